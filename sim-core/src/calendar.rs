@@ -1,0 +1,244 @@
+//! Where events wait for their step: unsorted buckets in a hierarchical timing wheel.
+//!
+//! A near step has a bucket for each block of nodes, so that a bucket and its nodes fit in cache
+//! together. Buckets are chains of small chunks from one arena; a chunk that was just emptied is the
+//! next to be filled, while it is still in cache. Events for one step and node keep the order in
+//! which they were added, which is what orders messages that one sender sends for one instant.
+
+use crate::event::Event;
+use std::mem;
+
+pub(crate) const CHUNK: usize = 32;
+const DIGIT_BITS: u32 = 8;
+const SLOTS: usize = 1 << DIGIT_BITS;
+const LEVELS: usize = (u64::BITS / DIGIT_BITS) as usize;
+
+#[derive(Clone, Copy, Default)]
+struct Chain {
+    first_chunk: u32,
+    /// Where the next event goes in the arena; zero in an empty chain.
+    tail: u32,
+}
+
+/// The events of one bucket, as a list of chunks.
+#[derive(Default)]
+pub(crate) struct Bucket {
+    pub chunks: Vec<u32>,
+    pub len: usize,
+}
+
+impl Bucket {
+    /// Where in the arena the event lies that was added as number `ordinal`.
+    #[inline(always)]
+    pub fn place(&self, ordinal: usize) -> usize {
+        self.chunks[ordinal / CHUNK] as usize * CHUNK + ordinal % CHUNK
+    }
+
+    /// The events, in the order in which they were added, a chunk at a time.
+    #[inline]
+    pub fn slices<'a>(&'a self, arena: &'a [Event]) -> impl Iterator<Item = &'a [Event]> {
+        let slice = move |(index, &chunk): (usize, &u32)| {
+            &arena[chunk as usize * CHUNK..][..CHUNK.min(self.len - index * CHUNK)]
+        };
+        self.chunks.iter().enumerate().map(slice)
+    }
+}
+
+#[derive(Default)]
+struct Arena {
+    events: Vec<Event>,
+    next_chunk: Vec<u32>,
+    free_chunks: Vec<u32>,
+}
+
+impl Arena {
+    #[inline]
+    fn extend(&mut self, chain: &mut Chain) {
+        let chunk = self.free_chunks.pop().unwrap_or_else(|| self.grow());
+        match chain.tail {
+            0 => chain.first_chunk = chunk,
+            tail => self.next_chunk[(tail as usize - 1) / CHUNK] = chunk,
+        }
+        chain.tail = chunk * CHUNK as u32;
+    }
+
+    #[cold]
+    fn grow(&mut self) -> u32 {
+        assert!(self.events.len() + CHUNK < u32::MAX as usize, "an engine holds more than 2^32 events");
+        self.events.extend([Event::EMPTY; CHUNK]);
+        self.next_chunk.push(0);
+        self.next_chunk.len() as u32 - 1
+    }
+
+    #[inline]
+    fn list(&self, chain: Chain, bucket: &mut Bucket) {
+        let last = chain.tail as usize - 1;
+        let mut chunk = chain.first_chunk;
+        bucket.chunks.clear();
+        bucket.chunks.push(chunk);
+        while chunk as usize != last / CHUNK {
+            chunk = self.next_chunk[chunk as usize];
+            bucket.chunks.push(chunk);
+        }
+        bucket.len = (bucket.chunks.len() - 1) * CHUNK + last % CHUNK + 1;
+    }
+}
+
+pub(crate) struct Calendar {
+    arena: Arena,
+    /// The latest step that was opened. An event waits at the level of the highest digit in which
+    /// its step differs from this.
+    cursor: u64,
+    blocks: usize,
+    near: Vec<Chain>,
+    near_blocks: Box<[Vec<u16>; SLOTS]>,
+    /// Each slot above level 0, with its earliest step.
+    far: Vec<(Chain, u64)>,
+    occupied: [[u64; SLOTS / 64]; LEVELS],
+}
+
+impl Calendar {
+    pub fn new(blocks: usize) -> Self {
+        Self {
+            arena: Arena::default(),
+            cursor: 0,
+            blocks,
+            near: vec![Chain::default(); SLOTS * blocks],
+            near_blocks: Box::new([const { Vec::new() }; SLOTS]),
+            far: vec![(Chain::default(), u64::MAX); SLOTS * LEVELS],
+            occupied: Default::default(),
+        }
+    }
+
+    /// Makes room for an event, at the place in the arena that is returned.
+    #[inline(always)]
+    pub fn reserve(&mut self, step: u64, block: u16) -> usize {
+        if (step ^ self.cursor) >> DIGIT_BITS != 0 {
+            return self.reserve_far(step);
+        }
+        let index = step as usize % SLOTS * self.blocks + usize::from(block);
+        if (self.near[index].tail as usize).is_multiple_of(CHUNK) {
+            self.extend_near(step as usize % SLOTS, block);
+        }
+        let chain = &mut self.near[index];
+        chain.tail += 1;
+        chain.tail as usize - 1
+    }
+
+    #[inline(always)]
+    pub fn fill(&mut self, place: usize, event: Event) {
+        // A free place owns nothing, and looking to make sure would wait for its cache line.
+        mem::forget(mem::replace(&mut self.arena.events[place], event));
+    }
+
+    #[inline(never)]
+    fn extend_near(&mut self, slot: usize, block: u16) {
+        let chain = &mut self.near[slot * self.blocks + usize::from(block)];
+        if chain.tail == 0 {
+            self.near_blocks[slot].push(block);
+            self.occupied[0][slot / 64] |= 1 << (slot % 64);
+        }
+        self.arena.extend(chain);
+    }
+
+    #[inline(never)]
+    fn reserve_far(&mut self, step: u64) -> usize {
+        let (level, slot) = self.far_slot(step);
+        let (chain, earliest) = &mut self.far[level * SLOTS + slot];
+        *earliest = step.min(*earliest);
+        self.occupied[level][slot / 64] |= 1 << (slot % 64);
+        if (chain.tail as usize).is_multiple_of(CHUNK) {
+            self.arena.extend(chain);
+        }
+        chain.tail += 1;
+        chain.tail as usize - 1
+    }
+
+    fn far_slot(&self, step: u64) -> (usize, usize) {
+        let level = (step ^ self.cursor).ilog2() / DIGIT_BITS;
+        (level as usize, (step >> (level * DIGIT_BITS)) as usize % SLOTS)
+    }
+
+    /// The earliest step that holds an event.
+    #[inline]
+    pub fn next_step(&self) -> Option<u64> {
+        let (word, bits) = self.occupied.as_flattened().iter().enumerate().find(|(_, bits)| **bits != 0)?;
+        let slot = word * 64 + bits.trailing_zeros() as usize;
+        Some(if slot < SLOTS {
+            self.cursor >> DIGIT_BITS << DIGIT_BITS | slot as u64
+        } else {
+            self.far[slot].1
+        })
+    }
+
+    /// Moves on to `step`, which must be the next. `locate` gives an event's step and block.
+    #[inline]
+    pub fn open(&mut self, step: u64, scratch: &mut Bucket, locate: impl Fn(&Event) -> (u64, u16)) {
+        if (step ^ self.cursor) >> DIGIT_BITS != 0 {
+            self.cascade(step, scratch, locate);
+        }
+        self.cursor = step;
+        let slot = step as usize % SLOTS;
+        self.occupied[0][slot / 64] &= !(1 << (slot % 64));
+    }
+
+    fn cascade(&mut self, step: u64, bucket: &mut Bucket, locate: impl Fn(&Event) -> (u64, u16)) {
+        let (level, slot) = self.far_slot(step);
+        let (chain, _) = mem::replace(&mut self.far[level * SLOTS + slot], (Chain::default(), u64::MAX));
+        self.occupied[level][slot / 64] &= !(1 << (slot % 64));
+        self.cursor = step;
+        self.arena.list(chain, bucket);
+        for ordinal in 0..bucket.len {
+            let event = self.event(bucket.place(ordinal)).detach();
+            let (step, block) = locate(&event);
+            let place = self.reserve(step, block);
+            self.fill(place, event);
+            if ordinal % CHUNK == CHUNK - 1 || ordinal + 1 == bucket.len {
+                self.arena.free_chunks.push(bucket.chunks[ordinal / CHUNK]);
+            }
+        }
+    }
+
+    /// Lists one more bucket of the open step, and returns its block.
+    #[inline]
+    pub fn take_bucket(&mut self, bucket: &mut Bucket) -> Option<u16> {
+        let slot = self.cursor as usize % SLOTS;
+        let block = self.near_blocks[slot].pop()?;
+        let chain = mem::take(&mut self.near[slot * self.blocks + usize::from(block)]);
+        self.arena.list(chain, bucket);
+        Some(block)
+    }
+
+    /// Gives back the chunks of a bucket whose events have been handled.
+    #[inline]
+    pub fn release(&mut self, bucket: &Bucket) {
+        self.arena.free_chunks.extend(bucket.chunks.iter().copied());
+    }
+
+    /// Gives up a chunk for good: returns one of its places, and adds the others to `places`.
+    #[cold]
+    pub fn lend(&mut self, places: &mut Vec<u32>) -> u32 {
+        let first = self.arena.grow() * CHUNK as u32;
+        places.extend(first + 1..first + CHUNK as u32);
+        first
+    }
+
+    pub fn events(&self) -> &[Event] {
+        &self.arena.events
+    }
+
+    #[inline(always)]
+    pub fn event(&mut self, place: usize) -> &mut Event {
+        &mut self.arena.events[place]
+    }
+
+    /// Hands over every waiting event.
+    pub fn drain(mut self, mut take: impl FnMut(Event)) {
+        let mut bucket = Bucket::default();
+        let chains = self.near.iter().chain(self.far.iter().map(|(chain, _)| chain));
+        for &chain in chains.filter(|chain| chain.tail != 0) {
+            self.arena.list(chain, &mut bucket);
+            (0..bucket.len).for_each(|ordinal| take(self.arena.events[bucket.place(ordinal)].detach()));
+        }
+    }
+}

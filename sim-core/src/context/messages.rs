@@ -1,0 +1,145 @@
+//! Sending, and what is known of the message in hand.
+
+use crate::event::{Event, Kind, Origin};
+use crate::payload::Payload;
+use crate::{Context, Envelope, Node, NodeId, Port, Time};
+
+impl<N: Node> Context<'_, N> {
+    /// Sends a new message through a port. `size` is a [`Bytes`](crate::Bytes) or a whole [`Envelope`].
+    #[inline]
+    #[track_caller]
+    pub fn send(&mut self, port: Port, message: N::Message, size: impl Into<Envelope>) {
+        self.kernel.tally.sent += 1;
+        self.transmit(port, message, size.into());
+    }
+
+    /// Sends a new message to a neighbour, or to any node of a cloud. One to the node itself comes at once.
+    #[inline]
+    #[track_caller]
+    pub fn send_to(&mut self, node: NodeId, message: N::Message, size: impl Into<Envelope>) {
+        match self.port_to(node) {
+            Some(port) => self.send(port, message, size),
+            None if node == self.id() => self.remind(Time::ZERO, message),
+            None if self.exists(node) => {
+                self.fail(format!("it sent to {}, to which it has no link", self.name_of(node)))
+            }
+            None => {}
+        }
+    }
+
+    /// Sends a copy of a message through every port.
+    pub fn broadcast(&mut self, message: N::Message, size: impl Into<Envelope>)
+    where
+        N::Message: Clone,
+    {
+        let envelope = size.into();
+        self.ports().for_each(|port| self.send(port, message.clone(), envelope));
+    }
+
+    /// Passes on the message in hand, in its envelope. It counts as the same packet, not as a new one.
+    #[inline(always)]
+    pub fn forward(&mut self, port: Port, message: N::Message) {
+        self.kernel.tally.sent += u64::from(!std::mem::take(&mut self.kernel.holding));
+        self.transmit(port, message, self.kernel.envelope);
+    }
+
+    /// Counts the message in hand as dropped for `cause`, and not as delivered.
+    ///
+    /// With no message in hand, it counts a new one that could not even be sent.
+    pub fn discard(&mut self, cause: &'static str) {
+        self.kernel.tally.sent += u64::from(!std::mem::take(&mut self.kernel.holding));
+        self.kernel.tally.drop(cause);
+    }
+
+    /// Counts the message in hand as delivered now, so that a later [`discard`](Self::discard) is of another.
+    #[inline]
+    pub fn consume(&mut self) {
+        self.kernel.tally.delivered += u64::from(std::mem::take(&mut self.kernel.holding));
+    }
+
+    #[inline(always)]
+    fn transmit(&mut self, port: Port, message: N::Message, envelope: Envelope) {
+        match self.state.ports.get_mut(port.index()) {
+            Some(port) => port.send(envelope, Payload::new(message), self.kernel),
+            None => self.transmit_in_cloud(port, message, envelope),
+        }
+    }
+
+    #[inline(never)]
+    fn transmit_in_cloud(&mut self, port: Port, message: N::Message, envelope: Envelope) {
+        if let Some(to) = self.peer_if_any(port) {
+            let event =
+                Event { time: Time::ZERO, to, origin: Origin(0), envelope, payload: Payload::new(message) };
+            self.state.attachment.send(event, self.kernel);
+        } else {
+            self.fail(format!("it sent through port {}, but has {} ports", port.0, self.port_count()));
+        }
+    }
+
+    /// Hands a message to any node outside the network's links, after the network's signal delay.
+    pub fn signal(&mut self, to: NodeId, message: N::Message) {
+        let Some(delay) = self.kernel.world.topology.signal_delay else {
+            return self.fail("it sent a signal, but the network has no signal delay");
+        };
+        if self.exists(to) {
+            let event = Event::bare(self.now() + delay, to, Origin::new(Kind::Signal, self.id().0));
+            self.kernel.schedule(Event { payload: Payload::new(message), ..event });
+        }
+    }
+
+    fn exists(&mut self, node: NodeId) -> bool {
+        let count = self.node_count();
+        if node.0 >= count {
+            self.fail(format!("it sent to node number {}, but there are {count} nodes", node.0));
+        }
+        node.0 < count
+    }
+
+    /// Whether a port's queue would take such a message now.
+    #[inline(always)]
+    pub fn has_room(&mut self, port: Port, size: impl Into<Envelope>) -> bool {
+        self.state.ports.get_mut(port.index()).is_none_or(|port| port.has_room(size.into(), self.kernel))
+    }
+
+    /// Asks for one call of [`Node::on_room`], when the next packet leaves a link's queue.
+    pub fn await_room(&mut self, port: Port) {
+        self.note_immediate();
+        match self.state.ports.get_mut(port.index()) {
+            Some(port) => port.await_room(self.kernel),
+            None => self.fail(format!("it waited for room at port {}, which is not a link's", port.0)),
+        }
+    }
+
+    /// How many packets wait at a port.
+    pub fn queue_length(&mut self, port: Port) -> u64 {
+        self.state.ports.get_mut(port.index()).map_or(0, |port| port.queue_length(self.kernel.now))
+    }
+
+    /// The envelope of the message in hand, with any mark that a queue has set.
+    #[inline]
+    pub fn envelope(&self) -> Envelope {
+        if self.kernel.origin.is_packet() { self.kernel.envelope } else { Envelope::NONE }
+    }
+
+    /// The neighbour that the message in hand came from; for a timer or a reminder, this node.
+    #[inline]
+    pub fn sender(&self) -> NodeId {
+        let origin = self.kernel.origin;
+        match origin.kind() {
+            Kind::Link => self.peer(Port(origin.source())),
+            Kind::Cloud | Kind::Signal => NodeId(origin.source()),
+            _ => self.id(),
+        }
+    }
+
+    /// The port through which the message in hand arrived, if it came through one.
+    #[inline]
+    pub fn arrival_port(&self) -> Option<Port> {
+        let origin = self.kernel.origin;
+        match origin.kind() {
+            Kind::Link => Some(Port(origin.source())),
+            Kind::Cloud => self.cloud_port_to(NodeId(origin.source())),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! The event kernel of Paceline: time, events, the [`Node`] trait, links and one [`Engine`].
+//!
+//! This crate knows nothing of threads, files or protocols. Most programs use it through the
+//! `paceline` crate.
+
+mod calendar;
+mod cloud;
+mod context;
+mod distribution;
+mod engine;
+mod event;
+mod failure;
+mod ids;
+mod kernel;
+mod layout;
+mod link;
+mod metrics;
+mod names;
+mod network;
+mod node;
+mod order;
+mod outcome;
+mod payload;
+mod port;
+mod queue;
+mod random;
+mod record;
+mod simulation;
+mod timers;
+mod topology;
+mod units;
+
+pub use cloud::{Cloud, Cut, Delay};
+pub use context::Context;
+pub use distribution::{Distribution, Summary};
+pub use engine::{Batch, Engine};
+pub use event::{Ecn, Envelope};
+pub use failure::{Failure, LateMessage};
+pub use ids::{LinkId, NodeId, NodeRange, Port, Side, Timer};
+pub use layout::{Placement, clusters};
+pub use link::{Capacity, Change, Link, Loss, Trace, Wire};
+pub use metrics::{DistributionId, Metrics, Sample};
+pub use names::Names;
+pub use network::{Network, NetworkError};
+pub use node::{AnyNode, Node};
+pub use order::tie;
+pub use outcome::{LinkStats, Outcome, Packets};
+pub use queue::{Discipline, Fifo, Frame, Queue, QueueContext};
+pub use random::{Stream, hash_name, mix};
+pub use record::{Entry, Record};
+pub use simulation::Simulation;
+pub use topology::{Edge, Topology};
+pub use units::{Amount, Bytes, Fraction, Rate, Time, UnitError};

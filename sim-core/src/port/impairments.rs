@@ -1,0 +1,54 @@
+//! What can befall a packet on the wire: loss, jitter, and an outage before it arrives.
+
+use crate::{Loss, Stream, Time, Wire};
+
+pub(super) const LINK_DOWN: &str = "link_down";
+
+pub(super) struct Impairments {
+    pub loss: Loss,
+    pub jitter: Time,
+    /// When the link next goes down.
+    pub outage: Time,
+    stream: Stream,
+    since_loss: u64,
+    in_burst: bool,
+}
+
+impl Impairments {
+    pub fn new(wire: &Wire, stream: Stream) -> Self {
+        Self {
+            loss: wire.loss,
+            jitter: wire.jitter,
+            outage: Time::NEVER,
+            stream,
+            since_loss: 0,
+            in_burst: false,
+        }
+    }
+
+    /// When a packet that is `due` then really arrives, or when and why it is lost.
+    #[inline(never)]
+    pub fn cross(&mut self, start: Time, due: Time) -> Result<Time, (Time, &'static str)> {
+        if self.loses() {
+            return Err((start, "link_loss"));
+        }
+        let arrival =
+            if self.jitter == Time::ZERO { due } else { self.stream.between(due, due + self.jitter) };
+        if arrival > self.outage { Err((self.outage, LINK_DOWN)) } else { Ok(arrival) }
+    }
+
+    fn loses(&mut self) -> bool {
+        match self.loss {
+            Loss::None => false,
+            Loss::Random(probability) => self.stream.chance(probability),
+            Loss::Every(period) => {
+                self.since_loss = if self.since_loss + 1 >= period.get() { 0 } else { self.since_loss + 1 };
+                self.since_loss == 0
+            }
+            Loss::Burst { enter, leave, good, bad } => {
+                self.in_burst ^= self.stream.chance(if self.in_burst { leave } else { enter });
+                self.stream.chance(if self.in_burst { bad } else { good })
+            }
+        }
+    }
+}

@@ -1,0 +1,226 @@
+//! Ports: one direction of a link, owned by the node that sends on it.
+//!
+//! A planned port is a FIFO on a steady wire, and works out a packet's arrival as it accepts it. A
+//! managed port has a timeline or a discipline that chooses, and decides at dequeue. Given the same
+//! input, the two agree exactly.
+
+mod impairments;
+mod line;
+mod managed;
+mod planned;
+
+pub(crate) use line::Line;
+
+use crate::event::{Event, Kind, Origin};
+use crate::kernel::Kernel;
+use crate::payload::Payload;
+use crate::{Capacity, Discipline, Envelope, Link, LinkStats, Loss, NodeId, Stream, Time};
+use impairments::Impairments;
+use managed::Managed;
+use planned::Planned;
+use std::sync::Arc;
+
+/// What has happened at a port since the warm-up.
+#[derive(Default)]
+pub(crate) struct Counters {
+    pub packets: u64,
+    pub bytes: u64,
+    pub drops: u64,
+    pub marks: u64,
+    /// The time for which the wire has been taken, up to when it is next free.
+    pub busy: Time,
+    /// The queue's length summed over time, in packet-picoseconds.
+    pub waiting: u128,
+    pub longest: u64,
+}
+
+/// The part that both kinds of port have: the wire, and who is at its far end.
+struct Outlet {
+    line: Line,
+    latency: Time,
+    overhead: u32,
+    index: u32,
+    peer: NodeId,
+    arrival: Origin,
+    counters: Counters,
+    impairments: Option<Box<Impairments>>,
+}
+
+impl Outlet {
+    /// Puts a packet on the wire at `start`, and returns when its last bit has left.
+    #[inline(always)]
+    fn occupy(&mut self, start: Time, envelope: Envelope) -> Time {
+        let duration = self.line.occupy(start, u64::from(envelope.size) + u64::from(self.overhead));
+        self.counters.busy = self.counters.busy.saturating_add(duration);
+        self.line.free_at
+    }
+
+    /// Sends a packet whose first bit leaves at `start` and whose last at `finish`.
+    #[inline(always)]
+    fn launch(
+        &mut self,
+        start: Time,
+        finish: Time,
+        envelope: Envelope,
+        payload: Payload,
+        kernel: &mut Kernel,
+    ) {
+        self.counters.packets += 1;
+        self.counters.bytes += u64::from(envelope.size);
+        let mut time = (finish + self.latency).max(start + Time::TICK);
+        if let Some(impairments) = &mut self.impairments {
+            match impairments.cross(start, time) {
+                Ok(arrival) => time = arrival,
+                Err((at, cause)) => return lose(at, self.index, cause, kernel),
+            }
+        }
+        kernel.schedule(Event { time, to: self.peer, origin: self.arrival, envelope, payload });
+    }
+}
+
+/// A loss is an event, so that the packet counts as in flight until it happens.
+#[cold]
+fn lose(at: Time, port: u32, cause: &'static str, kernel: &mut Kernel) {
+    let event = Event::bare(at, kernel.node, Origin::new(Kind::Lost, port));
+    kernel.schedule(Event { payload: Payload::new(cause), ..event });
+}
+
+enum Gate {
+    Planned(Planned),
+    Managed(Box<Managed>),
+}
+
+pub(crate) struct PortState {
+    outlet: Outlet,
+    gate: Gate,
+    /// Whether the node is waiting to hear that the port has room.
+    pub wanted: bool,
+}
+
+impl PortState {
+    /// `stream` gives the random stream for a purpose; most ports never need one.
+    pub fn new(
+        link: &Arc<Link>,
+        index: u32,
+        peer: NodeId,
+        peer_port: u32,
+        stream: impl Fn(&str) -> Stream,
+    ) -> Self {
+        let wire = &link.wire;
+        let steady = link.changes.is_empty() && wire.up && matches!(wire.capacity, Capacity::Rate(_));
+        let perfect = steady && wire.loss == Loss::None && wire.jitter == Time::ZERO;
+        let outlet = Outlet {
+            line: Line::new(wire.capacity.mean_rate()),
+            latency: wire.latency,
+            overhead: link.overhead.0.try_into().unwrap_or(u32::MAX),
+            index,
+            peer,
+            arrival: Origin::new(Kind::Link, peer_port),
+            counters: Counters::default(),
+            impairments: (!perfect).then(|| Box::new(Impairments::new(wire, stream("wire")))),
+        };
+        match link.queue {
+            Discipline::Fifo(fifo) if steady => {
+                Self { outlet, gate: Gate::Planned(Planned::new(fifo)), wanted: false }
+            }
+            _ => {
+                let mut outlet = outlet;
+                let managed = Managed::new(link.clone(), stream("queue"), &mut outlet);
+                Self { outlet, gate: Gate::Managed(Box::new(managed)), wanted: false }
+            }
+        }
+    }
+
+    pub fn peer(&self) -> NodeId {
+        self.outlet.peer
+    }
+
+    pub fn free_at(&self) -> Time {
+        self.outlet.line.free_at
+    }
+
+    #[inline(always)]
+    pub fn send(&mut self, envelope: Envelope, payload: Payload, kernel: &mut Kernel) {
+        match &mut self.gate {
+            Gate::Planned(planned) => planned.send(&mut self.outlet, envelope, payload, kernel),
+            Gate::Managed(managed) => managed.send(&mut self.outlet, envelope, payload, kernel),
+        }
+    }
+
+    #[inline(always)]
+    pub fn has_room(&mut self, envelope: Envelope, kernel: &mut Kernel) -> bool {
+        match &mut self.gate {
+            Gate::Planned(planned) => planned.has_room(&self.outlet, envelope, kernel.now),
+            Gate::Managed(managed) => managed.has_room(&mut self.outlet, envelope, kernel),
+        }
+    }
+
+    /// Arranges a `Ready` event for when the next packet leaves the queue, or the wire is free.
+    pub fn await_room(&mut self, kernel: &mut Kernel) {
+        if std::mem::replace(&mut self.wanted, true) {
+            return;
+        }
+        match &mut self.gate {
+            Gate::Planned(planned) => {
+                let at = planned.next_departure(&self.outlet, kernel.now);
+                kernel.schedule_bare(at, Kind::Ready, self.outlet.index);
+            }
+            Gate::Managed(managed) => managed.await_room(&self.outlet, kernel),
+        }
+    }
+
+    pub fn on_depart(&mut self, kernel: &mut Kernel) {
+        if let Gate::Managed(managed) = &mut self.gate {
+            managed.on_depart(&mut self.outlet, kernel);
+        }
+    }
+
+    pub fn on_lost(&mut self) {
+        self.outlet.counters.drops += 1;
+    }
+
+    /// How many packets wait.
+    pub fn queue_length(&mut self, now: Time) -> u64 {
+        match &mut self.gate {
+            Gate::Planned(planned) => planned.length(now),
+            Gate::Managed(managed) => managed.length(),
+        }
+    }
+
+    /// Closes the books on all that happened before `now`, and opens new ones.
+    pub fn settle(&mut self, since: Time, now: Time) -> LinkStats {
+        let mut carried = match &mut self.gate {
+            Gate::Planned(planned) => planned.still_to_come(now),
+            Gate::Managed(managed) => managed.still_to_come(&mut self.outlet.counters, now),
+        };
+        carried.busy = self.outlet.line.free_at.saturating_sub(now).min(self.outlet.counters.busy);
+        let total = &self.outlet.counters;
+        let offered = match &self.gate {
+            Gate::Managed(managed) => managed.offered_by_trace(since, now),
+            Gate::Planned(_) => None,
+        };
+        let (packets, bytes) = (total.packets - carried.packets, total.bytes - carried.bytes);
+        let wire_bytes = bytes + packets * u64::from(self.outlet.overhead);
+        let stats = LinkStats {
+            packets,
+            bytes,
+            drops: total.drops,
+            marks: total.marks,
+            queue_max_packets: total.longest,
+            busy: total.busy - carried.busy,
+            waiting: total.waiting - carried.waiting,
+            last_busy: self.outlet.line.free_at.min(now),
+            share_of_trace: offered.map(|offered| (wire_bytes as f64 / offered.max(1) as f64).min(1.0)),
+        };
+        self.outlet.counters = carried;
+        stats
+    }
+
+    /// Packets that the port holds and no event stands for.
+    pub fn held(&self) -> u64 {
+        match &self.gate {
+            Gate::Planned(_) => 0,
+            Gate::Managed(managed) => managed.length(),
+        }
+    }
+}

@@ -1,0 +1,181 @@
+//! Divides nodes among engines: even loads first, then a long lookahead, then few links cut.
+
+use paceline_core::{NodeId, Placement, Side, Time, Topology, clusters};
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+/// How much heavier than need be the heaviest engine may get, for the sake of a longer lookahead.
+const IMBALANCE: f64 = 1.05;
+
+/// A partition for so many engines. It never cuts a very short link, unless pins demand it.
+pub fn partition(topology: &Topology, engines: usize) -> Placement {
+    let single = Placement::single(topology);
+    if engines <= 1 {
+        return single;
+    }
+    let step = single.step;
+    let pieces = coarsest_pieces(topology, engines, step);
+    let mut engine_of_piece = vec![0; pieces.weights.len()];
+    let graph = pieces.graph(topology);
+    divide(
+        &graph,
+        &pieces.weights,
+        (0..graph.len() as u32).collect(),
+        0..engines as u16,
+        &mut engine_of_piece,
+    );
+
+    let mut engine_of = single.engine_of;
+    follow_pins(topology, &pieces, engines, &mut engine_of_piece);
+    topology.nodes().for_each(|node| engine_of[node.index()] = engine_of_piece[pieces.of(node)]);
+    topology.pins().iter().for_each(|&(node, engine)| engine_of[node.index()] = (engine % engines) as u16);
+    Placement { engines, engine_of, step }
+}
+
+/// Sets of nodes that stay together, because the links between them are shorter than some delay.
+struct Pieces {
+    piece_of: Vec<u32>,
+    weights: Vec<u64>,
+}
+
+impl Pieces {
+    fn new(topology: &Topology, shortest_cut: Time) -> Self {
+        let (mut piece_of, mut weights) = (Vec::<u32>::new(), Vec::new());
+        for (node, leader) in topology.nodes().zip(clusters(topology, shortest_cut)) {
+            let piece = piece_of.get(leader.index()).copied().unwrap_or_else(|| {
+                weights.push(0);
+                weights.len() as u32 - 1
+            });
+            piece_of.push(piece);
+            // A node's work goes with the packets that reach it, and so with its links.
+            weights[piece as usize] += 1 + u64::from(topology.degree(node));
+        }
+        Self { piece_of, weights }
+    }
+
+    fn of(&self, node: NodeId) -> usize {
+        self.piece_of[node.index()] as usize
+    }
+
+    /// The load of the heaviest engine, if the heaviest piece always goes to the lightest engine.
+    fn heaviest_load(&self, engines: usize) -> u64 {
+        let mut weights = self.weights.clone();
+        weights.sort_unstable_by_key(|&weight| Reverse(weight));
+        let mut loads = BinaryHeap::from(vec![Reverse(0); engines]);
+        for weight in weights {
+            loads.peek_mut().into_iter().for_each(|mut lightest| lightest.0 += weight);
+        }
+        loads.into_iter().map(|load| load.0).max().unwrap_or(0)
+    }
+
+    /// Each piece's neighbours, once for each link.
+    fn graph(&self, topology: &Topology) -> Vec<Vec<u32>> {
+        let mut graph = vec![Vec::new(); self.weights.len()];
+        for link in topology.links() {
+            let (a, b) = topology.ends(link, Side::Forward);
+            let (a, b) = (self.of(a), self.of(b));
+            if a != b {
+                graph[a].push(b as u32);
+                graph[b].push(a as u32);
+            }
+        }
+        graph.iter_mut().for_each(|neighbours| neighbours.sort_unstable());
+        graph
+    }
+}
+
+/// The pieces that give the longest lookahead and can still be spread evenly.
+fn coarsest_pieces(topology: &Topology, engines: usize, step: Time) -> Pieces {
+    let mut delays: Vec<Time> =
+        topology.links().map(|link| topology.least_delay(link)).filter(|&delay| delay > step).collect();
+    delays.sort_unstable();
+    delays.dedup_by(|longer, kept| *longer < kept.scale(1.5));
+    let mut best = Pieces::new(topology, step);
+    let most = best.heaviest_load(engines) as f64 * IMBALANCE;
+    for delay in delays {
+        let coarser = Pieces::new(topology, delay);
+        if coarser.heaviest_load(engines) as f64 > most {
+            break;
+        }
+        best = coarser;
+    }
+    best
+}
+
+/// Spreads `members`, which are in ascending order, over `engines` by halving again and again.
+fn divide(
+    graph: &[Vec<u32>],
+    weights: &[u64],
+    members: Vec<u32>,
+    engines: std::ops::Range<u16>,
+    engine_of: &mut [u16],
+) {
+    if engines.len() == 1 || members.len() <= engines.len() {
+        let last = engines.end - 1;
+        return members.iter().zip(engines.chain(std::iter::repeat(last))).for_each(|(&member, engine)| {
+            engine_of[member as usize] = engine;
+        });
+    }
+    let middle = engines.start + engines.len() as u16 / 2;
+    let share = f32::from(middle - engines.start) / engines.len() as f32;
+    let in_first =
+        least_cut(graph, weights, &members, share).unwrap_or_else(|| in_order(weights, &members, share));
+    let half = |wanted: bool| {
+        members.iter().zip(&in_first).filter(|pair| *pair.1 == wanted).map(|pair| *pair.0).collect()
+    };
+    divide(graph, weights, half(true), engines.start..middle, engine_of);
+    divide(graph, weights, half(false), middle..engines.end, engine_of);
+}
+
+/// Whether each member is in the first `share` of the weight, by METIS, if it finds a useful cut.
+///
+/// METIS is only ever asked for two parts: with more it may print to standard output.
+fn least_cut(graph: &[Vec<u32>], weights: &[u64], members: &[u32], share: f32) -> Option<Vec<bool>> {
+    let (mut starts, mut neighbours, mut links) = (vec![0], Vec::new(), Vec::new());
+    for &member in members {
+        for run in graph[member as usize].chunk_by(|a, b| a == b) {
+            if let Ok(index) = members.binary_search(&run[0]) {
+                neighbours.push(index as metis::Idx);
+                links.push(run.len() as metis::Idx);
+            }
+        }
+        starts.push(neighbours.len().try_into().ok()?);
+    }
+    if neighbours.is_empty() {
+        return None;
+    }
+    let weights: Vec<_> = members.iter().map(|&member| weights[member as usize] as metis::Idx).collect();
+    let (shares, mut parts) = ([share, 1.0 - share], vec![0; members.len()]);
+    let graph = metis::Graph::new(1, 2, &starts, &neighbours).ok()?;
+    graph.set_vwgt(&weights).set_adjwgt(&links).set_tpwgts(&shares).part_recursive(&mut parts).ok()?;
+    (parts.contains(&0) && parts.contains(&1)).then(|| parts.iter().map(|&part| part == 0).collect())
+}
+
+/// Cuts the list of members where `share` of the weight is reached, leaving neither part empty.
+fn in_order(weights: &[u64], members: &[u32], share: f32) -> Vec<bool> {
+    let weights = members.iter().map(|&member| weights[member as usize]);
+    let (wanted, mut sum) = (weights.clone().sum::<u64>() as f64 * f64::from(share), 0);
+    let fitting = weights.take_while(|weight| {
+        sum += weight;
+        sum as f64 <= wanted
+    });
+    let count = fitting.count().clamp(1, members.len() - 1);
+    (0..members.len()).map(|index| index < count).collect()
+}
+
+/// Renumbers the parts so that pinned nodes keep their neighbours, and moves pinned pieces whole.
+fn follow_pins(topology: &Topology, pieces: &Pieces, engines: usize, engine_of_piece: &mut [u16]) {
+    let pins = || topology.pins().iter().map(|&(node, engine)| (pieces.of(node), (engine % engines) as u16));
+    let mut number: Vec<u16> = (0..engines as u16).collect();
+    let mut claimed = vec![false; engines];
+    for (piece, engine) in pins() {
+        let part = usize::from(engine_of_piece[piece]);
+        let holder = number.iter().position(|&number| number == engine).unwrap_or(part);
+        if !claimed[part] && !claimed[holder] {
+            number.swap(part, holder);
+            claimed[part] = true;
+        }
+    }
+    engine_of_piece.iter_mut().for_each(|part| *part = number[usize::from(*part)]);
+    pins().for_each(|(piece, engine)| engine_of_piece[piece] = engine);
+}
