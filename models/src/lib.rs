@@ -1,1 +1,29 @@
-//! x
+//! Paceline's built-in models: hosts, switches, routing, transports and workloads.
+//!
+//! They use only the public API of `paceline-core`, as any user's model does. This crate knows
+//! nothing of threads or files. Most programs use it through the `paceline` crate.
+
+pub mod cc;
+mod datagram;
+mod flow;
+mod host;
+mod ideal;
+mod internet;
+mod packet;
+mod pattern;
+mod results;
+pub mod routing;
+mod switch;
+mod tcp;
+mod transport;
+
+pub use datagram::{Arrivals, Ping, Udp};
+pub use flow::{Flow, Traffic};
+pub use host::{Host, Io};
+pub use internet::{Installed, Internet, TrafficError};
+pub use packet::{Body, Packet};
+pub use pattern::Pattern;
+pub use results::{FlowResult, Status, TrafficResult};
+pub use switch::Switch;
+pub use tcp::{Tcp, TcpSettings};
+pub use transport::{End, Endpoint, Framing, Transport};

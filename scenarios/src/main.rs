@@ -1,2 +1,5 @@
-//! x
-fn main() {}
+//! The `sim` command, with the built-in models.
+
+fn main() -> std::process::ExitCode {
+    paceline::Cli::new().run()
+}

@@ -6,7 +6,7 @@ use crate::kernel::Kernel;
 use crate::payload::Payload;
 use crate::port::PortState;
 use crate::timers::Timers;
-use crate::{Context, NodeId, Port, Stream, Time, Timer};
+use crate::{Context, Invalid, NodeId, Port, Stream, Time, Timer};
 use serde::{Serialize, de::DeserializeOwned};
 use std::any::{Any, TypeId, type_name};
 
@@ -36,6 +36,11 @@ pub trait Node: Send + Sized + 'static {
     /// Whether the node stops setting timers and sending by itself, so that a run needs no duration.
     fn ends(&self) -> bool {
         false
+    }
+
+    /// Checks the parameters, once they have been read from a scenario.
+    fn check(&self) -> Result<(), Invalid> {
+        Ok(())
     }
 }
 

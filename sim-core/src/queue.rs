@@ -3,7 +3,7 @@
 use crate::event::Event;
 use crate::metrics::Tally;
 use crate::port::Counters;
-use crate::{Amount, Bytes, Envelope, Rate, Stream, Time};
+use crate::{Amount, Bytes, Envelope, Invalid, Rate, Stream, Time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::VecDeque;
@@ -47,6 +47,11 @@ pub trait Queue: Send {
     /// Whether such a packet would fit. Hosts hold their own TCP packets back while it would not.
     fn has_room(&self, _envelope: Envelope, _cx: &QueueContext) -> bool {
         true
+    }
+
+    /// Checks the parameters, once they have been read from a scenario.
+    fn check(&self) -> Result<(), Invalid> {
+        Ok(())
     }
 }
 

@@ -45,7 +45,13 @@ impl<N: Node> Context<'_, N> {
     #[inline]
     pub fn port_count(&self) -> u32 {
         let in_cloud = if self.kernel.world.topology.cloud.is_some() { self.node_count() - 1 } else { 0 };
-        self.state.ports.len() as u32 + in_cloud
+        self.link_count() + in_cloud
+    }
+
+    /// How many links this node has; their ports come first.
+    #[inline]
+    pub fn link_count(&self) -> u32 {
+        self.state.ports.len() as u32
     }
 
     /// Every port.

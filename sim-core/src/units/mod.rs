@@ -71,7 +71,7 @@ macro_rules! written_as_text {
             }
 
             fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
-                schemars::json_schema!({"type": ["string", "number"], "description": $expected})
+                schemars::json_schema!({"type": ["string", "number"], "title": $expected})
             }
         }
 

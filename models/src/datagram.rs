@@ -1,0 +1,211 @@
+//! Traffic of single packets that nothing repairs: UDP streams and pings.
+
+use crate::{Body, End, Endpoint, Flow, Io, Transport};
+use paceline_core::{Bytes, Envelope, Invalid, Rate, Stream, Time};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// IPv4's header, and UDP's or ICMP's.
+const HEADERS: Bytes = Bytes(28);
+const NEXT_PACKET: u8 = 0;
+
+/// How the gaps between packets are spread.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Arrivals {
+    /// All are equal, and the first packet goes at the start.
+    #[default]
+    Constant,
+    /// They are exponential, as is the one before the first packet.
+    Poisson,
+}
+
+/// A stream of UDP packets at a set rate.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Udp {
+    /// Each flow's rate, headers included.
+    pub rate: Rate,
+    /// Each packet's size, with its 28 bytes of headers.
+    #[serde(default = "Udp::default_packet_size")]
+    pub packet_size: Bytes,
+    /// How the gaps between packets are spread.
+    #[serde(default)]
+    pub arrivals: Arrivals,
+    /// How many packets each flow sends; without it they never end.
+    pub count: Option<u64>,
+}
+
+/// Echo requests and their replies, which measure the round trip.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Ping {
+    /// The time between two requests.
+    pub every: Time,
+    /// How many requests each flow sends; without it they never end.
+    pub count: Option<u64>,
+    /// The size of a request and of a reply, with 28 bytes of headers.
+    pub packet_size: Bytes,
+}
+
+impl Default for Ping {
+    fn default() -> Self {
+        Self { every: Time::from_secs(1), count: None, packet_size: Bytes(84) }
+    }
+}
+
+fn check(packet_size: Bytes, count: Option<u64>) -> Result<(), Invalid> {
+    Invalid::unless((HEADERS.0..=65_535).contains(&packet_size.0), "packet_size", "be from 28B to 65535B")?;
+    Invalid::unless(count != Some(0), "count", "be at least 1")
+}
+
+impl Udp {
+    /// An endless stream of 1,500-byte packets at even gaps.
+    pub fn new(rate: Rate) -> Self {
+        Self { rate, packet_size: Self::default_packet_size(), arrivals: Arrivals::Constant, count: None }
+    }
+
+    pub(crate) fn default_packet_size() -> Bytes {
+        Bytes(1_500)
+    }
+
+    /// Checks the settings.
+    pub fn check(&self) -> Result<(), Invalid> {
+        check(self.packet_size, self.count)?;
+        Invalid::unless(
+            self.rate.time_for(self.packet_size) > Time::ZERO,
+            "rate",
+            "leave a picosecond for each packet",
+        )
+    }
+
+    /// The times of a flow's packets, from `start`.
+    pub(crate) fn schedule(self, start: Time, mut stream: Stream) -> impl Iterator<Item = Time> + Send {
+        let (mean_gap, mut latest) = (self.rate.time_for(self.packet_size), start);
+        (0..self.count.unwrap_or(u64::MAX)).map(move |index| {
+            latest = match self.arrivals {
+                // From the start each time, so that rounding does not add up.
+                Arrivals::Constant => {
+                    start.saturating_add(self.rate.time_for(Bytes(self.packet_size.0.saturating_mul(index))))
+                }
+                Arrivals::Poisson => latest.saturating_add(stream.exponential(mean_gap)),
+            };
+            latest
+        })
+    }
+}
+
+impl Ping {
+    /// Checks the settings.
+    pub fn check(&self) -> Result<(), Invalid> {
+        check(self.packet_size, self.count)?;
+        Invalid::unless(self.every > Time::ZERO, "every", "be above zero")
+    }
+}
+
+impl Transport for Udp {
+    fn open(&self, flow: &Flow, end: End, stream: Stream) -> Box<dyn Endpoint> {
+        match end {
+            End::Sender => Source::boxed(self.schedule(flow.start, stream), self.packet_size, flow),
+            End::Receiver => Box::new(Sink),
+        }
+    }
+
+    fn ends(&self, _: &Flow) -> bool {
+        self.count.is_some()
+    }
+
+    fn is_two_way(&self) -> bool {
+        false
+    }
+}
+
+impl Transport for Ping {
+    fn open(&self, flow: &Flow, end: End, _: Stream) -> Box<dyn Endpoint> {
+        let (start, every) = (flow.start, self.every);
+        let times = std::iter::successors(Some(start), move |time| Some(time.saturating_add(every)));
+        match end {
+            End::Sender => Source::boxed(
+                times.take(self.count.map_or(usize::MAX, |count| count as usize)),
+                self.packet_size,
+                flow,
+            ),
+            End::Receiver => Box::new(Echo),
+        }
+    }
+
+    fn ends(&self, _: &Flow) -> bool {
+        self.count.is_some()
+    }
+}
+
+/// Sends a packet at each of some times, and times any replies.
+pub(crate) struct Source<T> {
+    times: T,
+    size: Bytes,
+    stop: Time,
+    /// The time of the next packet, which is kept here too as a crash takes the timer.
+    next: Option<Time>,
+}
+
+impl<T: Iterator<Item = Time> + Send + 'static> Source<T> {
+    pub fn boxed(times: T, size: Bytes, flow: &Flow) -> Box<dyn Endpoint> {
+        Box::new(Self { times, size, stop: flow.stop, next: None })
+    }
+
+    /// Sets the timer for the next packet. Those that fell due while the host was down are never sent.
+    #[inline]
+    fn plan_next(&mut self, io: &mut Io) {
+        let now = io.now();
+        self.next = self.next.filter(|&time| time >= now).or_else(|| self.times.find(|&time| time >= now));
+        match self.next.filter(|&time| time < self.stop) {
+            Some(time) => io.set_timer(NEXT_PACKET, time),
+            None => {
+                io.all_sent();
+                io.release_timers();
+            }
+        }
+    }
+}
+
+impl<T: Iterator<Item = Time> + Send + 'static> Endpoint for Source<T> {
+    fn on_start(&mut self, io: &mut Io) {
+        self.plan_next(io);
+    }
+
+    fn on_timer(&mut self, _: u8, io: &mut Io) {
+        io.send(Body::Datagram { sent: io.now() }, self.size);
+        io.expect_datagram();
+        self.next = None;
+        self.plan_next(io);
+    }
+
+    fn on_packet(&mut self, body: Body, envelope: Envelope, io: &mut Io) {
+        if let Body::Datagram { sent } = body {
+            io.deliver_datagram(payload(envelope));
+            io.record_rtt(io.now() - sent);
+        }
+    }
+}
+
+fn payload(envelope: Envelope) -> Bytes {
+    Bytes(envelope.size().0.saturating_sub(HEADERS.0))
+}
+
+pub(crate) struct Sink;
+
+impl Endpoint for Sink {
+    fn on_packet(&mut self, body: Body, envelope: Envelope, io: &mut Io) {
+        if let Body::Datagram { sent } = body {
+            io.deliver_datagram(payload(envelope));
+            io.record_latency(io.now() - sent);
+        }
+    }
+}
+
+struct Echo;
+
+impl Endpoint for Echo {
+    fn on_packet(&mut self, body: Body, envelope: Envelope, io: &mut Io) {
+        io.send(body, envelope.size());
+    }
+}

@@ -1,0 +1,47 @@
+//! The packet that hosts, switches and routers exchange. It is small enough to travel in its event.
+
+use crate::tcp::{Acknowledgement, Segment};
+use paceline_core::{NodeId, Time};
+use serde::{Deserialize, Serialize};
+
+/// An IP packet. Its size, flow, class and ECN field are in its envelope.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Packet {
+    /// Where it is going.
+    pub to: NodeId,
+    /// The same for all packets of a flow, like a source port; ECMP hashes it.
+    pub entropy: u16,
+    /// How many more links it may cross.
+    pub hops_left: u16,
+    /// What it carries.
+    pub body: Body,
+}
+
+const _: () = assert!(size_of::<Packet>() <= 32, "a larger packet would need an allocation for each hop");
+
+/// What a packet carries.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Body {
+    /// A UDP datagram, an echo request or an echo reply.
+    Datagram {
+        /// When the datagram, or the request, was sent.
+        sent: Time,
+    },
+    /// TCP's SYN.
+    Syn {
+        /// When this copy was sent.
+        sent: Time,
+        /// When the first copy was sent, which tells one connection from the next.
+        opened: Time,
+    },
+    /// TCP's SYN-ACK.
+    SynAck {
+        /// When the SYN was sent.
+        echo: Time,
+    },
+    /// TCP data.
+    Segment(Segment),
+    /// A TCP acknowledgement.
+    Ack(Acknowledgement),
+}

@@ -1,0 +1,111 @@
+//! The network as routing sees it.
+
+use super::Tiers;
+use crate::{Host, Switch};
+use paceline_core::{Link, LinkId, Network, NodeId, Port, Side};
+use std::sync::Arc;
+
+/// What a node does with packets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// It ends traffic, and never forwards.
+    Host,
+    /// It only forwards.
+    Switch,
+    /// It does both.
+    Router,
+    /// It is a user's model. If it exchanges packets, it is taken to pass them on.
+    Other,
+}
+
+impl Role {
+    /// The role of a node of a network.
+    pub fn of(network: &Network, node: NodeId) -> Self {
+        match network.model::<Host>(node) {
+            Some(host) if host.forwards() => Self::Router,
+            Some(_) => Self::Host,
+            None if network.model::<Switch>(node).is_some() => Self::Switch,
+            None => Self::Other,
+        }
+    }
+
+    /// Whether flows can start and end at it.
+    pub fn ends_traffic(self) -> bool {
+        matches!(self, Self::Host | Self::Router)
+    }
+
+    /// Whether paths may go through it.
+    pub fn forwards(self) -> bool {
+        self != Self::Host
+    }
+}
+
+/// One way out of a node.
+#[derive(Clone, Debug)]
+pub struct Exit {
+    /// The node at the far end.
+    pub peer: NodeId,
+    /// The port by which that node sends back over the same link.
+    pub back: Port,
+    /// The link, in this direction.
+    pub link: Arc<Link>,
+    /// Its weight in this direction.
+    pub weight: u32,
+}
+
+/// Every node's role and exits.
+pub struct Map {
+    roles: Vec<Role>,
+    first_exit: Vec<usize>,
+    exits: Vec<Exit>,
+    /// The structure of a generated fabric, if that is the whole network.
+    pub tiers: Option<Tiers>,
+    /// Whether the network has a cloud, through which any node reaches any other directly.
+    pub has_cloud: bool,
+}
+
+impl Map {
+    pub(crate) fn new(network: &Network, weights: &[[u32; 2]], tiers: Option<Tiers>) -> Self {
+        let topology = network.topology();
+        let (mut first_exit, mut exits) = (vec![0], Vec::with_capacity(2 * topology.links().len()));
+        let exit = |(link, side): (LinkId, Side)| Exit {
+            peer: topology.ends(link, side).1,
+            back: topology.port(link, side.other()),
+            link: topology.link(link, side).clone(),
+            weight: weights.get(link.0 as usize).map_or(1, |weights| weights[side as usize]),
+        };
+        for node in topology.nodes() {
+            exits.extend(topology.exits(node).into_iter().map(exit));
+            first_exit.push(exits.len());
+        }
+        let roles = topology.nodes().map(|node| Role::of(network, node)).collect();
+        Self { roles, first_exit, exits, tiers, has_cloud: topology.cloud().is_some() }
+    }
+
+    /// Every node.
+    pub fn nodes(&self) -> impl ExactSizeIterator<Item = NodeId> + Clone + use<> {
+        (0..self.roles.len() as u32).map(NodeId)
+    }
+
+    /// A node's role.
+    pub fn role(&self, node: NodeId) -> Role {
+        self.roles[node.index()]
+    }
+
+    /// A node's exits, indexed by port.
+    #[inline]
+    pub fn exits(&self, node: NodeId) -> &[Exit] {
+        &self.exits[self.first_exit[node.index()]..self.first_exit[node.index() + 1]]
+    }
+
+    pub(super) fn all_exits(&self) -> &[Exit] {
+        &self.exits
+    }
+
+    /// Every port number that any node has, so that a run of ports can be lent as a slice.
+    pub(super) fn port_numbers(&self) -> Box<[Port]> {
+        (0..self.nodes().map(|node| self.exits(node).len()).max().unwrap_or(0).max(1) as u32)
+            .map(Port)
+            .collect()
+    }
+}

@@ -1,0 +1,243 @@
+//! Shortest paths, worked out for each destination when it is first needed.
+//!
+//! A node with one link needs no routes, and is reached through its neighbour, so nothing is stored
+//! for each pair of hosts. After a link changes, all nodes take up the new routes at one time.
+
+use super::tiers::TierRoutes;
+use super::{Exit, Map, Routes, Routing};
+use paceline_core::{NodeId, Port, Time, Wire};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BinaryHeap, VecDeque};
+use std::sync::{Arc, OnceLock};
+
+/// What a shortest path has least of.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Metric {
+    /// Links.
+    #[default]
+    Hops,
+    /// Latency; of paths that are equal in that, the one with the fewest links.
+    Latency,
+    /// The sum of the links' weights.
+    Weight,
+}
+
+impl Metric {
+    fn cost(self, exit: &Exit, wire: &Wire) -> Option<u64> {
+        wire.up.then_some(match self {
+            Self::Hops => 1,
+            // Without the extra picosecond, two nodes with no latency between them would be each other's next hop.
+            Self::Latency => wire.latency.as_picos() + 1,
+            Self::Weight => exit.weight.max(1).into(),
+        })
+    }
+}
+
+/// Shortest paths, with per-flow ECMP among those that are equally short.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct ShortestPaths {
+    /// What a shortest path has least of.
+    pub metric: Metric,
+    /// How long after a link changes the routes follow.
+    pub converge: Time,
+}
+
+impl Default for ShortestPaths {
+    fn default() -> Self {
+        Self { metric: Metric::Hops, converge: Time::from_millis(50) }
+    }
+}
+
+impl Routing for ShortestPaths {
+    fn routes(&self, map: &Arc<Map>) -> Arc<dyn Routes> {
+        let mut changes = Vec::new();
+        for exit in map.all_exits() {
+            let mut cost = self.metric.cost(exit, &exit.link.wire);
+            for change in &exit.link.changes {
+                if std::mem::replace(&mut cost, self.metric.cost(exit, &change.wire)) != cost {
+                    changes.push(change.at.saturating_add(self.converge));
+                }
+            }
+        }
+        changes.sort_unstable();
+        changes.dedup();
+        let mut costs = map.all_exits().iter().map(|exit| self.metric.cost(exit, &exit.link.wire));
+        let uniform = costs.next().flatten().is_some_and(|first| costs.all(|cost| cost == Some(first)));
+        match &map.tiers {
+            Some(tiers) if uniform && changes.is_empty() => Arc::new(TierRoutes::new(tiers, map)),
+            _ => Arc::new(Tables::new(*self, map.clone(), changes)),
+        }
+    }
+}
+
+/// How a node is reached.
+#[derive(Clone, Copy)]
+enum Place {
+    /// It has an entry, at this index, in each column.
+    Inner(u32),
+    /// It has one link, from this port of this neighbour.
+    Leaf(NodeId, Port),
+}
+
+/// A link between inner nodes, as seen from one of them.
+struct Adjacency {
+    peer: u32,
+    port: Port,
+    cost_out: u64,
+    cost_in: u64,
+}
+
+/// The routes between two changes.
+struct Epoch {
+    adjacency: Vec<Box<[Adjacency]>>,
+    columns: Box<[OnceLock<Column>]>,
+}
+
+/// Every inner node's next hops to one destination.
+struct Column {
+    /// A port, or `SET` plus an index in `sets`.
+    entries: Box<[u32]>,
+    /// Each set is its length and then its ports. Nodes with the same set share it.
+    sets: Box<[Port]>,
+}
+
+const SET: u32 = 1 << 31;
+const UNREACHABLE: u64 = u64::MAX;
+
+struct Tables {
+    settings: ShortestPaths,
+    map: Arc<Map>,
+    places: Vec<Place>,
+    inner: Vec<NodeId>,
+    port_numbers: Box<[Port]>,
+    changes: Vec<Time>,
+    epochs: Box<[OnceLock<Epoch>]>,
+}
+
+impl Tables {
+    fn new(settings: ShortestPaths, map: Arc<Map>, changes: Vec<Time>) -> Self {
+        let mut inner = Vec::new();
+        let place = |node| match map.exits(node) {
+            [only] => Place::Leaf(only.peer, only.back),
+            _ => {
+                inner.push(node);
+                Place::Inner(inner.len() as u32 - 1)
+            }
+        };
+        let places = map.nodes().map(place).collect();
+        let epochs = (0..=changes.len()).map(|_| OnceLock::new()).collect();
+        Self { settings, places, inner, port_numbers: map.port_numbers(), map, changes, epochs }
+    }
+
+    #[cold]
+    fn epoch(&self, index: usize) -> Epoch {
+        let seen_at =
+            index.checked_sub(1).map(|change| self.changes[change].saturating_sub(self.settings.converge));
+        let cost = |exit: &Exit| {
+            let wire = seen_at.map_or(&exit.link.wire, |time| exit.link.wire_at(time));
+            self.settings.metric.cost(exit, wire).unwrap_or(UNREACHABLE)
+        };
+        let adjacency = |(exit, port): (&Exit, u32)| {
+            let Place::Inner(peer) = self.places[exit.peer.index()] else { return None };
+            let cost_in = cost(&self.map.exits(exit.peer)[exit.back.index()]);
+            Some(Adjacency { peer, port: Port(port), cost_out: cost(exit), cost_in })
+        };
+        Epoch {
+            adjacency: self
+                .inner
+                .iter()
+                .map(|&node| self.map.exits(node).iter().zip(0..).filter_map(adjacency).collect())
+                .collect(),
+            columns: self.inner.iter().map(|_| OnceLock::new()).collect(),
+        }
+    }
+
+    /// Whether paths to `target` may lead to this inner node.
+    fn is_way_to(&self, node: u32, target: u32) -> bool {
+        node == target || self.map.role(self.inner[node as usize]).forwards()
+    }
+
+    /// Dijkstra's algorithm, backwards from the target. With equal costs a plain queue is in order already.
+    fn distances(&self, epoch: &Epoch, target: u32) -> Vec<u64> {
+        let mut distances = vec![UNREACHABLE; self.inner.len()];
+        distances[target as usize] = 0;
+        let (mut queue, mut heap) = (VecDeque::from([(0u64, target)]), BinaryHeap::new());
+        while let Some((distance, node)) =
+            queue.pop_front().or_else(|| heap.pop().map(|Reverse(nearest)| nearest))
+        {
+            if distance > distances[node as usize] || !self.is_way_to(node, target) {
+                continue;
+            }
+            for &Adjacency { peer, cost_in, .. } in &epoch.adjacency[node as usize] {
+                let distance = distance.saturating_add(cost_in);
+                if distance < distances[peer as usize] {
+                    distances[peer as usize] = distance;
+                    match self.settings.metric {
+                        Metric::Hops => queue.push_back((distance, peer)),
+                        Metric::Latency | Metric::Weight => heap.push(Reverse((distance, peer))),
+                    }
+                }
+            }
+        }
+        distances
+    }
+
+    #[cold]
+    fn column(&self, epoch: &Epoch, target: u32) -> Column {
+        let distances = self.distances(epoch, target);
+        let (mut sets, mut known, mut ports) = (Vec::new(), BTreeMap::new(), Vec::new());
+        let entries = epoch.adjacency.iter().zip(&distances).map(|(links, &own)| {
+            let shortest = links.iter().filter(|link| {
+                own != UNREACHABLE
+                    && distances[link.peer as usize].saturating_add(link.cost_out) == own
+                    && self.is_way_to(link.peer, target)
+            });
+            ports.clear();
+            ports.extend(shortest.map(|link| link.port));
+            if let [only] = ports[..] {
+                return only.0;
+            }
+            known.get(&ports).copied().unwrap_or_else(|| {
+                let entry = SET | sets.len() as u32;
+                sets.push(Port(ports.len() as u32));
+                sets.extend_from_slice(&ports);
+                known.insert(ports.clone(), entry);
+                entry
+            })
+        });
+        Column { entries: entries.collect(), sets: sets.into() }
+    }
+}
+
+impl Routes for Tables {
+    fn next_hops(&self, at: NodeId, to: NodeId, now: Time) -> &[Port] {
+        let single = |port: usize| &self.port_numbers[port..=port];
+        let Place::Inner(from) = self.places[at.index()] else { return single(0) };
+        let target = match self.places[to.index()] {
+            Place::Inner(target) => target,
+            Place::Leaf(neighbour, port) if neighbour == at => return single(port.index()),
+            Place::Leaf(neighbour, _) => match self.places[neighbour.index()] {
+                Place::Inner(target) if self.map.role(neighbour).forwards() => target,
+                _ => return &[],
+            },
+        };
+        let index = self.changes.partition_point(|&change| change <= now);
+        let epoch = self.epochs[index].get_or_init(|| self.epoch(index));
+        let column = epoch.columns[target as usize].get_or_init(|| self.column(epoch, target));
+        match column.entries[from as usize] {
+            port @ ..SET => single(port as usize),
+            entry => {
+                let set = &column.sets[(entry - SET) as usize..];
+                &set[1..=set[0].index()]
+            }
+        }
+    }
+
+    fn changes(&self) -> &[Time] {
+        &self.changes
+    }
+}

@@ -1,0 +1,199 @@
+//! TCP: a handshake, SACK with RACK-TLP loss detection, a retransmission timer, delayed ACKs and ECN.
+//!
+//! Data is numbered in segments, which are never split or joined. A flow has no closing handshake:
+//! its last segment says that it is the last.
+
+mod delivery;
+mod rack;
+mod ranges;
+mod receiver;
+mod recovery;
+mod rtt;
+mod scoreboard;
+mod sender;
+mod wire;
+
+pub(crate) use receiver::Receiver;
+pub(crate) use sender::Sender;
+pub use wire::{Acknowledgement, Segment};
+
+use crate::cc::{Algorithm, Echo, Needs};
+use crate::{Body, End, Endpoint, Flow, Framing, Io, Transport};
+use paceline_core::{Amount, Bytes, Envelope, Invalid, Stream, Time};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::sync::Arc;
+
+/// IPv4's header and TCP's, without options.
+const HEADERS: Bytes = Bytes(40);
+/// How long a receiver holds an acknowledgement back.
+const ACK_DELAY: Time = Time::from_millis(40);
+
+// The timers of an endpoint.
+const LOSS_TIMER: u8 = 0;
+const PACING_TIMER: u8 = 1;
+const ACK_TIMER: u8 = 2;
+
+/// The settings of TCP, besides its congestion control.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct TcpSettings {
+    /// The payload of a full segment; headers add 40B.
+    pub mss: Bytes,
+    /// The receiver acknowledges after so many segments, or after 40ms.
+    pub ack_every: u32,
+    /// The least that the retransmission timeout exceeds the round trip by.
+    pub min_rto: Time,
+    /// The congestion window at the start.
+    pub initial_window: Amount,
+    /// The most unacknowledged data that the receiver allows; without it there is no limit.
+    pub receive_window: Option<Amount>,
+    /// Let queues mark packets, and react to the marks.
+    pub ecn: bool,
+    /// Spread each window over the round trip. A congestion control that sets a rate is always paced.
+    pub pacing: bool,
+    /// The sender gives up after so many timeouts in a row.
+    pub retries: u32,
+}
+
+impl Default for TcpSettings {
+    fn default() -> Self {
+        Self {
+            mss: Bytes(1_460),
+            ack_every: 2,
+            min_rto: Time::from_millis(200),
+            initial_window: Amount::Packets(10),
+            receive_window: None,
+            ecn: true,
+            pacing: false,
+            retries: 15,
+        }
+    }
+}
+
+struct Config {
+    settings: TcpSettings,
+    algorithm: Algorithm,
+    needs: Needs,
+}
+
+/// TCP, as a transport for flows. A flow without a size is endless.
+#[derive(Clone)]
+pub struct Tcp(Arc<Config>);
+
+impl Tcp {
+    /// TCP with the default settings.
+    pub fn new(algorithm: impl Into<Algorithm>) -> Self {
+        Self::configure(algorithm.into(), TcpSettings::default())
+    }
+
+    /// TCP with these settings, if they can be used.
+    pub fn with_settings(algorithm: impl Into<Algorithm>, settings: TcpSettings) -> Result<Self, Invalid> {
+        let TcpSettings { mss, ack_every, min_rto, initial_window, receive_window, .. } = settings;
+        let holds_a_segment = |window: Amount| window.in_bytes(mss) >= mss;
+        Invalid::unless((1..=65_495).contains(&mss.0), "mss", "be from 1B to 65495B")?;
+        Invalid::unless(ack_every > 0, "ack_every", "be at least 1")?;
+        Invalid::unless(
+            min_rto > Time::ZERO && min_rto <= rtt::LONGEST_TIMEOUT,
+            "min_rto",
+            "be above zero and at most 60s",
+        )?;
+        Invalid::unless(holds_a_segment(initial_window), "initial_window", "hold at least one segment")?;
+        Invalid::unless(initial_window.in_bytes(mss).0 <= 1 << 40, "initial_window", "be at most 1TiB")?;
+        Invalid::unless(
+            receive_window.is_none_or(holds_a_segment),
+            "receive_window",
+            "hold at least one segment",
+        )?;
+        Ok(Self::configure(algorithm.into(), settings))
+    }
+
+    fn configure(algorithm: Algorithm, settings: TcpSettings) -> Self {
+        let needs = algorithm.build().needs();
+        let needs = Needs { echo: if settings.ecn { needs.echo } else { Echo::Never }, ..needs };
+        Self(Arc::new(Config { settings, algorithm, needs }))
+    }
+}
+
+impl Transport for Tcp {
+    fn open(&self, flow: &Flow, end: End, stream: Stream) -> Box<dyn Endpoint> {
+        match end {
+            End::Sender => {
+                let mut sender = Sender::new(self, stream, flow.stop);
+                sender.write(flow.size.map_or(u64::MAX, |size| size.0));
+                Box::new(BulkSender(sender))
+            }
+            End::Receiver => Box::new(BulkReceiver {
+                receiver: Receiver::new(self),
+                size: flow.size.map_or(u64::MAX, |size| size.0),
+            }),
+        }
+    }
+
+    fn ends(&self, flow: &Flow) -> bool {
+        flow.size.is_some()
+    }
+
+    fn framing(&self) -> Option<Framing> {
+        Some(Framing { payload: self.0.settings.mss, headers: HEADERS })
+    }
+}
+
+struct BulkSender(Sender);
+
+impl BulkSender {
+    #[inline]
+    fn close_if_done(&self, io: &mut Io) {
+        if self.0.is_idle(io.now()) {
+            if self.0.has_unsent() {
+                io.stop();
+            }
+            io.close();
+        }
+    }
+}
+
+impl Endpoint for BulkSender {
+    fn on_start(&mut self, io: &mut Io) {
+        self.0.resume(io);
+    }
+
+    fn on_packet(&mut self, body: Body, _: Envelope, io: &mut Io) {
+        self.0.on_packet(body, io);
+        self.close_if_done(io);
+    }
+
+    fn on_timer(&mut self, timer: u8, io: &mut Io) {
+        if self.0.on_timer(timer, io) {
+            self.close_if_done(io);
+        }
+    }
+
+    fn on_room(&mut self, io: &mut Io) {
+        self.0.send(io);
+        self.close_if_done(io);
+    }
+}
+
+struct BulkReceiver {
+    receiver: Receiver,
+    size: u64,
+}
+
+impl Endpoint for BulkReceiver {
+    fn on_start(&mut self, io: &mut Io) {
+        self.receiver.flush(io);
+    }
+
+    fn on_packet(&mut self, body: Body, envelope: Envelope, io: &mut Io) {
+        self.receiver.on_packet(&body, envelope, io);
+        if self.receiver.received() == self.size {
+            io.complete();
+            io.release_timers();
+        }
+    }
+
+    fn on_timer(&mut self, _: u8, io: &mut Io) {
+        self.receiver.flush(io);
+    }
+}

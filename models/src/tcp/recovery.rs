@@ -1,0 +1,51 @@
+//! Whether the sender is recovering from congestion, and how much it may send while it is.
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Phase {
+    #[default]
+    Open,
+    /// The window has been reduced for a mark.
+    Reduced,
+    /// Fast recovery.
+    Repairing,
+    /// Slow start after a timeout.
+    TimedOut,
+}
+
+#[derive(Default)]
+pub(super) struct Recovery {
+    pub phase: Phase,
+    /// The phase ends when every segment before this one is acknowledged.
+    pub until: u64,
+    // Proportional rate reduction (RFC 6937), in bytes.
+    flight_at_start: u64,
+    delivered: u64,
+    pub sent: u64,
+    /// How much may be in flight until the next acknowledgement.
+    pub allowance: u64,
+}
+
+impl Recovery {
+    pub fn begin(phase: Phase, until: u64, flight_at_start: u64) -> Self {
+        Self { phase, until, flight_at_start, ..Self::default() }
+    }
+
+    #[inline]
+    pub fn has_loss(&self) -> bool {
+        matches!(self.phase, Phase::Repairing | Phase::TimedOut)
+    }
+
+    /// Brings the flight down to `target` over one round trip, with the slow-start bound on the way back up.
+    pub fn ration(&mut self, acked: u64, in_flight: u64, target: u64, segment: u64) {
+        self.delivered += acked;
+        let may_send = if in_flight > target {
+            let due = (u128::from(self.delivered) * u128::from(target))
+                .div_ceil(self.flight_at_start.max(1).into());
+            (due as u64).saturating_sub(self.sent)
+        } else {
+            (target - in_flight).min(self.delivered.saturating_sub(self.sent).max(acked) + segment)
+        };
+        // The first retransmission always goes at once.
+        self.allowance = in_flight + if self.sent == 0 { may_send.max(segment) } else { may_send };
+    }
+}

@@ -1,0 +1,143 @@
+//! The sending side of a stream: its state, and the handshake.
+
+mod acks;
+mod timeouts;
+mod transmit;
+
+use super::delivery::Sampler;
+use super::rack::Rack;
+use super::recovery::Recovery;
+use super::rtt::Rtt;
+use super::scoreboard::Scoreboard;
+use super::{HEADERS, LOSS_TIMER, Tcp};
+use crate::cc::{CongestionControl, Window};
+use crate::{Body, Io};
+use paceline_core::{Stream, Time};
+use std::collections::VecDeque;
+use timeouts::{Probe, Waiting};
+
+pub(crate) struct Sender {
+    tcp: Tcp,
+    control: Box<dyn CongestionControl>,
+    stream: Stream,
+    window: Window,
+    board: Scoreboard,
+    rtt: Rtt,
+    rack: Rack,
+    recovery: Recovery,
+    sampler: Option<Box<Sampler>>,
+
+    /// When the first SYN was sent.
+    opened: Option<Time>,
+    established: bool,
+    /// How many bytes have been sent for the first time.
+    sent_bytes: u64,
+    /// Where each message that is not wholly sent ends in the stream.
+    message_ends: VecDeque<u64>,
+    written: u64,
+    stop: Time,
+    receive_window: u64,
+    transmissions: u32,
+
+    /// A new round begins when this segment is acknowledged.
+    round_end: u64,
+    /// The window was full when the segments before this one were in flight.
+    limited_until: u64,
+    announce_reduction: bool,
+    may_send_at: Time,
+    idle_since: Time,
+
+    waiting: Waiting,
+    timeouts: u32,
+    probe: Option<Probe>,
+}
+
+impl Sender {
+    /// No new data is sent from `stop` on.
+    pub fn new(tcp: &Tcp, stream: Stream, stop: Time) -> Self {
+        let settings = &tcp.0.settings;
+        let size = settings.initial_window.in_bytes(settings.mss).0;
+        Self {
+            tcp: tcp.clone(),
+            control: tcp.0.algorithm.build(),
+            stream,
+            window: Window { size, threshold: u64::MAX, segment: settings.mss.0, pacing: None },
+            board: Scoreboard::default(),
+            rtt: Rtt::new(settings.min_rto),
+            rack: Rack::default(),
+            recovery: Recovery::default(),
+            sampler: tcp.0.needs.delivery_rate.then(Box::default),
+            opened: None,
+            established: false,
+            sent_bytes: 0,
+            message_ends: VecDeque::new(),
+            written: 0,
+            stop,
+            receive_window: settings
+                .receive_window
+                .map_or(u64::MAX, |window| window.in_bytes(settings.mss).0),
+            transmissions: 0,
+            round_end: 0,
+            limited_until: 0,
+            announce_reduction: false,
+            may_send_at: Time::ZERO,
+            idle_since: Time::NEVER,
+            waiting: Waiting::Nothing,
+            timeouts: 0,
+            probe: None,
+        }
+    }
+
+    /// Adds a message of at least one byte to the stream, and returns where it ends.
+    pub fn write(&mut self, bytes: u64) -> u64 {
+        self.written = self.written.saturating_add(bytes.max(1));
+        self.message_ends.push_back(self.written);
+        self.written
+    }
+
+    #[inline]
+    pub fn has_unsent(&self) -> bool {
+        self.sent_bytes < self.written
+    }
+
+    /// Whether all that was sent is acknowledged, and nothing more may be.
+    #[inline]
+    pub fn is_idle(&self, now: Time) -> bool {
+        self.board.is_empty() && (!self.has_unsent() || now >= self.stop)
+    }
+
+    /// Opens the connection, or goes on after the host has restarted.
+    pub fn resume(&mut self, io: &mut Io) {
+        if self.established {
+            self.restart_timer(None, io);
+            self.send(io);
+        } else {
+            self.send_syn(io);
+        }
+    }
+
+    fn send_syn(&mut self, io: &mut Io) {
+        let opened = *self.opened.get_or_insert(io.now());
+        io.send_or_hold(Body::Syn { sent: io.now(), opened }, HEADERS);
+        self.waiting = Waiting::Timeout;
+        io.set_timer(LOSS_TIMER, io.now() + self.rtt.timeout(self.timeouts));
+    }
+
+    #[inline(always)]
+    pub fn on_packet(&mut self, body: Body, io: &mut Io) {
+        match body {
+            Body::Ack(ack) if self.established => self.on_ack(&ack, io),
+            Body::SynAck { echo } if !self.established => self.establish(io.now() - echo, io),
+            _ => return,
+        }
+        self.send(io);
+    }
+
+    /// Ends the handshake. The first segment carries its third step.
+    pub fn establish(&mut self, rtt: Time, io: &mut Io) {
+        (self.established, self.timeouts) = (true, 0);
+        self.rtt.sample(rtt);
+        self.control.on_start(io.now(), rtt, self.stream.clone(), &mut self.window);
+        self.restart_timer(None, io);
+    }
+}

@@ -1,0 +1,88 @@
+//! The loss timer, which is one of three: for reordering, for a tail loss probe, or the timeout proper.
+
+use super::Sender;
+use crate::Io;
+use crate::cc::Congestion;
+use crate::tcp::{ACK_DELAY, LOSS_TIMER};
+use paceline_core::Time;
+
+/// Added to a probe's timeout, as in Linux: on a fast path, a new queue can double the round trip.
+const PROBE_MARGIN: Time = Time::from_millis(2);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Waiting {
+    Nothing,
+    Reordering,
+    Probe,
+    Timeout,
+}
+
+/// A tail loss probe whose outcome is not known yet.
+#[derive(Clone, Copy)]
+pub(super) struct Probe {
+    pub until: u64,
+    pub resent: bool,
+}
+
+impl Sender {
+    #[inline]
+    pub(super) fn restart_timer(&mut self, recheck: Option<Time>, io: &mut Io) {
+        if self.board.is_empty() {
+            self.waiting = Waiting::Nothing;
+            return io.cancel_timer(LOSS_TIMER);
+        }
+        let (now, timeout) = (io.now(), self.rtt.timeout(self.timeouts));
+        // RFC 8985 section 7.2.
+        let may_probe =
+            self.probe.is_none() && !self.recovery.has_loss() && self.board.selectively_acked == 0;
+        let ack_may_wait = self.board.next() - self.board.first < self.tcp.0.settings.ack_every.into();
+        // The handshake's small packets say little about how long a full one takes.
+        let allowance = if ack_may_wait || self.board.first == 0 { ACK_DELAY } else { Time::ZERO };
+        let probe_after = self.rtt.smoothed * 2 + PROBE_MARGIN + allowance;
+        let (waiting, time) = match recheck {
+            Some(time) => (Waiting::Reordering, time),
+            None if may_probe && probe_after < timeout => (Waiting::Probe, now + probe_after),
+            None => (Waiting::Timeout, now + timeout),
+        };
+        self.waiting = waiting;
+        io.set_timer(LOSS_TIMER, time);
+    }
+
+    /// Handles one of the sender's timers. Returns `false` if the sender has given up.
+    pub fn on_timer(&mut self, timer: u8, io: &mut Io) -> bool {
+        match self.waiting {
+            _ if timer != LOSS_TIMER => {}
+            Waiting::Nothing => {}
+            Waiting::Reordering => {
+                let losses = self.find_losses(io.now(), self.board.in_flight);
+                self.ration(0);
+                self.restart_timer(losses.recheck, io);
+            }
+            Waiting::Probe => {
+                let resent = self.send_probe(io);
+                self.probe = Some(Probe { until: self.board.next(), resent });
+                self.restart_timer(None, io);
+            }
+            Waiting::Timeout if self.timeouts >= self.tcp.0.settings.retries => {
+                io.give_up();
+                return false;
+            }
+            Waiting::Timeout => self.time_out(io),
+        }
+        self.send(io);
+        true
+    }
+
+    fn time_out(&mut self, io: &mut Io) {
+        self.timeouts += 1;
+        if !self.established {
+            io.count_retransmit();
+            return self.send_syn(io);
+        }
+        self.react(Congestion::Timeout, io.now(), self.board.in_flight);
+        self.window.size = self.window.segment;
+        self.board.mark_all_lost();
+        self.may_send_at = io.now();
+        self.restart_timer(None, io);
+    }
+}

@@ -1,0 +1,127 @@
+//! What the sender sends next, and when.
+
+use super::{Sender, Waiting};
+use crate::cc::Echo;
+use crate::tcp::recovery::Phase;
+use crate::tcp::scoreboard::Sent;
+use crate::tcp::{HEADERS, PACING_TIMER, Segment};
+use crate::{Body, Io};
+use paceline_core::{Bytes, Ecn, Time};
+
+impl Sender {
+    /// Sends all that the windows, the pacing and the port allow: lost segments first, then new ones.
+    #[inline(never)]
+    pub fn send(&mut self, io: &mut Io) {
+        if !self.established {
+            return;
+        }
+        let now = io.now();
+        if self.idle_since != Time::NEVER && self.has_unsent() {
+            self.wake(now);
+        }
+        let rationed = self.recovery.phase == Phase::Repairing && !self.tcp.0.needs.steers_recovery;
+        let limit = if rationed { self.recovery.allowance } else { self.window.size };
+        loop {
+            let Some((number, sent)) = self.board.first_lost().or_else(|| self.next_new(now)) else {
+                return self.run_dry(now);
+            };
+            let flight = self.board.in_flight;
+            if flight + u64::from(sent.length) > limit && flight > 0 {
+                self.limited_until = self.board.next();
+                return;
+            }
+            if self.may_send_at > now {
+                return io.set_timer(PACING_TIMER, self.may_send_at);
+            }
+            if !self.transmit(number, sent, io) {
+                return;
+            }
+        }
+    }
+
+    /// The next new segment, if there is data and the receiver has room for it.
+    #[inline(always)]
+    fn next_new(&self, now: Time) -> Option<(u64, Sent)> {
+        let message_end = *self.message_ends.front().filter(|_| now < self.stop)?;
+        let end = message_end.min(self.sent_bytes + self.window.segment);
+        let outstanding = end - self.board.acknowledged_bytes().unwrap_or(self.sent_bytes);
+        // A segment that fills the receiver's window must not wait for a second one to be acknowledged.
+        let push = end == message_end || self.receive_window < 2 * self.window.segment;
+        let sent =
+            Sent { time: now, end, order: 0, length: (end - self.sent_bytes) as u16, push, again: false };
+        (outstanding <= self.receive_window).then_some((self.board.next(), sent))
+    }
+
+    /// Sends a segment, new or not, unless the port is full.
+    #[inline(always)]
+    fn transmit(&mut self, number: u64, sent: Sent, io: &mut Io) -> bool {
+        let (now, again, length) = (io.now(), number < self.board.next(), u64::from(sent.length));
+        // RFC 3168 sections 6.1.2 and 6.1.5.
+        let ecn = if again || self.tcp.0.needs.echo == Echo::Never { Ecn::NotCapable } else { Ecn::Capable };
+        let reduced = self.announce_reduction & !again;
+        let segment = Segment { number: number as u32, end: sent.end, push: sent.push | again, reduced };
+        if !io.try_send(Bytes(length + HEADERS.0), ecn, || Body::Segment(segment)) {
+            return false;
+        }
+        if let Some(sampler) = &mut self.sampler {
+            sampler.on_send(number, now, self.board.in_flight);
+        }
+        self.transmissions = self.transmissions.wrapping_add(1);
+        let sent = Sent { time: now, order: self.transmissions, again, ..sent };
+        if again {
+            io.count_retransmit();
+            self.board.on_resend(number, sent);
+        } else {
+            self.board.on_send(sent);
+            (self.sent_bytes, self.announce_reduction) = (sent.end, false);
+            if self.message_ends.front() == Some(&sent.end) {
+                self.message_ends.pop_front();
+            }
+        }
+        self.recovery.sent += length;
+        if self.window.pacing.is_some() | self.tcp.0.settings.pacing {
+            self.may_send_at = now.saturating_add(self.pacing_gap(length));
+        }
+        // A probe is timed from the latest new data, and the timeout from the earliest.
+        if self.waiting == Waiting::Nothing
+            || (self.waiting == Waiting::Probe && self.board.next() - self.board.first <= 2)
+        {
+            self.restart_timer(None, io);
+        }
+        true
+    }
+
+    fn pacing_gap(&self, length: u64) -> Time {
+        if let Some(rate) = self.window.pacing {
+            return rate.time_for(Bytes(length));
+        }
+        // Linux's gains: enough for the window to double in slow start, and a little to spare after it.
+        let gain = if self.window.size < self.window.threshold / 2 { 2.0 } else { 1.2 };
+        self.rtt.smoothed.scale(length as f64 / (gain * self.window.size.max(1) as f64))
+    }
+
+    /// Sends new data if there is any, and otherwise the last segment again; says whether it was the latter.
+    pub(super) fn send_probe(&mut self, io: &mut Io) -> bool {
+        let last = self.board.next().saturating_sub(1);
+        let probe = self.next_new(io.now()).or_else(|| Some((last, self.board.get(last)?)));
+        probe.is_some_and(|(number, sent)| {
+            self.transmit(number, Sent { push: true, ..sent }, io) && number == last
+        })
+    }
+
+    fn run_dry(&mut self, now: Time) {
+        if !self.has_unsent() {
+            self.sampler.iter_mut().for_each(|sampler| sampler.on_app_limited(self.board.in_flight));
+            if self.board.is_empty() {
+                self.idle_since = self.idle_since.min(now);
+            }
+        }
+    }
+
+    /// Starts again after a time with nothing to send.
+    #[cold]
+    fn wake(&mut self, now: Time) {
+        let idle = now - std::mem::replace(&mut self.idle_since, Time::NEVER);
+        self.control.on_resume(idle, &mut self.window);
+    }
+}

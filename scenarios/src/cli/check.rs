@@ -1,0 +1,39 @@
+//! `sim check`.
+
+use super::Input;
+use super::exit::{Failure, print};
+use crate::Registry;
+use crate::results::{files::write_json, text::counted};
+use clap::Args;
+
+#[derive(Args)]
+pub(super) struct Check {
+    #[command(flatten)]
+    input: Input,
+    /// Print the counts as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Check {
+    pub fn execute(self, registry: &Registry) -> Result<(), Failure> {
+        let experiment = self.input.build(registry)?;
+        let (network, assumptions) = (experiment.network(), experiment.assumptions());
+        let (nodes, links) =
+            (network.topology().nodes().len() as u64, network.topology().links().len() as u64);
+        let flows = experiment.installed.flow_count() as u64;
+        print(|output| {
+            if self.json {
+                let duration_s = network.duration.map(|duration| duration.as_secs_f64());
+                let counts = serde_json::json!({
+                    "nodes": nodes, "links": links, "flows": flows, "duration_s": duration_s, "assumptions": assumptions,
+                });
+                return write_json(output, &counts);
+            }
+            let counts =
+                [(nodes, "node"), (links, "link"), (flows, "flow")].map(|(count, noun)| counted(count, noun));
+            writeln!(output, "{} is valid: {}", self.input.file.display(), counts.join(", "))?;
+            assumptions.iter().try_for_each(|assumption| writeln!(output, "assumed: {assumption}"))
+        })
+    }
+}

@@ -1,0 +1,143 @@
+//! The scenario language: its keys, and how a checked scenario becomes a network.
+
+mod links;
+mod nodes;
+mod routing;
+pub(crate) mod schema;
+mod setup;
+
+pub use links::LinkSettings;
+pub(crate) use links::Settled;
+pub use nodes::Nodes;
+pub(crate) use nodes::{NodeKind, find as find_node};
+pub(crate) use setup::Named;
+pub use setup::{Choice, Control, File, QueueChoice, Setup};
+
+use crate::document::Document;
+use crate::experiment::Provenance;
+use crate::topology::Blueprint;
+use crate::traffic::TrafficSetup;
+use crate::{Experiment, Fault, Internet, Invalid, Network, Part, Registry, Time, Traffic};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use setup::{RoutingChoice, TopologyChoice, TrafficChoice};
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Instant;
+
+/// A network, its traffic, and what happens to them.
+#[derive(Deserialize, JsonSchema)]
+#[serde(default)]
+pub(crate) struct Top {
+    /// Fixes every random draw.
+    seed: u64,
+    /// When the run ends. It may be left out if all traffic ends by itself.
+    duration: Option<Time>,
+    /// When counters and statistics start. It never changes what is simulated.
+    warmup: Time,
+    /// What applies where nothing else is said.
+    defaults: Defaults,
+    /// Makes nodes and links from a generator or a file.
+    topology: Option<Part<Choice<TopologyChoice>>>,
+    /// Nodes and groups of nodes, by name.
+    nodes: Option<Part<Named<nodes::NodeSpec>>>,
+    /// Links between nodes.
+    links: Vec<Part<links::LinkSpec>>,
+    /// How packets find their way.
+    routing: Option<Part<Choice<RoutingChoice>>>,
+    /// Traffic, by name.
+    traffic: Option<Part<Named<Choice<TrafficChoice>>>>,
+    /// How engines keep in step. It never changes the results.
+    sync: Synchronisation,
+}
+
+impl Default for Top {
+    fn default() -> Self {
+        Self {
+            seed: 1,
+            duration: None,
+            warmup: Time::ZERO,
+            defaults: Defaults::default(),
+            topology: None,
+            nodes: None,
+            links: Vec::new(),
+            routing: None,
+            traffic: None,
+            sync: Synchronisation::default(),
+        }
+    }
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+struct Defaults {
+    /// The settings of every link.
+    link: Option<Part<LinkSettings>>,
+}
+
+#[derive(Deserialize, Serialize, JsonSchema)]
+#[serde(default)]
+struct Synchronisation {
+    /// Whether the controller slows fast engines with step delays.
+    pacing: bool,
+}
+
+impl Default for Synchronisation {
+    fn default() -> Self {
+        Self { pacing: true }
+    }
+}
+
+pub(crate) fn build(
+    document: &Arc<Document>,
+    folder: &Path,
+    registry: &Registry,
+) -> Result<Experiment, Fault> {
+    let started = Instant::now();
+    let setup = Setup::new(document, folder, registry);
+    let top: Top = document.read(Document::ROOT)?;
+    Invalid::unless(top.duration != Some(Time::ZERO), "duration", "be above zero")?;
+    Invalid::unless(
+        top.duration.is_none_or(|duration| top.warmup < duration),
+        "warmup",
+        "be less than the duration",
+    )?;
+    let mut network = Network::new();
+    (network.seed, network.duration, network.warmup) = (top.seed, top.duration, top.warmup);
+
+    let mut blueprint = Blueprint::new(&setup, network, top.defaults.link)?;
+    top.topology.map(|topology| blueprint.generate(topology.place)).transpose()?;
+    for (name, key, spec) in setup.entries(top.nodes)? {
+        nodes::add(&mut blueprint, name, key, spec)?;
+    }
+    if blueprint.network.topology().nodes().len() == 0 {
+        return Err("the scenario has no nodes: give it `nodes` or a `topology`".into());
+    }
+    top.links.iter().try_for_each(|&link| links::add(&mut blueprint, link))?;
+    if let Some(node) = blueprint.network.endless_node() {
+        let name = blueprint.network.topology().names().of(node);
+        return Err(
+            format!("the scenario needs a `duration`, as the model of `{name}` may go on for ever").into()
+        );
+    }
+
+    let mut internet = Internet::default();
+    routing::configure(&blueprint, top.routing, &mut internet)?;
+    let traffics = setup.entries(top.traffic)?;
+    for &(name, key, spec) in &traffics {
+        nodes::check_name(name).map_err(|message| Fault::at(key, message))?;
+        let job = setup.choose(&registry.traffics, spec.place, &["type"])?;
+        let earlier = internet.traffic.iter().map(|traffic| traffic.flows.len() as u64).sum();
+        let flows = job(&mut TrafficSetup::new(&mut blueprint, name, earlier))
+            .map_err(|fault| fault.within(spec.place))?;
+        internet.traffic.push(Traffic { name: name.to_owned(), flows });
+    }
+
+    let (network, assumptions) = blueprint.finish(&mut internet);
+    let mut experiment = Experiment::new(network, internet).map_err(|error| {
+        let named = traffics.iter().find(|(name, ..)| *name == error.traffic);
+        Fault::at(named.map_or(Document::ROOT, |&(_, key, _)| key), error)
+    })?;
+    experiment.options.pacing = top.sync.pacing;
+    experiment.provenance = Provenance { resolved: setup.resolved(), assumptions, setup: started.elapsed() };
+    Ok(experiment)
+}

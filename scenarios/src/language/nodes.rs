@@ -1,0 +1,139 @@
+//! The `nodes` of a scenario, and the names by which other keys refer to them.
+
+use crate::document::Place;
+use crate::registry::Keys;
+use crate::routing::Role;
+use crate::suggest::unknown;
+use crate::topology::Blueprint;
+use crate::{Fault, Invalid, NodeId, Part};
+use schemars::{JsonSchema, json_schema};
+use serde::Deserialize;
+use std::collections::BTreeSet;
+
+const ALL: &str = "all";
+
+/// One or more nodes: the name of a node or a group, `all`, or a list of such names.
+#[derive(JsonSchema)]
+#[schemars(extend("title" = "a node, a group, or a list of them", "type" = ["string", "number", "boolean", "array"]))]
+pub struct Nodes;
+
+/// What runs on a node.
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+pub(crate) struct NodeKind {
+    /// The model: `host`, `switch`, `router`, or one of your own.
+    pub model: Option<Part<String>>,
+    /// The model's parameters.
+    #[schemars(schema_with = "any_map")]
+    #[serde(default)]
+    pub params: Option<Part<()>>,
+    /// Pins the node to this engine, modulo the number of engines.
+    pub engine: Option<usize>,
+}
+
+fn any_map(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+    json_schema!({"type": "object", "additionalProperties": true})
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Count {
+    /// Makes a group: `name0`, `name1` and so on. The plain name stands for them all.
+    count: Option<u32>,
+}
+
+/// A node, or a group of nodes that are alike.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct NodeSpec(NodeKind, Count);
+
+pub(super) fn add(
+    blueprint: &mut Blueprint,
+    name: &str,
+    key: Place,
+    spec: Part<NodeSpec>,
+) -> Result<(), Fault> {
+    let NodeSpec(kind, Count { count }) = blueprint.setup().read(spec)?;
+    let within = |fault: Invalid| Fault::from(fault).within(spec.place);
+    Invalid::unless(count != Some(0), "count", "be at least 1").map_err(within)?;
+    if kind.model.is_none() {
+        return Err(
+            spec.fault("the key `model` is missing; it is `host`, `switch`, `router`, or one of your own")
+        );
+    }
+    blueprint.add_nodes(name, count, kind, "", key).map(drop).map_err(|fault| fault.within(key))
+}
+
+impl NodeKind {
+    pub const PLAIN: Self = Self { model: None, params: None, engine: None };
+
+    /// Where the model's parameters are. `named_at` takes the blame if there are none.
+    pub fn keys(self, named_at: Place) -> Keys {
+        self.params.map_or(Keys::None(self.model.map_or(named_at, |model| model.place)), |params| {
+            Keys::In(params.place, &[])
+        })
+    }
+}
+
+pub(crate) fn check_name(name: &str) -> Result<(), String> {
+    if name.trim().is_empty() || name.contains(char::is_control) {
+        return Err("a name cannot be empty, or hold a line break or another control character".into());
+    }
+    Ok(())
+}
+
+impl Blueprint<'_> {
+    pub(crate) fn check_node_name(name: &str) -> Result<(), String> {
+        if name == ALL {
+            Err("`all` cannot be a node's name, as it stands for all of them".into())
+        } else {
+            check_name(name)
+        }
+    }
+
+    /// The nodes that a part names, in order and each once. `all` is every node but the switches.
+    pub fn nodes(&self, part: Part<Nodes>) -> Result<Vec<NodeId>, Fault> {
+        self.nodes_where(part, |role| role != Role::Switch)
+    }
+
+    /// The same, where `all` is the nodes whose role is `wanted`.
+    pub(crate) fn nodes_where(
+        &self,
+        part: Part<Nodes>,
+        wanted: fn(Role) -> bool,
+    ) -> Result<Vec<NodeId>, Fault> {
+        let (document, topology) = (self.setup().document(), self.network.topology());
+        let names = document.list(part.place).unwrap_or(std::slice::from_ref(&part.place));
+        let mut nodes = Vec::new();
+        for &place in names {
+            match document.read::<String>(place)?.as_str() {
+                ALL => nodes.extend(topology.nodes().filter(|&node| wanted(Role::of(&self.network, node)))),
+                name => nodes.extend(
+                    find(topology.names(), name).map_err(|message| Fault::at(place, message))?.iter(),
+                ),
+            }
+            if names.len() > 1 && nodes.len() > 2 * topology.nodes().len() {
+                keep_first_of_each(&mut nodes);
+            }
+        }
+        if names.len() > 1 {
+            keep_first_of_each(&mut nodes);
+        }
+        if nodes.is_empty() { Err(part.fault("this names no node")) } else { Ok(nodes) }
+    }
+}
+
+fn keep_first_of_each(nodes: &mut Vec<NodeId>) {
+    let mut seen = BTreeSet::new();
+    nodes.retain(|&node| seen.insert(node));
+}
+
+/// The node or group with a name, or a message with the nearest name.
+pub(crate) fn find(names: &crate::Names, name: &str) -> Result<crate::NodeRange, String> {
+    names.find(name).ok_or_else(|| {
+        let last_members =
+            names.groups().filter(|(stem, _)| name.starts_with(stem) && stem.len() < name.len());
+        let last_members = last_members.map(|(_, nodes)| names.of(nodes.at(nodes.count - 1)).to_string());
+        let stems = names.groups().map(|(stem, _)| stem.to_owned());
+        let mut valid: Vec<_> = last_members.chain(stems).collect();
+        valid.dedup();
+        unknown("node", name, valid)
+    })
+}

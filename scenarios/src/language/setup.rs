@@ -1,0 +1,189 @@
+//! What a model can ask of the scenario that names it: other parts, other models, and files.
+
+use super::{Top, schema};
+use crate::cc::Algorithm;
+use crate::document::{Document, Place};
+use crate::registry::{Entry, Keys, SchemaOf, Shelf};
+use crate::{Discipline, Fault, Part, Registry, Source, limits};
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use std::borrow::Cow;
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::marker::PhantomData;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+/// A file that a scenario names, by a path that is relative to the scenario's own.
+#[derive(JsonSchema)]
+#[schemars(with = "String", title = "a path")]
+pub struct File;
+
+/// A model of one kind: its name, or a map with its name under `type` beside its parameters.
+pub struct Choice<K>(PhantomData<K>);
+
+macro_rules! kinds {
+    ($($kind:ident: $definition:literal),*) => {$(
+        #[doc = concat!("A ", $definition, ", as a scenario names it.")]
+        pub struct $kind;
+
+        impl JsonSchema for Choice<$kind> {
+            fn schema_name() -> Cow<'static, str> {
+                $definition.into()
+            }
+
+            fn json_schema(_: &mut SchemaGenerator) -> Schema {
+                json_schema!({"title": concat!("a ", $definition), "allOf": [{"$ref": concat!("#/definitions/", $definition)}]})
+            }
+        }
+    )*};
+}
+
+kinds!(QueueChoice: "queue", Control: "cc", RoutingChoice: "routing", TrafficChoice: "traffic", TopologyChoice: "topology");
+
+/// A map from names, in the order of the file.
+#[derive(JsonSchema)]
+#[schemars(with = "BTreeMap<String, T>")]
+pub(crate) struct Named<T: JsonSchema>(PhantomData<T>);
+
+/// What to add to a value of the scenario to make it say all that was used.
+enum Resolution {
+    Model { name: String, schema: SchemaOf },
+    Params(SchemaOf),
+    Path(PathBuf),
+}
+
+/// The scenario, as models see it while they are set up.
+pub struct Setup<'a> {
+    document: &'a Arc<Document>,
+    folder: &'a Path,
+    pub(crate) registry: &'a Registry,
+    resolutions: RefCell<BTreeMap<Place, Resolution>>,
+}
+
+impl<'a> Setup<'a> {
+    pub(crate) fn new(document: &'a Arc<Document>, folder: &'a Path, registry: &'a Registry) -> Self {
+        Self { document, folder, registry, resolutions: RefCell::default() }
+    }
+
+    pub(crate) fn document(&self) -> &'a Arc<Document> {
+        self.document
+    }
+
+    /// Reads a part.
+    pub fn read<T: DeserializeOwned>(&self, part: Part<T>) -> Result<T, Fault> {
+        self.document.read(part.place)
+    }
+
+    /// Reads a file.
+    pub fn file(&self, part: Part<File>) -> Result<Source, Fault> {
+        let path = self.folder.join(self.document.read::<String>(part.place)?);
+        let unreadable = |error| part.fault(format!("cannot read {}: {error}", path.display()));
+        let source = Source::read(&path, limits::DATA_FILE_BYTES).map_err(unreadable)??;
+        self.resolutions
+            .borrow_mut()
+            .insert(part.place, Resolution::Path(path.canonicalize().unwrap_or(path)));
+        Ok(source)
+    }
+
+    /// The queue that a part names, with its parameters.
+    pub fn queue(&self, part: Part<Choice<QueueChoice>>) -> Result<Discipline, Fault> {
+        self.choose(&self.registry.queues, part.place, &["type"])
+    }
+
+    /// The congestion control that a part names, with its parameters; without one, the default.
+    pub fn congestion_control(&self, part: Option<Part<Choice<Control>>>) -> Result<Algorithm, Fault> {
+        match part {
+            Some(part) => self.choose(&self.registry.controls, part.place, &["type"]),
+            None => self.default_of(&self.registry.controls),
+        }
+    }
+
+    pub(crate) fn default_of<T>(&self, shelf: &Shelf<T>) -> Result<T, Fault> {
+        shelf.find(shelf.default.unwrap_or_default())?.build(Keys::None(Document::ROOT), self)
+    }
+
+    /// Builds the model that the value at `place` names. The keys in `taken` are not the model's.
+    pub(crate) fn choose<T>(
+        &self,
+        shelf: &Shelf<T>,
+        place: Place,
+        taken: &'static [&'static str],
+    ) -> Result<T, Fault> {
+        let is_map = self.document.is_map(place);
+        let entry = match (if is_map { self.document.get(place, "type") } else { Some(place) }, shelf.default)
+        {
+            (Some(name), _) => self.find(shelf, name)?,
+            (None, Some(default)) => shelf.find(default)?,
+            (None, None) => {
+                let names: Vec<_> = shelf.entries.iter().map(|entry| entry.name.as_str()).collect();
+                return Err(Fault::at(
+                    place,
+                    format!("the key `type` is missing; it is one of {}", names.join(", ")),
+                ));
+            }
+        };
+        let resolution = Resolution::Model { name: entry.name.clone(), schema: entry.schema };
+        self.resolutions.borrow_mut().insert(place, resolution);
+        entry.build(if is_map { Keys::In(place, taken) } else { Keys::None(place) }, self)
+    }
+
+    /// The model whose name is at `place`.
+    pub(crate) fn find<'s, T>(&self, shelf: &'s Shelf<T>, place: Place) -> Result<&'s Entry<T>, Fault> {
+        shelf.find(&self.document.read::<String>(place)?).map_err(|message| Fault::at(place, message))
+    }
+
+    pub(crate) fn note_params(&self, place: Place, schema: SchemaOf) {
+        self.resolutions.borrow_mut().insert(place, Resolution::Params(schema));
+    }
+
+    /// Each name, the place of the name, and what it names.
+    pub(crate) fn entries<T: JsonSchema>(
+        &self,
+        map: Option<Part<Named<T>>>,
+    ) -> Result<Vec<(&'a str, Place, Part<T>)>, Fault> {
+        match map {
+            Some(map) if !self.document.is_map(map.place) => {
+                Err(map.fault("expected names, each with its settings: {name: {...}}"))
+            }
+            _ => {
+                let entries = map.into_iter().flat_map(|map| self.document.entries(map.place));
+                Ok(entries.map(|(name, key, value)| (name, key, Part::new(value))).collect())
+            }
+        }
+    }
+
+    /// The scenario as it was used: with merges and `--set` applied, defaults filled in and paths absolute.
+    pub(crate) fn resolved(&self) -> Value {
+        self.note_params(Document::ROOT, Top::json_schema);
+        let (resolutions, known) = (self.resolutions.borrow(), RefCell::new(BTreeMap::new()));
+        let fill = |value: &mut Value, schema: SchemaOf| {
+            let mut known = known.borrow_mut();
+            let defaults = known.entry(schema as usize).or_insert_with(|| schema::defaults(schema));
+            for (key, default) in value.is_object().then_some(&*defaults).into_iter().flatten() {
+                if value.get(key).is_none() {
+                    value[key] = default.clone();
+                }
+            }
+        };
+        let mut resolved =
+            self.document.to_json(Document::ROOT, &|place, value| match resolutions.get(&place) {
+                Some(Resolution::Path(path)) => *value = path.to_string_lossy().into(),
+                Some(Resolution::Params(schema)) => fill(value, *schema),
+                Some(Resolution::Model { name, schema }) if value.is_object() => {
+                    value["type"] = name.as_str().into();
+                    fill(value, *schema);
+                }
+                Some(Resolution::Model { .. }) | None => {}
+            });
+        let routings = &self.registry.routings;
+        if let (None, Ok(entry)) =
+            (resolved.get("routing"), routings.find(routings.default.unwrap_or_default()))
+        {
+            resolved["routing"] = serde_json::json!({"type": entry.name});
+            fill(&mut resolved["routing"], entry.schema);
+        }
+        resolved
+    }
+}

@@ -1,0 +1,15 @@
+//! The most that input may ask for. Each is far above real use, and docs/scenarios.md states them.
+
+pub(crate) const SCENARIO_BYTES: u64 = 32 << 20;
+pub(crate) const DATA_FILE_BYTES: u64 = 128 << 20;
+/// Keys and values in a scenario, with aliases expanded.
+pub(crate) const SCENARIO_VALUES: usize = 4_000_000;
+pub(crate) const NESTING: usize = 100;
+pub(crate) const NODES: u64 = 10_000_000;
+pub(crate) const LINKS: u64 = 30_000_000;
+pub(crate) const FLOWS: u64 = 20_000_000;
+
+/// An error unless `count` of `what` is within `limit`.
+pub(crate) fn check(count: u64, limit: u64, what: &str) -> Result<(), String> {
+    if count <= limit { Ok(()) } else { Err(format!("this makes {count} {what}, and the limit is {limit}")) }
+}

@@ -1,0 +1,106 @@
+//! The content of each result file.
+
+use super::folder::{self, Folder};
+use super::{FORMAT, Results};
+use crate::{NodeId, Side, Status};
+use serde::Serialize;
+use serde_json::json;
+use std::io::{self, Write};
+
+/// A name for a CSV cell. An apostrophe keeps a spreadsheet from running it as a formula.
+pub(crate) fn cell(name: impl std::fmt::Display) -> String {
+    let name = name.to_string();
+    if name.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{name}") } else { name }
+}
+
+pub(crate) fn write_json(mut to: impl Write, value: &impl Serialize) -> io::Result<()> {
+    serde_json::to_writer_pretty(&mut to, value)?;
+    writeln!(to)?;
+    to.flush()
+}
+
+/// Writes a header and rows. The header is given, so that a table without rows has one too.
+fn write_csv(to: impl Write, header: &str, mut rows: impl Iterator<Item = impl Serialize>) -> io::Result<()> {
+    let mut table = csv::Writer::from_writer(to);
+    table.write_record(header.split(','))?;
+    rows.try_for_each(|row| table.serialize(row))?;
+    table.flush()
+}
+
+impl Results {
+    pub(crate) fn write_into(&self, mut folder: Folder) -> io::Result<()> {
+        self.write_flows(folder.create(folder::FLOWS)?)?;
+        self.write_links(folder.create(folder::LINKS)?)?;
+        write_json(folder.create(folder::SUMMARY)?, &self.summary)?;
+        let facts = self.facts(&folder.names());
+        write_json(folder.create(folder::RUN)?, &facts)?;
+        folder.publish()
+    }
+
+    fn name(&self, node: NodeId) -> String {
+        cell(self.outcome.topology.names().of(node))
+    }
+
+    fn write_flows(&self, to: impl Write) -> io::Result<()> {
+        let header =
+            "traffic,flow,from,to,status,size_bytes,start_s,fct_s,delivered_bytes,goodput_bps,retransmits";
+        let rows = self.flows().map(|result| {
+            let (flow, status): (_, Status) = (result.flow, result.status);
+            (
+                (cell(result.traffic), result.index, self.name(flow.from), self.name(flow.to), status),
+                (
+                    flow.size.map(|size| size.0),
+                    flow.start.as_secs_f64(),
+                    result.fct().map(|fct| fct.as_secs_f64()),
+                ),
+                (result.delivered_bytes, result.goodput_bps, result.retransmits),
+            )
+        });
+        write_csv(to, header, rows)
+    }
+
+    fn write_links(&self, to: impl Write) -> io::Result<()> {
+        let header = "from,to,packets,bytes,drops,marks,utilization,queue_mean_packets,queue_max_packets";
+        let (topology, warmup) = (&self.outcome.topology, self.outcome.warmup);
+        let rows =
+            topology.links().flat_map(|link| Side::BOTH.map(|side| (link, side))).map(|(link, side)| {
+                let ((from, to), stats) = (topology.ends(link, side), self.outcome.link(link, side));
+                (
+                    (self.name(from), self.name(to), stats.packets, stats.bytes, stats.drops, stats.marks),
+                    (
+                        stats.utilization(warmup, self.end),
+                        stats.queue_mean_packets(warmup, self.end),
+                        stats.queue_max_packets,
+                    ),
+                )
+            });
+        write_csv(to, header, rows)
+    }
+
+    fn facts(&self, files: &[&str]) -> serde_json::Value {
+        let engines = self.engines.iter().map(|engine| {
+            json!({
+                "nodes": engine.nodes,
+                "events": engine.events,
+                "steps": engine.steps,
+                "reports": engine.reports,
+                "busy_s": engine.busy.as_secs_f64(),
+                "step_delay_s": engine.step_delay.as_secs_f64(),
+                "guard_wait_s": engine.guard_wait.as_secs_f64(),
+            })
+        });
+        json!({
+            "format": FORMAT,
+            "version": env!("CARGO_PKG_VERSION"),
+            "interrupted": self.summary.interrupted,
+            "files": files,
+            "setup_s": self.provenance.setup.as_secs_f64(),
+            "wall_s": self.wall.as_secs_f64(),
+            "events": self.engines.iter().map(|engine| engine.events).sum::<u64>(),
+            "step_s": self.step.as_secs_f64(),
+            "engines": engines.collect::<Vec<_>>(),
+            "assumptions": self.provenance.assumptions,
+            "scenario": self.provenance.resolved,
+        })
+    }
+}

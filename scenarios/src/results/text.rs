@@ -1,0 +1,147 @@
+//! The summary that people read.
+
+use super::{Metric, Results};
+use crate::{Bytes, Rate, Summary, Time, TrafficResult};
+use std::fmt;
+use std::time::Duration;
+
+/// The most traffics, or engines, that are shown; the files have all.
+const MOST_ROWS: usize = 16;
+
+/// A count with commas between thousands.
+pub(crate) fn grouped(count: u64) -> String {
+    indicatif::HumanCount(count).to_string()
+}
+
+/// A count and its noun.
+pub(crate) fn counted(count: u64, noun: &str) -> String {
+    format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
+}
+
+fn seconds(seconds: f64) -> String {
+    format!("{:.4}", Time::from_secs_f64(seconds))
+}
+
+fn wall(duration: Duration) -> String {
+    format!("{:.3}", Time::from_secs_f64(duration.as_secs_f64()))
+}
+
+/// A number to about four significant digits.
+fn plain(number: f64) -> String {
+    let decimals = if number.fract() == 0.0 { 0.0 } else { 3.0 - number.abs().log10().floor() };
+    format!("{number:.*}", decimals.clamp(0.0, 12.0) as usize)
+}
+
+fn figures(summary: &Summary, show: fn(f64) -> String) -> String {
+    let [mean, p50, p99, max] = [summary.mean, summary.p50, summary.p99, summary.max].map(show);
+    format!("mean {mean}, p50 {p50}, p99 {p99}, max {max}")
+}
+
+fn traffic(f: &mut fmt::Formatter, name: &str, traffic: &TrafficResult) -> fmt::Result {
+    writeln!(f, "\n{name}: {}, {} completed", counted(traffic.flows, "flow"), grouped(traffic.completed))?;
+    let goodput = if traffic.goodput_bps < 1.0 {
+        "0bps".into()
+    } else {
+        format!("{:.4}", Rate::from_bps(traffic.goodput_bps as u64))
+    };
+    write!(f, "  goodput     {goodput}, {:.4} delivered", Bytes(traffic.delivered_bytes))?;
+    if let Some(jain) = traffic.jain.filter(|_| traffic.flows > 1) {
+        write!(f, ", fairness {jain:.3}")?;
+    }
+    if traffic.retransmits > 0 {
+        write!(f, ", {}", counted(traffic.retransmits, "retransmit"))?;
+    }
+    writeln!(f)?;
+    let rows: [(_, _, fn(f64) -> String); 4] = [
+        (
+            "completion",
+            traffic
+                .fct_s
+                .filter(|_| traffic.slowdown.is_some() || traffic.latency_s.or(traffic.rtt_s).is_none()),
+            seconds,
+        ),
+        ("slowdown", traffic.slowdown, plain),
+        ("latency", traffic.latency_s, seconds),
+        ("round trip", traffic.rtt_s, seconds),
+    ];
+    for (label, summary, show) in
+        rows.into_iter().filter_map(|(label, summary, show)| Some((label, summary?, show)))
+    {
+        writeln!(
+            f,
+            "  {label:<11} {}  ({} unfinished)",
+            figures(&summary, show),
+            counted(traffic.unfinished, "flow")
+        )?;
+    }
+    Ok(())
+}
+
+impl fmt::Display for Results {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let (summary, packets) = (&self.summary, self.summary.packets);
+        let verb = if summary.interrupted { "Interrupted at" } else { "Simulated" };
+        let speed = packets.hops as f64 / self.wall.as_secs_f64().max(1e-9) / 1e6;
+        writeln!(
+            f,
+            "{verb} {:.6} in {}: {}, {speed:.1} million a second",
+            self.end,
+            wall(self.wall),
+            counted(packets.hops, "hop")
+        )?;
+        let [sent, delivered, dropped, in_flight] =
+            [packets.sent, packets.delivered, packets.dropped, packets.in_flight].map(grouped);
+        let causes: Vec<_> =
+            summary.drops.iter().map(|(cause, &count)| format!("{} {cause}", grouped(count))).collect();
+        let causes = if causes.is_empty() { String::new() } else { format!(" ({})", causes.join(", ")) };
+        writeln!(
+            f,
+            "Packets: {sent} sent, {delivered} delivered, {dropped} dropped{causes}, {in_flight} in flight"
+        )?;
+        if self.outcome.warmup >= self.end && self.outcome.warmup > Time::ZERO {
+            writeln!(
+                f,
+                "The run ended within its warm-up of {}, so nothing below was measured.",
+                self.outcome.warmup
+            )?;
+        }
+
+        summary.traffic.iter().take(MOST_ROWS).try_for_each(|(name, result)| traffic(f, name, result))?;
+        if let Some(more @ 1..) = summary.traffic.len().checked_sub(MOST_ROWS) {
+            writeln!(f, "\n... and {more} more, which --json shows")?;
+        }
+        if !summary.metrics.is_empty() {
+            writeln!(f, "\nmetrics")?;
+        }
+        let width = summary.metrics.keys().map(|name| name.chars().count()).max().unwrap_or(0);
+        for (name, metric) in &summary.metrics {
+            match metric {
+                Metric::Counter(count) => writeln!(f, "  {name:<width$}  {}", grouped(*count))?,
+                Metric::Distribution(samples) => {
+                    let show = if name.ends_with("_s") && samples.min >= 0.0 { seconds } else { plain };
+                    writeln!(
+                        f,
+                        "  {name:<width$}  {}  ({})",
+                        figures(samples, show),
+                        counted(samples.count, "sample")
+                    )?;
+                }
+            }
+        }
+
+        writeln!(
+            f,
+            "\nengine {:>9} {:>14} {:>9} {:>11} {:>11}",
+            "nodes", "events", "busy", "step delay", "guard wait"
+        )?;
+        for (index, engine) in self.engines.iter().enumerate().take(MOST_ROWS) {
+            let [nodes, events] = [engine.nodes as u64, engine.events].map(grouped);
+            let [busy, delay, guard] = [engine.busy, engine.step_delay, engine.guard_wait].map(wall);
+            writeln!(f, "{index:>6} {nodes:>9} {events:>14} {busy:>9} {delay:>11} {guard:>11}")?;
+        }
+        if let Some(more @ 1..) = self.engines.len().checked_sub(MOST_ROWS) {
+            writeln!(f, "... and {more} more, which run.json shows")?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,221 @@
+//! A graph as a file gives it, and the tidying that real files need to become a network.
+
+use super::Keep;
+use crate::language::Settled;
+use crate::topology::Blueprint;
+use crate::{Capacity, Fault, InputError, NodeId, Source, Time};
+use petgraph::unionfind::UnionFind;
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+
+const EARTH_RADIUS_KM: f64 = 6_371.0;
+/// Light in fibre.
+const SECONDS_PER_KM: f64 = 5e-6;
+
+pub(super) struct Site {
+    pub id: String,
+    pub label: String,
+    /// Latitude and longitude, in degrees.
+    pub position: Option<(f64, f64)>,
+    pub offset: usize,
+}
+
+pub(super) struct Line {
+    /// The ids of two sites.
+    pub ends: [String; 2],
+    pub settings: Settled,
+    pub weight: Option<f64>,
+    /// The key of a rate or a latency that has no unit.
+    pub bare: Option<String>,
+    pub offset: usize,
+}
+
+#[derive(Default)]
+pub(super) struct Graph {
+    pub sites: Vec<Site>,
+    pub lines: Vec<Line>,
+    pub directed: bool,
+}
+
+/// A link: the indices of its sites, and of the line that describes each direction.
+type Joint = ([usize; 2], [usize; 2]);
+
+impl Graph {
+    pub fn build(mut self, source: &Source, keep: Keep, blueprint: &mut Blueprint) -> Result<(), Fault> {
+        if self.sites.is_empty() {
+            return Err(source.error_at(0, "the file has no nodes").into());
+        }
+        let mut joints = self.joints(source)?;
+        let before = joints.len();
+        joints.retain(|([a, b], _)| a != b);
+        note(blueprint, before - joints.len(), "edge", "from a node to itself: left out");
+        if self.directed {
+            joints = pair_directions(joints, blueprint);
+        }
+        let kept = self.kept_sites(&joints, keep, blueprint);
+        joints.retain(|([a, _], _)| kept[*a]);
+        let nodes = self.add_routers(&kept, blueprint)?;
+        self.fill_in(&joints, source, blueprint)?;
+        for (sites, lines) in joints {
+            let kind = blueprint.kind_of(lines.map(|line| self.lines[line].settings.clone()))?;
+            if let [Some(a), Some(b)] = sites.map(|site| nodes[site]) {
+                blueprint.link(a, b, &kind)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn joints(&self, source: &Source) -> Result<Vec<Joint>, InputError> {
+        let mut index_of = BTreeMap::new();
+        for (index, site) in self.sites.iter().enumerate() {
+            if index_of.insert(site.id.as_str(), index).is_some() {
+                return Err(source.error_at(site.offset, format!("duplicate node id `{}`", site.id)));
+            }
+        }
+        let joint = |(index, line): (usize, &Line)| {
+            let site = |id: &String| {
+                let missing = || {
+                    source.error_at(line.offset, format!("this edge ends at `{id}`, which is no node's id"))
+                };
+                index_of.get(id.as_str()).copied().ok_or_else(missing)
+            };
+            Ok(([site(&line.ends[0])?, site(&line.ends[1])?], [index; 2]))
+        };
+        self.lines.iter().enumerate().map(joint).collect()
+    }
+
+    fn kept_sites(&self, joints: &[Joint], keep: Keep, blueprint: &mut Blueprint) -> Vec<bool> {
+        let mut components = UnionFind::<usize>::new(self.sites.len());
+        for &([a, b], _) in joints {
+            components.union(a, b);
+        }
+        let (component_of, mut sizes) = (components.into_labeling(), vec![0; self.sites.len()]);
+        component_of.iter().for_each(|&component| sizes[component] += 1);
+        let largest =
+            component_of.iter().copied().rev().max_by_key(|&component| sizes[component]).unwrap_or(0);
+        let fate = match keep {
+            Keep::All => "cut off from the largest component: kept, without `keep: largest_component`",
+            Keep::LargestComponent => "cut off from the largest component: left out",
+        };
+        note(blueprint, self.sites.len() - sizes[largest], "node", fate);
+        component_of.iter().map(|&component| keep == Keep::All || component == largest).collect()
+    }
+
+    fn add_routers(&self, kept: &[bool], blueprint: &mut Blueprint) -> Result<Vec<Option<NodeId>>, Fault> {
+        let tidy = |label: &str| {
+            label
+                .split(|c: char| c.is_control() || c.is_whitespace())
+                .filter(|word| !word.is_empty())
+                .collect::<Vec<_>>()
+                .join(" ")
+        };
+        let labels: Vec<String> = self.sites.iter().map(|site| tidy(&site.label)).collect();
+        let in_file: BTreeSet<&str> = labels.iter().map(String::as_str).collect();
+        let (mut uses, mut renamed, mut nodes) = (BTreeMap::new(), 0, Vec::new());
+        for (label, &kept) in labels.iter().zip(kept) {
+            // Names do not depend on `keep`, so they are given out to every node.
+            let uses = uses.entry(label).or_insert(usize::from(Blueprint::check_node_name(label).is_err()));
+            *uses += 1;
+            let mut name = label.clone();
+            while *uses > 1 && in_file.contains(name.as_str()) {
+                *uses += usize::from(name != *label);
+                name = format!("{label}_{uses}");
+            }
+            renamed += usize::from(kept && name != *label);
+            nodes.push(kept.then(|| blueprint.node(&name, "router")).transpose()?);
+        }
+        note(blueprint, renamed, "node", "with a repeated label: given a suffix, such as `_2`");
+        Ok(nodes)
+    }
+
+    /// Gives lines their latencies and weights, and says where each missing value comes from.
+    fn fill_in(
+        &mut self,
+        joints: &[Joint],
+        source: &Source,
+        blueprint: &mut Blueprint,
+    ) -> Result<(), InputError> {
+        let mut positions = self.sites.iter().filter_map(|site| site.position);
+        let on_globe =
+            positions.all(|(latitude, longitude)| latitude.abs() <= 90.0 && longitude.abs() <= 180.0);
+        if !on_globe {
+            blueprint.assume("the coordinates are not on the globe: no latency comes from them");
+        }
+        let (mut by_distance, mut without_latency, mut without_rate, mut rounded) = (0, 0, 0, 0);
+        for &(sites, lines) in joints {
+            let [a, b] = sites.map(|site| self.sites[site].position.filter(|_| on_globe));
+            let by_light = a.zip(b).map(|(a, b)| Time::from_secs_f64(great_circle_km(a, b) * SECONDS_PER_KM));
+            let Line { settings, weight, .. } = &self.lines[lines[0]];
+            by_distance += usize::from(settings.latency.is_none() && by_light.is_some());
+            without_latency += usize::from(settings.latency.or(by_light).is_none());
+            without_rate += usize::from(settings.capacity.is_none());
+            rounded += usize::from(weight.is_some_and(|weight| weight != f64::from(whole_weight(weight))));
+            for line in lines {
+                let Line { settings, weight, offset, .. } = &mut self.lines[line];
+                (settings.latency, settings.weight) =
+                    (settings.latency.or(by_light), weight.map(whole_weight));
+                settings
+                    .clone()
+                    .over(&blueprint.default_link)
+                    .complete()
+                    .map_err(|message| source.error_at(*offset, message))?;
+            }
+        }
+        let defaults = blueprint.default_link.clone();
+        for key in self.lines.iter().filter_map(|line| line.bare.as_ref()).collect::<BTreeSet<_>>() {
+            blueprint.assume(format!("`{key}` in the file has no unit: not used"));
+        }
+        note(blueprint, by_distance, "link", "with a latency from the great-circle distance, at 5us/km");
+        if let Some(latency) = defaults.latency {
+            note(
+                blueprint,
+                without_latency,
+                "link",
+                &format!("without a latency or coordinates: {latency}, from `defaults.link`"),
+            );
+        }
+        if let Some(rate) = defaults.capacity.as_ref().map(Capacity::mean_rate) {
+            note(blueprint, without_rate, "link", &format!("without a rate: {rate}, from `defaults.link`"));
+        }
+        note(blueprint, rounded, "link", "with a weight that is not a whole number from 1: rounded");
+        Ok(())
+    }
+}
+
+fn whole_weight(weight: f64) -> u32 {
+    (weight.round() as u32).max(1)
+}
+
+/// Joins each edge with its opposite. If any has none, the file is an undirected graph that says `directed`.
+fn pair_directions(joints: Vec<Joint>, blueprint: &mut Blueprint) -> Vec<Joint> {
+    let (mut paired, mut waiting) = (Vec::<Joint>::new(), BTreeMap::<_, VecDeque<usize>>::new());
+    for &([a, b], lines) in &joints {
+        match waiting.get_mut(&[b, a]).and_then(VecDeque::pop_front) {
+            Some(index) => paired[index].1[1] = lines[0],
+            None => {
+                waiting.entry([a, b]).or_default().push_back(paired.len());
+                paired.push(([a, b], lines));
+            }
+        }
+    }
+    if 2 * paired.len() == joints.len() {
+        blueprint.assume("the graph is directed: each edge and its opposite are one link");
+        paired
+    } else {
+        blueprint
+            .assume("the graph is directed, but some edges have no opposite: each edge is a two-way link");
+        joints
+    }
+}
+
+fn note(blueprint: &mut Blueprint, count: usize, noun: &str, rest: &str) {
+    if count > 0 {
+        blueprint.assume(format!("{count} {noun}{} {rest}", if count == 1 { "" } else { "s" }));
+    }
+}
+
+/// The haversine formula.
+fn great_circle_km(a: (f64, f64), b: (f64, f64)) -> f64 {
+    let haversine = |degrees: f64| libm::pow(libm::sin(degrees.to_radians() / 2.0), 2.0);
+    let across = libm::cos(a.0.to_radians()) * libm::cos(b.0.to_radians()) * haversine(b.1 - a.1);
+    2.0 * EARTH_RADIUS_KM * libm::asin((haversine(b.0 - a.0) + across).clamp(0.0, 1.0).sqrt())
+}
