@@ -136,7 +136,7 @@ impl Internet {
             network
                 .model_mut(node)
                 .into_iter()
-                .for_each(|switch: &mut Switch| switch.routes = Some(plan.routes.clone()));
+                .for_each(|switch: &mut Switch| switch.connect(node, plan.routes.clone()));
         }
         let mut installed = Installed { plan, map, ideal: Vec::new() };
         installed.ideal = installed.trace_flows(network)?;

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 /// An IP packet. Its size, flow, class and ECN field are in its envelope.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[repr(C)]
 pub struct Packet {
     /// Where it is going.
     pub to: NodeId,
@@ -22,6 +23,8 @@ const _: () = assert!(size_of::<Packet>() <= 32, "a larger packet would need an 
 /// What a packet carries.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
+// With a tag of its own, it is copied in whole words.
+#[repr(u8)]
 pub enum Body {
     /// A UDP datagram, an echo request or an echo reply.
     Datagram {

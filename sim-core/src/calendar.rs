@@ -6,7 +6,9 @@
 //! which they were added, which is what orders messages that one sender sends for one instant.
 
 use crate::event::Event;
+use crate::payload::prefetch;
 use std::mem;
+use std::ops::Range;
 
 pub(crate) const CHUNK: usize = 32;
 const DIGIT_BITS: u32 = 8;
@@ -28,19 +30,13 @@ pub(crate) struct Bucket {
 }
 
 impl Bucket {
-    /// Where in the arena the event lies that was added as number `ordinal`.
-    #[inline(always)]
-    pub fn place(&self, ordinal: usize) -> usize {
-        self.chunks[ordinal / CHUNK] as usize * CHUNK + ordinal % CHUNK
-    }
-
-    /// The events, in the order in which they were added, a chunk at a time.
+    /// The places of the events, in the order in which they were added, a chunk at a time.
     #[inline]
-    pub fn slices<'a>(&'a self, arena: &'a [Event]) -> impl Iterator<Item = &'a [Event]> {
-        let slice = move |(index, &chunk): (usize, &u32)| {
-            &arena[chunk as usize * CHUNK..][..CHUNK.min(self.len - index * CHUNK)]
+    pub fn runs(&self) -> impl Iterator<Item = Range<usize>> {
+        let run = |(index, &chunk): (usize, &u32)| {
+            chunk as usize * CHUNK..chunk as usize * CHUNK + CHUNK.min(self.len - index * CHUNK)
         };
-        self.chunks.iter().enumerate().map(slice)
+        self.chunks.iter().enumerate().map(run)
     }
 }
 
@@ -89,7 +85,7 @@ pub(crate) struct Calendar {
     /// The latest step that was opened. An event waits at the level of the highest digit in which
     /// its step differs from this.
     cursor: u64,
-    blocks: usize,
+    /// The chains of each block, slot by slot.
     near: Vec<Chain>,
     near_blocks: Box<[Vec<u16>; SLOTS]>,
     /// Each slot above level 0, with its earliest step.
@@ -102,7 +98,6 @@ impl Calendar {
         Self {
             arena: Arena::default(),
             cursor: 0,
-            blocks,
             near: vec![Chain::default(); SLOTS * blocks],
             near_blocks: Box::new([const { Vec::new() }; SLOTS]),
             far: vec![(Chain::default(), u64::MAX); SLOTS * LEVELS],
@@ -116,29 +111,38 @@ impl Calendar {
         if (step ^ self.cursor) >> DIGIT_BITS != 0 {
             return self.reserve_far(step);
         }
-        let index = step as usize % SLOTS * self.blocks + usize::from(block);
-        if (self.near[index].tail as usize).is_multiple_of(CHUNK) {
-            self.extend_near(step as usize % SLOTS, block);
-        }
-        let chain = &mut self.near[index];
-        chain.tail += 1;
-        chain.tail as usize - 1
+        self.reserve_near(step as usize % SLOTS, block)
     }
 
+    /// The slot of the step after the open one, and how many slots there are from it on.
+    pub fn slots_ahead(&self) -> (usize, u64) {
+        let next = self.cursor as usize % SLOTS + 1;
+        (next, (SLOTS - next) as u64)
+    }
+
+    /// Makes room for an event in one of those slots.
     #[inline(always)]
-    pub fn fill(&mut self, place: usize, event: Event) {
-        // A free place owns nothing, and looking to make sure would wait for its cache line.
-        mem::forget(mem::replace(&mut self.arena.events[place], event));
+    pub fn reserve_near(&mut self, slot: usize, block: u16) -> usize {
+        let chain = &mut self.near[usize::from(block) * SLOTS + slot];
+        let place = chain.tail as usize;
+        if place.is_multiple_of(CHUNK) {
+            return self.extend_near(slot, block);
+        }
+        chain.tail += 1;
+        prefetch(&self.arena.events, place + 2);
+        place
     }
 
     #[inline(never)]
-    fn extend_near(&mut self, slot: usize, block: u16) {
-        let chain = &mut self.near[slot * self.blocks + usize::from(block)];
+    fn extend_near(&mut self, slot: usize, block: u16) -> usize {
+        let chain = &mut self.near[usize::from(block) * SLOTS + slot];
         if chain.tail == 0 {
             self.near_blocks[slot].push(block);
             self.occupied[0][slot / 64] |= 1 << (slot % 64);
         }
         self.arena.extend(chain);
+        chain.tail += 1;
+        chain.tail as usize - 1
     }
 
     #[inline(never)]
@@ -188,14 +192,14 @@ impl Calendar {
         self.occupied[level][slot / 64] &= !(1 << (slot % 64));
         self.cursor = step;
         self.arena.list(chain, bucket);
-        for ordinal in 0..bucket.len {
-            let event = self.event(bucket.place(ordinal)).detach();
-            let (step, block) = locate(&event);
-            let place = self.reserve(step, block);
-            self.fill(place, event);
-            if ordinal % CHUNK == CHUNK - 1 || ordinal + 1 == bucket.len {
-                self.arena.free_chunks.push(bucket.chunks[ordinal / CHUNK]);
+        for (run, &chunk) in bucket.runs().zip(&bucket.chunks) {
+            for old in run {
+                let event = self.event(old).detach();
+                let (step, block) = locate(&event);
+                let new = self.reserve(step, block);
+                self.event(new).fill(event);
             }
+            self.arena.free_chunks.push(chunk);
         }
     }
 
@@ -204,7 +208,7 @@ impl Calendar {
     pub fn take_bucket(&mut self, bucket: &mut Bucket) -> Option<u16> {
         let slot = self.cursor as usize % SLOTS;
         let block = self.near_blocks[slot].pop()?;
-        let chain = mem::take(&mut self.near[slot * self.blocks + usize::from(block)]);
+        let chain = mem::take(&mut self.near[usize::from(block) * SLOTS + slot]);
         self.arena.list(chain, bucket);
         Some(block)
     }
@@ -238,7 +242,7 @@ impl Calendar {
         let chains = self.near.iter().chain(self.far.iter().map(|(chain, _)| chain));
         for &chain in chains.filter(|chain| chain.tail != 0) {
             self.arena.list(chain, &mut bucket);
-            (0..bucket.len).for_each(|ordinal| take(self.arena.events[bucket.place(ordinal)].detach()));
+            bucket.runs().flatten().for_each(|place| take(self.arena.events[place].detach()));
         }
     }
 }

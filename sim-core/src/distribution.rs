@@ -29,11 +29,22 @@ impl Octave {
     }
 }
 
+#[cold]
+fn find_or_add(octaves: &mut Vec<Octave>, sign_and_exponent: u64) -> usize {
+    octaves.binary_search_by_key(&sign_and_exponent, |octave| octave.sign_and_exponent).unwrap_or_else(
+        |index| {
+            octaves.insert(index, Octave { sign_and_exponent, mantissas: 0, bins: Box::new([0; _]) });
+            index
+        },
+    )
+}
+
 /// Any number of finite samples, in bounded memory.
 #[derive(Clone, Debug, Default)]
 pub struct Distribution {
     octaves: Vec<Octave>,
-    latest: usize,
+    /// Where an octave was last found, by the low bits of its exponent.
+    hints: [u16; 32],
     range: Option<(f64, f64)>,
 }
 
@@ -75,21 +86,22 @@ impl Distribution {
 
     #[inline]
     fn widen(&mut self, (least, most): (f64, f64)) {
-        self.range = Some(self.range.map_or((least, most), |(min, max)| (min.min(least), max.max(most))));
+        if self.range.is_none_or(|(min, max)| least < min || most > max) {
+            self.range = Some(self.range.map_or((least, most), |(min, max)| (min.min(least), max.max(most))));
+        }
     }
 
     #[inline]
     fn octave(&mut self, sign_and_exponent: u64) -> &mut Octave {
-        if self.octaves.get(self.latest).is_none_or(|octave| octave.sign_and_exponent != sign_and_exponent) {
-            let found =
-                self.octaves.binary_search_by_key(&sign_and_exponent, |octave| octave.sign_and_exponent);
-            self.latest = found.unwrap_or_else(|index| {
-                self.octaves
-                    .insert(index, Octave { sign_and_exponent, mantissas: 0, bins: Box::new([0; _]) });
-                index
-            });
+        let hint = &mut self.hints[sign_and_exponent as usize % 32];
+        if self
+            .octaves
+            .get(usize::from(*hint))
+            .is_none_or(|octave| octave.sign_and_exponent != sign_and_exponent)
+        {
+            *hint = find_or_add(&mut self.octaves, sign_and_exponent) as u16;
         }
-        &mut self.octaves[self.latest]
+        &mut self.octaves[usize::from(*hint)]
     }
 
     /// Adds all the samples of another distribution.

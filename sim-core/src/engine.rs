@@ -1,14 +1,14 @@
 //! One engine: runs its nodes a step at a time, bucket by bucket and node by node.
 
-use crate::calendar::{Bucket, Calendar};
+use crate::agenda::{Agenda, Imminent};
+use crate::calendar::Calendar;
 use crate::event::{Event, Origin};
-use crate::kernel::{Imminent, Kernel, World};
-use crate::layout::Home;
+use crate::kernel::{Kernel, Near, World};
+use crate::layout::{Block, Home};
 use crate::metrics::{Recorded, Tally};
 use crate::node::Resident;
-use crate::order::{Key, Sorter};
+use crate::payload::prefetch;
 use crate::{Distribution, Envelope, Failure, LateMessage, NodeId, Record, Time, failure};
-use std::cmp::Reverse;
 use std::sync::Arc;
 use strength_reduce::StrengthReducedU64;
 
@@ -31,9 +31,12 @@ impl Batch {
     }
 
     #[inline(always)]
-    pub(crate) fn push(&mut self, event: Event) {
-        self.earliest = self.earliest.min(event.time);
-        self.events.push(event);
+    pub(crate) fn reserve(&mut self, time: Time) -> &mut Event {
+        self.earliest = self.earliest.min(time);
+        let place = self.events.len();
+        self.events.push(Event::EMPTY);
+        prefetch(&self.events, place + 4);
+        &mut self.events[place]
     }
 }
 
@@ -43,13 +46,8 @@ impl Batch {
 pub struct Engine {
     pub(crate) kernel: Kernel,
     pub(crate) residents: Vec<Resident>,
-    /// How many clusters each block has.
-    blocks: Vec<u16>,
-    bucket: Bucket,
-    keys: Vec<Key>,
-    /// How many of `keys` have been started, so that a bucket can go on after a panic.
-    started: usize,
-    sorter: Sorter,
+    blocks: Vec<Block>,
+    agenda: Agenda,
     events: u64,
 }
 
@@ -59,7 +57,7 @@ impl Engine {
         engines: usize,
         world: &Arc<World>,
         homes: &Arc<[Home]>,
-        blocks: Vec<u16>,
+        blocks: Vec<Block>,
         step: Time,
         distributions: usize,
     ) -> Self {
@@ -74,6 +72,7 @@ impl Engine {
             per_step: StrengthReducedU64::new(step.as_picos()),
             step_start: Time::ZERO,
             step_end: Time::ZERO,
+            near: Near::new(step),
             end: world.end,
             seed: world.seed,
             warmup: world.warmup,
@@ -91,17 +90,7 @@ impl Engine {
             records: Vec::new(),
             failure: None,
         };
-        let (bucket, sorter) = Default::default();
-        Self {
-            kernel,
-            residents: Vec::new(),
-            blocks,
-            bucket,
-            keys: Vec::new(),
-            started: 0,
-            sorter,
-            events: 0,
-        }
+        Self { kernel, residents: Vec::new(), blocks, agenda: Agenda::default(), events: 0 }
     }
 
     /// How many nodes it has.
@@ -163,76 +152,37 @@ impl Engine {
     fn run_steps(&mut self, limit: u64, enough: u64, steps: &mut u64) {
         loop {
             // A bucket is in hand here at the start of a step, or after a panic.
-            while !self.keys.is_empty() {
+            while self.agenda.is_open() {
                 self.run_bucket();
-                self.kernel.calendar.release(&self.bucket);
                 self.next_bucket();
             }
             let go_on = self.events < enough && self.kernel.failure.is_none();
             let Some(step) = self.next_step().filter(|&step| step < limit && go_on) else { return };
-            self.open(step);
+            self.kernel.open_step(step, &mut self.agenda.bucket);
             self.next_bucket();
             *steps += 1;
         }
     }
 
-    #[inline]
-    fn open(&mut self, step: u64) {
-        let kernel = &mut self.kernel;
-        kernel.step_start = kernel.step * step;
-        kernel.step_end = kernel.step_start.saturating_add(kernel.step);
-        let (homes, per_step) = (&kernel.homes, kernel.per_step);
-        let locate = |event: &Event| (event.time.as_picos() / per_step, homes[event.to.index()].block);
-        kernel.calendar.open(step, &mut self.bucket, locate);
-    }
-
-    /// Sorts the keys of the open step's next bucket, if it has one.
+    /// Takes up the open step's next bucket, if it has one.
     #[inline]
     fn next_bucket(&mut self) {
-        let kernel = &mut self.kernel;
-        self.keys.clear();
-        self.started = 0;
-        let Some(block) = kernel.calendar.take_bucket(&mut self.bucket) else { return };
-        let (homes, seed, start) = (&kernel.homes[..], kernel.seed, kernel.step_start.as_picos());
-        for events in self.bucket.slices(kernel.calendar.events()) {
-            let ordinals = self.keys.len() as u32..;
-            self.keys.extend(events.iter().zip(ordinals).map(|(event, ordinal)| {
-                let cluster = homes[event.to.index()].cluster;
-                Key::new(cluster, event.time.as_picos() - start, seed, event.time, event.origin, ordinal)
-            }));
+        let Some(block) = self.kernel.calendar.take_bucket(&mut self.agenda.bucket) else { return };
+        let block = &self.blocks[usize::from(block)];
+        self.agenda.open(block.clusters, &self.kernel);
+        if self.agenda.bucket.len as u64 >= block.weight && self.blocks.len() > 2 {
+            // Loads with no store between them overlap, which they would not while the nodes run.
+            self.residents[block.slots.clone()].iter().for_each(Resident::warm);
         }
-        self.sorter.sort(&mut self.keys, self.blocks[usize::from(block)].into(), kernel.step);
-        kernel.imminent.next_ordinal = self.keys.len() as u32;
-        self.events += self.keys.len() as u64;
     }
 
     #[inline]
     fn run_bucket(&mut self) {
-        while let Some(&key) = self.keys.get(self.started) {
-            if self.kernel.imminent.heap.peek().is_some_and(|Reverse((first, _))| *first < key) {
-                self.run_imminent();
-            } else {
-                self.started += 1;
-                self.handle(self.bucket.place(key.ordinal()));
-            }
+        let (kernel, agenda) = (&mut self.kernel, &mut self.agenda);
+        while let Some(place) = agenda.take(&mut kernel.imminent) {
+            kernel.node = kernel.begin(place).to;
+            self.residents[kernel.homes[kernel.node.index()].slot as usize].handle(place, agenda, kernel);
         }
-        while !self.kernel.imminent.heap.is_empty() {
-            self.run_imminent();
-        }
-    }
-
-    #[inline(never)]
-    fn run_imminent(&mut self) {
-        if let Some(Reverse((_, place))) = self.kernel.imminent.heap.pop() {
-            self.events += 1;
-            self.handle(place as usize);
-            self.kernel.imminent.free_places.push(place);
-        }
-    }
-
-    #[inline(always)]
-    fn handle(&mut self, place: usize) {
-        let to = self.kernel.calendar.event(place).to;
-        self.residents[self.kernel.homes[to.index()].slot as usize].handle(place, &mut self.kernel);
+        self.events += agenda.close(kernel);
     }
 }

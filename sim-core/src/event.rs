@@ -174,6 +174,14 @@ impl Origin {
     }
 }
 
+/// An event without its payload.
+pub(crate) struct Header {
+    pub time: Time,
+    pub to: NodeId,
+    pub origin: Origin,
+    pub envelope: Envelope,
+}
+
 #[repr(C, align(64))]
 pub(crate) struct Event {
     pub time: Time,
@@ -191,6 +199,12 @@ impl Event {
     #[inline]
     pub const fn bare(time: Time, to: NodeId, origin: Origin) -> Self {
         Self { time, to, origin, envelope: Envelope::NONE, payload: Payload::EMPTY }
+    }
+
+    /// Puts an event in a free place, which owns nothing. Looking to make sure would wait for its cache line.
+    #[inline(always)]
+    pub fn fill(&mut self, event: Self) {
+        std::mem::forget(std::mem::replace(self, event));
     }
 
     /// Moves the event out, and leaves one that owns nothing.

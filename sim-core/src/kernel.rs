@@ -1,13 +1,12 @@
 //! The part of an engine that a running node reaches through its context.
 
-use crate::calendar::Calendar;
-use crate::event::{Event, Kind, Origin};
+use crate::agenda::Imminent;
+use crate::calendar::{Bucket, Calendar};
+use crate::event::{Event, Header, Kind, Origin};
 use crate::layout::Home;
 use crate::metrics::{Recorded, Tally};
 use crate::order::Key;
 use crate::{Batch, Envelope, Failure, NodeId, Record, Time, Topology};
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 use std::sync::Arc;
 use strength_reduce::StrengthReducedU64;
 
@@ -19,14 +18,20 @@ pub(crate) struct World {
     pub end: Time,
 }
 
-/// Events that fall inside the running step: nodes' own, and those between nodes of a cluster.
-#[derive(Default)]
-pub(crate) struct Imminent {
-    /// Each with its place in the calendar's arena.
-    pub heap: BinaryHeap<Reverse<(Key, u32)>>,
-    /// Counts on from the bucket's ordinals, so that these follow what was sent in earlier steps.
-    pub next_ordinal: u32,
-    pub free_places: Vec<u32>,
+/// The times just after the running step, for which one test and one product find the bucket.
+pub(crate) struct Near {
+    span: u64,
+    first_slot: usize,
+    /// 2^64 over the width of a step, rounded up, which divides exactly up to `exact_span`.
+    reciprocal: u64,
+    exact_span: u64,
+}
+
+impl Near {
+    pub fn new(step: Time) -> Self {
+        let (reciprocal, overflowed) = (u64::MAX / step.as_picos()).overflowing_add(1);
+        Self { span: 0, first_slot: 0, reciprocal, exact_span: if overflowed { 0 } else { reciprocal - 1 } }
+    }
 }
 
 pub(crate) struct Kernel {
@@ -43,6 +48,7 @@ pub(crate) struct Kernel {
     pub per_step: StrengthReducedU64,
     pub step_start: Time,
     pub step_end: Time,
+    pub near: Near,
     pub end: Time,
     pub seed: u64,
     pub warmup: Time,
@@ -61,43 +67,87 @@ pub(crate) struct Kernel {
 }
 
 impl Kernel {
+    /// Schedules a message. `block` is the receiver's, if it is on this engine.
+    ///
+    /// The message is written once, straight to its place: a copy would stall on the writes.
+    #[inline(always)]
+    pub fn post<M: Send + 'static>(&mut self, event: Header, block: Option<u16>, message: M) {
+        if let Some(place) = self.reserve(event.time, event.to, event.origin, block) {
+            (place.time, place.to, place.origin, place.envelope) =
+                (event.time, event.to, event.origin, event.envelope);
+            place.payload.fill(message);
+        }
+    }
+
     #[inline(always)]
     pub fn schedule(&mut self, event: Event) {
-        let home = self.homes[event.to.index()];
-        let time = event.time;
-        if time < self.step_end || time >= self.end {
-            self.schedule_unusual(event);
-        } else if home.engine == self.index {
-            let place = self.calendar.reserve(time.as_picos() / self.per_step, home.block);
-            self.calendar.fill(place, event);
-        } else {
-            self.outboxes[usize::from(home.engine)].push(event);
+        if let Some(place) = self.reserve(event.time, event.to, event.origin, self.block_of(event.to)) {
+            place.fill(event);
+        }
+    }
+
+    #[inline(always)]
+    pub fn block_of(&self, node: NodeId) -> Option<u16> {
+        self.homes[node.index()].block_on(self.index)
+    }
+
+    /// Finds a free place for an event, unless the run ends before it.
+    #[inline(always)]
+    fn reserve(&mut self, time: Time, to: NodeId, origin: Origin, block: Option<u16>) -> Option<&mut Event> {
+        let ahead = time.as_picos().wrapping_sub(self.step_end.as_picos());
+        match block {
+            Some(block) if ahead < self.near.span => {
+                let steps = (u128::from(ahead) * u128::from(self.near.reciprocal)) >> 64;
+                let place = self.calendar.reserve_near(self.near.first_slot + steps as usize, block);
+                Some(self.calendar.event(place))
+            }
+            _ => self.reserve_anywhere(time, to, origin),
         }
     }
 
     #[inline(never)]
-    fn schedule_unusual(&mut self, event: Event) {
-        if event.time >= self.end {
-            self.tally.beyond_end += u64::from(event.origin.is_packet());
-            return;
+    fn reserve_anywhere(&mut self, time: Time, to: NodeId, origin: Origin) -> Option<&mut Event> {
+        let home = self.homes[to.index()];
+        if time >= self.end {
+            self.tally.beyond_end += u64::from(origin.is_packet());
+            return None;
         }
-        let (home, own) = (self.homes[event.to.index()], self.homes[self.node.index()]);
-        assert!(
-            (home.engine, home.block, home.cluster) == (own.engine, own.block, own.cluster),
-            "the step is wider than the lookahead"
-        );
-        let offset = (event.time - self.step_start).as_picos();
-        let key =
-            Key::new(home.cluster, offset, self.seed, event.time, event.origin, self.imminent.next_ordinal);
-        self.imminent.next_ordinal =
-            self.imminent.next_ordinal.checked_add(1).expect("a step has 2^32 events");
-        let place = self
-            .imminent
-            .free_places
-            .pop()
-            .unwrap_or_else(|| self.calendar.lend(&mut self.imminent.free_places));
-        self.calendar.fill(place as usize, event);
-        self.imminent.heap.push(Reverse((key, place)));
+        let place = if time < self.step_end {
+            let own = self.homes[self.node.index()];
+            let is_own_cluster =
+                (home.engine, home.block, home.cluster) == (own.engine, own.block, own.cluster);
+            assert!(is_own_cluster, "the step is wider than the lookahead");
+            let position = home.position((time - self.step_start).as_picos(), self.step.as_picos());
+            self.imminent
+                .reserve(&mut self.calendar, |place| Key::new(position, self.seed, time, origin, place))
+        } else if home.engine == self.index {
+            self.calendar.reserve(time.as_picos() / self.per_step, home.block)
+        } else {
+            return Some(self.outboxes[usize::from(home.engine)].reserve(time));
+        };
+        Some(self.calendar.event(place))
+    }
+
+    /// Moves on to a step, which must be the next that holds events.
+    #[inline]
+    pub fn open_step(&mut self, step: u64, scratch: &mut Bucket) {
+        self.step_start = self.step * step;
+        self.step_end = self.step_start.saturating_add(self.step);
+        let (homes, per_step) = (&self.homes, self.per_step);
+        let locate = |event: &Event| (event.time.as_picos() / per_step, homes[event.to.index()].block);
+        self.calendar.open(step, scratch, locate);
+        let (first_slot, slots) = self.calendar.slots_ahead();
+        let before_end = self.end.saturating_sub(self.step_end).as_picos();
+        self.near.first_slot = first_slot;
+        self.near.span = (slots * self.step.as_picos()).min(before_end).min(self.near.exact_span);
+    }
+
+    /// Makes the event at `place` the running one.
+    #[inline(always)]
+    pub fn begin(&mut self, place: usize) -> &mut Event {
+        let event = self.calendar.event(place);
+        (self.now, self.origin, self.envelope) = (event.time, event.origin, event.envelope);
+        event
     }
 
     /// Schedules an event without a payload for the running node.

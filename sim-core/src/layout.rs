@@ -3,13 +3,14 @@
 //! Nodes that can affect each other inside a step form a cluster, which runs in time order. A block
 //! is a run of clusters whose events for one step fit in cache together.
 
-use crate::order::Key;
 use crate::{NodeId, Side, Time, Topology};
 use petgraph::unionfind::UnionFind;
 
 /// How many nodes and ports a block aims for.
-const BLOCK_WEIGHT: u64 = 256;
+const BLOCK_WEIGHT: u64 = 192;
 const MOST_BLOCKS: u64 = 512;
+/// With up to 2^16 clusters in a block, positions in a bucket then fit in 64 bits.
+const WIDEST_STEP: Time = Time::from_secs(1);
 
 /// Which engine runs each node, and how wide a step is. Results depend on neither.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -55,7 +56,7 @@ impl Placement {
     }
 
     pub(crate) fn safe_step(&self, topology: &Topology) -> Time {
-        let widest = self.step.clamp(Time::TICK, Time::from_picos(1 << Key::OFFSET_BITS));
+        let widest = self.step.clamp(Time::TICK, WIDEST_STEP);
         self.lookahead(topology).into_iter().fold(widest, Time::min)
     }
 }
@@ -85,10 +86,42 @@ pub(crate) struct Home {
     pub cluster: u16,
 }
 
+impl Home {
+    /// Orders the events of a bucket by cluster, and then by their offset from the start of the step.
+    #[inline(always)]
+    pub fn position(self, offset: u64, step_width: u64) -> u64 {
+        u64::from(self.cluster) * step_width + offset
+    }
+
+    /// The block, if the node is on this engine.
+    #[inline(always)]
+    pub fn block_on(self, engine: u16) -> Option<u16> {
+        (self.engine == engine).then_some(self.block)
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Block {
+    pub clusters: u16,
+    /// How many nodes and ports it has.
+    pub weight: u64,
+    /// From its first cluster's first node to its last cluster's.
+    pub slots: std::ops::Range<usize>,
+}
+
+impl Block {
+    /// Whether a cluster should go in this block. A bucket is sorted fastest if its clusters are about equally busy.
+    fn suits(&self, weight: u64, wanted: u64) -> bool {
+        let mean = self.weight / u64::from(self.clusters);
+        let is_alike = weight <= 4 * mean && mean <= 4 * weight;
+        self.clusters < u16::MAX && self.weight < if is_alike { wanted } else { wanted / 4 }
+    }
+}
+
 pub(crate) struct Layout {
     pub homes: Vec<Home>,
-    /// For each engine, how many clusters each of its blocks has.
-    pub blocks: Vec<Vec<u16>>,
+    /// Each engine's blocks.
+    pub blocks: Vec<Vec<Block>>,
 }
 
 impl Layout {
@@ -103,25 +136,28 @@ impl Layout {
         }
 
         let mut homes = vec![Home::default(); leaders.len()];
-        let mut blocks = vec![Vec::<u16>::new(); placement.engines];
-        let (mut slots, mut filled) = (vec![0; placement.engines], vec![0; placement.engines]);
+        let mut blocks = vec![Vec::<Block>::new(); placement.engines];
+        let mut slots = vec![0; placement.engines];
         for node in topology.nodes() {
             let (engine, leader) = (engine_of(node), leaders[node.index()]);
+            let (slot, blocks, weight) = (slots[engine], &mut blocks[engine], cluster_weights[node.index()]);
             let home = if leader != node {
                 homes[leader.index()]
             } else {
-                let (blocks, filled) = (&mut blocks[engine], &mut filled[engine]);
-                let full = *filled >= BLOCK_WEIGHT.max(engine_weights[engine] / MOST_BLOCKS);
-                if full || blocks.last().is_none_or(|&clusters| clusters == u16::MAX) {
-                    blocks.push(0);
-                    *filled = 0;
+                let wanted = BLOCK_WEIGHT.max(engine_weights[engine] / MOST_BLOCKS);
+                if !blocks.last().is_some_and(|block| block.suits(weight, wanted)) {
+                    blocks.push(Block { clusters: 0, weight: 0, slots: slot..slot });
                 }
-                *filled += cluster_weights[node.index()];
-                let block = blocks.len() - 1;
-                blocks[block] += 1;
-                Home { slot: 0, engine: engine as u16, block: block as u16, cluster: blocks[block] - 1 }
+                let index = blocks.len() - 1;
+                let block = &mut blocks[index];
+                *block = Block {
+                    clusters: block.clusters + 1,
+                    weight: block.weight + weight,
+                    slots: block.slots.start..slot + 1,
+                };
+                Home { slot: 0, engine: engine as u16, block: index as u16, cluster: block.clusters - 1 }
             };
-            homes[node.index()] = Home { slot: slots[engine], ..home };
+            homes[node.index()] = Home { slot: slot as u32, ..home };
             slots[engine] += 1;
         }
         Self { homes, blocks }

@@ -3,6 +3,7 @@
 //! This crate knows nothing of threads, files or protocols. Most programs use it through the
 //! `paceline` crate.
 
+mod agenda;
 mod calendar;
 mod cloud;
 mod context;

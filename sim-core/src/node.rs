@@ -1,9 +1,10 @@
 //! The trait that every model of a node implements, and the state that the kernel keeps beside it.
 
+use crate::agenda::Agenda;
 use crate::cloud::Attachment;
 use crate::event::Kind;
 use crate::kernel::Kernel;
-use crate::payload::Payload;
+use crate::payload::{Payload, prefetch};
 use crate::port::PortState;
 use crate::timers::Timers;
 use crate::{Context, Invalid, NodeId, Port, Stream, Time, Timer};
@@ -68,8 +69,8 @@ pub(crate) enum Call {
 }
 
 pub(crate) trait Driven: Any + Send {
-    /// Hands over the message at `place` in the calendar.
-    fn deliver(&mut self, place: usize, state: &mut NodeState, kernel: &mut Kernel);
+    /// Hands over the running message, at `place` in the calendar, and any that follow it over links.
+    fn deliver(&mut self, place: usize, agenda: &mut Agenda, state: &mut NodeState, kernel: &mut Kernel);
     fn call(&mut self, call: Call, state: &mut NodeState, kernel: &mut Kernel);
     fn succeed(&mut self, crashed: Box<dyn AnyNode>);
     fn message_type(&self) -> TypeId;
@@ -77,11 +78,36 @@ pub(crate) trait Driven: Any + Send {
 }
 
 impl<N: Node> Driven for N {
-    fn deliver(&mut self, place: usize, state: &mut NodeState, kernel: &mut Kernel) {
-        match kernel.calendar.event(place).payload.take() {
-            Some(message) => self.on_message(message, &mut Context::new(state, kernel)),
-            None => kernel.fail(format!("it was sent a message that is not a {}", type_name::<N::Message>())),
+    fn deliver(&mut self, mut place: usize, agenda: &mut Agenda, state: &mut NodeState, kernel: &mut Kernel) {
+        kernel.holding = kernel.origin.is_packet();
+        let (id, keys) = (state.id, &agenda.keys[..]);
+        loop {
+            let payload = &mut kernel.calendar.event(place).payload;
+            if !payload.holds::<N::Message>() {
+                return kernel
+                    .fail(format!("it was sent a message that is not a {}", type_name::<N::Message>()));
+            }
+            self.on_message(payload.take(), &mut Context::new(state, kernel));
+            kernel.tally.delivered += u64::from(kernel.holding);
+
+            let [next, rest @ ..] = &keys[agenda.started..] else { break };
+            rest.get(2)
+                .into_iter()
+                .for_each(|ahead| prefetch(kernel.calendar.events(), ahead.place as usize));
+            let event = &kernel.calendar.events()[next.place as usize];
+            if event.to != id
+                || !event.origin.is(Kind::Link)
+                || kernel.imminent.comes_before(next)
+                || state.crashed
+            {
+                break;
+            }
+            (place, kernel.holding) = (next.place as usize, true);
+            agenda.started += 1;
+            kernel.begin(place);
         }
+        kernel.holding = false;
+        kernel.note_activity();
     }
 
     fn call(&mut self, call: Call, state: &mut NodeState, kernel: &mut Kernel) {
@@ -139,29 +165,26 @@ pub(crate) struct Resident {
 }
 
 impl Resident {
-    /// Handles the event at `place` in the calendar.
+    /// Brings the node's state into cache.
+    #[inline]
+    pub fn warm(&self) {
+        std::hint::black_box(
+            self.state.ports.iter().fold(self.state.id.0.into(), |sum: u64, port| sum ^ port.warm()),
+        );
+    }
+
+    /// Handles the running event, which is at `place` in the calendar.
     #[inline(always)]
-    pub fn handle(&mut self, place: usize, kernel: &mut Kernel) {
-        let event = kernel.calendar.event(place);
-        let (time, origin, envelope) = (event.time, event.origin, event.envelope);
-        (kernel.now, kernel.node, kernel.origin, kernel.envelope) = (time, self.state.id, origin, envelope);
-        if origin.is(Kind::Link) && !self.state.crashed {
-            self.receive(place, kernel);
+    pub fn handle(&mut self, place: usize, agenda: &mut Agenda, kernel: &mut Kernel) {
+        if kernel.origin.is(Kind::Link) && !self.state.crashed {
+            self.model.deliver(place, agenda, &mut self.state, kernel);
         } else {
-            self.handle_other(place, kernel);
+            self.handle_other(place, agenda, kernel);
         }
     }
 
-    #[inline(always)]
-    fn receive(&mut self, place: usize, kernel: &mut Kernel) {
-        kernel.holding = true;
-        self.model.deliver(place, &mut self.state, kernel);
-        kernel.tally.delivered += u64::from(std::mem::take(&mut kernel.holding));
-        kernel.note_activity();
-    }
-
     #[inline(never)]
-    fn handle_other(&mut self, place: usize, kernel: &mut Kernel) {
+    fn handle_other(&mut self, place: usize, agenda: &mut Agenda, kernel: &mut Kernel) {
         let (state, origin, envelope) = (&mut self.state, kernel.origin, kernel.envelope);
         let port = origin.source() as usize;
         match origin.kind() {
@@ -172,21 +195,19 @@ impl Resident {
             }
             Kind::Own if envelope.label != state.life => drop(take_payload(place, kernel)),
             Kind::Own | Kind::Signal if state.crashed => drop(take_payload(place, kernel)),
-            Kind::Own | Kind::Signal => {
-                self.model.deliver(place, state, kernel);
-                kernel.note_activity();
-            }
             Kind::Link | Kind::Access | Kind::Cloud if state.crashed => {
                 drop(take_payload(place, kernel));
                 kernel.tally.drop("node_down");
             }
-            Kind::Link | Kind::Cloud => self.receive(place, kernel),
+            Kind::Own | Kind::Signal | Kind::Link | Kind::Cloud => {
+                self.model.deliver(place, agenda, state, kernel)
+            }
             Kind::Access => state.attachment.receive(kernel.calendar.event(place).detach(), kernel),
             Kind::Depart => state.ports[port].on_depart(kernel),
             Kind::Lost => {
                 state.ports[port].on_lost();
                 let cause = take_payload(place, kernel).take();
-                kernel.tally.drop(cause.unwrap_or_default());
+                kernel.tally.drop(cause);
             }
             Kind::Ready => {
                 state.ports[port].wanted = false;

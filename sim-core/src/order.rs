@@ -13,127 +13,137 @@ use crate::event::{Kind, Origin};
 /// queue. Two sources never get the same rank.
 #[inline(always)]
 pub fn tie(seed: u64, time: Time, source: u32) -> u32 {
-    let product =
-        u128::from(time.as_picos() ^ seed.rotate_left(40) ^ 0x2d35_8dcc_aa6c_78a5) * 0x9e37_79b9_7f4a_7c15;
-    let hash = product as u64 ^ (product >> 64) as u64;
-    // Each of these operations is one-to-one on numbers of this width.
-    let rank = (source ^ hash as u32).wrapping_mul((hash >> 32) as u32 | 1) & Origin::SOURCE_MASK;
-    (rank ^ rank >> 14).wrapping_mul(0x2c1b_3c6d) & Origin::SOURCE_MASK
+    let hash = (time.as_picos() ^ seed).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    // Each of these operations is one-to-one on the low bits, which alone are kept.
+    let rank = (source ^ (hash >> 36) as u32).wrapping_mul(0x2c1b_3c6d) & Origin::SOURCE_MASK;
+    (rank ^ rank >> 14).wrapping_mul(0x297a_2d39) & Origin::SOURCE_MASK
 }
 
-/// An event's place in a step, and where to find the event.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Key(u128);
+/// An event's turn in its bucket, and its place in the calendar's arena.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Key {
+    /// The cluster's index times the width of a step, plus the time since the start of the step.
+    position: u64,
+    /// The kind and the tie.
+    rank: u32,
+    pub place: u32,
+}
+
+/// A key without its place. Events with equal turns keep the order in which they were sent.
+pub(crate) type Turn = u128;
 
 impl Key {
-    /// A step is at most this many bits of picoseconds wide.
-    pub const OFFSET_BITS: u32 = 40;
-
-    /// `cluster` counts from the start of the block, and `offset` from the start of the step.
     #[inline(always)]
-    pub fn new(cluster: u16, offset: u64, seed: u64, time: Time, origin: Origin, ordinal: u32) -> Self {
-        let message = origin.0 & !Origin::SOURCE_MASK | tie(seed, time, origin.source());
-        let rank = if origin.0 >= Origin::new(Kind::Link, 0).0 { message } else { origin.0 };
-        let high = u64::from(cluster) << Self::OFFSET_BITS | offset;
-        Self(u128::from(high) << 64 | u128::from(u64::from(rank) << 32 | u64::from(ordinal)))
+    pub fn new(position: u64, seed: u64, time: Time, origin: Origin, place: u32) -> Self {
+        let message = origin.0 & !Origin::SOURCE_MASK | tie(seed, time, origin.0);
+        Self {
+            position,
+            rank: if origin.0 >= Origin::new(Kind::Link, 0).0 { message } else { origin.0 },
+            place,
+        }
     }
 
     #[inline(always)]
-    pub fn ordinal(self) -> usize {
-        self.0 as u32 as usize
-    }
-
-    #[inline(always)]
-    fn cluster(self) -> usize {
-        (self.0 >> (64 + Self::OFFSET_BITS)) as usize
-    }
-
-    #[inline(always)]
-    fn offset(self) -> u64 {
-        (self.0 >> 64) as u64 & ((1 << Self::OFFSET_BITS) - 1)
+    pub fn turn(self) -> Turn {
+        u128::from(self.position) << 64 | u128::from(self.rank)
     }
 }
 
-/// Sorts keys in close to linear time, by dealing them into about two bins for each key.
+/// A stable sort in close to linear time: keys are dealt into about as many bins, by their position.
 #[derive(Default)]
 pub(crate) struct Sorter {
-    /// For each cluster, its first bin and its number of bins.
-    spans: Vec<(u32, u32)>,
-    bin_of: Vec<u32>,
-    bin_starts: Vec<u32>,
+    bins: Vec<u32>,
+    /// Each key's bin, and how many keys came to that bin before it.
+    seats: Vec<(u32, u32)>,
     dealt: Vec<Key>,
 }
 
 impl Sorter {
-    const BINS_PER_KEY: u32 = 2;
-    /// Up to this many keys, comparing them is quicker than dealing them.
-    const FEW: usize = 24;
+    /// Up to this many keys, an insertion sort is the quickest.
+    const FEW: usize = 16;
 
+    /// Sorts keys whose positions are below `span`.
     #[inline]
-    pub fn sort(&mut self, keys: &mut Vec<Key>, clusters: usize, step: Time) {
-        if keys.len() <= Self::FEW || keys.len() * 16 < clusters {
-            keys.sort_unstable();
-        } else {
-            self.deal(keys, clusters, step);
-        }
+    pub fn sort(&mut self, keys: &mut Vec<Key>, span: u64) {
+        if keys.len() <= Self::FEW { settle(keys) } else { self.deal(keys, span) }
     }
 
-    fn deal(&mut self, keys: &mut Vec<Key>, clusters: usize, step: Time) {
-        self.spans.clear();
-        self.spans.resize(clusters, (0, 0));
-        for key in keys.iter() {
-            self.spans[key.cluster()].1 += Self::BINS_PER_KEY;
-        }
-        let mut bins = 0;
-        for span in &mut self.spans {
-            span.0 = bins;
-            bins += span.1;
-        }
-
-        self.bin_starts.clear();
-        self.bin_starts.resize(bins as usize, 0);
-        self.bin_of.clear();
-        let (spans, starts) = (&self.spans[..], &mut self.bin_starts[..]);
-        let reciprocal = u64::MAX / step.as_picos();
-        self.bin_of.extend(keys.iter().map(|key| {
-            let (first, count) = spans[key.cluster()];
-            let share_of_step = (key.offset() * reciprocal) >> 32;
-            let bin = first + ((share_of_step * u64::from(count)) >> 32) as u32;
-            starts[bin as usize] += 1;
-            bin
-        }));
-        let (mut total, mut crowded) = (0, false);
-        for start in starts.iter_mut() {
-            crowded |= *start > Self::FEW as u32;
-            total += std::mem::replace(start, total);
+    #[inline(never)]
+    fn deal(&mut self, keys: &mut Vec<Key>, span: u64) {
+        let count = (3 * keys.len() as u64 / 2).min(span);
+        let scale = (u64::MAX / span).saturating_mul(count);
+        let bin_of = |key: &Key| ((u128::from(key.position) * u128::from(scale)) >> 64) as u32;
+        self.bins.clear();
+        self.bins.resize((count as usize).next_multiple_of(8), 0);
+        self.seats.clear();
+        self.seats.extend(keys.iter().map(|key| (bin_of(key), 0)));
+        let bins = &mut self.bins[..];
+        in_batches(
+            &mut self.seats,
+            |seat| seat.0,
+            |seat, bin| {
+                seat.1 = bins[bin as usize];
+                bins[bin as usize] += 1;
+            },
+        );
+        let crowded = bins.iter().fold(0, |all, &count| all | count) > Self::FEW as u32;
+        let mut total = 0;
+        for row in bins.as_chunks_mut::<8>().0 {
+            row.iter_mut().for_each(|bin| total += std::mem::replace(bin, total));
         }
 
         self.dealt.resize(keys.len(), Key::default());
-        let dealt = &mut self.dealt[..];
-        for (&key, &bin) in keys.iter().zip(&self.bin_of) {
-            dealt[starts[bin as usize] as usize] = key;
-            starts[bin as usize] += 1;
-        }
+        std::mem::swap(keys, &mut self.dealt);
+        let (keys, mut undealt) = (&mut keys[..], self.dealt.iter());
+        in_batches(
+            &mut self.seats,
+            |&(bin, index)| bins[bin as usize] + index,
+            |_, index| {
+                keys[index as usize] = undealt.next().copied().unwrap_or_default();
+            },
+        );
         if crowded {
-            let mut start = 0;
-            for &end in starts.iter() {
-                if (end - start) as usize > Self::FEW {
-                    dealt[start as usize..end as usize].sort_unstable();
-                }
-                start = end;
+            let ends = bins.iter().skip(1).copied().chain([total]);
+            for (&start, end) in
+                bins.iter().zip(ends).filter(|&(start, end)| (end - start) as usize > Self::FEW)
+            {
+                keys[start as usize..end as usize].sort_by_key(|key| key.turn());
             }
         }
-        settle(dealt);
-        std::mem::swap(keys, &mut self.dealt);
+        settle(keys);
     }
 }
 
-/// An insertion sort, for keys that are each near their place.
+/// Finds an index for each of several items before it writes at any of them.
+///
+/// Virtual machines often keep a load from passing a store whose address is not known yet. One item
+/// at a time, each would then wait for the one before.
+#[inline(always)]
+fn in_batches<T>(items: &mut [T], find: impl Fn(&T) -> u32, mut write: impl FnMut(&mut T, u32)) {
+    let (batches, rest) = items.as_chunks_mut::<8>();
+    for batch in batches {
+        let mut indices = [0; 8];
+        indices.iter_mut().zip(&*batch).for_each(|(index, item)| *index = find(item));
+        batch.iter_mut().zip(indices).for_each(|(item, index)| write(item, index));
+    }
+    for item in rest {
+        let index = find(item);
+        write(item, index);
+    }
+}
+
+/// An insertion sort, for keys that are few or are each near their place.
+#[inline]
 fn settle(keys: &mut [Key]) {
+    let Some(mut greatest) = keys.first().map(|key| key.turn()) else { return };
     for next in 1..keys.len() {
         let key = keys[next];
+        if key.turn() >= greatest {
+            greatest = key.turn();
+            continue;
+        }
         let mut place = next;
-        while place > 0 && key < keys[place - 1] {
+        while place > 0 && key.turn() < keys[place - 1].turn() {
             keys[place] = keys[place - 1];
             place -= 1;
         }

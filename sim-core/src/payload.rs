@@ -27,10 +27,10 @@ impl<T: 'static> KindOf<T> {
     };
 
     /// # Safety
-    /// `space` was filled by `Payload::new::<T>`, and is not read again.
+    /// `space` was filled by `Payload::fill::<T>`, and is not read again.
     #[inline(always)]
     unsafe fn read(space: &Space) -> T {
-        // SAFETY: `new` wrote a `T` if it fits and a `Box<T>` if not, both properly aligned.
+        // SAFETY: `fill` wrote a `T` if it fits and a `Box<T>` if not, both properly aligned.
         unsafe {
             if Self::FITS {
                 space.as_ptr().cast::<T>().read()
@@ -52,31 +52,38 @@ pub(crate) struct Payload {
 impl Payload {
     pub const EMPTY: Self = Self { kind: None, space: Space::uninit(), marker: PhantomData };
 
-    #[inline(always)]
     pub fn new<T: Send + 'static>(value: T) -> Self {
-        let mut space = Space::uninit();
+        let mut payload = Self::EMPTY;
+        payload.fill(value);
+        payload
+    }
+
+    /// Puts a value into a payload that is empty. One that was there would be leaked.
+    #[inline(always)]
+    pub fn fill<T: Send + 'static>(&mut self, value: T) {
         // SAFETY: `FITS` checks size and alignment, and a box of a sized type is one pointer.
         unsafe {
             if KindOf::<T>::FITS {
-                space.as_mut_ptr().cast::<T>().write(value);
+                self.space.as_mut_ptr().cast::<T>().write(value);
             } else {
-                space.as_mut_ptr().cast::<Box<T>>().write(Box::new(value));
+                self.space.as_mut_ptr().cast::<Box<T>>().write(Box::new(value));
             }
         }
-        Self { kind: Some(KindOf::<T>::KIND), space, marker: PhantomData }
+        self.kind = Some(KindOf::<T>::KIND);
     }
 
-    /// Moves the value out, if it is a `T`.
     #[inline(always)]
-    pub fn take<T: 'static>(&mut self) -> Option<T> {
-        let kind = self.kind?;
-        // A constant may have several addresses, so an unequal address proves nothing.
-        if !std::ptr::eq(kind, KindOf::<T>::KIND) && kind.id != TypeId::of::<T>() {
-            return None;
-        }
+    pub fn holds<T: 'static>(&self) -> bool {
+        self.kind.is_some_and(|kind| kind.id == TypeId::of::<T>())
+    }
+
+    /// Moves the value out. Panics unless it is a `T`.
+    #[inline(always)]
+    pub fn take<T: 'static>(&mut self) -> T {
+        assert!(self.holds::<T>(), "a payload was taken for another type than its own");
         self.kind = None;
         // SAFETY: the kind was that of `T`, and clearing it prevents a second read.
-        Some(unsafe { KindOf::<T>::read(&self.space) })
+        unsafe { KindOf::<T>::read(&self.space) }
     }
 
     /// Moves the payload out, whatever its type.
@@ -96,6 +103,18 @@ impl Drop for Payload {
     }
 }
 
+/// Asks for the cache line of `items[index]`, which need not exist.
+#[inline(always)]
+pub(crate) fn prefetch<T>(items: &[T], index: usize) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has SSE, and a prefetch of any address has no effect but on speed.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(items.as_ptr().wrapping_add(index).cast());
+    }
+    let _ = (items, index);
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -104,11 +123,11 @@ mod tests {
     #[test]
     fn a_value_comes_out_once_and_only_as_its_own_type() {
         let mut payload = Payload::new(7u32);
-        assert_eq!(payload.take::<i32>(), None);
-        assert_eq!(payload.take::<u32>(), Some(7));
-        assert_eq!(payload.take::<u32>(), None);
-        assert_eq!(Payload::new([9u64; 40]).take(), Some([9u64; 40]));
-        assert_eq!(Payload::new(u128::MAX).take(), Some(u128::MAX));
+        assert!(!payload.holds::<i32>());
+        assert_eq!(payload.take::<u32>(), 7);
+        assert!(!payload.holds::<u32>());
+        assert_eq!(Payload::new([9u64; 40]).take::<[u64; 40]>(), [9; 40]);
+        assert_eq!(Payload::new(u128::MAX).take::<u128>(), u128::MAX);
     }
 
     #[test]

@@ -63,7 +63,7 @@ impl Simulation {
             }
         }
         for (order, Fault { node, at, successor }) in (0..).zip(faults) {
-            let payload = successor.map_or(Payload::EMPTY, Payload::new);
+            let payload = Payload::new(successor);
             simulation.schedule(Event { payload, ..Event::bare(at, node, Origin::new(Kind::Fault, order)) });
         }
         simulation
@@ -80,8 +80,10 @@ impl Simulation {
             Engine::new(index, count, &self.world, &homes, blocks, step, self.distributions)
         };
         self.engines = blocks.into_iter().enumerate().map(engine).collect();
-        for (resident, &engine) in residents.zip(&self.placement.engine_of) {
-            self.engines[usize::from(engine)].residents.push(resident);
+        for (mut resident, &engine) in residents.zip(&self.placement.engine_of) {
+            let engine = &mut self.engines[usize::from(engine)];
+            resident.state.ports.iter_mut().for_each(|port| port.find_peer(&engine.kernel));
+            engine.residents.push(resident);
         }
     }
 

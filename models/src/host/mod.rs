@@ -7,7 +7,8 @@ pub use io::Io;
 pub(crate) use io::{Ending, Ledger};
 
 use crate::internet::Plan;
-use crate::switch::{NO_ROUTE, forward};
+use crate::routing::choose;
+use crate::switch::forward;
 use crate::{End, Endpoint, Packet};
 use io::Binding;
 use paceline_core::{Context, Node, Port, Stream, Timer};
@@ -112,10 +113,12 @@ impl Host {
 
     #[inline(never)]
     fn pass_on(&mut self, packet: Packet, cx: &mut Context<Self>) {
-        match &self.stack {
-            Some(stack) if self.forwards => forward(&*stack.plan.routes, packet, cx),
-            _ => cx.discard(NO_ROUTE),
-        }
+        let routes = self.stack.as_ref().filter(|_| self.forwards).map(|stack| &*stack.plan.routes);
+        forward(
+            routes.and_then(|routes| choose(routes, cx.id(), packet.to, packet.entropy, cx.now())),
+            packet,
+            cx,
+        );
     }
 }
 

@@ -6,7 +6,7 @@ mod tiers;
 
 pub use map::{Exit, Map, Role};
 pub use shortest::{Metric, ShortestPaths};
-pub use tiers::{Tier, Tiers};
+pub use tiers::{Rule, Tier, Tiers};
 
 use paceline_core::{NodeId, Port, Time, mix};
 use std::sync::Arc;
@@ -15,6 +15,11 @@ use std::sync::Arc;
 pub trait Routes: Send + Sync {
     /// The ports of `at` that lead to `to` at this time. Each flow takes one of them by its hash.
     fn next_hops(&self, at: NodeId, to: NodeId, now: Time) -> &[Port];
+
+    /// All of a node's routes as one rule, if they are that simple and never change. It saves time.
+    fn rule(&self, _at: NodeId) -> Option<Rule> {
+        None
+    }
 
     /// The times at which the routes change, in order.
     fn changes(&self) -> &[Time] {
@@ -28,10 +33,27 @@ pub trait Routing {
     fn routes(&self, map: &Arc<Map>) -> Arc<dyn Routes>;
 }
 
-/// Per-flow ECMP. The node is part of the hash, so that one tier's choice says nothing of the next's.
+/// Per-flow ECMP. Each node hashes in its own way, so that one tier's choice says nothing of the next's.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Ecmp(u64);
+
+impl Ecmp {
+    #[inline(always)]
+    pub fn at(node: NodeId) -> Self {
+        Self(mix(u64::from(node.0) + 1) | 1)
+    }
+
+    /// Which of `count` ways a flow takes.
+    #[inline(always)]
+    pub fn pick(self, to: NodeId, entropy: u16, count: u32) -> u32 {
+        let hash = (u64::from(entropy) << 32 | u64::from(to.0)).wrapping_mul(self.0);
+        ((u128::from(hash) * u128::from(count)) >> 64) as u32
+    }
+}
+
+/// The port that a flow takes out of a node.
 #[inline(always)]
 pub(crate) fn choose(routes: &dyn Routes, at: NodeId, to: NodeId, entropy: u16, now: Time) -> Option<Port> {
     let ports = routes.next_hops(at, to, now);
-    let hash = mix((u64::from(at.0) << 16 | u64::from(entropy)) << 22 ^ u64::from(to.0)) >> 32;
-    ports.get(((hash * ports.len() as u64) >> 32) as usize).copied()
+    ports.get(Ecmp::at(at).pick(to, entropy, ports.len() as u32) as usize).copied()
 }

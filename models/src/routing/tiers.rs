@@ -26,13 +26,26 @@ pub struct Tiers {
     pub tiers: Vec<Tier>,
 }
 
+/// The routes of one switch of a [`Tier`].
 #[derive(Clone, Copy)]
-struct Rule {
+pub struct Rule {
     first_below: u32,
     hosts_below: u32,
-    hosts_per_port: u32,
+    /// 2^63 over the hosts below each port, rounded up, as a product is quicker than a quotient.
+    per_port: u64,
     down_ports: u32,
-    ports: u32,
+    up_ports: u32,
+}
+
+impl Rule {
+    /// The first port towards a host, and how many there are.
+    #[inline(always)]
+    pub(crate) fn ports_to(&self, to: NodeId) -> (u32, u32) {
+        let offset = to.0.wrapping_sub(self.first_below);
+        let down = ((u128::from(2 * u64::from(offset)) * u128::from(self.per_port)) >> 64) as u32;
+        let below = offset < self.hosts_below;
+        (select_unpredictable(below, down, self.down_ports), select_unpredictable(below, 1, self.up_ports))
+    }
 }
 
 pub(super) struct TierRoutes {
@@ -49,9 +62,9 @@ impl TierRoutes {
                 (0..switches.count).map(move |index| Rule {
                     first_below: fabric.hosts.first.0 + index / sharing * hosts_below,
                     hosts_below,
-                    hosts_per_port,
+                    per_port: (1u64 << 63).div_ceil(hosts_per_port.into()),
                     down_ports,
-                    ports: map.exits(switches.at(index)).len() as u32,
+                    up_ports: map.exits(switches.at(index)).len() as u32 - down_ports,
                 })
             });
         let first_switch = fabric.hosts.first.0 + fabric.hosts.count;
@@ -60,16 +73,12 @@ impl TierRoutes {
 }
 
 impl Routes for TierRoutes {
-    #[inline]
     fn next_hops(&self, at: NodeId, to: NodeId, _: Time) -> &[Port] {
-        let Some(rule) = self.rules.get(at.0.wrapping_sub(self.first_switch) as usize) else {
-            return &self.port_numbers[..1];
-        };
-        let offset = to.0.wrapping_sub(rule.first_below);
-        let down = offset / rule.hosts_per_port;
-        let below = offset < rule.hosts_below;
-        let first = select_unpredictable(below, down, rule.down_ports);
-        &self.port_numbers
-            [first as usize..select_unpredictable(below, down.wrapping_add(1), rule.ports) as usize]
+        let (first, count) = self.rule(at).map_or((0, 1), |rule| rule.ports_to(to));
+        &self.port_numbers[first as usize..][..count as usize]
+    }
+
+    fn rule(&self, at: NodeId) -> Option<Rule> {
+        self.rules.get(at.0.wrapping_sub(self.first_switch) as usize).copied()
     }
 }

@@ -125,7 +125,7 @@ impl Scoreboard {
     fn on_blocks(&mut self, ack: &Acknowledgement, arrived: &mut dyn FnMut(u64, &Sent)) {
         while self.selective.take_reached(self.first).is_some() {}
         // The older block first, so that segments are told of in about the order in which they arrived.
-        for &(start, end) in ack.blocks.iter().rev().filter(|(start, end)| start != end) {
+        for &(start, end) in { ack.blocks }.iter().rev().filter(|(start, end)| start != end) {
             let (start, end) =
                 (widen(start, self.first).max(self.first), widen(end, self.first).min(self.next()));
             if start >= end {

@@ -17,6 +17,7 @@ pub struct Segment {
 
 /// The header of a TCP acknowledgement.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[repr(Rust, packed(2))]
 pub struct Acknowledgement {
     /// The first segment that is missing.
     pub next: u32,

@@ -8,8 +8,8 @@ mod setup;
 
 pub use links::LinkSettings;
 pub(crate) use links::Settled;
+pub(crate) use nodes::NodeKind;
 pub use nodes::Nodes;
-pub(crate) use nodes::{NodeKind, find as find_node};
 pub(crate) use setup::Named;
 pub use setup::{Choice, Control, File, QueueChoice, Setup};
 

@@ -1,12 +1,12 @@
 //! Sending, and what is known of the message in hand.
 
-use crate::event::{Event, Kind, Origin};
+use crate::event::{Event, Header, Kind, Origin};
 use crate::payload::Payload;
 use crate::{Context, Envelope, Node, NodeId, Port, Time};
 
 impl<N: Node> Context<'_, N> {
     /// Sends a new message through a port. `size` is a [`Bytes`](crate::Bytes) or a whole [`Envelope`].
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     pub fn send(&mut self, port: Port, message: N::Message, size: impl Into<Envelope>) {
         self.kernel.tally.sent += 1;
@@ -60,7 +60,7 @@ impl<N: Node> Context<'_, N> {
     #[inline(always)]
     fn transmit(&mut self, port: Port, message: N::Message, envelope: Envelope) {
         match self.state.ports.get_mut(port.index()) {
-            Some(port) => port.send(envelope, Payload::new(message), self.kernel),
+            Some(port) => port.send(envelope, message, self.kernel),
             None => self.transmit_in_cloud(port, message, envelope),
         }
     }
@@ -82,8 +82,9 @@ impl<N: Node> Context<'_, N> {
             return self.fail("it sent a signal, but the network has no signal delay");
         };
         if self.exists(to) {
-            let event = Event::bare(self.now() + delay, to, Origin::new(Kind::Signal, self.id().0));
-            self.kernel.schedule(Event { payload: Payload::new(message), ..event });
+            let origin = Origin::new(Kind::Signal, self.id().0);
+            let header = Header { time: self.now() + delay, to, origin, envelope: Envelope::NONE };
+            self.kernel.post(header, self.kernel.block_of(to), message);
         }
     }
 
@@ -111,8 +112,8 @@ impl<N: Node> Context<'_, N> {
     }
 
     /// How many packets wait at a port.
-    pub fn queue_length(&mut self, port: Port) -> u64 {
-        self.state.ports.get_mut(port.index()).map_or(0, |port| port.queue_length(self.kernel.now))
+    pub fn queue_length(&self, port: Port) -> u64 {
+        self.state.ports.get(port.index()).map_or(0, |port| port.queue_length(self.kernel.now))
     }
 
     /// The envelope of the message in hand, with any mark that a queue has set.

@@ -1,7 +1,6 @@
 //! Clocks and timers.
 
-use crate::event::Event;
-use crate::payload::Payload;
+use crate::event::Header;
 use crate::{Context, Envelope, Node, Time, Timer};
 
 /// More events than this from one node for the instant that it is in are taken for an endless loop.
@@ -54,13 +53,11 @@ impl<N: Node> Context<'_, N> {
         if time > self.now() || self.allows_immediate(time) {
             let (origin, envelope) =
                 (self.state.timers.next_origin(), Envelope { size: 0, label: self.state.life });
-            self.kernel.schedule(Event {
-                time,
-                to: self.id(),
-                origin,
-                envelope,
-                payload: Payload::new(message),
-            });
+            self.kernel.post(
+                Header { time, to: self.id(), origin, envelope },
+                self.kernel.block_of(self.id()),
+                message,
+            );
         }
     }
 

@@ -1,10 +1,13 @@
 //! Transmission at an exact rate.
 
 use crate::{Rate, Time};
+use std::num::NonZeroU32;
 
 /// A transmitter that carries over the fraction of a picosecond that each packet leaves.
 pub(crate) struct Line {
     pub free_at: Time,
+    /// The picoseconds of a byte, at the usual rates for which that is a small whole number.
+    whole_if_exact: Option<NonZeroU32>,
     /// A byte takes `whole + part / rate` picoseconds.
     whole: u64,
     part: u64,
@@ -15,7 +18,8 @@ pub(crate) struct Line {
 impl Line {
     pub fn new(rate: Rate) -> Self {
         let (whole, part) = (Rate::BYTE_PICOS / rate.as_bps(), Rate::BYTE_PICOS % rate.as_bps());
-        Self { free_at: Time::ZERO, whole, part, carry: 0, rate }
+        let whole_if_exact = NonZeroU32::new(whole as u32).filter(|_| part == 0 && whole < 1 << 31);
+        Self { free_at: Time::ZERO, whole_if_exact, whole, part, carry: 0, rate }
     }
 
     pub fn set_rate(&mut self, rate: Rate) {
@@ -27,20 +31,28 @@ impl Line {
     /// Takes the line for `bytes` from `start`, and returns for how long.
     #[inline(always)]
     pub fn occupy(&mut self, start: Time, bytes: u64) -> Time {
-        let mut duration = Time::from_picos(self.whole) * bytes;
-        if self.part != 0 {
-            duration += self.carried(bytes);
-        }
+        let duration = match self.whole_if_exact {
+            // The factors have at most 31 and 33 bits, so this cannot overflow.
+            Some(whole) => Time::from_picos(u64::from(whole.get()).wrapping_mul(bytes)),
+            None => self.duration_with_carry(bytes),
+        };
         self.free_at = start + duration;
         duration
     }
 
+    /// The bytes that have been sent back to back from `start` on, if a byte takes a picosecond or more.
+    pub fn bytes_since(&self, start: Time) -> u64 {
+        let parts = u128::from((self.free_at - start).as_picos()) * u128::from(self.rate.as_bps())
+            + u128::from(self.carry);
+        (parts / u128::from(Rate::BYTE_PICOS)) as u64
+    }
+
     #[inline(never)]
-    fn carried(&mut self, bytes: u64) -> Time {
+    fn duration_with_carry(&mut self, bytes: u64) -> Time {
         let (parts, rate) =
             (u128::from(self.part) * u128::from(bytes) + u128::from(self.carry), self.rate.as_bps());
         let picos = (parts / u128::from(rate)) as u64;
         self.carry = (parts - u128::from(picos) * u128::from(rate)) as u64;
-        Time::from_picos(picos)
+        Time::from_picos(self.whole) * bytes + Time::from_picos(picos)
     }
 }

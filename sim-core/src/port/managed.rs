@@ -157,11 +157,13 @@ impl Managed {
         let now = kernel.now;
         while self.packets > 0 && outlet.line.free_at <= now {
             match self.ask(outlet, kernel, |queue, cx| queue.dequeue(cx)) {
-                (Some(Frame(mut event)), _) => {
+                (Some(Frame(event)), _) => {
                     self.packets -= 1;
                     self.bytes -= i64::from(event.envelope.size);
                     let finish = self.occupy(outlet, now, event.envelope);
-                    outlet.launch(now, finish, event.envelope, event.payload.detach(), kernel);
+                    if let Some(time) = outlet.launch(now, finish, event.envelope, kernel) {
+                        kernel.schedule(Event { time, ..event });
+                    }
                 }
                 (None, _) if self.packets == 0 => {}
                 (None, Time::NEVER) => {

@@ -11,7 +11,7 @@ mod planned;
 
 pub(crate) use line::Line;
 
-use crate::event::{Event, Kind, Origin};
+use crate::event::{Event, Header, Kind, Origin};
 use crate::kernel::Kernel;
 use crate::payload::Payload;
 use crate::{Capacity, Discipline, Envelope, Link, LinkStats, Loss, NodeId, Stream, Time};
@@ -42,6 +42,8 @@ struct Outlet {
     index: u32,
     peer: NodeId,
     arrival: Origin,
+    /// The peer's block, if it is on the same engine.
+    peer_block: Option<u16>,
     counters: Counters,
     impairments: Option<Box<Impairments>>,
 }
@@ -51,30 +53,19 @@ impl Outlet {
     #[inline(always)]
     fn occupy(&mut self, start: Time, envelope: Envelope) -> Time {
         let duration = self.line.occupy(start, u64::from(envelope.size) + u64::from(self.overhead));
-        self.counters.busy = self.counters.busy.saturating_add(duration);
+        self.counters.busy =
+            Time::from_picos(self.counters.busy.as_picos().wrapping_add(duration.as_picos()));
         self.line.free_at
     }
 
-    /// Sends a packet whose first bit leaves at `start` and whose last at `finish`.
+    /// Sends a packet whose first bit leaves at `start` and last at `finish`. Returns when it arrives, if it does.
     #[inline(always)]
-    fn launch(
-        &mut self,
-        start: Time,
-        finish: Time,
-        envelope: Envelope,
-        payload: Payload,
-        kernel: &mut Kernel,
-    ) {
+    fn launch(&mut self, start: Time, finish: Time, envelope: Envelope, kernel: &mut Kernel) -> Option<Time> {
         self.counters.packets += 1;
         self.counters.bytes += u64::from(envelope.size);
-        let mut time = (finish + self.latency).max(start + Time::TICK);
-        if let Some(impairments) = &mut self.impairments {
-            match impairments.cross(start, time) {
-                Ok(arrival) => time = arrival,
-                Err((at, cause)) => return lose(at, self.index, cause, kernel),
-            }
-        }
-        kernel.schedule(Event { time, to: self.peer, origin: self.arrival, envelope, payload });
+        let due = (finish + self.latency).max(Time::from_picos(start.as_picos().wrapping_add(1)));
+        let Some(impairments) = &mut self.impairments else { return Some(due) };
+        impairments.cross(start, due).map_err(|(at, cause)| lose(at, self.index, cause, kernel)).ok()
     }
 }
 
@@ -116,12 +107,13 @@ impl PortState {
             index,
             peer,
             arrival: Origin::new(Kind::Link, peer_port),
+            peer_block: None,
             counters: Counters::default(),
             impairments: (!perfect).then(|| Box::new(Impairments::new(wire, stream("wire")))),
         };
         match link.queue {
             Discipline::Fifo(fifo) if steady => {
-                Self { outlet, gate: Gate::Planned(Planned::new(fifo)), wanted: false }
+                Self { gate: Gate::Planned(Planned::new(fifo, outlet.line.rate)), outlet, wanted: false }
             }
             _ => {
                 let mut outlet = outlet;
@@ -135,15 +127,41 @@ impl PortState {
         self.outlet.peer
     }
 
+    /// Must be called whenever nodes have been put on engines.
+    pub fn find_peer(&mut self, kernel: &Kernel) {
+        self.outlet.peer_block = kernel.block_of(self.outlet.peer);
+    }
+
+    /// Reads what the next packet will need. The result means nothing.
+    #[inline]
+    pub fn warm(&self) -> u64 {
+        let Outlet { line, counters, .. } = &self.outlet;
+        if let Gate::Planned(planned) = &self.gate {
+            planned.warm(counters.longest);
+        }
+        line.free_at.as_picos() ^ counters.packets
+    }
+
     pub fn free_at(&self) -> Time {
         self.outlet.line.free_at
     }
 
     #[inline(always)]
-    pub fn send(&mut self, envelope: Envelope, payload: Payload, kernel: &mut Kernel) {
+    pub fn send<M: Send + 'static>(&mut self, mut envelope: Envelope, message: M, kernel: &mut Kernel) {
+        let outlet = &mut self.outlet;
         match &mut self.gate {
-            Gate::Planned(planned) => planned.send(&mut self.outlet, envelope, payload, kernel),
-            Gate::Managed(managed) => managed.send(&mut self.outlet, envelope, payload, kernel),
+            Gate::Planned(planned) => {
+                let Some(start) = planned.accept(outlet, &mut envelope, kernel) else { return };
+                let finish = outlet.occupy(start, envelope);
+                if let Some(time) = outlet.launch(start, finish, envelope, kernel) {
+                    kernel.post(
+                        Header { time, to: outlet.peer, origin: outlet.arrival, envelope },
+                        outlet.peer_block,
+                        message,
+                    );
+                }
+            }
+            Gate::Managed(managed) => managed.send(outlet, envelope, Payload::new(message), kernel),
         }
     }
 
@@ -180,8 +198,8 @@ impl PortState {
     }
 
     /// How many packets wait.
-    pub fn queue_length(&mut self, now: Time) -> u64 {
-        match &mut self.gate {
+    pub fn queue_length(&self, now: Time) -> u64 {
+        match &self.gate {
             Gate::Planned(planned) => planned.length(now),
             Gate::Managed(managed) => managed.length(),
         }
@@ -190,7 +208,7 @@ impl PortState {
     /// Closes the books on all that happened before `now`, and opens new ones.
     pub fn settle(&mut self, since: Time, now: Time) -> LinkStats {
         let mut carried = match &mut self.gate {
-            Gate::Planned(planned) => planned.still_to_come(now),
+            Gate::Planned(planned) => planned.still_to_come(&self.outlet, now),
             Gate::Managed(managed) => managed.still_to_come(&mut self.outlet.counters, now),
         };
         carried.busy = self.outlet.line.free_at.saturating_sub(now).min(self.outlet.counters.busy);

@@ -1,101 +1,191 @@
 //! The FIFO port that needs no event of its own: one event for each hop.
+//!
+//! It keeps the departures of the latest packets. More than `n` packets wait exactly if the one
+//! that came `n` before the newest has not left, so no loop is needed to find the queue's length.
 
 use super::{Counters, Outlet};
 use crate::kernel::Kernel;
-use crate::payload::Payload;
-use crate::{Amount, Envelope, Fifo, Time};
+use crate::payload::prefetch;
+use crate::{Amount, Envelope, Fifo, Rate, Time};
 use std::collections::VecDeque;
 
-/// An [`Amount`] in a form that is tested without a branch.
-#[derive(Clone, Copy)]
-struct Threshold {
-    packets: u64,
+/// The bytes that wait, which most queues need not keep track of.
+struct ByteCount {
+    /// When each packet leaves, and its size. Those that have left go lazily.
+    packets: VecDeque<(Time, u32)>,
     bytes: u64,
+    limit: u64,
+    ecn: u64,
 }
 
-impl Threshold {
-    fn new(amount: Option<Amount>) -> Self {
-        match amount {
-            Some(Amount::Packets(packets)) => Self { packets, bytes: u64::MAX },
-            Some(Amount::Bytes(bytes)) => Self { packets: u64::MAX, bytes: bytes.0 },
-            None => Self { packets: u64::MAX, bytes: u64::MAX },
+impl ByteCount {
+    /// The bytes that leave after `time`.
+    #[inline]
+    fn after(&mut self, time: Time) -> u64 {
+        while let Some(&(_, size)) = self.packets.front().filter(|packet| packet.0 <= time) {
+            self.bytes -= u64::from(size);
+            self.packets.pop_front();
         }
-    }
-
-    #[inline(always)]
-    fn is_exceeded_by(self, packets: u64, bytes: u64) -> bool {
-        (packets > self.packets) | (bytes > self.bytes)
+        self.bytes
     }
 }
 
 pub(super) struct Planned {
-    /// When each accepted packet leaves the queue, and its size. Those that have left go lazily.
-    waiting: VecDeque<(Time, u32)>,
-    bytes: u64,
-    limit: Threshold,
-    ecn: Threshold,
+    /// A ring whose length is a power of two, and at least two more than the longest queue.
+    departures: Box<[Time]>,
+    /// How many packets have been accepted.
+    tail: usize,
+    limit: u32,
+    ecn: u32,
+    byte_count: Option<Box<ByteCount>>,
 }
 
 impl Planned {
-    pub fn new(fifo: Fifo) -> Self {
-        let (limit, ecn) = (Threshold::new(Some(fifo.limit)), Threshold::new(fifo.ecn));
-        Self { waiting: VecDeque::new(), bytes: 0, limit, ecn }
+    pub fn new(fifo: Fifo, rate: Rate) -> Self {
+        let [limit, ecn] = [Some(fifo.limit), fifo.ecn].map(|amount| match amount {
+            Some(Amount::Packets(packets)) => (packets.try_into().unwrap_or(u32::MAX), u64::MAX),
+            Some(Amount::Bytes(bytes)) => (u32::MAX, bytes.0),
+            None => (u32::MAX, u64::MAX),
+        });
+        // At such a rate the bytes that wait cannot be told from the time that they will take.
+        let counts_bytes = limit.1.min(ecn.1) < u64::MAX || rate.as_bps() > Rate::BYTE_PICOS;
+        let byte_count = counts_bytes
+            .then(|| Box::new(ByteCount { packets: VecDeque::new(), bytes: 0, limit: limit.1, ecn: ecn.1 }));
+        Self { departures: Box::default(), tail: 0, limit: limit.0, ecn: ecn.0, byte_count }
     }
 
+    /// The departure of the packet that came `back` places before the next one to be accepted.
     #[inline(always)]
-    pub fn length(&mut self, now: Time) -> u64 {
-        while let Some(&(departure, size)) = self.waiting.front()
-            && departure <= now
-        {
-            self.waiting.pop_front();
-            self.bytes -= u64::from(size);
+    fn departure(&self, back: usize) -> Time {
+        let index = self.tail.wrapping_sub(back) & self.departures.len().wrapping_sub(1);
+        self.departures.get(index).copied().unwrap_or_default()
+    }
+
+    /// Reads the parts of the ring that the next packet will. The result means nothing.
+    #[inline]
+    pub fn warm(&self, longest: u64) {
+        let backs = [0, (self.ecn as usize).min(longest as usize), longest as usize];
+        let mask = self.departures.len().wrapping_sub(1);
+        for back in backs {
+            prefetch(&self.departures, self.tail.wrapping_sub(back) & mask);
+            prefetch(&self.departures, self.tail.wrapping_sub(back).wrapping_add(8) & mask);
         }
-        self.waiting.len() as u64
     }
 
+    /// Takes a packet into the queue and marks it if need be. Returns when it leaves, unless it is dropped.
     #[inline(always)]
-    pub fn send(
+    pub fn accept(
         &mut self,
         outlet: &mut Outlet,
-        mut envelope: Envelope,
-        payload: Payload,
+        envelope: &mut Envelope,
         kernel: &mut Kernel,
-    ) {
-        let now = kernel.now;
+    ) -> Option<Time> {
+        let (now, counters) = (kernel.now, &mut outlet.counters);
         let start = outlet.line.free_at.max(now);
-        if start > now {
-            let (packets, bytes) = (self.length(now) + 1, self.bytes + u64::from(envelope.size));
-            let counters = &mut outlet.counters;
-            if self.limit.is_exceeded_by(packets, bytes) {
-                counters.drops += 1;
-                return kernel.tally.drop(Fifo::FULL);
-            }
-            counters.marks += u64::from(envelope.mark_if(self.ecn.is_exceeded_by(packets, bytes)));
-            counters.waiting += u128::from(start.saturating_sub(now).as_picos());
-            counters.longest = counters.longest.max(packets);
-            self.waiting.push_back((start, envelope.size));
-            self.bytes = bytes;
+        while self.departures.is_empty() {
+            self.grow();
         }
-        let finish = outlet.occupy(start, envelope);
-        outlet.launch(start, finish, envelope, payload, kernel);
+        let (ring, tail, longest) = (&mut self.departures[..], self.tail, counters.longest as usize);
+        let mask = ring.len() - 1;
+        ring[tail & mask] = start;
+        let mut marked = ring[tail.wrapping_sub((self.ecn as usize).min(longest + 1)) & mask] > now;
+        let is_longest = ring[tail.wrapping_sub(longest) & mask] > now;
+        if is_longest || self.byte_count.is_some() {
+            marked |= self.admit((start, envelope.size), is_longest, counters, kernel)?;
+        }
+        counters.marks += u64::from(envelope.mark_if(marked));
+        counters.waiting += u128::from(start.as_picos() - now.as_picos());
+        self.tail = tail + 1;
+        Some(start)
+    }
+
+    /// Decides on the packet at the tail. Returns whether its bytes call for a mark, unless it is dropped.
+    #[inline(never)]
+    fn admit(
+        &mut self,
+        packet: (Time, u32),
+        is_longest: bool,
+        counters: &mut Counters,
+        kernel: &mut Kernel,
+    ) -> Option<bool> {
+        let count = self.byte_count.as_mut().filter(|_| packet.0 > kernel.now);
+        let count = count.map(|count| (count.after(kernel.now) + u64::from(packet.1), count));
+        if count.as_ref().is_some_and(|(bytes, count)| *bytes > count.limit)
+            || (is_longest && counters.longest >= self.limit.into())
+        {
+            counters.drops += 1;
+            kernel.tally.drop(Fifo::FULL);
+            return None;
+        }
+        let marked = count.is_some_and(|(bytes, count)| {
+            count.packets.push_back(packet);
+            count.bytes = bytes;
+            bytes > count.ecn
+        });
+        counters.longest += u64::from(is_longest);
+        if counters.longest as usize + 2 > self.departures.len() {
+            self.grow();
+        }
+        Some(marked)
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        let mut ring = vec![Time::ZERO; (2 * self.departures.len()).max(2)];
+        let mask = ring.len() - 1;
+        (0..self.departures.len())
+            .for_each(|back| ring[self.tail.wrapping_sub(back) & mask] = self.departure(back));
+        self.departures = ring.into();
     }
 
     #[inline(always)]
     pub fn has_room(&mut self, outlet: &Outlet, envelope: Envelope, now: Time) -> bool {
-        outlet.line.free_at <= now
-            || !self.limit.is_exceeded_by(self.length(now) + 1, self.bytes + u64::from(envelope.size))
+        (outlet.counters.longest < self.limit.into() && self.byte_count.is_none())
+            || self.has_room_near_limit(outlet, envelope, now)
     }
 
-    pub fn next_departure(&mut self, outlet: &Outlet, now: Time) -> Time {
-        self.length(now);
-        self.waiting.front().map_or(outlet.line.free_at.max(now), |&(departure, _)| departure)
+    #[inline(never)]
+    fn has_room_near_limit(&mut self, outlet: &Outlet, envelope: Envelope, now: Time) -> bool {
+        let limit = self.limit as usize;
+        let full = outlet.counters.longest >= limit as u64 && (limit == 0 || self.departure(limit) > now);
+        let too_large = self
+            .byte_count
+            .as_mut()
+            .is_some_and(|count| count.after(now) + u64::from(envelope.size) > count.limit);
+        !(full || too_large) || outlet.line.free_at <= now
+    }
+
+    /// How many packets leave the queue after `time`.
+    pub fn length(&self, time: Time) -> u64 {
+        let (mut waiting, mut gone) = (0, self.departures.len());
+        while waiting + 1 < gone {
+            let middle = (waiting + gone) / 2;
+            if self.departure(middle) > time { waiting = middle } else { gone = middle }
+        }
+        waiting as u64
+    }
+
+    pub fn next_departure(&self, outlet: &Outlet, now: Time) -> Time {
+        match self.length(now) {
+            0 => outlet.line.free_at.max(now),
+            waiting => self.departure(waiting as usize),
+        }
     }
 
     /// What has been counted in advance for packets that leave the queue at `now` or later.
-    pub fn still_to_come(&mut self, now: Time) -> Counters {
-        let packets = self.length(now.saturating_sub(Time::TICK));
+    pub fn still_to_come(&mut self, outlet: &Outlet, now: Time) -> Counters {
+        let just_before = now.saturating_sub(Time::TICK);
+        let packets = self.length(just_before);
+        let bytes = match &mut self.byte_count {
+            Some(count) => count.after(just_before),
+            None if packets == 0 => 0,
+            None => {
+                outlet.line.bytes_since(self.departure(packets as usize))
+                    - packets * u64::from(outlet.overhead)
+            }
+        };
         let waiting =
-            self.waiting.iter().map(|&(departure, _)| u128::from((departure - now).as_picos())).sum();
-        Counters { packets, bytes: self.bytes, waiting, longest: packets, ..Counters::default() }
+            (1..=packets as usize).map(|back| u128::from((self.departure(back) - now).as_picos())).sum();
+        Counters { packets, bytes, waiting, longest: packets, ..Counters::default() }
     }
 }
