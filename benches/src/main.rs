@@ -1,2 +1,35 @@
-//! x
-fn main() {}
+//! Times whole processes: `sim` against itself, and against its peers.
+
+mod engines;
+mod measure;
+mod peers;
+
+use clap::{Parser, Subcommand};
+use measure::{Bench, Result};
+
+/// Benchmarks of Paceline. Build `sim` first, with `cargo build --release`.
+#[derive(Parser)]
+struct Arguments {
+    /// How many times to run each program; figures are medians
+    #[arg(long, default_value_t = 5, global = true)]
+    rounds: usize,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Packet hops a second on fat trees, beside htsim and ns-3
+    FatTree(peers::FatTree),
+    /// The cost and the gain of pacing, more engines than cores, and the time to start
+    Engines,
+}
+
+fn main() -> Result<()> {
+    let Arguments { rounds, command } = Arguments::parse();
+    let bench = Bench::new(rounds)?;
+    match command {
+        Command::FatTree(peers) => peers.run(&bench),
+        Command::Engines => engines::run(&bench),
+    }
+}

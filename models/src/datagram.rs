@@ -179,8 +179,8 @@ impl<T: Iterator<Item = Time> + Send + 'static> Endpoint for Source<T> {
         self.plan_next(io);
     }
 
-    fn on_packet(&mut self, body: Body, envelope: Envelope, io: &mut Io) {
-        if let Body::Datagram { sent } = body {
+    fn on_packet(&mut self, body: &Body, envelope: Envelope, io: &mut Io) {
+        if let Body::Datagram { sent } = *body {
             io.deliver_datagram(payload(envelope));
             io.record_rtt(io.now() - sent);
         }
@@ -194,8 +194,8 @@ fn payload(envelope: Envelope) -> Bytes {
 pub(crate) struct Sink;
 
 impl Endpoint for Sink {
-    fn on_packet(&mut self, body: Body, envelope: Envelope, io: &mut Io) {
-        if let Body::Datagram { sent } = body {
+    fn on_packet(&mut self, body: &Body, envelope: Envelope, io: &mut Io) {
+        if let Body::Datagram { sent } = *body {
             io.deliver_datagram(payload(envelope));
             io.record_latency(io.now() - sent);
         }
@@ -205,7 +205,7 @@ impl Endpoint for Sink {
 struct Echo;
 
 impl Endpoint for Echo {
-    fn on_packet(&mut self, body: Body, envelope: Envelope, io: &mut Io) {
-        io.send(body, envelope.size());
+    fn on_packet(&mut self, body: &Body, envelope: Envelope, io: &mut Io) {
+        io.send(body.clone(), envelope.size());
     }
 }

@@ -46,7 +46,7 @@ pub trait Endpoint: Send {
     fn on_start(&mut self, _io: &mut Io) {}
 
     /// A packet of the flow arrives.
-    fn on_packet(&mut self, body: Body, envelope: Envelope, io: &mut Io);
+    fn on_packet(&mut self, body: &Body, envelope: Envelope, io: &mut Io);
 
     /// One of the endpoint's timers fires.
     fn on_timer(&mut self, _timer: u8, _io: &mut Io) {}

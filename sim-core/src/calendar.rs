@@ -10,7 +10,7 @@ use crate::payload::prefetch;
 use std::mem;
 use std::ops::Range;
 
-pub(crate) const CHUNK: usize = 32;
+pub(crate) const CHUNK: usize = 64;
 const DIGIT_BITS: u32 = 8;
 const SLOTS: usize = 1 << DIGIT_BITS;
 const LEVELS: usize = (u64::BITS / DIGIT_BITS) as usize;
@@ -129,7 +129,7 @@ impl Calendar {
             return self.extend_near(slot, block);
         }
         chain.tail += 1;
-        prefetch(&self.arena.events, place + 2);
+        prefetch(&self.arena.events, place + 1);
         place
     }
 

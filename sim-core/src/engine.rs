@@ -30,6 +30,14 @@ impl Batch {
         (!self.events.is_empty()).then_some(self.earliest)
     }
 
+    /// Moves all the messages to the end of another batch.
+    ///
+    /// One long copy is far quicker than writing them one by one to memory that another core has read.
+    pub fn pour_into(&mut self, other: &mut Self) {
+        other.earliest = other.earliest.min(std::mem::replace(&mut self.earliest, Time::NEVER));
+        other.events.append(&mut self.events);
+    }
+
     #[inline(always)]
     pub(crate) fn reserve(&mut self, time: Time) -> &mut Event {
         self.earliest = self.earliest.min(time);
@@ -48,6 +56,8 @@ pub struct Engine {
     pub(crate) residents: Vec<Resident>,
     blocks: Vec<Block>,
     agenda: Agenda,
+    /// Whether the bucket has events for most ports, so that it pays to fetch each node ahead of its turn.
+    is_dense: bool,
     events: u64,
 }
 
@@ -90,7 +100,7 @@ impl Engine {
             records: Vec::new(),
             failure: None,
         };
-        Self { kernel, residents: Vec::new(), blocks, agenda: Agenda::default(), events: 0 }
+        Self { kernel, residents: Vec::new(), blocks, agenda: Agenda::default(), is_dense: false, events: 0 }
     }
 
     /// How many nodes it has.
@@ -127,7 +137,10 @@ impl Engine {
     /// Takes in messages from another engine, and empties the batch.
     pub fn accept(&mut self, batch: &mut Batch) -> Result<(), LateMessage> {
         batch.earliest = Time::NEVER;
-        for event in batch.events.drain(..) {
+        let mut events = batch.events.drain(..);
+        while let Some(event) = events.next() {
+            // The batch is in another core's cache.
+            prefetch(events.as_slice(), 24);
             if event.time < self.reached() {
                 let name = self.kernel.world.topology.names.of(event.to).to_string();
                 return Err(LateMessage { name, time: event.time, reached: self.reached() });
@@ -170,18 +183,19 @@ impl Engine {
         let Some(block) = self.kernel.calendar.take_bucket(&mut self.agenda.bucket) else { return };
         let block = &self.blocks[usize::from(block)];
         self.agenda.open(block.clusters, &self.kernel);
-        if self.agenda.bucket.len as u64 >= block.weight && self.blocks.len() > 2 {
-            // Loads with no store between them overlap, which they would not while the nodes run.
-            self.residents[block.slots.clone()].iter().for_each(Resident::warm);
-        }
+        self.is_dense = self.agenda.bucket.len as u64 >= block.weight && self.blocks.len() > 2;
     }
 
     #[inline]
     fn run_bucket(&mut self) {
         let (kernel, agenda) = (&mut self.kernel, &mut self.agenda);
         while let Some(place) = agenda.take(&mut kernel.imminent) {
-            kernel.node = kernel.begin(place).to;
-            self.residents[kernel.homes[kernel.node.index()].slot as usize].handle(place, agenda, kernel);
+            let node = kernel.begin(place).to;
+            let slot = kernel.homes[node.index()].slot as usize;
+            if std::mem::replace(&mut kernel.node, node) != node && self.is_dense {
+                self.residents.get(slot + 1).into_iter().for_each(Resident::warm);
+            }
+            self.residents[slot].handle(place, agenda, kernel);
         }
         self.events += agenda.close(kernel);
     }

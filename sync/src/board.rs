@@ -6,9 +6,9 @@
 //! idle time together. A batch and the clocks that it affects change under one lock, so a message in
 //! transit is never overlooked.
 
-#[cfg(loom)]
+#[cfg(all(test, feature = "loom"))]
 use loom::sync::{Condvar, Mutex, MutexGuard, atomic::AtomicBool};
-#[cfg(not(loom))]
+#[cfg(not(all(test, feature = "loom")))]
 use std::sync::{Condvar, Mutex, MutexGuard, atomic::AtomicBool};
 
 use std::sync::{PoisonError, atomic::Ordering};
@@ -288,5 +288,5 @@ fn spin_until(most: Duration, done: impl Fn() -> bool) -> bool {
     true
 }
 
-#[cfg(all(test, loom))]
+#[cfg(all(test, feature = "loom"))]
 mod interleavings;

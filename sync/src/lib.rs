@@ -19,5 +19,5 @@ pub use partition::partition;
 pub use run::{Finished, RunError, run};
 pub use worker::EngineStats;
 
-#[cfg(all(test, not(loom)))]
+#[cfg(all(test, not(feature = "loom")))]
 mod tests;

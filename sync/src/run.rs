@@ -198,7 +198,18 @@ impl<'a> Run<'a> {
             for (index, (engine, stats)) in engines.iter_mut().zip(&mut self.stats).enumerate() {
                 let (answer, delays) = crossbeam_channel::unbounded();
                 let reports = report_sender.clone();
-                let worker = Worker { index, engine, stats, board, step, options, has_core, reports, delays };
+                let worker = Worker {
+                    index,
+                    engine,
+                    stats,
+                    board,
+                    step,
+                    options,
+                    has_core,
+                    reports,
+                    delays,
+                    parcels: Vec::new(),
+                };
                 let thread =
                     std::thread::Builder::new().name(format!("engine {index}")).stack_size(STACK_BYTES);
                 threads.push(thread.spawn_scoped(scope, || worker.run()).inspect_err(|_| board.halt())?);

@@ -57,6 +57,8 @@ pub(crate) struct Worker<'a> {
     pub has_core: bool,
     pub reports: Sender<Report>,
     pub delays: Receiver<Duration>,
+    /// The batch that goes to each engine next.
+    pub parcels: Vec<Batch>,
 }
 
 impl Worker<'_> {
@@ -140,7 +142,10 @@ impl Worker<'_> {
         }
         let next_step = self.engine.next_step().unwrap_or(IDLE);
         let (outboxes, records) = self.engine.output();
-        let batches = outboxes
+        self.parcels.resize_with(outboxes.len(), Batch::default);
+        outboxes.iter_mut().zip(&mut self.parcels).for_each(|(outbox, parcel)| outbox.pour_into(parcel));
+        let batches = self
+            .parcels
             .iter_mut()
             .enumerate()
             .filter_map(|(to, batch)| Some((to, step_of(batch.earliest()?), batch)));

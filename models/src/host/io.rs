@@ -122,7 +122,7 @@ impl Io<'_, '_> {
         if self.stack.is_clear(port, envelope, false, self.cx) {
             self.cx.send(port, self.packet(body), envelope);
         } else {
-            self.stack.hold(port, Held::Packet(self.packet(body), envelope), self.cx);
+            self.stack.hold(port, Held::Packet(Box::new(self.packet(body)), envelope), self.cx);
         }
     }
 

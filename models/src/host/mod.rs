@@ -147,7 +147,7 @@ impl Node for Host {
         if self.sockets[socket as usize].endpoint.is_none() {
             self.open(socket, End::Receiver);
         }
-        self.drive(socket, cx, |endpoint, io| endpoint.on_packet(packet.body, envelope, io));
+        self.drive(socket, cx, |endpoint, io| endpoint.on_packet(&packet.body, envelope, io));
     }
 
     fn on_timer(&mut self, timer: Timer, cx: &mut Context<Self>) {
@@ -162,7 +162,7 @@ impl Node for Host {
     fn on_room(&mut self, port: Port, cx: &mut Context<Self>) {
         while let Some(held) = self.stack.as_mut().and_then(|stack| stack.next_held(port, cx)) {
             match held {
-                Held::Packet(packet, envelope) => cx.send(port, packet, envelope),
+                Held::Packet(packet, envelope) => cx.send(port, *packet, envelope),
                 Held::Turn(socket, _) => {
                     self.sockets[socket as usize].binding.waiting = false;
                     self.drive(socket, cx, |endpoint, io| {

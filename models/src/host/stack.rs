@@ -38,7 +38,7 @@ impl Alarm {
 
 /// What waits for room at a port.
 pub(super) enum Held {
-    Packet(Packet, Envelope),
+    Packet(Box<Packet>, Envelope),
     /// A socket, and the packet that it wants to send.
     Turn(u32, Envelope),
 }

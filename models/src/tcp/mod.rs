@@ -158,7 +158,7 @@ impl Endpoint for BulkSender {
         self.0.resume(io);
     }
 
-    fn on_packet(&mut self, body: Body, _: Envelope, io: &mut Io) {
+    fn on_packet(&mut self, body: &Body, _: Envelope, io: &mut Io) {
         self.0.on_packet(body, io);
         self.close_if_done(io);
     }
@@ -185,8 +185,8 @@ impl Endpoint for BulkReceiver {
         self.receiver.flush(io);
     }
 
-    fn on_packet(&mut self, body: Body, envelope: Envelope, io: &mut Io) {
-        self.receiver.on_packet(&body, envelope, io);
+    fn on_packet(&mut self, body: &Body, envelope: Envelope, io: &mut Io) {
+        self.receiver.on_packet(body, envelope, io);
         if self.receiver.received() == self.size {
             io.complete();
             io.release_timers();

@@ -15,17 +15,24 @@ enum Fate {
     Arrived,
 }
 
-/// A segment's latest transmission.
+/// A segment's latest transmission. It is read a round trip after it was written, so it is kept small.
 #[derive(Clone, Copy)]
 pub(super) struct Sent {
     pub time: Time,
-    /// The stream's length at the end of the segment.
-    pub end: u64,
     /// Counts transmissions, to order those of one instant. It wraps.
     pub order: u32,
     pub length: u16,
-    pub push: bool,
     pub again: bool,
+    fate: Fate,
+}
+
+/// A segment that could be sent.
+#[derive(Clone, Copy)]
+pub(super) struct Piece {
+    pub number: u64,
+    /// The stream's length at the end of the segment.
+    pub end: u64,
+    pub length: u16,
 }
 
 impl Sent {
@@ -39,7 +46,9 @@ impl Sent {
 pub(super) struct Scoreboard {
     /// The first segment that is not cumulatively acknowledged.
     pub first: u64,
-    segments: VecDeque<(Sent, Fate)>,
+    segments: VecDeque<Sent>,
+    ends: VecDeque<u64>,
+    transmissions: u32,
     selective: Ranges,
     pub selectively_acked: u64,
     /// Bytes that are neither known to have arrived nor taken for lost.
@@ -73,31 +82,46 @@ impl Scoreboard {
     /// The stream's length up to the first unacknowledged segment, if there is one.
     #[inline]
     pub fn acknowledged_bytes(&self) -> Option<u64> {
-        self.segments.front().map(|(sent, _)| sent.end - u64::from(sent.length))
+        self.piece(self.first).map(|piece| piece.end - u64::from(piece.length))
     }
 
-    pub fn get(&self, number: u64) -> Option<Sent> {
-        self.entry(number).map(|&(sent, _)| sent)
+    /// A segment that has been sent.
+    pub fn piece(&self, number: u64) -> Option<Piece> {
+        let length = self.entry(number)?.length;
+        Some(Piece { number, end: self.ends[(number - self.first) as usize], length })
     }
 
     #[inline]
-    fn entry(&self, number: u64) -> Option<&(Sent, Fate)> {
+    fn entry(&self, number: u64) -> Option<&Sent> {
         self.segments.get(number.wrapping_sub(self.first) as usize)
     }
 
-    #[inline]
-    pub fn on_send(&mut self, sent: Sent) {
-        self.in_flight += u64::from(sent.length);
-        self.segments.push_back((sent, Fate::InFlight));
+    /// Records a transmission, of the next new segment or of an earlier one.
+    #[inline(always)]
+    pub fn on_send(&mut self, Piece { number, end, length }: Piece, time: Time) {
+        self.transmissions = self.transmissions.wrapping_add(1);
+        let sent = Sent {
+            time,
+            order: self.transmissions,
+            length,
+            again: number < self.next(),
+            fate: Fate::InFlight,
+        };
+        self.in_flight += u64::from(length);
+        if sent.again {
+            self.on_resend(number, sent);
+        } else {
+            self.segments.push_back(sent);
+            self.ends.push_back(end);
+        }
     }
 
-    pub fn on_resend(&mut self, number: u64, sent: Sent) {
+    fn on_resend(&mut self, number: u64, sent: Sent) {
         let entry = &mut self.segments[(number - self.first) as usize];
-        if entry.1 == Fate::Lost {
-            self.in_flight += u64::from(sent.length);
-            entry.1 = Fate::InFlight;
-        }
-        entry.0 = sent;
+        // A probe repeats a segment that is not taken for lost, which must not be counted twice.
+        let fate = if entry.fate == Fate::Lost { Fate::InFlight } else { entry.fate };
+        self.in_flight -= if entry.fate == Fate::Lost { 0 } else { sent.length.into() };
+        *entry = Sent { fate, ..sent };
         self.resent.push_back((number, sent.order));
     }
 
@@ -106,12 +130,13 @@ impl Scoreboard {
     pub fn on_ack(&mut self, ack: &Acknowledgement, mut arrived: impl FnMut(u64, &Sent)) {
         let next = widen(ack.next, self.first);
         while self.first < next
-            && let Some((sent, fate)) = self.segments.pop_front()
+            && let Some(sent) = self.segments.pop_front()
         {
-            if fate == Fate::Arrived {
+            self.ends.pop_front();
+            if sent.fate == Fate::Arrived {
                 self.selectively_acked -= 1;
             } else {
-                self.in_flight -= if fate == Fate::InFlight { sent.length.into() } else { 0 };
+                self.in_flight -= if sent.fate == Fate::InFlight { sent.length.into() } else { 0 };
                 arrived(self.first, &sent);
             }
             self.first += 1;
@@ -133,8 +158,8 @@ impl Scoreboard {
             }
             self.selective.insert(Run { start, end, bytes: 0 }, |gained| {
                 for number in gained {
-                    let (sent, fate) = &mut self.segments[(number - self.first) as usize];
-                    match std::mem::replace(fate, Fate::Arrived) {
+                    let sent = &mut self.segments[(number - self.first) as usize];
+                    match std::mem::replace(&mut sent.fate, Fate::Arrived) {
                         Fate::Arrived => continue,
                         Fate::InFlight => self.in_flight -= u64::from(sent.length),
                         Fate::Lost => {}
@@ -149,24 +174,24 @@ impl Scoreboard {
     /// The segment in flight that was sent the earliest.
     pub fn oldest_in_flight(&mut self) -> Option<(u64, Sent)> {
         self.scanned = self.scanned.max(self.first);
-        while self.entry(self.scanned).is_some_and(|(sent, fate)| sent.again || *fate != Fate::InFlight) {
+        while self.entry(self.scanned).is_some_and(|sent| sent.again || sent.fate != Fate::InFlight) {
             self.scanned += 1;
         }
         while let Some(&(number, order)) = self.resent.front()
-            && self.entry(number).is_none_or(|(sent, fate)| sent.order != order || *fate != Fate::InFlight)
+            && self.entry(number).is_none_or(|sent| sent.order != order || sent.fate != Fate::InFlight)
         {
             self.resent.pop_front();
         }
         let candidates = [Some(self.scanned), self.resent.front().map(|&(number, _)| number)];
         let in_flight =
-            candidates.into_iter().flatten().filter_map(|number| Some((number, self.get(number)?)));
+            candidates.into_iter().flatten().filter_map(|number| Some((number, *self.entry(number)?)));
         in_flight.reduce(|a, b| if b.1.precedes(a.1.order) { b } else { a })
     }
 
     /// Takes a segment that is in flight for lost.
     pub fn mark_lost(&mut self, number: u64) {
-        let (sent, fate) = &mut self.segments[(number - self.first) as usize];
-        *fate = Fate::Lost;
+        let sent = &mut self.segments[(number - self.first) as usize];
+        sent.fate = Fate::Lost;
         self.in_flight -= u64::from(sent.length);
         if self.lost.back().is_none_or(|&last| last < number) {
             self.lost.push_back(number);
@@ -179,10 +204,10 @@ impl Scoreboard {
     pub fn mark_all_lost(&mut self) {
         self.lost.clear();
         self.resent.clear();
-        for (number, (_, fate)) in
-            (self.first..).zip(&mut self.segments).filter(|(_, entry)| entry.1 != Fate::Arrived)
+        for (number, sent) in
+            (self.first..).zip(&mut self.segments).filter(|(_, sent)| sent.fate != Fate::Arrived)
         {
-            *fate = Fate::Lost;
+            sent.fate = Fate::Lost;
             self.lost.push_back(number);
         }
         self.in_flight = 0;
@@ -190,12 +215,12 @@ impl Scoreboard {
 
     /// The lowest segment that needs sending again.
     #[inline]
-    pub fn first_lost(&mut self) -> Option<(u64, Sent)> {
+    pub fn first_lost(&mut self) -> Option<Piece> {
         while let Some(&number) = self.lost.front() {
-            match self.entry(number) {
-                Some(&(sent, Fate::Lost)) => return Some((number, sent)),
-                _ => self.lost.pop_front(),
-            };
+            if self.entry(number).is_some_and(|sent| sent.fate == Fate::Lost) {
+                return self.piece(number);
+            }
+            self.lost.pop_front();
         }
         None
     }

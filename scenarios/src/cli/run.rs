@@ -37,6 +37,7 @@ impl Run {
     pub fn execute(self, cli: &Cli) -> Result<(), Failure> {
         let mut experiment = self.input.build(&cli.registry)?;
         experiment.options.engines = self.engines.clone();
+        let mut watch = Watch::new(experiment.network().duration, self.quiet);
         let folder = self.out.as_ref().map(|path| Folder::claim(path, self.replace)).transpose();
         let folder = folder.map_err(|error| InputError::new(self.cannot_write(error)))?;
         if !self.quiet {
@@ -46,7 +47,6 @@ impl Run {
                 .for_each(|assumption| tell(format_args!("assumed: {assumption}")));
         }
 
-        let mut watch = Watch::new(experiment.network().duration, self.quiet);
         let results = experiment.run_observed(&mut watch);
         drop(watch);
         let results = results.map_err(|error| Failure::Run(error.to_string()))?;

@@ -124,7 +124,7 @@ impl Document {
             Err(error) => return error,
         };
         match self.sets.iter().rfind(|(first, _)| *first <= place) {
-            Some((_, assignment)) => InputError::new(format!("{message}\n --> --set {assignment}")),
+            Some((_, assignment)) => set::error_in(assignment, &message),
             None => self.file.error_at(yaml::offset_of(self.file.text(), place), message),
         }
     }

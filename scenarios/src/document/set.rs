@@ -2,16 +2,19 @@
 
 use super::{Document, Place, Scalar, Value};
 use crate::suggest::unknown;
-use crate::{Fault, InputError, limits};
+use crate::{InputError, limits};
 
 /// The maps whose keys are names. A path may add a key anywhere else.
 const NAMED: [(&str, &str); 2] = [("nodes", "node"), ("traffic", "traffic")];
 
+pub(super) fn error_in(assignment: &str, message: &str) -> InputError {
+    InputError::new(format!("{message}\n --> --set {assignment}"))
+}
+
 impl Document {
     pub fn set(&mut self, assignment: &str) -> Result<(), InputError> {
-        let first = Place(self.items.len() as u32);
-        self.sets.push((first, assignment.to_owned()));
-        self.assign(assignment).map_err(|message| self.explain(Fault::at(first, message)))
+        self.sets.push((Place(self.items.len() as u32), assignment.to_owned()));
+        self.assign(assignment).map_err(|message| error_in(assignment, &message))
     }
 
     fn assign(&mut self, assignment: &str) -> Result<(), String> {

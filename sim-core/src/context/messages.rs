@@ -61,15 +61,14 @@ impl<N: Node> Context<'_, N> {
     fn transmit(&mut self, port: Port, message: N::Message, envelope: Envelope) {
         match self.state.ports.get_mut(port.index()) {
             Some(port) => port.send(envelope, message, self.kernel),
-            None => self.transmit_in_cloud(port, message, envelope),
+            None => self.transmit_in_cloud(port, Payload::new(message), envelope),
         }
     }
 
     #[inline(never)]
-    fn transmit_in_cloud(&mut self, port: Port, message: N::Message, envelope: Envelope) {
+    fn transmit_in_cloud(&mut self, port: Port, payload: Payload, envelope: Envelope) {
         if let Some(to) = self.peer_if_any(port) {
-            let event =
-                Event { time: Time::ZERO, to, origin: Origin(0), envelope, payload: Payload::new(message) };
+            let event = Event { time: Time::ZERO, to, origin: Origin(0), envelope, payload };
             self.state.attachment.send(event, self.kernel);
         } else {
             self.fail(format!("it sent through port {}, but has {} ports", port.0, self.port_count()));

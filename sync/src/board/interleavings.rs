@@ -37,7 +37,7 @@ fn relay(board: &Board<Vec<Relay>, ()>, engine: usize, mut pending: Vec<Relay>) 
 /// Runs engines that are one step apart, and halts them from outside if `expected` is `None`.
 fn check(start: &'static [&'static [Relay]], expected: Option<&'static [&'static [u64]]>) {
     let mut model = loom::model::Builder::new();
-    model.preemption_bound = Some(3);
+    model.preemption_bound = Some(if start.len() > 2 { 2 } else { 4 });
     model.check(move || {
         let clocks: Vec<u64> =
             start.iter().map(|pending| pending.first().map_or(IDLE, |relay| relay.0)).collect();

@@ -37,7 +37,6 @@ pub(crate) struct Sender {
     written: u64,
     stop: Time,
     receive_window: u64,
-    transmissions: u32,
 
     /// A new round begins when this segment is acknowledged.
     round_end: u64,
@@ -76,7 +75,6 @@ impl Sender {
             receive_window: settings
                 .receive_window
                 .map_or(u64::MAX, |window| window.in_bytes(settings.mss).0),
-            transmissions: 0,
             round_end: 0,
             limited_until: 0,
             announce_reduction: false,
@@ -124,10 +122,10 @@ impl Sender {
     }
 
     #[inline(always)]
-    pub fn on_packet(&mut self, body: Body, io: &mut Io) {
+    pub fn on_packet(&mut self, body: &Body, io: &mut Io) {
         match body {
-            Body::Ack(ack) if self.established => self.on_ack(&ack, io),
-            Body::SynAck { echo } if !self.established => self.establish(io.now() - echo, io),
+            Body::Ack(ack) if self.established => self.on_ack(ack, io),
+            Body::SynAck { echo } if !self.established => self.establish(io.now() - *echo, io),
             _ => return,
         }
         self.send(io);

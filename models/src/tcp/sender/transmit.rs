@@ -3,7 +3,7 @@
 use super::{Sender, Waiting};
 use crate::cc::Echo;
 use crate::tcp::recovery::Phase;
-use crate::tcp::scoreboard::Sent;
+use crate::tcp::scoreboard::Piece;
 use crate::tcp::{HEADERS, PACING_TIMER, Segment};
 use crate::{Body, Io};
 use paceline_core::{Bytes, Ecn, Time};
@@ -22,18 +22,18 @@ impl Sender {
         let rationed = self.recovery.phase == Phase::Repairing && !self.tcp.0.needs.steers_recovery;
         let limit = if rationed { self.recovery.allowance } else { self.window.size };
         loop {
-            let Some((number, sent)) = self.board.first_lost().or_else(|| self.next_new(now)) else {
+            let Some(piece) = self.board.first_lost().or_else(|| self.next_new(now)) else {
                 return self.run_dry(now);
             };
             let flight = self.board.in_flight;
-            if flight + u64::from(sent.length) > limit && flight > 0 {
+            if flight + u64::from(piece.length) > limit && flight > 0 {
                 self.limited_until = self.board.next();
                 return;
             }
             if self.may_send_at > now {
                 return io.set_timer(PACING_TIMER, self.may_send_at);
             }
-            if !self.transmit(number, sent, io) {
+            if !self.transmit(piece, false, io) {
                 return;
             }
         }
@@ -41,42 +41,40 @@ impl Sender {
 
     /// The next new segment, if there is data and the receiver has room for it.
     #[inline(always)]
-    fn next_new(&self, now: Time) -> Option<(u64, Sent)> {
+    fn next_new(&self, now: Time) -> Option<Piece> {
         let message_end = *self.message_ends.front().filter(|_| now < self.stop)?;
         let end = message_end.min(self.sent_bytes + self.window.segment);
-        let outstanding = end - self.board.acknowledged_bytes().unwrap_or(self.sent_bytes);
-        // A segment that fills the receiver's window must not wait for a second one to be acknowledged.
-        let push = end == message_end || self.receive_window < 2 * self.window.segment;
-        let sent =
-            Sent { time: now, end, order: 0, length: (end - self.sent_bytes) as u16, push, again: false };
-        (outstanding <= self.receive_window).then_some((self.board.next(), sent))
+        let outstanding = || end - self.board.acknowledged_bytes().unwrap_or(self.sent_bytes);
+        let piece = Piece { number: self.board.next(), end, length: (end - self.sent_bytes) as u16 };
+        (self.receive_window == u64::MAX || outstanding() <= self.receive_window).then_some(piece)
     }
 
-    /// Sends a segment, new or not, unless the port is full.
+    /// Sends a segment, new or not, unless the port is full. An `urgent` one is acknowledged at once.
     #[inline(always)]
-    fn transmit(&mut self, number: u64, sent: Sent, io: &mut Io) -> bool {
-        let (now, again, length) = (io.now(), number < self.board.next(), u64::from(sent.length));
+    fn transmit(&mut self, piece: Piece, urgent: bool, io: &mut Io) -> bool {
+        let Piece { number, end, .. } = piece;
+        let (now, again, length) = (io.now(), number < self.board.next(), u64::from(piece.length));
+        let ends_message = self.message_ends.front() == Some(&end);
+        // A segment that fills the receiver's window must not wait for a second one to be acknowledged.
+        let push = urgent | again | ends_message | (self.receive_window < 2 * self.window.segment);
         // RFC 3168 sections 6.1.2 and 6.1.5.
         let ecn = if again || self.tcp.0.needs.echo == Echo::Never { Ecn::NotCapable } else { Ecn::Capable };
         let reduced = self.announce_reduction & !again;
-        let segment = Segment { number: number as u32, end: sent.end, push: sent.push | again, reduced };
+        let segment = Segment { number: number as u32, end, push, reduced };
         if !io.try_send(Bytes(length + HEADERS.0), ecn, || Body::Segment(segment)) {
             return false;
         }
         if let Some(sampler) = &mut self.sampler {
             sampler.on_send(number, now, self.board.in_flight);
         }
-        self.transmissions = self.transmissions.wrapping_add(1);
-        let sent = Sent { time: now, order: self.transmissions, again, ..sent };
+        self.board.on_send(piece, now);
         if again {
             io.count_retransmit();
-            self.board.on_resend(number, sent);
         } else {
-            self.board.on_send(sent);
-            (self.sent_bytes, self.announce_reduction) = (sent.end, false);
-            if self.message_ends.front() == Some(&sent.end) {
-                self.message_ends.pop_front();
-            }
+            (self.sent_bytes, self.announce_reduction) = (end, false);
+        }
+        if ends_message {
+            self.message_ends.pop_front();
         }
         self.recovery.sent += length;
         if self.window.pacing.is_some() | self.tcp.0.settings.pacing {
@@ -103,10 +101,8 @@ impl Sender {
     /// Sends new data if there is any, and otherwise the last segment again; says whether it was the latter.
     pub(super) fn send_probe(&mut self, io: &mut Io) -> bool {
         let last = self.board.next().saturating_sub(1);
-        let probe = self.next_new(io.now()).or_else(|| Some((last, self.board.get(last)?)));
-        probe.is_some_and(|(number, sent)| {
-            self.transmit(number, Sent { push: true, ..sent }, io) && number == last
-        })
+        let probe = self.next_new(io.now()).or_else(|| self.board.piece(last));
+        probe.is_some_and(|piece| self.transmit(piece, true, io) && piece.number == last)
     }
 
     fn run_dry(&mut self, now: Time) {

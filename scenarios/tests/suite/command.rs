@@ -1,0 +1,116 @@
+//! The `sim` command: its output, its exit status, and its care for files.
+
+use crate::common::*;
+use serde_json::Value;
+use std::fs;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+fn command(folder: &Path, arguments: &str) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_sim"));
+    command.current_dir(folder).args(arguments.split(' '));
+    command
+}
+
+/// The exit status, standard output and standard error.
+pub fn sim(folder: &Path, arguments: &str) -> (i32, String, String) {
+    let done = command(folder, arguments).output().unwrap();
+    (
+        done.status.code().unwrap(),
+        String::from_utf8(done.stdout).unwrap(),
+        String::from_utf8(done.stderr).unwrap(),
+    )
+}
+
+fn json(path: impl AsRef<Path>) -> Value {
+    serde_json::from_slice(&fs::read(path).unwrap()).unwrap()
+}
+
+#[test]
+fn without_a_folder_the_summary_is_printed_and_nothing_is_written() {
+    let (folder, _) = file("s.yaml", PAIR);
+    let (status, output, _) = sim(folder.path(), "run s.yaml");
+    assert!(
+        status == 0
+            && ["1 completed", "0 flows unfinished", "step delay", "guard wait"]
+                .iter()
+                .all(|part| output.contains(part))
+    );
+    assert_eq!(sim(folder.path(), "run s.yaml --quiet"), (0, String::new(), String::new()));
+    assert_eq!(folder.path().read_dir().unwrap().count(), 1);
+}
+
+#[test]
+fn check_counts_and_locates() {
+    let (folder, _) = file("s.yaml", DUMBBELL);
+    let counts: Value =
+        serde_json::from_str(&sim(folder.path(), "check s.yaml --json --set duration=1s").1).unwrap();
+    assert_eq!([&counts["nodes"], &counts["links"], &counts["flows"]], [4, 3, 1]);
+    let (status, _, error) = sim(folder.path(), "check s.yaml");
+    assert!(status == 2 && error.contains("s.yaml:4:11"), "{error}");
+    assert_eq!(sim(folder.path(), "run missing.yaml").0, 2);
+}
+
+#[test]
+fn the_resolved_scenario_repeats_the_run() {
+    let (folder, _) = file("s.yaml", DUMBBELL);
+    let (first, second) = (folder.path().join("first"), folder.path().join("second"));
+    let (_, printed, _) = sim(
+        folder.path(),
+        "run s.yaml --seed 7 --set duration=1s --set defaults.link.loss=1e-2 --out first --json",
+    );
+    assert_eq!(printed, files_in(&first)["summary.json"]);
+    let scenario = &json(first.join("run.json"))["scenario"];
+    assert!(
+        scenario["seed"] == 7
+            && scenario["traffic"]["t"]["mss"] == "1460B"
+            && scenario["routing"]["metric"] == "hops"
+    );
+    fs::write(folder.path().join("again.yaml"), scenario.to_string()).unwrap();
+    assert_eq!(sim(folder.path(), "run again.yaml --engines 2 --out second").0, 0);
+    assert_eq!(files_in(&first), files_in(&second));
+}
+
+#[test]
+fn a_run_touches_no_file_but_its_own() {
+    let (folder, _) = file("s.yaml", PAIR);
+    let folder = folder.path();
+    assert_eq!(sim(folder, "run s.yaml --out .").0, 0);
+    let first = files_in(folder);
+    assert_eq!(Vec::from_iter(first.keys()), ["flows.csv", "links.csv", "s.yaml", "summary.json"]);
+
+    let (status, _, error) = sim(folder, "run s.yaml --out . --set traffic.t.count=2");
+    assert!(status == 2 && error.contains("--replace") && files_in(folder) == first);
+    assert_eq!(sim(folder, "run s.yaml --out . --set traffic.t.count=2 --replace").0, 0);
+    assert!(json(folder.join("summary.json"))["packets"]["sent"] == 2 && files_in(folder)["s.yaml"] == PAIR);
+
+    fs::remove_file(folder.join("run.json")).unwrap();
+    assert_eq!(sim(folder, "run s.yaml --out . --replace").0, 2);
+    assert_eq!(sim(folder, "run s.yaml --out s.yaml/results").0, 2);
+}
+
+#[cfg(unix)]
+#[test]
+fn ctrl_c_stops_all_engines_at_one_time_and_writes_the_results() {
+    let (folder, _) = file("s.yaml", DUMBBELL);
+    let folder = folder.path();
+    let mut child = command(folder, "run s.yaml --set duration=100d --engines 2 --out cut")
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
+    // The folder is made once Ctrl-C is being listened for.
+    while !folder.join("cut").exists() {
+        std::thread::yield_now();
+    }
+    assert!(
+        Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap().success()
+    );
+    assert_eq!(child.wait().unwrap().code(), Some(130));
+
+    let summary = json(folder.join("cut/summary.json"));
+    assert!(summary["interrupted"] == true && json(folder.join("cut/run.json"))["interrupted"] == true);
+    sim(folder, &format!("run s.yaml --set duration={}s --engines 1 --out whole", summary["end_time_s"]));
+    let (cut, whole) = (files_in(&folder.join("cut")), files_in(&folder.join("whole")));
+    assert!(cut["links.csv"] == whole["links.csv"] && cut["flows.csv"] == whole["flows.csv"]);
+}

@@ -1,0 +1,94 @@
+//! What the tests share.
+
+use paceline::{Experiment, InputError, LinkStats, Options, Registry, Results, Scenario, Side};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+pub const PAIR: &str = "
+nodes: {a: {model: host}, b: {model: host}}
+links: [{name: wire, between: [a, b], rate: 8Mbps, latency: 1ms}]
+traffic: {t: {type: udp, from: a, to: b, rate: 4Mbps, packet_size: 1000B, count: 1}}
+";
+
+pub const DUMBBELL: &str = "
+topology: {type: dumbbell, pairs: 1, bottleneck: {rate: 20Mbps, latency: 18ms, queue: {limit: 100 packets}}}
+defaults: {link: {rate: 1Gbps, latency: 1ms}}
+traffic: {t: {type: tcp, from: sender, to: receiver, cc: reno}}
+";
+
+pub fn try_build_with(registry: &Registry, text: &str, sets: &[&str]) -> Result<Experiment, InputError> {
+    sets.iter().try_fold(Scenario::parse(text)?, |scenario, set| scenario.set(set))?.build(registry)
+}
+
+pub fn build(text: &str, sets: &[&str]) -> Experiment {
+    try_build_with(&Registry::new(), text, sets).unwrap()
+}
+
+pub fn error(text: &str, sets: &[&str]) -> String {
+    try_build_with(&Registry::new(), text, sets).err().expect("the scenario was accepted").to_string()
+}
+
+pub fn files_in(folder: &Path) -> BTreeMap<String, String> {
+    let file = |entry: std::io::Result<std::fs::DirEntry>| {
+        let entry = entry.unwrap();
+        (entry.file_name().into_string().unwrap(), std::fs::read_to_string(entry.path()).unwrap())
+    };
+    folder.read_dir().unwrap().map(file).filter(|(name, _)| name != "run.json").collect()
+}
+
+/// The result files that must not depend on the engines.
+pub fn files(results: &Results) -> BTreeMap<String, String> {
+    let folder = tempfile::tempdir().unwrap();
+    results.write(folder.path()).unwrap();
+    files_in(folder.path())
+}
+
+/// Runs on one engine and with other options, and requires the same bytes and packets that add up.
+pub fn same_with(make: impl Fn() -> Experiment, options: Options) -> Results {
+    let (alone, mut split) = (make().on_engines(1).run().unwrap(), make());
+    split.options = options;
+    assert!(files(&alone) == files(&split.run().unwrap()), "the results depend on the engines");
+    let packets = alone.summary.packets;
+    assert_eq!(packets.sent, packets.delivered + packets.dropped + packets.in_flight);
+    alone
+}
+
+/// Runs a scenario on one engine and on three, and requires the same bytes.
+pub fn run(text: &str, sets: &[&str]) -> Results {
+    same_with(|| build(text, sets), Options::engines(3))
+}
+
+/// Runs a long scenario once.
+pub fn run_once(text: &str, sets: &[&str]) -> Results {
+    build(text, sets).on_engines(1).run().unwrap()
+}
+
+pub fn link<'a>(results: &'a Results, from: &str, to: &str) -> &'a LinkStats {
+    let topology = &results.outcome.topology;
+    let [from, to] = [from, to].map(|name| topology.names().find(name).unwrap().first);
+    let mut sides = topology.links().flat_map(|link| Side::BOTH.map(|side| (link, side)));
+    let (link, side) = sides.find(|&(link, side)| topology.ends(link, side) == (from, to)).unwrap();
+    results.outcome.link(link, side)
+}
+
+pub fn mean_queue(results: &Results, from: &str, to: &str) -> f64 {
+    link(results, from, to).queue_mean_packets(results.outcome.warmup, results.end_time())
+}
+
+#[track_caller]
+pub fn assert_near(got: f64, want: f64, share: f64) {
+    assert!((got - want).abs() <= share * want.abs(), "got {got}, want {want} within {share}");
+}
+
+/// A file with this content, and the folder that keeps it.
+pub fn file(name: &str, content: impl AsRef<[u8]>) -> (tempfile::TempDir, PathBuf) {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join(name);
+    std::fs::write(&path, content).unwrap();
+    (folder, path)
+}
+
+pub fn seeded(cases: u32) -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config { cases, rng_seed, failure_persistence: None, ..Default::default() }
+}
