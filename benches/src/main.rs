@@ -3,6 +3,7 @@
 mod engines;
 mod measure;
 mod peers;
+mod phold;
 
 use clap::{Parser, Subcommand};
 use measure::{Bench, Result};
@@ -23,6 +24,8 @@ enum Command {
     FatTree(peers::FatTree),
     /// The cost and the gain of pacing, more engines than cores, and the time to start
     Engines,
+    /// Events a second in PHOLD, beside ROSS; build the example first
+    Phold(phold::Phold),
 }
 
 fn main() -> Result<()> {
@@ -30,6 +33,7 @@ fn main() -> Result<()> {
     let bench = Bench::new(rounds)?;
     match command {
         Command::FatTree(peers) => peers.run(&bench),
+        Command::Phold(phold) => phold.run(&bench),
         Command::Engines => engines::run(&bench),
     }
 }

@@ -11,16 +11,22 @@ pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 /// One run of a whole process.
 pub struct Run {
     pub wall_s: f64,
+    /// The time without set-up, for a `sim` that was given `--out`.
+    pub loop_s: f64,
     pub cpu_s: f64,
     pub peak_mb: f64,
     pub output: String,
 }
 
+fn figure(json: &str, pointer: &str) -> f64 {
+    let json: serde_json::Value = serde_json::from_str(json).unwrap_or_default();
+    json.pointer(pointer).and_then(serde_json::Value::as_f64).unwrap_or(f64::NAN)
+}
+
 impl Run {
     /// A number in the JSON that the program printed, by its pointer.
     pub fn figure(&self, pointer: &str) -> f64 {
-        let json: serde_json::Value = serde_json::from_str(&self.output).unwrap_or_default();
-        json.pointer(pointer).and_then(serde_json::Value::as_f64).unwrap_or(f64::NAN)
+        figure(&self.output, pointer)
     }
 
     pub fn hops_a_second(&self) -> f64 {
@@ -70,8 +76,14 @@ impl Bench {
             return Err(format!("{command:?} failed: {}", ended.status).into());
         }
         let cpu_s = (ended.rusage.utime + ended.rusage.stime).as_secs_f64();
+        let wall_s = started.elapsed().as_secs_f64();
+        let folder = command.get_args().skip_while(|&argument| argument != "--out").nth(1);
+        let facts = folder
+            .map(|folder| std::fs::read_to_string(self.scratch.path().join(folder).join("run.json")))
+            .transpose()?;
         Ok(Run {
-            wall_s: started.elapsed().as_secs_f64(),
+            loop_s: figure(&facts.unwrap_or_default(), "/wall_s"),
+            wall_s,
             cpu_s,
             peak_mb: ended.rusage.maxrss as f64 / 1e6,
             output,

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// IPv4's header, and UDP's or ICMP's.
-const HEADERS: Bytes = Bytes(28);
+pub(crate) const HEADERS: Bytes = Bytes(28);
 const NEXT_PACKET: u8 = 0;
 
 /// How the gaps between packets are spread.

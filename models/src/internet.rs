@@ -59,7 +59,9 @@ pub(crate) struct Seat {
 pub(crate) struct Plan {
     pub routes: Arc<dyn Routes>,
     pub hop_limit: u16,
-    pub has_cloud: bool,
+    pub map: Arc<Map>,
+    /// Whether the network has a cloud or a partition, which hosts must look at for each packet.
+    pub is_unusual: bool,
     pub flows: Vec<Flow>,
     pub seats: Vec<Seat>,
     pub groups: Vec<Group>,
@@ -80,7 +82,6 @@ impl Plan {
 /// Routes and flows that are in place. After the run it reads the flows' results.
 pub struct Installed {
     pub(crate) plan: Arc<Plan>,
-    map: Arc<Map>,
     /// Each flow's time alone on its path, or zero where that makes no sense.
     pub(crate) ideal: Vec<Time>,
 }
@@ -100,7 +101,8 @@ impl Internet {
         let mut plan = Plan {
             routes: self.routing.routes(&map),
             hop_limit: self.hop_limit.unwrap_or((2 * map.nodes().len()).clamp(64, u16::MAX.into()) as u16),
-            has_cloud: map.has_cloud,
+            is_unusual: map.has_cloud || !network.topology().cuts().is_empty(),
+            map: map.clone(),
             flows: Vec::new(),
             seats: Vec::new(),
             groups: Vec::new(),
@@ -138,7 +140,7 @@ impl Internet {
                 .into_iter()
                 .for_each(|switch: &mut Switch| switch.connect(node, plan.routes.clone()));
         }
-        let mut installed = Installed { plan, map, ideal: Vec::new() };
+        let mut installed = Installed { plan, ideal: Vec::new() };
         installed.ideal = installed.trace_flows(network)?;
         Ok(installed)
     }
@@ -175,7 +177,7 @@ impl Installed {
 
     /// The network as routing sees it.
     pub fn map(&self) -> &Map {
-        &self.map
+        &self.plan.map
     }
 
     /// Follows a flow's packets. Returns whether they arrive, with the links that they cross in `path`.
@@ -189,10 +191,12 @@ impl Installed {
     ) -> bool {
         path.clear();
         let mut at = from;
-        while at != to && (at == from || self.map.role(at).forwards()) && path.len() < self.map.nodes().len()
+        while at != to
+            && (at == from || self.plan.map.role(at).forwards())
+            && path.len() < self.plan.map.nodes().len()
         {
             let port = choose(self.routes(), at, to, entropy, time);
-            let Some(exit) = port.and_then(|port| self.map.exits(at).get(port.index())) else { break };
+            let Some(exit) = port.and_then(|port| self.plan.map.exits(at).get(port.index())) else { break };
             path.push(&exit.link);
             at = exit.peer;
         }
@@ -203,7 +207,7 @@ impl Installed {
     fn trace_flows(&self, network: &Network) -> Result<Vec<Time>, TrafficError> {
         let (plan, mut path) = (&self.plan, Vec::new());
         let mut ideal = vec![Time::ZERO; plan.flows.len()];
-        for (index, flow) in plan.flows.iter().enumerate().filter(|_| !plan.has_cloud) {
+        for (index, flow) in plan.flows.iter().enumerate().filter(|_| !plan.map.has_cloud) {
             let back = flow.transport.is_two_way().then_some((flow.to, flow.from));
             // The way there comes last, so that its links are left in `path`.
             for (from, to) in back.into_iter().chain([(flow.from, flow.to)]) {
@@ -211,8 +215,11 @@ impl Installed {
                     [flow.start, Time::ZERO].into_iter().chain(plan.routes.changes().iter().copied());
                 if !times.any(|time| self.trace(from, to, plan.entropy(index), time, &mut path)) {
                     let names = network.topology().names();
-                    let why =
-                        if path.len() >= self.map.nodes().len() { ": the routes form a loop" } else { "" };
+                    let why = if path.len() >= self.plan.map.nodes().len() {
+                        ": the routes form a loop"
+                    } else {
+                        ""
+                    };
                     let message = format!(
                         "there is no route between `{}` and `{}`{why}",
                         names.of(flow.from),

@@ -3,6 +3,7 @@
 //! They use only the public API of `paceline-core`, as any user's model does. This crate knows
 //! nothing of threads or files. Most programs use it through the `paceline` crate.
 
+mod app;
 pub mod cc;
 mod datagram;
 mod flow;
@@ -17,6 +18,7 @@ mod switch;
 mod tcp;
 mod transport;
 
+pub use app::{App, AppContext, Parcel};
 pub use datagram::{Arrivals, Ping, Udp};
 pub use flow::{Flow, Traffic};
 pub use host::{Host, Io};
@@ -25,5 +27,5 @@ pub use packet::{Body, Packet};
 pub use pattern::Pattern;
 pub use results::{FlowResult, Status, TrafficResult};
 pub use switch::Switch;
-pub use tcp::{Tcp, TcpSettings};
+pub use tcp::{Acknowledgement, Segment, Tcp, TcpSettings};
 pub use transport::{End, Endpoint, Framing, Transport};

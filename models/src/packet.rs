@@ -1,8 +1,10 @@
 //! The packet that hosts, switches and routers exchange. It is small enough to travel in its event.
 
+use crate::Parcel;
 use crate::tcp::{Acknowledgement, Segment};
 use paceline_core::{NodeId, Time};
 use serde::{Deserialize, Serialize};
+use std::sync::Arc;
 
 /// An IP packet. Its size, flow, class and ECN field are in its envelope.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -47,4 +49,12 @@ pub enum Body {
     Segment(Segment),
     /// A TCP acknowledgement.
     Ack(Acknowledgement),
+    /// The TCP data that ends an application's message, with the message.
+    LastSegment(Box<(Segment, Arc<Parcel>)>),
+    /// TCP's RST: the connection is unknown.
+    Reset,
+    /// An application's datagram.
+    Parcel(Arc<Parcel>),
+    /// An application's message to itself, which crosses no link.
+    Reminder(Arc<Parcel>),
 }

@@ -41,7 +41,7 @@ pub trait Transport: Send + Sync {
 }
 
 /// One end of one flow, on a host.
-pub trait Endpoint: Send {
+pub trait Endpoint: std::any::Any + Send {
     /// The flow starts, or its host has restarted and all timers are gone.
     fn on_start(&mut self, _io: &mut Io) {}
 

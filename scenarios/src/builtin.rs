@@ -37,5 +37,6 @@ pub(crate) fn add_all(registry: Registry) -> Registry {
         .topology::<generators::Ring>("ring")
         .topology::<generators::Grid>("grid")
         .topology::<generators::Torus>("torus")
+        .topology::<generators::CloudTopology>("cloud")
         .topology::<files::GraphMl>("graphml")
 }

@@ -1,6 +1,10 @@
 //! A network with its routes and traffic, ready to run.
 
-use crate::{Installed, Internet, Network, Observer, Options, Results, RunError, TrafficError};
+use crate::language::find_node;
+use crate::{
+    InputError, Installed, Internet, Network, NodeId, NodeRange, Observer, Options, Results, RunError,
+    TrafficError,
+};
 use std::time::Duration;
 
 /// What a scenario adds to the results of its run.
@@ -35,6 +39,15 @@ impl Experiment {
     /// What was assumed for values that a topology file lacks.
     pub fn assumptions(&self) -> &[String] {
         &self.provenance.assumptions
+    }
+
+    /// Keeps the logs of a node or a group, or with `all` of every node. They go to the observer.
+    pub fn enable_logs(&mut self, name: &str) -> Result<(), InputError> {
+        let names = self.network.topology().names();
+        let all = NodeRange { first: NodeId(0), count: names.count() };
+        let nodes = if name == "all" { all } else { find_node(names, name).map_err(InputError::new)? };
+        self.network.enable_logs(nodes);
+        Ok(())
     }
 
     /// The same experiment on so many engines.

@@ -1,7 +1,8 @@
 //! Paceline is a fast, exactly repeatable, parallel discrete-event network simulator.
 //!
 //! This is the one crate to depend on. It has the scenario language, the results and the `sim`
-//! command, and it re-exports the kernel, the engines and the built-in models.
+//! command, and it re-exports the kernel, the engines and the built-in models. The [`prelude`] has
+//! what a model needs, and [`Cli`] gives a program the whole command.
 
 mod builtin;
 mod cli;
@@ -9,6 +10,7 @@ mod document;
 mod experiment;
 mod language;
 mod limits;
+pub mod prelude;
 mod registry;
 mod results;
 mod scenario;
@@ -22,9 +24,15 @@ pub use document::{Fault, Part};
 pub use experiment::Experiment;
 pub use language::{Choice, Control, File, LinkSettings, Nodes, QueueChoice, Setup};
 pub use paceline_core::*;
+pub use paceline_macros::{message, params};
 pub use paceline_models::*;
 pub use paceline_sync::{EngineStats, Engines, Observer, Options, Progress, RunError, partition};
 pub use registry::{Params, Registry};
 pub use results::{Metric, Results, RunSummary};
 pub use scenario::Scenario;
 pub use source::{InputError, Source};
+pub use {rand, schemars, serde};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/tutorial.md")]
+struct Tutorial;

@@ -6,7 +6,7 @@ use crate::routing::Routing;
 use crate::suggest::unknown;
 use crate::topology::{Blueprint, TopologyModel};
 use crate::traffic::{TrafficModel, TrafficSetup};
-use crate::{AnyNode, Discipline, Fault, Flow, Node, Queue, Setup};
+use crate::{AnyNode, App, Discipline, Fault, Flow, Host, Node, Queue, Setup};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::DeserializeOwned;
 use std::sync::Arc;
@@ -102,6 +102,15 @@ impl Default for Registry {
 }
 
 impl Registry {
+    /// Every model: the kind, the name, and the schema of its parameters.
+    pub(crate) fn models(&self) -> Vec<(&'static str, &str, SchemaOf)> {
+        fn of<T>(shelf: &Shelf<T>) -> impl Iterator<Item = (&'static str, &str, SchemaOf)> {
+            shelf.entries.iter().map(|entry| (shelf.kind, entry.name.as_str(), entry.schema))
+        }
+        let models = of(&self.nodes).chain(of(&self.topologies)).chain(of(&self.traffics));
+        models.chain(of(&self.controls)).chain(of(&self.queues)).chain(of(&self.routings)).collect()
+    }
+
     /// The built-in models.
     pub fn new() -> Self {
         crate::builtin::add_all(Self {
@@ -127,6 +136,11 @@ impl Registry {
             Ok(Box::new(node))
         });
         self
+    }
+
+    /// Adds a node model that is a host running this application.
+    pub fn app<A: App + Params>(self, name: &str) -> Self {
+        self.node_from(name, |app: A| Ok(app.check().map(|()| Host::new().with_app(app))?))
     }
 
     /// Adds a queue discipline. Each port's queue is read anew from the scenario.

@@ -84,6 +84,11 @@ impl Agenda {
         self.started = 0;
     }
 
+    /// Opens a bucket without events, so that imminent ones are run.
+    pub fn open_empty(&mut self) {
+        *self = Self { open: true, ..Self::default() };
+    }
+
     /// Takes the next event, and returns its place.
     #[inline]
     pub fn take(&mut self, imminent: &mut Imminent) -> Option<usize> {

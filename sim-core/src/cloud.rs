@@ -3,7 +3,7 @@
 use crate::event::{Event, Kind, Origin};
 use crate::kernel::Kernel;
 use crate::port::Line;
-use crate::{Bytes, Fifo, Fraction, NodeId, Rate, Stream, Time};
+use crate::{Bytes, Cut, Fifo, Fraction, Rate, Stream, Time};
 
 /// A random delay with a floor.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -60,26 +60,6 @@ impl Delay {
     }
 }
 
-/// A period in which messages from some nodes do not reach some others.
-#[derive(Clone, Debug)]
-pub struct Cut {
-    /// When it begins.
-    pub from: Time,
-    /// When it heals.
-    pub until: Time,
-    /// The senders, in ascending order.
-    pub senders: Vec<NodeId>,
-    /// The receivers, in ascending order.
-    pub receivers: Vec<NodeId>,
-}
-
-impl Cut {
-    /// Whether it stands between a sender and a receiver.
-    pub fn separates(&self, sender: NodeId, receiver: NodeId) -> bool {
-        self.senders.binary_search(&sender).is_ok() && self.receivers.binary_search(&receiver).is_ok()
-    }
-}
-
 /// A network in which every node can send to every other.
 #[derive(Clone, Debug)]
 pub struct Cloud {
@@ -93,21 +73,12 @@ pub struct Cloud {
     pub download: Option<Rate>,
     /// A message that finds more than this waiting for either of those is dropped.
     pub buffer: Option<Bytes>,
-    /// Partitions. A message is lost if one stands at any time while it is under way.
-    pub cuts: Vec<Cut>,
 }
 
 impl Cloud {
     /// A cloud with no loss and no limit on rates.
     pub fn new(latency: Delay) -> Self {
-        Self {
-            latency,
-            loss: Fraction::default(),
-            upload: None,
-            download: None,
-            buffer: None,
-            cuts: Vec::new(),
-        }
+        Self { latency, loss: Fraction::default(), upload: None, download: None, buffer: None }
     }
 
     /// Passes a message through an access link, and returns when it is through.
@@ -149,12 +120,8 @@ impl Attachment {
             return kernel.tally.drop("link_loss");
         }
         event.time = left + cloud.latency.sample(&mut self.stream).max(Time::TICK);
-        if cloud
-            .cuts
-            .iter()
-            .any(|cut| cut.from < event.time && left < cut.until && cut.separates(sender, event.to))
-        {
-            return kernel.tally.drop("partition");
+        if kernel.world.topology.cuts.iter().any(|cut| cut.stops(sender, event.to, left, event.time)) {
+            return kernel.tally.drop(Cut::CAUSE);
         }
         event.origin =
             Origin::new(if cloud.download.is_some() { Kind::Access } else { Kind::Cloud }, sender.0);

@@ -38,6 +38,11 @@ impl Batch {
         other.events.append(&mut self.events);
     }
 
+    pub(crate) fn drain(&mut self) -> std::vec::Drain<'_, Event> {
+        self.earliest = Time::NEVER;
+        self.events.drain(..)
+    }
+
     #[inline(always)]
     pub(crate) fn reserve(&mut self, time: Time) -> &mut Event {
         self.earliest = self.earliest.min(time);
@@ -136,8 +141,7 @@ impl Engine {
 
     /// Takes in messages from another engine, and empties the batch.
     pub fn accept(&mut self, batch: &mut Batch) -> Result<(), LateMessage> {
-        batch.earliest = Time::NEVER;
-        let mut events = batch.events.drain(..);
+        let mut events = batch.drain();
         while let Some(event) = events.next() {
             // The batch is in another core's cache.
             prefetch(events.as_slice(), 24);
@@ -160,6 +164,14 @@ impl Engine {
             self.residents[self.kernel.homes[self.kernel.node.index()].slot as usize].state.crash();
         }
         steps
+    }
+
+    /// Handles an event at once, though its step, which is one picosecond wide, may have been run.
+    pub(crate) fn run_at_once(&mut self, event: Event) {
+        self.kernel.reopen_at(event.time);
+        self.kernel.schedule(event);
+        self.agenda.open_empty();
+        self.run(0, 0);
     }
 
     fn run_steps(&mut self, limit: u64, enough: u64, steps: &mut u64) {

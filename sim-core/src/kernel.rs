@@ -142,6 +142,11 @@ impl Kernel {
         self.near.span = (slots * self.step.as_picos()).min(before_end).min(self.near.exact_span);
     }
 
+    /// Makes the step that starts at `time` the running one, though the calendar holds nothing for it.
+    pub fn reopen_at(&mut self, time: Time) {
+        (self.step_start, self.step_end, self.near.span) = (time, time.saturating_add(self.step), 0);
+    }
+
     /// Makes the event at `place` the running one.
     #[inline(always)]
     pub fn begin(&mut self, place: usize) -> &mut Event {

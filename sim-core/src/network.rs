@@ -2,7 +2,8 @@
 
 use crate::event::Origin;
 use crate::{
-    AnyNode, Cloud, DistributionId, Edge, Link, LinkId, Node, NodeId, NodeRange, Port, Side, Time, Topology,
+    AnyNode, Cloud, Cut, DistributionId, Edge, Link, LinkId, Node, NodeId, NodeRange, Port, Side, Time,
+    Topology,
 };
 use petgraph::graph::EdgeIndex;
 use std::sync::Arc;
@@ -151,6 +152,13 @@ impl Network {
     /// Lets every node reach every other through a cloud.
     pub fn set_cloud(&mut self, cloud: Cloud) {
         self.topology.cloud = Some(cloud);
+    }
+
+    /// Partitions the network for a time. The cloud obeys it, and hosts do; links need [changes](Link::change).
+    pub fn cut(&mut self, mut cut: Cut) {
+        cut.senders.sort_unstable();
+        cut.receivers.sort_unstable();
+        self.topology.cuts.push(cut);
     }
 
     /// Allows [signals](crate::Context::signal) between nodes, which take `delay`.

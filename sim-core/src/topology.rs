@@ -1,6 +1,6 @@
 //! The shape of a network: its nodes' names, and the links between them.
 
-use crate::{Cloud, Link, LinkId, Names, NodeId, Port, Side, Time};
+use crate::{Cloud, Cut, Link, LinkId, Names, NodeId, Port, Side, Time};
 use petgraph::graph::{EdgeIndex, UnGraph};
 use std::sync::Arc;
 
@@ -21,6 +21,7 @@ pub struct Topology {
     pub(crate) degrees: Vec<u32>,
     pub(crate) pins: Vec<(NodeId, usize)>,
     pub(crate) cloud: Option<Cloud>,
+    pub(crate) cuts: Vec<Cut>,
     pub(crate) signal_delay: Option<Time>,
 }
 
@@ -92,6 +93,11 @@ impl Topology {
     /// The cloud, if the network has one.
     pub fn cloud(&self) -> Option<&Cloud> {
         self.cloud.as_ref()
+    }
+
+    /// The partitions.
+    pub fn cuts(&self) -> &[Cut] {
+        &self.cuts
     }
 
     /// The nodes that must run on a certain engine, modulo the number of engines.

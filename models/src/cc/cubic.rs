@@ -14,7 +14,8 @@ const RENO_ALPHA: f64 = 3.0 * (1.0 - BETA) / (1.0 + BETA);
 /// One stretch of congestion avoidance. Windows are in segments.
 #[derive(Clone, Copy, Debug)]
 struct Epoch {
-    start: Time,
+    /// The time for which the window has been in use since the epoch began.
+    elapsed: Time,
     /// The seconds until the curve reaches the plateau.
     k: f64,
     plateau: f64,
@@ -70,15 +71,15 @@ impl Cubic {
             let size = segments(window.size);
             let plateau = *self.plateau.get_or_insert(size);
             let k = libm::cbrt((plateau - size) / C);
-            Epoch { start: ack.now, k, plateau, window: size, reno_window: size, latest_ack: ack.now }
+            Epoch { elapsed: Time::ZERO, k, plateau, window: size, reno_window: size, latest_ack: ack.now }
         });
-        let since_latest = ack.now - std::mem::replace(&mut epoch.latest_ack, ack.now);
+        let since_latest = ack.now.saturating_sub(std::mem::replace(&mut epoch.latest_ack, ack.now));
         if !ack.window_limited {
             // The curve stands still while the window is not used (section 4.2).
-            epoch.start += since_latest;
             return;
         }
-        let (elapsed, share) = ((ack.now - epoch.start).as_secs_f64(), segments(ack.acked) / epoch.window);
+        epoch.elapsed += since_latest;
+        let (elapsed, share) = (epoch.elapsed.as_secs_f64(), segments(ack.acked) / epoch.window);
         epoch.reno_window += share * if epoch.reno_window >= self.prior { 1.0 } else { RENO_ALPHA };
         if epoch.curve(elapsed) < epoch.reno_window {
             epoch.window = epoch.window.max(epoch.reno_window);
@@ -118,7 +119,6 @@ impl CongestionControl for Cubic {
 
     fn on_resume(&mut self, idle: Time, _: &mut Window) {
         if let Some(epoch) = &mut self.epoch {
-            epoch.start += idle;
             epoch.latest_ack += idle;
         }
     }

@@ -2,10 +2,11 @@
 
 use super::Host;
 use super::stack::{Alarm, Held, SOCKET_TIMERS, Stack};
+use crate::app::{Notice, Parcel};
 use crate::internet::Plan;
-use crate::switch::NO_ROUTE;
-use crate::{Body, End, Packet};
+use crate::{Body, End, Internet, Packet};
 use paceline_core::{Bytes, Context, Ecn, Envelope, NodeId, Port, Time};
+use std::sync::Arc;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Ending {
@@ -59,8 +60,22 @@ impl Binding {
         }
     }
 
+    /// The binding of an application's socket on the host `own`.
+    pub fn for_app(socket: u32, own: NodeId, peer: NodeId, entropy: u16) -> Self {
+        Self { group: u32::MAX, peer, entropy, ..Self::new(socket, Internet::MOST_FLOWS + own.0) }
+    }
+
+    pub fn entropy(&self) -> u16 {
+        self.entropy
+    }
+
     pub fn flow(&self) -> usize {
         self.flow as usize
+    }
+
+    /// Gives back the timers of a socket that is gone without having closed.
+    pub fn abandon(&mut self, stack: &mut Stack) {
+        stack.free_timers(self.timers.take());
     }
 
     /// Copies what each packet needs out of the plan, where it would be a cache miss.
@@ -90,10 +105,7 @@ impl Io<'_, '_> {
     #[inline(always)]
     fn address(&mut self, size: Bytes, ecn: Ecn) -> Option<(Port, Envelope)> {
         let Binding { peer, entropy, flow, class, .. } = *self.binding;
-        let Some(port) = self.stack.port_to(peer, entropy, self.cx) else {
-            self.cx.discard(NO_ROUTE);
-            return None;
-        };
+        let port = self.stack.port_to(peer, entropy, self.cx).map_err(|cause| self.cx.discard(cause)).ok()?;
         Some((port, Envelope::new(size).with_flow(flow).with_class(class).with_ecn(ecn)))
     }
 
@@ -148,14 +160,14 @@ impl Io<'_, '_> {
     pub fn set_timer(&mut self, timer: u8, time: Time) {
         assert!(timer < SOCKET_TIMERS, "an endpoint has four timers");
         let block = *self.binding.timers.get_or_insert_with(|| self.stack.lend_timers(self.binding.socket));
-        self.cx.set_timer_at(Alarm::Socket { block, timer }.timer(), time);
+        self.cx.set_timer_at(self.stack.timer(Alarm::Socket { block, timer }), time);
     }
 
     /// Keeps a timer from firing.
     #[inline]
     pub fn cancel_timer(&mut self, timer: u8) {
         if let Some(block) = self.binding.timers.filter(|_| timer < SOCKET_TIMERS) {
-            self.cx.cancel_timer(Alarm::Socket { block, timer }.timer());
+            self.cx.cancel_timer(self.stack.timer(Alarm::Socket { block, timer }));
         }
     }
 
@@ -225,6 +237,14 @@ impl Io<'_, '_> {
     /// The flow has reached its `stop`.
     pub fn stop(&mut self) {
         self.binding.ledger.ending = Some(Ending::Stopped);
+    }
+
+    pub(crate) fn tell_message(&mut self, parcel: Arc<Parcel>) {
+        self.stack.notices.push_back(Notice::Message(self.binding.peer, parcel));
+    }
+
+    pub(crate) fn tell_broken(&mut self) {
+        self.stack.notices.push_back(Notice::Broken(self.binding.peer));
     }
 
     /// Gives the flow up, and closes this endpoint.

@@ -1,10 +1,14 @@
 //! The host, which ends flows, and the router, which is a host that forwards too.
 
+mod guest;
 mod io;
 mod stack;
 
+use crate::app::Notice;
+use guest::Guest;
 pub use io::Io;
 pub(crate) use io::{Ending, Ledger};
+pub(crate) use stack::app_timer;
 
 use crate::internet::Plan;
 use crate::routing::choose;
@@ -29,6 +33,7 @@ pub struct Host {
     sockets: Vec<Socket>,
     /// The sockets whose flows have not started, the next one last.
     unstarted: Vec<u32>,
+    guest: Option<Box<Guest>>,
 }
 
 impl Host {
@@ -61,7 +66,7 @@ impl Host {
     pub(crate) fn connect(&mut self, plan: Arc<Plan>) {
         let start = |socket: u32| plan.flows[self.sockets[socket as usize].binding.flow()].start;
         self.unstarted.sort_by_key(|&socket| std::cmp::Reverse((start(socket), socket)));
-        self.stack = Some(Stack::new(plan));
+        self.stack = Some(Stack::new(plan, self.guest.is_some()));
     }
 
     pub(crate) fn ledger(&self, socket: u32) -> &Ledger {
@@ -103,7 +108,7 @@ impl Host {
         while let (Some(&socket), Some(stack)) = (self.unstarted.last(), &self.stack) {
             let start = stack.plan.flows[self.sockets[socket as usize].binding.flow()].start;
             if start > cx.now() {
-                return cx.set_timer_at(Alarm::NextFlow.timer(), start);
+                return cx.set_timer_at(stack.timer(Alarm::NextFlow), start);
             }
             self.unstarted.pop();
             self.open(socket, End::Sender);
@@ -130,6 +135,7 @@ impl Node for Host {
             self.drive(socket, cx, |endpoint, io| endpoint.on_start(io));
         }
         self.start_flows(cx);
+        self.notify(Some(Notice::Start), cx);
     }
 
     #[inline(always)]
@@ -138,11 +144,11 @@ impl Node for Host {
             return self.pass_on(packet, cx);
         }
         let envelope = cx.envelope();
-        cx.consume();
-        let Some(seat) = self.stack.as_ref().and_then(|stack| stack.plan.seats.get(envelope.flow() as usize))
-        else {
-            return;
+        let seat = self.stack.as_ref().and_then(|stack| stack.plan.seats.get(envelope.flow() as usize));
+        let Some(seat) = seat.filter(|_| packet.hops_left > 0) else {
+            return self.receive_for_app(packet, envelope, cx);
         };
+        cx.consume();
         let socket = seat.sockets[usize::from(seat.receiver == packet.to)];
         if self.sockets[socket as usize].endpoint.is_none() {
             self.open(socket, End::Receiver);
@@ -151,11 +157,18 @@ impl Node for Host {
     }
 
     fn on_timer(&mut self, timer: Timer, cx: &mut Context<Self>) {
-        match (Alarm::of(timer), &self.stack) {
-            (Alarm::Socket { block, timer }, Some(stack)) => {
+        let Some(stack) = &self.stack else {
+            return self.notify(Some(Notice::Timer(Timer(timer.0 / 2))), cx);
+        };
+        match stack.alarm(timer) {
+            Alarm::NextFlow => self.start_flows(cx),
+            Alarm::App(timer) => self.notify(Some(Notice::Timer(timer)), cx),
+            Alarm::Socket { block, timer } => {
                 self.drive(stack.owner_of(block), cx, |endpoint, io| endpoint.on_timer(timer, io));
+                if self.guest.is_some() {
+                    self.notify(None, cx);
+                }
             }
-            _ => self.start_flows(cx),
         }
     }
 
@@ -175,14 +188,18 @@ impl Node for Host {
         }
     }
 
-    /// Flows outlive their host's crash, and go on when it is back.
+    /// Flows outlive their host's crash, and go on when it is back. An application's connections do not.
     fn recover(&mut self, crashed: Self) {
         (self.stack, self.sockets, self.unstarted) = (crashed.stack, crashed.sockets, crashed.unstarted);
-        self.stack.iter_mut().for_each(Stack::forget_held);
+        let lost =
+            self.guest.as_mut().zip(crashed.guest).map_or(0, |(guest, crashed)| guest.succeed(*crashed));
+        let Some(stack) = &mut self.stack else { return };
+        stack.forget_held();
+        self.sockets.drain(self.sockets.len() - lost..).for_each(|mut socket| socket.binding.abandon(stack));
         self.sockets.iter_mut().for_each(|socket| socket.binding.waiting = false);
     }
 
     fn ends(&self) -> bool {
-        true
+        self.guest.as_ref().is_none_or(|guest| guest.ends())
     }
 }

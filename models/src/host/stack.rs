@@ -2,9 +2,11 @@
 
 use super::Host;
 use crate::Packet;
+use crate::app::Notice;
 use crate::internet::Plan;
 use crate::routing::choose;
-use paceline_core::{Context, Envelope, NodeId, Port, Timer};
+use crate::switch::NO_ROUTE;
+use paceline_core::{Context, Cut, Envelope, NodeId, Port, Timer};
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
@@ -15,25 +17,12 @@ pub(super) const SOCKET_TIMERS: u8 = 4;
 pub(super) enum Alarm {
     NextFlow,
     Socket { block: u32, timer: u8 },
+    App(Timer),
 }
 
-impl Alarm {
-    #[inline]
-    pub fn timer(self) -> Timer {
-        Timer(match self {
-            Self::NextFlow => 0,
-            Self::Socket { block, timer } => 1 + block * u32::from(SOCKET_TIMERS) + u32::from(timer),
-        })
-    }
-
-    #[inline]
-    pub fn of(timer: Timer) -> Self {
-        let per_block = u32::from(SOCKET_TIMERS);
-        match timer.0.checked_sub(1) {
-            None => Self::NextFlow,
-            Some(index) => Self::Socket { block: index / per_block, timer: (index % per_block) as u8 },
-        }
-    }
+/// On a host with an application, that has the odd timers.
+pub(crate) fn app_timer(timer: Timer) -> Timer {
+    Timer(timer.0.saturating_mul(2).saturating_add(1))
 }
 
 /// What waits for room at a port.
@@ -50,22 +39,66 @@ pub(super) struct Stack {
     /// The socket that has each block of timers. Blocks are reused, so finished flows cost no timers.
     timer_owners: Vec<u32>,
     free_blocks: Vec<u32>,
+    timer_shift: u32,
+    /// What sockets have to tell the application.
+    pub notices: VecDeque<Notice>,
 }
 
 impl Stack {
-    pub fn new(plan: Arc<Plan>) -> Self {
-        Self { plan, held: BTreeMap::new(), timer_owners: Vec::new(), free_blocks: Vec::new() }
+    pub fn new(plan: Arc<Plan>, has_app: bool) -> Self {
+        let (held, notices) = Default::default();
+        Self {
+            plan,
+            held,
+            timer_shift: has_app.into(),
+            timer_owners: Vec::new(),
+            free_blocks: Vec::new(),
+            notices,
+        }
     }
 
+    #[inline]
+    pub fn timer(&self, alarm: Alarm) -> Timer {
+        match alarm {
+            Alarm::NextFlow => Timer(0),
+            Alarm::Socket { block, timer } => {
+                Timer((1 + block * u32::from(SOCKET_TIMERS) + u32::from(timer)) << self.timer_shift)
+            }
+            Alarm::App(timer) => app_timer(timer),
+        }
+    }
+
+    #[inline]
+    pub fn alarm(&self, Timer(number): Timer) -> Alarm {
+        let per_block = u32::from(SOCKET_TIMERS);
+        match (number >> self.timer_shift).checked_sub(1) {
+            _ if number & self.timer_shift != 0 => Alarm::App(Timer(number / 2)),
+            None => Alarm::NextFlow,
+            Some(index) => Alarm::Socket { block: index / per_block, timer: (index % per_block) as u8 },
+        }
+    }
+
+    /// The port for a packet, or the cause for which it is dropped.
     #[inline(always)]
-    pub fn port_to(&self, to: NodeId, entropy: u16, cx: &Context<Host>) -> Option<Port> {
-        if self.plan.has_cloud {
+    pub fn port_to(&self, to: NodeId, entropy: u16, cx: &Context<Host>) -> Result<Port, &'static str> {
+        if cx.link_count() == 1 && !self.plan.is_unusual {
+            Ok(Port(0))
+        } else {
+            self.look_up_port(to, entropy, cx)
+        }
+    }
+
+    #[inline(never)]
+    fn look_up_port(&self, to: NodeId, entropy: u16, cx: &Context<Host>) -> Result<Port, &'static str> {
+        if self.plan.is_unusual && cx.is_cut_off_from(to) {
+            return Err(Cut::CAUSE);
+        }
+        let port = if self.plan.map.has_cloud {
             cx.port_to(to)
-        } else if cx.link_count() == 1 {
-            Some(Port(0))
         } else {
             choose(&*self.plan.routes, cx.id(), to, entropy, cx.now())
-        }
+        };
+        port.ok_or(NO_ROUTE)
     }
 
     /// Whether a packet can go to a port now, without jumping the line.
@@ -108,8 +141,12 @@ impl Stack {
     }
 
     pub fn return_timers(&mut self, block: u32, cx: &mut Context<Host>) {
-        (0..SOCKET_TIMERS).for_each(|timer| cx.cancel_timer(Alarm::Socket { block, timer }.timer()));
-        self.free_blocks.push(block);
+        (0..SOCKET_TIMERS).for_each(|timer| cx.cancel_timer(self.timer(Alarm::Socket { block, timer })));
+        self.free_timers(Some(block));
+    }
+
+    pub fn free_timers(&mut self, block: Option<u32>) {
+        self.free_blocks.extend(block);
     }
 
     pub fn owner_of(&self, block: u32) -> u32 {

@@ -4,6 +4,7 @@
 //! its last segment says that it is the last.
 
 mod delivery;
+mod messages;
 mod rack;
 mod ranges;
 mod receiver;
@@ -13,8 +14,9 @@ mod scoreboard;
 mod sender;
 mod wire;
 
-pub(crate) use receiver::Receiver;
-pub(crate) use sender::Sender;
+pub(crate) use messages::{MessageReceiver, MessageSender};
+use receiver::Receiver;
+use sender::Sender;
 pub use wire::{Acknowledgement, Segment};
 
 use crate::cc::{Algorithm, Echo, Needs};
@@ -25,7 +27,7 @@ use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
 /// IPv4's header and TCP's, without options.
-const HEADERS: Bytes = Bytes(40);
+pub(crate) const HEADERS: Bytes = Bytes(40);
 /// How long a receiver holds an acknowledgement back.
 const ACK_DELAY: Time = Time::from_millis(40);
 

@@ -2,10 +2,18 @@
 
 mod check;
 mod exit;
+mod models;
+mod new;
+mod records;
 mod run;
 mod watch;
 
-use crate::{Experiment, InputError, Registry, Scenario};
+use crate::cc::CongestionControl;
+use crate::results::files::write_json;
+use crate::routing::Routing;
+use crate::topology::TopologyModel;
+use crate::traffic::TrafficModel;
+use crate::{App, Experiment, InputError, Node, Params, Queue, Registry, Results, Scenario};
 use clap::{Args, Parser, Subcommand};
 use exit::Failure;
 use std::path::PathBuf;
@@ -25,6 +33,12 @@ enum Command {
     Run(run::Run),
     /// Check a scenario without running it
     Check(check::Check),
+    /// List the models that a scenario can name, or show one with its parameters
+    Models(models::Models),
+    /// Print a JSON Schema of the scenario language, for editors
+    Schema,
+    /// Start a crate for a model of your own
+    New(new::New),
 }
 
 #[derive(Args)]
@@ -54,6 +68,25 @@ impl Input {
 #[derive(Default)]
 pub struct Cli {
     registry: Registry,
+    checks: Vec<Box<Check>>,
+}
+
+type Check = dyn Fn(&Results) -> Result<(), String>;
+
+/// Gives the command each of the registry's ways to add a model.
+macro_rules! forward_to_registry {
+    ($($method:ident: [$($bounds:tt)+],)*) => {$(
+        #[doc = concat!("Adds a model, as [`Registry::", stringify!($method), "`] does.")]
+        pub fn $method<M: $($bounds)+ + Params>(self, name: &str) -> Self {
+            Self { registry: self.registry.$method::<M>(name), ..self }
+        }
+    )*};
+}
+
+impl From<Registry> for Cli {
+    fn from(registry: Registry) -> Self {
+        Self { registry, checks: Vec::new() }
+    }
 }
 
 impl Cli {
@@ -62,11 +95,30 @@ impl Cli {
         Self::default()
     }
 
+    forward_to_registry! {
+        node: [Node],
+        app: [App],
+        queue: [Queue],
+        congestion_control: [CongestionControl + Clone + Sync],
+        routing: [Routing],
+        traffic: [TrafficModel],
+        topology: [TopologyModel],
+    }
+
+    /// Adds a check of each finished run, which can see every node's final state. An error fails the run.
+    pub fn check(mut self, check: impl Fn(&Results) -> Result<(), String> + 'static) -> Self {
+        self.checks.push(Box::new(check));
+        self
+    }
+
     /// Carries out the process's command line.
     pub fn run(self) -> ExitCode {
         let result = match Arguments::parse().command {
             Command::Run(run) => run.execute(&self),
             Command::Check(check) => check.execute(&self.registry),
+            Command::Models(models) => models.execute(&self.registry),
+            Command::Schema => exit::print(|output| write_json(output, &self.registry.schema())),
+            Command::New(new) => new.execute(),
         };
         result.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
     }

@@ -1,24 +1,18 @@
 //! The `links` of a scenario, and the settings that defaults, links and directions lay over each other.
 
+use super::wire::WireSettings;
 use super::{Choice, QueueChoice};
 use crate::topology::Blueprint;
-use crate::{
-    Bytes, Capacity, Discipline, Fault, Fraction, Invalid, Link, Loss, Nodes, Part, Rate, Setup, Time, Wire,
-};
+use crate::{Bytes, Capacity, Discipline, Fault, Invalid, Link, Loss, Nodes, Part, Setup, Time, Wire};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 /// The settings of a link, or of one direction.
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
-pub struct LinkSettings {
-    /// How fast it sends.
-    rate: Option<Rate>,
-    /// How long a bit takes to cross.
-    latency: Option<Time>,
-    /// The most that is added to each packet's latency, uniformly at random.
-    jitter: Option<Time>,
-    /// The chance that a packet is lost.
-    loss: Option<Fraction>,
+pub struct LinkSettings(WireSettings, PortSettings);
+
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+struct PortSettings {
     /// Bytes that each packet takes on the wire beyond its own size.
     overhead: Option<Bytes>,
     /// The queue; by default a `fifo` of 1000 packets.
@@ -34,6 +28,7 @@ pub(crate) struct Settled {
     pub latency: Option<Time>,
     pub jitter: Option<Time>,
     pub loss: Option<Loss>,
+    pub up: Option<bool>,
     pub overhead: Option<Bytes>,
     pub queue: Option<Discipline>,
     pub weight: Option<u32>,
@@ -41,16 +36,15 @@ pub(crate) struct Settled {
 
 impl LinkSettings {
     fn settle(self, setup: &Setup) -> Result<Settled, Fault> {
-        let Self { rate, latency, jitter, loss, overhead, queue, weight } = self;
+        let Self(wire, PortSettings { overhead, queue, weight }) = self;
         Invalid::unless(weight != Some(0), "weight", "be at least 1")?;
         Invalid::unless(
             overhead.is_none_or(|overhead| overhead.0 <= 65_535),
             "overhead",
             "be at most 65535B",
         )?;
-        let loss = loss.map(|loss| if loss == Fraction::default() { Loss::None } else { Loss::Random(loss) });
         let queue = queue.map(|queue| setup.queue(queue)).transpose()?;
-        Ok(Settled { capacity: rate.map(Capacity::Rate), latency, jitter, loss, overhead, queue, weight })
+        Ok(Settled { overhead, queue, weight, ..wire.settle(setup)? })
     }
 }
 
@@ -68,6 +62,7 @@ impl Settled {
             latency: self.latency.or(base.latency),
             jitter: self.jitter.or(base.jitter),
             loss: self.loss.or(base.loss),
+            up: self.up.or(base.up),
             overhead: self.overhead.or(base.overhead),
             queue: self.queue.or_else(|| base.queue.clone()),
             weight: self.weight.or(base.weight),
@@ -82,7 +77,7 @@ impl Settled {
             latency: self.latency.ok_or_else(|| missing("latency"))?,
             jitter: self.jitter.unwrap_or_default(),
             loss: self.loss.unwrap_or_default(),
-            up: true,
+            up: self.up.unwrap_or(true),
         };
         let (overhead, queue) = (self.overhead.unwrap_or_default(), self.queue.unwrap_or_default());
         Ok((Link { wire, overhead, queue, changes: Vec::new() }, self.weight.unwrap_or(1)))

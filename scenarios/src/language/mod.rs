@@ -1,15 +1,17 @@
 //! The scenario language: its keys, and how a checked scenario becomes a network.
 
+mod events;
 mod links;
 mod nodes;
 mod routing;
 pub(crate) mod schema;
 mod setup;
+mod wire;
 
 pub use links::LinkSettings;
 pub(crate) use links::Settled;
-pub(crate) use nodes::NodeKind;
 pub use nodes::Nodes;
+pub(crate) use nodes::{NodeKind, find as find_node};
 pub(crate) use setup::Named;
 pub use setup::{Choice, Control, File, QueueChoice, Setup};
 
@@ -47,6 +49,10 @@ pub(crate) struct Top {
     routing: Option<Part<Choice<RoutingChoice>>>,
     /// Traffic, by name.
     traffic: Option<Part<Named<Choice<TrafficChoice>>>>,
+    /// What happens to links and nodes during the run.
+    events: Vec<Part<events::EventSpec>>,
+    /// How long a signal between nodes takes. Without it, models cannot send signals.
+    signal_delay: Option<Time>,
     /// How engines keep in step. It never changes the results.
     sync: Synchronisation,
 }
@@ -63,6 +69,8 @@ impl Default for Top {
             links: Vec::new(),
             routing: None,
             traffic: None,
+            events: Vec::new(),
+            signal_delay: None,
             sync: Synchronisation::default(),
         }
     }
@@ -104,6 +112,8 @@ pub(crate) fn build(
     let mut network = Network::new();
     (network.seed, network.duration, network.warmup) = (top.seed, top.duration, top.warmup);
 
+    top.signal_delay.into_iter().for_each(|delay| network.allow_signals(delay));
+
     let mut blueprint = Blueprint::new(&setup, network, top.defaults.link)?;
     top.topology.map(|topology| blueprint.generate(topology.place)).transpose()?;
     for (name, key, spec) in setup.entries(top.nodes)? {
@@ -113,6 +123,7 @@ pub(crate) fn build(
         return Err("the scenario has no nodes: give it `nodes` or a `topology`".into());
     }
     top.links.iter().try_for_each(|&link| links::add(&mut blueprint, link))?;
+    events::apply(&mut blueprint, &top.events)?;
     if let Some(node) = blueprint.network.endless_node() {
         let name = blueprint.network.topology().names().of(node);
         return Err(

@@ -1,6 +1,6 @@
 //! The `nodes` of a scenario, and the names by which other keys refer to them.
 
-use crate::document::Place;
+use crate::document::{Document, Place};
 use crate::registry::Keys;
 use crate::routing::Role;
 use crate::suggest::unknown;
@@ -28,6 +28,26 @@ pub(crate) struct NodeKind {
     pub params: Option<Part<()>>,
     /// Pins the node to this engine, modulo the number of engines.
     pub engine: Option<usize>,
+    /// The parts in a million that its clock gains; or `[least, most]`, from which each node's is drawn.
+    pub drift_ppm: Option<Part<Drift>>,
+}
+
+#[derive(JsonSchema)]
+#[schemars(extend("title" = "a number, or a list of two", "type" = ["number", "array"]))]
+pub(crate) struct Drift;
+
+impl Part<Drift> {
+    /// The least and the most rate of a clock.
+    pub(crate) fn clock_rates(self, document: &Document) -> Result<[f64; 2], Fault> {
+        let range = match document.list(self.place) {
+            Some(_) => document.read(self.place)?,
+            None => [document.read::<f64>(self.place)?; 2],
+        };
+        if range[0] > range[1] || range.iter().any(|ppm| ppm.abs() > 900_000.0) {
+            return Err(self.fault("`drift_ppm` must be from -900000 to 900000, with the least first"));
+        }
+        Ok(range.map(|ppm| 1.0 + ppm / 1e6))
+    }
 }
 
 fn any_map(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
@@ -62,7 +82,7 @@ pub(super) fn add(
 }
 
 impl NodeKind {
-    pub const PLAIN: Self = Self { model: None, params: None, engine: None };
+    pub const PLAIN: Self = Self { model: None, params: None, engine: None, drift_ppm: None };
 
     /// Where the model's parameters are. `named_at` takes the blame if there are none.
     pub fn keys(self, named_at: Place) -> Keys {

@@ -1,6 +1,10 @@
 //! What is known of the language's keys and the models' parameters, from their types and doc comments.
 
-use crate::registry::SchemaOf;
+use super::Top;
+use super::nodes::NodeKind;
+use crate::Registry;
+use crate::registry::{SchemaOf, Shelf};
+use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
 
@@ -9,6 +13,10 @@ pub(crate) fn of(schema: SchemaOf) -> Value {
     let mut generator =
         SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true).into_generator();
     let mut schema = schema(&mut generator).to_value();
+    if !generator.definitions().is_empty() {
+        // Only a type that holds itself has these.
+        schema["definitions"] = generator.take_definitions(false).into();
+    }
     tidy(&mut schema);
     schema
 }
@@ -24,7 +32,7 @@ fn tidy(schema: &mut Value) {
                 map.retain(|key, _| key == "description");
                 map.extend(merged(&parts));
             }
-            if map.get("type").is_some_and(|kind| kind == "object")
+            if map.get("type").is_some_and(|kind| kind == "object" || kind[0] == "object")
                 && !map.contains_key("additionalProperties")
             {
                 map.insert("additionalProperties".into(), false.into());
@@ -35,7 +43,7 @@ fn tidy(schema: &mut Value) {
 }
 
 /// The schema of a map that has the keys of all the `parts`.
-pub(crate) fn merged(parts: &[Value]) -> Map<String, Value> {
+fn merged(parts: &[Value]) -> Map<String, Value> {
     let properties: Map<_, _> =
         parts.iter().filter_map(|part| part["properties"].as_object().cloned()).flatten().collect();
     let required: Vec<_> =
@@ -57,4 +65,78 @@ pub(crate) fn defaults(schema: SchemaOf) -> Map<String, Value> {
         .map(|(key, property)| (key.clone(), property["default"].clone()))
         .filter(|entry| !entry.1.is_null())
         .collect()
+}
+
+/// Builds the schema of the whole language.
+#[derive(Default)]
+struct Assembly {
+    definitions: Map<String, Value>,
+}
+
+impl Assembly {
+    fn params(&mut self, schema: SchemaOf) -> Value {
+        let mut params = of(schema);
+        if let Some(Value::Object(own)) = params.as_object_mut().and_then(|map| map.remove("definitions")) {
+            self.definitions.extend(own);
+        }
+        params
+    }
+
+    /// Defines a choice of model: its name, or a map whose other keys depend on its `type`.
+    fn choice<T>(&mut self, name: &str, shelf: &Shelf<T>, shared: Value) {
+        let names = names(shelf);
+        let cases = shelf.entries.iter().map(|entry| {
+            let required = if shelf.default == Some(&entry.name) { json!([]) } else { json!(["type"]) };
+            let keys = merged(&[json!({"properties": {"type": true}}), shared.clone(), self.params(entry.schema)]);
+            json!({"if": {"type": "object", "properties": {"type": {"const": entry.name}}, "required": required}, "then": keys})
+        });
+        let required = if shelf.default.is_some() { json!([]) } else { json!(["type"]) };
+        let map = json!({"type": "object", "properties": {"type": names}, "required": required});
+        let choice = json!({"anyOf": [names, map], "allOf": cases.collect::<Vec<_>>()});
+        self.definitions.insert(name.to_owned(), choice);
+    }
+
+    /// Makes the schema of a node's keys depend on its `model`.
+    fn with_models<T>(&mut self, node: &mut Value, shelf: &Shelf<T>) {
+        let cases = shelf.entries.iter().map(|entry| {
+            let chosen = json!({"properties": {"model": {"const": entry.name}}, "required": ["model"]});
+            json!({"if": chosen, "then": {"properties": {"params": self.params(entry.schema)}}})
+        });
+        node["allOf"] = cases.collect();
+        node["properties"]["model"] = names(shelf);
+    }
+}
+
+fn names<T>(shelf: &Shelf<T>) -> Value {
+    let names = shelf
+        .entries
+        .iter()
+        .map(|entry| json!({"const": entry.name, "description": help(&of(entry.schema))}));
+    json!({"anyOf": names.collect::<Vec<_>>()})
+}
+
+/// A schema's description, as one line.
+pub(crate) fn help(schema: &Value) -> String {
+    schema["description"].as_str().unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+impl Registry {
+    /// A JSON Schema of the scenario language with these models, which gives editors completion.
+    pub fn schema(&self) -> Value {
+        let (mut assembly, mut top, mut kind) =
+            (Assembly::default(), of(Top::json_schema), of(NodeKind::json_schema));
+        assembly.with_models(&mut top["properties"]["nodes"]["additionalProperties"], &self.nodes);
+        assembly.with_models(&mut kind, &self.nodes);
+        let models = json!({"description": "Other models for the topology's groups, by name.", "additionalProperties": kind});
+        assembly.choice("topology", &self.topologies, json!({"properties": {"models": models}}));
+        assembly.choice("routing", &self.routings, json!({}));
+        assembly.choice("traffic", &self.traffics, json!({}));
+        assembly.choice("queue", &self.queues, json!({}));
+        assembly.choice("cc", &self.controls, json!({}));
+        top["$schema"] = "http://json-schema.org/draft-07/schema#".into();
+        top["title"] = "Paceline scenario".into();
+        top["patternProperties"] = json!({"^x-": true});
+        top["definitions"] = assembly.definitions.into();
+        top
+    }
 }

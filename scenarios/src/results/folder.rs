@@ -7,10 +7,12 @@ use tempfile::{NamedTempFile, TempPath};
 
 pub(crate) const FLOWS: &str = "flows.csv";
 pub(crate) const LINKS: &str = "links.csv";
+pub(crate) const SERIES: &str = "series.csv";
+pub(crate) const LOG: &str = "log.txt";
 pub(crate) const SUMMARY: &str = "summary.json";
 /// Comes last, so a folder that has it is complete.
 pub(crate) const RUN: &str = "run.json";
-const RESULT_FILES: [&str; 4] = [FLOWS, LINKS, SUMMARY, RUN];
+const RESULT_FILES: [&str; 6] = [FLOWS, LINKS, SERIES, LOG, SUMMARY, RUN];
 
 pub(crate) struct Folder {
     path: PathBuf,

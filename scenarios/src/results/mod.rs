@@ -8,7 +8,7 @@ pub(crate) mod text;
 pub use summary::{Metric, RunSummary};
 
 use crate::experiment::Provenance;
-use crate::{EngineStats, FlowResult, Installed, Outcome, Time};
+use crate::{App, EngineStats, FlowResult, Host, Installed, Node, NodeId, Outcome, Summary, Time};
 use paceline_sync::Finished;
 use std::io;
 use std::path::Path;
@@ -57,6 +57,27 @@ impl Results {
     /// Every flow that was offered.
     pub fn flows(&self) -> impl Iterator<Item = FlowResult<'_>> {
         self.installed.flows(&self.outcome)
+    }
+
+    /// The final state of every node whose model is an `N`.
+    pub fn nodes<N: Node>(&self) -> impl Iterator<Item = (NodeId, &N)> {
+        self.outcome.models()
+    }
+
+    /// The final state of every application that is an `A`.
+    pub fn apps<A: App>(&self) -> impl Iterator<Item = (NodeId, &A)> {
+        self.nodes::<Host>().filter_map(|(node, host)| Some((node, host.app()?)))
+    }
+
+    /// The total of a counter that models recorded; zero if none did.
+    pub fn counter(&self, name: &str) -> u64 {
+        self.outcome.metrics.counters.get(name).copied().unwrap_or(0)
+    }
+
+    /// The figures of a distribution or a series that models recorded, by its name with its unit's ending.
+    pub fn distribution(&self, name: &str) -> Option<Summary> {
+        let metrics = &self.outcome.metrics;
+        metrics.distributions.get(name).or(metrics.series.get(name))?.summary()
     }
 
     /// Writes the result files into a folder that holds no earlier results.

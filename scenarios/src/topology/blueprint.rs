@@ -2,8 +2,10 @@
 
 use crate::document::{Document, Place};
 use crate::language::{Named, NodeKind, Settled};
-use crate::routing::Tiers;
+use crate::registry::{Entry, Keys};
+use crate::routing::{Role, Tiers};
 use crate::suggest::unknown;
+use crate::{AnyNode, Cloud};
 use crate::{
     Fault, Internet, Link, LinkId, LinkSettings, Network, NodeId, NodeRange, Part, Setup, Stream, limits,
 };
@@ -30,6 +32,8 @@ pub struct Blueprint<'a> {
     pub(crate) network: Network,
     pub(crate) default_link: Settled,
     castings: BTreeMap<&'a str, Casting>,
+    /// How each group was made, by its first node.
+    recipes: Vec<(NodeId, &'a Entry<Box<dyn AnyNode>>, Keys)>,
     pub(crate) link_names: BTreeMap<String, Vec<LinkId>>,
     weights: Vec<[u32; 2]>,
     tiers: Option<Tiers>,
@@ -47,6 +51,7 @@ impl<'a> Blueprint<'a> {
             network,
             default_link: Settled::read(setup, default_link)?,
             castings: BTreeMap::new(),
+            recipes: Vec::new(),
             link_names: BTreeMap::new(),
             weights: Vec::new(),
             tiers: None,
@@ -138,8 +143,28 @@ impl<'a> Blueprint<'a> {
         if let Some(engine) = kind.engine {
             nodes.iter().for_each(|node| self.network.pin(node, engine));
         }
+        if let Some([least, most]) =
+            kind.drift_ppm.map(|drift| drift.clock_rates(self.setup.document())).transpose()?
+        {
+            let mut stream = Stream::named(self.network.seed, &["drift", name]);
+            nodes.iter().for_each(|node| {
+                self.network.set_clock_rate(node, least + (most - least) * stream.uniform())
+            });
+        }
+        self.recipes.push((nodes.first, entry, keys));
         self.tiers = None;
         Ok(nodes)
+    }
+
+    /// A new copy of a node's model, as it was at the start.
+    pub(crate) fn remake(&self, node: NodeId) -> Result<Box<dyn AnyNode>, Fault> {
+        let (_, entry, keys) = self.recipes[self.recipes.partition_point(|recipe| recipe.0 <= node) - 1];
+        entry.build(keys, self.setup)
+    }
+
+    /// Lets every node of the scenario reach every other through a cloud.
+    pub fn set_cloud(&mut self, cloud: Cloud) {
+        self.network.set_cloud(cloud);
     }
 
     /// The scenario's default link, with `settings` laid over it.
@@ -180,9 +205,7 @@ impl<'a> Blueprint<'a> {
     /// Says that the network so far is a tiered fabric, whose routes need no tables.
     pub fn set_tiers(&mut self, tiers: Tiers) {
         let switches = tiers.tiers.iter().map(|tier| tier.switches.first);
-        let all_forward = switches
-            .into_iter()
-            .all(|node| crate::routing::Role::of(&self.network, node) == crate::routing::Role::Switch);
+        let all_forward = switches.into_iter().all(|node| Role::of(&self.network, node) == Role::Switch);
         self.tiers = all_forward.then_some(tiers);
     }
 

@@ -114,3 +114,39 @@ fn ctrl_c_stops_all_engines_at_one_time_and_writes_the_results() {
     let (cut, whole) = (files_in(&folder.join("cut")), files_in(&folder.join("whole")));
     assert!(cut["links.csv"] == whole["links.csv"] && cut["flows.csv"] == whole["flows.csv"]);
 }
+
+#[test]
+fn models_are_listed_with_their_parameters_defaults_and_help() {
+    let (all, tcp) = (sim(Path::new("."), "models").1, sim(Path::new("."), "models tcp").1);
+    assert!(
+        ["fat_tree", "mss=1460B", "dctcp", "fifo", "shortest_path", "router"]
+            .iter()
+            .all(|part| all.contains(part)),
+        "{all}"
+    );
+    assert!(
+        tcp.contains("mss: a size, such as 1500B; default 1460B\n      The payload of a full segment"),
+        "{tcp}"
+    );
+    assert!(sim(Path::new("."), "models tpc").2.contains("did you mean `tcp`?"));
+    assert!(
+        serde_json::from_str::<Value>(&sim(Path::new("."), "schema").1).unwrap()["properties"]["links"]
+            .is_object()
+    );
+}
+
+#[test]
+fn new_writes_a_crate_and_refuses_a_folder_that_is_not_empty() {
+    let (folder, _) = file("notes.txt", "mine");
+    let folder = folder.path();
+    assert_eq!(sim(folder, "new . --git https://example.org/x").0, 2);
+    assert_eq!(sim(folder, "new other --path .").0, 2);
+    assert_eq!(files_in(folder).len(), 1);
+    assert_eq!(sim(folder, "new 2nd.Try --git https://example.org/\"x").0, 0);
+    let manifest = fs::read_to_string(folder.join("2nd.Try/Cargo.toml")).unwrap();
+    assert!(
+        manifest.contains("name = \"my-2nd-try-model\"")
+            && manifest.contains(r#"paceline = { git = "https://example.org/\"x" }"#)
+    );
+    assert!(folder.join("2nd.Try/scenario.yaml").exists() && folder.join("2nd.Try/src/main.rs").exists());
+}

@@ -92,3 +92,8 @@ pub fn seeded(cases: u32) -> proptest::test_runner::Config {
     let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
     proptest::test_runner::Config { cases, rng_seed, failure_persistence: None, ..Default::default() }
 }
+
+/// Runs a scenario with more models on one engine and on three, and requires the same bytes.
+pub fn run_with(registry: &Registry, text: &str, sets: &[&str]) -> Results {
+    same_with(|| try_build_with(registry, text, sets).unwrap(), Options::engines(3))
+}

@@ -1,8 +1,11 @@
 //! Tests of the whole product, through the library and the command. They are one program, to link once.
 
+mod apps;
+mod clouds;
 mod command;
 mod common;
 mod examples;
+mod extending;
 mod graphs;
 mod links;
 mod mistakes;

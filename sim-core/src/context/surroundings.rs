@@ -1,6 +1,6 @@
 //! Who a node is, and whom it can reach.
 
-use crate::{Context, Node, NodeId, NodeRange, Port};
+use crate::{Context, Node, NodeId, NodeRange, Port, Time};
 use std::fmt::Display;
 
 impl<N: Node> Context<'_, N> {
@@ -33,6 +33,22 @@ impl<N: Node> Context<'_, N> {
     /// The node or the group that has this name.
     pub fn find(&self, name: &str) -> Option<NodeRange> {
         self.kernel.world.topology.names.find(name)
+    }
+
+    /// The node that has this name. Panics if there is none, or if it is a group of several.
+    #[track_caller]
+    pub fn node(&self, name: &str) -> NodeId {
+        match self.find(name) {
+            Some(NodeRange { first, count: 1 }) => first,
+            Some(_) => panic!("`{name}` is a group, and not one node"),
+            None => panic!("there is no node called `{name}`"),
+        }
+    }
+
+    /// Whether a partition now stands between this node and another.
+    pub fn is_cut_off_from(&self, node: NodeId) -> bool {
+        let (now, cuts) = (self.now(), &self.kernel.world.topology.cuts);
+        cuts.iter().any(|cut| cut.stops(self.id(), node, now, now.saturating_add(Time::TICK)))
     }
 
     /// How many nodes the network has.

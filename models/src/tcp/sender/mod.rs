@@ -11,9 +11,10 @@ use super::rtt::Rtt;
 use super::scoreboard::Scoreboard;
 use super::{HEADERS, LOSS_TIMER, Tcp};
 use crate::cc::{CongestionControl, Window};
-use crate::{Body, Io};
+use crate::{Body, Io, Parcel};
 use paceline_core::{Stream, Time};
 use std::collections::VecDeque;
+use std::sync::Arc;
 use timeouts::{Probe, Waiting};
 
 pub(crate) struct Sender {
@@ -35,6 +36,8 @@ pub(crate) struct Sender {
     /// Where each message that is not wholly sent ends in the stream.
     message_ends: VecDeque<u64>,
     written: u64,
+    /// An application's messages that are not acknowledged, each with where it ends.
+    parcels: VecDeque<(u64, Arc<Parcel>)>,
     stop: Time,
     receive_window: u64,
 
@@ -71,6 +74,7 @@ impl Sender {
             sent_bytes: 0,
             message_ends: VecDeque::new(),
             written: 0,
+            parcels: VecDeque::new(),
             stop,
             receive_window: settings
                 .receive_window
@@ -91,6 +95,16 @@ impl Sender {
         self.written = self.written.saturating_add(bytes.max(1));
         self.message_ends.push_back(self.written);
         self.written
+    }
+
+    pub fn write_parcel(&mut self, parcel: Arc<Parcel>, bytes: u64) {
+        let end = self.write(bytes);
+        self.parcels.push_back((end, parcel));
+    }
+
+    pub fn forget_delivered_parcels(&mut self) {
+        let acknowledged = self.board.acknowledged_bytes().unwrap_or(self.sent_bytes);
+        self.parcels.drain(..self.parcels.partition_point(|&(end, _)| end <= acknowledged));
     }
 
     #[inline]

@@ -61,7 +61,7 @@ impl Sender {
         let ecn = if again || self.tcp.0.needs.echo == Echo::Never { Ecn::NotCapable } else { Ecn::Capable };
         let reduced = self.announce_reduction & !again;
         let segment = Segment { number: number as u32, end, push, reduced };
-        if !io.try_send(Bytes(length + HEADERS.0), ecn, || Body::Segment(segment)) {
+        if !io.try_send(Bytes(length + HEADERS.0), ecn, || self.body(segment)) {
             return false;
         }
         if let Some(sampler) = &mut self.sampler {
@@ -87,6 +87,17 @@ impl Sender {
             self.restart_timer(None, io);
         }
         true
+    }
+
+    #[inline(always)]
+    fn body(&self, segment: Segment) -> Body {
+        let parcel = segment
+            .push
+            .then(|| self.parcels.binary_search_by_key(&segment.end, |&(end, _)| end).ok())
+            .flatten();
+        parcel.map_or(Body::Segment(segment), |index| {
+            Body::LastSegment(Box::new((segment, self.parcels[index].1.clone())))
+        })
     }
 
     fn pacing_gap(&self, length: u64) -> Time {

@@ -1,9 +1,11 @@
 //! Topologies that are made from a few numbers.
 
+mod cloud;
 mod fabrics;
 mod lattices;
 mod small;
 
+pub(crate) use cloud::CloudTopology;
 pub(crate) use fabrics::{FatTree, LeafSpine};
 pub(crate) use lattices::{Grid, Ring, Torus};
 pub(crate) use small::{Dumbbell, Star};

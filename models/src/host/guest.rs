@@ -1,0 +1,187 @@
+//! The host's side of an application: its datagrams, and a connection each way for each peer.
+//!
+//! These packets belong to no flow of the plan. Their flow number says which host sent them, and
+//! their entropy which of its connections.
+
+use super::io::Binding;
+use super::{Host, Io, Socket};
+use crate::app::{AnyApp, App, Notice, Parcel};
+use crate::datagram::HEADERS;
+use crate::tcp::{MessageReceiver, MessageSender};
+use crate::{Body, Internet, Packet, Tcp};
+use paceline_core::{Bytes, Context, Envelope, NodeId, Stream, Time};
+use std::any::Any;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+pub(super) struct Guest {
+    /// Taken out while it runs, as it may reach the rest of the host.
+    app: Option<Box<dyn AnyApp>>,
+    tcp: Tcp,
+    outgoing: BTreeMap<NodeId, u32>,
+    /// Each with the time at which the peer opened it.
+    incoming: BTreeMap<NodeId, (u32, Time)>,
+    /// It survives a crash, so that no new connection is taken for an old one.
+    connections: u16,
+}
+
+impl Guest {
+    pub fn ends(&self) -> bool {
+        self.app.as_ref().is_none_or(|app| app.ends())
+    }
+
+    /// Takes over from a guest that has crashed, and returns how many sockets that one had.
+    pub fn succeed(&mut self, crashed: Self) -> usize {
+        if let Some((app, crashed)) = self.app.as_mut().zip(crashed.app) {
+            app.succeed(crashed);
+        }
+        self.connections = crashed.connections;
+        crashed.outgoing.len() + crashed.incoming.len()
+    }
+}
+
+impl Host {
+    /// The same host, running an application.
+    pub fn with_app(self, app: impl App) -> Self {
+        let (tcp, outgoing, incoming) = (app.tcp(), BTreeMap::new(), BTreeMap::new());
+        Self {
+            guest: Some(Box::new(Guest {
+                app: Some(Box::new(app)),
+                tcp,
+                outgoing,
+                incoming,
+                connections: 0,
+            })),
+            ..self
+        }
+    }
+
+    /// The host's application, if it has one and that is an `A`.
+    pub fn app<A: App>(&self) -> Option<&A> {
+        (&**self.guest.as_ref()?.app.as_ref()? as &dyn Any).downcast_ref()
+    }
+
+    /// Tells the application of something, and then of all that its sockets have to say.
+    #[inline(never)]
+    pub(super) fn notify(&mut self, first: Option<Notice>, cx: &mut Context<Self>) {
+        let Some(mut app) = self.guest.as_mut().and_then(|guest| guest.app.take()) else { return };
+        first.into_iter().for_each(|notice| app.notify(notice, self, cx));
+        while let Some(notice) = self.stack.as_mut().and_then(|stack| stack.notices.pop_front()) {
+            app.notify(notice, self, cx);
+        }
+        if let Some(guest) = &mut self.guest {
+            guest.app = Some(app);
+        }
+    }
+
+    pub(crate) fn check_peer(&self, peer: NodeId, cx: &Context<Self>) -> Result<(), String> {
+        match &self.stack {
+            None => Err("it has no routes: the network was run without an `Internet`".into()),
+            Some(_) if peer.0 >= cx.node_count() => {
+                Err(format!("it sent to node number {}, but there are {} nodes", peer.0, cx.node_count()))
+            }
+            Some(stack) if stack.plan.map.role(peer).ends_traffic() => Ok(()),
+            Some(_) => Err(format!("it sent to {}, which is not a host", cx.name_of(peer))),
+        }
+    }
+
+    /// Sends one packet that belongs to no socket.
+    fn send_loose(&mut self, to: NodeId, entropy: u16, body: Body, size: Bytes, cx: &mut Context<Self>) {
+        if let Some(stack) = &mut self.stack {
+            let binding = &mut Binding::for_app(u32::MAX, cx.id(), to, entropy);
+            Io { cx, stack, binding }.send(body, size);
+        }
+    }
+
+    pub(crate) fn send_datagram(
+        &mut self,
+        to: NodeId,
+        parcel: Arc<Parcel>,
+        size: Bytes,
+        cx: &mut Context<Self>,
+    ) {
+        let entropy = paceline_core::mix(cx.id().0.into()) as u16;
+        self.send_loose(to, entropy, Body::Parcel(parcel), Bytes(size.0 + HEADERS.0), cx);
+    }
+
+    pub(crate) fn send_reliably(
+        &mut self,
+        to: NodeId,
+        parcel: Arc<Parcel>,
+        size: Bytes,
+        cx: &mut Context<Self>,
+    ) {
+        let Some(guest) = &mut self.guest else { return };
+        let socket = *guest.outgoing.entry(to).or_insert(self.sockets.len() as u32);
+        let is_new = self.sockets.get(socket as usize).is_none_or(|socket| socket.endpoint.is_none());
+        if is_new {
+            guest.connections = guest.connections.wrapping_add(1);
+            let entropy = (paceline_core::mix(cx.id().0.into()) as u16).wrapping_add(guest.connections);
+            let sender = MessageSender::new(&guest.tcp, Stream::from_hash(cx.rng().below(u64::MAX)));
+            self.rebind(socket, to, entropy, Box::new(sender), cx);
+        }
+        self.drive(socket, cx, |endpoint, io| {
+            if let Some(sender) = (endpoint as &mut dyn Any).downcast_mut::<MessageSender>() {
+                sender.write(parcel, size, is_new, io);
+            }
+        });
+    }
+
+    /// Puts a new connection in a socket, which may be one past the last.
+    fn rebind(
+        &mut self,
+        socket: u32,
+        peer: NodeId,
+        entropy: u16,
+        endpoint: Box<dyn crate::Endpoint>,
+        cx: &mut Context<Self>,
+    ) {
+        let new =
+            Socket { endpoint: Some(endpoint), binding: Binding::for_app(socket, cx.id(), peer, entropy) };
+        if socket as usize == self.sockets.len() {
+            self.sockets.push(new);
+        } else {
+            self.drive(socket, cx, |_, io| io.close());
+            self.sockets[socket as usize] = new;
+        }
+    }
+
+    /// Takes a packet for this host that belongs to no flow of the plan.
+    #[inline(never)]
+    pub(super) fn receive_for_app(
+        &mut self,
+        Packet { body, entropy, .. }: Packet,
+        envelope: Envelope,
+        cx: &mut Context<Self>,
+    ) {
+        let peer = NodeId(envelope.flow().wrapping_sub(Internet::MOST_FLOWS));
+        let Some(guest) = self.guest.as_mut() else { return cx.discard("no_application") };
+        cx.consume();
+        let socket = match body {
+            Body::Reminder(parcel) => return self.notify(Some(Notice::Message(cx.id(), parcel)), cx),
+            Body::Parcel(parcel) => return self.notify(Some(Notice::Message(peer, parcel)), cx),
+            Body::Syn { opened, .. } => {
+                let known = guest.incoming.get(&peer).copied();
+                let socket = known.map_or(self.sockets.len() as u32, |(socket, _)| socket);
+                if known.is_none_or(|(_, earlier)| earlier < opened) {
+                    guest.incoming.insert(peer, (socket, opened));
+                    let receiver = MessageReceiver::new(&guest.tcp);
+                    self.rebind(socket, peer, entropy, Box::new(receiver), cx);
+                }
+                Some(socket)
+            }
+            Body::Segment(_) | Body::LastSegment(_) => guest.incoming.get(&peer).map(|&(socket, _)| socket),
+            _ => guest.outgoing.get(&peer).copied(),
+        };
+        match (socket.filter(|&socket| self.sockets[socket as usize].binding.entropy() == entropy), &body) {
+            (Some(socket), _) => {
+                self.drive(socket, cx, |endpoint, io| endpoint.on_packet(&body, envelope, io))
+            }
+            (None, Body::Segment(_) | Body::LastSegment(_)) => {
+                self.send_loose(peer, entropy, Body::Reset, crate::tcp::HEADERS, cx)
+            }
+            (None, _) => {}
+        }
+        self.notify(None, cx);
+    }
+}

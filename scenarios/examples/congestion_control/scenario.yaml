@@ -1,0 +1,8 @@
+# One flow over a 20Mbps bottleneck with a long queue. Compare with --set traffic.bulk.cc=cubic
+duration: 30s
+warmup: 10s
+topology: {type: dumbbell, pairs: 1, bottleneck: {rate: 20Mbps, latency: 18ms, queue: {limit: 400 packets}}}
+defaults:
+  link: {rate: 1Gbps, latency: 1ms}
+traffic:
+  bulk: {type: tcp, from: sender, to: receiver, cc: {type: short_queue, packets: 10}}

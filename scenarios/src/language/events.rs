@@ -1,0 +1,226 @@
+//! The `events` of a scenario. They are turned into each link's timeline before the run.
+
+use super::wire::WireSettings;
+use super::{Nodes, Settled};
+use crate::routing::Role;
+use crate::suggest::unknown;
+use crate::topology::Blueprint;
+use crate::{Cut, Fault, Invalid, LinkId, NodeId, Part, Side, Time};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// A change to links, a crash or a restart of nodes, a partition, or the end of all partitions.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct EventSpec {
+    /// When it happens.
+    at: Time,
+    /// The links to change: a name, or their two ends.
+    link: Option<Part<LinkName>>,
+    /// The nodes to crash or to restart.
+    node: Option<Part<Nodes>>,
+    /// What changes. For a node, that is only `up`.
+    set: Option<Part<LinkChange>>,
+    /// Sides that cannot reach each other from now on. One side alone is cut off from all other nodes.
+    partition: Option<Vec<Part<Nodes>>>,
+    /// Cut only what each side of the partition sends to the sides after it.
+    one_way: Option<bool>,
+    /// `true` ends every partition.
+    heal: Option<bool>,
+}
+
+#[derive(JsonSchema)]
+#[schemars(extend("title" = "a name, or [a, b]", "type" = ["string", "number", "array"]))]
+struct LinkName;
+
+#[derive(Deserialize, JsonSchema)]
+struct Directions {
+    /// Changes to the direction from the first end to the second.
+    forward: Option<Part<WireSettings>>,
+    /// Changes to the direction from the second end to the first.
+    reverse: Option<Part<WireSettings>>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct LinkChange(WireSettings, Directions);
+
+#[derive(Deserialize)]
+struct NodeChange {
+    up: bool,
+}
+
+type Direction = (LinkId, Side);
+
+/// The state of the network as the events are gone through in order of time.
+struct Timeline<'a, 'b> {
+    blueprint: &'a mut Blueprint<'b>,
+    now: Time,
+    /// Whether each direction that an event has named is up on its own account.
+    switched: BTreeMap<Direction, bool>,
+    crashed: BTreeSet<NodeId>,
+    cuts: Vec<Cut>,
+}
+
+pub(super) fn apply(blueprint: &mut Blueprint, parts: &[Part<EventSpec>]) -> Result<(), Fault> {
+    let read = |&part: &Part<EventSpec>| Ok((blueprint.setup().read(part)?, part));
+    let mut events = parts.iter().map(read).collect::<Result<Vec<_>, Fault>>()?;
+    events.sort_by_key(|(event, _)| event.at);
+    let mut timeline = Timeline {
+        blueprint,
+        now: Time::ZERO,
+        switched: BTreeMap::new(),
+        crashed: BTreeSet::new(),
+        cuts: Vec::new(),
+    };
+    for (event, part) in events {
+        timeline.now = event.at;
+        timeline.apply(event).map_err(|fault| fault.within(part.place))?;
+    }
+    timeline.cuts.into_iter().for_each(|cut| timeline.blueprint.network.cut(cut));
+    Ok(())
+}
+
+impl Timeline<'_, '_> {
+    fn apply(&mut self, event: EventSpec) -> Result<(), Fault> {
+        Invalid::unless(
+            event.one_way.is_none() || event.partition.is_some(),
+            "one_way",
+            "go with a `partition`",
+        )?;
+        match (event.link, event.node, event.set, event.partition, event.heal) {
+            (Some(link), None, Some(set), None, None) => self.change_links(link, set),
+            (None, Some(nodes), Some(set), None, None) => self.change_nodes(nodes, self.blueprint.setup().document().read(set.place)?),
+            (None, None, None, Some(sides), None) => self.partition(&sides, event.one_way == Some(true)),
+            (None, None, None, None, Some(true)) => self.heal(),
+            _ => Err("an event has `at` and one of: `link` with `set`, `node` with `set`, `partition`, or `heal: true`".into()),
+        }
+    }
+
+    /// The links that a part names, each in the direction that counts as forward.
+    fn links(&self, name: Part<LinkName>) -> Result<Vec<Direction>, Fault> {
+        let (document, names) = (self.blueprint.setup().document(), &self.blueprint.link_names);
+        if let Some(text) = document.text(name.place) {
+            let links = names.get(text).ok_or_else(|| name.fault(unknown("link", text, names.keys())))?;
+            return Ok(links.iter().map(|&link| (link, Side::Forward)).collect());
+        }
+        let [from, to]: [Part<Nodes>; 2] = document.read(name.place)?;
+        let links = self.directions_between(&self.blueprint.nodes(from)?, &self.blueprint.nodes(to)?);
+        if links.is_empty() { Err(name.fault("there is no link between these nodes")) } else { Ok(links) }
+    }
+
+    fn directions_between(&self, from: &[NodeId], to: &[NodeId]) -> Vec<Direction> {
+        let (topology, to) = (self.blueprint.network.topology(), BTreeSet::from_iter(to));
+        let exits = from.iter().flat_map(|&node| topology.exits(node));
+        exits.filter(|&(link, side)| to.contains(&topology.ends(link, side).1)).collect()
+    }
+
+    fn change_links(&mut self, name: Part<LinkName>, set: Part<LinkChange>) -> Result<(), Fault> {
+        let setup = self.blueprint.setup();
+        let LinkChange(both, Directions { forward, reverse }) = setup.read(set)?;
+        let both = both.settle(setup).map_err(|fault| fault.within(set.place))?;
+        let settle = |part: Option<Part<WireSettings>>| match part {
+            Some(part) => {
+                Ok(setup.read(part)?.settle(setup).map_err(|fault| fault.within(part.place))?.over(&both))
+            }
+            None => Ok::<_, Fault>(both.clone()),
+        };
+        let changes = [settle(forward)?, settle(reverse)?];
+        if !changes.iter().any(Settled::changes_a_wire) {
+            return Err(set.fault("this sets nothing"));
+        }
+        for (link, side) in self.links(name)? {
+            for (side, change) in
+                [side, side.other()].into_iter().zip(&changes).filter(|(_, change)| change.changes_a_wire())
+            {
+                self.blueprint.network.link_mut(link, side).change(self.now, |wire| change.adjust(wire));
+                self.switched.extend(change.up.map(|up| ((link, side), up)));
+                self.refresh((link, side));
+            }
+        }
+        Ok(())
+    }
+
+    fn change_nodes(&mut self, nodes: Part<Nodes>, NodeChange { up }: NodeChange) -> Result<(), Fault> {
+        for node in self.blueprint.nodes(nodes)? {
+            if up && self.crashed.remove(&node) {
+                let successor = self.blueprint.remake(node)?;
+                self.blueprint.network.restart(node, self.now, successor);
+            } else if !up && self.crashed.insert(node) {
+                self.blueprint.network.crash(node, self.now);
+            }
+            for (link, _) in self.blueprint.network.topology().exits(node) {
+                Side::BOTH.into_iter().for_each(|side| self.refresh((link, side)));
+            }
+        }
+        Ok(())
+    }
+
+    fn partition(&mut self, parts: &[Part<Nodes>], one_way: bool) -> Result<(), Fault> {
+        let mut sides =
+            parts.iter().map(|&side| self.blueprint.nodes(side)).collect::<Result<Vec<_>, _>>()?;
+        let (network, mut named) = (&self.blueprint.network, BTreeSet::new());
+        Invalid::unless(
+            sides.iter().flatten().all(|&node| named.insert(node)),
+            "partition",
+            "have each node on one side only",
+        )?;
+        if sides.len() == 1 {
+            let others = network
+                .topology()
+                .nodes()
+                .filter(|&node| !named.contains(&node) && Role::of(network, node) != Role::Switch);
+            sides.push(others.collect());
+        }
+        let has_host = |side: &Vec<NodeId>| side.iter().any(|&node| Role::of(network, node).ends_traffic());
+        let mut takes_effect = (network.topology().cloud().is_some()
+            && sides.iter().all(|side| !side.is_empty()))
+            || sides.iter().filter(|side| has_host(side)).count() > 1;
+        for (index, side) in sides.iter().enumerate() {
+            let is_opposite = |other: usize| other > index || (other < index && !one_way);
+            let receivers = sides
+                .iter()
+                .enumerate()
+                .filter(|(other, _)| is_opposite(*other))
+                .flat_map(|(_, nodes)| nodes.clone());
+            let (senders, receivers) = (BTreeSet::from_iter(side.clone()), BTreeSet::from_iter(receivers));
+            let cut = Cut {
+                from: self.now,
+                until: Time::NEVER,
+                senders: Vec::from_iter(senders),
+                receivers: Vec::from_iter(receivers),
+            };
+            let crossing = self.directions_between(&cut.senders, &cut.receivers);
+            takes_effect |= !crossing.is_empty();
+            self.cuts.push(cut);
+            crossing.into_iter().for_each(|direction| self.refresh(direction));
+        }
+        Ok(Invalid::unless(
+            takes_effect && !sides.is_empty(),
+            "partition",
+            "separate nodes that can send to each other",
+        )?)
+    }
+
+    fn heal(&mut self) -> Result<(), Fault> {
+        Invalid::unless(!self.cuts.is_empty(), "heal", "follow a `partition`")?;
+        for cut in std::mem::take(&mut self.cuts) {
+            self.directions_between(&cut.senders, &cut.receivers)
+                .into_iter()
+                .for_each(|direction| self.refresh(direction));
+            self.blueprint.network.cut(Cut { until: self.now, ..cut });
+        }
+        Ok(())
+    }
+
+    /// A direction is up if it is so on its own account, both its nodes are, and no partition cuts it.
+    fn refresh(&mut self, (link, side): Direction) {
+        let topology = self.blueprint.network.topology();
+        let ((from, to), settings) = (topology.ends(link, side), topology.link(link, side));
+        let up = self.switched.get(&(link, side)).copied().unwrap_or(settings.wire.up)
+            && !(self.crashed.contains(&from) || self.crashed.contains(&to))
+            && !self.cuts.iter().any(|cut| cut.separates(from, to));
+        if up != settings.wire_at(self.now).up {
+            self.blueprint.network.link_mut(link, side).change(self.now, |wire| wire.up = up);
+        }
+    }
+}

@@ -1,0 +1,13 @@
+//! What most models need: `use paceline::prelude::*;`.
+
+pub use crate::cc::{Ack, Congestion, CongestionControl, Window};
+pub use crate::{Amount, Bytes, Fraction, Rate, Time};
+pub use crate::{App, AppContext, Context, Invalid, Node, NodeId, Port, Timer, message, params};
+pub use crate::{
+    Cli, Experiment, Host, Internet, Link, Network, Registry, Results, Scenario, Switch, TestBench,
+};
+pub use crate::{Fifo, Frame, Queue, QueueContext};
+pub use rand::RngExt as _;
+pub use schemars::{self, JsonSchema};
+pub use serde::{Deserialize, Serialize};
+pub use std::process::ExitCode;
