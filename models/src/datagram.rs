@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 /// IPv4's header, and UDP's or ICMP's.
 pub(crate) const HEADERS: Bytes = Bytes(28);
+const LARGEST_PACKET: u64 = 65_535;
 const NEXT_PACKET: u8 = 0;
 
 /// How the gaps between packets are spread.
@@ -20,6 +21,17 @@ pub enum Arrivals {
     Poisson,
 }
 
+/// How the sizes of packets are spread.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Sizes {
+    /// All are `packet_size`.
+    #[default]
+    Constant,
+    /// They are exponential with that mean, though at least 28B and at most 65535B.
+    Exponential,
+}
+
 /// A stream of UDP packets at a set rate.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Udp {
@@ -31,6 +43,9 @@ pub struct Udp {
     /// How the gaps between packets are spread.
     #[serde(default)]
     pub arrivals: Arrivals,
+    /// How the sizes of packets are spread.
+    #[serde(default)]
+    pub packet_sizes: Sizes,
     /// How many packets each flow sends; without it they never end.
     pub count: Option<u64>,
 }
@@ -54,14 +69,24 @@ impl Default for Ping {
 }
 
 fn check(packet_size: Bytes, count: Option<u64>) -> Result<(), Invalid> {
-    Invalid::unless((HEADERS.0..=65_535).contains(&packet_size.0), "packet_size", "be from 28B to 65535B")?;
+    Invalid::unless(
+        (HEADERS.0..=LARGEST_PACKET).contains(&packet_size.0),
+        "packet_size",
+        "be from 28B to 65535B",
+    )?;
     Invalid::unless(count != Some(0), "count", "be at least 1")
 }
 
 impl Udp {
     /// An endless stream of 1,500-byte packets at even gaps.
     pub fn new(rate: Rate) -> Self {
-        Self { rate, packet_size: Self::default_packet_size(), arrivals: Arrivals::Constant, count: None }
+        Self {
+            rate,
+            packet_size: Self::default_packet_size(),
+            arrivals: Arrivals::Constant,
+            packet_sizes: Sizes::Constant,
+            count: None,
+        }
     }
 
     pub(crate) fn default_packet_size() -> Bytes {
@@ -78,8 +103,12 @@ impl Udp {
         )
     }
 
-    /// The times of a flow's packets, from `start`.
-    pub(crate) fn schedule(self, start: Time, mut stream: Stream) -> impl Iterator<Item = Time> + Send {
+    /// The times and the sizes of a flow's packets, from `start`.
+    pub(crate) fn schedule(
+        self,
+        start: Time,
+        mut stream: Stream,
+    ) -> impl Iterator<Item = (Time, Bytes)> + Send {
         let (mean_gap, mut latest) = (self.rate.time_for(self.packet_size), start);
         (0..self.count.unwrap_or(u64::MAX)).map(move |index| {
             latest = match self.arrivals {
@@ -89,7 +118,11 @@ impl Udp {
                 }
                 Arrivals::Poisson => latest.saturating_add(stream.exponential(mean_gap)),
             };
-            latest
+            let size = match self.packet_sizes {
+                Sizes::Constant => self.packet_size.0,
+                Sizes::Exponential => (self.packet_size.0 as f64 * stream.unit_exponential()).round() as u64,
+            };
+            (latest, Bytes(size.clamp(HEADERS.0, LARGEST_PACKET)))
         })
     }
 }
@@ -105,7 +138,7 @@ impl Ping {
 impl Transport for Udp {
     fn open(&self, flow: &Flow, end: End, stream: Stream) -> Box<dyn Endpoint> {
         match end {
-            End::Sender => Source::boxed(self.schedule(flow.start, stream), self.packet_size, flow),
+            End::Sender => Source::boxed(self.schedule(flow.start, stream), flow),
             End::Receiver => Box::new(Sink),
         }
     }
@@ -121,14 +154,13 @@ impl Transport for Udp {
 
 impl Transport for Ping {
     fn open(&self, flow: &Flow, end: End, _: Stream) -> Box<dyn Endpoint> {
-        let (start, every) = (flow.start, self.every);
-        let times = std::iter::successors(Some(start), move |time| Some(time.saturating_add(every)));
+        let Self { every, packet_size, .. } = *self;
+        let times = std::iter::successors(Some(flow.start), move |time| Some(time.saturating_add(every)));
+        let times = times.map(move |time| (time, packet_size));
         match end {
-            End::Sender => Source::boxed(
-                times.take(self.count.map_or(usize::MAX, |count| count as usize)),
-                self.packet_size,
-                flow,
-            ),
+            End::Sender => {
+                Source::boxed(times.take(self.count.map_or(usize::MAX, |count| count as usize)), flow)
+            }
             End::Receiver => Box::new(Echo),
         }
     }
@@ -141,24 +173,24 @@ impl Transport for Ping {
 /// Sends a packet at each of some times, and times any replies.
 pub(crate) struct Source<T> {
     times: T,
-    size: Bytes,
     stop: Time,
-    /// The time of the next packet, which is kept here too as a crash takes the timer.
-    next: Option<Time>,
+    /// The next packet, whose time is kept here too as a crash takes the timer.
+    next: Option<(Time, Bytes)>,
 }
 
-impl<T: Iterator<Item = Time> + Send + 'static> Source<T> {
-    pub fn boxed(times: T, size: Bytes, flow: &Flow) -> Box<dyn Endpoint> {
-        Box::new(Self { times, size, stop: flow.stop, next: None })
+impl<T: Iterator<Item = (Time, Bytes)> + Send + 'static> Source<T> {
+    pub fn boxed(times: T, flow: &Flow) -> Box<dyn Endpoint> {
+        Box::new(Self { times, stop: flow.stop, next: None })
     }
 
     /// Sets the timer for the next packet. Those that fell due while the host was down are never sent.
     #[inline]
     fn plan_next(&mut self, io: &mut Io) {
         let now = io.now();
-        self.next = self.next.filter(|&time| time >= now).or_else(|| self.times.find(|&time| time >= now));
-        match self.next.filter(|&time| time < self.stop) {
-            Some(time) => io.set_timer(NEXT_PACKET, time),
+        self.next =
+            self.next.filter(|packet| packet.0 >= now).or_else(|| self.times.find(|packet| packet.0 >= now));
+        match self.next.filter(|packet| packet.0 < self.stop) {
+            Some((time, _)) => io.set_timer(NEXT_PACKET, time),
             None => {
                 io.all_sent();
                 io.release_timers();
@@ -167,15 +199,16 @@ impl<T: Iterator<Item = Time> + Send + 'static> Source<T> {
     }
 }
 
-impl<T: Iterator<Item = Time> + Send + 'static> Endpoint for Source<T> {
+impl<T: Iterator<Item = (Time, Bytes)> + Send + 'static> Endpoint for Source<T> {
     fn on_start(&mut self, io: &mut Io) {
         self.plan_next(io);
     }
 
     fn on_timer(&mut self, _: u8, io: &mut Io) {
-        io.send(Body::Datagram { sent: io.now() }, self.size);
-        io.expect_datagram();
-        self.next = None;
+        if let Some((_, size)) = self.next.take() {
+            io.send(Body::Datagram { sent: io.now() }, size);
+            io.expect_datagram();
+        }
         self.plan_next(io);
     }
 

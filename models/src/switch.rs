@@ -38,6 +38,10 @@ impl Node for Switch {
         forward(port, packet, cx);
     }
 
+    fn recover(&mut self, crashed: Self) {
+        *self = crashed;
+    }
+
     fn ends(&self) -> bool {
         true
     }

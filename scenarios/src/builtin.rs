@@ -1,7 +1,8 @@
 //! The models that every scenario can name.
 
 use crate::topology::{files, generators};
-use crate::{Fifo, Host, Registry, Switch, cc, routing, traffic};
+use crate::{Bytes, Choice, Discipline, Fault, Part, QueueChoice, Rate, Setup};
+use crate::{Fifo, Host, Registry, Switch, cc, queues, routing, traffic};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -17,19 +18,49 @@ struct SwitchParams {}
 #[derive(Deserialize, JsonSchema)]
 struct RouterParams {}
 
+/// A shaper: lets another queue's packets go at a mean rate, and in bursts of a set size.
+#[derive(Deserialize, JsonSchema)]
+struct Shaper {
+    /// The mean rate.
+    rate: Rate,
+    /// The most that may go at once, after a pause.
+    burst: Bytes,
+    /// The queue in which packets wait; by default a `fifo` of 1000 packets.
+    queue: Option<Part<Choice<QueueChoice>>>,
+}
+
+impl Shaper {
+    fn discipline(self, setup: &Setup) -> Result<Discipline, Fault> {
+        let inner = self.queue.map(|queue| setup.queue(queue)).transpose()?.unwrap_or_default();
+        Ok(Discipline::new(move || queues::TokenBucket::new(self.rate, self.burst, inner.build())))
+    }
+}
+
 pub(crate) fn add_all(registry: Registry) -> Registry {
     registry
         .node_from("host", |HostParams {}| Ok(Host::new()))
         .node_from("switch", |SwitchParams {}| Ok(Switch::default()))
         .node_from("router", |RouterParams {}| Ok(Host::router()))
         .queue_from("fifo", |fifo: Fifo, _| Ok(fifo.into()))
+        .queue::<queues::Red>("red")
+        .queue::<queues::CoDel>("codel")
+        .queue::<queues::FqCoDel>("fq_codel")
+        .queue::<queues::Pie>("pie")
+        .queue::<queues::Priority>("priority")
+        .queue::<queues::Drr>("drr")
+        .queue_from("token_bucket", Shaper::discipline)
         .congestion_control::<cc::Reno>("reno")
         .congestion_control::<cc::Cubic>("cubic")
         .congestion_control::<cc::Dctcp>("dctcp")
+        .congestion_control::<cc::Bbr>("bbr")
         .routing::<routing::ShortestPaths>("shortest_path")
         .traffic::<traffic::UdpTraffic>("udp")
         .traffic::<traffic::PingTraffic>("ping")
         .traffic::<traffic::TcpTraffic>("tcp")
+        .traffic::<traffic::OnOffTraffic>("on_off")
+        .traffic::<traffic::RequestResponseTraffic>("request_response")
+        .traffic::<traffic::TraceTraffic>("trace")
+        .traffic::<traffic::DemandTraffic>("demands")
         .topology::<generators::FatTree>("fat_tree")
         .topology::<generators::LeafSpine>("leaf_spine")
         .topology::<generators::Dumbbell>("dumbbell")
@@ -37,6 +68,12 @@ pub(crate) fn add_all(registry: Registry) -> Registry {
         .topology::<generators::Ring>("ring")
         .topology::<generators::Grid>("grid")
         .topology::<generators::Torus>("torus")
+        .topology::<generators::Waxman>("waxman")
+        .topology::<generators::BarabasiAlbert>("barabasi_albert")
         .topology::<generators::CloudTopology>("cloud")
         .topology::<files::GraphMl>("graphml")
+        .topology::<files::Gml>("gml")
+        .topology::<files::NodeLink>("node_link")
+        .topology::<files::SndLib>("sndlib")
+        .topology::<files::Shadow>("shadow")
 }

@@ -16,6 +16,7 @@ mod results;
 mod scenario;
 mod source;
 mod suggest;
+mod table;
 pub mod topology;
 pub mod traffic;
 

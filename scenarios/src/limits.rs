@@ -7,6 +7,7 @@ pub(crate) const SCENARIO_VALUES: usize = 4_000_000;
 pub(crate) const NESTING: usize = 100;
 pub(crate) const NODES: u64 = 10_000_000;
 pub(crate) const LINKS: u64 = 30_000_000;
+pub(crate) const STATIC_ROUTES: u64 = 10_000_000;
 pub(crate) const FLOWS: u64 = 20_000_000;
 
 /// An error unless `count` of `what` is within `limit`.

@@ -1,10 +1,12 @@
 //! Congestion control: the trait, and the algorithms that are built in.
 
+mod bbr;
 mod cubic;
 mod dctcp;
 mod hystart;
 mod reno;
 
+pub use bbr::Bbr;
 pub use cubic::Cubic;
 pub use dctcp::Dctcp;
 pub use reno::Reno;

@@ -1,9 +1,11 @@
 //! Routing: which ports lead towards a destination, and which of them a flow takes.
 
+mod fixed;
 mod map;
 mod shortest;
 mod tiers;
 
+pub use fixed::{StaticRoute, WithStaticRoutes};
 pub use map::{Exit, Map, Role};
 pub use shortest::{Metric, ShortestPaths};
 pub use tiers::{Rule, Tier, Tiers};

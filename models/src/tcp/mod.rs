@@ -4,6 +4,7 @@
 //! its last segment says that it is the last.
 
 mod delivery;
+mod exchange;
 mod messages;
 mod rack;
 mod ranges;
@@ -14,6 +15,7 @@ mod scoreboard;
 mod sender;
 mod wire;
 
+pub use exchange::{Exchanges, RequestResponse};
 pub(crate) use messages::{MessageReceiver, MessageSender};
 use receiver::Receiver;
 use sender::Sender;

@@ -28,9 +28,12 @@ fn downtime(
     network.crash(servers.first, crash);
 
     let results = Experiment::new(network, Internet::default())?.on_engines(1).run()?;
-    let first_term = results.nodes::<Server>().filter_map(|(_, server)| server.durable.led.first()).min();
-    let heard = results.nodes::<Server>().filter_map(|(_, server)| server.followed.get(first_term?).copied());
-    Ok(heard.max().map(|time| time - crash))
+    let heard_of = |term| -> Vec<Time> {
+        results.nodes::<Server>().filter_map(|(_, server)| server.followed.get(&term).copied()).collect()
+    };
+    let last_term = results.nodes::<Server>().map(|(_, server)| server.durable.term).max().unwrap_or(0);
+    let heard = (2..=last_term).map(heard_of).find(|times| times.len() == 3);
+    Ok(heard.and_then(|times| times.into_iter().max()).map(|time| time - crash))
 }
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -39,7 +42,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         "| one-way delay | timeouts | median | mean | worst | no leader in 30 s |\n|---|---|---|---|---|---|"
     );
     for (delay, latency) in [
-        ("7.5 ms", uniform(7_500, 7_500)),
+        ("0.1-1 ms", uniform(100, 1_000)),
         ("5-10 ms", uniform(5_000, 10_000)),
         ("2-13 ms", uniform(2_000, 13_000)),
     ] {

@@ -5,6 +5,7 @@ mod exit;
 mod models;
 mod new;
 mod records;
+mod route;
 mod run;
 mod watch;
 
@@ -33,6 +34,8 @@ enum Command {
     Run(run::Run),
     /// Check a scenario without running it
     Check(check::Check),
+    /// Show the paths from one node to another, and how they change
+    Route(route::Route),
     /// List the models that a scenario can name, or show one with its parameters
     Models(models::Models),
     /// Print a JSON Schema of the scenario language, for editors
@@ -116,6 +119,7 @@ impl Cli {
         let result = match Arguments::parse().command {
             Command::Run(run) => run.execute(&self),
             Command::Check(check) => check.execute(&self.registry),
+            Command::Route(route) => route.execute(&self.registry),
             Command::Models(models) => models.execute(&self.registry),
             Command::Schema => exit::print(|output| write_json(output, &self.registry.schema())),
             Command::New(new) => new.execute(),

@@ -129,7 +129,7 @@ impl Registry {
         assembly.with_models(&mut kind, &self.nodes);
         let models = json!({"description": "Other models for the topology's groups, by name.", "additionalProperties": kind});
         assembly.choice("topology", &self.topologies, json!({"properties": {"models": models}}));
-        assembly.choice("routing", &self.routings, json!({}));
+        assembly.choice("routing", &self.routings, of(super::routing::SharedKeys::json_schema));
         assembly.choice("traffic", &self.traffics, json!({}));
         assembly.choice("queue", &self.queues, json!({}));
         assembly.choice("cc", &self.controls, json!({}));

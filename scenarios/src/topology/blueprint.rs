@@ -3,6 +3,7 @@
 use crate::document::{Document, Place};
 use crate::language::{Named, NodeKind, Settled};
 use crate::registry::{Entry, Keys};
+use crate::results::text::counted;
 use crate::routing::{Role, Tiers};
 use crate::suggest::unknown;
 use crate::{AnyNode, Cloud};
@@ -35,6 +36,8 @@ pub struct Blueprint<'a> {
     /// How each group was made, by its first node.
     recipes: Vec<(NodeId, &'a Entry<Box<dyn AnyNode>>, Keys)>,
     pub(crate) link_names: BTreeMap<String, Vec<LinkId>>,
+    /// The demand matrix of the topology's file: from, to, and how much.
+    pub(crate) demands: Vec<(NodeId, NodeId, f64)>,
     weights: Vec<[u32; 2]>,
     tiers: Option<Tiers>,
     assumptions: Vec<String>,
@@ -53,6 +56,7 @@ impl<'a> Blueprint<'a> {
             castings: BTreeMap::new(),
             recipes: Vec::new(),
             link_names: BTreeMap::new(),
+            demands: Vec::new(),
             weights: Vec::new(),
             tiers: None,
             assumptions: Vec::new(),
@@ -207,6 +211,13 @@ impl<'a> Blueprint<'a> {
         let switches = tiers.tiers.iter().map(|tier| tier.switches.first);
         let all_forward = switches.into_iter().all(|node| Role::of(&self.network, node) == Role::Switch);
         self.tiers = all_forward.then_some(tiers);
+    }
+
+    /// Tells the user what was assumed for so many things, if for any.
+    pub(crate) fn note(&mut self, count: usize, noun: &str, rest: &str) {
+        if count > 0 {
+            self.assume(format!("{} {rest}", counted(count as u64, noun)));
+        }
     }
 
     /// Tells the user of something that had to be assumed.

@@ -8,6 +8,9 @@ pub use blueprint::{Blueprint, LinkKind};
 
 use crate::Fault;
 
+/// Light in fibre.
+const LIGHT_SECONDS_PER_KM: f64 = 5e-6;
+
 /// A generator or a reader of topologies. The type is also its parameters.
 pub trait TopologyModel {
     /// Adds the nodes and the links.

@@ -1,7 +1,10 @@
 //! Traffic with one flow of one protocol for each pair.
 
 use super::{Pairs, Timing, TrafficModel, TrafficSetup};
-use crate::{Bytes, Choice, Control, Fault, Flow, Invalid, Part, Ping, Tcp, TcpSettings, Udp};
+use crate::{
+    Bytes, Choice, Control, Exchanges, Fault, Flow, Invalid, OnOff, Part, Ping, RequestResponse, Tcp,
+    TcpSettings, Udp,
+};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -63,5 +66,28 @@ impl TrafficModel for TcpTraffic {
         Invalid::unless(size != Some(Bytes(0)), "size", "be above zero")?;
         let flows = pairs.flows(keys.transport(setup)?, setup)?;
         timing.apply(flows.into_iter().map(|flow| Flow { size, ..flow }).collect())
+    }
+}
+
+/// UDP packets at a set rate, in bursts with pauses between them.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct OnOffTraffic(Pairs, Timing, OnOff);
+
+impl TrafficModel for OnOffTraffic {
+    fn flows(self, setup: &mut TrafficSetup) -> Result<Vec<Flow>, Fault> {
+        let Self(pairs, timing, bursts) = self;
+        bursts.check()?;
+        timing.apply(pairs.flows(bursts, setup)?)
+    }
+}
+
+/// Requests and their responses, one after the other, over one TCP connection.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct RequestResponseTraffic(Pairs, Timing, Exchanges, TcpKeys);
+
+impl TrafficModel for RequestResponseTraffic {
+    fn flows(self, setup: &mut TrafficSetup) -> Result<Vec<Flow>, Fault> {
+        let Self(pairs, timing, exchanges, keys) = self;
+        timing.apply(pairs.flows(RequestResponse::new(keys.transport(setup)?, exchanges)?, setup)?)
     }
 }

@@ -1,10 +1,12 @@
 //! Types of traffic: how a scenario's keys become flows.
 
 mod basic;
+mod listed;
 mod pairs;
 
 pub use basic::TcpKeys;
-pub(crate) use basic::{PingTraffic, TcpTraffic, UdpTraffic};
+pub(crate) use basic::{OnOffTraffic, PingTraffic, RequestResponseTraffic, TcpTraffic, UdpTraffic};
+pub(crate) use listed::{DemandTraffic, TraceTraffic};
 pub use pairs::{Pairs, Timing};
 
 use crate::routing::Role;

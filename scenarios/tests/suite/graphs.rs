@@ -93,3 +93,123 @@ fn a_broken_graphml_file_gets_its_line_and_the_cause() {
     assert_refused("graphml", &"<a>".repeat(100_000), "1:", "nested");
     assert_refused("graphml", "", "1:1", "not valid XML");
 }
+
+const GML: &str = r#"Creator "x" # a comment
+graph [
+  directed 1
+  node [ id 0 label "A &amp; B " Longitude 0 Latitude 0.0 graphics [ x 1 y [ z 2 ] ] ]
+  node [ id 10 label "Z&#252;rich" lon 90 lat 0 ]
+  node [ id 2 label "Zürich" note "a [ bracket" ]
+  node [ id 3 label "Zürich_2" ]
+  edge [ source 0 target 10 LinkSpeedRaw 2.5E9 id "e1" ]
+  edge [ source 10 target 0 ]
+  edge [ source 2 target 2 ]
+  edge [ source 10 target 2 ]
+]
+"#;
+
+const NODE_LINK: &str = r#"{"graph": {"demands": {"0": {"1": 2.5}, "1": {"2": 1}}},
+"nodes": [{"id": 0, "name": "A & B", "pos": [0, 0]}, {"id": "1", "name": "Z\u00fcrich", "pos": [90, 0]},
+  {"id": 2, "name": "Zürich"}, {"id": "Zürich_2", "name": null}],
+"links": [{"source": "0", "target": 1, "capacity": "2.5Gbps", "ecmp_fwd": {"org": 1}},
+  {"source": 1, "target": 0, "capacity": 40}, {"source": 1, "target": 2}]}
+"#;
+
+const SNDLIB: &str = "?SNDlib native format; type: network; version: 1.0
+META ( origin = somewhere (else) )
+NODES (
+  A ( 0.00 0.00 ) # at the origin
+  B ( 90.00 0.00 )
+  C
+)
+LINKS (
+  L1 ( A B ) 2480.00 0.00 0.00 0.00 ( 40000.00 133.00 )
+  L2 ( B C ) 0.00 0.00 3.00 0.00 ( )
+)
+DEMANDS (
+  D1 ( A C ) 1 5.00 UNLIMITED
+)
+ADMISSIBLE_PATHS ( D1 ( P1 ( L1 L2 ) ) )
+";
+
+const SHADOW: &str = r#"graph [ directed 1
+  node [ id 0 host_bandwidth_up "8 Mbit" host_bandwidth_down "80 Mbit" ]
+  node [ id 1 label "far" host_bandwidth_up "1 Mibit" host_bandwidth_down "4 Mbit" ]
+  edge [ source 0 target 0 latency "1 ms" ]
+  edge [ source 0 target 1 latency "10 ms" packet_loss 0.0 jitter "5 ms" ]
+  edge [ source 1 target 0 latency "2" ]
+]"#;
+
+#[test]
+fn every_format_gives_the_same_tidy_network() {
+    for (kind, content) in [("gml", GML), ("node_link", NODE_LINK)] {
+        assert_eq!(links(kind, content), TIDIED, "{kind}");
+        assert_eq!(links(kind, format!("\u{feff}{}", content.replace('\n', "\r\n\r\n"))), TIDIED, "{kind}");
+    }
+    assert_eq!(links("sndlib", SNDLIB), ["A - B 2.48Gbps 50.04ms", "B - C 1Gbps 7ms"]);
+    assert_eq!(links("shadow", SHADOW), ["0 - far 1Gbps 10ms"]);
+    assert!(
+        load("node_link", NODE_LINK, "all")
+            .unwrap()
+            .assumptions()
+            .iter()
+            .any(|said| said.contains("`capacity` in the file has no unit"))
+    );
+}
+
+fn run_on(kind: &str, content: &str, traffic: &str) -> paceline::Results {
+    let (_folder, path) = file("net", content);
+    let text = format!(
+        "topology: {{type: {kind}, file: {path:?}}}\ndefaults: {{link: {{rate: 1Gbps, latency: 7ms}}}}\ntraffic: {{t: {traffic}}}"
+    );
+    run(&text, &[])
+}
+
+#[test]
+fn a_files_demands_become_traffic() {
+    let demands = "{type: demands, unit: 120kbps, arrivals: constant, stop: 1s}";
+    assert_eq!(run_on("node_link", NODE_LINK, demands).summary.packets.delivered, 25 + 10);
+    assert_eq!(run_on("sndlib", SNDLIB, demands).summary.packets.hops, 2 * 50);
+}
+
+#[test]
+fn shadows_hosts_have_its_rates_and_each_direction_its_latency() {
+    let results = run_on(
+        "shadow, hosts: 1",
+        SHADOW,
+        "{type: ping, from: 0_host, to: far_host, count: 1, packet_size: 1000B}",
+    );
+    let sending: f64 = [8e6, 1e9, 4e6, 1_048_576.0, 1e9, 80e6].iter().map(|bps| 8_000.0 / bps).sum();
+    assert_near(results.summary.traffic["t"].rtt_s.unwrap().mean, 2.01 + sending, 1e-9);
+}
+
+#[test]
+fn a_broken_file_of_any_format_gets_its_line_and_the_cause() {
+    assert_refused("gml", GML.trim_end().trim_end_matches(']'), "2:1", "ends before the `]`");
+    assert_refused("gml", &GML.replace("source 2 ", ""), "10:3", "has no `source`");
+    assert_refused("gml", &"a [".repeat(100_000), "1:", "nested");
+    assert_refused("gml", GRAPHML, "1:1", "not valid GML");
+    assert_refused("node_link", &NODE_LINK.replace("[90, 0]", "[90]"), "2:", "[longitude, latitude]");
+    assert_refused(
+        "node_link",
+        &NODE_LINK.replace("\"2\": 1", "\"7\": 1"),
+        "1:",
+        "`7`, which is no node's id",
+    );
+    assert_refused("node_link", &NODE_LINK.replace("\"links\"", "links"), "4:1", "not node-link JSON");
+    assert_refused("sndlib", &SNDLIB.replace("2480.00", "2480,00"), "9:14", "expected a number");
+    assert_refused("shadow", &SHADOW.replace("0.0 jitter", "7 jitter"), "5:", "not a fraction");
+}
+
+#[test]
+fn no_prefix_of_a_file_makes_a_reader_panic() {
+    for (kind, content) in
+        [("graphml", GRAPHML), ("gml", GML), ("node_link", NODE_LINK), ("sndlib", SNDLIB), ("shadow", SHADOW)]
+    {
+        let refused =
+            (0..content.len()).filter_map(|length| load(kind, &content.as_bytes()[..length], "all").err());
+        assert!(
+            refused.inspect(|error| assert!(error.contains("net:"), "{error}")).count() > content.len() / 2
+        );
+    }
+}

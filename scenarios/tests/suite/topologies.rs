@@ -92,3 +92,26 @@ fn groups_on_both_sides_are_joined_as_the_pattern_says() {
     assert_eq!(links("{between: [a, a], pattern: all_to_all}"), 6);
     assert_eq!(links("{between: [a, a0]}"), 3);
 }
+
+#[test]
+fn random_graphs_are_connected_and_have_the_links_of_their_definitions() {
+    let graph = |topology: &str, seed| {
+        let results = run(BASE, &[&format!("topology={topology}"), seed, "traffic.t.pattern=permutation"]);
+        assert_eq!(results.summary.packets.delivered, 400);
+        results.outcome.topology
+    };
+    let preferential = graph("{type: barabasi_albert, count: 400, links: 2}", "seed=1");
+    assert!(
+        preferential.links().len() == 2 * 398
+            && preferential.nodes().any(|node| preferential.degree(node) > 25)
+    );
+    // With a huge alpha distance plays no part, and each pair is linked with chance beta.
+    assert_near(
+        graph("{type: waxman, count: 400, alpha: 1e9, beta: 5%}", "seed=1").links().len() as f64,
+        0.05 * 79_800.0,
+        0.04,
+    );
+    let sparse = ["seed=1", "seed=2"]
+        .map(|seed| graph("{type: waxman, count: 400, alpha: 0.05, beta: 20%, side_km: 100}", seed));
+    assert_ne!(sparse[0].links().len(), sparse[1].links().len());
+}

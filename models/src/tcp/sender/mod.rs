@@ -107,6 +107,10 @@ impl Sender {
         self.parcels.drain(..self.parcels.partition_point(|&(end, _)| end <= acknowledged));
     }
 
+    pub fn is_established(&self) -> bool {
+        self.established
+    }
+
     #[inline]
     pub fn has_unsent(&self) -> bool {
         self.sent_bytes < self.written

@@ -8,7 +8,7 @@ use std::str::FromStr;
 
 /// A key and its value, with the offset of the value in the file.
 pub(super) struct Attribute<'a> {
-    pub key: &'a str,
+    pub key: Cow<'a, str>,
     pub value: Cow<'a, str>,
     pub offset: usize,
 }
@@ -31,6 +31,10 @@ impl Attributes<'_> {
 
     pub fn text(&self, keys: &[&str]) -> Option<&str> {
         self.find(keys).map(|attribute| attribute.value.trim())
+    }
+
+    pub fn required(&self, key: &str) -> Result<&str, InputError> {
+        self.text(&[key]).ok_or_else(|| self.error(&[], format!("this has no `{key}`")))
     }
 
     pub fn error(&self, keys: &[&str], message: impl std::fmt::Display) -> InputError {
@@ -58,10 +62,14 @@ impl Attributes<'_> {
     ) -> Result<Option<T>, InputError> {
         let Some(Attribute { key, value, .. }) = self.find(keys) else { return Ok(None) };
         if value.trim().parse::<f64>().is_ok() {
-            *bare = Some((*key).to_owned());
+            *bare = Some(key.to_string());
             return Ok(None);
         }
-        value.parse().map(Some).map_err(|error| self.error(keys, error))
+        self.parsed(keys)
+    }
+
+    pub fn parsed<T: FromStr<Err = crate::UnitError>>(&self, keys: &[&str]) -> Result<Option<T>, InputError> {
+        self.text(keys).map(str::parse).transpose().map_err(|error| self.error(keys, error))
     }
 
     pub fn site(&self, id: &str) -> Result<Site, InputError> {

@@ -2,14 +2,12 @@
 
 use super::Keep;
 use crate::language::Settled;
-use crate::topology::Blueprint;
+use crate::topology::{Blueprint, LIGHT_SECONDS_PER_KM};
 use crate::{Capacity, Fault, InputError, NodeId, Source, Time};
 use petgraph::unionfind::UnionFind;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 const EARTH_RADIUS_KM: f64 = 6_371.0;
-/// Light in fibre.
-const SECONDS_PER_KM: f64 = 5e-6;
 
 pub(super) struct Site {
     pub id: String,
@@ -29,27 +27,49 @@ pub(super) struct Line {
     pub offset: usize,
 }
 
+pub(super) struct Demand {
+    /// The ids of two sites.
+    pub ends: [String; 2],
+    pub value: f64,
+    pub offset: usize,
+}
+
 #[derive(Default)]
 pub(super) struct Graph {
     pub sites: Vec<Site>,
     pub lines: Vec<Line>,
+    pub demands: Vec<Demand>,
     pub directed: bool,
+    /// Whether `directed` can be believed. Many copies of undirected graphs say it too.
+    pub is_truly_directed: bool,
+    pub assumptions: Vec<String>,
 }
 
 /// A link: the indices of its sites, and of the line that describes each direction.
 type Joint = ([usize; 2], [usize; 2]);
 
 impl Graph {
-    pub fn build(mut self, source: &Source, keep: Keep, blueprint: &mut Blueprint) -> Result<(), Fault> {
+    /// Returns the router of each site that is kept.
+    pub fn build(
+        mut self,
+        source: &Source,
+        keep: Keep,
+        blueprint: &mut Blueprint,
+    ) -> Result<Vec<Option<NodeId>>, Fault> {
         if self.sites.is_empty() {
             return Err(source.error_at(0, "the file has no nodes").into());
         }
-        let mut joints = self.joints(source)?;
+        self.assumptions.drain(..).for_each(|assumption| blueprint.assume(assumption));
+        let lines = self.resolve(self.lines.iter().map(|line| (&line.ends, line.offset)), source)?;
+        let demands =
+            self.resolve(self.demands.iter().map(|demand| (&demand.ends, demand.offset)), source)?;
+        let mut joints: Vec<Joint> =
+            lines.into_iter().enumerate().map(|(index, sites)| (sites, [index; 2])).collect();
         let before = joints.len();
         joints.retain(|([a, b], _)| a != b);
-        note(blueprint, before - joints.len(), "edge", "from a node to itself: left out");
+        blueprint.note(before - joints.len(), "edge", "from a node to itself: left out");
         if self.directed {
-            joints = pair_directions(joints, blueprint);
+            joints = pair_directions(joints, self.is_truly_directed, blueprint);
         }
         let kept = self.kept_sites(&joints, keep, blueprint);
         joints.retain(|([a, _], _)| kept[*a]);
@@ -61,26 +81,33 @@ impl Graph {
                 blueprint.link(a, b, &kind)?;
             }
         }
-        Ok(())
+        for (sites, demand) in demands.into_iter().zip(&self.demands) {
+            if demand.value < 0.0 {
+                return Err(source.error_at(demand.offset, "a demand cannot be negative").into());
+            } else if let [Some(from), Some(to)] = sites.map(|site| nodes[site]) {
+                blueprint.demands.push((from, to, demand.value));
+            }
+        }
+        Ok(nodes)
     }
 
-    fn joints(&self, source: &Source) -> Result<Vec<Joint>, InputError> {
+    /// The sites that pairs of ids stand for.
+    fn resolve<'a>(
+        &self,
+        pairs: impl Iterator<Item = (&'a [String; 2], usize)>,
+        source: &Source,
+    ) -> Result<Vec<[usize; 2]>, InputError> {
         let mut index_of = BTreeMap::new();
         for (index, site) in self.sites.iter().enumerate() {
             if index_of.insert(site.id.as_str(), index).is_some() {
                 return Err(source.error_at(site.offset, format!("duplicate node id `{}`", site.id)));
             }
         }
-        let joint = |(index, line): (usize, &Line)| {
-            let site = |id: &String| {
-                let missing = || {
-                    source.error_at(line.offset, format!("this edge ends at `{id}`, which is no node's id"))
-                };
-                index_of.get(id.as_str()).copied().ok_or_else(missing)
-            };
-            Ok(([site(&line.ends[0])?, site(&line.ends[1])?], [index; 2]))
+        let site = |id: &String, offset| {
+            let missing = || source.error_at(offset, format!("this ends at `{id}`, which is no node's id"));
+            index_of.get(id.as_str()).copied().ok_or_else(missing)
         };
-        self.lines.iter().enumerate().map(joint).collect()
+        pairs.map(|([a, b], offset)| Ok([site(a, offset)?, site(b, offset)?])).collect()
     }
 
     fn kept_sites(&self, joints: &[Joint], keep: Keep, blueprint: &mut Blueprint) -> Vec<bool> {
@@ -96,7 +123,7 @@ impl Graph {
             Keep::All => "cut off from the largest component: kept, without `keep: largest_component`",
             Keep::LargestComponent => "cut off from the largest component: left out",
         };
-        note(blueprint, self.sites.len() - sizes[largest], "node", fate);
+        blueprint.note(self.sites.len() - sizes[largest], "node", fate);
         component_of.iter().map(|&component| keep == Keep::All || component == largest).collect()
     }
 
@@ -123,7 +150,7 @@ impl Graph {
             renamed += usize::from(kept && name != *label);
             nodes.push(kept.then(|| blueprint.node(&name, "router")).transpose()?);
         }
-        note(blueprint, renamed, "node", "with a repeated label: given a suffix, such as `_2`");
+        blueprint.note(renamed, "node", "with a repeated label: given a suffix, such as `_2`");
         Ok(nodes)
     }
 
@@ -143,7 +170,8 @@ impl Graph {
         let (mut by_distance, mut without_latency, mut without_rate, mut rounded) = (0, 0, 0, 0);
         for &(sites, lines) in joints {
             let [a, b] = sites.map(|site| self.sites[site].position.filter(|_| on_globe));
-            let by_light = a.zip(b).map(|(a, b)| Time::from_secs_f64(great_circle_km(a, b) * SECONDS_PER_KM));
+            let by_light =
+                a.zip(b).map(|(a, b)| Time::from_secs_f64(great_circle_km(a, b) * LIGHT_SECONDS_PER_KM));
             let Line { settings, weight, .. } = &self.lines[lines[0]];
             by_distance += usize::from(settings.latency.is_none() && by_light.is_some());
             without_latency += usize::from(settings.latency.or(by_light).is_none());
@@ -164,19 +192,18 @@ impl Graph {
         for key in self.lines.iter().filter_map(|line| line.bare.as_ref()).collect::<BTreeSet<_>>() {
             blueprint.assume(format!("`{key}` in the file has no unit: not used"));
         }
-        note(blueprint, by_distance, "link", "with a latency from the great-circle distance, at 5us/km");
+        blueprint.note(by_distance, "link", "with a latency from the great-circle distance, at 5us/km");
         if let Some(latency) = defaults.latency {
-            note(
-                blueprint,
+            blueprint.note(
                 without_latency,
                 "link",
                 &format!("without a latency or coordinates: {latency}, from `defaults.link`"),
             );
         }
         if let Some(rate) = defaults.capacity.as_ref().map(Capacity::mean_rate) {
-            note(blueprint, without_rate, "link", &format!("without a rate: {rate}, from `defaults.link`"));
+            blueprint.note(without_rate, "link", &format!("without a rate: {rate}, from `defaults.link`"));
         }
-        note(blueprint, rounded, "link", "with a weight that is not a whole number from 1: rounded");
+        blueprint.note(rounded, "link", "with a weight that is not a whole number from 1: rounded");
         Ok(())
     }
 }
@@ -185,8 +212,8 @@ fn whole_weight(weight: f64) -> u32 {
     (weight.round() as u32).max(1)
 }
 
-/// Joins each edge with its opposite. If any has none, the file is an undirected graph that says `directed`.
-fn pair_directions(joints: Vec<Joint>, blueprint: &mut Blueprint) -> Vec<Joint> {
+/// Joins each edge with its opposite. Unless `always`, a file in which any has none is an undirected graph that says `directed`.
+fn pair_directions(joints: Vec<Joint>, always: bool, blueprint: &mut Blueprint) -> Vec<Joint> {
     let (mut paired, mut waiting) = (Vec::<Joint>::new(), BTreeMap::<_, VecDeque<usize>>::new());
     for &([a, b], lines) in &joints {
         match waiting.get_mut(&[b, a]).and_then(VecDeque::pop_front) {
@@ -200,16 +227,17 @@ fn pair_directions(joints: Vec<Joint>, blueprint: &mut Blueprint) -> Vec<Joint> 
     if 2 * paired.len() == joints.len() {
         blueprint.assume("the graph is directed: each edge and its opposite are one link");
         paired
+    } else if always {
+        blueprint.note(
+            2 * paired.len() - joints.len(),
+            "edge",
+            "without an opposite: taken to be alike in both directions",
+        );
+        paired
     } else {
         blueprint
             .assume("the graph is directed, but some edges have no opposite: each edge is a two-way link");
         joints
-    }
-}
-
-fn note(blueprint: &mut Blueprint, count: usize, noun: &str, rest: &str) {
-    if count > 0 {
-        blueprint.assume(format!("{count} {noun}{} {rest}", if count == 1 { "" } else { "s" }));
     }
 }
 

@@ -85,7 +85,7 @@ impl<'a> Reader<'a> {
         let defaults = self.keys.iter().filter(|(_, key)| applies(key));
         let defaults = defaults.filter_map(|(&id, &key)| Some((id, children(key, "default").next()?)));
         let attribute = |(id, holder): (&'a str, Node<'a, 'a>)| Attribute {
-            key: self.keys.get(id).and_then(|key| key.attribute("attr.name")).unwrap_or(id),
+            key: self.keys.get(id).and_then(|key| key.attribute("attr.name")).unwrap_or(id).into(),
             value: holder.text().unwrap_or_default().into(),
             offset: holder.first_child().unwrap_or(holder).range().start,
         };

@@ -1,8 +1,15 @@
 //! Topologies that are read from files. Each reader gives a [`Graph`], and one path builds them all.
 
 mod attributes;
+mod gml;
 mod graph;
 mod graphml;
+mod node_link;
+mod shadow;
+mod sndlib;
+mod tokens;
+
+pub(crate) use shadow::Shadow;
 
 use crate::topology::{Blueprint, TopologyModel};
 use crate::{Fault, File, InputError, Part, Source};
@@ -37,7 +44,7 @@ impl GraphFile {
         blueprint: &mut Blueprint,
     ) -> Result<(), Fault> {
         let source = blueprint.setup().file(self.file)?;
-        read(&source)?.build(&source, self.keep, blueprint)
+        read(&source)?.build(&source, self.keep, blueprint).map(drop)
     }
 }
 
@@ -58,4 +65,10 @@ macro_rules! readers {
 readers! {
     /// Routers from a GraphML file, such as those of the Internet Topology Zoo.
     GraphMl: graphml::read;
+    /// Routers from a GML file.
+    Gml: gml::read;
+    /// Routers and demands from networkx's node-link JSON, such as TopoHub's.
+    NodeLink: node_link::read;
+    /// Routers and demands from a file in SNDlib's native format.
+    SndLib: sndlib::read;
 }

@@ -3,9 +3,11 @@
 mod cloud;
 mod fabrics;
 mod lattices;
+mod random;
 mod small;
 
 pub(crate) use cloud::CloudTopology;
 pub(crate) use fabrics::{FatTree, LeafSpine};
 pub(crate) use lattices::{Grid, Ring, Torus};
+pub(crate) use random::{BarabasiAlbert, Waxman};
 pub(crate) use small::{Dumbbell, Star};

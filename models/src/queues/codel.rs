@@ -1,0 +1,132 @@
+//! CoDel (RFC 8289).
+
+use super::lane::Lane;
+use super::{DEFAULT_LIMIT, mark_or_drop};
+use paceline_core::{Amount, Envelope, Fifo, Frame, Invalid, Queue, QueueContext, Time};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+/// The settings of CoDel, alone or for each flow.
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct CoDelSettings {
+    /// The most that may wait in all.
+    pub limit: Amount,
+    /// The wait that a standing queue is held to.
+    pub target: Time,
+    /// How long waits must stay above the target before a packet is dropped.
+    pub interval: Time,
+    /// Mark packets in place of dropping them, where their senders would notice.
+    pub ecn: bool,
+    /// Also mark every packet that has waited longer than this, for DCTCP.
+    pub ce_threshold: Option<Time>,
+}
+
+impl Default for CoDelSettings {
+    fn default() -> Self {
+        let (target, interval) = (Time::from_millis(5), Time::from_millis(100));
+        Self { limit: DEFAULT_LIMIT, target, interval, ecn: false, ce_threshold: None }
+    }
+}
+
+impl CoDelSettings {
+    pub(super) fn check(&self) -> Result<(), Invalid> {
+        Invalid::unless(
+            self.interval > Time::ZERO && self.interval <= Time::from_secs(3_600),
+            "interval",
+            "be above zero and at most 1h",
+        )
+    }
+}
+
+/// A lane under CoDel's control law.
+#[derive(Default)]
+pub(super) struct Controlled {
+    pub lane: Lane,
+    /// When waits will have been above the target for a whole interval.
+    overdue_at: Option<Time>,
+    dropping: bool,
+    drop_next: Time,
+    count: u32,
+    last_count: u32,
+    largest_packet: u64,
+}
+
+impl Controlled {
+    /// The first packet, and whether waits have been too long for long enough to drop it.
+    #[inline]
+    fn take(&mut self, settings: &CoDelSettings, cx: &QueueContext) -> Option<(Frame, bool)> {
+        let Some(frame) = self.lane.pop() else {
+            (self.overdue_at, self.dropping) = (None, false);
+            return None;
+        };
+        self.largest_packet = self.largest_packet.max(frame.size().0);
+        // The port still counts the packet in hand. A backlog of one packet is no standing queue.
+        let is_fine = cx.now() - frame.arrived() < settings.target
+            || cx.bytes().0 <= frame.size().0 + self.largest_packet;
+        self.overdue_at = (!is_fine).then(|| self.overdue_at.unwrap_or(cx.now() + settings.interval));
+        Some((frame, self.overdue_at.is_some_and(|overdue| cx.now() >= overdue)))
+    }
+
+    fn gap(&self, settings: &CoDelSettings) -> Time {
+        settings.interval.scale(1.0 / f64::from(self.count).sqrt())
+    }
+
+    /// Whether the control law picks the packet in hand (section 5.5).
+    #[inline]
+    fn picks(&mut self, is_overdue: bool, settings: &CoDelSettings, now: Time) -> bool {
+        let was_dropping = std::mem::replace(&mut self.dropping, is_overdue);
+        if !is_overdue || (was_dropping && now < self.drop_next) {
+            return false;
+        }
+        if was_dropping {
+            self.count = self.count.saturating_add(1);
+            self.drop_next += self.gap(settings);
+        } else {
+            // Soon after an episode, the rate that ended it is a good guess.
+            let is_soon = now.saturating_sub(self.drop_next) < settings.interval * 16;
+            self.count = if is_soon { (self.count - self.last_count).max(1) } else { 1 };
+            (self.last_count, self.drop_next) = (self.count, now + self.gap(settings));
+        }
+        true
+    }
+
+    #[inline]
+    pub fn dequeue(&mut self, settings: &CoDelSettings, cx: &mut QueueContext) -> Option<Frame> {
+        loop {
+            let (mut frame, is_overdue) = self.take(settings, cx)?;
+            if self.picks(is_overdue, settings, cx.now()) {
+                match mark_or_drop(frame, settings.ecn, cx) {
+                    None => continue,
+                    marked => return marked,
+                }
+            }
+            if settings.ce_threshold.is_some_and(|threshold| cx.now() - frame.arrived() > threshold) {
+                cx.mark(&mut frame);
+            }
+            return Some(frame);
+        }
+    }
+}
+
+/// CoDel: drops packets as they leave, ever more often, while they wait longer than a target.
+#[derive(Default, Deserialize, JsonSchema)]
+pub struct CoDel(pub CoDelSettings, #[serde(skip)] Controlled);
+
+impl Queue for CoDel {
+    fn enqueue(&mut self, frame: Frame, cx: &mut QueueContext) {
+        self.1.lane.admit(frame, Fifo { limit: self.0.limit, ecn: None }, cx);
+    }
+
+    fn dequeue(&mut self, cx: &mut QueueContext) -> Option<Frame> {
+        self.1.dequeue(&self.0, cx)
+    }
+
+    fn has_room(&self, envelope: Envelope, cx: &QueueContext) -> bool {
+        !cx.would_exceed(self.0.limit, envelope.size())
+    }
+
+    fn check(&self) -> Result<(), Invalid> {
+        self.0.check()
+    }
+}

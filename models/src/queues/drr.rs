@@ -1,0 +1,117 @@
+//! Deficit round robin (Shreedhar and Varghese).
+
+use super::DEFAULT_LIMIT;
+use super::lane::{Buckets, Lane, bucket_of};
+use paceline_core::{Amount, Bytes, Envelope, Fifo, Frame, Invalid, Queue, QueueContext};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::collections::VecDeque;
+
+const FLOW_BUCKETS: u16 = 1_024;
+
+/// What a [`Drr`] shares its link between.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Sharing {
+    /// Traffic classes.
+    Class,
+    /// Flows, hashed into 1,024 queues.
+    Flow,
+}
+
+#[derive(Default)]
+struct Share {
+    lane: Lane,
+    deficit: u64,
+}
+
+/// Deficit round robin: classes or flows each have a FIFO, and share the link's bytes by weight.
+#[derive(Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Drr {
+    /// What the link is shared between.
+    pub by: Sharing,
+    /// The weight of class 0, class 1 and so on; any other has 1.
+    pub weights: Vec<u16>,
+    /// The bytes that a weight of 1 may send in each round.
+    pub quantum: Bytes,
+    /// The most that may wait in each FIFO.
+    pub limit: Amount,
+    /// Mark an arriving packet that takes its FIFO above this length.
+    pub ecn: Option<Amount>,
+    #[serde(skip)]
+    shares: Buckets<Share>,
+    /// The shares that have packets, the one whose turn it is first.
+    #[serde(skip)]
+    round: VecDeque<usize>,
+}
+
+impl Default for Drr {
+    fn default() -> Self {
+        let (weights, shares, round) = Default::default();
+        Self {
+            by: Sharing::Class,
+            weights,
+            quantum: Bytes(1_500),
+            limit: DEFAULT_LIMIT,
+            ecn: None,
+            shares,
+            round,
+        }
+    }
+}
+
+impl Drr {
+    fn bucket(&self, envelope: Envelope) -> usize {
+        match self.by {
+            Sharing::Class => envelope.class().into(),
+            Sharing::Flow => bucket_of(envelope.flow(), FLOW_BUCKETS),
+        }
+    }
+}
+
+impl Queue for Drr {
+    fn enqueue(&mut self, frame: Frame, cx: &mut QueueContext) {
+        let index = self.shares.index(self.bucket(frame.envelope()));
+        let lane = &mut self.shares.used[index].lane;
+        let was_empty = lane.front().is_none();
+        if lane.admit(frame, Fifo { limit: self.limit, ecn: self.ecn }, cx) && was_empty {
+            self.round.push_back(index);
+        }
+    }
+
+    fn dequeue(&mut self, _: &mut QueueContext) -> Option<Frame> {
+        loop {
+            let share = &mut self.shares.used[*self.round.front()?];
+            let next = share.lane.front()?.envelope();
+            if let Some(left) = share.deficit.checked_sub(next.size().0) {
+                let frame = share.lane.pop();
+                share.deficit = left;
+                if share.lane.front().is_none() {
+                    share.deficit = 0;
+                    self.round.pop_front();
+                }
+                return frame;
+            }
+            // The quantum is given at the end of a turn, for the next.
+            share.deficit +=
+                self.quantum.0 * u64::from(self.weights.get(usize::from(next.class())).copied().unwrap_or(1));
+            self.round.rotate_left(1);
+        }
+    }
+
+    fn has_room(&self, envelope: Envelope, cx: &QueueContext) -> bool {
+        let unused = Share::default();
+        !self.shares.get(self.bucket(envelope)).unwrap_or(&unused).lane.would_exceed(
+            self.limit,
+            envelope.size(),
+            cx,
+        )
+    }
+
+    fn check(&self) -> Result<(), Invalid> {
+        let are_usable = self.weights.len() <= Envelope::CLASSES.into() && !self.weights.contains(&0);
+        Invalid::unless(are_usable, "weights", "be at most eight numbers above zero")?;
+        super::check_quantum(self.quantum)
+    }
+}

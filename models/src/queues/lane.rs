@@ -1,0 +1,85 @@
+//! One line of packets inside a queue that has several, and the table that finds a flow's.
+
+use paceline_core::{Amount, Bytes, Fifo, Frame, QueueContext, mix};
+use std::collections::VecDeque;
+
+#[derive(Default)]
+pub(super) struct Lane {
+    frames: VecDeque<Frame>,
+    bytes: u64,
+}
+
+impl Lane {
+    #[inline]
+    pub fn bytes(&self) -> u64 {
+        self.bytes
+    }
+
+    #[inline]
+    pub fn front(&self) -> Option<&Frame> {
+        self.frames.front()
+    }
+
+    #[inline]
+    pub fn push(&mut self, frame: Frame) {
+        self.bytes += frame.size().0;
+        self.frames.push_back(frame);
+    }
+
+    #[inline]
+    pub fn pop(&mut self) -> Option<Frame> {
+        self.frames.pop_front().inspect(|frame| self.bytes -= frame.size().0)
+    }
+
+    /// Whether one more packet would take this lane above `limit`.
+    #[inline]
+    pub fn would_exceed(&self, limit: Amount, size: Bytes, cx: &QueueContext) -> bool {
+        !cx.is_idle() && limit.is_exceeded_by(self.frames.len() as u64 + 1, self.bytes + size.0)
+    }
+
+    /// Takes a packet as a FIFO with these settings would, and says whether it did.
+    #[inline]
+    pub fn admit(&mut self, mut frame: Frame, Fifo { limit, ecn }: Fifo, cx: &mut QueueContext) -> bool {
+        if self.would_exceed(limit, frame.size(), cx) {
+            cx.drop(frame, Fifo::FULL);
+            return false;
+        }
+        if ecn.is_some_and(|threshold| self.would_exceed(threshold, frame.size(), cx)) {
+            cx.mark(&mut frame);
+        }
+        self.push(frame);
+        true
+    }
+}
+
+/// A `T` for each of a fixed number of buckets, which exists only once it is used.
+#[derive(Default)]
+pub(super) struct Buckets<T> {
+    /// One more than each bucket's index in `used`, or zero.
+    indices: Vec<u32>,
+    pub used: Vec<T>,
+}
+
+/// The bucket, of so many, that a flow hashes to.
+#[inline]
+pub(super) fn bucket_of(flow: u32, buckets: u16) -> usize {
+    (((mix(u64::from(flow) + 1) >> 32) * u64::from(buckets)) >> 32) as usize
+}
+
+impl<T: Default> Buckets<T> {
+    #[inline]
+    pub fn get(&self, bucket: usize) -> Option<&T> {
+        self.used.get(self.indices.get(bucket)?.checked_sub(1)? as usize)
+    }
+
+    /// A bucket's index in `used`.
+    #[inline]
+    pub fn index(&mut self, bucket: usize) -> usize {
+        if self.get(bucket).is_none() {
+            self.indices.resize(self.indices.len().max(bucket + 1), 0);
+            self.used.push(T::default());
+            self.indices[bucket] = self.used.len() as u32;
+        }
+        self.indices[bucket] as usize - 1
+    }
+}

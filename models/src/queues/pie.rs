@@ -1,0 +1,117 @@
+//! PIE (RFC 8033), with delays measured by time stamps.
+
+use super::lane::Lane;
+use super::{DEFAULT_LIMIT, mark_or_drop};
+use paceline_core::{Amount, Envelope, Fifo, Frame, Invalid, Queue, QueueContext, Time};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+// The controller's gains, in hertz (section 4.2).
+const ALPHA: f64 = 0.125;
+const BETA: f64 = 1.25;
+/// Below each of these probabilities, a change is divided by so much.
+const AUTO_TUNING: [(f64, f64); 6] =
+    [(1e-6, 2_048.0), (1e-5, 512.0), (1e-4, 128.0), (1e-3, 32.0), (1e-2, 8.0), (0.1, 2.0)];
+/// Above this probability even packets that could be marked are dropped (section 5.1).
+const MOST_MARKED: f64 = 0.1;
+
+/// PIE: drops arriving packets with a probability that steers their wait towards a target.
+#[derive(Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Pie {
+    /// The most that may wait.
+    pub limit: Amount,
+    /// The wait to aim for.
+    pub target: Time,
+    /// How often the probability is adjusted.
+    pub update: Time,
+    /// How long a burst may last before anything is dropped.
+    pub burst: Time,
+    /// Mark packets in place of dropping them, where their senders would notice.
+    pub ecn: bool,
+    #[serde(skip)]
+    lane: Lane,
+    #[serde(skip)]
+    probability: f64,
+    /// The wait of the latest packet to leave, and that at the latest update.
+    #[serde(skip)]
+    waits: (Time, Time),
+    #[serde(skip)]
+    allowance: Time,
+    #[serde(skip)]
+    next_update: Time,
+}
+
+impl Default for Pie {
+    fn default() -> Self {
+        Self {
+            limit: DEFAULT_LIMIT,
+            target: Time::from_millis(15),
+            update: Time::from_millis(15),
+            burst: Time::from_millis(150),
+            ecn: false,
+            lane: Lane::default(),
+            probability: 0.0,
+            waits: Default::default(),
+            allowance: Time::ZERO,
+            next_update: Time::ZERO,
+        }
+    }
+}
+
+impl Pie {
+    /// Makes the updates that have fallen due. The queue has not changed since, so they need no timer.
+    #[inline]
+    fn catch_up(&mut self, now: Time) {
+        while self.next_update <= now {
+            let wait = if self.lane.front().is_some() { self.waits.0 } else { Time::ZERO };
+            let [new, old, target] = [wait, self.waits.1, self.target].map(Time::as_secs_f64);
+            let divisor =
+                AUTO_TUNING.iter().find(|tuning| self.probability < tuning.0).map_or(1.0, |tuning| tuning.1);
+            let decay = if new == 0.0 && old == 0.0 { 0.98 } else { 1.0 };
+            self.probability = ((self.probability + (ALPHA * (new - target) + BETA * (new - old)) / divisor)
+                * decay)
+                .clamp(0.0, 1.0);
+            (self.waits, self.allowance) = ((wait, wait), self.allowance.saturating_sub(self.update));
+            let is_at_rest = self.probability == 0.0 && wait == Time::ZERO;
+            self.next_update = if is_at_rest { now } else { self.next_update }.saturating_add(self.update);
+        }
+    }
+
+    /// Sections 4.1 and 4.4.
+    fn picks(&mut self, frame: &Frame, cx: &mut QueueContext) -> bool {
+        let is_short = |wait: Time| wait < self.target / 2;
+        if self.probability == 0.0 && is_short(self.waits.0) && is_short(self.waits.1) {
+            self.allowance = self.burst;
+        }
+        let is_light =
+            (is_short(self.waits.1) && self.probability < 0.2) || cx.bytes().0 <= 2 * frame.size().0;
+        self.allowance == Time::ZERO && !is_light && cx.rng().uniform() < self.probability
+    }
+}
+
+impl Queue for Pie {
+    fn enqueue(&mut self, frame: Frame, cx: &mut QueueContext) {
+        self.catch_up(cx.now());
+        if cx.would_exceed(self.limit, frame.size()) {
+            return cx.drop(frame, Fifo::FULL);
+        }
+        let may_mark = self.ecn && self.probability < MOST_MARKED;
+        let kept = if self.picks(&frame, cx) { mark_or_drop(frame, may_mark, cx) } else { Some(frame) };
+        kept.into_iter().for_each(|frame| self.lane.push(frame));
+    }
+
+    fn dequeue(&mut self, cx: &mut QueueContext) -> Option<Frame> {
+        self.catch_up(cx.now());
+        self.lane.pop().inspect(|frame| self.waits.0 = cx.now() - frame.arrived())
+    }
+
+    fn has_room(&self, envelope: Envelope, cx: &QueueContext) -> bool {
+        !cx.would_exceed(self.limit, envelope.size())
+    }
+
+    fn check(&self) -> Result<(), Invalid> {
+        Invalid::unless(self.target > Time::ZERO, "target", "be above zero")?;
+        Invalid::unless(self.update >= Time::from_micros(1), "update", "be at least 1us")
+    }
+}

@@ -1,0 +1,47 @@
+//! Strict priority between traffic classes.
+
+use super::DEFAULT_LIMIT;
+use super::lane::Lane;
+use paceline_core::{Amount, Envelope, Fifo, Frame, Queue, QueueContext};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+/// Strict priority: each class has a FIFO, and the highest class with a packet always goes first.
+#[derive(Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Priority {
+    /// The most that may wait in each class.
+    pub limit: Amount,
+    /// Mark an arriving packet that takes its class above this length.
+    pub ecn: Option<Amount>,
+    /// Up to the highest class that has been seen.
+    #[serde(skip)]
+    lanes: Vec<Lane>,
+}
+
+impl Default for Priority {
+    fn default() -> Self {
+        Self { limit: DEFAULT_LIMIT, ecn: None, lanes: Vec::new() }
+    }
+}
+
+impl Queue for Priority {
+    fn enqueue(&mut self, frame: Frame, cx: &mut QueueContext) {
+        let class = usize::from(frame.envelope().class());
+        self.lanes.resize_with(self.lanes.len().max(class + 1), Lane::default);
+        self.lanes[class].admit(frame, Fifo { limit: self.limit, ecn: self.ecn }, cx);
+    }
+
+    fn dequeue(&mut self, _: &mut QueueContext) -> Option<Frame> {
+        self.lanes.iter_mut().rev().find_map(Lane::pop)
+    }
+
+    fn has_room(&self, envelope: Envelope, cx: &QueueContext) -> bool {
+        let unused = Lane::default();
+        !self.lanes.get(usize::from(envelope.class())).unwrap_or(&unused).would_exceed(
+            self.limit,
+            envelope.size(),
+            cx,
+        )
+    }
+}

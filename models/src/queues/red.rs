@@ -1,0 +1,122 @@
+//! Random early detection (Floyd and Jacobson), with the gentle ramp above its upper threshold.
+
+use super::lane::Lane;
+use super::{DEFAULT_LIMIT, mark_or_drop};
+use paceline_core::{Amount, Bytes, Envelope, Fifo, Fraction, Frame, Invalid, Queue, QueueContext, Time};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+/// The average decays over idle time as if packets of this size had found the queue empty.
+const TYPICAL_PACKET: Bytes = Bytes(1_500);
+
+/// RED: drops arriving packets at random, more often as the average queue grows.
+#[derive(Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Red {
+    /// The most that may wait.
+    pub limit: Amount,
+    /// The average length at which dropping begins.
+    pub min: Amount,
+    /// The average length at which it reaches `probability`, in the same unit.
+    pub max: Amount,
+    /// The chance of a drop at `max`.
+    pub probability: Fraction,
+    /// The weight of each arrival in the average.
+    pub weight: Fraction,
+    /// Rise to certainty between `max` and twice that, and not at once.
+    pub gentle: bool,
+    /// Mark packets in place of dropping them, where their senders would notice.
+    pub ecn: bool,
+    #[serde(skip)]
+    lane: Lane,
+    #[serde(skip)]
+    average: f64,
+    /// Packets since the last drop.
+    #[serde(skip)]
+    count: u32,
+    #[serde(skip)]
+    idle_from: Time,
+}
+
+impl Default for Red {
+    fn default() -> Self {
+        Self {
+            limit: DEFAULT_LIMIT,
+            min: Amount::Packets(5),
+            max: Amount::Packets(15),
+            probability: Fraction::new(0.1),
+            weight: Fraction::new(0.002),
+            gentle: true,
+            ecn: false,
+            lane: Lane::default(),
+            average: 0.0,
+            count: 0,
+            idle_from: Time::ZERO,
+        }
+    }
+}
+
+fn number(amount: Amount) -> f64 {
+    amount.in_bytes(Bytes(1)).0 as f64
+}
+
+impl Red {
+    fn update_average(&mut self, cx: &QueueContext) {
+        let weight = self.weight.get();
+        if cx.is_idle() && self.average > 0.0 {
+            let idle = cx.now().saturating_sub(self.idle_from).as_secs_f64();
+            let missed = (idle * cx.rate().as_bps() as f64 / (8 * TYPICAL_PACKET.0) as f64).floor();
+            self.average *= if missed > 0.0 { libm::pow(1.0 - weight, missed) } else { 1.0 };
+            self.idle_from = cx.now();
+        }
+        let length = if let Amount::Packets(_) = self.min { cx.packets() } else { cx.bytes().0 };
+        self.average += weight * (length as f64 - self.average);
+    }
+
+    fn picks(&mut self, cx: &mut QueueContext) -> bool {
+        let (min, max, most) = (number(self.min), number(self.max), self.probability.get());
+        let chance = match self.average {
+            average if average < min || cx.packets() == 0 => {
+                self.count = 0;
+                return false;
+            }
+            average if average < max => most * (average - min) / (max - min),
+            average if self.gentle && average < 2.0 * max => most + (1.0 - most) * (average - max) / max,
+            _ => 1.0,
+        };
+        // The chance grows with each packet since the last drop, which spreads drops evenly.
+        let picked = cx.rng().uniform() * (1.0 - f64::from(self.count) * chance) < chance;
+        self.count = if picked { 0 } else { self.count.saturating_add(1) };
+        picked
+    }
+}
+
+impl Queue for Red {
+    fn enqueue(&mut self, frame: Frame, cx: &mut QueueContext) {
+        self.update_average(cx);
+        if cx.would_exceed(self.limit, frame.size()) {
+            return cx.drop(frame, Fifo::FULL);
+        }
+        let kept = if self.picks(cx) { mark_or_drop(frame, self.ecn, cx) } else { Some(frame) };
+        kept.into_iter().for_each(|frame| self.lane.push(frame));
+    }
+
+    fn dequeue(&mut self, cx: &mut QueueContext) -> Option<Frame> {
+        self.idle_from = cx.now();
+        self.lane.pop()
+    }
+
+    fn has_room(&self, envelope: Envelope, cx: &QueueContext) -> bool {
+        !cx.would_exceed(self.limit, envelope.size())
+    }
+
+    fn check(&self) -> Result<(), Invalid> {
+        let same_unit = std::mem::discriminant(&self.min) == std::mem::discriminant(&self.max);
+        Invalid::unless(
+            same_unit && number(self.min) <= number(self.max),
+            "max",
+            "be at least `min`, and in the same unit",
+        )?;
+        Invalid::unless(self.weight > Fraction::default(), "weight", "be above zero")
+    }
+}

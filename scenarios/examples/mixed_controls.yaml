@@ -1,0 +1,19 @@
+# Reno, CUBIC and BBR share a link. Who wins depends on the queue:
+#   --set topology.bottleneck.queue.limit="30 packets"     BBR, which takes no notice of loss
+#   --set topology.bottleneck.queue.limit="2000 packets"   CUBIC, which fills it fastest
+#   --set topology.bottleneck.queue=fq_codel               nobody
+duration: 60s
+warmup: 10s
+
+topology:
+  type: dumbbell
+  pairs: 3
+  bottleneck: {rate: 50Mbps, latency: 18ms, queue: {type: fifo, limit: 300 packets}}
+
+defaults:
+  link: {rate: 1Gbps, latency: 1ms}
+
+traffic:
+  reno: {type: tcp, from: sender0, to: receiver0, cc: reno}
+  cubic: {type: tcp, from: sender1, to: receiver1, cc: cubic, start: 100ms}
+  bbr: {type: tcp, from: sender2, to: receiver2, cc: bbr, start: 200ms}

@@ -1,0 +1,86 @@
+//! `sim route`.
+
+use super::Input;
+use super::exit::{Failure, print};
+use crate::language::find_node;
+use crate::results::text::counted;
+use crate::{Experiment, InputError, NodeId, Registry, Time};
+use clap::Args;
+use std::collections::BTreeSet;
+
+/// The most paths that are shown for one time; a large fabric has thousands.
+const MOST_PATHS: usize = 16;
+
+#[derive(Args)]
+pub(super) struct Route {
+    #[command(flatten)]
+    input: Input,
+    /// The node that sends
+    from: String,
+    /// The node that receives
+    to: String,
+}
+
+fn one_node(experiment: &Experiment, name: &str) -> Result<NodeId, InputError> {
+    match find_node(experiment.network().topology().names(), name).map_err(InputError::new)? {
+        nodes if nodes.count == 1 => Ok(nodes.first),
+        _ => Err(InputError::new(format!("`{name}` is a group; name one of its nodes, such as `{name}0`"))),
+    }
+}
+
+/// A line for each path that flows can take at a time, up to one more than are shown.
+fn paths(experiment: &Experiment, from: NodeId, to: NodeId, time: Time) -> Vec<String> {
+    let (names, map) = (experiment.network().topology().names(), experiment.installed.map());
+    // Each entry is a node to visit, how many nodes come before it, and the latency up to it.
+    let (mut lines, mut pending) = (Vec::new(), vec![(from, 0, Time::ZERO)]);
+    let (mut path, mut on_path) = (Vec::new(), BTreeSet::new());
+    while let Some((at, depth, latency)) = pending.pop().filter(|_| lines.len() <= MOST_PATHS) {
+        path.drain(depth..).for_each(|node| _ = on_path.remove(&node));
+        let is_loop = on_path.contains(&at);
+        let goes_on = at != to && !is_loop && (at == from || map.role(at).forwards());
+        let ports = if goes_on { experiment.installed.routes().next_hops(at, to, time) } else { &[] };
+        let exits: Vec<_> = ports.iter().filter_map(|port| map.exits(at).get(port.index())).collect();
+        if exits.is_empty() {
+            let nodes: Vec<_> = path.iter().chain([&at]).map(|&node| names.of(node).to_string()).collect();
+            let fate = match at == to {
+                true => format!("{}, {latency:.4}", counted(depth as u64, "hop")),
+                false => if is_loop { "a loop" } else { "no route" }.to_owned(),
+            };
+            lines.push(format!("{}  ({fate})", nodes.join(" > ")));
+        } else {
+            path.push(at);
+            on_path.insert(at);
+            pending.extend(
+                exits.iter().rev().map(|exit| {
+                    (exit.peer, depth + 1, latency.saturating_add(exit.link.wire_at(time).latency))
+                }),
+            );
+        }
+    }
+    lines
+}
+
+impl Route {
+    pub fn execute(self, registry: &Registry) -> Result<(), Failure> {
+        let experiment = self.input.build(registry)?;
+        let (from, to) = (one_node(&experiment, &self.from)?, one_node(&experiment, &self.to)?);
+        if experiment.installed.map().has_cloud {
+            return print(|output| {
+                writeln!(output, "{} > {}  (directly, as the network has a cloud)", self.from, self.to)
+            });
+        }
+        let times = [Time::ZERO].into_iter().chain(experiment.installed.routes().changes().iter().copied());
+        let mut periods: Vec<_> = times.map(|time| (time, paths(&experiment, from, to, time))).collect();
+        periods.dedup_by(|later, earlier| later.1 == earlier.1);
+        print(|output| {
+            for (time, lines) in &periods {
+                if periods.len() > 1 {
+                    writeln!(output, "from {time}:")?;
+                }
+                lines.iter().take(MOST_PATHS).try_for_each(|line| writeln!(output, "{line}"))?;
+                lines.get(MOST_PATHS).map_or(Ok(()), |_| writeln!(output, "... and more"))?;
+            }
+            Ok(())
+        })
+    }
+}

@@ -1,0 +1,78 @@
+//! Shadow's network graph: GML whose edges have a latency and a loss, and whose nodes have their hosts' rates.
+
+use super::attributes::Attributes;
+use super::{GraphFile, gml};
+use crate::language::Settled;
+use crate::topology::{Blueprint, TopologyModel};
+use crate::{Capacity, Fault, InputError, Loss, Time};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+#[derive(Deserialize, JsonSchema)]
+struct Hosts {
+    /// How many hosts to attach to each router, with the file's rates: `NAME_host0` and so on.
+    #[serde(default)]
+    hosts: u32,
+}
+
+/// Routers from the network graph of the Shadow simulator.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct Shadow(GraphFile, Hosts);
+
+/// Shadow takes a bare number for seconds.
+fn latency(edge: &Attributes) -> Result<Time, InputError> {
+    let text = edge.required("latency")?;
+    let unit = if text.ends_with(|c: char| c.is_ascii_digit()) { "s" } else { "" };
+    format!("{text}{unit}").parse().map_err(|error| edge.error(&["latency"], error))
+}
+
+/// The settings from a host to its router, and back.
+fn access(node: &Attributes) -> Result<[Settled; 2], InputError> {
+    let direction = |keys: &[&str]| {
+        let capacity = node.parsed(keys)?.map(Capacity::Rate);
+        Ok::<_, InputError>(Settled { capacity, latency: Some(Time::ZERO), ..Settled::default() })
+    };
+    Ok([
+        direction(&["host_bandwidth_up", "bandwidth_up"])?,
+        direction(&["host_bandwidth_down", "bandwidth_down"])?,
+    ])
+}
+
+impl TopologyModel for Shadow {
+    fn build(self, blueprint: &mut Blueprint) -> Result<(), Fault> {
+        let Self(GraphFile { file, keep }, Hosts { hosts }) = self;
+        let source = blueprint.setup().file(file)?;
+        let list = gml::parse(&source)?;
+        let mut graph = gml::graph(&list)?;
+        graph.is_truly_directed = true;
+        for (line, edge) in graph.lines.iter_mut().zip(list.named("edge")) {
+            let loss = edge
+                .values
+                .parsed(&["packet_loss"])?
+                .map(|loss| if loss == Default::default() { Loss::None } else { Loss::Random(loss) });
+            (line.settings.latency, line.settings.loss, line.bare) =
+                (Some(latency(&edge.values)?), loss, None);
+        }
+        graph.assumptions.extend(match hosts {
+            0 => Some(
+                "the hosts' bandwidths are not used: `hosts: 1` attaches a host with them to each router"
+                    .into(),
+            ),
+            1 => None,
+            _ => Some("hosts of one router have no latency between them, whatever its self-loop says".into()),
+        });
+
+        let routers = graph.build(&source, keep, blueprint)?;
+        for (router, node) in routers.into_iter().zip(list.named("node")).filter(|_| hosts > 0) {
+            let Some(router) = router else { continue };
+            let (name, kind) = (
+                format!("{}_host", blueprint.network().topology().names().of(router)),
+                blueprint.kind_of(access(&node.values)?)?,
+            );
+            for host in blueprint.group(&name, hosts.into(), "host")?.iter() {
+                blueprint.link(host, router, &kind)?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,132 @@
+//! Links that change, fail and lose packets, and routes that follow.
+
+use crate::command::sim;
+use crate::common::*;
+
+const DETOUR: &str = "
+defaults: {link: {rate: 1Gbps, latency: 1ms}}
+nodes: {a: {model: host}, b: {model: host}, s: {model: switch, count: 4}}
+links:
+  - {between: [a, s0]}
+  - {name: direct, between: [s0, s1], latency: 20ms}
+  - {between: [s2, [s0, s3]]}
+  - {between: [s1, [s3, b]]}
+routing: {converge: 100ms}
+traffic: {t: {type: udp, from: a, to: b, rate: 8Mbps, packet_size: 1000B, count: 3000}}
+events:
+  - {at: 1s, link: direct, set: {up: false}}
+  - {at: 2s, link: [s1, s0], set: {up: true}}
+";
+
+#[test]
+fn packets_on_a_failed_link_are_lost_until_routes_follow() {
+    let results = run(DETOUR, &[]);
+    assert_eq!((results.summary.drops["link_down"], link(&results, "s0", "s2").packets), (20 + 100, 1_000));
+    assert_eq!(link(&results, "s0", "s1").drops, 120);
+}
+
+#[test]
+fn a_failure_of_the_other_direction_loses_nothing() {
+    assert_eq!(run(DETOUR, &["events.0.set={reverse: {up: false}}"]).summary.packets.dropped, 0);
+    assert_eq!(
+        run(DETOUR, &["events.0.link=[s1, s0]", "events.0.set={reverse: {up: false}}"])
+            .summary
+            .packets
+            .dropped,
+        120
+    );
+}
+
+#[test]
+fn a_failed_node_takes_its_links_with_it() {
+    let results =
+        run(DETOUR, &["events=[{at: 1s, node: s1, set: {up: false}}, {at: 2s, node: s1, set: {up: true}}]"]);
+    assert_eq!((results.summary.drops["link_down"], results.summary.drops["no_route"]), (121, 1_000));
+}
+
+#[test]
+fn an_outage_empties_the_queue_and_does_not_keep_the_run_alive() {
+    let events = "events=[{at: 10.5ms, link: wire, set: {up: false}}, {at: 1h, link: wire, set: {up: true}}]";
+    let results = run(PAIR, &["traffic.t.rate=1Gbps", "traffic.t.count=50", events]);
+    assert_eq!(
+        (results.summary.packets.delivered, results.summary.drops["link_down"], results.summary.end_time_s),
+        (9, 41, 0.01)
+    );
+}
+
+#[test]
+fn a_rate_changes_from_the_next_packet_and_a_latency_may_fall_to_nothing() {
+    let burst = ["traffic.t.rate=1Gbps", "traffic.t.count=20"];
+    let slower = run(PAIR, &[burst[0], burst[1], "events=[{at: 9.5ms, link: wire, set: {rate: 4Mbps}}]"]);
+    assert_eq!(slower.summary.end_time_s, 0.031);
+    let sooner = run(
+        PAIR,
+        &[burst[0], burst[1], "links.wire.latency=1s", "events=[{at: 9.5ms, link: wire, set: {latency: 0}}]"],
+    );
+    assert_eq!(
+        (sooner.summary.traffic["t"].latency_s.unwrap().min, sooner.summary.end_time_s),
+        (0.011 - 80e-6, 1.01)
+    );
+}
+
+#[test]
+fn static_routes_override_and_a_hop_limit_drops() {
+    let detour = "routing.static=[{at: s0, to: b, via: s2}, {at: s2, to: b, via: s3}]";
+    assert_eq!(run(DETOUR, &["events=", detour]).summary.packets.hops, 5 * 3_000);
+    assert_eq!(run(DETOUR, &["events=", detour, "routing.hop_limit=4"]).summary.drops["hop_limit"], 3_000);
+    assert_eq!(run(DETOUR, &["events=", detour, "routing.hop_limit=5"]).summary.packets.dropped, 0);
+    assert!(error(DETOUR, &[detour, "routing.static.1.via=s0"]).contains("the routes form a loop"));
+    assert!(error(DETOUR, &[detour, "routing.static.1.via=s1"]).contains("`s2` has no link"));
+}
+
+#[test]
+fn the_route_command_shows_each_period() {
+    let (folder, _) = file("s.yaml", DETOUR);
+    let (short, long) = ("a > s0 > s1 > b  (3 hops, 22ms)", "a > s0 > s2 > s3 > s1 > b  (5 hops, 5ms)");
+    assert_eq!(
+        sim(folder.path(), "route s.yaml a b").1,
+        format!("from 0s:\n{short}\nfrom 1.1s:\n{long}\nfrom 2.1s:\n{short}\n")
+    );
+    assert_eq!(sim(folder.path(), "route s.yaml s0 s3 --set events=").1.lines().count(), 2);
+    assert_eq!(sim(folder.path(), "route s.yaml a s").0, 2);
+}
+
+#[test]
+fn patterns_of_loss_have_their_rates() {
+    let lost = |loss: &str| {
+        run(PAIR, &["traffic.t.count=100000", &format!("links.wire.loss={loss}")]).summary.packets.dropped
+    };
+    assert_eq!(lost("{every: 7}"), 100_000 / 7);
+    // A share enter / (enter + leave) of the time is spent in bursts.
+    assert_near(
+        lost("{enter: 5%, leave: 20%, bad: 50%, good: 1%}") as f64,
+        100_000.0 * (0.2 * 0.5 + 0.8 * 0.01),
+        0.04,
+    );
+}
+
+#[test]
+fn a_trace_grants_bytes_at_its_instants_and_repeats() {
+    let with_trace = |trace: &str, sets: &[&str]| {
+        let (_folder, path) = file("link.trace", trace);
+        run(
+            PAIR,
+            &[&["links.wire.rate=", "traffic.t.rate=1Gbps", &format!("links.wire.trace={path:?}")], sets]
+                .concat(),
+        )
+    };
+    // Nine packets take six grants, which come at 3, 3, 10, 13, 13 and 20ms.
+    assert_eq!(with_trace("3\r\n3\r\n\r\n10\r\n", &["traffic.t.count=9"]).summary.end_time_s, 0.021);
+    // Grants that nobody uses are lost.
+    assert_eq!(
+        with_trace("3\n3\n10\n", &["traffic.t.count=2", "traffic.t.start=14ms"]).summary.end_time_s,
+        0.024
+    );
+    let full = with_trace("1\n", &["traffic.t.count=", "traffic.t.rate=20Mbps", "duration=3s", "warmup=1s"]);
+    assert_eq!(link(&full, "a", "b").bytes, 2 * 1_500_000);
+
+    let (_folder, path) = file("link.trace", "5\n4\n");
+    assert!(
+        error(PAIR, &["links.wire.rate=", &format!("links.wire.trace={path:?}")]).contains("link.trace:2:1")
+    );
+}
