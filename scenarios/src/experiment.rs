@@ -36,6 +36,11 @@ impl Experiment {
         &self.network
     }
 
+    /// The routes.
+    pub fn routes(&self) -> &dyn crate::routing::Routes {
+        self.installed.routes()
+    }
+
     /// What was assumed for values that a topology file lacks.
     pub fn assumptions(&self) -> &[String] {
         &self.provenance.assumptions

@@ -94,9 +94,10 @@ pub(crate) struct Calendar {
 }
 
 impl Calendar {
-    pub fn new(blocks: usize) -> Self {
+    pub fn new(blocks: usize, nodes: usize) -> Self {
         Self {
-            arena: Arena::default(),
+            // Room that is not used costs nothing, and to grow would need two copies at once.
+            arena: Arena { events: Vec::with_capacity(2 * nodes), ..Arena::default() },
             cursor: 0,
             near: vec![Chain::default(); SLOTS * blocks],
             near_blocks: Box::new([const { Vec::new() }; SLOTS]),
@@ -197,7 +198,7 @@ impl Calendar {
                 let event = self.event(old).detach();
                 let (step, block) = locate(&event);
                 let new = self.reserve(step, block);
-                self.event(new).fill(event);
+                *self.event(new) = event;
             }
             self.arena.free_chunks.push(chunk);
         }

@@ -125,7 +125,7 @@ impl Attachment {
         }
         event.origin =
             Origin::new(if cloud.download.is_some() { Kind::Access } else { Kind::Cloud }, sender.0);
-        kernel.schedule(event);
+        kernel.schedule_soon(event);
     }
 
     /// Takes a message that has crossed the cloud down the node's access link.

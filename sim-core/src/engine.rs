@@ -12,6 +12,9 @@ use crate::{Distribution, Envelope, Failure, LateMessage, NodeId, Record, Time, 
 use std::sync::Arc;
 use strength_reduce::StrengthReducedU64;
 
+/// About how many nodes stay in cache from one step to the next.
+const CACHED_NODES: usize = 2_048;
+
 /// Messages on their way from one engine to another. An emptied batch keeps its memory for reuse.
 pub struct Batch {
     events: Vec<Event>,
@@ -76,6 +79,7 @@ impl Engine {
         step: Time,
         distributions: usize,
     ) -> Self {
+        let nodes = homes.iter().filter(|home| usize::from(home.engine) == index).count();
         let kernel = Kernel {
             now: Time::ZERO,
             node: NodeId(0),
@@ -93,8 +97,9 @@ impl Engine {
             warmup: world.warmup,
             homes: homes.clone(),
             world: world.clone(),
-            calendar: Calendar::new(blocks.len()),
+            calendar: Calendar::new(blocks.len(), nodes),
             imminent: Imminent::default(),
+            unfiled: Vec::new(),
             outboxes: (0..engines).map(|_| Batch::default()).collect(),
             last_activity: Time::ZERO,
             tally: Tally::default(),
@@ -105,7 +110,14 @@ impl Engine {
             records: Vec::new(),
             failure: None,
         };
-        Self { kernel, residents: Vec::new(), blocks, agenda: Agenda::default(), is_dense: false, events: 0 }
+        Self {
+            kernel,
+            residents: Vec::with_capacity(nodes),
+            blocks,
+            agenda: Agenda::default(),
+            is_dense: false,
+            events: 0,
+        }
     }
 
     /// How many nodes it has.
@@ -141,16 +153,15 @@ impl Engine {
 
     /// Takes in messages from another engine, and empties the batch.
     pub fn accept(&mut self, batch: &mut Batch) -> Result<(), LateMessage> {
-        let mut events = batch.drain();
-        while let Some(event) = events.next() {
-            // The batch is in another core's cache.
-            prefetch(events.as_slice(), 24);
-            if event.time < self.reached() {
-                let name = self.kernel.world.topology.names.of(event.to).to_string();
-                return Err(LateMessage { name, time: event.time, reached: self.reached() });
-            }
-            self.kernel.schedule(event);
+        if let Some(late) = batch
+            .earliest()
+            .filter(|&time| time < self.reached())
+            .and_then(|time| batch.events.iter().find(|event| event.time == time))
+        {
+            let name = self.kernel.world.topology.names.of(late.to).to_string();
+            return Err(LateMessage { name, time: late.time, reached: self.reached() });
         }
+        self.kernel.schedule_all(batch.drain());
         Ok(())
     }
 
@@ -206,9 +217,19 @@ impl Engine {
             let slot = kernel.homes[node.index()].slot as usize;
             if std::mem::replace(&mut kernel.node, node) != node && self.is_dense {
                 self.residents.get(slot + 1).into_iter().for_each(Resident::warm);
+            } else if let Some(ahead) =
+                agenda.keys.get(agenda.started + 6).filter(|_| self.residents.len() > CACHED_NODES)
+            {
+                let slot = kernel.homes[kernel.calendar.events()[ahead.place as usize].to.index()].slot;
+                prefetch(&self.residents, slot as usize);
             }
             self.residents[slot].handle(place, agenda, kernel);
         }
         self.events += agenda.close(kernel);
+        if !kernel.unfiled.is_empty() {
+            let mut unfiled = std::mem::take(&mut kernel.unfiled);
+            kernel.schedule_all(unfiled.drain(..));
+            kernel.unfiled = unfiled;
+        }
     }
 }

@@ -169,8 +169,13 @@ impl Origin {
     }
 
     /// Whether the event is a packet that is neither delivered nor dropped yet.
+    #[inline]
     pub fn is_packet(self) -> bool {
-        matches!(self.kind(), Kind::Lost | Kind::Link | Kind::Access | Kind::Cloud)
+        const PACKETS: u32 = 1 << Kind::Lost as u32
+            | 1 << Kind::Link as u32
+            | 1 << Kind::Access as u32
+            | 1 << Kind::Cloud as u32;
+        PACKETS >> (self.0 >> Self::SOURCE_BITS) & 1 != 0
     }
 }
 
@@ -199,12 +204,6 @@ impl Event {
     #[inline]
     pub const fn bare(time: Time, to: NodeId, origin: Origin) -> Self {
         Self { time, to, origin, envelope: Envelope::NONE, payload: Payload::EMPTY }
-    }
-
-    /// Puts an event in a free place, which owns nothing. Looking to make sure would wait for its cache line.
-    #[inline(always)]
-    pub fn fill(&mut self, event: Self) {
-        std::mem::forget(std::mem::replace(self, event));
     }
 
     /// Moves the event out, and leaves one that owns nothing.

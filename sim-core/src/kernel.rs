@@ -6,6 +6,7 @@ use crate::event::{Event, Header, Kind, Origin};
 use crate::layout::Home;
 use crate::metrics::{Recorded, Tally};
 use crate::order::Key;
+use crate::payload::{Payload, prefetch};
 use crate::{Batch, Envelope, Failure, NodeId, Record, Time, Topology};
 use std::sync::Arc;
 use strength_reduce::StrengthReducedU64;
@@ -57,6 +58,7 @@ pub(crate) struct Kernel {
 
     pub calendar: Calendar,
     pub imminent: Imminent,
+    pub unfiled: Vec<Event>,
     pub outboxes: Vec<Batch>,
 
     pub last_activity: Time,
@@ -71,19 +73,49 @@ impl Kernel {
     ///
     /// The message is written once, straight to its place: a copy would stall on the writes.
     #[inline(always)]
-    pub fn post<M: Send + 'static>(&mut self, event: Header, block: Option<u16>, message: M) {
-        if let Some(place) = self.reserve(event.time, event.to, event.origin, block) {
-            (place.time, place.to, place.origin, place.envelope) =
-                (event.time, event.to, event.origin, event.envelope);
-            place.payload.fill(message);
+    pub fn post<M: Send + 'static>(&mut self, header: Header, block: Option<u16>, message: M) {
+        if let Some(place) = self.reserve(header, block) {
+            place.fill(message);
         }
     }
 
     #[inline(always)]
-    pub fn schedule(&mut self, event: Event) {
-        if let Some(place) = self.reserve(event.time, event.to, event.origin, self.block_of(event.to)) {
-            place.fill(event);
+    pub fn post_payload(&mut self, header: Header, block: Option<u16>, payload: Payload) {
+        if let Some(place) = self.reserve(header, block) {
+            place.put(payload);
         }
+    }
+
+    #[inline(always)]
+    pub fn schedule(&mut self, Event { time, to, origin, envelope, payload }: Event) {
+        self.post_payload(Header { time, to, origin, envelope }, self.block_of(to), payload);
+    }
+
+    /// Schedules an event by the end of the bucket. Its receiver is any node, whose home is seldom in cache.
+    #[inline]
+    pub fn schedule_soon(&mut self, event: Event) {
+        if event.time < self.step_end { self.schedule(event) } else { self.unfiled.push(event) }
+    }
+
+    /// Schedules events that may be in another core's cache, for nodes whose homes may be in none.
+    #[inline]
+    pub fn schedule_all(&mut self, mut events: std::vec::Drain<Event>) {
+        while let Some(event) = events.next() {
+            prefetch(events.as_slice(), 24);
+            events.as_slice().get(8).into_iter().for_each(|ahead| prefetch(&self.homes, ahead.to.index()));
+            self.schedule(event);
+        }
+    }
+
+    /// The last picosecond of the step that `time` is in, or of the run if that comes between.
+    #[inline]
+    pub fn last_instant_of_step(&self, time: Time) -> Time {
+        let end = if time < self.step_end {
+            self.step_end
+        } else {
+            (self.step * (time.as_picos() / self.per_step)).saturating_add(self.step)
+        };
+        (end.min(self.end) - Time::TICK).max(time)
     }
 
     #[inline(always)]
@@ -91,18 +123,24 @@ impl Kernel {
         self.homes[node.index()].block_on(self.index)
     }
 
-    /// Finds a free place for an event, unless the run ends before it.
+    /// Writes an event into a free place, and returns where its payload goes, unless the run ends before it.
     #[inline(always)]
-    fn reserve(&mut self, time: Time, to: NodeId, origin: Origin, block: Option<u16>) -> Option<&mut Event> {
+    fn reserve(
+        &mut self,
+        Header { time, to, origin, envelope }: Header,
+        block: Option<u16>,
+    ) -> Option<&mut Payload> {
         let ahead = time.as_picos().wrapping_sub(self.step_end.as_picos());
-        match block {
+        let event = match block {
             Some(block) if ahead < self.near.span => {
                 let steps = (u128::from(ahead) * u128::from(self.near.reciprocal)) >> 64;
                 let place = self.calendar.reserve_near(self.near.first_slot + steps as usize, block);
-                Some(self.calendar.event(place))
+                self.calendar.event(place)
             }
-            _ => self.reserve_anywhere(time, to, origin),
-        }
+            _ => self.reserve_anywhere(time, to, origin)?,
+        };
+        (event.time, event.to, event.origin, event.envelope) = (time, to, origin, envelope);
+        Some(&mut event.payload)
     }
 
     #[inline(never)]

@@ -145,12 +145,28 @@ pub(crate) struct NodeState {
     pub timers: Timers,
     pub stream: Stream,
     pub attachment: Attachment,
+    pub oddities: Option<Box<Oddities>>,
+}
+
+/// What few nodes have.
+pub(crate) struct Oddities {
     pub clock_rate: f64,
     /// The latest instant in which it scheduled something for that same instant, and how often.
     pub immediate: (Time, u32),
 }
 
 impl NodeState {
+    pub fn oddities(&mut self) -> &mut Oddities {
+        self.oddities
+            .get_or_insert_with(|| Box::new(Oddities { clock_rate: 1.0, immediate: (Time::ZERO, 0) }))
+    }
+
+    /// The rate of its clock, unless that is true.
+    #[inline]
+    pub fn drift(&self) -> Option<f64> {
+        self.oddities.as_ref().map(|oddities| oddities.clock_rate).filter(|&rate| rate != 1.0)
+    }
+
     pub fn crash(&mut self) {
         self.crashed = true;
         self.life += 1;
@@ -176,13 +192,16 @@ impl Resident {
     /// Handles the running event, which is at `place` in the calendar.
     #[inline(always)]
     pub fn handle(&mut self, place: usize, agenda: &mut Agenda, kernel: &mut Kernel) {
-        if kernel.origin.is(Kind::Link) && !self.state.crashed {
+        let origin = kernel.origin;
+        let is_reminder = origin.is(Kind::Own) & (kernel.envelope.label == self.state.life);
+        if (origin.is(Kind::Link) | origin.is(Kind::Cloud) | is_reminder) && !self.state.crashed {
             self.model.deliver(place, agenda, &mut self.state, kernel);
         } else {
             self.handle_other(place, agenda, kernel);
         }
     }
 
+    /// Handles all but the messages that `handle` delivers.
     #[inline(never)]
     fn handle_other(&mut self, place: usize, agenda: &mut Agenda, kernel: &mut Kernel) {
         let (state, origin, envelope) = (&mut self.state, kernel.origin, kernel.envelope);
@@ -193,16 +212,15 @@ impl Resident {
                     self.call(Call::Timer(Timer(envelope.size)), kernel);
                 }
             }
-            Kind::Own if envelope.label != state.life => drop(take_payload(place, kernel)),
-            Kind::Own | Kind::Signal if state.crashed => drop(take_payload(place, kernel)),
-            Kind::Link | Kind::Access | Kind::Cloud if state.crashed => {
+            Kind::Signal if !state.crashed => self.model.deliver(place, agenda, state, kernel),
+            Kind::Access if !state.crashed => {
+                state.attachment.receive(kernel.calendar.event(place).detach(), kernel)
+            }
+            Kind::Own | Kind::Signal => drop(take_payload(place, kernel)),
+            Kind::Link | Kind::Access | Kind::Cloud => {
                 drop(take_payload(place, kernel));
                 kernel.tally.drop("node_down");
             }
-            Kind::Own | Kind::Signal | Kind::Link | Kind::Cloud => {
-                self.model.deliver(place, agenda, state, kernel)
-            }
-            Kind::Access => state.attachment.receive(kernel.calendar.event(place).detach(), kernel),
             Kind::Depart => state.ports[port].on_depart(kernel),
             Kind::Lost => {
                 state.ports[port].on_lost();
@@ -215,9 +233,10 @@ impl Resident {
             }
             Kind::Start => self.call(Call::Start, kernel),
             Kind::Measure => {
-                let now = kernel.now;
-                kernel.tally.hops +=
-                    state.ports.iter_mut().map(|port| port.settle(Time::ZERO, now).packets).sum::<u64>();
+                for port in &mut state.ports {
+                    port.catch_up(kernel.now - Time::TICK, kernel);
+                    kernel.tally.hops += port.settle(Time::ZERO, kernel.now).packets;
+                }
             }
             Kind::Fault => match take_payload(place, kernel).take() {
                 Some(successor) => self.restart(successor, kernel),

@@ -72,6 +72,12 @@ impl Payload {
         self.kind = Some(KindOf::<T>::KIND);
     }
 
+    /// Moves another payload into one that is empty. Looking to make sure would wait for its cache line.
+    #[inline(always)]
+    pub fn put(&mut self, other: Self) {
+        mem::forget(mem::replace(self, other));
+    }
+
     #[inline(always)]
     pub fn holds<T: 'static>(&self) -> bool {
         self.kind.is_some_and(|kind| kind.id == TypeId::of::<T>())
@@ -103,14 +109,16 @@ impl Drop for Payload {
     }
 }
 
-/// Asks for the cache line of `items[index]`, which need not exist.
+/// Asks for the cache lines of `items[index]`, which need not exist.
 #[inline(always)]
 pub(crate) fn prefetch<T>(items: &[T], index: usize) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: every x86-64 processor has SSE, and a prefetch of any address has no effect but on speed.
     unsafe {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T0>(items.as_ptr().wrapping_add(index).cast());
+        for offset in (0..size_of::<T>()).step_by(64) {
+            _mm_prefetch::<_MM_HINT_T0>(items.as_ptr().wrapping_add(index).wrapping_byte_add(offset).cast());
+        }
     }
     let _ = (items, index);
 }

@@ -1,8 +1,7 @@
 //! Queue disciplines: the trait that they implement, and the plain FIFO.
 
-use crate::event::Event;
 use crate::metrics::Tally;
-use crate::port::Counters;
+use crate::port::{Counters, Locker, Ticket};
 use crate::{Amount, Bytes, Envelope, Invalid, Rate, Stream, Time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -12,25 +11,30 @@ use std::sync::Arc;
 
 /// A packet in a queue. It must leave through [`Queue::dequeue`] or [`QueueContext::drop`].
 #[must_use = "a frame must be kept, or dropped through the queue's context"]
-pub struct Frame(pub(crate) Event);
+pub struct Frame {
+    pub(crate) arrived: Time,
+    pub(crate) envelope: Envelope,
+    /// The message stays with the port, so that a frame is quick to move.
+    pub(crate) ticket: Ticket,
+}
 
 impl Frame {
     /// Its size, flow, class and ECN field.
     #[inline]
     pub fn envelope(&self) -> Envelope {
-        self.0.envelope
+        self.envelope
     }
 
     /// Its size.
     #[inline]
     pub fn size(&self) -> Bytes {
-        self.0.envelope.size()
+        self.envelope.size()
     }
 
     /// When it reached the port.
     #[inline]
     pub fn arrived(&self) -> Time {
-        self.0.time
+        self.arrived
     }
 }
 
@@ -63,6 +67,7 @@ pub struct QueueContext<'a> {
     pub(crate) retry_at: Time,
     pub(crate) stream: &'a mut Stream,
     pub(crate) counters: &'a mut Counters,
+    pub(crate) locker: &'a mut Locker,
     pub(crate) tally: &'a mut Tally,
     /// The arriving packet is not counted here until `enqueue` returns.
     pub(crate) packets: i64,
@@ -115,6 +120,7 @@ impl QueueContext<'_> {
     pub fn drop(&mut self, frame: Frame, cause: &'static str) {
         self.packets -= 1;
         self.bytes -= frame.size().0 as i64;
+        drop(self.locker.claim(frame.ticket));
         self.counters.drops += 1;
         self.tally.drop(cause);
     }
@@ -122,7 +128,7 @@ impl QueueContext<'_> {
     /// Sets a packet's ECN mark, or returns `false` if its sender would not notice one.
     #[inline]
     pub fn mark(&mut self, frame: &mut Frame) -> bool {
-        let marked = frame.0.envelope.mark_if(true);
+        let marked = frame.envelope.mark_if(true);
         self.counters.marks += u64::from(marked);
         marked
     }

@@ -3,6 +3,7 @@
 use crate::{Fraction, Time};
 use rand::{Rng, TryRng};
 use std::convert::Infallible;
+use std::sync::LazyLock;
 
 /// Scrambles a number, by the finalizer of SplitMix64. It is the same on every platform.
 #[inline]
@@ -19,6 +20,26 @@ pub fn hash_name(seed: u64, parts: &[&str]) -> u64 {
         mix(part.bytes().fold(hash, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(FNV_PRIME)))
     })
 }
+
+#[inline]
+fn to_unit(bits: u64) -> f64 {
+    (bits >> 11) as i64 as f64 / (1u64 << 53) as f64
+}
+
+const LAYER_COUNT: usize = 256;
+/// Where the tail begins, for so many layers to end exactly at the top of the curve.
+const TAIL: f64 = 7.697_117_470_131_05;
+
+/// The widths of layers of equal area that cover exp(-x), from the lowest: Marsaglia and Tsang's ziggurat.
+/// It spares most draws a logarithm, which would be a quarter of the cost of an event.
+static LAYERS: LazyLock<[f64; LAYER_COUNT + 1]> = LazyLock::new(|| {
+    let (mut widths, area) = ([0.0; _], (TAIL + 1.0) * libm::exp(-TAIL));
+    (widths[0], widths[1]) = (TAIL + 1.0, TAIL);
+    for layer in 2..LAYER_COUNT {
+        widths[layer] = -libm::log(area / widths[layer - 1] + libm::exp(-widths[layer - 1]));
+    }
+    widths
+});
 
 /// A repeatable stream of random numbers. All of `rand`'s methods work on it too.
 #[derive(Clone, Debug)]
@@ -38,7 +59,7 @@ impl Stream {
     /// A number that is uniform from 0 up to, but not including, 1.
     #[inline]
     pub fn uniform(&mut self) -> f64 {
-        (self.0.next_u64() >> 11) as f64 / (1u64 << 53) as f64
+        to_unit(self.0.next_u64())
     }
 
     /// A whole number that is uniform from 0 up to, but not including, `bound`.
@@ -50,7 +71,7 @@ impl Stream {
     /// True with the given probability.
     #[inline]
     pub fn chance(&mut self, probability: Fraction) -> bool {
-        self.uniform() < probability.get()
+        self.below(Fraction::WHOLE) < probability.parts()
     }
 
     /// A time that is uniform from `least` to `most`, both included.
@@ -69,7 +90,24 @@ impl Stream {
     /// An exponentially distributed number with mean 1.
     #[inline]
     pub fn unit_exponential(&mut self) -> f64 {
-        -libm::log(1.0 - self.uniform())
+        let (layers, bits) = (&*LAYERS, self.0.next_u64());
+        let layer = bits as usize % LAYER_COUNT;
+        let drawn = to_unit(bits) * layers[layer];
+        if drawn < layers[layer + 1] { drawn } else { self.exponential_at_edge(layer, drawn) }
+    }
+
+    /// Decides on a draw that is in the tail, or in the part of its layer that the curve crosses.
+    #[cold]
+    fn exponential_at_edge(&mut self, layer: usize, drawn: f64) -> f64 {
+        if layer == 0 {
+            return TAIL + self.unit_exponential();
+        }
+        let [bottom, top] = [layer, layer + 1].map(|layer| libm::exp(-LAYERS[layer]));
+        if bottom + (top - bottom) * self.uniform() < libm::exp(-drawn) {
+            drawn
+        } else {
+            self.unit_exponential()
+        }
     }
 
     /// A normally distributed number with mean 0 and variance 1.
@@ -111,12 +149,25 @@ mod tests {
         assert!((mean(|stream| stream.normal().powi(2)) - 1.0).abs() < 0.01);
     }
 
+    #[test]
+    fn exponentials_have_the_right_share_above_each_point() {
+        let mut stream = Stream::named(1, &["tail"]);
+        let samples: Vec<f64> = (0..2_000_000).map(|_| stream.unit_exponential()).collect();
+        for point in [0.02, 0.5, 2.0, 5.0, 8.5f64] {
+            let (above, share) =
+                (samples.iter().filter(|&&sample| sample > point).count() as f64, (-point).exp());
+            assert!((above - 2e6 * share).abs() < 4.0 * (2e6 * share * (1.0 - share)).sqrt(), "{point}");
+        }
+        let top = LAYERS[LAYER_COUNT - 1];
+        assert!((top * (1.0 - (-top).exp()) / ((TAIL + 1.0) * (-TAIL).exp()) - 1.0).abs() < 1e-9);
+    }
+
     /// Stored results can be repeated only while these stay as they are.
     #[test]
     fn samples_are_pinned() {
         let mut stream = Stream::named(1, &["node", "a"]);
         let drawn = (stream.below(1_000_000), stream.exponential(Time::from_secs(1)).as_picos());
-        assert_eq!(drawn, (123_177, 952_877_800_130));
+        assert_eq!(drawn, (123_177, 1_638_878_333_557));
     }
 
     #[test]

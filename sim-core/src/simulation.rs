@@ -51,7 +51,7 @@ impl Simulation {
         simulation.house(nodes.map(|(node, model)| resident(&world, node, model, &mut name)));
 
         for (node, rate) in clock_rates {
-            simulation.state(node).clock_rate = rate;
+            simulation.state(node).oddities().clock_rate = rate;
         }
         for node in logged.into_iter().flat_map(|nodes| nodes.iter()) {
             simulation.state(node).logged = true;
@@ -82,7 +82,8 @@ impl Simulation {
         self.engines = blocks.into_iter().enumerate().map(engine).collect();
         for (mut resident, &engine) in residents.zip(&self.placement.engine_of) {
             let engine = &mut self.engines[usize::from(engine)];
-            resident.state.ports.iter_mut().for_each(|port| port.find_peer(&engine.kernel));
+            engine.kernel.node = resident.state.id;
+            resident.state.ports.iter_mut().for_each(|port| port.move_in(&mut engine.kernel));
             engine.residents.push(resident);
         }
     }
@@ -171,8 +172,7 @@ fn resident(world: &World, node: NodeId, model: Box<dyn AnyNode>, name: &mut Str
         timers: Timers::default(),
         stream: Stream::from_hash(own),
         attachment: Attachment::new(topology.cloud(), Stream::named(own, &["cloud"])),
-        clock_rate: 1.0,
-        immediate: (Time::ZERO, 0),
+        oddities: None,
     };
     Resident { model, state }
 }

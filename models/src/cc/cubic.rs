@@ -114,6 +114,8 @@ impl CongestionControl for Cubic {
             _ => Some(self.prior),
         };
         self.epoch = None;
+        // Section 4.6 reduces from what was in flight, which is whole segments.
+        window.size -= window.size % window.segment;
         window.reduce(BETA);
     }
 

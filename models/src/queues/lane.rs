@@ -56,7 +56,7 @@ impl Lane {
 #[derive(Default)]
 pub(super) struct Buckets<T> {
     /// One more than each bucket's index in `used`, or zero.
-    indices: Vec<u32>,
+    indices: Vec<u16>,
     pub used: Vec<T>,
 }
 
@@ -69,7 +69,7 @@ pub(super) fn bucket_of(flow: u32, buckets: u16) -> usize {
 impl<T: Default> Buckets<T> {
     #[inline]
     pub fn get(&self, bucket: usize) -> Option<&T> {
-        self.used.get(self.indices.get(bucket)?.checked_sub(1)? as usize)
+        self.used.get(self.indices.get(bucket)?.checked_sub(1).map(usize::from)?)
     }
 
     /// A bucket's index in `used`.
@@ -78,7 +78,7 @@ impl<T: Default> Buckets<T> {
         if self.get(bucket).is_none() {
             self.indices.resize(self.indices.len().max(bucket + 1), 0);
             self.used.push(T::default());
-            self.indices[bucket] = self.used.len() as u32;
+            self.indices[bucket] = self.used.len() as u16;
         }
         self.indices[bucket] as usize - 1
     }

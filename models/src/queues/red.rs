@@ -7,7 +7,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 /// The average decays over idle time as if packets of this size had found the queue empty.
-const TYPICAL_PACKET: Bytes = Bytes(1_500);
+const TYPICAL_BITS: f64 = 8.0 * 1_500.0;
+/// An average below this many packets, or bytes, is not worth the time that its decay takes.
+const NEGLIGIBLE: f64 = 0.1;
 
 /// RED: drops arriving packets at random, more often as the average queue grows.
 #[derive(Deserialize, JsonSchema)]
@@ -63,10 +65,12 @@ fn number(amount: Amount) -> f64 {
 impl Red {
     fn update_average(&mut self, cx: &QueueContext) {
         let weight = self.weight.get();
-        if cx.is_idle() && self.average > 0.0 {
-            let idle = cx.now().saturating_sub(self.idle_from).as_secs_f64();
-            let missed = (idle * cx.rate().as_bps() as f64 / (8 * TYPICAL_PACKET.0) as f64).floor();
-            self.average *= if missed > 0.0 { libm::pow(1.0 - weight, missed) } else { 1.0 };
+        let idle_bits =
+            cx.now().saturating_sub(self.idle_from).as_picos() as f64 * 1e-12 * cx.rate().as_bps() as f64;
+        if cx.is_idle() && idle_bits >= TYPICAL_BITS {
+            let missed = (idle_bits / TYPICAL_BITS).floor();
+            self.average =
+                if self.average < NEGLIGIBLE { 0.0 } else { self.average * libm::pow(1.0 - weight, missed) };
             self.idle_from = cx.now();
         }
         let length = if let Amount::Packets(_) = self.min { cx.packets() } else { cx.bytes().0 };

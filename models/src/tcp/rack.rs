@@ -45,7 +45,8 @@ impl Rack {
         self.reordering_seen |= (number < self.highest_before) & !sent.again;
         self.highest = self.highest.max(number + 1);
         // An answer quicker than any round trip is to an earlier copy.
-        if !(sent.again && rtt < least_rtt) && !sent.precedes(self.latest) {
+        let ambiguous = sent.again && rtt < least_rtt;
+        if !ambiguous && !sent.precedes(self.latest) {
             (self.latest, self.rtt) = (sent.order, rtt);
         }
     }

@@ -38,7 +38,7 @@ fn paths(experiment: &Experiment, from: NodeId, to: NodeId, time: Time) -> Vec<S
         path.drain(depth..).for_each(|node| _ = on_path.remove(&node));
         let is_loop = on_path.contains(&at);
         let goes_on = at != to && !is_loop && (at == from || map.role(at).forwards());
-        let ports = if goes_on { experiment.installed.routes().next_hops(at, to, time) } else { &[] };
+        let ports = if goes_on { experiment.routes().next_hops(at, to, time) } else { &[] };
         let exits: Vec<_> = ports.iter().filter_map(|port| map.exits(at).get(port.index())).collect();
         if exits.is_empty() {
             let nodes: Vec<_> = path.iter().chain([&at]).map(|&node| names.of(node).to_string()).collect();
@@ -69,7 +69,7 @@ impl Route {
                 writeln!(output, "{} > {}  (directly, as the network has a cloud)", self.from, self.to)
             });
         }
-        let times = [Time::ZERO].into_iter().chain(experiment.installed.routes().changes().iter().copied());
+        let times = [Time::ZERO].into_iter().chain(experiment.routes().changes().iter().copied());
         let mut periods: Vec<_> = times.map(|time| (time, paths(&experiment, from, to, time))).collect();
         periods.dedup_by(|later, earlier| later.1 == earlier.1);
         print(|output| {

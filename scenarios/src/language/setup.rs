@@ -15,6 +15,9 @@ use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+/// A name, the place of the name, and what it names.
+type NamedPart<'a, T> = (&'a str, Place, Part<T>);
+
 /// A file that a scenario names, by a path that is relative to the scenario's own.
 #[derive(JsonSchema)]
 #[schemars(with = "String", title = "a path")]
@@ -138,11 +141,10 @@ impl<'a> Setup<'a> {
         self.resolutions.borrow_mut().insert(place, Resolution::Params(schema));
     }
 
-    /// Each name, the place of the name, and what it names.
     pub(crate) fn entries<T: JsonSchema>(
         &self,
         map: Option<Part<Named<T>>>,
-    ) -> Result<Vec<(&'a str, Place, Part<T>)>, Fault> {
+    ) -> Result<Vec<NamedPart<'a, T>>, Fault> {
         match map {
             Some(map) if !self.document.is_map(map.place) => {
                 Err(map.fault("expected names, each with its settings: {name: {...}}"))

@@ -52,7 +52,8 @@ fn traffic(f: &mut fmt::Formatter, name: &str, traffic: &TrafficResult) -> fmt::
         write!(f, ", {}", counted(traffic.retransmits, "retransmit"))?;
     }
     writeln!(f)?;
-    let rows: [(_, _, fn(f64) -> String); 4] = [
+    type Show = fn(f64) -> String;
+    let rows: [(_, _, Show); 4] = [
         (
             "completion",
             traffic

@@ -27,14 +27,16 @@ struct Casting {
     used: bool,
 }
 
+/// How a group was made: its first node, its model and the model's parameters.
+type Recipe<'a> = (NodeId, &'a Entry<Box<dyn AnyNode>>, Keys);
+
 /// The network that a [`TopologyModel`](super::TopologyModel) adds its nodes and links to.
 pub struct Blueprint<'a> {
     setup: &'a Setup<'a>,
     pub(crate) network: Network,
     pub(crate) default_link: Settled,
     castings: BTreeMap<&'a str, Casting>,
-    /// How each group was made, by its first node.
-    recipes: Vec<(NodeId, &'a Entry<Box<dyn AnyNode>>, Keys)>,
+    recipes: Vec<Recipe<'a>>,
     pub(crate) link_names: BTreeMap<String, Vec<LinkId>>,
     /// The demand matrix of the topology's file: from, to, and how much.
     pub(crate) demands: Vec<(NodeId, NodeId, f64)>,

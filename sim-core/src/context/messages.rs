@@ -111,8 +111,11 @@ impl<N: Node> Context<'_, N> {
     }
 
     /// How many packets wait at a port.
-    pub fn queue_length(&self, port: Port) -> u64 {
-        self.state.ports.get(port.index()).map_or(0, |port| port.queue_length(self.kernel.now))
+    pub fn queue_length(&mut self, port: Port) -> u64 {
+        self.state.ports.get_mut(port.index()).map_or(0, |port| {
+            port.catch_up(self.kernel.now, self.kernel);
+            port.queue_length(self.kernel.now)
+        })
     }
 
     /// The envelope of the message in hand, with any mark that a queue has set.

@@ -15,7 +15,7 @@ impl<N: Node> Context<'_, N> {
 
     /// The time on this node's own clock, which differs from [`now`](Self::now) if the node drifts.
     pub fn clock(&self) -> Time {
-        if self.state.clock_rate == 1.0 { self.now() } else { self.now().scale(self.state.clock_rate) }
+        self.state.drift().map_or(self.now(), |rate| self.now().scale(rate))
     }
 
     /// Sets a timer to fire after `delay` on the node's own clock, in place of any earlier setting.
@@ -64,8 +64,7 @@ impl<N: Node> Context<'_, N> {
     #[inline]
     #[track_caller]
     fn after(&self, delay: Time) -> Time {
-        let rate = self.state.clock_rate;
-        self.now() + if rate == 1.0 { delay } else { delay.scale(1.0 / rate) }
+        self.now() + self.state.drift().map_or(delay, |rate| delay.scale(1.0 / rate))
     }
 
     #[inline(never)]
@@ -79,9 +78,9 @@ impl<N: Node> Context<'_, N> {
     }
 
     pub(super) fn note_immediate(&mut self) {
-        let (instant, count) = self.state.immediate;
+        let (instant, count) = self.state.oddities().immediate;
         let count = if instant == self.now() { count + 1 } else { 1 };
-        self.state.immediate = (self.now(), count);
+        self.state.oddities().immediate = (self.kernel.now, count);
         if count > MOST_IMMEDIATE {
             self.fail(format!("it is in a loop of zero-delay events: {MOST_IMMEDIATE} without time passing"));
         }

@@ -4,6 +4,9 @@ use crate::{Loss, Stream, Time, Wire};
 
 pub(super) const LINK_DOWN: &str = "link_down";
 
+/// When a packet is lost, and why.
+pub(super) type Lost = (Time, &'static str);
+
 pub(super) struct Impairments {
     pub loss: Loss,
     pub jitter: Time,
@@ -28,7 +31,7 @@ impl Impairments {
 
     /// When a packet that is `due` then really arrives, or when and why it is lost.
     #[inline(never)]
-    pub fn cross(&mut self, start: Time, due: Time) -> Result<Time, (Time, &'static str)> {
+    pub fn cross(&mut self, start: Time, due: Time) -> Result<Time, Lost> {
         if self.loses() {
             return Err((start, "link_loss"));
         }

@@ -1,16 +1,19 @@
 //! The port that decides at dequeue: any discipline, on a wire that may change or follow a trace.
+//!
+//! Only an arrival can change what the queue holds, so departures need no event each. They are
+//! worked out, at their own times, when the port is next touched, and at the latest as their step ends.
 
 use super::impairments::LINK_DOWN;
-use super::{Counters, Outlet};
-use crate::event::{Event, Kind};
+use super::{Counters, Locker, Outlet, Ticket};
+use crate::event::{Header, Kind};
 use crate::kernel::Kernel;
-use crate::payload::Payload;
 use crate::{Capacity, Envelope, Frame, Link, Queue, QueueContext, Stream, Time, Trace, Wire};
 use std::sync::Arc;
 
 pub(super) struct Managed {
     link: Arc<Link>,
     queue: Box<dyn Queue>,
+    pub locker: Locker,
     stream: Stream,
     packets: i64,
     bytes: i64,
@@ -25,7 +28,12 @@ pub(super) struct Managed {
     trace_position: u64,
     /// The time of the one `Depart` event that counts.
     wake_at: Time,
-    room_wanted: bool,
+    /// When to tell the node that there may be room, if it has asked.
+    room_at: Option<Time>,
+    /// When the queue asked to be tried again, if it is holding packets back.
+    retry_at: Time,
+    /// Whether a packet arrives after the step in which it leaves, so that leaving can be put off.
+    may_defer: bool,
 }
 
 impl Managed {
@@ -33,6 +41,7 @@ impl Managed {
         let mut managed = Self {
             queue: link.queue.build(),
             link,
+            locker: Locker::default(),
             stream,
             packets: 0,
             bytes: 0,
@@ -43,7 +52,9 @@ impl Managed {
             trace: None,
             trace_position: 0,
             wake_at: Time::NEVER,
-            room_wanted: false,
+            room_at: None,
+            retry_at: Time::ZERO,
+            may_defer: false,
         };
         managed.adopt(&managed.link.wire.clone(), outlet);
         managed
@@ -68,13 +79,47 @@ impl Managed {
         }
     }
 
-    /// Brings the wire and the statistics up to the present.
+    /// Must be called whenever nodes have been put on engines, as the step may have changed.
+    pub fn adapt_to_step(&mut self, outlet: &Outlet, kernel: &mut Kernel) {
+        (self.may_defer, self.wake_at) = (self.link.least_delay() >= kernel.step, Time::NEVER);
+        self.arrange_wake(outlet, kernel);
+    }
+
+    /// When the queue is next asked for a packet.
     #[inline]
-    fn catch_up(&mut self, outlet: &mut Outlet, kernel: &mut Kernel) {
-        self.sum_length(&mut outlet.counters, kernel.now);
-        while self.next_change <= kernel.now {
-            self.apply_change(outlet, kernel);
+    fn next_turn(&self, outlet: &Outlet) -> Time {
+        if self.packets > 0 {
+            outlet.line.free_at.max(self.retry_at).max(self.summed_until)
+        } else {
+            Time::NEVER
         }
+    }
+
+    /// Carries out all changes and departures up to and at `until`, each at its own time.
+    #[inline]
+    pub fn catch_up(&mut self, until: Time, outlet: &mut Outlet, kernel: &mut Kernel) {
+        if self.next_turn(outlet).min(self.next_change) <= until {
+            self.work_off(until, outlet, kernel);
+        }
+    }
+
+    #[inline(never)]
+    fn work_off(&mut self, until: Time, outlet: &mut Outlet, kernel: &mut Kernel) {
+        let present = kernel.now;
+        loop {
+            let due = self.next_turn(outlet).min(self.next_change);
+            if due > until {
+                break;
+            }
+            kernel.now = due;
+            self.sum_length(&mut outlet.counters, due);
+            if due == self.next_change {
+                self.apply_change(outlet, kernel)
+            } else {
+                self.depart(present, outlet, kernel)
+            }
+        }
+        kernel.now = present;
     }
 
     #[inline]
@@ -92,7 +137,9 @@ impl Managed {
         if !self.up {
             outlet.counters.drops += self.length();
             (0..self.packets).for_each(|_| kernel.tally.drop(LINK_DOWN));
-            (self.queue, self.packets, self.bytes) = (self.link.queue.build(), 0, 0);
+            (self.queue, self.packets, self.bytes, self.retry_at) =
+                (self.link.queue.build(), 0, 0, Time::ZERO);
+            self.locker = Locker::default();
             let unsent = outlet.line.free_at.saturating_sub(change.at);
             outlet.counters.busy = outlet.counters.busy.saturating_sub(unsent);
             outlet.line.free_at = outlet.line.free_at.min(change.at);
@@ -114,6 +161,7 @@ impl Managed {
             retry_at: Time::NEVER,
             stream: &mut self.stream,
             counters: &mut outlet.counters,
+            locker: &mut self.locker,
             tally: &mut kernel.tally,
             packets: self.packets,
             bytes: self.bytes,
@@ -123,59 +171,61 @@ impl Managed {
         (answer, cx.retry_at)
     }
 
+    /// The port must have caught up before the message was stored, as an outage empties the locker.
     #[inline(never)]
-    pub fn send(&mut self, outlet: &mut Outlet, envelope: Envelope, payload: Payload, kernel: &mut Kernel) {
-        self.catch_up(outlet, kernel);
+    pub fn send(&mut self, envelope: Envelope, ticket: Ticket, outlet: &mut Outlet, kernel: &mut Kernel) {
+        let now = kernel.now;
         if !self.up {
+            drop(self.locker.claim(ticket));
             outlet.counters.drops += 1;
             return kernel.tally.drop(LINK_DOWN);
         }
-        let frame =
-            Frame(Event { time: kernel.now, to: outlet.peer, origin: outlet.arrival, envelope, payload });
+        self.sum_length(&mut outlet.counters, now);
+        let frame = Frame { arrived: now, envelope, ticket };
         self.ask(outlet, kernel, |queue, cx| queue.enqueue(frame, cx));
-        self.packets += 1;
-        self.bytes += i64::from(envelope.size);
-        self.serve(outlet, kernel);
+        (self.packets, self.bytes, self.retry_at) =
+            (self.packets + 1, self.bytes + i64::from(envelope.size), Time::ZERO);
+        self.catch_up(now, outlet, kernel);
         outlet.counters.longest = outlet.counters.longest.max(self.length());
+        self.arrange_wake(outlet, kernel);
     }
 
-    pub fn on_depart(&mut self, outlet: &mut Outlet, kernel: &mut Kernel) {
+    pub fn on_wake(&mut self, outlet: &mut Outlet, kernel: &mut Kernel) {
         if kernel.now != self.wake_at {
             return;
         }
         self.wake_at = Time::NEVER;
-        self.catch_up(outlet, kernel);
-        self.serve(outlet, kernel);
-        if std::mem::take(&mut self.room_wanted) {
+        self.catch_up(kernel.now, outlet, kernel);
+        if self.room_at.take_if(|&mut at| at <= kernel.now).is_some() {
             kernel.schedule_bare(kernel.now, Kind::Ready, outlet.index);
         }
+        self.arrange_wake(outlet, kernel);
     }
 
-    /// Sends while the wire is free, and arranges to be woken if packets are left.
+    /// Asks the queue for a packet. The node has already got as far as `present`.
     #[inline]
-    fn serve(&mut self, outlet: &mut Outlet, kernel: &mut Kernel) {
+    fn depart(&mut self, present: Time, outlet: &mut Outlet, kernel: &mut Kernel) {
         let now = kernel.now;
-        while self.packets > 0 && outlet.line.free_at <= now {
-            match self.ask(outlet, kernel, |queue, cx| queue.dequeue(cx)) {
-                (Some(Frame(event)), _) => {
-                    self.packets -= 1;
-                    self.bytes -= i64::from(event.envelope.size);
-                    let finish = self.occupy(outlet, now, event.envelope);
-                    if let Some(time) = outlet.launch(now, finish, event.envelope, kernel) {
-                        kernel.schedule(Event { time, ..event });
-                    }
-                }
-                (None, _) if self.packets == 0 => {}
-                (None, Time::NEVER) => {
-                    let lost = self.packets;
-                    return kernel
-                        .fail(format!("a queue has {lost} packets that it neither sends nor drops"));
-                }
-                (None, retry_at) => return self.wake(retry_at, outlet, kernel),
+        let (frame, retry_at) = self.ask(outlet, kernel, |queue, cx| queue.dequeue(cx));
+        let Some(Frame { envelope, ticket, .. }) = frame else {
+            self.retry_at = retry_at;
+            if self.packets > 0 && retry_at == Time::NEVER {
+                kernel.fail(format!("a queue has {} packets that it neither sends nor drops", self.packets));
             }
-        }
-        if self.packets > 0 {
-            self.wake(outlet.line.free_at, outlet, kernel);
+            return;
+        };
+        self.packets -= 1;
+        self.bytes -= i64::from(envelope.size);
+        let finish = self.occupy(outlet, now, envelope);
+        match outlet.launch(now, finish, envelope) {
+            Ok(time) => {
+                let header = Header { time, to: outlet.peer, origin: outlet.arrival, envelope };
+                kernel.post_payload(header, outlet.peer_block, self.locker.claim(ticket));
+            }
+            Err(loss) => {
+                drop(self.locker.claim(ticket));
+                outlet.lose(loss, present, kernel);
+            }
         }
     }
 
@@ -191,27 +241,35 @@ impl Managed {
         outlet.line.free_at
     }
 
+    /// The next departure, or the outage that will empty the queue before it.
     #[inline]
-    fn wake(&mut self, at: Time, outlet: &Outlet, kernel: &mut Kernel) {
-        // An outage empties the queue, and must do so on time.
+    fn next_deed(&self, outlet: &Outlet) -> Time {
         let outage = outlet.impairments.as_ref().map_or(Time::NEVER, |impairments| impairments.outage);
-        let at = at.min(outage).max(kernel.now);
+        self.next_turn(outlet).min(if self.packets > 0 { outage } else { Time::NEVER })
+    }
+
+    #[inline]
+    fn arrange_wake(&mut self, outlet: &Outlet, kernel: &mut Kernel) {
+        let due = self.next_deed(outlet);
+        let latest =
+            if self.may_defer && due < self.wake_at { kernel.last_instant_of_step(due) } else { due };
+        let at = latest.min(self.room_at.unwrap_or(Time::NEVER));
         if at < self.wake_at {
             self.wake_at = at;
             kernel.schedule_bare(at, Kind::Depart, outlet.index);
         }
     }
 
-    pub fn has_room(&mut self, outlet: &mut Outlet, envelope: Envelope, kernel: &mut Kernel) -> bool {
-        self.catch_up(outlet, kernel);
+    pub fn has_room(&mut self, envelope: Envelope, outlet: &mut Outlet, kernel: &mut Kernel) -> bool {
+        self.catch_up(kernel.now, outlet, kernel);
         !self.up || self.ask(outlet, kernel, |queue, cx| queue.has_room(envelope, cx)).0
     }
 
-    pub fn await_room(&mut self, outlet: &Outlet, kernel: &mut Kernel) {
-        self.room_wanted = true;
-        if self.packets == 0 {
-            self.wake(outlet.line.free_at, outlet, kernel);
-        }
+    pub fn await_room(&mut self, outlet: &mut Outlet, kernel: &mut Kernel) {
+        self.catch_up(kernel.now, outlet, kernel);
+        self.room_at =
+            Some(if self.packets > 0 { self.next_deed(outlet) } else { outlet.line.free_at.max(kernel.now) });
+        self.arrange_wake(outlet, kernel);
     }
 
     pub fn length(&self) -> u64 {

@@ -6,16 +6,18 @@
 
 mod impairments;
 mod line;
+mod locker;
 mod managed;
 mod planned;
 
 pub(crate) use line::Line;
+pub(crate) use locker::{Locker, Ticket};
 
 use crate::event::{Event, Header, Kind, Origin};
 use crate::kernel::Kernel;
-use crate::payload::Payload;
+use crate::payload::{Payload, prefetch};
 use crate::{Capacity, Discipline, Envelope, Link, LinkStats, Loss, NodeId, Stream, Time};
-use impairments::Impairments;
+use impairments::{Impairments, Lost};
 use managed::Managed;
 use planned::Planned;
 use std::sync::Arc;
@@ -58,22 +60,26 @@ impl Outlet {
         self.line.free_at
     }
 
-    /// Sends a packet whose first bit leaves at `start` and last at `finish`. Returns when it arrives, if it does.
+    /// Sends a packet whose first bit leaves at `start` and last at `finish`. Returns when it arrives, or is lost.
     #[inline(always)]
-    fn launch(&mut self, start: Time, finish: Time, envelope: Envelope, kernel: &mut Kernel) -> Option<Time> {
+    fn launch(&mut self, start: Time, finish: Time, envelope: Envelope) -> Result<Time, Lost> {
         self.counters.packets += 1;
         self.counters.bytes += u64::from(envelope.size);
         let due = (finish + self.latency).max(Time::from_picos(start.as_picos().wrapping_add(1)));
-        let Some(impairments) = &mut self.impairments else { return Some(due) };
-        impairments.cross(start, due).map_err(|(at, cause)| lose(at, self.index, cause, kernel)).ok()
+        self.impairments.as_mut().map_or(Ok(due), |impairments| impairments.cross(start, due))
     }
-}
 
-/// A loss is an event, so that the packet counts as in flight until it happens.
-#[cold]
-fn lose(at: Time, port: u32, cause: &'static str, kernel: &mut Kernel) {
-    let event = Event::bare(at, kernel.node, Origin::new(Kind::Lost, port));
-    kernel.schedule(Event { payload: Payload::new(cause), ..event });
+    /// A loss that is still to come is an event, so that the packet counts as in flight until then.
+    #[cold]
+    fn lose(&mut self, (time, cause): Lost, present: Time, kernel: &mut Kernel) {
+        if time < present {
+            self.counters.drops += 1;
+            kernel.tally.drop(cause);
+        } else {
+            let event = Event::bare(time, kernel.node, Origin::new(Kind::Lost, self.index));
+            kernel.schedule(Event { payload: Payload::new(cause), ..event });
+        }
+    }
 }
 
 enum Gate {
@@ -127,17 +133,28 @@ impl PortState {
         self.outlet.peer
     }
 
-    /// Must be called whenever nodes have been put on engines.
-    pub fn find_peer(&mut self, kernel: &Kernel) {
+    /// Must be called, with its node as the running one, whenever nodes have been put on engines.
+    pub fn move_in(&mut self, kernel: &mut Kernel) {
         self.outlet.peer_block = kernel.block_of(self.outlet.peer);
+        if let Gate::Managed(managed) = &mut self.gate {
+            managed.adapt_to_step(&self.outlet, kernel);
+        }
+    }
+
+    /// Carries out the departures up to and at `until` that have been put off.
+    pub fn catch_up(&mut self, until: Time, kernel: &mut Kernel) {
+        if let Gate::Managed(managed) = &mut self.gate {
+            managed.catch_up(until, &mut self.outlet, kernel);
+        }
     }
 
     /// Reads what the next packet will need. The result means nothing.
     #[inline]
     pub fn warm(&self) -> u64 {
         let Outlet { line, counters, .. } = &self.outlet;
-        if let Gate::Planned(planned) = &self.gate {
-            planned.warm(counters.longest);
+        match &self.gate {
+            Gate::Planned(planned) => planned.warm(counters.longest),
+            Gate::Managed(managed) => prefetch(std::slice::from_ref(&**managed), 0),
         }
         line.free_at.as_picos() ^ counters.packets
     }
@@ -153,15 +170,20 @@ impl PortState {
             Gate::Planned(planned) => {
                 let Some(start) = planned.accept(outlet, &mut envelope, kernel) else { return };
                 let finish = outlet.occupy(start, envelope);
-                if let Some(time) = outlet.launch(start, finish, envelope, kernel) {
-                    kernel.post(
+                match outlet.launch(start, finish, envelope) {
+                    Ok(time) => kernel.post(
                         Header { time, to: outlet.peer, origin: outlet.arrival, envelope },
                         outlet.peer_block,
                         message,
-                    );
+                    ),
+                    Err(loss) => outlet.lose(loss, kernel.now, kernel),
                 }
             }
-            Gate::Managed(managed) => managed.send(outlet, envelope, Payload::new(message), kernel),
+            Gate::Managed(managed) => {
+                managed.catch_up(kernel.now, outlet, kernel);
+                let ticket = managed.locker.store(message);
+                managed.send(envelope, ticket, outlet, kernel);
+            }
         }
     }
 
@@ -169,7 +191,7 @@ impl PortState {
     pub fn has_room(&mut self, envelope: Envelope, kernel: &mut Kernel) -> bool {
         match &mut self.gate {
             Gate::Planned(planned) => planned.has_room(&self.outlet, envelope, kernel.now),
-            Gate::Managed(managed) => managed.has_room(&mut self.outlet, envelope, kernel),
+            Gate::Managed(managed) => managed.has_room(envelope, &mut self.outlet, kernel),
         }
     }
 
@@ -183,13 +205,13 @@ impl PortState {
                 let at = planned.next_departure(&self.outlet, kernel.now);
                 kernel.schedule_bare(at, Kind::Ready, self.outlet.index);
             }
-            Gate::Managed(managed) => managed.await_room(&self.outlet, kernel),
+            Gate::Managed(managed) => managed.await_room(&mut self.outlet, kernel),
         }
     }
 
     pub fn on_depart(&mut self, kernel: &mut Kernel) {
         if let Gate::Managed(managed) = &mut self.gate {
-            managed.on_depart(&mut self.outlet, kernel);
+            managed.on_wake(&mut self.outlet, kernel);
         }
     }
 

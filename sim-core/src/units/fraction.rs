@@ -11,6 +11,14 @@ const WHOLE: u64 = 10u64.pow(18);
 pub struct Fraction(u64);
 
 impl Fraction {
+    pub(crate) const WHOLE: u64 = WHOLE;
+
+    /// So many parts of `WHOLE`.
+    #[inline]
+    pub(crate) fn parts(self) -> u64 {
+        self.0
+    }
+
     /// The fraction nearest to `value`.
     pub const fn new(value: f64) -> Self {
         // Rounding to twelve places first keeps 0.1 from being shown with the tail of its binary form.
@@ -18,6 +26,7 @@ impl Fraction {
     }
 
     /// The value, from 0 to 1.
+    #[inline]
     pub fn get(self) -> f64 {
         self.0 as f64 / WHOLE as f64
     }
