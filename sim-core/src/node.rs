@@ -193,7 +193,7 @@ impl Resident {
     #[inline(always)]
     pub fn handle(&mut self, place: usize, agenda: &mut Agenda, kernel: &mut Kernel) {
         let origin = kernel.origin;
-        let is_reminder = origin.is(Kind::Own) & (kernel.envelope.label == self.state.life);
+        let is_reminder = origin.is(Kind::Own) & (kernel.envelope.label() == self.state.life);
         if (origin.is(Kind::Link) | origin.is(Kind::Cloud) | is_reminder) && !self.state.crashed {
             self.model.deliver(place, agenda, &mut self.state, kernel);
         } else {
@@ -207,9 +207,9 @@ impl Resident {
         let (state, origin, envelope) = (&mut self.state, kernel.origin, kernel.envelope);
         let port = origin.source() as usize;
         match origin.kind() {
-            Kind::Own if envelope.label == Timers::LABEL => {
-                if state.timers.expire(Timer(envelope.size), origin, kernel) {
-                    self.call(Call::Timer(Timer(envelope.size)), kernel);
+            Kind::Own if envelope.label() == Timers::LABEL => {
+                if state.timers.expire(Timer(envelope.slot()), origin, kernel) {
+                    self.call(Call::Timer(Timer(envelope.slot())), kernel);
                 }
             }
             Kind::Signal if !state.crashed => self.model.deliver(place, agenda, state, kernel),

@@ -90,5 +90,5 @@ impl Timers {
 fn enqueue(state: &mut State, timer: Timer, kernel: &mut Kernel) {
     state.queued = state.wanted;
     let event = Event::bare(state.wanted.0, kernel.node, state.wanted.1);
-    kernel.schedule(Event { envelope: Envelope { size: timer.0, label: Timers::LABEL }, ..event });
+    kernel.schedule(Event { envelope: Envelope::of_own(Timers::LABEL, timer.0), ..event });
 }

@@ -30,6 +30,15 @@ impl Default for CoDelSettings {
 }
 
 impl CoDelSettings {
+    /// A packet on its way out, marked if it has waited past `ce_threshold`.
+    #[inline]
+    pub(super) fn release(&self, mut frame: Frame, cx: &mut QueueContext) -> Frame {
+        if self.ce_threshold.is_some_and(|threshold| cx.now() - frame.arrived() > threshold) {
+            cx.mark(&mut frame);
+        }
+        frame
+    }
+
     pub(super) fn check(&self) -> Result<(), Invalid> {
         Invalid::unless(
             self.interval > Time::ZERO && self.interval <= Time::from_secs(3_600),
@@ -53,11 +62,17 @@ pub(super) struct Controlled {
 }
 
 impl Controlled {
+    /// The lane has been found empty.
+    #[inline]
+    pub fn rest(&mut self) {
+        (self.overdue_at, self.dropping) = (None, false);
+    }
+
     /// The first packet, and whether waits have been too long for long enough to drop it.
     #[inline]
     fn take(&mut self, settings: &CoDelSettings, cx: &QueueContext) -> Option<(Frame, bool)> {
         let Some(frame) = self.lane.pop() else {
-            (self.overdue_at, self.dropping) = (None, false);
+            self.rest();
             return None;
         };
         self.largest_packet = self.largest_packet.max(frame.size().0);
@@ -94,17 +109,14 @@ impl Controlled {
     #[inline]
     pub fn dequeue(&mut self, settings: &CoDelSettings, cx: &mut QueueContext) -> Option<Frame> {
         loop {
-            let (mut frame, is_overdue) = self.take(settings, cx)?;
+            let (frame, is_overdue) = self.take(settings, cx)?;
             if self.picks(is_overdue, settings, cx.now()) {
                 match mark_or_drop(frame, settings.ecn, cx) {
                     None => continue,
                     marked => return marked,
                 }
             }
-            if settings.ce_threshold.is_some_and(|threshold| cx.now() - frame.arrived() > threshold) {
-                cx.mark(&mut frame);
-            }
-            return Some(frame);
+            return Some(settings.release(frame, cx));
         }
     }
 }

@@ -30,6 +30,9 @@ pub struct Scheduler {
     /// The queues that have just become active, and the others that are.
     #[serde(skip)]
     lists: [VecDeque<usize>; 2],
+    /// A packet that is alone at the port. It needs no scheduling, and CoDel never drops it.
+    #[serde(skip)]
+    lone: Option<Frame>,
 }
 
 const NEW: usize = 0;
@@ -37,7 +40,13 @@ const OLD: usize = 1;
 
 impl Default for Scheduler {
     fn default() -> Self {
-        Self { flows: 1_024, quantum: Bytes(1_514), queues: Buckets::default(), lists: Default::default() }
+        Self {
+            flows: 1_024,
+            quantum: Bytes(1_514),
+            queues: Buckets::default(),
+            lists: Default::default(),
+            lone: None,
+        }
     }
 }
 
@@ -46,6 +55,17 @@ impl Default for Scheduler {
 pub struct FqCoDel(pub CoDelSettings, pub Scheduler);
 
 impl Scheduler {
+    #[inline]
+    fn file(&mut self, frame: Frame) {
+        let index = self.queues.index(bucket_of(frame.envelope().flow(), self.flows));
+        let queue = &mut self.queues.used[index];
+        queue.codel.lane.push(frame);
+        if !std::mem::replace(&mut queue.is_listed, true) {
+            queue.credit = self.quantum.0 as i64;
+            self.lists[NEW].push_back(index);
+        }
+    }
+
     /// Drops from the head of the longest queue, up to half of it. Says whether there was anything to drop.
     #[cold]
     fn make_room(&mut self, cx: &mut QueueContext) -> bool {
@@ -68,23 +88,21 @@ impl Scheduler {
 impl Queue for FqCoDel {
     fn enqueue(&mut self, frame: Frame, cx: &mut QueueContext) {
         let Self(settings, scheduler) = self;
+        scheduler.lone.take().into_iter().for_each(|earlier| scheduler.file(earlier));
         while cx.would_exceed(settings.limit, frame.size()) {
             if !scheduler.make_room(cx) {
                 return cx.drop(frame, Fifo::FULL);
             }
         }
-        let index = scheduler.queues.index(bucket_of(frame.envelope().flow(), scheduler.flows));
-        let queue = &mut scheduler.queues.used[index];
-        queue.codel.lane.push(frame);
-        if !std::mem::replace(&mut queue.is_listed, true) {
-            queue.credit = scheduler.quantum.0 as i64;
-            scheduler.lists[NEW].push_back(index);
-        }
+        if cx.packets() == 0 { scheduler.lone = Some(frame) } else { scheduler.file(frame) }
     }
 
     /// Section 4.2.
     fn dequeue(&mut self, cx: &mut QueueContext) -> Option<Frame> {
-        let Self(settings, Scheduler { quantum, queues, lists, .. }) = self;
+        let Self(settings, Scheduler { quantum, queues, lists, lone, .. }) = self;
+        if let Some(frame) = lone.take() {
+            return Some(settings.release(frame, cx));
+        }
         loop {
             let list = if lists[NEW].is_empty() { OLD } else { NEW };
             let index = *lists[list].front()?;
@@ -95,10 +113,12 @@ impl Queue for FqCoDel {
                 queue.credit -= frame.size().0 as i64;
                 if cx.packets() == 1 {
                     // The port will not ask again while it is empty, so the queues retire now.
-                    lists
-                        .iter_mut()
-                        .flat_map(|list| list.drain(..))
-                        .for_each(|index| queues.used[index].is_listed = false);
+                    for list in lists {
+                        while let Some(index) = list.pop_front() {
+                            queues.used[index].is_listed = false;
+                            queues.used[index].codel.rest();
+                        }
+                    }
                 }
                 return Some(frame);
             } else {

@@ -156,17 +156,15 @@ impl Scoreboard {
             if start >= end {
                 continue;
             }
-            self.selective.insert(Run { start, end, bytes: 0 }, |gained| {
-                for number in gained {
-                    let sent = &mut self.segments[(number - self.first) as usize];
-                    match std::mem::replace(&mut sent.fate, Fate::Arrived) {
-                        Fate::Arrived => continue,
-                        Fate::InFlight => self.in_flight -= u64::from(sent.length),
-                        Fate::Lost => {}
-                    }
-                    self.selectively_acked += 1;
-                    arrived(number, sent);
+            self.selective.insert(Run { start, end, bytes: 0 }, |number| {
+                let sent = &mut self.segments[(number - self.first) as usize];
+                match std::mem::replace(&mut sent.fate, Fate::Arrived) {
+                    Fate::Arrived => return,
+                    Fate::InFlight => self.in_flight -= u64::from(sent.length),
+                    Fate::Lost => {}
                 }
+                self.selectively_acked += 1;
+                arrived(number, sent);
             });
         }
     }

@@ -184,7 +184,7 @@ impl Managed {
         let frame = Frame { arrived: now, envelope, ticket };
         self.ask(outlet, kernel, |queue, cx| queue.enqueue(frame, cx));
         (self.packets, self.bytes, self.retry_at) =
-            (self.packets + 1, self.bytes + i64::from(envelope.size), Time::ZERO);
+            (self.packets + 1, self.bytes + envelope.size().0 as i64, Time::ZERO);
         self.catch_up(now, outlet, kernel);
         outlet.counters.longest = outlet.counters.longest.max(self.length());
         self.arrange_wake(outlet, kernel);
@@ -215,7 +215,7 @@ impl Managed {
             return;
         };
         self.packets -= 1;
-        self.bytes -= i64::from(envelope.size);
+        self.bytes -= envelope.size().0 as i64;
         let finish = self.occupy(outlet, now, envelope);
         match outlet.launch(now, finish, envelope) {
             Ok(time) => {
@@ -235,7 +235,7 @@ impl Managed {
         if trace.instant(self.trace_position / Trace::GRANT.0) < now {
             self.trace_position = trace.grants_before(now) * Trace::GRANT.0;
         }
-        self.trace_position += (u64::from(envelope.size) + u64::from(outlet.overhead)).max(1);
+        self.trace_position += (envelope.size().0 + u64::from(outlet.overhead)).max(1);
         outlet.line.free_at = trace.instant((self.trace_position - 1) / Trace::GRANT.0);
         outlet.counters.busy += outlet.line.free_at - now;
         outlet.line.free_at

@@ -54,7 +54,7 @@ impl Outlet {
     /// Puts a packet on the wire at `start`, and returns when its last bit has left.
     #[inline(always)]
     fn occupy(&mut self, start: Time, envelope: Envelope) -> Time {
-        let duration = self.line.occupy(start, u64::from(envelope.size) + u64::from(self.overhead));
+        let duration = self.line.occupy(start, envelope.size().0 + u64::from(self.overhead));
         self.counters.busy =
             Time::from_picos(self.counters.busy.as_picos().wrapping_add(duration.as_picos()));
         self.line.free_at
@@ -64,7 +64,7 @@ impl Outlet {
     #[inline(always)]
     fn launch(&mut self, start: Time, finish: Time, envelope: Envelope) -> Result<Time, Lost> {
         self.counters.packets += 1;
-        self.counters.bytes += u64::from(envelope.size);
+        self.counters.bytes += envelope.size().0;
         let due = (finish + self.latency).max(Time::from_picos(start.as_picos().wrapping_add(1)));
         self.impairments.as_mut().map_or(Ok(due), |impairments| impairments.cross(start, due))
     }

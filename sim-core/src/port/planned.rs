@@ -91,7 +91,7 @@ impl Planned {
         let mut marked = ring[tail.wrapping_sub((self.ecn as usize).min(longest + 1)) & mask] > now;
         let is_longest = ring[tail.wrapping_sub(longest) & mask] > now;
         if is_longest || self.byte_count.is_some() {
-            marked |= self.admit((start, envelope.size), is_longest, counters, kernel)?;
+            marked |= self.admit((start, envelope.size().0 as u32), is_longest, counters, kernel)?;
         }
         counters.marks += u64::from(envelope.mark_if(marked));
         counters.waiting += u128::from(start.as_picos() - now.as_picos());
@@ -148,10 +148,8 @@ impl Planned {
     fn has_room_near_limit(&mut self, outlet: &Outlet, envelope: Envelope, now: Time) -> bool {
         let limit = self.limit as usize;
         let full = outlet.counters.longest >= limit as u64 && (limit == 0 || self.departure(limit) > now);
-        let too_large = self
-            .byte_count
-            .as_mut()
-            .is_some_and(|count| count.after(now) + u64::from(envelope.size) > count.limit);
+        let too_large =
+            self.byte_count.as_mut().is_some_and(|count| count.after(now) + envelope.size().0 > count.limit);
         !(full || too_large) || outlet.line.free_at <= now
     }
 
