@@ -1,9 +1,11 @@
 //! Times whole processes: `sim` against itself, and against its peers.
 
 mod engines;
+mod internet;
 mod measure;
 mod peers;
 mod phold;
+mod validation;
 
 use clap::{Parser, Subcommand};
 use measure::{Bench, Result};
@@ -26,6 +28,10 @@ enum Command {
     Engines,
     /// Events a second in PHOLD, beside ROSS; build the example first
     Phold(phold::Phold),
+    /// Each queue and congestion control, loss recovery, rerouting, and a dumbbell beside ns-3
+    Internet(internet::Internet),
+    /// Print docs/validation.md: the models' figures beside their references
+    Validate(validation::Validate),
 }
 
 fn main() -> Result<()> {
@@ -34,6 +40,8 @@ fn main() -> Result<()> {
     match command {
         Command::FatTree(peers) => peers.run(&bench),
         Command::Phold(phold) => phold.run(&bench),
+        Command::Internet(internet) => internet.run(&bench),
+        Command::Validate(validate) => validate.run(),
         Command::Engines => engines::run(&bench),
     }
 }

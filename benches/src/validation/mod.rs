@@ -1,0 +1,55 @@
+//! Prints docs/validation.md: the text of `page.md`, with each `{{table}}` filled by simulation.
+
+mod ns3;
+mod theory;
+mod topohub;
+
+use crate::measure::{Result, in_repository};
+use clap::Args;
+use paceline::{Registry, Results, Scenario};
+use std::path::PathBuf;
+
+#[derive(Args)]
+pub struct Validate {
+    /// TopoHub's node-link files, whose ECMP loads are references too
+    topohub: Vec<PathBuf>,
+}
+
+impl Validate {
+    pub fn run(self) -> Result<()> {
+        let tables = [
+            ("dumbbells", ns3::dumbbells()?),
+            ("two_bottlenecks", ns3::two_bottlenecks()?),
+            ("response", theory::response()?),
+            ("queueing", theory::queueing()?),
+            ("bufferbloat", theory::bufferbloat()?),
+            ("topohub", topohub::loads(&self.topohub)?),
+        ];
+        let fill = |page: String, (name, rows): (&str, Vec<String>)| {
+            page.replace(&format!("{{{{{name}}}}}"), &rows.join("\n"))
+        };
+        print!("{}", tables.into_iter().fold(include_str!("page.md").to_owned(), fill));
+        Ok(())
+    }
+}
+
+/// Runs a scenario of the repository. `sets` are `--set` assignments with semicolons between them.
+fn simulate(scenario: &str, sets: &str) -> Result<Results> {
+    let mut sets = sets.split(';').filter(|set| !set.trim().is_empty());
+    Ok(sets
+        .try_fold(Scenario::load(in_repository(scenario))?, Scenario::set)?
+        .build(&Registry::new())?
+        .run()?)
+}
+
+/// The mean queue of the last link's first direction, which is a dumbbell's bottleneck.
+fn mean_queue(results: &Results) -> f64 {
+    let last = results.outcome.topology.links().last();
+    let stats = last.map(|link| results.outcome.link(link, paceline::Side::Forward));
+    stats.map_or(f64::NAN, |stats| stats.queue_mean_packets(results.outcome.warmup, results.end_time()))
+}
+
+/// A figure, and how far it is from its reference.
+fn beside(figure: f64, reference: f64, decimals: usize) -> String {
+    format!("{figure:.decimals$} ({:+.1}%)", 100.0 * (figure / reference - 1.0))
+}
