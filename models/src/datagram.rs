@@ -176,26 +176,42 @@ pub(crate) struct Source<T> {
     stop: Time,
     /// The next packet, whose time is kept here too as a crash takes the timer.
     next: Option<(Time, Bytes)>,
+    /// Whether reaching `stop` leaves the flow short: it has a count, or it has sent nothing yet.
+    is_owing: bool,
+    has_count: bool,
 }
 
 impl<T: Iterator<Item = (Time, Bytes)> + Send + 'static> Source<T> {
     pub fn boxed(times: T, flow: &Flow) -> Box<dyn Endpoint> {
-        Box::new(Self { times, stop: flow.stop, next: None })
+        Box::new(Self {
+            times,
+            stop: flow.stop,
+            next: None,
+            is_owing: true,
+            has_count: flow.transport.ends(flow),
+        })
     }
 
-    /// Sets the timer for the next packet. Those that fell due while the host was down are never sent.
+    /// Sets the timer for the next packet. Those that fell due while the host was down count as missing.
     #[inline]
     fn plan_next(&mut self, io: &mut Io) {
-        let now = io.now();
-        self.next =
-            self.next.filter(|packet| packet.0 >= now).or_else(|| self.times.find(|packet| packet.0 >= now));
-        match self.next.filter(|packet| packet.0 < self.stop) {
-            Some((time, _)) => io.set_timer(NEXT_PACKET, time),
-            None => {
-                io.all_sent();
-                io.release_timers();
-            }
+        self.next = self.next.or_else(|| self.times.next());
+        while self.next.is_some_and(|(time, _)| time < io.now().min(self.stop)) {
+            self.count_packet(io);
+            self.next = self.times.next();
         }
+        match self.next {
+            Some((time, _)) if time < self.stop => return io.set_timer(NEXT_PACKET, time),
+            Some(_) if self.is_owing => io.stop(),
+            _ => io.all_sent(),
+        }
+        io.release_timers();
+    }
+
+    #[inline]
+    fn count_packet(&mut self, io: &mut Io) {
+        self.is_owing = self.has_count;
+        io.expect_datagram();
     }
 }
 
@@ -207,7 +223,7 @@ impl<T: Iterator<Item = (Time, Bytes)> + Send + 'static> Endpoint for Source<T> 
     fn on_timer(&mut self, _: u8, io: &mut Io) {
         if let Some((_, size)) = self.next.take() {
             io.send(Body::Datagram { sent: io.now() }, size);
-            io.expect_datagram();
+            self.count_packet(io);
         }
         self.plan_next(io);
     }

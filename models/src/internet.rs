@@ -82,8 +82,6 @@ impl Plan {
 /// Routes and flows that are in place. After the run it reads the flows' results.
 pub struct Installed {
     pub(crate) plan: Arc<Plan>,
-    /// Each flow's time alone on its path, or zero where that makes no sense.
-    pub(crate) ideal: Vec<Time>,
 }
 
 impl Internet {
@@ -140,8 +138,8 @@ impl Internet {
                 .into_iter()
                 .for_each(|switch: &mut Switch| switch.connect(node, plan.routes.clone()));
         }
-        let mut installed = Installed { plan, ideal: Vec::new() };
-        installed.ideal = installed.trace_flows(network)?;
+        let installed = Installed { plan };
+        installed.check_routes(network)?;
         Ok(installed)
     }
 }
@@ -203,38 +201,37 @@ impl Installed {
         at == to
     }
 
-    /// Makes sure that each flow has a route at some time, and returns the flows' ideal times.
-    fn trace_flows(&self, network: &Network) -> Result<Vec<Time>, TrafficError> {
-        let (plan, mut path) = (&self.plan, Vec::new());
-        let mut ideal = vec![Time::ZERO; plan.flows.len()];
+    /// The same for one direction of a flow, at its start or else at any time at which it has a route.
+    fn trace_flow<'a>(&'a self, index: usize, from: NodeId, to: NodeId, path: &mut Vec<&'a Link>) -> bool {
+        let changes = self.routes().changes().iter().copied();
+        let mut times = [self.plan.flows[index].start, Time::ZERO].into_iter().chain(changes);
+        times.any(|time| self.trace(from, to, self.plan.entropy(index), time, path))
+    }
+
+    /// The time that a flow would have needed alone on its path, where that makes sense.
+    pub(crate) fn ideal_time(&self, index: usize, finished: Time) -> Option<Time> {
+        let (flow, mut path) = (&self.plan.flows[index], Vec::new());
+        let (size, framing) = flow.size.zip(flow.transport.framing())?;
+        let has_path = !self.plan.map.has_cloud && self.trace_flow(index, flow.from, flow.to, &mut path);
+        has_path.then(|| ideal_time(size, framing, &path, flow.start..finished))?
+    }
+
+    /// Makes sure that each flow has a route at some time.
+    fn check_routes(&self, network: &Network) -> Result<(), TrafficError> {
+        let (plan, names, mut path) = (&self.plan, network.topology().names(), Vec::new());
         for (index, flow) in plan.flows.iter().enumerate().filter(|_| !plan.map.has_cloud) {
             let back = flow.transport.is_two_way().then_some((flow.to, flow.from));
-            // The way there comes last, so that its links are left in `path`.
-            for (from, to) in back.into_iter().chain([(flow.from, flow.to)]) {
-                let mut times =
-                    [flow.start, Time::ZERO].into_iter().chain(plan.routes.changes().iter().copied());
-                if !times.any(|time| self.trace(from, to, plan.entropy(index), time, &mut path)) {
-                    let names = network.topology().names();
-                    let why = if path.len() >= self.plan.map.nodes().len() {
-                        ": the routes form a loop"
-                    } else {
-                        ""
-                    };
-                    let message = format!(
-                        "there is no route between `{}` and `{}`{why}",
-                        names.of(flow.from),
-                        names.of(flow.to)
-                    );
-                    return Err(TrafficError {
-                        traffic: plan.groups[plan.seats[index].group as usize].name.clone(),
-                        message,
-                    });
-                }
-            }
-            if let Some((size, framing)) = flow.size.zip(flow.transport.framing()) {
-                ideal[index] = ideal_time(size, framing, &path, flow.start);
+            let mut directions = [(flow.from, flow.to)].into_iter().chain(back);
+            if !directions.all(|(from, to)| self.trace_flow(index, from, to, &mut path)) {
+                let is_loop = path.len() >= plan.map.nodes().len();
+                let why = if is_loop { ": the routes form a loop, which `sim route` shows" } else { "" };
+                let [from, to] = [flow.from, flow.to].map(|node| names.of(node));
+                return Err(TrafficError {
+                    traffic: plan.groups[plan.seats[index].group as usize].name.clone(),
+                    message: format!("there is no route between `{from}` and `{to}`{why}"),
+                });
             }
         }
-        Ok(ideal)
+        Ok(())
     }
 }

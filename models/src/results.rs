@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 pub enum Status {
     /// The receiver has all of it.
     Completed,
-    /// All was sent, but some packets or replies never arrived.
+    /// It is over, but some packets or replies never arrived.
     Incomplete,
     /// It reached its `stop`.
     Stopped,
@@ -126,8 +126,8 @@ impl Installed {
         let over = !matches!(status, Status::Running | Status::NotStarted);
         let ended = over.then(|| sender.latest.max(receiver.latest).max(flow.start));
         let delivered_bytes = sender.delivered + receiver.delivered;
-        let ideal =
-            Some(self.ideal[index]).filter(|&ideal| ideal > Time::ZERO && status == Status::Completed);
+        let finished = ended.filter(|_| status == Status::Completed);
+        let ideal = finished.and_then(|time| self.ideal_time(index, time));
         FlowResult {
             traffic: &group.name,
             index: index - group.flows.start,

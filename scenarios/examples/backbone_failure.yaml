@@ -16,5 +16,5 @@ traffic:
   probe: {type: ping, from: Madrid, to: Warsaw, every: 1ms}
 
 events:
-  - {at: 100ms, link: [Madrid, Paris], set: {up: false}}
-  - {at: 250ms, link: [Madrid, Paris], set: {up: true}}
+  - {at: 100ms, link: [Madrid, Milan], set: {up: false}}
+  - {at: 250ms, link: [Madrid, Milan], set: {up: true}}

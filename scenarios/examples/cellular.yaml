@@ -14,7 +14,7 @@ links:
     between: [tower, phone]
     latency: 15ms
     queue: {type: fifo, limit: 300 packets}
-    forward: {trace: data/fading.trace, loss: {enter: 0.01%, leave: 30%}}
+    forward: {trace: data/fading.trace, loss: {enter: 0.03%, leave: 30%}}
     reverse: {rate: 2Mbps}
 
 traffic:

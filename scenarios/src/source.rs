@@ -42,7 +42,7 @@ impl Source {
             return Err(io::Error::other(format!("it is larger than the limit of {} MiB", most_bytes >> 20)));
         }
         let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
-        let source = Self::new(path.display().to_string(), text);
+        let source = Self::new(path.display().to_string(), text.replace("\r\n", "\n").replace('\r', "\n"));
         Ok(match source.text.find(char::REPLACEMENT_CHARACTER).filter(|_| malformed) {
             Some(offset) => Err(source.error_at(offset, "this is not UTF-8 text; save the file as UTF-8")),
             None => Ok(source),

@@ -61,7 +61,9 @@ fn paths(experiment: &Experiment, from: NodeId, to: NodeId, time: Time) -> Vec<S
 }
 
 impl Route {
-    pub fn execute(self, registry: &Registry) -> Result<(), Failure> {
+    pub fn execute(mut self, registry: &Registry) -> Result<(), Failure> {
+        // A flow without a route is an error, and this command is how to find out why.
+        self.input.sets.push("traffic={}".into());
         let experiment = self.input.build(registry)?;
         let (from, to) = (one_node(&experiment, &self.from)?, one_node(&experiment, &self.to)?);
         if experiment.installed.map().has_cloud {

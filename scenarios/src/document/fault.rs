@@ -104,6 +104,7 @@ fn plainly(expected: &dyn Expected) -> String {
         text => match text.as_str() {
             "u8" => "a whole number from 0 to 255".into(),
             "u16" => "a whole number from 0 to 65535".into(),
+            "a nonzero u16" => "a whole number from 1 to 65535".into(),
             "u32" => "a whole number from 0 to 4294967295".into(),
             "u64" | "usize" => "a whole number, 0 or more".into(),
             "i32" | "i64" | "isize" => "a whole number".into(),

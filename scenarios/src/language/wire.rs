@@ -68,7 +68,7 @@ fn read_trace(source: &Source) -> Result<Trace, InputError> {
     let mut instants: Vec<Time> = Vec::new();
     for line in source.text().lines().map(str::trim).filter(|line| !line.is_empty()) {
         let millis: u32 = line.parse().map_err(|_| {
-            source.error(line, "a line of a Mahimahi trace is a whole number of milliseconds")
+            source.error(line, "a line of a Mahimahi trace is a whole number of milliseconds, below 2^32")
         })?;
         let instant = Time::from_millis(millis.into());
         if instants.last() > Some(&instant) {

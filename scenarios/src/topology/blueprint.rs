@@ -6,7 +6,7 @@ use crate::registry::{Entry, Keys};
 use crate::results::text::counted;
 use crate::routing::{Role, Tiers};
 use crate::suggest::unknown;
-use crate::{AnyNode, Cloud};
+use crate::{AnyNode, Cloud, Invalid};
 use crate::{
     Fault, Internet, Link, LinkId, LinkSettings, Network, NodeId, NodeRange, Part, Setup, Stream, limits,
 };
@@ -152,6 +152,11 @@ impl<'a> Blueprint<'a> {
         if let Some([least, most]) =
             kind.drift_ppm.map(|drift| drift.clock_rates(self.setup.document())).transpose()?
         {
+            Invalid::unless(
+                !["host", "switch", "router"].contains(&entry.name.as_str()),
+                "drift_ppm",
+                "go with a model of your own, as the built-in ones keep true time",
+            )?;
             let mut stream = Stream::named(self.network.seed, &["drift", name]);
             nodes.iter().for_each(|node| {
                 self.network.set_clock_rate(node, least + (most - least) * stream.uniform())

@@ -5,7 +5,8 @@ use crate::language::find_node;
 use crate::routing::Role;
 use crate::table::{Cell, read_rows};
 use crate::{
-    Arrivals, Bytes, Fault, File, Flow, InputError, Invalid, NodeId, Part, Rate, Transport, Udp, UnitError,
+    Arrivals, Bytes, Fault, File, Flow, InputError, Invalid, NodeId, Part, Rate, Time, Transport, Udp,
+    UnitError,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -34,6 +35,9 @@ fn ends(from: &Cell, to: &Cell, setup: &TrafficSetup) -> Result<(NodeId, NodeId)
 
 /// A quantity, whose unit is in the header if its column goes by its second name.
 fn quantity<T: FromStr<Err = UnitError>>(cell: &Cell, unit: &str) -> Result<T, InputError> {
+    if cell.text.is_empty() {
+        return Err(cell.error("this cell is empty, and each flow needs a start and a size"));
+    }
     format!("{}{}", cell.text, if cell.variant == 1 { unit } else { "" })
         .parse()
         .map_err(|error| cell.error(error))
@@ -153,7 +157,8 @@ impl TrafficModel for DemandTraffic {
         let unit = match (matrix.unit, matrix.total) {
             (Some(unit), None) => unit.as_bps() as f64,
             (None, Some(total)) => total.as_bps() as f64 / demands.iter().map(|demand| demand.2).sum::<f64>(),
-            _ => {
+            (Some(_), Some(_)) => return Err("give either `unit` or `total`, and not both".into()),
+            (None, None) => {
                 return Err(
                     "demands have no unit of their own: give either `unit`, such as 1Mbps, or `total`".into(),
                 );
@@ -163,6 +168,9 @@ impl TrafficModel for DemandTraffic {
         for (from, to, demand) in demands {
             let rate =
                 Rate::from_bps((demand * unit * matrix.scale / f64::from(matrix.parallel)).round() as u64);
+            if rate.time_for(matrix.packet_size.max(Bytes(1))) == Time::ZERO {
+                return Err("a demand is too fast to send: lower `unit`, `total` or `scale`".into());
+            }
             let udp = Udp { packet_size: matrix.packet_size, arrivals: matrix.arrivals, ..Udp::new(rate) };
             udp.check()?;
             flows.extend(std::iter::repeat_n(Flow::new(from, to, Arc::new(udp)), matrix.parallel as usize));

@@ -2,6 +2,7 @@
 
 use crate::command::sim;
 use crate::common::*;
+use paceline::Status;
 
 const DETOUR: &str = "
 defaults: {link: {rate: 1Gbps, latency: 1ms}}
@@ -129,4 +130,29 @@ fn a_trace_grants_bytes_at_its_instants_and_repeats() {
     assert!(
         error(PAIR, &["links.wire.rate=", &format!("links.wire.trace={path:?}")]).contains("link.trace:2:1")
     );
+}
+
+#[test]
+fn datagrams_that_a_stop_or_a_crash_kept_back_leave_their_flow_unfinished() {
+    let status = |sets: &[&str]| run(PAIR, sets).flows().map(|flow| flow.status).collect::<Vec<_>>();
+    let crash = "events=[{at: 5ms, node: a, set: {up: false}}, {at: 9ms, node: a, set: {up: true}}]";
+    assert_eq!(status(&["traffic.t.count=9", crash]), [Status::Incomplete]);
+    assert_eq!(status(&["traffic.t.start=6ms", crash]), [Status::Incomplete]);
+    assert_eq!(status(&["traffic.t.start=9ms", crash]), [Status::Completed]);
+    assert_eq!(status(&["traffic.t.count=9", "traffic.t.stop=5ms"]), [Status::Stopped]);
+    let staggered = "traffic.t={type: ping, from: a, to: b, parallel: 2, stagger: 2s, stop: 1s}";
+    assert_eq!(status(&[staggered]), [Status::Completed, Status::Stopped]);
+}
+
+#[test]
+fn slowdown_is_against_the_best_that_the_path_was_during_the_flow() {
+    let slowdown = |set: &str| {
+        let results = run(PAIR, &["traffic.t={type: tcp, from: a, to: b, size: 1MB}", set]);
+        results.summary.traffic["t"].slowdown.map(|ratio| ratio.mean)
+    };
+    let faster_at = |at| slowdown(&format!("events=[{{at: {at}, link: wire, set: {{rate: 80Mbps}}}}]"));
+    assert_near(faster_at("1ms").unwrap(), 1.05, 0.04);
+    assert_eq!(faster_at("10s"), slowdown("seed=1"));
+    let (_folder, trace) = file("trace", "1\n");
+    assert_eq!(slowdown(&format!("links.wire={{between: [a, b], latency: 1ms, trace: {trace:?}}}")), None);
 }

@@ -41,6 +41,7 @@ fn a_mistake_names_its_line_its_column_and_its_cause() {
         (", count: 1", "", "11:3", "endless"),
         ("count: 1", "count: 1, pattern: permutaton", "11:66", "did you mean `permutation`?"),
         ("model: switch", "model: host", "11:3", "no route between `a` and `b0`"),
+        ("model: switch", "model: switch, drift_ppm: 5", "5:3", "keep true time"),
         ("traffic:", "trafic:", "10:1", "did you mean `traffic`?"),
         ("  s: {", "\ts: {", "5:1", "not tabs"),
         ("nodes:", "warmup: 2s\nduration: 1s\nnodes:", "3:9", "`warmup` must be less"),

@@ -60,6 +60,7 @@ fn a_broken_row_gets_its_place_and_the_cause() {
     let cases = [
         ("from,to,start\n", "1:1", "no column called `size`"),
         ("from,to,start,size\n\n# x\na,c,0,1kB\n", "4:3", "unknown node `c`"),
+        ("# old line ends\rfrom,to,start,size_bytes\ra,b,0,\r", "3:7", "cell is empty"),
         ("from,to,start,size\r\na,b,0,1kB\r\na,b,5,1kB\r\n", "3:5", "needs a unit"),
         ("from;to;start_s;size\na;b;0,5;1kB\n", "2:5", "point for decimals"),
         ("from,to,start_s,size\na,b,0,5,1kB\n", "2:1", "this row has 5 values"),
