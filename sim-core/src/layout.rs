@@ -105,8 +105,6 @@ pub(crate) struct Block {
     pub clusters: u16,
     /// How many nodes and ports it has.
     pub weight: u64,
-    /// From its first cluster's first node to its last cluster's.
-    pub slots: std::ops::Range<usize>,
 }
 
 impl Block {
@@ -146,15 +144,11 @@ impl Layout {
             } else {
                 let wanted = BLOCK_WEIGHT.max(engine_weights[engine] / MOST_BLOCKS);
                 if !blocks.last().is_some_and(|block| block.suits(weight, wanted)) {
-                    blocks.push(Block { clusters: 0, weight: 0, slots: slot..slot });
+                    blocks.push(Block { clusters: 0, weight: 0 });
                 }
                 let index = blocks.len() - 1;
                 let block = &mut blocks[index];
-                *block = Block {
-                    clusters: block.clusters + 1,
-                    weight: block.weight + weight,
-                    slots: block.slots.start..slot + 1,
-                };
+                (block.clusters, block.weight) = (block.clusters + 1, block.weight + weight);
                 Home { slot: 0, engine: engine as u16, block: index as u16, cluster: block.clusters - 1 }
             };
             homes[node.index()] = Home { slot: slot as u32, ..home };

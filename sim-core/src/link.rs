@@ -27,6 +27,13 @@ pub enum Loss {
     },
 }
 
+impl From<Fraction> for Loss {
+    /// A chance of zero is no loss, which keeps the wire on the fast path.
+    fn from(chance: Fraction) -> Self {
+        if chance == Fraction::default() { Self::None } else { Self::Random(chance) }
+    }
+}
+
 /// Instants at each of which a link may deliver [`Trace::GRANT`] bytes. It repeats after its last.
 #[derive(Debug, PartialEq)]
 pub struct Trace(Vec<Time>);

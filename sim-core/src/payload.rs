@@ -1,7 +1,7 @@
 //! A value of any type, stored in place when it is small.
 //!
 //! This is the only unsafe code in the project. A `Box<dyn Any>` in its place would cost an
-//! allocation for every hop; docs/architecture.md has the measurement.
+//! allocation for every hop; docs/benchmarks.md has the measurement.
 #![allow(unsafe_code)]
 
 use std::any::TypeId;

@@ -47,8 +47,7 @@ fn chance_or_pattern(generator: &mut schemars::SchemaGenerator) -> schemars::Sch
 
 fn loss(part: Part<LossPattern>, setup: &Setup) -> Result<Loss, Fault> {
     if !setup.document().is_map(part.place) {
-        let chance = setup.document().read(part.place)?;
-        return Ok(if chance == Fraction::default() { Loss::None } else { Loss::Random(chance) });
+        return setup.document().read::<Fraction>(part.place).map(Loss::from);
     }
     match setup.read(part)? {
         LossPattern { every: Some(period), enter: None, leave: None, good: None, bad: None } => {

@@ -5,8 +5,7 @@ use crate::language::find_node;
 use crate::routing::Role;
 use crate::table::{Cell, read_rows};
 use crate::{
-    Arrivals, Bytes, Fault, File, Flow, InputError, Invalid, NodeId, Part, Rate, Time, Transport, Udp,
-    UnitError,
+    Arrivals, Bytes, Fault, File, Flow, InputError, Invalid, NodeId, Part, Rate, Transport, Udp, UnitError,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -168,11 +167,11 @@ impl TrafficModel for DemandTraffic {
         for (from, to, demand) in demands {
             let rate =
                 Rate::from_bps((demand * unit * matrix.scale / f64::from(matrix.parallel)).round() as u64);
-            if rate.time_for(matrix.packet_size.max(Bytes(1))) == Time::ZERO {
-                return Err("a demand is too fast to send: lower `unit`, `total` or `scale`".into());
-            }
             let udp = Udp { packet_size: matrix.packet_size, arrivals: matrix.arrivals, ..Udp::new(rate) };
-            udp.check()?;
+            udp.check().map_err(|invalid| match invalid.key {
+                "rate" => "a demand is too fast to send: lower `unit`, `total` or `scale`".into(),
+                _ => Fault::from(invalid),
+            })?;
             flows.extend(std::iter::repeat_n(Flow::new(from, to, Arc::new(udp)), matrix.parallel as usize));
         }
         timing.apply(flows)

@@ -60,9 +60,10 @@ impl Graph {
             return Err(source.error_at(0, "the file has no nodes").into());
         }
         self.assumptions.drain(..).for_each(|assumption| blueprint.assume(assumption));
-        let lines = self.resolve(self.lines.iter().map(|line| (&line.ends, line.offset)), source)?;
-        let demands =
-            self.resolve(self.demands.iter().map(|demand| (&demand.ends, demand.offset)), source)?;
+        let lines = self.lines.iter().map(|line| (&line.ends, line.offset));
+        let demands = self.demands.iter().map(|demand| (&demand.ends, demand.offset));
+        let mut lines = self.resolve(lines.chain(demands), source)?;
+        let demands = lines.split_off(self.lines.len());
         let mut joints: Vec<Joint> =
             lines.into_iter().enumerate().map(|(index, sites)| (sites, [index; 2])).collect();
         let before = joints.len();

@@ -4,7 +4,7 @@ use super::attributes::Attributes;
 use super::{GraphFile, gml};
 use crate::language::Settled;
 use crate::topology::{Blueprint, TopologyModel};
-use crate::{Capacity, Fault, InputError, Loss, Time};
+use crate::{Capacity, Fault, Fraction, InputError, Loss, Time};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -46,10 +46,7 @@ impl TopologyModel for Shadow {
         let mut graph = gml::graph(&list)?;
         graph.is_truly_directed = true;
         for (line, edge) in graph.lines.iter_mut().zip(list.named("edge")) {
-            let loss = edge
-                .values
-                .parsed(&["packet_loss"])?
-                .map(|loss| if loss == Default::default() { Loss::None } else { Loss::Random(loss) });
+            let loss = edge.values.parsed::<Fraction>(&["packet_loss"])?.map(Loss::from);
             (line.settings.latency, line.settings.loss, line.bare) =
                 (Some(latency(&edge.values)?), loss, None);
         }

@@ -14,7 +14,7 @@ impl<'a> Tokens<'a> {
     }
 
     pub fn skip_line(&mut self) {
-        self.rest = &self.rest[self.rest.find(['\n', '\r']).unwrap_or(self.rest.len())..];
+        self.rest = &self.rest[self.rest.find('\n').unwrap_or(self.rest.len())..];
     }
 
     pub fn peek(&mut self) -> Result<Option<&'a str>, InputError> {
