@@ -168,6 +168,12 @@ impl Installed {
         self.plan.flows.len()
     }
 
+    /// Whether any flow of a traffic is a transfer of a set size.
+    pub fn has_sizes(&self, traffic: &str) -> bool {
+        let groups = self.plan.groups.iter().filter(|group| group.name == traffic);
+        groups.flat_map(|group| &self.plan.flows[group.flows.clone()]).any(|flow| flow.size.is_some())
+    }
+
     /// The routes.
     pub fn routes(&self) -> &dyn Routes {
         &*self.plan.routes

@@ -47,6 +47,11 @@ impl Host {
         Self { forwards: true, ..Self::default() }
     }
 
+    /// Whether it runs an application.
+    pub fn has_app(&self) -> bool {
+        self.guest.is_some()
+    }
+
     pub(crate) fn forwards(&self) -> bool {
         self.forwards
     }

@@ -37,7 +37,7 @@ fn figures(summary: &Summary, show: fn(f64) -> String) -> String {
     format!("mean {mean}, p50 {p50}, p99 {p99}, max {max}")
 }
 
-fn traffic(f: &mut fmt::Formatter, name: &str, traffic: &TrafficResult) -> fmt::Result {
+fn traffic(f: &mut fmt::Formatter, name: &str, traffic: &TrafficResult, has_sizes: bool) -> fmt::Result {
     writeln!(f, "\n{name}: {}, {} completed", counted(traffic.flows, "flow"), grouped(traffic.completed))?;
     let goodput = if traffic.goodput_bps < 1.0 {
         "0bps".into()
@@ -56,9 +56,7 @@ fn traffic(f: &mut fmt::Formatter, name: &str, traffic: &TrafficResult) -> fmt::
     let rows: [(_, _, Show); 4] = [
         (
             "completion",
-            traffic
-                .fct_s
-                .filter(|_| traffic.slowdown.is_some() || traffic.latency_s.or(traffic.rtt_s).is_none()),
+            traffic.fct_s.filter(|_| has_sizes || traffic.latency_s.or(traffic.rtt_s).is_none()),
             seconds,
         ),
         ("slowdown", traffic.slowdown, plain),
@@ -107,7 +105,11 @@ impl fmt::Display for Results {
             )?;
         }
 
-        summary.traffic.iter().take(MOST_ROWS).try_for_each(|(name, result)| traffic(f, name, result))?;
+        summary
+            .traffic
+            .iter()
+            .take(MOST_ROWS)
+            .try_for_each(|(name, result)| traffic(f, name, result, self.installed.has_sizes(name)))?;
         if let Some(more @ 1..) = summary.traffic.len().checked_sub(MOST_ROWS) {
             writeln!(f, "\n... and {more} more, which --json shows")?;
         }

@@ -153,7 +153,8 @@ impl<'a> Blueprint<'a> {
             kind.drift_ppm.map(|drift| drift.clock_rates(self.setup.document())).transpose()?
         {
             Invalid::unless(
-                !["host", "switch", "router"].contains(&entry.name.as_str()),
+                Role::of(&self.network, nodes.first) == Role::Other
+                    || self.network.model(nodes.first).is_some_and(crate::Host::has_app),
                 "drift_ppm",
                 "go with a model of your own, as the built-in ones keep true time",
             )?;

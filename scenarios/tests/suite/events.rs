@@ -156,3 +156,11 @@ fn slowdown_is_against_the_best_that_the_path_was_during_the_flow() {
     let (_folder, trace) = file("trace", "1\n");
     assert_eq!(slowdown(&format!("links.wire={{between: [a, b], latency: 1ms, trace: {trace:?}}}")), None);
 }
+
+#[test]
+fn a_transfer_without_a_slowdown_still_shows_its_completion_time() {
+    let (_folder, trace) = file("trace", "1\n");
+    let link = format!("links.wire={{between: [a, b], latency: 1ms, trace: {trace:?}}}");
+    let text = run(PAIR, &["traffic.t={type: tcp, from: a, to: b, size: 1MB}", &link]).to_string();
+    assert!(text.contains("completion") && !text.contains("slowdown"), "{text}");
+}
