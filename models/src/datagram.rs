@@ -1,6 +1,6 @@
 //! Traffic of single packets that nothing repairs: UDP streams and pings.
 
-use crate::{Body, End, Endpoint, Flow, Io, Transport};
+use crate::{Body, Demands, End, Endpoint, Flow, Io, Transport};
 use paceline_core::{Bytes, Envelope, Invalid, Rate, Stream, Time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -150,6 +150,14 @@ impl Transport for Udp {
     fn is_two_way(&self) -> bool {
         false
     }
+
+    fn demands(&self) -> Demands {
+        if self.packet_sizes == Sizes::Constant {
+            Demands::up_to(self.packet_size)
+        } else {
+            Demands::default()
+        }
+    }
 }
 
 impl Transport for Ping {
@@ -163,6 +171,10 @@ impl Transport for Ping {
             }
             End::Receiver => Box::new(Echo),
         }
+    }
+
+    fn demands(&self) -> Demands {
+        Demands::up_to(self.packet_size)
     }
 
     fn ends(&self, _: &Flow) -> bool {

@@ -42,4 +42,19 @@ pub struct Traffic {
     pub name: String,
     /// The flows.
     pub flows: Vec<Flow>,
+    /// What they amount to, if they are a collective. Then all that one host sends to another takes one path.
+    pub rounds: Option<crate::Rounds>,
+}
+
+/// A figure of a flow that can be recorded. Its number is the `gauge` of its readings, whose subject is the flow.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Gauge {
+    /// Bytes of payload that have just been delivered.
+    Delivered,
+    /// The congestion window in bytes.
+    Window,
+    /// The pacing rate in bits a second, or 0 if the flow is not paced.
+    Rate,
+    /// A round trip in picoseconds.
+    Rtt,
 }

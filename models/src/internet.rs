@@ -1,10 +1,10 @@
 //! Gives a network's hosts and switches their routes and their flows.
 
-use crate::ideal::ideal_time;
-use crate::routing::{Map, Role, Routes, Routing, ShortestPaths, Tiers, choose};
-use crate::{End, Flow, Host, Switch, Traffic};
-use paceline_core::{DistributionId, Envelope, Link, Network, NodeId, Time, hash_name, mix};
-use std::ops::Range;
+use crate::host::Ledger;
+use crate::plan::{Group, Plan, Seat};
+use crate::routing::{Balance, Map, Role, Routes, Routing, ShortestPaths, Tiers};
+use crate::{Flow, Gauge, Host, Switch, Traffic, Waits};
+use paceline_core::{Bytes, Envelope, Network, Placement, Time, hash_name};
 use std::sync::Arc;
 
 /// Why a traffic cannot run.
@@ -29,59 +29,29 @@ pub struct Internet {
     pub tiers: Option<Tiers>,
     /// The traffic.
     pub traffic: Vec<Traffic>,
+    /// How packets are spread over equal paths.
+    pub balance: Balance,
+    /// Which flows wait for which.
+    pub waits: Waits,
+    /// The gauges that [`watch`](Self::watch) has chosen.
+    pub gauges: Vec<u8>,
 }
 
 impl Default for Internet {
     fn default() -> Self {
         let routing = Box::new(ShortestPaths::default());
-        Self { routing, hop_limit: None, weights: Vec::new(), tiers: None, traffic: Vec::new() }
-    }
-}
-
-/// What the flows of one traffic share.
-pub(crate) struct Group {
-    pub name: String,
-    pub flows: Range<usize>,
-    hash: u64,
-    pub latency: DistributionId,
-    pub rtt: DistributionId,
-}
-
-/// Where a flow's state is: its traffic, and its socket on each of its hosts.
-#[derive(Clone, Copy)]
-pub(crate) struct Seat {
-    pub group: u32,
-    pub sockets: [u32; 2],
-    pub receiver: NodeId,
-}
-
-/// What all hosts share.
-pub(crate) struct Plan {
-    pub routes: Arc<dyn Routes>,
-    pub hop_limit: u16,
-    pub map: Arc<Map>,
-    /// Whether the network has a cloud or a partition, which hosts must look at for each packet.
-    pub is_unusual: bool,
-    pub flows: Vec<Flow>,
-    pub seats: Vec<Seat>,
-    pub groups: Vec<Group>,
-}
-
-impl Plan {
-    /// Depends only on the seed, the traffic's name and the flow's index in it.
-    pub fn hash(&self, flow: usize) -> u64 {
-        let group = &self.groups[self.seats[flow].group as usize];
-        mix(group.hash.wrapping_add((flow - group.flows.start) as u64))
-    }
-
-    pub fn entropy(&self, flow: usize) -> u16 {
-        self.hash(flow) as u16
+        let (weights, traffic, balance, waits, gauges) = Default::default();
+        Self { routing, hop_limit: None, weights, tiers: None, traffic, balance, waits, gauges }
     }
 }
 
 /// Routes and flows that are in place. After the run it reads the flows' results.
 pub struct Installed {
     pub(crate) plan: Arc<Plan>,
+    /// The accounts of each flow's two ends, if some hosts ran in other processes.
+    pub(crate) foreign: Vec<[Ledger; 2]>,
+    /// The signal delay, if flows wait for others elsewhere and the network had none.
+    pub assumed_signal_delay: Option<Time>,
 }
 
 impl Internet {
@@ -90,58 +60,146 @@ impl Internet {
 
     /// Adds a traffic.
     pub fn add(&mut self, name: &str, flows: impl IntoIterator<Item = Flow>) {
-        self.traffic.push(Traffic { name: name.to_owned(), flows: flows.into_iter().collect() });
+        self.traffic.push(Traffic {
+            name: name.to_owned(),
+            flows: flows.into_iter().collect(),
+            rounds: None,
+        });
+    }
+
+    /// How many flows the traffics have so far, which is the number of the next.
+    pub fn flow_count(&self) -> usize {
+        self.traffic.iter().map(|traffic| traffic.flows.len()).sum()
+    }
+
+    /// Has a gauge of a flow handed to the run's observer.
+    pub fn watch(&mut self, flow: usize, gauge: Gauge) {
+        self.gauges.resize(self.gauges.len().max(flow + 1), 0);
+        self.gauges[flow] |= 1 << gauge as u8;
+    }
+
+    /// The classes that the flows use, as a bit for each, and their largest packet.
+    pub fn demands(&self) -> (u8, Bytes) {
+        self.traffic.iter().flat_map(|traffic| &traffic.flows).fold(
+            (0, Bytes(0)),
+            |(classes, largest), flow| {
+                let demands = flow.transport.demands();
+                let bit = |class: u8| 1u8.checked_shl(class.into()).unwrap_or(0);
+                (
+                    classes | bit(flow.class) | demands.reply_class.map_or(0, bit),
+                    largest.max(demands.largest_packet),
+                )
+            },
+        )
     }
 
     /// Checks the traffic, and hands routes and flows to the nodes. The network's links must be final.
     pub fn install(self, network: &mut Network) -> Result<Installed, TrafficError> {
         let map = Arc::new(Map::new(network, &self.weights, self.tiers));
+        drop(self.weights);
+        let (flows, groups) = gather(self.traffic, network)?;
         let mut plan = Plan {
             routes: self.routing.routes(&map),
+            balance: self.balance,
             hop_limit: self.hop_limit.unwrap_or((2 * map.nodes().len()).clamp(64, u16::MAX.into()) as u16),
             is_unusual: map.has_cloud || !network.topology().cuts().is_empty(),
+            has_telemetry: flows.iter().any(|flow| flow.transport.demands().telemetry),
             map: map.clone(),
-            flows: Vec::new(),
+            flows,
             seats: Vec::new(),
-            groups: Vec::new(),
+            groups,
+            waits: None,
+            gauges: self.gauges,
         };
-        for Traffic { name, mut flows } in self.traffic {
-            let error = |message| TrafficError { traffic: name.clone(), message };
-            let range = plan.flows.len()..plan.flows.len() + flows.len();
-            if range.end > Self::MOST_FLOWS as usize {
-                return Err(error(format!("a run can have at most {} flows", Self::MOST_FLOWS)));
+        let (mut waits, mut waits_of, mut assumed_signal_delay) = (self.waits, Vec::new(), None);
+        if !waits.is_empty() {
+            let signals;
+            (waits_of, signals) = waits.settle(&plan.flows, map.nodes().len());
+            plan.waits = Some(Arc::new(waits));
+            if signals && network.topology().signal_delay().is_none() {
+                network
+                    .allow_signals(*assumed_signal_delay.insert(Placement::single(network.topology()).step));
             }
-            for (index, flow) in range.clone().zip(&flows) {
-                check(flow, network).map_err(error)?;
-                let mut seat = |node, end| {
-                    network.model_mut(node).map_or(0, |host: &mut Host| host.seat(index as u32, end))
-                };
-                let sockets = [seat(flow.from, End::Sender), seat(flow.to, End::Receiver)];
-                plan.seats.push(Seat { group: plan.groups.len() as u32, sockets, receiver: flow.to });
-            }
-            plan.flows.append(&mut flows);
-            let hash = hash_name(network.seed, &["flows", &name]);
-            plan.groups.push(Group {
-                name,
-                flows: range,
-                hash,
-                latency: network.distribution(),
-                rtt: network.distribution(),
-            });
         }
-
+        plan.seats = seat(&plan, &waits_of, network);
         let plan = Arc::new(plan);
         for node in map.nodes() {
             network.model_mut(node).into_iter().for_each(|host: &mut Host| host.connect(plan.clone()));
             network
                 .model_mut(node)
                 .into_iter()
-                .for_each(|switch: &mut Switch| switch.connect(node, plan.routes.clone()));
+                .for_each(|switch: &mut Switch| switch.connect(node, plan.clone()));
         }
-        let installed = Installed { plan };
-        installed.check_routes(network)?;
-        Ok(installed)
+        check_routes(&plan, network)?;
+        Ok(Installed { plan, foreign: Vec::new(), assumed_signal_delay })
     }
+}
+
+/// Checks the traffics, and makes one list of their flows.
+fn gather(traffics: Vec<Traffic>, network: &mut Network) -> Result<(Vec<Flow>, Vec<Group>), TrafficError> {
+    let (mut all, mut groups) = (Vec::new(), Vec::new());
+    for Traffic { name, mut flows, rounds } in traffics {
+        let error = |message| TrafficError { traffic: name.clone(), message };
+        let range = all.len()..all.len() + flows.len();
+        if range.end > Internet::MOST_FLOWS as usize {
+            return Err(error(format!("a run can have at most {} flows", Internet::MOST_FLOWS)));
+        }
+        flows.iter().try_for_each(|flow| check(flow, network)).map_err(error)?;
+        if all.is_empty() {
+            all = flows
+        } else {
+            all.append(&mut flows)
+        }
+        let hash = hash_name(network.seed, &["flows", &name]);
+        groups.push(Group {
+            name,
+            flows: range,
+            rounds,
+            hash,
+            latency: network.distribution(),
+            rtt: network.distribution(),
+        });
+    }
+    Ok((all, groups))
+}
+
+/// Gives each end of each flow a socket.
+fn seat(plan: &Plan, waits_of: &[u32], network: &mut Network) -> Vec<Seat> {
+    let mut ends = vec![0; plan.map.nodes().len()];
+    plan.flows.iter().flat_map(|flow| [flow.from, flow.to]).for_each(|node| ends[node.index()] += 1u32);
+    for (node, ends) in plan.map.nodes().zip(ends) {
+        network.model_mut(node).into_iter().for_each(|host: &mut Host| host.expect_sockets(ends as usize));
+    }
+    let mut seats = Vec::with_capacity(plan.flows.len());
+    for (group, index) in (0..)
+        .zip(&plan.groups)
+        .flat_map(|(number, group)| group.flows.clone().map(move |index| (number, index)))
+    {
+        let (flow, waits) = (&plan.flows[index], waits_of.get(index).copied().unwrap_or(0));
+        let sender = network
+            .model_mut(flow.from)
+            .map_or(0, |host: &mut Host| host.seat_sender(index as u32, flow.start, waits));
+        let receiver =
+            network.model_mut(flow.to).map_or(0, |host: &mut Host| host.seat_receiver(index as u32));
+        seats.push(Seat { group, sockets: [sender, receiver], receiver: flow.to });
+    }
+    seats
+}
+
+/// Makes sure that each flow has a route at some time.
+fn check_routes(plan: &Plan, network: &Network) -> Result<(), TrafficError> {
+    for (index, flow) in plan.flows.iter().enumerate().filter(|_| !plan.map.has_cloud) {
+        let mut directions = [false].into_iter().chain(flow.transport.is_two_way().then_some(true));
+        if let Some(cut_short) = directions.find_map(|is_reply| plan.route(index, is_reply, flow.start).err())
+        {
+            let is_loop = cut_short.len() >= plan.map.nodes().len();
+            let why = if is_loop { ": the routes form a loop, which `sim route` shows" } else { "" };
+            let [from, to] = [flow.from, flow.to].map(|node| network.topology().names().of(node));
+            let message = format!("there is no route between `{from}` and `{to}`{why}");
+            return Err(TrafficError { traffic: plan.group_of(index).name.clone(), message });
+        }
+    }
+    Ok(())
 }
 
 fn check(flow: &Flow, network: &Network) -> Result<(), String> {
@@ -153,6 +211,8 @@ fn check(flow: &Flow, network: &Network) -> Result<(), String> {
         Err(format!("`{}` cannot send to itself", name(flow.from)))
     } else if flow.class >= Envelope::CLASSES {
         Err("a class must be from 0 to 7".into())
+    } else if network.topology().cloud().is_some() && flow.transport.demands().line_rate {
+        Err("its transport sends at the rate of a link, so it cannot run in a cloud".into())
     } else if flow.size.is_some_and(|size| size.0 == 0) {
         Err("a flow's size must be above zero".into())
     } else if network.duration.is_none() && flow.stop == Time::NEVER && !flow.transport.ends(flow) {
@@ -174,6 +234,12 @@ impl Installed {
         groups.flat_map(|group| &self.plan.flows[group.flows.clone()]).any(|flow| flow.size.is_some())
     }
 
+    /// A flow's traffic, its index in that, and the flow, by its number among all.
+    pub fn flow(&self, number: usize) -> (&str, usize, &Flow) {
+        let group = self.plan.group_of(number);
+        (&group.name, number - group.flows.start, &self.plan.flows[number])
+    }
+
     /// The routes.
     pub fn routes(&self) -> &dyn Routes {
         &*self.plan.routes
@@ -182,62 +248,5 @@ impl Installed {
     /// The network as routing sees it.
     pub fn map(&self) -> &Map {
         &self.plan.map
-    }
-
-    /// Follows a flow's packets. Returns whether they arrive, with the links that they cross in `path`.
-    fn trace<'a>(
-        &'a self,
-        from: NodeId,
-        to: NodeId,
-        entropy: u16,
-        time: Time,
-        path: &mut Vec<&'a Link>,
-    ) -> bool {
-        path.clear();
-        let mut at = from;
-        while at != to
-            && (at == from || self.plan.map.role(at).forwards())
-            && path.len() < self.plan.map.nodes().len()
-        {
-            let port = choose(self.routes(), at, to, entropy, time);
-            let Some(exit) = port.and_then(|port| self.plan.map.exits(at).get(port.index())) else { break };
-            path.push(&exit.link);
-            at = exit.peer;
-        }
-        at == to
-    }
-
-    /// The same for one direction of a flow, at its start or else at any time at which it has a route.
-    fn trace_flow<'a>(&'a self, index: usize, from: NodeId, to: NodeId, path: &mut Vec<&'a Link>) -> bool {
-        let changes = self.routes().changes().iter().copied();
-        let mut times = [self.plan.flows[index].start, Time::ZERO].into_iter().chain(changes);
-        times.any(|time| self.trace(from, to, self.plan.entropy(index), time, path))
-    }
-
-    /// The time that a flow would have needed alone on its path, where that makes sense.
-    pub(crate) fn ideal_time(&self, index: usize, finished: Time) -> Option<Time> {
-        let (flow, mut path) = (&self.plan.flows[index], Vec::new());
-        let (size, framing) = flow.size.zip(flow.transport.framing())?;
-        let has_path = !self.plan.map.has_cloud && self.trace_flow(index, flow.from, flow.to, &mut path);
-        has_path.then(|| ideal_time(size, framing, &path, flow.start..finished))?
-    }
-
-    /// Makes sure that each flow has a route at some time.
-    fn check_routes(&self, network: &Network) -> Result<(), TrafficError> {
-        let (plan, names, mut path) = (&self.plan, network.topology().names(), Vec::new());
-        for (index, flow) in plan.flows.iter().enumerate().filter(|_| !plan.map.has_cloud) {
-            let back = flow.transport.is_two_way().then_some((flow.to, flow.from));
-            let mut directions = [(flow.from, flow.to)].into_iter().chain(back);
-            if !directions.all(|(from, to)| self.trace_flow(index, from, to, &mut path)) {
-                let is_loop = path.len() >= plan.map.nodes().len();
-                let why = if is_loop { ": the routes form a loop, which `sim route` shows" } else { "" };
-                let [from, to] = [flow.from, flow.to].map(|node| names.of(node));
-                return Err(TrafficError {
-                    traffic: plan.groups[plan.seats[index].group as usize].name.clone(),
-                    message: format!("there is no route between `{from}` and `{to}`{why}"),
-                });
-            }
-        }
-        Ok(())
     }
 }

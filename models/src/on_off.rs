@@ -87,6 +87,10 @@ impl Transport for OnOff {
         self.0.ends(flow)
     }
 
+    fn demands(&self) -> crate::Demands {
+        self.0.demands()
+    }
+
     fn is_two_way(&self) -> bool {
         false
     }

@@ -2,7 +2,7 @@
 
 use crate::Parcel;
 use crate::tcp::{Acknowledgement, Segment};
-use paceline_core::{NodeId, Time};
+use paceline_core::{Hop, NodeId, Time};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
@@ -57,4 +57,69 @@ pub enum Body {
     Parcel(Arc<Parcel>),
     /// An application's message to itself, which crosses no link.
     Reminder(Arc<Parcel>),
+    /// A data packet of RoCE or NDP.
+    Data {
+        /// Whether a switch has cut its payload off.
+        trimmed: bool,
+        /// Whether a switch may do so.
+        may_trim: bool,
+        /// The low bits of its number.
+        number: u32,
+        /// When this copy was sent.
+        sent: Time,
+        /// What the switches have written, if it asks for telemetry.
+        telemetry: Option<Telemetry>,
+    },
+    /// The answer to such a packet.
+    Receipt {
+        /// What became of that packet.
+        verdict: Verdict,
+        /// How far its number is beyond `next`.
+        ahead: u16,
+        /// The low bits of the first number that is missing.
+        next: u32,
+        /// When it was sent.
+        echo: Time,
+        /// Its telemetry.
+        telemetry: Option<Telemetry>,
+    },
+    /// NDP's leave to send.
+    Pull {
+        /// How many packets the receiver has asked for in all.
+        count: u64,
+    },
+    /// A host's word that a flow has got somewhere, for the host that counts a wait. It crosses no link.
+    Reached {
+        /// The wait.
+        wait: u32,
+    },
+    /// That host's word that a flow need wait no longer.
+    Released {
+        /// The flow.
+        flow: u32,
+        /// How much later it may start.
+        delay: Time,
+    },
+}
+
+/// What a [`Body::Receipt`] says of a packet.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Verdict {
+    /// It has arrived.
+    Arrived,
+    /// It has arrived with an ECN mark. This stands for DCQCN's notification packet.
+    Marked,
+    /// It, or under go-back-N all from the first that is missing, must be sent again.
+    Refused,
+}
+
+/// A record from each switch on a path. It returns to the sender, which uses its memory again.
+pub type Telemetry = Box<smallvec::SmallVec<[Hop; 5]>>;
+
+impl Packet {
+    /// A message that a host hands to itself, or signals to another.
+    pub(crate) fn off_the_wire(to: NodeId, body: Body) -> Self {
+        // With no hop left, it cannot be taken for a packet of a flow.
+        Self { to, entropy: 0, hops_left: 0, body }
+    }
 }

@@ -21,6 +21,39 @@ pub struct Framing {
     pub headers: Bytes,
 }
 
+/// What a transport asks of the network.
+#[derive(Clone, Copy, Debug)]
+pub struct Demands {
+    /// The largest packet that it sends, by which PFC's headroom is sized.
+    pub largest_packet: Bytes,
+    /// The class of its receivers' packets, if that is not the flow's own.
+    pub reply_class: Option<u8>,
+    /// Whether switches must write telemetry into its packets.
+    pub telemetry: bool,
+    /// Whether it sends at the rate of its host's link, and so cannot cross a cloud.
+    pub line_rate: bool,
+}
+
+impl Default for Demands {
+    fn default() -> Self {
+        Self::up_to(Bytes(65_535))
+    }
+}
+
+impl Demands {
+    /// Nothing but room for packets of this size.
+    pub fn up_to(largest_packet: Bytes) -> Self {
+        Self { largest_packet, reply_class: None, telemetry: false, line_rate: false }
+    }
+}
+
+impl Framing {
+    /// The size of a full packet.
+    pub fn packet(self) -> Bytes {
+        Bytes(self.payload.0 + self.headers.0)
+    }
+}
+
 /// A protocol with its settings, which many flows share.
 pub trait Transport: Send + Sync {
     /// The state of one end of a flow. `stream` is the flow's own.
@@ -38,6 +71,14 @@ pub trait Transport: Send + Sync {
     fn framing(&self) -> Option<Framing> {
         None
     }
+
+    /// What it asks of the network.
+    fn demands(&self) -> Demands {
+        Demands::default()
+    }
+
+    /// A packet comes for a receiver that has closed, as when the last acknowledgement was lost.
+    fn answer_late(&self, _flow: &Flow, _body: &Body, _io: &mut Io) {}
 }
 
 /// One end of one flow, on a host.
@@ -48,9 +89,14 @@ pub trait Endpoint: std::any::Any + Send {
     /// A packet of the flow arrives.
     fn on_packet(&mut self, body: &Body, envelope: Envelope, io: &mut Io);
 
+    /// The same, for an endpoint that takes something out of the packet. This is what the host calls.
+    fn on_packet_mut(&mut self, body: &mut Body, envelope: Envelope, io: &mut Io) {
+        self.on_packet(body, envelope, io);
+    }
+
     /// One of the endpoint's timers fires.
     fn on_timer(&mut self, _timer: u8, _io: &mut Io) {}
 
-    /// It is this endpoint's turn at a port that [`Io::try_send`] found full.
+    /// It is this endpoint's turn at a port that [`Io::try_send`] or the like found busy.
     fn on_room(&mut self, _io: &mut Io) {}
 }

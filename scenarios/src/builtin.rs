@@ -1,7 +1,7 @@
 //! The models that every scenario can name.
 
 use crate::topology::{files, generators};
-use crate::{Bytes, Choice, Discipline, Fault, Part, QueueChoice, Rate, Setup};
+use crate::{Amount, Bytes, Choice, Discipline, Fault, Part, QueueChoice, Rate, Setup};
 use crate::{Fifo, Host, Registry, Switch, cc, queues, routing, traffic};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -17,6 +17,15 @@ struct SwitchParams {}
 /// Forwards packets, and can start and end traffic too.
 #[derive(Deserialize, JsonSchema)]
 struct RouterParams {}
+
+/// First in, first out; what does not fit is dropped.
+#[derive(Deserialize, JsonSchema)]
+struct FifoParams {
+    /// The most that may wait, not counting the packet on the wire: by default 1000 packets, or what a shared buffer allows.
+    limit: Option<Amount>,
+    /// Mark an arriving packet that takes the queue above this length.
+    ecn: Option<Amount>,
+}
 
 /// A shaper: lets another queue's packets go at a mean rate, and in bursts of a set size.
 #[derive(Deserialize, JsonSchema)]
@@ -41,7 +50,9 @@ pub(crate) fn add_all(registry: Registry) -> Registry {
         .node_from("host", |HostParams {}| Ok(Host::new()))
         .node_from("switch", |SwitchParams {}| Ok(Switch::default()))
         .node_from("router", |RouterParams {}| Ok(Host::router()))
-        .queue_from("fifo", |fifo: Fifo, _| Ok(fifo.into()))
+        .queue_from("fifo", |FifoParams { limit, ecn }, _| {
+            Ok(limit.map_or(Discipline::OpenFifo(ecn), |limit| Fifo { limit, ecn }.into()))
+        })
         .queue::<queues::Red>("red")
         .queue::<queues::CoDel>("codel")
         .queue::<queues::FqCoDel>("fq_codel")
@@ -53,16 +64,33 @@ pub(crate) fn add_all(registry: Registry) -> Registry {
         .congestion_control::<cc::Cubic>("cubic")
         .congestion_control::<cc::Dctcp>("dctcp")
         .congestion_control::<cc::Bbr>("bbr")
+        .congestion_control::<cc::Dcqcn>("dcqcn")
+        .congestion_control::<cc::Hpcc>("hpcc")
+        .congestion_control::<cc::Unlimited>("none")
         .routing::<routing::ShortestPaths>("shortest_path")
         .traffic::<traffic::UdpTraffic>("udp")
         .traffic::<traffic::PingTraffic>("ping")
-        .traffic::<traffic::TcpTraffic>("tcp")
+        .transport::<traffic::TcpKeys>("tcp")
+        .transport::<traffic::RoceKeys>("roce")
+        .transport::<crate::Ndp>("ndp")
+        .traffic::<traffic::Incast>("incast")
+        .traffic::<traffic::AllReduce>("all_reduce")
+        .traffic::<traffic::AllGather>("all_gather")
+        .traffic::<traffic::ReduceScatter>("reduce_scatter")
+        .traffic::<traffic::AllToAll>("all_to_all")
+        .traffic::<traffic::FlowFile>("flow_file")
+        .sizes::<traffic::CdfFile>("cdf")
+        .sizes::<traffic::WebSearch>("web_search")
+        .sizes::<traffic::Hadoop>("hadoop")
         .traffic::<traffic::OnOffTraffic>("on_off")
         .traffic::<traffic::RequestResponseTraffic>("request_response")
         .traffic::<traffic::TraceTraffic>("trace")
         .traffic::<traffic::DemandTraffic>("demands")
         .topology::<generators::FatTree>("fat_tree")
         .topology::<generators::LeafSpine>("leaf_spine")
+        .topology::<generators::Clos>("clos")
+        .topology::<generators::Rails>("rails")
+        .topology::<generators::Dragonfly>("dragonfly")
         .topology::<generators::Dumbbell>("dumbbell")
         .topology::<generators::Star>("star")
         .topology::<generators::Ring>("ring")
@@ -76,4 +104,5 @@ pub(crate) fn add_all(registry: Registry) -> Registry {
         .topology::<files::NodeLink>("node_link")
         .topology::<files::SndLib>("sndlib")
         .topology::<files::Shadow>("shadow")
+        .topology::<files::Hpcc>("hpcc")
 }

@@ -6,6 +6,7 @@
 
 mod builtin;
 mod cli;
+mod columns;
 mod document;
 mod experiment;
 mod language;
@@ -23,7 +24,9 @@ pub mod traffic;
 pub use cli::Cli;
 pub use document::{Fault, Part};
 pub use experiment::Experiment;
-pub use language::{Choice, Control, File, LinkSettings, Nodes, QueueChoice, Setup};
+pub use language::{
+    Choice, Control, File, LinkSettings, Nodes, QueueChoice, Setup, SizesChoice, TransportChoice,
+};
 pub use paceline_core::*;
 pub use paceline_macros::{message, params};
 pub use paceline_models::*;

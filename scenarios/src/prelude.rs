@@ -1,6 +1,6 @@
 //! What most models need: `use paceline::prelude::*;`.
 
-pub use crate::cc::{Ack, Congestion, CongestionControl, Window};
+pub use crate::cc::{Ack, Congestion, CongestionControl, Needs, Window};
 pub use crate::{Amount, Bytes, Fraction, Rate, Time};
 pub use crate::{App, AppContext, Context, Invalid, Node, NodeId, Port, Timer, message, params};
 pub use crate::{

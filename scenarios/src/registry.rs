@@ -5,8 +5,8 @@ use crate::document::{Document, Place};
 use crate::routing::Routing;
 use crate::suggest::unknown;
 use crate::topology::{Blueprint, TopologyModel};
-use crate::traffic::{TrafficModel, TrafficSetup};
-use crate::{AnyNode, App, Discipline, Fault, Flow, Host, Node, Queue, Setup};
+use crate::traffic::{SizesModel, TrafficModel, TrafficSetup, TransportModel};
+use crate::{AnyNode, App, Discipline, Fault, Flow, Host, Node, Queue, Setup, SizeDistribution, Transport};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::DeserializeOwned;
 use std::sync::Arc;
@@ -92,6 +92,8 @@ pub struct Registry {
     pub(crate) controls: Shelf<Algorithm>,
     pub(crate) routings: Shelf<Box<dyn Routing>>,
     pub(crate) traffics: Shelf<TrafficJob>,
+    pub(crate) transports: Shelf<Arc<dyn Transport>>,
+    pub(crate) sizes: Shelf<SizeDistribution>,
     pub(crate) topologies: Shelf<TopologyJob>,
 }
 
@@ -108,6 +110,7 @@ impl Registry {
             shelf.entries.iter().map(|entry| (shelf.kind, entry.name.as_str(), entry.schema))
         }
         let models = of(&self.nodes).chain(of(&self.topologies)).chain(of(&self.traffics));
+        let models = models.chain(of(&self.transports)).chain(of(&self.sizes));
         models.chain(of(&self.controls)).chain(of(&self.queues)).chain(of(&self.routings)).collect()
     }
 
@@ -119,6 +122,8 @@ impl Registry {
             controls: Shelf::new("congestion control", Some("cubic")),
             routings: Shelf::new("routing", Some("shortest_path")),
             traffics: Shelf::new("traffic type", None),
+            transports: Shelf::new("transport", Some("roce")),
+            sizes: Shelf::new("flow sizes", Some("cdf")),
             topologies: Shelf::new("topology", None),
         })
     }
@@ -185,6 +190,18 @@ impl Registry {
             let model: T = keys.read(setup.document())?;
             Ok(Box::new(|setup| model.flows(setup)))
         });
+        self
+    }
+
+    /// Adds a transport: one that collectives and flow files can name, and a type of traffic of that name.
+    pub fn transport<T: TransportModel + Params>(mut self, name: &str) -> Self {
+        self.transports.add::<T>(name, |keys, setup| keys.read::<T>(setup.document())?.transport(setup));
+        self.traffic::<crate::traffic::Transfers<T>>(name)
+    }
+
+    /// Adds a distribution of flow sizes.
+    pub fn sizes<S: SizesModel + Params>(mut self, name: &str) -> Self {
+        self.sizes.add::<S>(name, |keys, setup| keys.read::<S>(setup.document())?.distribution(setup));
         self
     }
 

@@ -7,12 +7,12 @@ const MANTISSA_BITS: u32 = 52;
 const BIN_BITS: u32 = 7;
 
 /// The samples that share a sign and an exponent.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 struct Octave {
     sign_and_exponent: u64,
     /// An integer sum, since adding floats would depend on their order.
     mantissas: u128,
-    bins: Box<[u64; 1 << BIN_BITS]>,
+    bins: Box<[u64]>,
 }
 
 impl Octave {
@@ -33,14 +33,17 @@ impl Octave {
 fn find_or_add(octaves: &mut Vec<Octave>, sign_and_exponent: u64) -> usize {
     octaves.binary_search_by_key(&sign_and_exponent, |octave| octave.sign_and_exponent).unwrap_or_else(
         |index| {
-            octaves.insert(index, Octave { sign_and_exponent, mantissas: 0, bins: Box::new([0; _]) });
+            octaves.insert(
+                index,
+                Octave { sign_and_exponent, mantissas: 0, bins: Box::new([0; 1 << BIN_BITS]) },
+            );
             index
         },
     )
 }
 
 /// Any number of finite samples, in bounded memory.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Distribution {
     octaves: Vec<Octave>,
     /// Where an octave was last found, by the low bits of its exponent.
@@ -120,6 +123,14 @@ impl Distribution {
         let count: u64 = self.octaves.iter().map(Octave::count).sum();
         let mean: f64 =
             self.octaves.iter().map(|octave| octave.mean() * (octave.count() as f64 / count as f64)).sum();
+        let [p50, p90, p99, p999] = self.quantiles(&[5_000, 9_000, 9_900, 9_990]).try_into().ok()?;
+        Some(Summary { count, min, mean: mean.clamp(min, max), max, p50, p90, p99, p999 })
+    }
+
+    /// The values at some shares of the samples, in parts of 10,000 and ascending; none if there is no sample.
+    pub fn quantiles(&self, shares: &[u16]) -> Vec<f64> {
+        let Some((min, max)) = self.range else { return Vec::new() };
+        let count: u64 = self.octaves.iter().map(Octave::count).sum();
         let mut bins: Vec<(f64, u64)> = (self.octaves.iter())
             .flat_map(|octave| {
                 let edges = (0..).map(|bin| octave.value(bin << (MANTISSA_BITS - BIN_BITS)));
@@ -127,17 +138,18 @@ impl Distribution {
             })
             .collect();
         bins.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let (mut bins, mut edge, mut seen) = (bins.into_iter(), min, 0);
         // The nearest rank, read at its bin's edge, so that small whole numbers come out whole.
-        let per_mille = |share: u128| {
-            let (rank, mut seen) = ((u128::from(count) * share).div_ceil(1_000) as u64, 0);
-            let reached = bins.iter().find(|(_, count)| {
-                seen += count;
-                seen >= rank
-            });
-            reached.filter(|_| rank < count).map_or(max, |(edge, _)| edge.clamp(min, max))
+        let quantile = |&share: &u16| {
+            let rank = (u128::from(count) * u128::from(share)).div_ceil(10_000) as u64;
+            while seen < rank
+                && let Some(bin) = bins.next()
+            {
+                (edge, seen) = (bin.0, seen + bin.1);
+            }
+            if rank < count { edge.clamp(min, max) } else { max }
         };
-        let (p50, p90, p99, p999) = (per_mille(500), per_mille(900), per_mille(990), per_mille(999));
-        Some(Summary { count, min, mean: mean.clamp(min, max), max, p50, p90, p99, p999 })
+        shares.iter().map(quantile).collect()
     }
 }
 

@@ -6,8 +6,8 @@ use crate::event::{Event, Origin};
 use crate::kernel::{Kernel, Near, World};
 use crate::layout::{Block, Home};
 use crate::metrics::{Recorded, Tally};
-use crate::node::Resident;
 use crate::payload::prefetch;
+use crate::resident::Resident;
 use crate::{Distribution, Envelope, Failure, LateMessage, NodeId, Record, Time, failure};
 use std::sync::Arc;
 use strength_reduce::StrengthReducedU64;
@@ -67,6 +67,8 @@ pub struct Engine {
     /// Whether the bucket has events for most ports, so that it pays to fetch each node ahead of its turn.
     is_dense: bool,
     events: u64,
+    /// The events of each node, while they are being counted.
+    loads: Option<Vec<u32>>,
 }
 
 impl Engine {
@@ -75,11 +77,10 @@ impl Engine {
         engines: usize,
         world: &Arc<World>,
         homes: &Arc<[Home]>,
-        blocks: Vec<Block>,
+        (blocks, nodes): (Vec<Block>, usize),
         step: Time,
         distributions: usize,
     ) -> Self {
-        let nodes = homes.iter().filter(|home| usize::from(home.engine) == index).count();
         let kernel = Kernel {
             now: Time::ZERO,
             node: NodeId(0),
@@ -117,6 +118,7 @@ impl Engine {
             agenda: Agenda::default(),
             is_dense: false,
             events: 0,
+            loads: None,
         }
     }
 
@@ -128,6 +130,18 @@ impl Engine {
     /// How many events it has handled.
     pub fn events(&self) -> u64 {
         self.events
+    }
+
+    /// Starts or stops counting each node's events.
+    pub fn count_loads(&mut self, on: bool) {
+        if on != self.loads.is_some() {
+            self.loads = on.then(|| vec![0; self.residents.len()]);
+        }
+    }
+
+    /// Stops counting them, and returns each node's count.
+    pub fn take_loads(&mut self) -> impl Iterator<Item = (NodeId, u32)> {
+        self.residents.iter().map(|resident| resident.state.id).zip(self.loads.take().unwrap_or_default())
     }
 
     /// The end of the latest step that it ran.
@@ -206,6 +220,12 @@ impl Engine {
         let Some(block) = self.kernel.calendar.take_bucket(&mut self.agenda.bucket) else { return };
         let block = &self.blocks[usize::from(block)];
         self.agenda.open(block.clusters, &self.kernel);
+        if let Some(loads) = &mut self.loads {
+            for event in self.agenda.bucket.runs().flat_map(|run| &self.kernel.calendar.events()[run]) {
+                let load = &mut loads[self.kernel.homes[event.to.index()].slot as usize];
+                *load = load.saturating_add(1);
+            }
+        }
         self.is_dense = self.agenda.bucket.len as u64 >= block.weight && self.blocks.len() > 2;
     }
 

@@ -15,7 +15,7 @@ pub enum Ecn {
 }
 
 /// What queues and links can see of a message: its size, flow, class and ECN field.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Envelope(
     // From the low bits: capable, marked, three of class, 27 of flow, and the size. It is one word
     // because a processor stalls when it loads whole what it has just stored in parts.
@@ -33,6 +33,11 @@ impl Envelope {
     #[inline]
     pub(crate) fn of_own(label: u32, slot: u32) -> Self {
         Self(u64::from(slot) << 32 | u64::from(label))
+    }
+
+    #[inline]
+    pub(crate) fn word(self) -> u64 {
+        self.0
     }
 
     #[inline]
@@ -129,13 +134,17 @@ impl From<Bytes> for Envelope {
 pub(crate) enum Kind {
     /// The warm-up is over.
     Measure,
+    /// A probe takes a sample. The source is the port, and the label the probe.
+    Sample,
     /// The node crashes, or restarts with the model in the payload. The source orders them.
     Fault,
     Start,
-    /// A port that decides at dequeue may send. The source is the port, here and in the next two.
+    /// A port that decides at dequeue may send. The source is the port, here and in the next three.
     Depart,
     /// A packet is lost on the wire. The payload is the cause.
     Lost,
+    /// A pause frame arrives. The label is the class, and the slot is 1 to pause and 0 to go on.
+    Pause,
     /// A port that was full has room.
     Ready,
     /// A timer or a message to oneself. The source counts up as they are armed.
@@ -151,7 +160,7 @@ pub(crate) enum Kind {
 const KINDS: [Kind; 16] = {
     use Kind::*;
     [
-        Measure, Fault, Start, Depart, Lost, Ready, Own, Link, Access, Cloud, Signal, Signal, Signal, Signal,
+        Measure, Sample, Fault, Start, Depart, Lost, Pause, Ready, Own, Link, Access, Cloud, Signal, Signal,
         Signal, Signal,
     ]
 };

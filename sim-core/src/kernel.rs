@@ -107,13 +107,18 @@ impl Kernel {
         }
     }
 
+    #[inline]
+    pub fn start_of_step(&self, time: Time) -> Time {
+        self.step * (time.as_picos() / self.per_step)
+    }
+
     /// The last picosecond of the step that `time` is in, or of the run if that comes between.
     #[inline]
     pub fn last_instant_of_step(&self, time: Time) -> Time {
         let end = if time < self.step_end {
             self.step_end
         } else {
-            (self.step * (time.as_picos() / self.per_step)).saturating_add(self.step)
+            self.start_of_step(time).saturating_add(self.step)
         };
         (end.min(self.end) - Time::TICK).max(time)
     }

@@ -118,8 +118,8 @@ impl Block {
 
 pub(crate) struct Layout {
     pub homes: Vec<Home>,
-    /// Each engine's blocks.
-    pub blocks: Vec<Vec<Block>>,
+    /// Each engine's blocks, and how many nodes it has.
+    pub engines: Vec<(Vec<Block>, usize)>,
 }
 
 impl Layout {
@@ -154,6 +154,6 @@ impl Layout {
             homes[node.index()] = Home { slot: slot as u32, ..home };
             slots[engine] += 1;
         }
-        Self { homes, blocks }
+        Self { homes, engines: blocks.into_iter().zip(slots).collect() }
     }
 }

@@ -152,9 +152,29 @@ impl Link {
         self.changes[index..].iter_mut().for_each(|change| edit(&mut change.wire));
     }
 
+    /// Whether it works at one rate for the whole run.
+    pub(crate) fn is_steady(&self) -> bool {
+        self.changes.is_empty() && self.wire.up && matches!(self.wire.capacity, Capacity::Rate(_))
+    }
+
     /// The least time that any message takes to cross, at any time in the run.
     pub fn least_delay(&self) -> Time {
         let latencies = self.changes.iter().map(|change| change.wire.latency);
         latencies.fold(self.wire.latency, Time::min).max(Time::TICK)
     }
+}
+
+/// What a port writes into a packet that asks for in-band telemetry.
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct Hop {
+    /// The node and its port.
+    pub at: (crate::NodeId, crate::Port),
+    /// When the figures were taken.
+    pub time: Time,
+    /// All that the port had sent by then, the link's overhead included.
+    pub sent: Bytes,
+    /// What was waiting.
+    pub queued: Bytes,
+    /// The link's rate.
+    pub rate: Rate,
 }

@@ -115,7 +115,7 @@ pub(crate) struct Recorded {
 }
 
 /// What models recorded after the warm-up, over all nodes.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Metrics {
     /// Totals from [`Context::count`](crate::Context::count).
     pub counters: BTreeMap<String, u64>,
@@ -132,13 +132,27 @@ impl Metrics {
         &self.reserved[id.0 as usize]
     }
 
-    pub(crate) fn merge(&mut self, recorded: &Recorded) {
-        recorded
-            .counters
-            .merge_into(&mut self.counters, |total, count| *total = total.saturating_add(*count));
-        recorded.distributions.merge_into(&mut self.distributions, Distribution::merge);
-        recorded.series.merge_into(&mut self.series, Distribution::merge);
-        self.reserved.resize_with(recorded.reserved.len(), Distribution::default);
-        self.reserved.iter_mut().zip(&recorded.reserved).for_each(|(total, part)| total.merge(part));
+    pub(crate) fn merge(&mut self, other: &Self) {
+        for (name, count) in &other.counters {
+            let total = self.counters.entry(name.clone()).or_default();
+            *total = total.saturating_add(*count);
+        }
+        for (own, other) in
+            [(&mut self.distributions, &other.distributions), (&mut self.series, &other.series)]
+        {
+            other.iter().for_each(|(name, samples)| own.entry(name.clone()).or_default().merge(samples));
+        }
+        self.reserved.resize_with(other.reserved.len(), Distribution::default);
+        self.reserved.iter_mut().zip(&other.reserved).for_each(|(total, part)| total.merge(part));
+    }
+}
+
+impl Recorded {
+    pub fn metrics(&self) -> Metrics {
+        let mut metrics = Metrics { reserved: self.reserved.clone(), ..Metrics::default() };
+        self.counters.merge_into(&mut metrics.counters, |total, count| *total = total.saturating_add(*count));
+        self.distributions.merge_into(&mut metrics.distributions, Distribution::merge);
+        self.series.merge_into(&mut metrics.series, Distribution::merge);
+        metrics
     }
 }

@@ -2,8 +2,8 @@
 
 use crate::event::Origin;
 use crate::{
-    AnyNode, Cloud, Cut, DistributionId, Edge, Link, LinkId, Node, NodeId, NodeRange, Port, Side, Time,
-    Topology,
+    AnyNode, Bytes, Cloud, Cut, DistributionId, Edge, Link, LinkId, Node, NodeId, NodeRange, Port, Probe,
+    SharedBuffer, Side, Time, Topology,
 };
 use petgraph::graph::EdgeIndex;
 use std::sync::Arc;
@@ -23,7 +23,15 @@ pub enum NetworkError {
     /// The models at the ends of a link have different message types.
     #[error("`{0}` and `{1}` cannot be linked, as their models exchange different kinds of message")]
     DifferentMessages(String, String),
+    /// A port that must share a buffer or obey pauses has a queue of another kind.
+    #[error("the queue from `{0}` to `{1}` must be a `fifo`, as a shared buffer and PFC work with no other")]
+    NotFifo(String, String),
+    /// The headroom leaves nothing to share.
+    #[error("PFC needs {1:.3} of headroom at `{0}`, which leaves nothing of its buffer of {2}")]
+    BufferTooSmall(String, Bytes, Bytes),
 }
+
+pub(crate) type Probes = std::collections::BTreeMap<(LinkId, Side), Vec<(u32, Probe)>>;
 
 /// A crash, or a restart with a new model.
 pub(crate) struct Fault {
@@ -46,6 +54,8 @@ pub struct Network {
     pub(crate) clock_rates: Vec<(NodeId, f64)>,
     pub(crate) logged: Vec<NodeRange>,
     pub(crate) distributions: u32,
+    pub(crate) probes: Probes,
+    probe_count: u32,
 }
 
 impl Default for Network {
@@ -71,6 +81,8 @@ impl Network {
             clock_rates: Vec::new(),
             logged: Vec::new(),
             distributions: 0,
+            probes: Probes::new(),
+            probe_count: 0,
         }
     }
 
@@ -132,7 +144,7 @@ impl Network {
         if a == b {
             return Err(NetworkError::SelfLoop(name(a)));
         }
-        if self.models[a.index()].message_type() != self.models[b.index()].message_type() {
+        if self.models[a.index()].codec().message_type != self.models[b.index()].codec().message_type {
             return Err(NetworkError::DifferentMessages(name(a), name(b)));
         }
         let ports = [a, b].map(|node| {
@@ -147,6 +159,34 @@ impl Network {
     /// One direction of a link, for instance to give it [changes](Link::change).
     pub fn link_mut(&mut self, link: LinkId, side: Side) -> &mut Link {
         Arc::make_mut(&mut self.topology.graph[EdgeIndex::new(link.0 as usize)].links[side as usize])
+    }
+
+    /// Makes all of a node's ports share a buffer. Its links must be final.
+    pub fn share_buffer(&mut self, node: NodeId, buffer: &Arc<SharedBuffer>) -> Result<(), NetworkError> {
+        let topology = &mut self.topology;
+        let name = |node| topology.names.of(node).to_string();
+        for (link, side) in topology.exits(node) {
+            let mut sides = [side].into_iter().chain(buffer.pfc.map(|_| side.other()));
+            if let Some(side) = sides.find(|&side| topology.link(link, side).queue.fifo().is_none()) {
+                let (from, to) = topology.ends(link, side);
+                return Err(NetworkError::NotFifo(name(from), name(to)));
+            }
+        }
+        let reserved = buffer.reserved(&buffer.headrooms(topology, node));
+        if reserved >= buffer.size {
+            return Err(NetworkError::BufferTooSmall(name(node), reserved, buffer.size));
+        }
+        topology.buffers.resize(topology.degrees.len(), None);
+        topology.buffers[node.index()] = Some(buffer.clone());
+        Ok(())
+    }
+
+    /// Watches one direction of a link, and returns the number that the probe's records carry.
+    pub fn probe(&mut self, link: LinkId, side: Side, probe: Probe) -> u32 {
+        assert!(!matches!(probe, Probe::Samples(Time::ZERO)), "samples must be some time apart");
+        self.probes.entry((link, side)).or_default().push((self.probe_count, probe));
+        self.probe_count += 1;
+        self.probe_count - 1
     }
 
     /// Lets every node reach every other through a cloud.

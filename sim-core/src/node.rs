@@ -1,15 +1,14 @@
-//! The trait that every model of a node implements, and the state that the kernel keeps beside it.
+//! The trait that every model of a node implements.
 
 use crate::agenda::Agenda;
-use crate::cloud::Attachment;
 use crate::event::Kind;
 use crate::kernel::Kernel;
-use crate::payload::{Payload, prefetch};
-use crate::port::PortState;
-use crate::timers::Timers;
-use crate::{Context, Invalid, NodeId, Port, Stream, Time, Timer};
+use crate::payload::prefetch;
+use crate::resident::NodeState;
+use crate::wire_format::Codec;
+use crate::{Bytes, Context, Hop, Invalid, Port, Timer};
 use serde::{Serialize, de::DeserializeOwned};
-use std::any::{Any, TypeId, type_name};
+use std::any::{Any, type_name};
 
 /// The model of a node: a state machine that is handed messages and timers, one at a time.
 ///
@@ -38,6 +37,14 @@ pub trait Node: Send + Sized + 'static {
     fn ends(&self) -> bool {
         false
     }
+
+    /// Cuts a message down to its headers and returns their size, if it is one that a [`SharedBuffer`](crate::SharedBuffer) may trim.
+    fn trim(_message: &mut Self::Message) -> Option<Bytes> {
+        None
+    }
+
+    /// Writes a port's telemetry into a message that was passed to [`Context::forward_stamped`].
+    fn stamp(_message: &mut Self::Message, _hop: Hop) {}
 
     /// Checks the parameters, once they have been read from a scenario.
     fn check(&self) -> Result<(), Invalid> {
@@ -73,7 +80,7 @@ pub(crate) trait Driven: Any + Send {
     fn deliver(&mut self, place: usize, agenda: &mut Agenda, state: &mut NodeState, kernel: &mut Kernel);
     fn call(&mut self, call: Call, state: &mut NodeState, kernel: &mut Kernel);
     fn succeed(&mut self, crashed: Box<dyn AnyNode>);
-    fn message_type(&self) -> TypeId;
+    fn codec(&self) -> Codec;
     fn ends(&self) -> bool;
 }
 
@@ -125,145 +132,11 @@ impl<N: Node> Driven for N {
         }
     }
 
-    fn message_type(&self) -> TypeId {
-        TypeId::of::<N::Message>()
+    fn codec(&self) -> Codec {
+        Codec::of::<N::Message>()
     }
 
     fn ends(&self) -> bool {
         Node::ends(self)
     }
-}
-
-/// All that a node owns besides its model. It holds nothing of an engine's, so it can move.
-pub(crate) struct NodeState {
-    pub id: NodeId,
-    pub crashed: bool,
-    pub logged: bool,
-    /// How often it has crashed; its messages to itself die with the life that sent them.
-    pub life: u32,
-    pub ports: Box<[PortState]>,
-    pub timers: Timers,
-    pub stream: Stream,
-    pub attachment: Attachment,
-    pub oddities: Option<Box<Oddities>>,
-}
-
-/// What few nodes have.
-pub(crate) struct Oddities {
-    pub clock_rate: f64,
-    /// The latest instant in which it scheduled something for that same instant, and how often.
-    pub immediate: (Time, u32),
-}
-
-impl NodeState {
-    pub fn oddities(&mut self) -> &mut Oddities {
-        self.oddities
-            .get_or_insert_with(|| Box::new(Oddities { clock_rate: 1.0, immediate: (Time::ZERO, 0) }))
-    }
-
-    /// The rate of its clock, unless that is true.
-    #[inline]
-    pub fn drift(&self) -> Option<f64> {
-        self.oddities.as_ref().map(|oddities| oddities.clock_rate).filter(|&rate| rate != 1.0)
-    }
-
-    pub fn crash(&mut self) {
-        self.crashed = true;
-        self.life += 1;
-        self.timers.cancel_all();
-    }
-}
-
-/// A model and its state.
-pub(crate) struct Resident {
-    pub model: Box<dyn AnyNode>,
-    pub state: NodeState,
-}
-
-impl Resident {
-    /// Brings the node's state into cache.
-    #[inline]
-    pub fn warm(&self) {
-        std::hint::black_box(
-            self.state.ports.iter().fold(self.state.id.0.into(), |sum: u64, port| sum ^ port.warm()),
-        );
-    }
-
-    /// Handles the running event, which is at `place` in the calendar.
-    #[inline(always)]
-    pub fn handle(&mut self, place: usize, agenda: &mut Agenda, kernel: &mut Kernel) {
-        let origin = kernel.origin;
-        let is_reminder = origin.is(Kind::Own) & (kernel.envelope.label() == self.state.life);
-        if (origin.is(Kind::Link) | origin.is(Kind::Cloud) | is_reminder) && !self.state.crashed {
-            self.model.deliver(place, agenda, &mut self.state, kernel);
-        } else {
-            self.handle_other(place, agenda, kernel);
-        }
-    }
-
-    /// Handles all but the messages that `handle` delivers.
-    #[inline(never)]
-    fn handle_other(&mut self, place: usize, agenda: &mut Agenda, kernel: &mut Kernel) {
-        let (state, origin, envelope) = (&mut self.state, kernel.origin, kernel.envelope);
-        let port = origin.source() as usize;
-        match origin.kind() {
-            Kind::Own if envelope.label() == Timers::LABEL => {
-                if state.timers.expire(Timer(envelope.slot()), origin, kernel) {
-                    self.call(Call::Timer(Timer(envelope.slot())), kernel);
-                }
-            }
-            Kind::Signal if !state.crashed => self.model.deliver(place, agenda, state, kernel),
-            Kind::Access if !state.crashed => {
-                state.attachment.receive(kernel.calendar.event(place).detach(), kernel)
-            }
-            Kind::Own | Kind::Signal => drop(take_payload(place, kernel)),
-            Kind::Link | Kind::Access | Kind::Cloud => {
-                drop(take_payload(place, kernel));
-                kernel.tally.drop("node_down");
-            }
-            Kind::Depart => state.ports[port].on_depart(kernel),
-            Kind::Lost => {
-                state.ports[port].on_lost();
-                let cause = take_payload(place, kernel).take();
-                kernel.tally.drop(cause);
-            }
-            Kind::Ready => {
-                state.ports[port].wanted = false;
-                self.call(Call::Room(Port(origin.source())), kernel);
-            }
-            Kind::Start => self.call(Call::Start, kernel),
-            Kind::Measure => {
-                for port in &mut state.ports {
-                    port.catch_up(kernel.now - Time::TICK, kernel);
-                    kernel.tally.hops += port.settle(Time::ZERO, kernel.now).packets;
-                }
-            }
-            Kind::Fault => match take_payload(place, kernel).take() {
-                Some(successor) => self.restart(successor, kernel),
-                None => state.crash(),
-            },
-        }
-    }
-
-    fn call(&mut self, call: Call, kernel: &mut Kernel) {
-        if !self.state.crashed {
-            self.model.call(call, &mut self.state, kernel);
-            kernel.note_activity();
-        }
-    }
-
-    fn restart(&mut self, successor: Box<dyn AnyNode>, kernel: &mut Kernel) {
-        if std::mem::take(&mut self.state.crashed) {
-            let crashed = std::mem::replace(&mut self.model, successor);
-            self.model.succeed(crashed);
-            // At time zero the node's first start is still to come.
-            if kernel.now > Time::ZERO {
-                self.call(Call::Start, kernel);
-            }
-        }
-    }
-}
-
-fn take_payload(place: usize, kernel: &mut Kernel) -> Payload {
-    kernel.calendar.event(place).payload.detach()
 }

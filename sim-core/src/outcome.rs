@@ -1,10 +1,11 @@
 //! What a run leaves behind: counts, statistics, and every node's final state.
 
 use crate::kernel::{Kernel, World};
-use crate::node::Resident;
-use crate::{AnyNode, LinkId, Metrics, Node, NodeId, Side, Time, Topology};
+use crate::port::{self, Hold, Integral};
+use crate::resident::Resident;
+use crate::{AnyNode, LinkId, Metrics, Node, NodeId, Port, Side, Time, Topology};
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 /// The fate of all packets over the whole run: `sent = delivered + dropped + in_flight`.
@@ -23,7 +24,7 @@ pub struct Packets {
 }
 
 /// What happened in one direction of a link after the warm-up.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct LinkStats {
     /// Packets that left the queue for the wire.
     pub packets: u64,
@@ -33,15 +34,33 @@ pub struct LinkStats {
     pub drops: u64,
     /// Packets that the queue marked.
     pub marks: u64,
+    /// Packets that were cut down to their headers.
+    pub trims: u64,
+    /// The time for which the receiver had paused any class.
+    pub paused: Time,
     /// The most packets that waited at once.
     pub queue_max_packets: u64,
     pub(crate) busy: Time,
-    pub(crate) waiting: u128,
+    pub(crate) waiting: Integral,
     pub(crate) last_busy: Time,
     pub(crate) share_of_trace: Option<f64>,
 }
 
 impl LinkStats {
+    fn since(self, earlier: Self) -> Self {
+        Self {
+            packets: self.packets - earlier.packets,
+            bytes: self.bytes - earlier.bytes,
+            drops: self.drops - earlier.drops,
+            marks: self.marks - earlier.marks,
+            trims: self.trims - earlier.trims,
+            paused: self.paused.saturating_sub(earlier.paused),
+            busy: self.busy.saturating_sub(earlier.busy),
+            waiting: self.waiting.since(earlier.waiting),
+            ..self
+        }
+    }
+
     /// The share of its capacity that the wire used, between the warm-up and the end of the run.
     pub fn utilization(&self, warmup: Time, end: Time) -> f64 {
         self.share_of_trace.unwrap_or_else(|| self.over_period(self.busy.as_picos().into(), warmup, end))
@@ -49,7 +68,7 @@ impl LinkStats {
 
     /// The mean over time of the packets that waited, between the warm-up and the end of the run.
     pub fn queue_mean_packets(&self, warmup: Time, end: Time) -> f64 {
-        self.over_period(self.waiting, warmup, end)
+        self.over_period(self.waiting.picos(), warmup, end)
     }
 
     fn over_period(&self, picos: u128, warmup: Time, end: Time) -> f64 {
@@ -58,12 +77,12 @@ impl LinkStats {
     }
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Totals {
     packets: Packets,
     drops: BTreeMap<String, u64>,
     metrics: Metrics,
-    last_activity: Time,
+    pub last_activity: Time,
 }
 
 impl Totals {
@@ -73,9 +92,24 @@ impl Totals {
         self.packets.in_flight += kernel.tally.beyond_end;
         self.packets.hops += kernel.tally.hops;
         kernel.tally.merge_drops_into(&mut self.drops);
-        self.metrics.merge(&kernel.recorded);
+        self.metrics.merge(&kernel.recorded.metrics());
         self.last_activity = self.last_activity.max(kernel.last_activity);
     }
+}
+
+/// What is left of a node, besides its model.
+#[derive(Default, Serialize, Deserialize)]
+struct Remains {
+    crashed: bool,
+    ports: Box<[LinkStats]>,
+}
+
+/// The part of an outcome that one of several processes has, without the models.
+#[derive(Serialize, Deserialize)]
+pub struct Share {
+    totals: Totals,
+    nodes: Vec<(NodeId, Remains)>,
+    holds: Vec<Hold>,
 }
 
 /// The results of a run. None of it depends on the engines.
@@ -96,10 +130,9 @@ pub struct Outcome {
     pub drops: BTreeMap<String, u64>,
     /// What models recorded.
     pub metrics: Metrics,
-    models: Vec<Box<dyn AnyNode>>,
-    crashed: Vec<bool>,
-    first_port: Vec<usize>,
-    ports: Vec<LinkStats>,
+    models: Vec<Option<Box<dyn AnyNode>>>,
+    nodes: Vec<Remains>,
+    holds: Vec<Hold>,
 }
 
 impl Outcome {
@@ -115,20 +148,26 @@ impl Outcome {
         packets.in_flight += in_flight;
         let interrupted = interrupted.filter(|&time| time < world.end);
         let stopped_at = interrupted.or((world.end != Time::NEVER).then_some(world.end));
-        let (mut models, mut crashed, mut first_port) = (Vec::new(), Vec::new(), Vec::new());
-        let mut ports = Vec::with_capacity(2 * world.topology.links().len());
-        for Resident { model, state } in residents {
-            models.push(model);
-            crashed.push(state.crashed);
-            first_port.push(ports.len());
-            for mut port in state.ports {
+        let measured = stopped_at.is_none_or(|end| end > world.warmup);
+        let mut models = Vec::from_iter(world.topology.nodes().map(|_| None));
+        let mut nodes = Vec::from_iter(world.topology.nodes().map(|_| Remains::default()));
+        let mut holds = Vec::new();
+        for Resident { model, mut state } in residents {
+            holds.extend(
+                state.ports.buffer.iter().flat_map(|buffer| buffer.holds(state.id, &state.ports.each)),
+            );
+            let baselines = state.oddities.as_ref().map_or(&[][..], |oddities| &oddities.baselines);
+            let ports = state.ports.each.iter_mut().enumerate().map(|(index, port)| {
                 let end = stopped_at.unwrap_or(last_activity.max(port.free_at()).saturating_add(Time::TICK));
-                let stats = port.settle(world.warmup, end);
-                packets.hops += stats.packets;
-                packets.in_flight += port.held();
-                let measured = stopped_at.is_none_or(|end| end > world.warmup);
-                ports.push(if measured { stats } else { LinkStats::default() });
-            }
+                let totals = port.totals(end);
+                (packets.hops, packets.in_flight) =
+                    (packets.hops + totals.packets, packets.in_flight + port.held().0);
+                let stats = totals.since(baselines.get(index).copied().unwrap_or_default());
+                let share_of_trace = port.share_of_trace(&stats, world.warmup, end);
+                if measured { LinkStats { share_of_trace, ..stats } } else { LinkStats::default() }
+            });
+            nodes[state.id.index()] = Remains { crashed: state.crashed, ports: ports.collect() };
+            models[state.id.index()] = Some(model);
         }
         let (topology, warmup, interrupted) = (world.topology.clone(), world.warmup, interrupted.is_some());
         Self {
@@ -141,15 +180,38 @@ impl Outcome {
             drops,
             metrics,
             models,
-            crashed,
-            first_port,
-            ports,
+            nodes,
+            holds,
         }
     }
 
-    /// A node's final state, if its model is an `N`.
+    /// What this process has of a run that several have made.
+    pub fn into_share(self) -> Share {
+        let Self { packets, drops, metrics, last_activity, .. } = self;
+        let nodes =
+            self.topology.nodes().zip(self.nodes).filter(|(node, _)| self.models[node.index()].is_some());
+        Share {
+            totals: Totals { packets, drops, metrics, last_activity },
+            nodes: nodes.collect(),
+            holds: self.holds,
+        }
+    }
+
+    /// Adds what another process has.
+    pub fn absorb(&mut self, Share { totals, nodes, holds }: Share) {
+        let (own, other) = (&mut self.packets, totals.packets);
+        (own.sent, own.delivered, own.dropped) =
+            (own.sent + other.sent, own.delivered + other.delivered, own.dropped + other.dropped);
+        (own.in_flight, own.hops) = (own.in_flight + other.in_flight, own.hops + other.hops);
+        totals.drops.into_iter().for_each(|(cause, count)| *self.drops.entry(cause).or_default() += count);
+        self.metrics.merge(&totals.metrics);
+        nodes.into_iter().for_each(|(node, remains)| self.nodes[node.index()] = remains);
+        self.holds.extend(holds);
+    }
+
+    /// A node's final state, if its model is an `N` and ran in this process.
     pub fn model<N: Node>(&self, node: NodeId) -> Option<&N> {
-        self.models[node.index()].downcast_ref()
+        self.models[node.index()].as_ref()?.downcast_ref()
     }
 
     /// The final state of every node whose model is an `N`.
@@ -159,12 +221,16 @@ impl Outcome {
 
     /// Whether a node had crashed and not restarted when the run ended.
     pub fn is_down(&self, node: NodeId) -> bool {
-        self.crashed[node.index()]
+        self.nodes[node.index()].crashed
     }
 
     /// What happened in one direction of a link.
     pub fn link(&self, link: LinkId, side: Side) -> &LinkStats {
-        let sender = self.topology.ends(link, side).0;
-        &self.ports[self.first_port[sender.index()] + self.topology.port(link, side).index()]
+        &self.nodes[self.topology.ends(link, side).0.index()].ports[self.topology.port(link, side).index()]
+    }
+
+    /// The queues, each a node's port and a class, that pauses held for good when the run ended.
+    pub fn deadlocked(&self) -> BTreeSet<(NodeId, Port, u8)> {
+        port::deadlocked(&self.holds)
     }
 }

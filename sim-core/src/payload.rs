@@ -4,7 +4,7 @@
 //! allocation for every hop; docs/benchmarks.md has the measurement.
 #![allow(unsafe_code)]
 
-use std::any::TypeId;
+use std::any::{Any, TypeId};
 use std::marker::PhantomData;
 use std::mem::{self, MaybeUninit};
 
@@ -13,6 +13,7 @@ type Space = MaybeUninit<[u64; 4]>;
 struct Kind {
     id: TypeId,
     drop: unsafe fn(&mut Space),
+    as_any: unsafe fn(&Space) -> &dyn Any,
 }
 
 /// Holds the `Kind` of each type as a constant, which the compiler promotes to a static.
@@ -24,6 +25,10 @@ impl<T: 'static> KindOf<T> {
         id: TypeId::of::<T>(),
         // SAFETY: the caller promises what `read` needs.
         drop: |space| drop(unsafe { Self::read(space) }),
+        // SAFETY: the caller promises that `fill` wrote a `T`, or a box of one if it does not fit.
+        as_any: |space| unsafe {
+            if Self::FITS { &*space.as_ptr().cast::<T>() } else { &**space.as_ptr().cast::<Box<T>>() }
+        },
     };
 
     /// # Safety
@@ -90,6 +95,20 @@ impl Payload {
         self.kind = None;
         // SAFETY: the kind was that of `T`, and clearing it prevents a second read.
         unsafe { KindOf::<T>::read(&self.space) }
+    }
+
+    pub fn as_any(&self) -> Option<&dyn Any> {
+        // SAFETY: by the invariant.
+        self.kind.map(|kind| unsafe { (kind.as_any)(&self.space) })
+    }
+
+    #[inline]
+    pub fn get_mut<T: 'static>(&mut self) -> Option<&mut T> {
+        let (holds, space) = (self.holds::<T>(), self.space.as_mut_ptr());
+        // SAFETY: the kind is that of `T`, so `fill` wrote one, or a box of one if it does not fit.
+        holds.then(|| unsafe {
+            if KindOf::<T>::FITS { &mut *space.cast::<T>() } else { &mut **space.cast::<Box<T>>() }
+        })
     }
 
     /// Moves the payload out, whatever its type.

@@ -1,6 +1,5 @@
 //! Queue disciplines: the trait that they implement, and the plain FIFO.
 
-use crate::metrics::Tally;
 use crate::port::{Counters, Locker, Ticket};
 use crate::{Amount, Bytes, Envelope, Invalid, Rate, Stream, Time};
 use schemars::JsonSchema;
@@ -68,7 +67,6 @@ pub struct QueueContext<'a> {
     pub(crate) stream: &'a mut Stream,
     pub(crate) counters: &'a mut Counters,
     pub(crate) locker: &'a mut Locker,
-    pub(crate) tally: &'a mut Tally,
     /// The arriving packet is not counted here until `enqueue` returns.
     pub(crate) packets: i64,
     pub(crate) bytes: i64,
@@ -120,9 +118,7 @@ impl QueueContext<'_> {
     pub fn drop(&mut self, frame: Frame, cause: &'static str) {
         self.packets -= 1;
         self.bytes -= frame.size().0 as i64;
-        drop(self.locker.claim(frame.ticket));
-        self.counters.drops += 1;
-        self.tally.drop(cause);
+        self.locker.dropped.push((frame.ticket, cause));
     }
 
     /// Sets a packet's ECN mark, or returns `false` if its sender would not notice one.
@@ -153,11 +149,13 @@ pub struct Fifo {
 impl Fifo {
     /// The cause under which a packet that finds a queue full is counted.
     pub const FULL: &str = "queue_full";
+    /// The limit of a queue for which none is given.
+    pub const DEFAULT_LIMIT: Amount = Amount::Packets(1_000);
 }
 
 impl Default for Fifo {
     fn default() -> Self {
-        Self { limit: Amount::Packets(1_000), ecn: None }
+        Self { limit: Self::DEFAULT_LIMIT, ecn: None }
     }
 }
 
@@ -188,6 +186,8 @@ impl Queue for FifoQueue {
 pub enum Discipline {
     /// A plain FIFO. Its port knows when a packet will leave as it arrives, which saves an event.
     Fifo(Fifo),
+    /// A FIFO with this ECN threshold whose limit is left open: that of a shared buffer, or else the default.
+    OpenFifo(Option<Amount>),
     /// Any other queue.
     Other(Arc<dyn Fn() -> Box<dyn Queue> + Send + Sync>),
 }
@@ -202,14 +202,32 @@ impl Discipline {
     pub fn build(&self) -> Box<dyn Queue> {
         match self {
             Self::Fifo(fifo) => Box::new(FifoQueue(*fifo, VecDeque::new())),
+            Self::OpenFifo(ecn) => Self::Fifo(Fifo { ecn: *ecn, ..Fifo::default() }).build(),
             Self::Other(make) => make(),
+        }
+    }
+
+    /// Its settings, if it is a FIFO.
+    pub(crate) fn fifo(&self) -> Option<Fifo> {
+        match *self {
+            Self::Fifo(fifo) => Some(fifo),
+            Self::OpenFifo(ecn) => Some(Fifo { ecn, ..Fifo::default() }),
+            Self::Other(_) => None,
+        }
+    }
+
+    /// Those of them that hold at a port of a shared buffer, if any do.
+    pub(crate) fn beside_shared_buffer(&self) -> Option<Fifo> {
+        match *self {
+            Self::OpenFifo(ecn) => ecn.map(|_| Fifo { limit: Amount::Packets(u64::MAX), ecn }),
+            _ => self.fifo(),
         }
     }
 }
 
 impl Default for Discipline {
     fn default() -> Self {
-        Self::Fifo(Fifo::default())
+        Self::OpenFifo(None)
     }
 }
 
@@ -221,9 +239,9 @@ impl From<Fifo> for Discipline {
 
 impl fmt::Debug for Discipline {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Fifo(fifo) => fifo.fmt(f),
-            Self::Other(_) => f.write_str("Other"),
+        match self.fifo() {
+            Some(fifo) => fifo.fmt(f),
+            None => f.write_str("Other"),
         }
     }
 }

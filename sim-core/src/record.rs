@@ -1,9 +1,11 @@
-//! What nodes write while a run goes on: log lines and the points of time series.
+//! What nodes and probes write while a run goes on.
 
-use crate::{NodeId, Time};
+use crate::{Envelope, NodeId, Time};
+use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
 
-/// One thing that a node wrote. Records are handed over in order of time, then node, then writing.
-#[derive(Clone, Debug, PartialEq)]
+/// One thing that was written. Records are handed over in the order of their [keys](Self::key), and then of writing.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Record {
     /// When.
     pub time: Time,
@@ -13,8 +15,19 @@ pub struct Record {
     pub entry: Entry,
 }
 
+impl Record {
+    /// The time, the node, and the probe if one wrote it.
+    pub fn key(&self) -> (Time, NodeId, Option<u32>) {
+        let (Entry::Sample { probe, .. } | Entry::Packet { probe, .. }) = self.entry else {
+            return (self.time, self.node, None);
+        };
+        (self.time, self.node, Some(probe))
+    }
+}
+
 /// The content of a [`Record`].
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum Entry {
     /// A line from [`Context::log`](crate::Context::log).
     Log(String),
@@ -24,5 +37,34 @@ pub enum Entry {
         series: String,
         /// The value.
         value: f64,
+    },
+    /// A value from [`Context::report`](crate::Context::report).
+    Reading {
+        /// What was read, in the model's own numbering.
+        gauge: u8,
+        /// What it was read of, likewise.
+        subject: u32,
+        /// The value.
+        value: u64,
+    },
+    /// The state of a port just before the record's time.
+    Sample {
+        /// The number that [`Network::probe`](crate::Network::probe) gave.
+        probe: u32,
+        /// How many packets wait.
+        queue_packets: u64,
+        /// For how long the wire has been taken since the start of the run.
+        busy: Time,
+    },
+    /// A packet leaves a port, or is dropped there or on its wire.
+    Packet {
+        /// The number that [`Network::probe`](crate::Network::probe) gave.
+        probe: u32,
+        /// Its envelope.
+        envelope: Envelope,
+        /// The cause, if it is dropped.
+        dropped: Option<Cow<'static, str>>,
+        /// What the probe made of its message.
+        description: Vec<u8>,
     },
 }

@@ -1,19 +1,14 @@
 //! A network that is under way: its engines, which can be rearranged between steps.
 
-use crate::cloud::Attachment;
 use crate::event::{Event, Kind, Origin};
 use crate::kernel::World;
 use crate::layout::Layout;
 use crate::network::Fault;
-use crate::node::{NodeState, Resident};
 use crate::outcome::Totals;
 use crate::payload::Payload;
-use crate::port::PortState;
-use crate::timers::Timers;
-use crate::{
-    AnyNode, Engine, Network, NodeId, Outcome, Placement, Stream, Time, Topology, failure, hash_name,
-};
-use std::fmt::Write;
+use crate::resident::{NodeState, Resident};
+use crate::{Engine, Network, NodeId, Outcome, Placement, Time, Topology, WireFormat, failure, furnish};
+use std::ops::Range;
 use std::sync::Arc;
 
 /// The engines of one run.
@@ -22,6 +17,7 @@ pub struct Simulation {
     engines: Vec<Engine>,
     placement: Placement,
     distributions: usize,
+    format: WireFormat,
     /// What engines that have been replaced had counted.
     totals: Totals,
 }
@@ -29,40 +25,66 @@ pub struct Simulation {
 impl Simulation {
     /// Puts a network's nodes on engines, ready for the first step.
     pub fn new(network: Network, placement: Placement) -> Self {
+        Self::partial(network, placement, 0..usize::MAX)
+    }
+
+    /// The same for a process that runs only some of the engines. The others stay empty here.
+    pub fn partial(network: Network, placement: Placement, own: Range<usize>) -> Self {
         failure::install_panic_hook();
-        let Network { seed, duration, warmup, topology, models, faults, clock_rates, logged, distributions } =
-            network;
+        let Network {
+            seed,
+            duration,
+            warmup,
+            topology,
+            models,
+            faults,
+            clock_rates,
+            logged,
+            distributions,
+            probes,
+            ..
+        } = network;
         let world = Arc::new(World {
             topology: Arc::new(topology),
             seed,
             warmup,
             end: duration.unwrap_or(Time::NEVER),
         });
-        let distributions = distributions as usize;
+        let mut format = WireFormat::default();
+        models.iter().for_each(|model| format.add(model.codec()));
+        let is_own: Vec<bool> =
+            placement.engine_of.iter().map(|&engine| own.contains(&engine.into())).collect();
+        let (engines, distributions) = (Vec::new(), distributions as usize);
         let mut simulation = Self {
             world: world.clone(),
-            engines: Vec::new(),
+            engines,
             placement,
             distributions,
+            format,
             totals: Totals::default(),
         };
         let mut name = String::new();
-        let nodes = world.topology.nodes().zip(models);
-        simulation.house(nodes.map(|(node, model)| resident(&world, node, model, &mut name)));
-
-        for (node, rate) in clock_rates {
+        // The other processes' models go first, so that the memory that they held is used again.
+        let nodes =
+            Vec::from_iter(world.topology.nodes().zip(models).filter(|(node, _)| is_own[node.index()]));
+        simulation.house(
+            nodes.into_iter().map(|(node, model)| furnish::resident(&world, &probes, node, model, &mut name)),
+        );
+        for (node, rate) in clock_rates.into_iter().filter(|(node, _)| is_own[node.index()]) {
             simulation.state(node).oddities().clock_rate = rate;
         }
-        for node in logged.into_iter().flat_map(|nodes| nodes.iter()) {
+        for node in logged.into_iter().flat_map(|nodes| nodes.iter()).filter(|node| is_own[node.index()]) {
             simulation.state(node).logged = true;
         }
-        for node in world.topology.nodes() {
+        for node in world.topology.nodes().filter(|node| is_own[node.index()]) {
             simulation.schedule(Event::bare(Time::ZERO, node, Origin::new(Kind::Start, 0)));
             if warmup > Time::ZERO && world.topology.degree(node) > 0 {
                 simulation.schedule(Event::bare(warmup, node, Origin::new(Kind::Measure, 0)));
             }
         }
-        for (order, Fault { node, at, successor }) in (0..).zip(faults) {
+        for (order, Fault { node, at, successor }) in
+            (0..).zip(faults).filter(|(_, fault)| is_own[fault.node.index()])
+        {
             let payload = Payload::new(successor);
             simulation.schedule(Event { payload, ..Event::bare(at, node, Origin::new(Kind::Fault, order)) });
         }
@@ -74,16 +96,15 @@ impl Simulation {
         let topology = &self.world.topology;
         let step = self.placement.safe_step(topology);
         self.placement.step = step;
-        let Layout { homes, blocks } = Layout::new(topology, &self.placement, step);
-        let (homes, count) = (homes.into(), blocks.len());
-        let engine = |(index, blocks)| {
-            Engine::new(index, count, &self.world, &homes, blocks, step, self.distributions)
-        };
-        self.engines = blocks.into_iter().enumerate().map(engine).collect();
-        for (mut resident, &engine) in residents.zip(&self.placement.engine_of) {
-            let engine = &mut self.engines[usize::from(engine)];
+        let Layout { homes, engines } = Layout::new(topology, &self.placement, step);
+        let (homes, count) = (homes.into(), engines.len());
+        let engine =
+            |(index, share)| Engine::new(index, count, &self.world, &homes, share, step, self.distributions);
+        self.engines = engines.into_iter().enumerate().map(engine).collect();
+        for mut resident in residents {
+            let engine = &mut self.engines[usize::from(self.placement.engine_of[resident.state.id.index()])];
             engine.kernel.node = resident.state.id;
-            resident.state.ports.iter_mut().for_each(|port| port.move_in(&mut engine.kernel));
+            resident.state.ports.move_in(&mut engine.kernel);
             engine.residents.push(resident);
         }
     }
@@ -105,6 +126,11 @@ impl Simulation {
     /// Where the nodes are, and the width of a step.
     pub fn placement(&self) -> &Placement {
         &self.placement
+    }
+
+    /// How its batches are written as bytes.
+    pub fn wire_format(&self) -> &WireFormat {
+        &self.format
     }
 
     /// The engines.
@@ -135,6 +161,19 @@ impl Simulation {
         events.into_iter().for_each(|event| self.schedule(event));
     }
 
+    /// When a model in this process was last called.
+    pub fn last_activity(&self) -> Time {
+        self.engines
+            .iter()
+            .map(|engine| engine.kernel.last_activity)
+            .fold(self.totals.last_activity, Time::max)
+    }
+
+    /// Takes note of when a model in another process was last called.
+    pub fn note_activity(&mut self, time: Time) {
+        self.totals.last_activity = self.totals.last_activity.max(time);
+    }
+
     /// Ends the run and gathers its results.
     ///
     /// Every engine must have run all its steps, or all before the time at which it was `interrupted`.
@@ -143,36 +182,4 @@ impl Simulation {
         let residents = self.dissolve(&mut |event| in_flight += u64::from(event.origin.is_packet()));
         Outcome::gather(&self.world, self.totals, residents, in_flight, interrupted)
     }
-}
-
-fn resident(world: &World, node: NodeId, model: Box<dyn AnyNode>, name: &mut String) -> Resident {
-    let topology = &world.topology;
-    name.clear();
-    let _ = write!(name, "{}", topology.names.of(node));
-    let own = hash_name(world.seed, &["node", name]);
-    let exits = topology.exits(node);
-    let mut by_peer: Vec<_> = exits.iter().map(|&(link, side)| (topology.ends(link, side).1, link)).collect();
-    by_peer.sort_unstable();
-    let ports = exits.iter().zip(0..).map(|(&(link, side), index)| {
-        let peer = topology.ends(link, side).1;
-        let stream = |purpose: &str| {
-            // Parallel links have the same ends, so they are told apart by their order.
-            let twins = by_peer.partition_point(|&other| other < (peer, link))
-                - by_peer.partition_point(|other| other.0 < peer);
-            Stream::named(own.wrapping_add(twins as u64), &[purpose, &topology.names.of(peer).to_string()])
-        };
-        PortState::new(topology.link(link, side), index, peer, topology.port(link, side.other()).0, stream)
-    });
-    let state = NodeState {
-        id: node,
-        crashed: false,
-        logged: false,
-        life: 0,
-        ports: ports.collect(),
-        timers: Timers::default(),
-        stream: Stream::from_hash(own),
-        attachment: Attachment::new(topology.cloud(), Stream::named(own, &["cloud"])),
-        oddities: None,
-    };
-    Resident { model, state }
 }

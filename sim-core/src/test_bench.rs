@@ -129,8 +129,6 @@ impl<N: Node> TestBench<N> {
 
     /// What the node has recorded so far.
     pub fn metrics(&mut self) -> Metrics {
-        let mut metrics = Metrics::default();
-        metrics.merge(&self.engine().kernel.recorded);
-        metrics
+        self.engine().kernel.recorded.metrics()
     }
 }

@@ -12,7 +12,7 @@ impl Sink {
     /// Hands over the records from before `time`.
     pub fn flush_before(&mut self, time: Time, topology: &Topology, observer: &mut dyn Observer) {
         // The sort is stable, and each node's records are already in the order of writing.
-        self.pending.sort_by_key(|record| (record.time, record.node));
+        self.pending.sort_by_key(Record::key);
         let ready = self.pending.partition_point(|record| record.time < time);
         self.pending.drain(..ready).for_each(|record| observer.on_record(record, topology));
     }

@@ -62,11 +62,7 @@ impl<'a, 'b, A: App> AppContext<'a, 'b, A> {
     /// Hands a message back to this application after `delay` on the host's own clock.
     pub fn remind(&mut self, delay: Time, message: A::Message) {
         if let Some(parcel) = self.wrap(&message) {
-            // With no hop left, it cannot be taken for a packet of a flow.
-            self.cx.remind(
-                delay,
-                Packet { to: self.cx.id(), entropy: 0, hops_left: 0, body: Body::Reminder(parcel) },
-            );
+            self.cx.remind(delay, Packet::off_the_wire(self.cx.id(), Body::Reminder(parcel)));
         }
     }
 

@@ -220,6 +220,6 @@ impl CongestionControl for Bbr {
     }
 
     fn needs(&self) -> Needs {
-        Needs { echo: Echo::Never, delivery_rate: true, steers_recovery: true }
+        Needs { echo: Echo::Never, delivery_rate: true, steers_recovery: true, ..Needs::default() }
     }
 }

@@ -2,16 +2,22 @@
 
 mod bbr;
 mod cubic;
+mod dcqcn;
 mod dctcp;
+mod hpcc;
 mod hystart;
 mod reno;
+mod unlimited;
 
 pub use bbr::Bbr;
 pub use cubic::Cubic;
+pub use dcqcn::{Dcqcn, DcqcnPreset};
 pub use dctcp::Dctcp;
+pub use hpcc::{Hpcc, HpccPreset};
 pub use reno::Reno;
+pub use unlimited::Unlimited;
 
-use paceline_core::{Invalid, Rate, Stream, Time};
+use paceline_core::{Bytes, Hop, Invalid, Rate, Stream, Time};
 use std::sync::Arc;
 
 /// What a congestion control steers. All sizes are bytes of payload.
@@ -121,6 +127,38 @@ pub struct Needs {
     pub delivery_rate: bool,
     /// Whether its window holds in fast recovery too, in place of proportional rate reduction.
     pub steers_recovery: bool,
+    /// Whether it relies on the hooks that only RoCE calls: the path, telemetry and the timer.
+    pub rdma: bool,
+    /// Whether packets gather telemetry from the switches.
+    pub telemetry: bool,
+}
+
+/// What RoCE knows of a flow's path at the start, with all queues empty.
+#[derive(Clone, Copy, Debug)]
+pub struct Path {
+    /// The rate of the sender's link.
+    pub line_rate: Rate,
+    /// The time from the start of a full packet to the end of its acknowledgement.
+    pub base_rtt: Time,
+    /// The size of a full packet with its headers. RoCE's pacing counts those.
+    pub packet: Bytes,
+}
+
+impl Path {
+    /// The full packets that fill it.
+    pub fn packets(&self) -> u64 {
+        self.line_rate.bytes_in(self.base_rtt).0.div_ceil(self.packet.0).max(1)
+    }
+
+    /// What a rate that is meant for a line of 100Gbps comes to on this one, in bits a second.
+    fn scaled(&self, rate: Rate) -> f64 {
+        rate.as_bps() as f64 * self.line_rate.as_bps() as f64 / 100e9
+    }
+
+    /// The pacing for so many bits a second. At the line's rate the link itself does the spacing.
+    fn pacing(&self, bps: f64) -> Option<Rate> {
+        Some(Rate::from_bps(bps as u64)).filter(|&rate| rate < self.line_rate)
+    }
 }
 
 /// A congestion control algorithm: the state of one flow.
@@ -141,6 +179,20 @@ pub trait CongestionControl: Send {
 
     /// The flow sends again after a time with nothing to send.
     fn on_resume(&mut self, _idle: Time, _window: &mut Window) {}
+
+    /// RoCE only: the flow starts, with a window that fills the path. This comes before `on_start`.
+    fn on_path(&mut self, _path: Path, _window: &mut Window) {}
+
+    /// RoCE only: the acknowledgement that `on_ack` is about to get has a record from each switch.
+    fn on_telemetry(&mut self, _hops: &[Hop]) {}
+
+    /// RoCE only: when to call [`on_timer`](Self::on_timer). It is asked after each other call.
+    fn next_timer(&self) -> Option<Time> {
+        None
+    }
+
+    /// RoCE only: that time has come.
+    fn on_timer(&mut self, _now: Time, _window: &mut Window) {}
 
     /// What it needs from the transport.
     fn needs(&self) -> Needs {

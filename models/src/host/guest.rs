@@ -3,7 +3,7 @@
 //! These packets belong to no flow of the plan. Their flow number says which host sent them, and
 //! their entropy which of its connections.
 
-use super::io::Binding;
+use super::binding::Binding;
 use super::{Host, Io, Socket};
 use crate::app::{AnyApp, App, Notice, Parcel};
 use crate::datagram::HEADERS;
@@ -66,7 +66,9 @@ impl Host {
     pub(super) fn notify(&mut self, first: Option<Notice>, cx: &mut Context<Self>) {
         let Some(mut app) = self.guest.as_mut().and_then(|guest| guest.app.take()) else { return };
         first.into_iter().for_each(|notice| app.notify(notice, self, cx));
-        while let Some(notice) = self.stack.as_mut().and_then(|stack| stack.notices.pop_front()) {
+        while let Some(notice) =
+            self.stack.as_mut().and_then(|stack| stack.seldom.as_mut()?.notices.pop_front())
+        {
             app.notify(notice, self, cx);
         }
         if let Some(guest) = &mut self.guest {
@@ -173,7 +175,7 @@ impl Host {
             Body::Segment(_) | Body::LastSegment(_) => guest.incoming.get(&peer).map(|&(socket, _)| socket),
             _ => guest.outgoing.get(&peer).copied(),
         };
-        match (socket.filter(|&socket| self.sockets[socket as usize].binding.entropy() == entropy), &body) {
+        match (socket.filter(|&socket| self.sockets[socket as usize].binding.entropy == entropy), &body) {
             (Some(socket), _) => {
                 self.drive(socket, cx, |endpoint, io| endpoint.on_packet(&body, envelope, io))
             }

@@ -1,91 +1,13 @@
-//! What an endpoint can do: send to its peer, set timers, and account for its flow.
+//! What an endpoint can do: send to its peer, and set timers.
 
 use super::Host;
-use super::stack::{Alarm, Held, SOCKET_TIMERS, Stack};
-use crate::app::{Notice, Parcel};
-use crate::internet::Plan;
-use crate::{Body, End, Internet, Packet};
-use paceline_core::{Bytes, Context, Ecn, Envelope, NodeId, Port, Time};
-use std::sync::Arc;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Ending {
-    Complete,
-    AllSent,
-    Stopped,
-    Failed,
-}
-
-/// One end's account of its flow.
-#[derive(Default)]
-pub(crate) struct Ledger {
-    pub delivered: u64,
-    pub retransmits: u64,
-    /// Datagrams that this end sent, less those that it received.
-    pub owed: i64,
-    /// When the flow last made progress here.
-    pub latest: Time,
-    pub ending: Option<Ending>,
-}
-
-/// The host's side of a socket.
-pub(super) struct Binding {
-    socket: u32,
-    flow: u32,
-    group: u32,
-    peer: NodeId,
-    entropy: u16,
-    class: u8,
-    timers: Option<u32>,
-    pub waiting: bool,
-    pub has_turn: bool,
-    pub closed: bool,
-    pub ledger: Ledger,
-}
-
-impl Binding {
-    pub fn new(socket: u32, flow: u32) -> Self {
-        Self {
-            socket,
-            flow,
-            group: 0,
-            peer: NodeId(0),
-            entropy: 0,
-            class: 0,
-            timers: None,
-            waiting: false,
-            has_turn: false,
-            closed: false,
-            ledger: Ledger::default(),
-        }
-    }
-
-    /// The binding of an application's socket on the host `own`.
-    pub fn for_app(socket: u32, own: NodeId, peer: NodeId, entropy: u16) -> Self {
-        Self { group: u32::MAX, peer, entropy, ..Self::new(socket, Internet::MOST_FLOWS + own.0) }
-    }
-
-    pub fn entropy(&self) -> u16 {
-        self.entropy
-    }
-
-    pub fn flow(&self) -> usize {
-        self.flow as usize
-    }
-
-    /// Gives back the timers of a socket that is gone without having closed.
-    pub fn abandon(&mut self, stack: &mut Stack) {
-        stack.free_timers(self.timers.take());
-    }
-
-    /// Copies what each packet needs out of the plan, where it would be a cache miss.
-    pub fn bind(&mut self, plan: &Plan, end: End) {
-        let flow = &plan.flows[self.flow()];
-        self.peer = if end == End::Sender { flow.to } else { flow.from };
-        (self.group, self.entropy, self.class) =
-            (plan.seats[self.flow()].group, plan.entropy(self.flow()), flow.class);
-    }
-}
+use super::binding::Binding;
+use super::nic::Purpose;
+use super::stack::{Alarm, Held, Owner, SOCKET_TIMERS, Stack};
+use crate::cc::Path;
+use crate::routing::Balance;
+use crate::{Body, Packet};
+use paceline_core::{Bytes, Context, Ecn, Envelope, Port, Stream, Time};
 
 /// An [`Endpoint`](crate::Endpoint)'s view of its host.
 pub struct Io<'a, 'b> {
@@ -155,19 +77,90 @@ impl Io<'_, '_> {
         clear
     }
 
+    /// Sends a packet if it is this flow's turn at the NIC, which keeps nothing waiting at its port.
+    /// If not, it returns `false` and `on_room` is called later.
+    #[inline(always)]
+    pub fn try_send_in_turn(&mut self, size: Bytes, ecn: Ecn, body: impl FnOnce() -> Body) -> bool {
+        self.in_turn(Purpose::Data, size, |io, port, envelope| {
+            io.cx.send(port, io.packet(body()), envelope.with_ecn(ecn))
+        })
+    }
+
+    /// Sends a packet of `size` that asks for `wanted` bytes, if the host's link has time for those.
+    /// If not, it returns `false` and `on_room` is called later.
+    #[inline]
+    pub fn try_pull(&mut self, wanted: Bytes, body: Body, size: Bytes) -> bool {
+        self.in_turn(Purpose::Pulls, wanted, |io, _, _| io.send_or_hold(body, size))
+    }
+
+    #[inline(always)]
+    fn in_turn(
+        &mut self,
+        purpose: Purpose,
+        size: Bytes,
+        send: impl FnOnce(&mut Self, Port, Envelope),
+    ) -> bool {
+        let Binding { socket, peer, entropy, flow, class, waiting: false, .. } = *self.binding else {
+            return false;
+        };
+        let (route, envelope) = (
+            self.stack.port_to(peer, entropy, self.cx),
+            Envelope::new(size).with_flow(flow).with_class(class),
+        );
+        // Packets without a route take their time too, or a flow would lose them all at once.
+        let nic = self.stack.nic(route.unwrap_or(Port(0)), purpose);
+        if !self.stack.nics[nic].is_clear(envelope, std::mem::take(&mut self.binding.has_turn), self.cx) {
+            self.binding.waiting = true;
+            self.stack.wait_for_turn(nic, socket, envelope, self.cx);
+            return false;
+        }
+        match route {
+            Ok(port) => send(self, port, envelope),
+            Err(cause) => self.cx.discard(cause),
+        }
+        self.stack.nics[nic].occupy(envelope, self.cx);
+        true
+    }
+
+    /// Whether it waits for a call of `on_room`, until which it cannot send.
+    #[inline]
+    pub fn is_waiting(&self) -> bool {
+        self.binding.waiting
+    }
+
+    /// Gives the following packets another entropy, and so another of the equal paths.
+    #[inline]
+    pub fn change_path(&mut self, stream: &mut Stream) {
+        self.binding.entropy = stream.below(1 << 16) as u16;
+    }
+
+    /// Whether the network keeps all packets with one entropy on one path.
+    #[inline]
+    pub fn keeps_order(&self) -> bool {
+        self.stack.plan.balance == Balance::Flow
+    }
+
+    /// The flow's path, for a packet and an answer of these sizes. Both ends get the same.
+    pub fn path(&self, packet: Bytes, answer: Bytes) -> Path {
+        self.stack.plan.path(self.binding.flow as usize, packet, answer)
+    }
+
     /// Sets one of the endpoint's four timers, numbered from 0.
     #[inline]
     pub fn set_timer(&mut self, timer: u8, time: Time) {
         assert!(timer < SOCKET_TIMERS, "an endpoint has four timers");
-        let block = *self.binding.timers.get_or_insert_with(|| self.stack.lend_timers(self.binding.socket));
-        self.cx.set_timer_at(self.stack.timer(Alarm::Socket { block, timer }), time);
+        let block = *self
+            .binding
+            .timers
+            .get_or_insert_with(|| self.stack.lend_timers(Owner::Socket(self.binding.socket)));
+        self.cx.set_timer_at(self.stack.timer(Alarm::Block { block, timer }), time);
     }
 
     /// Keeps a timer from firing.
     #[inline]
     pub fn cancel_timer(&mut self, timer: u8) {
         if let Some(block) = self.binding.timers.filter(|_| timer < SOCKET_TIMERS) {
-            self.cx.cancel_timer(self.stack.timer(Alarm::Socket { block, timer }));
+            self.cx.cancel_timer(self.stack.timer(Alarm::Block { block, timer }));
         }
     }
 
@@ -176,80 +169,9 @@ impl Io<'_, '_> {
         self.binding.timers.take().into_iter().for_each(|block| self.stack.return_timers(block, self.cx));
     }
 
-    /// Frees this endpoint. Packets that still come for it are ignored.
+    /// Frees this endpoint. Packets that still come for a receiver go to its transport's `answer_late`.
     pub fn close(&mut self) {
         self.release_timers();
-        self.binding.closed = true;
-    }
-
-    /// Counts payload that has reached the application at this end.
-    #[inline]
-    pub fn deliver(&mut self, payload: Bytes) {
-        self.binding.ledger.latest = self.now();
-        self.binding.ledger.delivered += if self.cx.is_measuring() { payload.0 } else { 0 };
-    }
-
-    /// Counts a packet that was sent again.
-    pub fn count_retransmit(&mut self) {
-        self.binding.ledger.retransmits += u64::from(self.cx.is_measuring());
-    }
-
-    /// Counts a datagram that must arrive for the flow to be complete.
-    #[inline]
-    pub fn expect_datagram(&mut self) {
-        self.binding.ledger.latest = self.now();
-        self.binding.ledger.owed += 1;
-    }
-
-    /// Counts the arrival of such a datagram, or of the reply to it.
-    #[inline]
-    pub fn deliver_datagram(&mut self, payload: Bytes) {
-        self.deliver(payload);
-        self.binding.ledger.owed -= 1;
-    }
-
-    /// Adds to the traffic's `latency_s`.
-    #[inline]
-    pub fn record_latency(&mut self, latency: Time) {
-        if let Some(group) = self.stack.plan.groups.get(self.binding.group as usize) {
-            self.cx.record_in(group.latency, latency);
-        }
-    }
-
-    /// Adds to the traffic's `rtt_s`.
-    #[inline]
-    pub fn record_rtt(&mut self, rtt: Time) {
-        if let Some(group) = self.stack.plan.groups.get(self.binding.group as usize) {
-            self.cx.record_in(group.rtt, rtt);
-        }
-    }
-
-    /// The flow is complete, as of the latest delivery.
-    pub fn complete(&mut self) {
-        self.binding.ledger.ending = Some(Ending::Complete);
-    }
-
-    /// No more datagrams will be sent. The flow is complete if they all arrive.
-    pub fn all_sent(&mut self) {
-        self.binding.ledger.ending = Some(Ending::AllSent);
-    }
-
-    /// The flow has reached its `stop`.
-    pub fn stop(&mut self) {
-        self.binding.ledger.ending = Some(Ending::Stopped);
-    }
-
-    pub(crate) fn tell_message(&mut self, parcel: Arc<Parcel>) {
-        self.stack.notices.push_back(Notice::Message(self.binding.peer, parcel));
-    }
-
-    pub(crate) fn tell_broken(&mut self) {
-        self.stack.notices.push_back(Notice::Broken(self.binding.peer));
-    }
-
-    /// Gives the flow up, and closes this endpoint.
-    pub fn give_up(&mut self) {
-        (self.binding.ledger.ending, self.binding.ledger.latest) = (Some(Ending::Failed), self.now());
-        self.close();
+        (self.binding.closed, self.binding.has_news) = (true, true);
     }
 }

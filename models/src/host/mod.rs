@@ -1,22 +1,27 @@
 //! The host, which ends flows, and the router, which is a host that forwards too.
 
+mod accounts;
+mod binding;
 mod guest;
 mod io;
+mod nic;
 mod stack;
+mod starts;
 
 use crate::app::Notice;
+pub(crate) use binding::{Ending, Ledger};
 use guest::Guest;
 pub use io::Io;
-pub(crate) use io::{Ending, Ledger};
 pub(crate) use stack::app_timer;
 
-use crate::internet::Plan;
-use crate::routing::choose;
-use crate::switch::forward;
-use crate::{End, Endpoint, Packet};
-use io::Binding;
-use paceline_core::{Context, Node, Port, Stream, Timer};
-use stack::{Alarm, Held, Stack};
+use crate::plan::Plan;
+use crate::switch::forward_with_telemetry;
+use crate::{Body, End, Endpoint, Packet, Switch};
+use binding::Binding;
+use paceline_core::{Bytes, Context, Hop, Node, Port, Stream, Time, Timer};
+use stack::{Alarm, Held, Owner, Stack};
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 use std::sync::Arc;
 
 /// One end of a flow. Its endpoint exists from the flow's start until it closes.
@@ -31,8 +36,8 @@ pub struct Host {
     forwards: bool,
     stack: Option<Stack>,
     sockets: Vec<Socket>,
-    /// The sockets whose flows have not started, the next one last.
-    unstarted: Vec<u32>,
+    /// The sockets whose flows wait for nothing but their time.
+    unstarted: BinaryHeap<Reverse<(Time, u32)>>,
     guest: Option<Box<Guest>>,
 }
 
@@ -56,21 +61,29 @@ impl Host {
         self.forwards
     }
 
-    /// Makes a socket for one end of a flow, and returns its number.
-    pub(crate) fn seat(&mut self, flow: u32, end: End) -> u32 {
+    pub(crate) fn expect_sockets(&mut self, count: usize) {
+        self.sockets.reserve_exact(count);
+    }
+
+    /// Makes a socket for the receiving end of a flow, and returns its number.
+    pub(crate) fn seat_receiver(&mut self, flow: u32) -> u32 {
         let socket = self.sockets.len() as u32;
-        // Most hosts have one socket for each end, and a vector's first growth is to four.
-        self.sockets.reserve_exact(usize::from(socket < 2));
         self.sockets.push(Socket { endpoint: None, binding: Binding::new(socket, flow) });
-        if end == End::Sender {
-            self.unstarted.push(socket);
+        socket
+    }
+
+    /// The same for the sending end, which starts at a time once so many waits are over.
+    pub(crate) fn seat_sender(&mut self, flow: u32, start: Time, waits: u32) -> u32 {
+        let socket = self.seat_receiver(flow);
+        self.sockets[socket as usize].binding.ledger = Ledger { start, waits, ..Ledger::default() };
+        if waits == 0 {
+            self.unstarted.reserve_exact(usize::from(self.unstarted.is_empty()));
+            self.unstarted.push(Reverse((start, socket)));
         }
         socket
     }
 
     pub(crate) fn connect(&mut self, plan: Arc<Plan>) {
-        let start = |socket: u32| plan.flows[self.sockets[socket as usize].binding.flow()].start;
-        self.unstarted.sort_by_key(|&socket| std::cmp::Reverse((start(socket), socket)));
         self.stack = Some(Stack::new(plan, self.guest.is_some()));
     }
 
@@ -88,8 +101,8 @@ impl Host {
         };
         if let Some(open) = endpoint {
             call(&mut **open, &mut Io { cx, stack, binding });
-            if binding.closed {
-                *endpoint = None;
+            if binding.has_news {
+                self.follow_up(socket, cx);
             }
         }
     }
@@ -100,35 +113,46 @@ impl Host {
         else {
             return;
         };
-        if !binding.closed {
-            let (plan, index) = (&stack.plan, binding.flow());
-            let flow = &plan.flows[index];
-            binding.bind(plan, end);
-            *endpoint =
-                Some(flow.transport.open(flow, end, Stream::from_hash(plan.hash(index) ^ end as u64)));
-        }
+        let (plan, index) = (&stack.plan, binding.flow as usize);
+        let flow = &plan.flows[index];
+        binding.bind(plan, end);
+        *endpoint = Some(flow.transport.open(flow, end, Stream::from_hash(plan.hash(index) ^ end as u64)));
     }
 
-    fn start_flows(&mut self, cx: &mut Context<Self>) {
-        while let (Some(&socket), Some(stack)) = (self.unstarted.last(), &self.stack) {
-            let start = stack.plan.flows[self.sockets[socket as usize].binding.flow()].start;
-            if start > cx.now() {
-                return cx.set_timer_at(stack.timer(Alarm::NextFlow), start);
-            }
-            self.unstarted.pop();
-            self.open(socket, End::Sender);
-            self.drive(socket, cx, |endpoint, io| endpoint.on_start(io));
+    /// Takes a packet for a socket that has closed.
+    #[inline(never)]
+    fn receive_late(&mut self, socket: u32, body: &Body, cx: &mut Context<Self>) {
+        let (binding, Some(stack)) = (&mut self.sockets[socket as usize].binding, &mut self.stack) else {
+            return;
+        };
+        let flow = stack.plan.flows[binding.flow as usize].clone();
+        if flow.to == cx.id() && binding.ledger.ending == Some(Ending::Complete) {
+            flow.transport.answer_late(&flow, body, &mut Io { cx, stack, binding });
         }
     }
 
     #[inline(never)]
     fn pass_on(&mut self, packet: Packet, cx: &mut Context<Self>) {
-        let routes = self.stack.as_ref().filter(|_| self.forwards).map(|stack| &*stack.plan.routes);
-        forward(
-            routes.and_then(|routes| choose(routes, cx.id(), packet.to, packet.entropy, cx.now())),
-            packet,
-            cx,
-        );
+        let stack = self.stack.as_mut().filter(|_| self.forwards);
+        let port = stack.and_then(|stack| stack.route(stack.plan.balance, packet.to, packet.entropy, cx));
+        forward_with_telemetry(port, packet, cx);
+    }
+
+    #[inline]
+    fn give_turn(&mut self, socket: u32, cx: &mut Context<Self>) {
+        self.sockets[socket as usize].binding.waiting = false;
+        self.drive(socket, cx, |endpoint, io| {
+            io.binding.has_turn = true;
+            endpoint.on_room(io);
+            io.binding.has_turn = false;
+        });
+    }
+
+    #[inline]
+    fn serve_nic(&mut self, nic: usize, cx: &mut Context<Self>) {
+        while let Some(socket) = self.stack.as_mut().and_then(|stack| stack.next_turn(nic, cx)) {
+            self.give_turn(socket, cx);
+        }
     }
 }
 
@@ -144,36 +168,47 @@ impl Node for Host {
     }
 
     #[inline(always)]
-    fn on_message(&mut self, packet: Packet, cx: &mut Context<Self>) {
+    fn on_message(&mut self, mut packet: Packet, cx: &mut Context<Self>) {
         if packet.to != cx.id() {
             return self.pass_on(packet, cx);
         }
         let envelope = cx.envelope();
         let seat = self.stack.as_ref().and_then(|stack| stack.plan.seats.get(envelope.flow() as usize));
         let Some(seat) = seat.filter(|_| packet.hops_left > 0) else {
-            return self.receive_for_app(packet, envelope, cx);
+            return match packet.body {
+                Body::Reached { .. } | Body::Released { .. } => self.hear(packet.body, cx),
+                _ => self.receive_for_app(packet, envelope, cx),
+            };
         };
         cx.consume();
         let socket = seat.sockets[usize::from(seat.receiver == packet.to)];
-        if self.sockets[socket as usize].endpoint.is_none() {
-            self.open(socket, End::Receiver);
+        match &self.sockets[socket as usize] {
+            Socket { endpoint: Some(_), .. } => {}
+            Socket { binding, .. } if binding.closed => return self.receive_late(socket, &packet.body, cx),
+            _ => self.open(socket, End::Receiver),
         }
-        self.drive(socket, cx, |endpoint, io| endpoint.on_packet(&packet.body, envelope, io));
+        self.drive(socket, cx, |endpoint, io| endpoint.on_packet_mut(&mut packet.body, envelope, io));
     }
 
     fn on_timer(&mut self, timer: Timer, cx: &mut Context<Self>) {
-        let Some(stack) = &self.stack else {
+        let Some(stack) = &mut self.stack else {
             return self.notify(Some(Notice::Timer(Timer(timer.0 / 2))), cx);
         };
         match stack.alarm(timer) {
             Alarm::NextFlow => self.start_flows(cx),
             Alarm::App(timer) => self.notify(Some(Notice::Timer(timer)), cx),
-            Alarm::Socket { block, timer } => {
-                self.drive(stack.owner_of(block), cx, |endpoint, io| endpoint.on_timer(timer, io));
-                if self.guest.is_some() {
-                    self.notify(None, cx);
+            Alarm::Block { block, timer } => match stack.owner_of(block) {
+                Owner::Nic(nic) => {
+                    stack.disarm(nic as usize);
+                    self.serve_nic(nic as usize, cx);
                 }
-            }
+                Owner::Socket(socket) => {
+                    self.drive(socket, cx, |endpoint, io| endpoint.on_timer(timer, io));
+                    if self.guest.is_some() {
+                        self.notify(None, cx);
+                    }
+                }
+            },
         }
     }
 
@@ -181,16 +216,22 @@ impl Node for Host {
         while let Some(held) = self.stack.as_mut().and_then(|stack| stack.next_held(port, cx)) {
             match held {
                 Held::Packet(packet, envelope) => cx.send(port, *packet, envelope),
-                Held::Turn(socket, _) => {
-                    self.sockets[socket as usize].binding.waiting = false;
-                    self.drive(socket, cx, |endpoint, io| {
-                        io.binding.has_turn = true;
-                        endpoint.on_room(io);
-                        io.binding.has_turn = false;
-                    });
-                }
+                Held::Turn(socket, _) => self.give_turn(socket, cx),
             }
         }
+        self.stack
+            .as_ref()
+            .and_then(|stack| stack.data_nic(port))
+            .into_iter()
+            .for_each(|nic| self.serve_nic(nic, cx));
+    }
+
+    fn trim(packet: &mut Packet) -> Option<Bytes> {
+        Switch::trim(packet)
+    }
+
+    fn stamp(packet: &mut Packet, hop: Hop) {
+        Switch::stamp(packet, hop);
     }
 
     /// Flows outlive their host's crash, and go on when it is back. An application's connections do not.

@@ -1,10 +1,11 @@
 //! What a host's sockets share: its ports, at which they take turns, and its timers.
 
 use super::Host;
+use super::nic::Nic;
 use crate::Packet;
 use crate::app::Notice;
-use crate::internet::Plan;
-use crate::routing::choose;
+use crate::plan::Plan;
+use crate::routing::{Balance, Balancer, choose};
 use crate::switch::NO_ROUTE;
 use paceline_core::{Context, Cut, Envelope, NodeId, Port, Timer};
 use std::collections::{BTreeMap, VecDeque};
@@ -16,7 +17,7 @@ pub(super) const SOCKET_TIMERS: u8 = 4;
 /// What a host's timer is for.
 pub(super) enum Alarm {
     NextFlow,
-    Socket { block: u32, timer: u8 },
+    Block { block: u32, timer: u8 },
     App(Timer),
 }
 
@@ -32,36 +33,50 @@ pub(super) enum Held {
     Turn(u32, Envelope),
 }
 
-pub(super) struct Stack {
-    pub plan: Arc<Plan>,
-    /// Only ports at which something waits have an entry, so this is nearly always empty.
+/// Who has a block of timers.
+#[derive(Clone, Copy)]
+pub(super) enum Owner {
+    Socket(u32),
+    Nic(u32),
+}
+
+/// What most hosts never need.
+#[derive(Default)]
+pub(super) struct Seldom {
+    /// Only ports at which something waits have an entry.
     held: BTreeMap<Port, VecDeque<Held>>,
-    /// The socket that has each block of timers. Blocks are reused, so finished flows cost no timers.
-    timer_owners: Vec<u32>,
-    free_blocks: Vec<u32>,
-    timer_shift: u32,
     /// What sockets have to tell the application.
     pub notices: VecDeque<Notice>,
+    pub balancer: Balancer,
+    /// How many of its causes each wait that this host counts has had.
+    pub counts: Vec<u32>,
+}
+
+pub(super) struct Stack {
+    pub plan: Arc<Plan>,
+    /// Blocks are reused, so finished flows cost no timers.
+    timer_owners: Vec<Owner>,
+    free_blocks: Vec<u32>,
+    timer_shift: u32,
+    pub nics: Vec<Nic>,
+    pub seldom: Option<Box<Seldom>>,
 }
 
 impl Stack {
     pub fn new(plan: Arc<Plan>, has_app: bool) -> Self {
-        let (held, notices) = Default::default();
-        Self {
-            plan,
-            held,
-            timer_shift: has_app.into(),
-            timer_owners: Vec::new(),
-            free_blocks: Vec::new(),
-            notices,
-        }
+        let (timer_owners, free_blocks, nics) = Default::default();
+        Self { plan, timer_shift: has_app.into(), timer_owners, free_blocks, nics, seldom: None }
+    }
+
+    pub fn seldom(&mut self) -> &mut Seldom {
+        self.seldom.get_or_insert_default()
     }
 
     #[inline]
     pub fn timer(&self, alarm: Alarm) -> Timer {
         match alarm {
             Alarm::NextFlow => Timer(0),
-            Alarm::Socket { block, timer } => {
+            Alarm::Block { block, timer } => {
                 Timer((1 + block * u32::from(SOCKET_TIMERS) + u32::from(timer)) << self.timer_shift)
             }
             Alarm::App(timer) => app_timer(timer),
@@ -74,13 +89,18 @@ impl Stack {
         match (number >> self.timer_shift).checked_sub(1) {
             _ if number & self.timer_shift != 0 => Alarm::App(Timer(number / 2)),
             None => Alarm::NextFlow,
-            Some(index) => Alarm::Socket { block: index / per_block, timer: (index % per_block) as u8 },
+            Some(index) => Alarm::Block { block: index / per_block, timer: (index % per_block) as u8 },
         }
     }
 
     /// The port for a packet, or the cause for which it is dropped.
     #[inline(always)]
-    pub fn port_to(&self, to: NodeId, entropy: u16, cx: &Context<Host>) -> Result<Port, &'static str> {
+    pub fn port_to(
+        &mut self,
+        to: NodeId,
+        entropy: u16,
+        cx: &mut Context<Host>,
+    ) -> Result<Port, &'static str> {
         if cx.link_count() == 1 && !self.plan.is_unusual {
             Ok(Port(0))
         } else {
@@ -89,59 +109,85 @@ impl Stack {
     }
 
     #[inline(never)]
-    fn look_up_port(&self, to: NodeId, entropy: u16, cx: &Context<Host>) -> Result<Port, &'static str> {
+    fn look_up_port(
+        &mut self,
+        to: NodeId,
+        entropy: u16,
+        cx: &mut Context<Host>,
+    ) -> Result<Port, &'static str> {
         if self.plan.is_unusual && cx.is_cut_off_from(to) {
             return Err(Cut::CAUSE);
         }
         let port = if self.plan.map.has_cloud {
             cx.port_to(to)
         } else {
-            choose(&*self.plan.routes, cx.id(), to, entropy, cx.now())
+            // A host that sprays blindly would wait at one port while another is idle.
+            let balance =
+                if self.plan.balance == Balance::Packet { Balance::Queue } else { self.plan.balance };
+            self.route(balance, to, entropy, cx)
         };
         port.ok_or(NO_ROUTE)
+    }
+
+    #[inline]
+    pub fn route(
+        &mut self,
+        balance: Balance,
+        to: NodeId,
+        entropy: u16,
+        cx: &mut Context<Host>,
+    ) -> Option<Port> {
+        if balance == Balance::Flow {
+            return choose(&*self.plan.routes, cx.id(), to, entropy, cx.now());
+        }
+        let ports = self.plan.routes.next_hops(cx.id(), to, cx.now());
+        self.seldom.get_or_insert_default().balancer.pick(balance, ports, (to, entropy), cx)
     }
 
     /// Whether a packet can go to a port now, without jumping the line.
     #[inline(always)]
     pub fn is_clear(&self, port: Port, envelope: Envelope, has_turn: bool, cx: &mut Context<Host>) -> bool {
-        (self.held.is_empty() || has_turn || !self.held.contains_key(&port)) && cx.has_room(port, envelope)
+        self.seldom.as_ref().is_none_or(|seldom| has_turn || !seldom.held.contains_key(&port))
+            && cx.has_room(port, envelope)
     }
 
     #[inline(never)]
     pub fn hold(&mut self, port: Port, held: Held, cx: &mut Context<Host>) {
-        self.held.entry(port).or_default().push_back(held);
+        self.seldom().held.entry(port).or_default().push_back(held);
         cx.await_room(port);
     }
 
     /// The first in line at a port, if there is room for it.
     pub fn next_held(&mut self, port: Port, cx: &mut Context<Host>) -> Option<Held> {
-        let line = self.held.get_mut(&port)?;
+        let held = &mut self.seldom.as_mut()?.held;
+        let line = held.get_mut(&port)?;
         match line.front() {
             Some(&(Held::Packet(_, envelope) | Held::Turn(_, envelope))) if !cx.has_room(port, envelope) => {
                 cx.await_room(port);
                 None
             }
             Some(_) => line.pop_front(),
-            None => self.held.remove(&port).and(None),
+            None => held.remove(&port).and(None),
         }
     }
 
     pub fn forget_held(&mut self) {
-        self.held.clear();
+        self.seldom.iter_mut().for_each(|seldom| seldom.held.clear());
+        self.nics.iter_mut().for_each(Nic::forget);
     }
 
     #[inline(never)]
-    pub fn lend_timers(&mut self, socket: u32) -> u32 {
+    pub fn lend_timers(&mut self, owner: Owner) -> u32 {
         let block = self.free_blocks.pop().unwrap_or_else(|| {
-            self.timer_owners.push(0);
+            self.timer_owners.push(owner);
             self.timer_owners.len() as u32 - 1
         });
-        self.timer_owners[block as usize] = socket;
+        self.timer_owners[block as usize] = owner;
         block
     }
 
     pub fn return_timers(&mut self, block: u32, cx: &mut Context<Host>) {
-        (0..SOCKET_TIMERS).for_each(|timer| cx.cancel_timer(self.timer(Alarm::Socket { block, timer })));
+        (0..SOCKET_TIMERS).for_each(|timer| cx.cancel_timer(self.timer(Alarm::Block { block, timer })));
         self.free_timers(Some(block));
     }
 
@@ -149,7 +195,7 @@ impl Stack {
         self.free_blocks.extend(block);
     }
 
-    pub fn owner_of(&self, block: u32) -> u32 {
+    pub fn owner_of(&self, block: u32) -> Owner {
         self.timer_owners[block as usize]
     }
 }

@@ -19,7 +19,7 @@ pub use token_bucket::TokenBucket;
 
 use paceline_core::{Amount, Bytes, Frame, Invalid, QueueContext};
 
-const DEFAULT_LIMIT: Amount = Amount::Packets(1_000);
+const DEFAULT_LIMIT: Amount = paceline_core::Fifo::DEFAULT_LIMIT;
 /// The cause under which a packet is counted that a queue drops before it is full.
 const EARLY_DROP: &str = "early_drop";
 

@@ -1,10 +1,13 @@
 //! Routing: which ports lead towards a destination, and which of them a flow takes.
 
+mod balance;
 mod fixed;
 mod map;
 mod shortest;
 mod tiers;
 
+pub use balance::Balance;
+pub(crate) use balance::Balancer;
 pub use fixed::{StaticRoute, WithStaticRoutes};
 pub use map::{Exit, Map, Role};
 pub use shortest::{Metric, ShortestPaths};

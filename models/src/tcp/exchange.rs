@@ -51,6 +51,10 @@ impl Transport for RequestResponse {
         })
     }
 
+    fn demands(&self) -> crate::Demands {
+        self.0.demands()
+    }
+
     fn ends(&self, _: &Flow) -> bool {
         self.1.count.is_some()
     }

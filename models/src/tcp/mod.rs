@@ -19,10 +19,11 @@ pub use exchange::{Exchanges, RequestResponse};
 pub(crate) use messages::{MessageReceiver, MessageSender};
 use receiver::Receiver;
 use sender::Sender;
+pub(crate) use wire::widen;
 pub use wire::{Acknowledgement, Segment};
 
 use crate::cc::{Algorithm, Echo, Needs};
-use crate::{Body, End, Endpoint, Flow, Framing, Io, Transport};
+use crate::{Body, Demands, End, Endpoint, Flow, Framing, Io, Transport};
 use paceline_core::{Amount, Bytes, Envelope, Invalid, Stream, Time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -86,9 +87,11 @@ struct Config {
 pub struct Tcp(Arc<Config>);
 
 impl Tcp {
-    /// TCP with the default settings.
+    /// TCP with the default settings. Panics if the algorithm is one for RoCE alone.
+    #[track_caller]
     pub fn new(algorithm: impl Into<Algorithm>) -> Self {
-        Self::configure(algorithm.into(), TcpSettings::default())
+        Self::with_settings(algorithm, TcpSettings::default())
+            .expect("the congestion control must work with TCP")
     }
 
     /// TCP with these settings, if they can be used.
@@ -109,7 +112,9 @@ impl Tcp {
             "receive_window",
             "hold at least one segment",
         )?;
-        Ok(Self::configure(algorithm.into(), settings))
+        let tcp = Self::configure(algorithm.into(), settings);
+        Invalid::unless(!tcp.0.needs.rdma, "cc", "be one that works with TCP, and this is one for `roce`")?;
+        Ok(tcp)
     }
 
     fn configure(algorithm: Algorithm, settings: TcpSettings) -> Self {
@@ -140,6 +145,19 @@ impl Transport for Tcp {
 
     fn framing(&self) -> Option<Framing> {
         Some(Framing { payload: self.0.settings.mss, headers: HEADERS })
+    }
+
+    fn demands(&self) -> Demands {
+        Demands::up_to(Bytes(self.0.settings.mss.0 + HEADERS.0))
+    }
+
+    fn answer_late(&self, flow: &Flow, body: &Body, io: &mut Io) {
+        let next = flow.size.map_or(0, |size| size.0.div_ceil(self.0.settings.mss.0)) as u32;
+        let ack = Acknowledgement { next, blocks: [(0, 0); 2], marked: false, duplicate: true };
+        match *body {
+            Body::Syn { sent, .. } => io.send_or_hold(Body::SynAck { echo: sent }, HEADERS),
+            _ => io.send_or_hold(Body::Ack(ack), HEADERS),
+        }
     }
 }
 
@@ -193,7 +211,7 @@ impl Endpoint for BulkReceiver {
         self.receiver.on_packet(body, envelope, io);
         if self.receiver.received() == self.size {
             io.complete();
-            io.release_timers();
+            io.close();
         }
     }
 

@@ -13,7 +13,7 @@ use crate::cc::CongestionControl;
 use crate::results::files::write_json;
 use crate::routing::Routing;
 use crate::topology::TopologyModel;
-use crate::traffic::TrafficModel;
+use crate::traffic::{SizesModel, TrafficModel, TransportModel};
 use crate::{App, Experiment, InputError, Node, Params, Queue, Registry, Results, Scenario};
 use clap::{Args, Parser, Subcommand};
 use exit::Failure;
@@ -105,6 +105,8 @@ impl Cli {
         congestion_control: [CongestionControl + Clone + Sync],
         routing: [Routing],
         traffic: [TrafficModel],
+        transport: [TransportModel],
+        sizes: [SizesModel],
         topology: [TopologyModel],
     }
 

@@ -44,7 +44,7 @@ impl Records {
                 }
                 self.log.iter_mut().try_for_each(|log| log.write_all(line.as_bytes()))
             }
-            (Entry::Point { .. }, None) => Ok(()),
+
             (Entry::Point { series, value }, Some(folder)) => {
                 if self.series.is_none() {
                     let table = self.series.insert(csv::Writer::from_writer(folder.create(folder::SERIES)?));
@@ -53,6 +53,7 @@ impl Records {
                 let row = (time.as_secs_f64(), cell(node), cell(series), value);
                 Ok(self.series.iter_mut().try_for_each(|table| table.serialize(&row))?)
             }
+            _ => Ok(()),
         }
     }
 

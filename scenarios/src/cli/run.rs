@@ -72,6 +72,7 @@ impl Run {
         if results.summary.interrupted {
             return Err(Failure::Interrupted);
         }
+        results.stalls().map_or(Ok(()), |stalls| Err(Failure::Run(stalls)))?;
         cli.checks
             .iter()
             .try_for_each(|check| check(&results))

@@ -6,6 +6,8 @@ mod nodes;
 mod routing;
 pub(crate) mod schema;
 mod setup;
+mod switches;
+mod traffic;
 mod wire;
 
 pub use links::LinkSettings;
@@ -13,13 +15,12 @@ pub(crate) use links::Settled;
 pub use nodes::Nodes;
 pub(crate) use nodes::{NodeKind, find as find_node};
 pub(crate) use setup::Named;
-pub use setup::{Choice, Control, File, QueueChoice, Setup};
+pub use setup::{Choice, Control, File, QueueChoice, Setup, SizesChoice, TransportChoice};
 
 use crate::document::Document;
 use crate::experiment::Provenance;
 use crate::topology::Blueprint;
-use crate::traffic::TrafficSetup;
-use crate::{Experiment, Fault, Internet, Invalid, Network, Part, Registry, Time, Traffic};
+use crate::{Experiment, Fault, Internet, Invalid, Network, Part, Registry, Time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use setup::{RoutingChoice, TopologyChoice, TrafficChoice};
@@ -51,7 +52,7 @@ pub(crate) struct Top {
     traffic: Option<Part<Named<Choice<TrafficChoice>>>>,
     /// What happens to links and nodes during the run.
     events: Vec<Part<events::EventSpec>>,
-    /// How long a signal between nodes takes. Without it, models cannot send signals.
+    /// How long a signal between nodes takes: a model's own, or word for a flow that waits for another.
     signal_delay: Option<Time>,
     /// How engines keep in step. It never changes the results.
     sync: Synchronisation,
@@ -80,6 +81,8 @@ impl Default for Top {
 struct Defaults {
     /// The settings of every link.
     link: Option<Part<LinkSettings>>,
+    /// The settings of every switch: a shared buffer, and what goes with it.
+    switch: Option<Part<switches::SwitchSettings>>,
 }
 
 #[derive(Deserialize, Serialize, JsonSchema)]
@@ -134,20 +137,19 @@ pub(crate) fn build(
     let mut internet = Internet::default();
     routing::configure(&blueprint, top.routing, &mut internet)?;
     let traffics = setup.entries(top.traffic)?;
-    for &(name, key, spec) in &traffics {
-        nodes::check_name(name).map_err(|message| Fault::at(key, message))?;
-        let job = setup.choose(&registry.traffics, spec.place, &["type"])?;
-        let earlier = internet.traffic.iter().map(|traffic| traffic.flows.len() as u64).sum();
-        let flows = job(&mut TrafficSetup::new(&mut blueprint, name, earlier))
-            .map_err(|fault| fault.within(spec.place))?;
-        internet.traffic.push(Traffic { name: name.to_owned(), flows });
+    traffic::add_all(&mut blueprint, &traffics, &mut internet)?;
+    if let Some(part) = top.defaults.switch {
+        switches::apply(&mut blueprint, part, &internet).map_err(|fault| fault.within(part.place))?;
     }
-
-    let (network, assumptions) = blueprint.finish(&mut internet);
+    let (network, mut assumptions) = (blueprint.finish(&mut internet), setup.assumptions.take());
     let mut experiment = Experiment::new(network, internet).map_err(|error| {
         let named = traffics.iter().find(|(name, ..)| *name == error.traffic);
         Fault::at(named.map_or(Document::ROOT, |&(_, key, _)| key), error)
     })?;
+    let signal_delay = experiment.installed.assumed_signal_delay;
+    assumptions.extend(signal_delay.map(|delay| {
+        format!("word between flows that wait for each other takes {delay}, as there is no `signal_delay`")
+    }));
     experiment.options.pacing = top.sync.pacing;
     experiment.provenance = Provenance { resolved: setup.resolved(), assumptions, setup: started.elapsed() };
     Ok(experiment)

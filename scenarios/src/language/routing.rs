@@ -2,9 +2,9 @@
 
 use super::Nodes;
 use super::setup::{Choice, RoutingChoice};
-use crate::routing::{StaticRoute, WithStaticRoutes};
+use crate::routing::{Balance, StaticRoute, WithStaticRoutes};
 use crate::topology::Blueprint;
-use crate::{Fault, Internet, NodeId, Part, Port, limits};
+use crate::{Fault, Internet, NodeId, Part, Port, Time, limits};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use std::num::NonZeroU16;
@@ -18,6 +18,23 @@ pub(super) struct SharedKeys {
     hop_limit: Option<NonZeroU16>,
     /// Routes that hold whatever the routing finds, and whatever fails.
     r#static: Option<Vec<Route>>,
+    /// How packets are spread over equal paths; by default `flow`.
+    balance: Option<Spreading>,
+    /// The gap that ends a flowlet; by default 50us.
+    flowlet_gap: Option<Time>,
+}
+
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Spreading {
+    /// Each flow keeps to one path, by a hash (ECMP).
+    Flow,
+    /// Each packet takes one at random.
+    Packet,
+    /// A flow takes a new one at random after a gap between its packets.
+    Flowlet,
+    /// Each packet takes the port that will be free first.
+    Queue,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -30,27 +47,45 @@ struct Route {
     via: Part<Nodes>,
 }
 
+fn key<T: serde::de::DeserializeOwned>(
+    setup: &crate::Setup,
+    part: Option<Part<Choice<RoutingChoice>>>,
+    key: &str,
+) -> Result<Option<T>, Fault> {
+    part.and_then(|part| setup.document().get(part.place, key))
+        .map_or(Ok(None), |place| setup.document().read(place))
+}
+
 pub(super) fn configure(
     blueprint: &Blueprint,
     part: Option<Part<Choice<RoutingChoice>>>,
     internet: &mut Internet,
 ) -> Result<(), Fault> {
-    let (setup, document) = (blueprint.setup(), blueprint.setup().document());
-    let Some(Part { place, .. }) = part else {
-        internet.routing = setup.default_of(&setup.registry.routings)?;
-        return Ok(());
+    let setup = blueprint.setup();
+    let base = match part {
+        Some(part) => setup.choose(
+            &setup.registry.routings,
+            part.place,
+            &["type", "hop_limit", "static", "balance", "flowlet_gap"],
+        )?,
+        None => setup.default_of(&setup.registry.routings)?,
     };
-    let base = setup.choose(&setup.registry.routings, place, &["type", "hop_limit", "static"])?;
-    let hop_limit = document
-        .get(place, "hop_limit")
-        .map(|place| document.read::<Option<NonZeroU16>>(place))
-        .transpose()?;
-    internet.hop_limit = hop_limit.flatten().map(NonZeroU16::get);
-
-    let mut routes = Vec::new();
-    for route in
-        document.get(place, "static").map_or(Ok(Vec::new()), |place| document.read::<Vec<Route>>(place))?
-    {
+    internet.hop_limit = key(setup, part, "hop_limit")?.map(NonZeroU16::get);
+    internet.balance = match (key(setup, part, "balance")?, key(setup, part, "flowlet_gap")?) {
+        (Some(Spreading::Flowlet), gap) => Balance::Flowlet(gap.unwrap_or(Time::from_micros(50))),
+        (_, Some(_)) => {
+            let fault = Fault::from(crate::Invalid {
+                key: "flowlet_gap",
+                message: "`flowlet_gap` must go with `balance: flowlet`".into(),
+            });
+            return Err(part.into_iter().fold(fault, |fault, part| fault.within(part.place)));
+        }
+        (Some(Spreading::Packet), _) => Balance::Packet,
+        (Some(Spreading::Queue), _) => Balance::Queue,
+        (Some(Spreading::Flow) | None, _) => Balance::Flow,
+    };
+    let mut routes = blueprint.static_routes.clone();
+    for route in key::<Vec<Route>>(setup, part, "static")?.unwrap_or_default() {
         let [senders, destinations, via] =
             [route.at, route.to, route.via].map(|nodes| blueprint.nodes(nodes));
         let (senders, destinations, via) = (senders?, destinations?, via?);

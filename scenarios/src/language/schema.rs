@@ -130,7 +130,9 @@ impl Registry {
         let models = json!({"description": "Other models for the topology's groups, by name.", "additionalProperties": kind});
         assembly.choice("topology", &self.topologies, json!({"properties": {"models": models}}));
         assembly.choice("routing", &self.routings, of(super::routing::SharedKeys::json_schema));
-        assembly.choice("traffic", &self.traffics, json!({}));
+        assembly.choice("traffic", &self.traffics, of(super::traffic::SharedKeys::json_schema));
+        assembly.choice("transport", &self.transports, json!({}));
+        assembly.choice("sizes", &self.sizes, json!({}));
         assembly.choice("queue", &self.queues, json!({}));
         assembly.choice("cc", &self.controls, json!({}));
         top["$schema"] = "http://json-schema.org/draft-07/schema#".into();

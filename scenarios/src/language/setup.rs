@@ -4,7 +4,7 @@ use super::{Top, schema};
 use crate::cc::Algorithm;
 use crate::document::{Document, Place};
 use crate::registry::{Entry, Keys, SchemaOf, Shelf};
-use crate::{Discipline, Fault, Part, Registry, Source, limits};
+use crate::{Discipline, Fault, Part, Registry, SizeDistribution, Source, Transport, limits};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 /// A name, the place of the name, and what it names.
-type NamedPart<'a, T> = (&'a str, Place, Part<T>);
+pub(super) type NamedPart<'a, T> = (&'a str, Place, Part<T>);
 
 /// A file that a scenario names, by a path that is relative to the scenario's own.
 #[derive(JsonSchema)]
@@ -43,7 +43,7 @@ macro_rules! kinds {
     )*};
 }
 
-kinds!(QueueChoice: "queue", Control: "cc", RoutingChoice: "routing", TrafficChoice: "traffic", TopologyChoice: "topology");
+kinds!(QueueChoice: "queue", Control: "cc", RoutingChoice: "routing", TrafficChoice: "traffic", TopologyChoice: "topology", TransportChoice: "transport", SizesChoice: "sizes");
 
 /// A map from names, in the order of the file.
 #[derive(JsonSchema)]
@@ -63,11 +63,12 @@ pub struct Setup<'a> {
     folder: &'a Path,
     pub(crate) registry: &'a Registry,
     resolutions: RefCell<BTreeMap<Place, Resolution>>,
+    pub(super) assumptions: RefCell<Vec<String>>,
 }
 
 impl<'a> Setup<'a> {
     pub(crate) fn new(document: &'a Arc<Document>, folder: &'a Path, registry: &'a Registry) -> Self {
-        Self { document, folder, registry, resolutions: RefCell::default() }
+        Self { document, folder, registry, resolutions: RefCell::default(), assumptions: RefCell::default() }
     }
 
     pub(crate) fn document(&self) -> &'a Arc<Document> {
@@ -101,6 +102,27 @@ impl<'a> Setup<'a> {
             Some(part) => self.choose(&self.registry.controls, part.place, &["type"]),
             None => self.default_of(&self.registry.controls),
         }
+    }
+
+    /// The transport that a part names, with its parameters; without one, RoCE.
+    pub fn transport(
+        &self,
+        part: Option<Part<Choice<TransportChoice>>>,
+    ) -> Result<Arc<dyn Transport>, Fault> {
+        match part {
+            Some(part) => self.choose(&self.registry.transports, part.place, &["type"]),
+            None => self.default_of(&self.registry.transports),
+        }
+    }
+
+    /// The distribution of flow sizes that a part names.
+    pub fn sizes(&self, part: Part<Choice<SizesChoice>>) -> Result<SizeDistribution, Fault> {
+        self.choose(&self.registry.sizes, part.place, &["type"])
+    }
+
+    /// Tells the user of something that had to be assumed.
+    pub fn assume(&self, assumption: impl Into<String>) {
+        self.assumptions.borrow_mut().push(assumption.into());
     }
 
     pub(crate) fn default_of<T>(&self, shelf: &Shelf<T>) -> Result<T, Fault> {

@@ -44,13 +44,13 @@ impl Results {
     fn write_flows(&self, to: impl Write) -> io::Result<()> {
         let header =
             "traffic,flow,from,to,status,size_bytes,start_s,fct_s,delivered_bytes,goodput_bps,retransmits";
-        let rows = self.flows().map(|result| {
+        let rows = self.installed.flows_in_brief(&self.outcome).map(|result| {
             let (flow, status): (_, Status) = (result.flow, result.status);
             (
                 (cell(result.traffic), result.index, self.name(flow.from), self.name(flow.to), status),
                 (
                     flow.size.map(|size| size.0),
-                    flow.start.as_secs_f64(),
+                    result.start.map(|start| start.as_secs_f64()),
                     result.fct().map(|fct| fct.as_secs_f64()),
                 ),
                 (result.delivered_bytes, result.goodput_bps, result.retransmits),
@@ -60,7 +60,7 @@ impl Results {
     }
 
     fn write_links(&self, to: impl Write) -> io::Result<()> {
-        let header = "from,to,packets,bytes,drops,marks,utilization,queue_mean_packets,queue_max_packets";
+        let header = "from,to,packets,bytes,drops,marks,utilization,queue_mean_packets,queue_max_packets,paused_s,trims";
         let (topology, warmup) = (&self.outcome.topology, self.outcome.warmup);
         let rows =
             topology.links().flat_map(|link| Side::BOTH.map(|side| (link, side))).map(|(link, side)| {
@@ -71,6 +71,8 @@ impl Results {
                         stats.utilization(warmup, self.end),
                         stats.queue_mean_packets(warmup, self.end),
                         stats.queue_max_packets,
+                        stats.paused.as_secs_f64(),
+                        stats.trims,
                     ),
                 )
             });

@@ -2,6 +2,7 @@
 
 pub(crate) mod files;
 pub(crate) mod folder;
+mod stalls;
 mod summary;
 pub(crate) mod text;
 

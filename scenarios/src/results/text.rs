@@ -1,7 +1,7 @@
 //! The summary that people read.
 
 use super::{Metric, Results};
-use crate::{Bytes, Rate, Summary, Time, TrafficResult};
+use crate::{Bytes, Rate, Side, Summary, Time, TrafficResult};
 use std::fmt;
 use std::time::Duration;
 
@@ -52,6 +52,17 @@ fn traffic(f: &mut fmt::Formatter, name: &str, traffic: &TrafficResult, has_size
         write!(f, ", {}", counted(traffic.retransmits, "retransmit"))?;
     }
     writeln!(f)?;
+    if let Some((collective, (time, bus))) =
+        traffic.collective.as_ref().and_then(|it| Some((it, it.time_s.zip(it.bus_bandwidth_bps)?)))
+    {
+        let (repeats, bus) = (counted(time.count, "repeat"), Rate::from_bps(bus as u64));
+        writeln!(
+            f,
+            "  collective  {} on {} ranks, bus bandwidth {bus:.4}  (mean of {repeats})",
+            seconds(time.mean),
+            collective.ranks
+        )?;
+    }
     type Show = fn(f64) -> String;
     let rows: [(_, _, Show); 4] = [
         (
@@ -71,6 +82,16 @@ fn traffic(f: &mut fmt::Formatter, name: &str, traffic: &TrafficResult, has_size
             "  {label:<11} {}  ({} unfinished)",
             figures(&summary, show),
             counted(traffic.unfinished, "flow")
+        )?;
+    }
+    for bin in traffic.slowdown_by_size.iter().filter(|_| traffic.slowdown_by_size.len() > 1) {
+        let slowdown = bin.slowdown.map_or(String::new(), |slowdown| figures(&slowdown, plain) + "  ");
+        let size = format!("to {}", Bytes(bin.up_to_bytes));
+        writeln!(
+            f,
+            "    {size:<9} {slowdown}({}, {} unfinished)",
+            counted(bin.flows, "flow"),
+            grouped(bin.unfinished)
         )?;
     }
     Ok(())
@@ -97,6 +118,14 @@ impl fmt::Display for Results {
             f,
             "Packets: {sent} sent, {delivered} delivered, {dropped} dropped{causes}, {in_flight} in flight"
         )?;
+        let topology = &self.outcome.topology;
+        let links = topology
+            .links()
+            .flat_map(|link| Side::BOTH.map(|side| (self.outcome.link(link, side).paused, link, side)));
+        if let Some((paused, link, side)) = links.filter(|link| link.0 > Time::ZERO).max() {
+            let [from, to] = <[_; 2]>::from(topology.ends(link, side)).map(|node| topology.names().of(node));
+            writeln!(f, "PFC: the link that was paused longest is {from} > {to}, for {paused:.4}")?;
+        }
         if self.outcome.warmup >= self.end && self.outcome.warmup > Time::ZERO {
             writeln!(
                 f,

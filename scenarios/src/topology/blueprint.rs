@@ -42,7 +42,10 @@ pub struct Blueprint<'a> {
     pub(crate) demands: Vec<(NodeId, NodeId, f64)>,
     weights: Vec<[u32; 2]>,
     tiers: Option<Tiers>,
-    assumptions: Vec<String>,
+    /// The node that each number of the topology's file stands for, if it numbers them.
+    pub(crate) numbered: Vec<NodeId>,
+    /// Routes that the topology's format implies.
+    pub(crate) static_routes: Vec<crate::routing::StaticRoute>,
 }
 
 impl<'a> Blueprint<'a> {
@@ -61,7 +64,8 @@ impl<'a> Blueprint<'a> {
             demands: Vec::new(),
             weights: Vec::new(),
             tiers: None,
-            assumptions: Vec::new(),
+            numbered: Vec::new(),
+            static_routes: Vec::new(),
         })
     }
 
@@ -85,9 +89,9 @@ impl<'a> Blueprint<'a> {
         }
     }
 
-    pub(crate) fn finish(self, internet: &mut Internet) -> (Network, Vec<String>) {
+    pub(crate) fn finish(self, internet: &mut Internet) -> Network {
         (internet.weights, internet.tiers) = (self.weights, self.tiers);
-        (self.network, self.assumptions)
+        self.network
     }
 
     /// The scenario, for its files and other parts.
@@ -230,6 +234,6 @@ impl<'a> Blueprint<'a> {
 
     /// Tells the user of something that had to be assumed.
     pub fn assume(&mut self, assumption: impl Into<String>) {
-        self.assumptions.push(assumption.into());
+        self.setup.assume(assumption);
     }
 }

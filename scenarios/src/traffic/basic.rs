@@ -1,10 +1,7 @@
 //! Traffic with one flow of one protocol for each pair.
 
-use super::{Pairs, Timing, TrafficModel, TrafficSetup};
-use crate::{
-    Bytes, Choice, Control, Exchanges, Fault, Flow, Invalid, OnOff, Part, Ping, RequestResponse, Tcp,
-    TcpSettings, Udp,
-};
+use super::{Pairs, TcpKeys, Timing, TrafficModel, TrafficSetup};
+use crate::{Exchanges, Fault, Flow, OnOff, Ping, RequestResponse, Udp};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -29,43 +26,6 @@ impl TrafficModel for PingTraffic {
         let Self(pairs, timing, ping) = self;
         ping.check()?;
         timing.apply(pairs.flows(ping, setup)?)
-    }
-}
-
-#[derive(Deserialize, JsonSchema)]
-struct ControlKey {
-    /// The congestion control: its name, or `{type: name, ...}` with its parameters.
-    #[schemars(extend("default" = "cubic"))]
-    cc: Option<Part<Choice<Control>>>,
-}
-
-/// The keys of any traffic that runs over TCP: `cc`, and those of [`TcpSettings`].
-#[derive(Deserialize, JsonSchema)]
-pub struct TcpKeys(ControlKey, TcpSettings);
-
-impl TcpKeys {
-    /// The transport that these keys describe.
-    pub fn transport(self, setup: &TrafficSetup) -> Result<Tcp, Fault> {
-        Ok(Tcp::with_settings(setup.setup().congestion_control(self.0.cc)?, self.1)?)
-    }
-}
-
-#[derive(Deserialize, JsonSchema)]
-struct Size {
-    /// The payload of each flow; without it they never end.
-    size: Option<Bytes>,
-}
-
-/// Bulk transfers over TCP.
-#[derive(Deserialize, JsonSchema)]
-pub(crate) struct TcpTraffic(Pairs, Timing, Size, TcpKeys);
-
-impl TrafficModel for TcpTraffic {
-    fn flows(self, setup: &mut TrafficSetup) -> Result<Vec<Flow>, Fault> {
-        let Self(pairs, timing, Size { size }, keys) = self;
-        Invalid::unless(size != Some(Bytes(0)), "size", "be above zero")?;
-        let flows = pairs.flows(keys.transport(setup)?, setup)?;
-        timing.apply(flows.into_iter().map(|flow| Flow { size, ..flow }).collect())
     }
 }
 

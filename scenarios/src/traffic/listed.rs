@@ -5,7 +5,8 @@ use crate::language::find_node;
 use crate::routing::Role;
 use crate::table::{Cell, read_rows};
 use crate::{
-    Arrivals, Bytes, Fault, File, Flow, InputError, Invalid, NodeId, Part, Rate, Transport, Udp, UnitError,
+    Arrivals, Bytes, Fault, File, Flow, InputError, Invalid, NodeId, Part, Rate, Source, Transport, Udp,
+    UnitError,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -42,6 +43,30 @@ fn quantity<T: FromStr<Err = UnitError>>(cell: &Cell, unit: &str) -> Result<T, I
         .map_err(|error| cell.error(error))
 }
 
+pub(super) fn csv_flows(
+    source: &Source,
+    transport: &Arc<dyn Transport>,
+    setup: &TrafficSetup,
+) -> Result<Vec<Flow>, InputError> {
+    let mut flows = Vec::new();
+    read_rows(
+        source,
+        [FROM, TO, &["start", "start_s"], &["size", "size_bytes"]],
+        |[from, to, start, size]| {
+            let (ends, bytes) = (ends(&from, &to, setup)?, quantity::<Bytes>(&size, "B")?);
+            if ends.0 == ends.1 || bytes.0 == 0 {
+                return Err(from.error("a flow needs two different ends, and a size above zero"));
+            }
+            flows.push(Flow {
+                start: quantity(&start, "s")?,
+                ..Flow::new(ends.0, ends.1, transport.clone()).with_size(bytes)
+            });
+            Ok(())
+        },
+    )?;
+    Ok(flows)
+}
+
 #[derive(Deserialize, JsonSchema)]
 struct TraceFile {
     /// A CSV file with the columns `from`, `to`, `start` and `size`; or `start_s` and `size_bytes`, without units.
@@ -55,19 +80,8 @@ pub(crate) struct TraceTraffic(TraceFile, Timing, TcpKeys);
 impl TrafficModel for TraceTraffic {
     fn flows(self, setup: &mut TrafficSetup) -> Result<Vec<Flow>, Fault> {
         let Self(TraceFile { file }, timing, keys) = self;
-        let (tcp, mut flows): (Arc<dyn Transport>, _) = (Arc::new(keys.transport(setup)?), Vec::new());
-        let columns = [FROM, TO, &["start", "start_s"], &["size", "size_bytes"]];
-        read_rows(&setup.setup().file(file)?, columns, |[from, to, start, size]| {
-            let (ends, bytes) = (ends(&from, &to, setup)?, quantity::<Bytes>(&size, "B")?);
-            if ends.0 == ends.1 || bytes.0 == 0 {
-                return Err(from.error("a flow needs two different ends, and a size above zero"));
-            }
-            flows.push(Flow {
-                start: quantity(&start, "s")?,
-                ..Flow::new(ends.0, ends.1, tcp.clone()).with_size(bytes)
-            });
-            Ok(())
-        })?;
+        let tcp: Arc<dyn Transport> = Arc::new(keys.transport(setup)?);
+        let flows = csv_flows(&setup.setup().file(file)?, &tcp, setup)?;
         Invalid::unless(!flows.is_empty(), "file", "have at least one flow")?;
         setup.expect_flows(flows.len() as u64)?;
         timing.apply(flows)

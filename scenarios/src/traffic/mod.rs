@@ -1,17 +1,45 @@
 //! Types of traffic: how a scenario's keys become flows.
 
 mod basic;
+mod collectives;
+mod flow_file;
+mod incast;
 mod listed;
 mod pairs;
+mod sizes;
+mod transfers;
+mod transports;
 
-pub use basic::TcpKeys;
-pub(crate) use basic::{OnOffTraffic, PingTraffic, RequestResponseTraffic, TcpTraffic, UdpTraffic};
+pub(crate) use basic::{OnOffTraffic, PingTraffic, RequestResponseTraffic, UdpTraffic};
+pub(crate) use collectives::{AllGather, AllReduce, AllToAll, ReduceScatter};
+pub(crate) use flow_file::FlowFile;
+pub(crate) use incast::Incast;
 pub(crate) use listed::{DemandTraffic, TraceTraffic};
 pub use pairs::{Pairs, Timing};
+pub(crate) use sizes::{CdfFile, Hadoop, WebSearch};
+pub(crate) use transfers::Transfers;
+pub(crate) use transports::RoceKeys;
+pub use transports::TcpKeys;
 
 use crate::routing::Role;
 use crate::topology::Blueprint;
-use crate::{Fault, Flow, Network, NodeId, Nodes, Part, Setup, Stream, limits};
+use crate::{
+    Fault, Flow, Network, NodeId, Nodes, Part, Rounds, Setup, SizeDistribution, Stream, Transport, Waits,
+    limits,
+};
+use std::sync::Arc;
+
+/// A transport for flows of a set size. The type is also its parameters.
+pub trait TransportModel {
+    /// The transport that they describe.
+    fn transport(self, setup: &Setup) -> Result<Arc<dyn Transport>, Fault>;
+}
+
+/// A distribution of flow sizes. The type is also its parameters.
+pub trait SizesModel {
+    /// The distribution that they describe.
+    fn distribution(self, setup: &Setup) -> Result<SizeDistribution, Fault>;
+}
 
 /// A type of traffic. The type is also its parameters.
 ///
@@ -26,12 +54,25 @@ pub trait TrafficModel {
 pub struct TrafficSetup<'a, 'b> {
     pub(crate) blueprint: &'a mut Blueprint<'b>,
     stream: Stream,
-    earlier_flows: u64,
+    first_flow: usize,
+    waits: &'a mut Waits,
+    pub(crate) rounds: Option<Rounds>,
 }
 
 impl<'a, 'b> TrafficSetup<'a, 'b> {
-    pub(crate) fn new(blueprint: &'a mut Blueprint<'b>, name: &str, earlier_flows: u64) -> Self {
-        Self { stream: Stream::named(blueprint.network().seed, &["traffic", name]), blueprint, earlier_flows }
+    pub(crate) fn new(
+        blueprint: &'a mut Blueprint<'b>,
+        name: &str,
+        first_flow: usize,
+        waits: &'a mut Waits,
+    ) -> Self {
+        Self {
+            stream: Stream::named(blueprint.network().seed, &["traffic", name]),
+            blueprint,
+            first_flow,
+            waits,
+            rounds: None,
+        }
     }
 
     /// The scenario, for its files and other parts.
@@ -49,6 +90,16 @@ impl<'a, 'b> TrafficSetup<'a, 'b> {
         &mut self.stream
     }
 
+    /// The number that this traffic's first flow will have among all.
+    pub fn first_flow(&self) -> usize {
+        self.first_flow
+    }
+
+    /// Which flows wait for which, by those numbers.
+    pub fn waits(&mut self) -> &mut Waits {
+        self.waits
+    }
+
     /// The nodes that a part names, all of which can end traffic.
     pub fn hosts(&self, part: Part<Nodes>) -> Result<Vec<NodeId>, Fault> {
         let nodes = self.blueprint.nodes_where(part, Role::ends_traffic)?;
@@ -63,6 +114,6 @@ impl<'a, 'b> TrafficSetup<'a, 'b> {
 
     /// Refuses at once to go on, if so many flows would be too many.
     pub fn expect_flows(&self, count: u64) -> Result<(), Fault> {
-        Ok(limits::check(self.earlier_flows.saturating_add(count), limits::FLOWS, "flows")?)
+        Ok(limits::check(count.saturating_add(self.first_flow as u64), limits::FLOWS, "flows")?)
     }
 }

@@ -10,15 +10,15 @@ use std::sync::Arc;
 #[derive(Deserialize, JsonSchema)]
 pub struct Pairs {
     /// The senders.
-    from: Part<Nodes>,
+    pub(super) from: Part<Nodes>,
     /// The receivers.
-    to: Part<Nodes>,
+    pub(super) to: Part<Nodes>,
     /// How senders are matched with receivers.
     #[serde(default)]
-    pattern: Pattern,
+    pub(super) pattern: Pattern,
     /// How many flows each pair has.
     #[serde(default = "one")]
-    parallel: u32,
+    pub(super) parallel: u32,
 }
 
 fn one() -> u32 {
@@ -31,7 +31,7 @@ fn one() -> u32 {
 pub struct Timing {
     /// When the first flow starts.
     start: Time,
-    /// When the flows stop offering new data.
+    /// When the flows stop offering new data; with a `load`, when they stop arriving.
     stop: Option<Time>,
     /// The gap between one flow's start and the next.
     stagger: Time,
@@ -40,10 +40,21 @@ pub struct Timing {
 }
 
 impl Pairs {
+    pub(super) const NO_FLOW: &str =
+        "there is no flow, as each sender is paired with itself; try `pattern: permutation` or `all_to_all`";
+
     /// The flows of every pair, all at time zero.
     pub fn flows(
         self,
         transport: impl Transport + 'static,
+        setup: &mut TrafficSetup,
+    ) -> Result<Vec<Flow>, Fault> {
+        self.flows_over(Arc::new(transport), setup)
+    }
+
+    pub(super) fn flows_over(
+        self,
+        transport: Arc<dyn Transport>,
         setup: &mut TrafficSetup,
     ) -> Result<Vec<Flow>, Fault> {
         Invalid::unless(self.parallel > 0, "parallel", "be at least 1")?;
@@ -53,9 +64,8 @@ impl Pairs {
         )?;
         let pairs = self.pattern.pairs(&from, &to, setup.rng())?;
         if pairs.is_empty() {
-            return Err("there is no flow, as each sender is paired with itself; try `pattern: permutation` or `all_to_all`".into());
+            return Err(Self::NO_FLOW.into());
         }
-        let transport: Arc<dyn Transport> = Arc::new(transport);
         let copies =
             |(from, to)| std::iter::repeat_n(Flow::new(from, to, transport.clone()), self.parallel as usize);
         Ok(pairs.into_iter().flat_map(copies).collect())
@@ -63,14 +73,30 @@ impl Pairs {
 }
 
 impl Timing {
+    /// For how long flows arrive.
+    pub(super) fn period(self, setup: &TrafficSetup) -> Result<Time, Fault> {
+        Invalid::unless(self.stop.is_none_or(|stop| stop > self.start), "stop", "be later than the start")?;
+        let stop = self.stop.or(setup.network().duration);
+        Ok(stop
+            .ok_or("flows would arrive for ever: give this a `stop`, or the scenario a `duration`")?
+            .saturating_sub(self.start))
+    }
+
+    /// The same as `apply` for flows that arrive until the stop, and then finish.
+    pub(super) fn apply_to_arrivals(self, flows: Vec<Flow>) -> Result<Vec<Flow>, Fault> {
+        Invalid::unless(self.stagger == Time::ZERO, "stagger", "not go with flows that keep arriving")?;
+        Self { stop: None, ..self }.apply(flows)
+    }
+
     /// Delays each flow by the start and its share of the stagger, and sets its stop and class.
     pub fn apply(self, mut flows: Vec<Flow>) -> Result<Vec<Flow>, Fault> {
         Invalid::unless(self.stop.is_none_or(|stop| stop > self.start), "stop", "be later than the start")?;
         Invalid::unless(self.class < Envelope::CLASSES, "class", "be from 0 to 7")?;
         let mut delay = self.start;
         for flow in &mut flows {
-            (flow.start, flow.stop, flow.class) =
-                (flow.start.saturating_add(delay), self.stop.unwrap_or(Time::NEVER), self.class);
+            flow.start = flow.start.saturating_add(delay);
+            flow.stop = flow.stop.saturating_add(delay).min(self.stop.unwrap_or(Time::NEVER));
+            flow.class = if self.class > 0 { self.class } else { flow.class };
             Invalid::unless(flow.start != Time::NEVER, "stagger", "let the last flow start within 213 days")?;
             delay = delay.saturating_add(self.stagger);
         }

@@ -97,3 +97,24 @@ pub fn seeded(cases: u32) -> proptest::test_runner::Config {
 pub fn run_with(registry: &Registry, text: &str, sets: &[&str]) -> Results {
     same_with(|| try_build_with(registry, text, sets).unwrap(), Options::engines(3))
 }
+
+/// Sixteen hosts at 100Gbps, on which a byte takes 80ps, around a lossless switch.
+pub const RACK: &str = "
+topology: {type: star, hosts: 16}
+defaults: {link: {rate: 100Gbps, latency: 1us}, switch: {buffer: 2MB, pfc: true}}
+traffic: {t: {type: roce, from: host, to: host0, cc: none, size: 200kB}}
+";
+
+/// Two leaves with four hosts each, and four spines.
+pub const TWO_LEAVES: &str = "
+topology: {type: leaf_spine, leaves: 2, spines: 4, hosts_per_leaf: 4}
+defaults: {link: {rate: 100Gbps, latency: 1us}, switch: {buffer: 4MB, pfc: true}}
+traffic: {t: {type: roce, from: host0, to: host4, cc: none, size: 1MB}}
+";
+
+/// The longest completion time of the traffic `t`, all of whose flows must have completed.
+#[track_caller]
+pub fn last_fct(results: &Results) -> f64 {
+    assert_eq!(results.summary.traffic["t"].unfinished, 0);
+    results.summary.traffic["t"].fct_s.unwrap().max
+}

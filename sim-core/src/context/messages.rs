@@ -39,15 +39,28 @@ impl<N: Node> Context<'_, N> {
     /// Passes on the message in hand, in its envelope. It counts as the same packet, not as a new one.
     #[inline(always)]
     pub fn forward(&mut self, port: Port, message: N::Message) {
-        self.kernel.tally.sent += u64::from(!std::mem::take(&mut self.kernel.holding));
+        self.let_go();
         self.transmit(port, message, self.kernel.envelope);
+    }
+
+    /// The same, and the port [stamps](Node::stamp) the message: a shared buffer's as it leaves, any other at once.
+    pub fn forward_stamped(&mut self, port: Port, message: N::Message) {
+        let Some(index) = self.link_at(port) else { return self.forward(port, message) };
+        self.let_go();
+        self.state.ports.send_stamped::<N>(index, self.kernel.envelope, message, self.kernel);
+    }
+
+    /// Takes the packet in hand, or else counts a new one.
+    #[inline(always)]
+    fn let_go(&mut self) {
+        self.kernel.tally.sent += u64::from(!std::mem::take(&mut self.kernel.holding));
     }
 
     /// Counts the message in hand as dropped for `cause`, and not as delivered.
     ///
     /// With no message in hand, it counts a new one that could not even be sent.
     pub fn discard(&mut self, cause: &'static str) {
-        self.kernel.tally.sent += u64::from(!std::mem::take(&mut self.kernel.holding));
+        self.let_go();
         self.kernel.tally.drop(cause);
     }
 
@@ -59,8 +72,8 @@ impl<N: Node> Context<'_, N> {
 
     #[inline(always)]
     fn transmit(&mut self, port: Port, message: N::Message, envelope: Envelope) {
-        match self.state.ports.get_mut(port.index()) {
-            Some(port) => port.send(envelope, message, self.kernel),
+        match self.link_at(port) {
+            Some(index) => self.state.ports.send::<N>(index, envelope, message, self.kernel),
             None => self.transmit_in_cloud(port, Payload::new(message), envelope),
         }
     }
@@ -93,29 +106,6 @@ impl<N: Node> Context<'_, N> {
             self.fail(format!("it sent to node number {}, but there are {count} nodes", node.0));
         }
         node.0 < count
-    }
-
-    /// Whether a port's queue would take such a message now.
-    #[inline(always)]
-    pub fn has_room(&mut self, port: Port, size: impl Into<Envelope>) -> bool {
-        self.state.ports.get_mut(port.index()).is_none_or(|port| port.has_room(size.into(), self.kernel))
-    }
-
-    /// Asks for one call of [`Node::on_room`], when the next packet leaves a link's queue.
-    pub fn await_room(&mut self, port: Port) {
-        self.note_immediate();
-        match self.state.ports.get_mut(port.index()) {
-            Some(port) => port.await_room(self.kernel),
-            None => self.fail(format!("it waited for room at port {}, which is not a link's", port.0)),
-        }
-    }
-
-    /// How many packets wait at a port.
-    pub fn queue_length(&mut self, port: Port) -> u64 {
-        self.state.ports.get_mut(port.index()).map_or(0, |port| {
-            port.catch_up(self.kernel.now, self.kernel);
-            port.queue_length(self.kernel.now)
-        })
     }
 
     /// The envelope of the message in hand, with any mark that a queue has set.

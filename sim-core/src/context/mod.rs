@@ -2,11 +2,12 @@
 
 mod messages;
 mod observations;
+mod ports;
 mod surroundings;
 mod time;
 
 use crate::kernel::Kernel;
-use crate::node::NodeState;
+use crate::resident::NodeState;
 use crate::{Node, Stream};
 use std::marker::PhantomData;
 

@@ -47,6 +47,11 @@ impl<N: Node> Context<'_, N> {
         }
     }
 
+    /// Hands a number to the run's observer as an [`Entry::Reading`]. It is in no metric.
+    pub fn report(&mut self, gauge: u8, subject: u32, value: u64) {
+        self.write(Entry::Reading { gauge, subject, value });
+    }
+
     /// Logs a line, if this node's logs are wanted. With `format_args!` it costs nothing if they are not.
     #[inline]
     pub fn log(&mut self, line: impl Display) {

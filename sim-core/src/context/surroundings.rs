@@ -67,7 +67,7 @@ impl<N: Node> Context<'_, N> {
     /// How many links this node has; their ports come first.
     #[inline]
     pub fn link_count(&self) -> u32 {
-        self.state.ports.len() as u32
+        self.state.ports.each.len() as u32
     }
 
     /// Every port.
@@ -92,17 +92,17 @@ impl<N: Node> Context<'_, N> {
 
     #[inline]
     pub(super) fn peer_if_any(&self, port: Port) -> Option<NodeId> {
-        if let Some(port) = self.state.ports.get(port.index()) {
+        if let Some(port) = self.state.ports.each.get(port.index()) {
             return Some(port.peer());
         }
-        let other = port.0 - self.state.ports.len() as u32;
+        let other = port.0 - self.state.ports.each.len() as u32;
         (port.0 < self.port_count()).then(|| NodeId(other + u32::from(other >= self.id().0)))
     }
 
     /// The first port that leads straight to a node.
     #[inline]
     pub fn port_to(&self, node: NodeId) -> Option<Port> {
-        let linked = self.state.ports.iter().position(|port| port.peer() == node);
+        let linked = self.state.ports.each.iter().position(|port| port.peer() == node);
         linked.map(|index| Port(index as u32)).or_else(|| self.cloud_port_to(node))
     }
 
@@ -110,6 +110,6 @@ impl<N: Node> Context<'_, N> {
     pub(super) fn cloud_port_to(&self, node: NodeId) -> Option<Port> {
         let reachable =
             self.kernel.world.topology.cloud.is_some() && node != self.id() && node.0 < self.node_count();
-        reachable.then(|| Port(self.state.ports.len() as u32 + node.0 - u32::from(node > self.id())))
+        reachable.then(|| Port(self.state.ports.each.len() as u32 + node.0 - u32::from(node > self.id())))
     }
 }

@@ -8,9 +8,7 @@ pub(crate) struct Line {
     pub free_at: Time,
     /// The picoseconds of a byte, at the usual rates for which that is a small whole number.
     whole_if_exact: Option<NonZeroU32>,
-    /// A byte takes `whole + part / rate` picoseconds.
-    whole: u64,
-    part: u64,
+    /// In picoseconds over the rate.
     carry: u64,
     pub rate: Rate,
 }
@@ -19,7 +17,7 @@ impl Line {
     pub fn new(rate: Rate) -> Self {
         let (whole, part) = (Rate::BYTE_PICOS / rate.as_bps(), Rate::BYTE_PICOS % rate.as_bps());
         let whole_if_exact = NonZeroU32::new(whole as u32).filter(|_| part == 0 && whole < 1 << 31);
-        Self { free_at: Time::ZERO, whole_if_exact, whole, part, carry: 0, rate }
+        Self { free_at: Time::ZERO, whole_if_exact, carry: 0, rate }
     }
 
     pub fn set_rate(&mut self, rate: Rate) {
@@ -34,10 +32,20 @@ impl Line {
         let duration = match self.whole_if_exact {
             // The factors have at most 31 and 33 bits, so this cannot overflow.
             Some(whole) => Time::from_picos(u64::from(whole.get()).wrapping_mul(bytes)),
-            None => self.duration_with_carry(bytes),
+            None => {
+                let duration;
+                (duration, self.carry) = self.duration_and_carry(bytes);
+                duration
+            }
         };
         self.free_at = start + duration;
         duration
+    }
+
+    /// When it will be free if so many more bytes follow back to back.
+    #[inline]
+    pub fn free_after(&self, bytes: u64) -> Time {
+        if bytes == 0 { self.free_at } else { self.free_at.saturating_add(self.duration_and_carry(bytes).0) }
     }
 
     /// The bytes that have been sent back to back from `start` on, if a byte takes a picosecond or more.
@@ -48,11 +56,10 @@ impl Line {
     }
 
     #[inline(never)]
-    fn duration_with_carry(&mut self, bytes: u64) -> Time {
-        let (parts, rate) =
-            (u128::from(self.part) * u128::from(bytes) + u128::from(self.carry), self.rate.as_bps());
-        let picos = (parts / u128::from(rate)) as u64;
-        self.carry = (parts - u128::from(picos) * u128::from(rate)) as u64;
-        Time::from_picos(self.whole) * bytes + Time::from_picos(picos)
+    fn duration_and_carry(&self, bytes: u64) -> (Time, u64) {
+        let parts = u128::from(Rate::BYTE_PICOS) * u128::from(bytes) + u128::from(self.carry);
+        let rate = u128::from(self.rate.as_bps());
+        let picos = parts / rate;
+        (Time::from_picos(picos.try_into().unwrap_or(u64::MAX)), (parts - picos * rate) as u64)
     }
 }

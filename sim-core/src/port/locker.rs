@@ -1,5 +1,6 @@
 //! Where a port keeps the messages of the packets in its queue.
 
+use crate::Envelope;
 use crate::payload::Payload;
 use std::num::NonZeroU64;
 
@@ -8,27 +9,37 @@ pub(crate) struct Ticket(NonZeroU64);
 
 #[derive(Default)]
 pub(crate) struct Locker {
-    payloads: Vec<Payload>,
+    packets: Vec<(Envelope, Payload)>,
     free: Vec<u32>,
+    /// The packets that the queue has just dropped, each with the cause.
+    pub dropped: Vec<(Ticket, &'static str)>,
 }
 
 impl Locker {
     #[inline(always)]
-    pub fn store<M: Send + 'static>(&mut self, message: M) -> Ticket {
+    pub fn store<M: Send + 'static>(&mut self, envelope: Envelope, message: M) -> Ticket {
         let index = self.free.pop().map_or_else(|| self.grow(), |index| index as usize);
-        self.payloads[index].fill(message);
+        let packet = &mut self.packets[index];
+        packet.0 = envelope;
+        packet.1.fill(message);
         Ticket(NonZeroU64::MIN.saturating_add(index as u64))
     }
 
     #[inline(never)]
     fn grow(&mut self) -> usize {
-        self.payloads.push(Payload::EMPTY);
-        self.payloads.len() - 1
+        self.packets.push((Envelope::NONE, Payload::EMPTY));
+        self.packets.len() - 1
     }
 
+    /// The message, and its envelope as it was before the queue could mark it.
     #[inline(always)]
-    pub fn claim(&mut self, Ticket(number): Ticket) -> Payload {
+    pub fn claim(&mut self, Ticket(number): Ticket) -> (Envelope, Payload) {
         self.free.push(number.get() as u32 - 1);
-        self.payloads[number.get() as usize - 1].detach()
+        let packet = &mut self.packets[number.get() as usize - 1];
+        (packet.0, packet.1.detach())
+    }
+
+    pub fn empty(&mut self) -> impl Iterator<Item = (Envelope, Payload)> + use<> {
+        std::mem::take(self).packets.into_iter().filter(|packet| packet.1.as_any().is_some())
     }
 }

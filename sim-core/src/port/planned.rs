@@ -94,7 +94,7 @@ impl Planned {
             marked |= self.admit((start, envelope.size().0 as u32), is_longest, counters, kernel)?;
         }
         counters.marks += u64::from(envelope.mark_if(marked));
-        counters.waiting += u128::from(start.as_picos() - now.as_picos());
+        counters.waiting.add(1, Time::from_picos(start.as_picos() - now.as_picos()));
         self.tail = tail + 1;
         Some(start)
     }
@@ -170,8 +170,8 @@ impl Planned {
         }
     }
 
-    /// What has been counted in advance for packets that leave the queue at `now` or later.
-    pub fn still_to_come(&mut self, outlet: &Outlet, now: Time) -> Counters {
+    /// Takes off what has been counted in advance for packets that leave the queue at `now` or later.
+    pub fn take_off_future(&mut self, outlet: &Outlet, now: Time, counters: &mut Counters) {
         let just_before = now.saturating_sub(Time::TICK);
         let packets = self.length(just_before);
         let bytes = match &mut self.byte_count {
@@ -182,8 +182,7 @@ impl Planned {
                     - packets * u64::from(outlet.overhead)
             }
         };
-        let waiting =
-            (1..=packets as usize).map(|back| u128::from((self.departure(back) - now).as_picos())).sum();
-        Counters { packets, bytes, waiting, longest: packets, ..Counters::default() }
+        (1..=packets as usize).for_each(|back| counters.waiting.take_off(1, self.departure(back) - now));
+        (counters.packets, counters.bytes) = (counters.packets - packets, counters.bytes - bytes);
     }
 }

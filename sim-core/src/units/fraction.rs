@@ -55,4 +55,5 @@ impl fmt::Display for Fraction {
     }
 }
 
+super::compact_as!(Fraction, u64);
 written_as_text!(Fraction, "a fraction, such as 0.1% or 0.001");

@@ -45,12 +45,38 @@ impl<T: FromStr<Err = UnitError>> serde::de::Visitor<'_> for TextVisitor<T> {
     }
 }
 
+/// A quantity's form in messages, which is quicker than its text.
+trait Compact {
+    type Form;
+
+    fn compact(self) -> Self::Form;
+    fn expand(form: Self::Form) -> Self;
+}
+
+/// Gives a quantity that is one number that form.
+macro_rules! compact_as {
+    ($quantity:ident, $form:ty) => {
+        impl super::Compact for $quantity {
+            type Form = $form;
+
+            fn compact(self) -> $form {
+                self.0
+            }
+
+            fn expand(form: $form) -> Self {
+                Self(form)
+            }
+        }
+    };
+}
+use compact_as;
+
 /// Gives a quantity its serde and schema forms, which are the text that `Display` writes.
 macro_rules! written_as_text {
     ($quantity:ident, $expected:literal) => {
         impl serde::Serialize for $quantity {
             fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                serializer.collect_str(self)
+                if serializer.is_human_readable() { serializer.collect_str(self) } else { super::Compact::compact(*self).serialize(serializer) }
             }
         }
 
@@ -60,7 +86,7 @@ macro_rules! written_as_text {
                 if deserializer.is_human_readable() {
                     deserializer.deserialize_any(visitor)
                 } else {
-                    deserializer.deserialize_str(visitor)
+                    serde::Deserialize::deserialize(deserializer).map(super::Compact::expand)
                 }
             }
         }

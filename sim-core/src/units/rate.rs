@@ -32,6 +32,12 @@ impl Rate {
         self.0.get()
     }
 
+    /// The whole bytes that pass in a time at this rate.
+    pub fn bytes_in(self, time: Time) -> Bytes {
+        let bytes = u128::from(time.as_picos()) * u128::from(self.as_bps()) / u128::from(Self::BYTE_PICOS);
+        Bytes(bytes.try_into().unwrap_or(u64::MAX))
+    }
+
     /// How long `size` takes at this rate, rounded down; [`Time::NEVER`] if that is too long.
     pub fn time_for(self, size: Bytes) -> Time {
         let picos = u128::from(size.0) * u128::from(Self::BYTE_PICOS) / u128::from(self.as_bps());
@@ -75,4 +81,5 @@ impl fmt::Display for Rate {
     }
 }
 
+super::compact_as!(Rate, NonZeroU64);
 written_as_text!(Rate, "a rate, such as 100Mbps");

@@ -40,6 +40,7 @@ impl fmt::Display for Bytes {
     }
 }
 
+super::compact_as!(Bytes, u64);
 written_as_text!(Bytes, "a size, such as 1500B");
 
 /// A length of queue or window, counted in packets or in bytes.
@@ -95,6 +96,21 @@ impl fmt::Display for Amount {
             Self::Packets(packets) => write!(f, "{packets} packets"),
             Self::Bytes(bytes) => bytes.fmt(f),
         }
+    }
+}
+
+impl super::Compact for Amount {
+    type Form = (bool, u64);
+
+    fn compact(self) -> Self::Form {
+        match self {
+            Self::Packets(packets) => (true, packets),
+            Self::Bytes(bytes) => (false, bytes.0),
+        }
+    }
+
+    fn expand((in_packets, count): Self::Form) -> Self {
+        if in_packets { Self::Packets(count) } else { Self::Bytes(Bytes(count)) }
     }
 }
 

@@ -157,4 +157,5 @@ impl fmt::Display for Time {
     }
 }
 
+super::compact_as!(Time, u64);
 written_as_text!(Time, "a time, such as 10ms");

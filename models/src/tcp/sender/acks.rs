@@ -70,6 +70,7 @@ impl Sender {
                 .and_then(|sampler| sampler.take_sample(self.board.first, self.rtt.least)),
         };
         self.control.on_ack(&report, &mut self.window);
+        io.record_window(&self.window);
         self.ration(acked);
         if advanced || losses.recheck.is_some() || self.waiting != super::Waiting::Timeout {
             self.restart_timer(losses.recheck, io);

@@ -81,6 +81,7 @@ impl Sender {
         }
         self.react(Congestion::Timeout, io.now(), self.board.in_flight);
         self.window.size = self.window.segment;
+        io.record_window(&self.window);
         self.board.mark_all_lost();
         self.may_send_at = io.now();
         self.restart_timer(None, io);

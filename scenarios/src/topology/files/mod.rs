@@ -4,11 +4,13 @@ mod attributes;
 mod gml;
 mod graph;
 mod graphml;
+mod hpcc;
 mod node_link;
 mod shadow;
 mod sndlib;
 mod tokens;
 
+pub(crate) use hpcc::Hpcc;
 pub(crate) use shadow::Shadow;
 
 use crate::topology::{Blueprint, TopologyModel};

@@ -15,6 +15,23 @@ pub(crate) struct FatTree {
     host_link: Option<Part<LinkSettings>>,
 }
 
+/// A three-tier fabric of any widths, in the groups `host`, `edge`, `agg` and `core`. Fewer uplinks than downlinks oversubscribe it.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct Clos {
+    /// How many pods there are.
+    pods: u32,
+    /// How many edge switches each pod has.
+    edges_per_pod: u32,
+    /// How many aggregation switches each pod has, and so how many uplinks each edge switch has.
+    aggs_per_pod: u32,
+    /// How many uplinks each aggregation switch has.
+    cores_per_agg: u32,
+    /// How many hosts each edge switch has.
+    hosts_per_edge: u32,
+    /// Settings for the hosts' links, over `defaults.link`.
+    host_link: Option<Part<LinkSettings>>,
+}
+
 /// A two-tier fabric, in the groups `host`, `leaf` and `spine`. Every leaf is linked to every spine.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct LeafSpine {
@@ -24,12 +41,14 @@ pub(crate) struct LeafSpine {
     spines: u32,
     /// How many hosts each leaf has.
     hosts_per_leaf: u32,
+    /// How many leaves each host is linked to; by default 1. So many neighbouring leaves have the same hosts.
+    host_ports: Option<u32>,
     /// Settings for the hosts' links, over `defaults.link`.
     host_link: Option<Part<LinkSettings>>,
 }
 
 /// Links each node of `lower` to `uplinks` consecutive nodes of `upper`, from the one that `first` gives.
-fn link_up(
+pub(super) fn link_up(
     blueprint: &mut Blueprint,
     (lower, upper): (NodeRange, NodeRange),
     uplinks: u32,
@@ -44,24 +63,63 @@ fn link_up(
     Ok(())
 }
 
+pub(super) fn check_counts<const N: usize>(counts: [(&'static str, u32); N]) -> Result<(), Invalid> {
+    counts.into_iter().try_for_each(|(key, count)| {
+        Invalid::unless((1..=1 << 24).contains(&count), key, "be from 1 to 16777216")
+    })
+}
+
 impl TopologyModel for FatTree {
     fn build(self, blueprint: &mut Blueprint) -> Result<(), Fault> {
         Invalid::unless(self.k >= 2 && self.k.is_multiple_of(2), "k", "be an even number, 2 or more")?;
-        let (pods, half) = (u32::from(self.k), u32::from(self.k / 2));
-        let (switches, cores) = (u64::from(pods * half), u64::from(half * half));
-        blueprint.expect_links(3 * switches * u64::from(half))?;
-        let (access, fabric) = (blueprint.link_kind(self.host_link)?, blueprint.link_kind(None)?);
-        let hosts = blueprint.group("host", switches * u64::from(half), "host")?;
-        let edges = blueprint.group("edge", switches, "switch")?;
-        let aggs = blueprint.group("agg", switches, "switch")?;
-        let cores = blueprint.group("core", cores, "switch")?;
-        link_up(blueprint, (hosts, edges), 1, |host| host / half, &access)?;
-        link_up(blueprint, (edges, aggs), half, |edge| edge / half * half, &fabric)?;
-        link_up(blueprint, (aggs, cores), half, |agg| agg % half * half, &fabric)?;
+        let (pods, half, host_link) = (u32::from(self.k), u32::from(self.k / 2), self.host_link);
+        Clos {
+            pods,
+            edges_per_pod: half,
+            aggs_per_pod: half,
+            cores_per_agg: half,
+            hosts_per_edge: half,
+            host_link,
+        }
+        .build(blueprint)
+    }
+}
+
+impl TopologyModel for Clos {
+    fn build(self, blueprint: &mut Blueprint) -> Result<(), Fault> {
+        let Self { pods, edges_per_pod, aggs_per_pod, cores_per_agg, hosts_per_edge, host_link } = self;
+        check_counts([
+            ("pods", pods),
+            ("edges_per_pod", edges_per_pod),
+            ("aggs_per_pod", aggs_per_pod),
+            ("cores_per_agg", cores_per_agg),
+            ("hosts_per_edge", hosts_per_edge),
+        ])?;
+        let in_pod = u64::from(edges_per_pod) * u64::from(hosts_per_edge + aggs_per_pod)
+            + u64::from(aggs_per_pod) * u64::from(cores_per_agg);
+        blueprint.expect_links(in_pod.saturating_mul(pods.into()))?;
+        let (access, fabric) = (blueprint.link_kind(host_link)?, blueprint.link_kind(None)?);
+        let hosts = blueprint.group("host", (pods * edges_per_pod * hosts_per_edge).into(), "host")?;
+        let edges = blueprint.group("edge", (pods * edges_per_pod).into(), "switch")?;
+        let aggs = blueprint.group("agg", (pods * aggs_per_pod).into(), "switch")?;
+        let cores = blueprint.group("core", (aggs_per_pod * cores_per_agg).into(), "switch")?;
+        link_up(blueprint, (hosts, edges), 1, |host| host / hosts_per_edge, &access)?;
+        link_up(blueprint, (edges, aggs), aggs_per_pod, |edge| edge / edges_per_pod * aggs_per_pod, &fabric)?;
+        link_up(blueprint, (aggs, cores), cores_per_agg, |agg| agg % aggs_per_pod * cores_per_agg, &fabric)?;
         let tiers = vec![
-            Tier { switches: edges, sharing: 1, down_ports: half, hosts_per_port: 1 },
-            Tier { switches: aggs, sharing: half, down_ports: half, hosts_per_port: half },
-            Tier { switches: cores, sharing: cores.count, down_ports: pods, hosts_per_port: half * half },
+            Tier { switches: edges, sharing: 1, down_ports: hosts_per_edge, hosts_per_port: 1 },
+            Tier {
+                switches: aggs,
+                sharing: aggs_per_pod,
+                down_ports: edges_per_pod,
+                hosts_per_port: hosts_per_edge,
+            },
+            Tier {
+                switches: cores,
+                sharing: cores.count,
+                down_ports: pods,
+                hosts_per_port: edges_per_pod * hosts_per_edge,
+            },
         ];
         blueprint.set_tiers(Tiers { hosts, tiers });
         Ok(())
@@ -70,18 +128,26 @@ impl TopologyModel for FatTree {
 
 impl TopologyModel for LeafSpine {
     fn build(self, blueprint: &mut Blueprint) -> Result<(), Fault> {
-        let Self { leaves, spines, hosts_per_leaf, host_link } = self;
-        for (key, count) in [("leaves", leaves), ("spines", spines), ("hosts_per_leaf", hosts_per_leaf)] {
-            Invalid::unless(count > 0, key, "be at least 1")?;
-        }
+        let Self { leaves, spines, hosts_per_leaf, host_ports, host_link } = self;
+        let ports = host_ports.unwrap_or(1);
+        check_counts([
+            ("leaves", leaves),
+            ("spines", spines),
+            ("hosts_per_leaf", hosts_per_leaf),
+            ("host_ports", ports),
+        ])?;
+        Invalid::unless(leaves.is_multiple_of(ports), "host_ports", "divide the number of leaves")?;
         blueprint
             .expect_links(u64::from(leaves).saturating_mul(u64::from(spines) + u64::from(hosts_per_leaf)))?;
         let (access, fabric) = (blueprint.link_kind(host_link)?, blueprint.link_kind(None)?);
-        let hosts = blueprint.group("host", (leaves * hosts_per_leaf).into(), "host")?;
+        let hosts = blueprint.group("host", (leaves / ports * hosts_per_leaf).into(), "host")?;
         let leaves = blueprint.group("leaf", leaves.into(), "switch")?;
         let spines = blueprint.group("spine", spines.into(), "switch")?;
-        link_up(blueprint, (hosts, leaves), 1, |host| host / hosts_per_leaf, &access)?;
+        link_up(blueprint, (hosts, leaves), ports, |host| host / hosts_per_leaf * ports, &access)?;
         link_up(blueprint, (leaves, spines), spines.count, |_| 0, &fabric)?;
+        if ports > 1 {
+            return Ok(());
+        }
         let tiers = vec![
             Tier { switches: leaves, sharing: 1, down_ports: hosts_per_leaf, hosts_per_port: 1 },
             Tier {

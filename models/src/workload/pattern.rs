@@ -54,22 +54,25 @@ impl Pattern {
                 return unequal("a permutation needs a receiver for each sender");
             }
             Self::Permutation => senders.zip(derangement(from, to, stream)).collect(),
-            Self::Random => senders.filter_map(|a| Some((a, any_other(a, to, stream)?))).collect(),
+            Self::Random => senders.filter_map(|a| Some((a, Self::any_other(a, to, stream)?))).collect(),
         };
         pairs.retain(|(a, b)| a != b);
         Ok(pairs)
     }
 }
 
-fn any_other(node: NodeId, among: &[NodeId], stream: &mut Stream) -> Option<NodeId> {
-    among.iter().any(|&other| other != node).then(|| {
-        loop {
-            let drawn = among[stream.below(among.len() as u64) as usize];
-            if drawn != node {
-                break drawn;
+impl Pattern {
+    /// One of the nodes at random, but not `node` itself.
+    pub fn any_other(node: NodeId, among: &[NodeId], stream: &mut Stream) -> Option<NodeId> {
+        among.iter().any(|&other| other != node).then(|| {
+            loop {
+                let drawn = among[stream.below(among.len() as u64) as usize];
+                if drawn != node {
+                    break drawn;
+                }
             }
-        }
-    })
+        })
+    }
 }
 
 /// Shuffles until no sender faces itself, which takes three tries on average.

@@ -1,0 +1,106 @@
+//! How an endpoint accounts for its flow.
+
+use super::Io;
+use super::binding::Ending;
+use crate::Gauge;
+use crate::app::{Notice, Parcel};
+use crate::cc::Window;
+use paceline_core::{Bytes, Time};
+use std::sync::Arc;
+
+impl Io<'_, '_> {
+    #[inline(always)]
+    fn report(&mut self, gauge: Gauge, value: u64) {
+        if self.binding.gauges >> gauge as u8 & 1 != 0 {
+            self.cx.report(gauge as u8, self.binding.flow, value);
+        }
+    }
+
+    fn end(&mut self, ending: Ending) {
+        (self.binding.ledger.ending, self.binding.has_news) = (Some(ending), true);
+    }
+
+    /// Shows the congestion window and the pacing rate to whoever records them.
+    #[inline]
+    pub fn record_window(&mut self, window: &Window) {
+        if self.binding.gauges != 0 {
+            if window.size != u64::MAX {
+                self.report(Gauge::Window, window.size);
+            }
+            self.report(Gauge::Rate, window.pacing.map_or(0, |rate| rate.as_bps()));
+        }
+    }
+
+    /// Counts payload that has reached the application at this end.
+    #[inline]
+    pub fn deliver(&mut self, payload: Bytes) {
+        self.binding.ledger.latest = self.now();
+        self.binding.ledger.delivered += if self.cx.is_measuring() { payload.0 } else { 0 };
+        self.report(Gauge::Delivered, payload.0);
+    }
+
+    /// Counts a packet that was sent again.
+    pub fn count_retransmit(&mut self) {
+        self.binding.ledger.retransmits += u64::from(self.cx.is_measuring());
+    }
+
+    /// Counts a datagram that must arrive for the flow to be complete.
+    #[inline]
+    pub fn expect_datagram(&mut self) {
+        self.binding.ledger.latest = self.now();
+        self.binding.ledger.owed += 1;
+    }
+
+    /// Counts the arrival of such a datagram, or of the reply to it.
+    #[inline]
+    pub fn deliver_datagram(&mut self, payload: Bytes) {
+        self.deliver(payload);
+        self.binding.ledger.owed -= 1;
+    }
+
+    /// Adds to the traffic's `latency_s`.
+    #[inline]
+    pub fn record_latency(&mut self, latency: Time) {
+        if let Some(group) = self.stack.plan.groups.get(self.binding.group as usize) {
+            self.cx.record_in(group.latency, latency);
+        }
+    }
+
+    /// Adds to the traffic's `rtt_s`.
+    #[inline]
+    pub fn record_rtt(&mut self, rtt: Time) {
+        self.report(Gauge::Rtt, rtt.as_picos());
+        if let Some(group) = self.stack.plan.groups.get(self.binding.group as usize) {
+            self.cx.record_in(group.rtt, rtt);
+        }
+    }
+
+    /// The flow is complete, as of the latest delivery.
+    pub fn complete(&mut self) {
+        self.end(Ending::Complete);
+    }
+
+    /// No more datagrams will be sent. The flow is complete if they all arrive.
+    pub fn all_sent(&mut self) {
+        self.end(Ending::AllSent);
+    }
+
+    /// The flow has reached its `stop`.
+    pub fn stop(&mut self) {
+        self.end(Ending::Stopped);
+    }
+
+    pub(crate) fn tell_message(&mut self, parcel: Arc<Parcel>) {
+        self.stack.seldom().notices.push_back(Notice::Message(self.binding.peer, parcel));
+    }
+
+    pub(crate) fn tell_broken(&mut self) {
+        self.stack.seldom().notices.push_back(Notice::Broken(self.binding.peer));
+    }
+
+    /// Gives the flow up, and closes this endpoint.
+    pub fn give_up(&mut self) {
+        (self.binding.ledger.ending, self.binding.ledger.latest) = (Some(Ending::Failed), self.now());
+        self.close();
+    }
+}

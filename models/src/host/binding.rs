@@ -1,0 +1,93 @@
+//! The host's side of a socket, and each end's account of its flow.
+
+use super::stack::Stack;
+use crate::plan::Plan;
+use crate::{End, Internet};
+use paceline_core::{NodeId, Time};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Ending {
+    Complete,
+    AllSent,
+    Stopped,
+    Failed,
+}
+
+/// One end's account of its flow.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub(crate) struct Ledger {
+    pub delivered: u64,
+    pub retransmits: u64,
+    /// Datagrams that this end sent, less those that it received.
+    pub owed: i64,
+    /// When the flow last made progress here.
+    pub latest: Time,
+    /// At the sender: the flow's start, as far as the waits that are over have put it off.
+    pub start: Time,
+    /// At the sender: how many waits are not over.
+    pub waits: u32,
+    pub ending: Option<Ending>,
+}
+
+pub(super) struct Binding {
+    pub socket: u32,
+    pub flow: u32,
+    pub group: u32,
+    pub peer: NodeId,
+    pub entropy: u16,
+    pub class: u8,
+    /// The gauges of the flow that are recorded, as a bit for each.
+    pub gauges: u8,
+    pub timers: Option<u32>,
+    pub waiting: bool,
+    pub has_turn: bool,
+    pub closed: bool,
+    /// Whether it has closed or ended in the present call, and whether that was told before.
+    pub has_news: bool,
+    pub has_told: bool,
+    pub ledger: Ledger,
+}
+
+impl Binding {
+    pub fn new(socket: u32, flow: u32) -> Self {
+        Self {
+            socket,
+            flow,
+            group: 0,
+            peer: NodeId(0),
+            entropy: 0,
+            class: 0,
+            gauges: 0,
+            timers: None,
+            waiting: false,
+            has_turn: false,
+            closed: false,
+            has_news: false,
+            has_told: false,
+            ledger: Ledger::default(),
+        }
+    }
+
+    /// The binding of an application's socket on the host `own`.
+    pub fn for_app(socket: u32, own: NodeId, peer: NodeId, entropy: u16) -> Self {
+        Self { group: u32::MAX, peer, entropy, ..Self::new(socket, Internet::MOST_FLOWS + own.0) }
+    }
+
+    /// Gives back the timers of a socket that is gone without having closed.
+    pub fn abandon(&mut self, stack: &mut Stack) {
+        stack.free_timers(self.timers.take());
+    }
+
+    /// Copies what each packet needs out of the plan, where it would be a cache miss.
+    pub fn bind(&mut self, plan: &Plan, end: End) {
+        let index = self.flow as usize;
+        let flow = &plan.flows[index];
+        (self.peer, self.class) = match end {
+            End::Sender => (flow.to, flow.class),
+            End::Receiver => (flow.from, flow.transport.demands().reply_class.unwrap_or(flow.class)),
+        };
+        (self.group, self.entropy) = (plan.seats[index].group, plan.entropy(index));
+        self.gauges = plan.gauges.get(index).copied().unwrap_or(0);
+    }
+}

@@ -1,0 +1,224 @@
+//! What became of each flow.
+
+mod traffic;
+
+pub use traffic::{CollectiveResult, SizeBin, TrafficResult, TrafficSamples};
+
+use crate::host::{Ending, Ledger};
+use crate::{Flow, Host, Installed, Milestone};
+use paceline_core::{Outcome, Time};
+use serde::{Deserialize, Serialize};
+
+/// How far a flow got.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    /// The receiver has all of it.
+    Completed,
+    /// It is over, but some packets or replies never arrived.
+    Incomplete,
+    /// It reached its `stop`.
+    Stopped,
+    /// The sender gave up.
+    Failed,
+    /// It could never have finished: it is in a deadlock, waits for a flow that failed, or was left with nothing to do.
+    Stalled,
+    /// It was still going when the run ended.
+    Running,
+    /// The run ended before it began.
+    NotStarted,
+}
+
+/// What became of one flow. Counts begin at the warm-up.
+#[derive(Clone, Copy)]
+pub struct FlowResult<'a> {
+    /// Its traffic's name.
+    pub traffic: &'a str,
+    /// Its index in its traffic.
+    pub index: usize,
+    /// The flow as it was offered.
+    pub flow: &'a Flow,
+    /// How far it got.
+    pub status: Status,
+    /// When it started or was to start, unless it still waited for other flows.
+    pub start: Option<Time>,
+    /// When it ended, if it did.
+    pub ended: Option<Time>,
+    /// The payload that was delivered.
+    pub delivered_bytes: u64,
+    /// That payload over the time from its start, or the warm-up, to its end or the run's.
+    pub goodput_bps: f64,
+    /// Packets that were sent again.
+    pub retransmits: u64,
+    /// Its completion time over the time that it would need alone on its path.
+    pub slowdown: Option<f64>,
+}
+
+impl FlowResult<'_> {
+    /// The time from its start until the receiver had its last byte.
+    pub fn fct(&self) -> Option<Time> {
+        self.ended
+            .filter(|_| self.status == Status::Completed)
+            .zip(self.start)
+            .map(|(ended, start)| ended - start)
+    }
+}
+
+fn bits_a_second(bytes: u64, from: Time, until: Time) -> f64 {
+    if until > from { bytes as f64 * 8.0 / (until - from).as_secs_f64() } else { 0.0 }
+}
+
+/// The accounts of the flows' ends that one of several processes ran.
+#[derive(Serialize, Deserialize)]
+pub struct Accounts(Vec<(u32, u8, Ledger)>);
+
+/// Reads flows' results from an outcome.
+struct Reader<'a> {
+    installed: &'a Installed,
+    outcome: &'a Outcome,
+    end: Time,
+    /// Whether each flow could never have finished; empty if all could.
+    stalled: Vec<bool>,
+}
+
+fn status([sender, receiver]: [&Ledger; 2]) -> Option<Status> {
+    Some(match (sender.ending, receiver.ending) {
+        (Some(Ending::Complete), _) | (_, Some(Ending::Complete)) => Status::Completed,
+        (Some(Ending::Failed), _) | (_, Some(Ending::Failed)) => Status::Failed,
+        (Some(Ending::Stopped), _) => Status::Stopped,
+        (Some(Ending::AllSent), _) if sender.owed + receiver.owed == 0 => Status::Completed,
+        (Some(Ending::AllSent), _) => Status::Incomplete,
+        _ => return None,
+    })
+}
+
+impl<'a> Reader<'a> {
+    fn flow(&self, index: usize, with_slowdown: bool) -> FlowResult<'a> {
+        let (traffic, index_in_traffic, flow) = self.installed.flow(index);
+        let [sender, receiver] = self.installed.ledgers(self.outcome, index);
+        let start = (sender.waits == 0).then_some(sender.start);
+        let status = match status([sender, receiver]) {
+            _ if self.stalled.get(index) == Some(&true) => Status::Stalled,
+            Some(status) => status,
+            None if start.is_none_or(|start| start >= self.end) => Status::NotStarted,
+            None => Status::Running,
+        };
+        let over = !matches!(status, Status::Running | Status::NotStarted | Status::Stalled);
+        let ended = over.then(|| sender.latest.max(receiver.latest).max(sender.start));
+        let delivered_bytes = sender.delivered + receiver.delivered;
+        let slowdown = ended.filter(|_| with_slowdown && status == Status::Completed).and_then(|ended| {
+            let ideal = self.installed.plan.ideal_time(index, sender.start..ended)?;
+            Some((ended - sender.start).as_secs_f64() / ideal.as_secs_f64())
+        });
+        FlowResult {
+            traffic,
+            index: index_in_traffic,
+            flow,
+            status,
+            start,
+            ended,
+            delivered_bytes,
+            goodput_bps: bits_a_second(
+                delivered_bytes,
+                sender.start.max(self.outcome.warmup),
+                ended.unwrap_or(self.end),
+            ),
+            retransmits: sender.retransmits + receiver.retransmits,
+            slowdown,
+        }
+    }
+}
+
+impl Installed {
+    fn own_ledger<'a>(&self, outcome: &'a Outcome, flow: usize, end: usize) -> Option<&'a Ledger> {
+        let Flow { from, to, .. } = self.plan.flows[flow];
+        Some(outcome.model::<Host>([from, to][end])?.ledger(self.plan.seats[flow].sockets[end]))
+    }
+
+    fn ledgers<'a>(&'a self, outcome: &'a Outcome, flow: usize) -> [&'a Ledger; 2] {
+        [0, 1].map(|end| self.own_ledger(outcome, flow, end).unwrap_or_else(|| &self.foreign[flow][end]))
+    }
+
+    /// The accounts that this process has, of a run that several have made.
+    pub fn accounts(&self, outcome: &Outcome) -> Accounts {
+        let ends = (0..self.flow_count()).flat_map(|flow| [(flow, 0), (flow, 1)]);
+        Accounts(
+            ends.filter_map(|(flow, end)| {
+                Some((flow as u32, end as u8, *self.own_ledger(outcome, flow, end)?))
+            })
+            .collect(),
+        )
+    }
+
+    /// Adds those of another process.
+    pub fn absorb(&mut self, accounts: Accounts) {
+        self.foreign.resize(self.flow_count(), Default::default());
+        accounts
+            .0
+            .into_iter()
+            .for_each(|(flow, end, ledger)| self.foreign[flow as usize][usize::from(end)] = ledger);
+    }
+
+    /// The flows that are stuck in a deadlock, wait for one that failed, or were left when nothing more happened.
+    fn stalled(&self, outcome: &Outcome) -> Vec<bool> {
+        let (plan, deadlocked) = (&self.plan, outcome.deadlocked());
+        let is_stuck = |index: usize| {
+            let flow = &plan.flows[index];
+            [(false, flow.class), (true, flow.transport.demands().reply_class.unwrap_or(flow.class))]
+                .into_iter()
+                .any(|(is_reply, class)| {
+                    let route = plan
+                        .route(index, is_reply, outcome.stopped_at.unwrap_or(outcome.last_activity))
+                        .unwrap_or_default();
+                    route.iter().any(|&(node, port)| deadlocked.contains(&(node, port, class)))
+                })
+        };
+        let status_of = |index| status(self.ledgers(outcome, index));
+        let is_stalled = |index| match status_of(index) {
+            None if outcome.stopped_at.is_none() => true,
+            None | Some(Status::Failed) => !deadlocked.is_empty() && is_stuck(index),
+            Some(_) => false,
+        };
+        let mut stalled = Vec::from_iter((0..self.flow_count()).map(is_stalled));
+        if let Some(waits) = &plan.waits {
+            let mut doomed = Vec::from_iter(
+                (0..stalled.len()).map(|index| stalled[index] || status_of(index) == Some(Status::Failed)),
+            );
+            waits.spread(&mut doomed, |flow, milestone| {
+                milestone == Milestone::Started && self.ledgers(outcome, flow as usize)[0].waits == 0
+            });
+            (0..stalled.len())
+                .for_each(|index| stalled[index] |= doomed[index] && status_of(index).is_none());
+        }
+        if stalled.contains(&true) { stalled } else { Vec::new() }
+    }
+
+    fn reader<'a>(&'a self, outcome: &'a Outcome) -> Reader<'a> {
+        let stalled = self.stalled(outcome);
+        let ledgers = (0..self.flow_count()).flat_map(|flow| self.ledgers(outcome, flow));
+        let last_finish = || ledgers.map(|ledger| ledger.latest).max().filter(|_| stalled.is_empty());
+        Reader {
+            installed: self,
+            outcome,
+            end: outcome.stopped_at.or_else(last_finish).unwrap_or(outcome.last_activity),
+            stalled,
+        }
+    }
+
+    /// When the run ended: at its duration, or else when the last flow did, or else at its last event.
+    pub fn end_time(&self, outcome: &Outcome) -> Time {
+        self.reader(outcome).end
+    }
+
+    /// Every flow that was offered, traffic by traffic.
+    pub fn flows<'a>(&'a self, outcome: &'a Outcome) -> impl Iterator<Item = FlowResult<'a>> {
+        let reader = self.reader(outcome);
+        (0..self.flow_count()).map(move |index| reader.flow(index, true))
+    }
+
+    /// The same without slowdowns, which take most of the time.
+    pub fn flows_in_brief<'a>(&'a self, outcome: &'a Outcome) -> impl Iterator<Item = FlowResult<'a>> {
+        let reader = self.reader(outcome);
+        (0..self.flow_count()).map(move |index| reader.flow(index, false))
+    }
+}

@@ -1,0 +1,214 @@
+//! What became of each traffic.
+
+use super::{FlowResult, Status, bits_a_second};
+use crate::plan::Group;
+use crate::{Installed, Rounds};
+use paceline_core::{Distribution, Outcome, Summary, Time};
+use serde::{Deserialize, Serialize};
+
+/// What became of one traffic. Counts and samples begin at the warm-up.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TrafficResult {
+    /// The flows that were offered.
+    pub flows: u64,
+    /// Those that completed.
+    pub completed: u64,
+    /// Those that did not, and so are in no percentile of `fct_s` or `slowdown`.
+    pub unfinished: u64,
+    /// Those of them that could never have finished.
+    #[serde(default)]
+    pub stalled: u64,
+    /// The payload that was delivered.
+    pub delivered_bytes: u64,
+    /// That payload over the time from the warm-up or the first start, to the end or the last finish.
+    pub goodput_bps: f64,
+    /// Jain's index of the flows' goodputs: 1 if all are equal.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub jain: Option<f64>,
+    /// Packets that were sent again.
+    pub retransmits: u64,
+    /// Completion times.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fct_s: Option<Summary>,
+    /// Completion times over the ideal.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub slowdown: Option<Summary>,
+    /// One-way delays of datagrams, or the times from a request to the end of its response.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub latency_s: Option<Summary>,
+    /// Round-trip times.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rtt_s: Option<Summary>,
+    /// The slowdowns of flows of like size, from the smallest.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub slowdown_by_size: Vec<SizeBin>,
+    /// The figures of a collective.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub collective: Option<CollectiveResult>,
+}
+
+/// The flows of a traffic whose sizes lie in one range. The ranges end at 1kB, 3kB, 10kB, 30kB and so on.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SizeBin {
+    /// The flows are larger than this.
+    pub above_bytes: u64,
+    /// They are no larger than this.
+    pub up_to_bytes: u64,
+    /// How many there are, without those that ended in the warm-up.
+    pub flows: u64,
+    /// Those that did not complete, and so are in no percentile.
+    pub unfinished: u64,
+    /// Completion times over the ideal.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub slowdown: Option<Summary>,
+}
+
+/// The figures of a collective, over the repeats that ended after the warm-up.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CollectiveResult {
+    /// How many ranks take part.
+    pub ranks: u32,
+    /// The size of the operation.
+    pub size_bytes: u64,
+    /// The time from a repeat's first start until every rank has its result.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub time_s: Option<Summary>,
+    /// The size over the mean time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub algorithm_bandwidth_bps: Option<f64>,
+    /// That, times the share of the size which each rank's link must carry, as nccl-tests defines it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bus_bandwidth_bps: Option<f64>,
+}
+
+/// A traffic's figures, and the samples behind them.
+pub struct TrafficSamples<'a> {
+    /// Its name.
+    pub name: &'a str,
+    /// Its figures.
+    pub result: TrafficResult,
+    /// Each of its distributions, under the name that it has among the figures.
+    pub distributions: [(&'static str, Distribution); 4],
+}
+
+fn bin_end(bin: usize) -> u64 {
+    10u64.saturating_pow(3 + bin as u32 / 2).saturating_mul(if bin.is_multiple_of(2) { 1 } else { 3 })
+}
+
+#[derive(Default)]
+struct Tally {
+    completed: u64,
+    stalled: u64,
+    delivered_bytes: u64,
+    retransmits: u64,
+    /// For Jain's index: the count, the sum and the sum of squares of the goodputs.
+    fairness: (f64, f64, f64),
+    fct: Distribution,
+    /// For each bin of sizes: the flows, the unfinished ones, and the slowdowns.
+    bins: Vec<(u64, u64, Distribution)>,
+    /// For each repeat of a collective: its first start, and its last end if all its flows completed.
+    repeats: Vec<(Time, Option<Time>)>,
+}
+
+impl Tally {
+    fn add(&mut self, result: &FlowResult, rounds: Option<Rounds>, warmup: Time) {
+        let is_complete = result.status == Status::Completed;
+        self.completed += u64::from(is_complete);
+        self.stalled += u64::from(result.status == Status::Stalled);
+        self.delivered_bytes += result.delivered_bytes;
+        self.retransmits += result.retransmits;
+        if let Some(rounds) = rounds {
+            let repeat = result.index / rounds.flows_each.max(1);
+            self.repeats.resize(self.repeats.len().max(repeat + 1), (Time::NEVER, Some(Time::ZERO)));
+            let (start, end) = &mut self.repeats[repeat];
+            *start = result.start.map_or(*start, |time| time.min(*start));
+            *end = end.zip(result.ended).filter(|_| is_complete).map(|(end, ended)| end.max(ended));
+        }
+        if result.ended.is_some_and(|ended| ended < warmup) {
+            return;
+        }
+        if result.status != Status::NotStarted {
+            let (count, sum, squares) = self.fairness;
+            self.fairness = (count + 1.0, sum + result.goodput_bps, squares + result.goodput_bps.powi(2));
+        }
+        result.fct().into_iter().for_each(|time| self.fct.record(time.as_secs_f64()));
+        if let Some(size) = result.flow.size {
+            let bin = (0..).take_while(|&bin| bin_end(bin) < size.0).count();
+            self.bins.resize_with(self.bins.len().max(bin + 1), Default::default);
+            let (flows, unfinished, slowdown) = &mut self.bins[bin];
+            (*flows, *unfinished) = (*flows + 1, *unfinished + u64::from(!is_complete));
+            result.slowdown.into_iter().for_each(|ratio| slowdown.record(ratio));
+        }
+    }
+
+    fn size_bins(&self) -> Vec<SizeBin> {
+        let bin = |(bin, (flows, unfinished, slowdown)): (usize, &(u64, u64, Distribution))| SizeBin {
+            above_bytes: bin.checked_sub(1).map_or(0, bin_end),
+            up_to_bytes: bin_end(bin),
+            flows: *flows,
+            unfinished: *unfinished,
+            slowdown: slowdown.summary(),
+        };
+        self.bins.iter().enumerate().map(bin).filter(|bin| bin.flows > 0).collect()
+    }
+
+    fn collective(&self, rounds: Rounds, warmup: Time) -> CollectiveResult {
+        let times = self
+            .repeats
+            .iter()
+            .filter_map(|&(start, end)| Some((end.filter(|&end| end >= warmup)? - start).as_secs_f64()));
+        let time_s = Distribution::from_iter(times).summary();
+        let algorithm_bandwidth_bps = time_s.map(|time| rounds.size.0 as f64 * 8.0 / time.mean);
+        let bus_bandwidth_bps = algorithm_bandwidth_bps.map(|bps| bps * rounds.bus_factor);
+        CollectiveResult {
+            ranks: rounds.ranks,
+            size_bytes: rounds.size.0,
+            time_s,
+            algorithm_bandwidth_bps,
+            bus_bandwidth_bps,
+        }
+    }
+}
+
+impl Installed {
+    /// Every traffic, with its name.
+    pub fn traffic<'a>(&'a self, outcome: &'a Outcome) -> impl Iterator<Item = (&'a str, TrafficResult)> {
+        self.traffic_samples(outcome).map(|samples| (samples.name, samples.result))
+    }
+
+    /// The same, with the samples behind the figures.
+    pub fn traffic_samples<'a>(&'a self, outcome: &'a Outcome) -> impl Iterator<Item = TrafficSamples<'a>> {
+        let reader = self.reader(outcome);
+        self.plan.groups.iter().map(move |group: &Group| {
+            let (mut tally, mut first_start, mut last_end) = (Tally::default(), Time::NEVER, Time::ZERO);
+            for result in group.flows.clone().map(|index| reader.flow(index, true)) {
+                tally.add(&result, group.rounds, outcome.warmup);
+                first_start = first_start.min(result.start.unwrap_or(Time::NEVER));
+                last_end = last_end.max(result.ended.unwrap_or(reader.end));
+            }
+            let mut slowdown = Distribution::default();
+            tally.bins.iter().for_each(|bin| slowdown.merge(&bin.2));
+            let [latency, rtt] = [group.latency, group.rtt].map(|id| outcome.metrics.reserved(id).clone());
+            let (flows, (count, sum, squares)) = (group.flows.len() as u64, tally.fairness);
+            let result = TrafficResult {
+                flows,
+                completed: tally.completed,
+                unfinished: flows - tally.completed,
+                stalled: tally.stalled,
+                delivered_bytes: tally.delivered_bytes,
+                goodput_bps: bits_a_second(tally.delivered_bytes, first_start.max(outcome.warmup), last_end),
+                jain: (squares > 0.0).then(|| (sum * sum / (count * squares)).min(1.0)),
+                retransmits: tally.retransmits,
+                fct_s: tally.fct.summary(),
+                slowdown: slowdown.summary(),
+                latency_s: latency.summary(),
+                rtt_s: rtt.summary(),
+                slowdown_by_size: tally.size_bins(),
+                collective: group.rounds.map(|rounds| tally.collective(rounds, outcome.warmup)),
+            };
+            let distributions =
+                [("fct_s", tally.fct), ("slowdown", slowdown), ("latency_s", latency), ("rtt_s", rtt)];
+            TrafficSamples { name: &group.name, result, distributions }
+        })
+    }
+}

@@ -1,0 +1,105 @@
+//! The fabrics of AI clusters and of supercomputers.
+
+use super::fabrics::{check_counts, link_up};
+use crate::topology::{Blueprint, TopologyModel};
+use crate::{Fault, Invalid, LinkSettings, Part};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+/// A rail-optimised fabric, in the groups `host`, `nvswitch`, `leaf` and `spine`. Each host is a GPU, and the
+/// i-th GPUs of some servers share a leaf.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct Rails {
+    /// How many servers there are.
+    servers: u32,
+    /// How many GPUs each has, and so how many rails there are.
+    gpus_per_server: u32,
+    /// How many servers each leaf serves; by default all.
+    servers_per_leaf: Option<u32>,
+    /// How many spines there are. Each is linked to every leaf.
+    spines: u32,
+    /// Settings for the GPUs' links to their leaves, over `defaults.link`.
+    host_link: Option<Part<LinkSettings>>,
+    /// Settings for their links to a switch in each server, likewise. Without it there is no such switch.
+    nvlink: Option<Part<LinkSettings>>,
+}
+
+impl TopologyModel for Rails {
+    fn build(self, blueprint: &mut Blueprint) -> Result<(), Fault> {
+        let Self { servers, gpus_per_server: rails, spines, .. } = self;
+        let segment = self.servers_per_leaf.unwrap_or(servers);
+        check_counts([
+            ("servers", servers),
+            ("gpus_per_server", rails),
+            ("servers_per_leaf", segment),
+            ("spines", spines),
+        ])?;
+        let (gpus, leaves) =
+            (u64::from(servers) * u64::from(rails), u64::from(servers.div_ceil(segment)) * u64::from(rails));
+        blueprint.expect_links(leaves.saturating_mul(spines.into()).saturating_add(2 * gpus))?;
+        let (access, fabric) = (blueprint.link_kind(self.host_link)?, blueprint.link_kind(None)?);
+        let hosts = blueprint.group("host", gpus, "host")?;
+        if self.nvlink.is_some() {
+            let (nvswitches, nvlink) =
+                (blueprint.group("nvswitch", servers.into(), "switch")?, blueprint.link_kind(self.nvlink)?);
+            link_up(blueprint, (hosts, nvswitches), 1, |gpu| gpu / rails, &nvlink)?;
+        }
+        let (leaves, spines) =
+            (blueprint.group("leaf", leaves, "switch")?, blueprint.group("spine", spines.into(), "switch")?);
+        link_up(blueprint, (hosts, leaves), 1, |gpu| gpu / rails / segment * rails + gpu % rails, &access)?;
+        link_up(blueprint, (leaves, spines), spines.count, |_| 0, &fabric)
+    }
+}
+
+/// A dragonfly, in the groups `host` and `switch`: the switches of a group are all linked, and so is every pair of groups.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct Dragonfly {
+    /// How many switches each group has.
+    switches_per_group: u32,
+    /// How many hosts each switch has.
+    hosts_per_switch: u32,
+    /// The most links that each switch has to other groups.
+    global_links: u32,
+    /// How many groups there are; by default the most, one more than a group's global links.
+    groups: Option<u32>,
+    /// Settings for the hosts' links, over `defaults.link`.
+    host_link: Option<Part<LinkSettings>>,
+    /// Settings for the links between groups, likewise.
+    global_link: Option<Part<LinkSettings>>,
+}
+
+impl TopologyModel for Dragonfly {
+    fn build(self, blueprint: &mut Blueprint) -> Result<(), Fault> {
+        let Self { switches_per_group: size, hosts_per_switch, global_links, .. } = self;
+        check_counts([
+            ("switches_per_group", size),
+            ("hosts_per_switch", hosts_per_switch),
+            ("global_links", global_links),
+        ])?;
+        let ports = u64::from(size) * u64::from(global_links);
+        let groups = self.groups.map_or(ports + 1, u64::from);
+        Invalid::unless((2..=ports + 1).contains(&groups), "groups", &format!("be from 2 to {}", ports + 1))?;
+        blueprint.expect_links(
+            (ports / 2 + u64::from(size) * u64::from(hosts_per_switch + size / 2)).saturating_mul(groups),
+        )?;
+        let (groups, local) = (groups as u32, blueprint.link_kind(None)?);
+        let (access, global) = (blueprint.link_kind(self.host_link)?, blueprint.link_kind(self.global_link)?);
+        let hosts = blueprint.group("host", (groups * size * hosts_per_switch).into(), "host")?;
+        let switches = blueprint.group("switch", (groups * size).into(), "switch")?;
+        link_up(blueprint, (hosts, switches), 1, |host| host / hosts_per_switch, &access)?;
+        for (a, b) in (0..switches.count).flat_map(|a| (a + 1..(a / size + 1) * size).map(move |b| (a, b))) {
+            blueprint.link(switches.at(a), switches.at(b), &local)?;
+        }
+        // With fewer groups than the most, each pair has as many links as the ports allow.
+        let end = |own: u32, other: u32, round: u32| {
+            switches
+                .at(own * size + (round * (groups - 1) + (other + groups - own - 1) % groups) / global_links)
+        };
+        for round in 0..ports as u32 / (groups - 1) {
+            for (a, b) in (0..groups).flat_map(|a| (a + 1..groups).map(move |b| (a, b))) {
+                blueprint.link(end(a, b, round), end(b, a, round), &global)?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,176 @@
+//! htsim's connection matrices.
+
+use super::Maker;
+use crate::columns::{decimal, lines, whole};
+use crate::traffic::TrafficSetup;
+use crate::{Bytes, Flow, InputError, Milestone, Source, Time, Waiter};
+use std::collections::BTreeMap;
+
+#[derive(Clone, Copy)]
+enum Kind {
+    /// The n-th activation starts the n-th flow.
+    Multishot,
+    /// So many activations start all flows.
+    After(u64),
+}
+
+#[derive(Default)]
+struct Trigger<'a> {
+    kind: Option<Kind>,
+    /// Where it is first named.
+    named: &'a str,
+    causes: Vec<(usize, Milestone)>,
+    waiters: Vec<usize>,
+}
+
+struct Matrix<'a> {
+    maker: &'a Maker<'a>,
+    source: &'a Source,
+    start_unit: Option<Time>,
+    flows: Vec<Flow>,
+    triggers: BTreeMap<u64, Trigger<'a>>,
+    /// How many flows have a word that nothing here stands for.
+    with_extras: usize,
+}
+
+impl<'a> Matrix<'a> {
+    fn trigger(&mut self, word: &'a str) -> Result<&mut Trigger<'a>, InputError> {
+        let id = whole(self.source, word, "a trigger's id")?;
+        Ok(self.triggers.entry(id).or_insert_with(|| Trigger { named: word, ..Trigger::default() }))
+    }
+
+    fn start(&self, word: &str) -> Result<Time, InputError> {
+        let count = decimal(self.source, word, "a start")?;
+        let advice = "htsim's programs differ in the unit of `start`: add `start_unit: 1ps` as in Broadcom's NDP, \
+                      or `start_unit: 1us` as in its Swift and in uet-htsim";
+        let unit = self
+            .start_unit
+            .or((count == 0.0).then_some(Time::ZERO))
+            .ok_or_else(|| self.source.error(word, advice))?;
+        Some(unit.scale(count))
+            .filter(|&time| time != Time::NEVER)
+            .ok_or_else(|| self.source.error(word, "this start is beyond 213 days"))
+    }
+
+    fn connection(&mut self, (from, to): (&str, &str), words: &[&'a str]) -> Result<(), InputError> {
+        let (source, index, mut flow) = (self.source, self.flows.len(), self.maker.flow(from, to)?);
+        let (mut words, mut has_start, mut has_extras) = (words.iter().copied(), false, false);
+        while let Some(word) = words.next() {
+            let mut value =
+                || words.next().ok_or_else(|| source.error(word, format!("`{word}` needs a value")));
+            let key = word.to_lowercase();
+            match &*key {
+                "id" => _ = whole(source, value()?, "a flow's id")?,
+                "start" => flow.start = self.start(value()?)?,
+                "size" => {
+                    flow.size = Some(Bytes(whole(source, value()?, "a size")?)).filter(|size| size.0 > 0)
+                }
+                "trigger" => self.trigger(value()?)?.waiters.push(index),
+                "send_done_trigger" => self.trigger(value()?)?.causes.push((index, Milestone::Sent)),
+                "recv_done_trigger" => self.trigger(value()?)?.causes.push((index, Milestone::Received)),
+                "prio" => _ = value()?,
+                // Some writers put a number after it.
+                "msg" => {
+                    _ = words
+                        .clone()
+                        .next()
+                        .filter(|next| next.parse::<u64>().is_ok())
+                        .and_then(|_| words.next())
+                }
+                "addon" => {}
+                _ => return Err(source.error(word, format!("unknown word `{word:.40}` in a connection"))),
+            }
+            has_start |= matches!(&*key, "start" | "trigger");
+            has_extras |= matches!(&*key, "prio" | "msg" | "addon");
+        }
+        self.with_extras += usize::from(has_extras);
+        self.flows.push(flow);
+        if has_start {
+            Ok(())
+        } else {
+            Err(source.error(from, "a connection needs a `start` or a `trigger`"))
+        }
+    }
+
+    fn definition(&mut self, words: &[&'a str]) -> Result<(), InputError> {
+        let lower = Vec::from_iter(words.iter().map(|word| word.to_lowercase()));
+        let kind = match Vec::from_iter(lower.iter().map(String::as_str))[1..] {
+            ["id", _, "oneshot"] => Kind::After(1),
+            ["id", _, "multishot"] => Kind::Multishot,
+            ["id", _, "barrier", "count", _] => Kind::After(whole(self.source, words[5], "a count")?),
+            _ => {
+                return Err(self.source.error(
+                    words[0],
+                    "expected `trigger id N`, and then `oneshot`, `multishot` or `barrier count N`",
+                ));
+            }
+        };
+        match self.trigger(words[2])?.kind.replace(kind) {
+            Some(_) => Err(self.source.error(words[2], "this trigger is defined twice")),
+            None => Ok(()),
+        }
+    }
+}
+
+pub(super) fn read(
+    maker: &Maker,
+    start_unit: Option<Time>,
+    setup: &mut TrafficSetup,
+) -> Result<Vec<Flow>, InputError> {
+    let (source, mut declared) = (maker.source, BTreeMap::new());
+    let mut matrix =
+        Matrix { maker, source, start_unit, flows: Vec::new(), triggers: BTreeMap::new(), with_extras: 0 };
+    for words in lines(source) {
+        match (words[0].split_once("->"), &*words[0].to_lowercase(), &words[1..]) {
+            (Some(ends), _, rest) => matrix.connection(ends, rest)?,
+            (_, "trigger", _) => matrix.definition(&words)?,
+            (_, "failure", _) => return Err(source.error(words[0], "failures are numbered in htsim's own fat tree: give them under `events`")),
+            (_, header @ ("nodes" | "connections" | "triggers" | "failures"), &[count]) => {
+                declared.insert(header.to_owned(), (whole(source, count, "a count")?, count));
+            }
+            _ => return Err(source.error(words[0], "expected a header such as `Nodes 16`, a connection such as `0->1 start 0 size 1000`, or a trigger")),
+        }
+    }
+    let defined = matrix.triggers.values().filter(|trigger| trigger.kind.is_some()).count();
+    for (what, found) in [("connections", matrix.flows.len()), ("triggers", defined), ("failures", 0)] {
+        if let Some(&(count, word)) = declared.get(what).filter(|declared| declared.0 != found as u64) {
+            return Err(source.error(word, format!("the file declares {count} {what}, and has {found}")));
+        }
+    }
+    if let Some(&(count, word)) =
+        declared.get("nodes").filter(|declared| declared.0 > maker.hosts.len() as u64)
+    {
+        return Err(source.error(
+            word,
+            format!("the file is for {count} hosts, and the network has {}", maker.hosts.len()),
+        ));
+    }
+    let first = setup.first_flow();
+    for Trigger { kind, named, causes, waiters } in matrix.triggers.into_values() {
+        let kind = kind.ok_or_else(|| source.error(named, format!("trigger {named} is never defined")))?;
+        let needs = |position: usize| if let Kind::After(count) = kind { count } else { position as u64 + 1 };
+        if let Some(needed) =
+            waiters.len().checked_sub(1).map(needs).filter(|&needed| needed > causes.len() as u64)
+        {
+            let message = format!(
+                "trigger {named} must be activated {needed} times for its flows to start, and {} flows activate it",
+                causes.len()
+            );
+            return Err(source.error(named, message));
+        }
+        let waiter = |(position, flow): (usize, usize)| Waiter {
+            needs: Some(needs(position) as u32),
+            ..Waiter::new(first + flow)
+        };
+        setup.waits().add(
+            causes.into_iter().map(|(flow, milestone)| (first + flow, milestone)),
+            waiters.into_iter().enumerate().map(waiter),
+        );
+    }
+    setup.blueprint.note(
+        matrix.with_extras,
+        "connection",
+        "with `prio`, `msg` or `addon`, each taken as a plain flow",
+    );
+    Ok(matrix.flows)
+}

@@ -1,0 +1,126 @@
+//! The `sizes` of a traffic: the built-in distributions, and CDF files in their four dialects.
+
+use super::SizesModel;
+use crate::columns::decimal;
+use crate::{Bytes, Fault, File, Interpolation, Invalid, Part, Setup, SizeDistribution, Source};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+struct Between {
+    /// What lies between two points of the CDF.
+    interpolation: Interpolation,
+}
+
+/// The web-search cluster of the DCTCP paper (Alizadeh et al., 2010); the mean is 1.7MB.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct WebSearch(Between);
+
+impl SizesModel for WebSearch {
+    fn distribution(self, _: &Setup) -> Result<SizeDistribution, Fault> {
+        Ok(SizeDistribution::web_search(self.0.interpolation))
+    }
+}
+
+/// Facebook's Hadoop cluster (Roy et al., 2015); the mean is 120kB.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct Hadoop(Between);
+
+impl SizesModel for Hadoop {
+    fn distribution(self, _: &Setup) -> Result<SizeDistribution, Fault> {
+        Ok(SizeDistribution::hadoop(self.0.interpolation))
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Located {
+    /// Lines of a size and the share of flows up to it, as a fraction or in percent.
+    file: Part<File>,
+    /// What a size of 1 stands for: 1B, or a packet's payload. pFabric's and Homa's files need it.
+    unit: Option<Bytes>,
+}
+
+/// A CDF from a file.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct CdfFile(Located, Between);
+
+/// A file's points, with shares as it writes them.
+struct Table<'a> {
+    points: Vec<(f64, f64)>,
+    columns: usize,
+    stated_mean: Option<f64>,
+    last_share: &'a str,
+}
+
+fn read(source: &Source) -> Result<Table<'_>, Fault> {
+    let mut table = Table { points: Vec::new(), columns: 0, stated_mean: None, last_share: source.text() };
+    let lines = source.text().lines().map(|line| line.split('#').next().unwrap_or(line));
+    for (index, line) in lines.filter(|line| line.contains(char::is_alphanumeric)).enumerate() {
+        // Beside another separator, a comma with no space after it is a decimal comma, and is refused as that.
+        let has_other = line.contains(';') || line.trim().replace(", ", ",").contains(char::is_whitespace);
+        let words = line.split(|c: char| c.is_whitespace() || c == ';' || (c == ',' && !has_other));
+        let words = Vec::from_iter(words.map(|word| word.trim_matches('"')).filter(|word| !word.is_empty()));
+        let (size, share) = match words[..] {
+            [heading, ..] if index == 0 && heading.starts_with(char::is_alphabetic) => continue,
+            [mean] if index == 0 => {
+                table.stated_mean = Some(decimal(source, mean, "the mean size")?);
+                continue;
+            }
+            [size, share] | [size, "1", share] if [0, words.len()].contains(&table.columns) => (size, share),
+            _ => return Err(source.error(line.trim(), "every line must be `size share`, or every line `packets 1 share`, with a point for decimals").into()),
+        };
+        let point = (
+            decimal(source, size, "a size")?,
+            decimal(source, share.trim_end_matches('%'), "a share of the flows")?,
+        );
+        if table.points.last().is_some_and(|before| point.0 < before.0 || point.1 < before.1) {
+            return Err(source
+                .error(
+                    size,
+                    "a CDF must ascend in both size and share, and this line is below the one above it",
+                )
+                .into());
+        }
+        table.points.push(point);
+        (table.columns, table.last_share) = (words.len(), share);
+    }
+    Ok(table)
+}
+
+impl SizesModel for CdfFile {
+    fn distribution(self, setup: &Setup) -> Result<SizeDistribution, Fault> {
+        let Self(Located { file, unit }, Between { interpolation }) = self;
+        let source = setup.file(file)?;
+        let Table { points, columns, stated_mean, last_share } = read(&source)?;
+        Invalid::unless(unit != Some(Bytes(0)), "unit", "be above zero")?;
+        let unit = match (unit, stated_mean) {
+            (Some(unit), _) => unit.0 as f64,
+            (None, _) if columns == 3 => {
+                return Err(file.fault("with three columns this is a file of pFabric's, whose sizes are packets: add their payload, such as `unit: 1460B`"));
+            }
+            (None, Some(_)) => {
+                let advice = "add `unit: 1B` for bytes, or a packet's payload, such as `unit: 1442B`";
+                return Err(file.fault(format!("with a mean on its first line this is a file of Homa's, whose sizes may be bytes or packets: {advice}")));
+            }
+            (None, None) => 1.0,
+        };
+        let whole = points
+            .last()
+            .map(|last| last.1)
+            .filter(|share| [1.0, 100.0].iter().any(|whole| (share / whole - 1.0).abs() < 1e-6));
+        let whole = whole.ok_or_else(|| {
+            source.error(last_share, "a CDF must end at a share of 1, or of 100 in percent")
+        })?;
+        let points = points.into_iter().map(|(size, share)| (size * unit, share / whole)).collect();
+        let sizes = SizeDistribution::new(points, interpolation)
+            .ok_or_else(|| file.fault("its sizes are too large"))?;
+        if let Some(stated) =
+            stated_mean.map(|mean| mean * unit).filter(|stated| (sizes.mean() / stated - 1.0).abs() > 0.01)
+        {
+            let mean = sizes.mean();
+            setup.assume(format!("a CDF's mean is {mean:.0}B and not the {stated:.0}B that it states; Homa reads it with `interpolation: steps`"));
+        }
+        Ok(sizes)
+    }
+}

@@ -1,0 +1,166 @@
+//! Transfers over any transport: one for each pair, or arriving at random to make up a load.
+
+use super::{Pairs, Timing, TrafficModel, TrafficSetup, TransportModel};
+use crate::{
+    Bytes, Choice, Fault, Flow, Fraction, Invalid, NodeId, Part, Pattern, SizeDistribution, SizesChoice,
+    Stream, Time, Transport,
+};
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::Deserialize;
+use std::borrow::Cow;
+use std::sync::Arc;
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct SizeKeys {
+    /// The payload of each flow; without it or `sizes` they never end.
+    size: Option<Bytes>,
+    /// Draws each flow's size: `web_search`, `hadoop`, or `{type: cdf, file: x.txt}`.
+    sizes: Option<Part<Choice<SizesChoice>>>,
+}
+
+pub(super) enum Sizing {
+    Fixed(Option<Bytes>),
+    Drawn(SizeDistribution),
+}
+
+impl SizeKeys {
+    pub fn settle(self, setup: &TrafficSetup) -> Result<Sizing, Fault> {
+        Invalid::unless(self.size != Some(Bytes(0)), "size", "be above zero")?;
+        Invalid::unless(
+            self.size.is_none() || self.sizes.is_none(),
+            "sizes",
+            "stand in place of `size`, and not beside it",
+        )?;
+        self.sizes.map_or(Ok(Sizing::Fixed(self.size)), |sizes| setup.setup().sizes(sizes).map(Sizing::Drawn))
+    }
+}
+
+impl Sizing {
+    pub fn draw(&self, stream: &mut Stream) -> Option<Bytes> {
+        match self {
+            Self::Fixed(size) => *size,
+            Self::Drawn(sizes) => Some(sizes.sample(stream)),
+        }
+    }
+
+    pub fn mean(&self) -> Result<f64, Fault> {
+        match self {
+            Self::Fixed(size) => Ok(size.ok_or("these flows need a `size` or `sizes`")?.0 as f64),
+            Self::Drawn(sizes) => Ok(sizes.mean()),
+        }
+    }
+}
+
+/// The bytes a second that a host can put into the fabric: over all its links but any faster ones, such as NVLink.
+pub(super) fn capacity(host: NodeId, setup: &TrafficSetup) -> Result<f64, Fault> {
+    let topology = setup.network().topology();
+    let rates = Vec::from_iter(
+        topology
+            .exits(host)
+            .into_iter()
+            .map(|(link, side)| topology.link(link, side).wire.capacity.mean_rate()),
+    );
+    let least = rates
+        .iter()
+        .min()
+        .ok_or_else(|| format!("`{}` has no link for a load to be a share of", topology.names().of(host)))?;
+    Ok(rates.iter().filter(|&rate| rate == least).count() as f64 * least.as_bps() as f64 / 8.0)
+}
+
+/// The times of a Poisson process with so many events a second, within a period from zero.
+pub(super) fn poisson(rate: f64, period: Time, stream: &mut Stream) -> Vec<Time> {
+    let mut seconds = 0.0;
+    let times = std::iter::repeat_with(|| {
+        seconds += stream.unit_exponential() / rate;
+        Time::from_secs_f64(seconds)
+    });
+    times.take_while(|&time| time < period).collect()
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Load {
+    /// Makes flows arrive at random until `stop`, with this much payload as a share of each sender's link rate.
+    load: Option<Fraction>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Keys<T>(Pairs, Timing, SizeKeys, Load, T);
+
+#[derive(Deserialize)]
+pub(crate) struct Transfers<T>(Keys<T>);
+
+/// It has the help of its transport.
+impl<T: JsonSchema> JsonSchema for Transfers<T> {
+    fn schema_name() -> Cow<'static, str> {
+        Keys::<T>::schema_name()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        let (mut schema, own) = (Keys::<T>::json_schema(generator), T::json_schema(generator));
+        schema.insert("description".into(), own.get("description").cloned().unwrap_or_else(|| "".into()));
+        schema
+    }
+}
+
+impl<T: TransportModel> TrafficModel for Transfers<T> {
+    fn flows(self, setup: &mut TrafficSetup) -> Result<Vec<Flow>, Fault> {
+        let Keys(pairs, timing, sizes, Load { load }, keys) = self.0;
+        let (transport, sizing) = (keys.transport(setup.setup())?, sizes.settle(setup)?);
+        let mut flows = match load {
+            Some(load) => timing.apply_to_arrivals(arrivals(
+                pairs,
+                (load, sizing.mean()?),
+                timing.period(setup)?,
+                transport,
+                setup,
+            )?)?,
+            None => timing.apply(pairs.flows_over(transport, setup)?)?,
+        };
+        flows.iter_mut().for_each(|flow| flow.size = sizing.draw(setup.rng()));
+        Ok(flows)
+    }
+}
+
+fn arrivals(
+    pairs: Pairs,
+    (load, mean): (Fraction, f64),
+    period: Time,
+    transport: Arc<dyn Transport>,
+    setup: &mut TrafficSetup,
+) -> Result<Vec<Flow>, Fault> {
+    Invalid::unless(load > Fraction::default(), "load", "be above zero")?;
+    Invalid::unless(pairs.parallel == 1, "parallel", "not go with `load`")?;
+    let (from, to) = (setup.hosts(pairs.from)?, setup.hosts(pairs.to)?);
+    // Each sender with the receivers among which each of its flows draws.
+    let matched;
+    let senders: Vec<(NodeId, &[NodeId])> = if matches!(pairs.pattern, Pattern::Random | Pattern::AllToAll) {
+        from.iter().filter(|&&sender| to != [sender]).map(|&sender| (sender, &to[..])).collect()
+    } else {
+        let pairs = pairs.pattern.pairs(&from, &to, setup.rng())?;
+        matched = Vec::from_iter(
+            pairs
+                .chunk_by(|a, b| a.0 == b.0)
+                .map(|own| (own[0].0, Vec::from_iter(own.iter().map(|pair| pair.1)))),
+        );
+        matched.iter().map(|(sender, receivers)| (*sender, &receivers[..])).collect()
+    };
+    if senders.is_empty() {
+        return Err(Pairs::NO_FLOW.into());
+    }
+    let rates = senders
+        .iter()
+        .map(|sender| Ok(load.get() * capacity(sender.0, setup)? / mean))
+        .collect::<Result<Vec<_>, Fault>>()?;
+    setup.expect_flows((rates.iter().sum::<f64>() * period.as_secs_f64()) as u64)?;
+    let mut flows = Vec::new();
+    for ((sender, receivers), rate) in senders.into_iter().zip(rates) {
+        for start in poisson(rate, period, setup.rng()) {
+            let receiver = Pattern::any_other(sender, receivers, setup.rng());
+            flows.extend(
+                receiver.map(|receiver| Flow { start, ..Flow::new(sender, receiver, transport.clone()) }),
+            );
+        }
+    }
+    flows.sort_unstable_by_key(|flow| (flow.start, flow.from, flow.to));
+    Ok(flows)
+}

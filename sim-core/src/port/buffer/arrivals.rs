@@ -1,0 +1,148 @@
+//! What becomes of a packet that reaches a classed port: it passes, waits, is trimmed, or is dropped.
+
+use super::lanes::{NO_PORT, Slot, Stamp};
+use super::{Buffer, Classed, classed};
+use crate::event::Kind;
+use crate::kernel::Kernel;
+use crate::payload::Payload;
+use crate::port::impairments::LINK_DOWN;
+use crate::port::{Outlet, PortState};
+use crate::{Amount, Envelope, Fifo, Node, Time};
+
+/// Trimmed packets go before all others.
+const HEADER_CLASS: u8 = Envelope::CLASSES - 1;
+
+impl Classed {
+    /// Whether a packet goes on the wire at once. The port must have caught up.
+    #[inline(always)]
+    fn lets_pass(&self, outlet: &Outlet, envelope: Envelope, now: Time) -> bool {
+        (outlet.line.free_at <= now) & (self.paused >> envelope.class() & 1 == 0)
+    }
+
+    fn would_exceed(&self, limit: Amount, envelope: Envelope) -> bool {
+        limit.is_exceeded_by(u64::from(self.packets) + 1, self.bytes + envelope.size().0)
+    }
+
+    #[inline]
+    pub fn has_room(&self, outlet: &Outlet, envelope: Envelope, now: Time) -> bool {
+        self.lets_pass(outlet, envelope, now)
+            || !self.rare.timeline.up
+            || self.rare.fifo.is_none_or(|fifo| !self.would_exceed(fifo.limit, envelope))
+    }
+}
+
+impl Buffer {
+    #[inline(always)]
+    pub fn send<N: Node>(
+        &mut self,
+        (index, ports): (usize, &mut [PortState]),
+        (mut envelope, mut message): (Envelope, N::Message),
+        stamp: Option<Stamp>,
+        kernel: &mut Kernel,
+    ) {
+        let now = kernel.now;
+        self.catch_up_at(index, now, ports, kernel);
+        let (outlet, gate) = classed(&mut ports[index]);
+        if gate.lets_pass(outlet, envelope, now) & gate.is_plain & stamp.is_none() {
+            return outlet.send(now, envelope, message, kernel);
+        }
+        if !gate.is_plain || stamp.is_some() {
+            gate.rare.tap.iter_mut().for_each(|tap| tap.arm(outlet.index, kernel));
+            if !gate.rare.timeline.up {
+                return outlet.drop(
+                    (now, LINK_DOWN),
+                    (envelope, Payload::new(message)),
+                    gate.rare.tap.as_deref(),
+                    kernel,
+                );
+            }
+            if gate.lets_pass(outlet, envelope, now) {
+                return gate.emit(outlet, now, (envelope, Payload::new(message)), (stamp, 0), kernel);
+            }
+        }
+        if let Some(limit) = self.trim
+            && self.is_beyond(limit, (index, ports.len()), envelope)
+            && let Some(size) = N::trim(&mut message)
+        {
+            classed(&mut ports[index]).1.rare.trims += 1;
+            envelope = Envelope::new(size).with_flow(envelope.flow()).with_class(HEADER_CLASS);
+        }
+        match self.enqueue(index, ports, envelope, kernel) {
+            Ok(slot) => {
+                slot.stamp = stamp;
+                slot.payload.fill(message);
+            }
+            Err(cause) => {
+                let (outlet, gate) = classed(&mut ports[index]);
+                outlet.drop(
+                    (now, cause),
+                    (envelope, Payload::new(message)),
+                    gate.rare.tap.as_deref(),
+                    kernel,
+                );
+            }
+        }
+        if self.trim.is_some() {
+            // A header may have found the wire free, if its packet's class is paused.
+            self.catch_up(now, ports, kernel);
+        }
+        self.arrange_wake(kernel);
+    }
+
+    fn is_beyond(&self, limit: Amount, (index, ports): (usize, usize), envelope: Envelope) -> bool {
+        let lane = self
+            .lanes
+            .get(usize::from(envelope.class()) * ports + index)
+            .map(|lane| lane.0)
+            .unwrap_or_default();
+        limit.is_exceeded_by(u64::from(lane.packets) + 1, lane.bytes + envelope.size().0)
+    }
+
+    /// Returns the place for the message, or the cause of its drop.
+    #[inline(always)]
+    fn enqueue(
+        &mut self,
+        index: usize,
+        ports: &mut [PortState],
+        mut envelope: Envelope,
+        kernel: &mut Kernel,
+    ) -> Result<&mut Slot, &'static str> {
+        let (class, size, now) = (envelope.class(), envelope.size().0, kernel.now);
+        let first_lane = usize::from(class) * ports.len();
+        if first_lane >= self.lanes.len() {
+            self.lanes.resize(first_lane + ports.len(), Default::default());
+        }
+        let mut is_marked = false;
+        if self.has_fifos
+            && let gate = classed(&mut ports[index]).1
+            && let Some(Fifo { limit, ecn }) = gate.rare.fifo
+        {
+            if gate.would_exceed(limit, envelope) {
+                return Err(Fifo::FULL);
+            }
+            is_marked = ecn.is_some_and(|threshold| gate.would_exceed(threshold, envelope));
+        }
+        let ingress = if self.lossless >> class & 1 != 0 && kernel.origin.is(Kind::Link) {
+            let ingress = kernel.origin.source() as usize;
+            if self.pool.admit(&mut self.lanes[first_lane + ingress].1, ingress, size)? {
+                self.send_frame(&mut ports[ingress], now, (class, true), kernel);
+            }
+            ingress as u32
+        } else {
+            self.pool.admit_lossy(self.lanes[first_lane + index].0.bytes, size)?;
+            NO_PORT
+        };
+        let (outlet, gate) = classed(&mut ports[index]);
+        outlet.counters.marks += u64::from(envelope.mark_if(is_marked));
+        (gate.packets, gate.bytes) = (gate.packets + 1, gate.bytes + size);
+        outlet.counters.waiting.take_off(1, now);
+        outlet.counters.longest = outlet.counters.longest.max(gate.packets.into());
+        if gate.waiting >> class & 1 == 0 {
+            gate.waiting |= 1 << class;
+            self.turns.set(index, gate.next_deed(outlet, now));
+        }
+        let slot = self.store.push(&mut self.lanes[first_lane + index].0, envelope);
+        slot.ingress = ingress;
+        Ok(slot)
+    }
+}

@@ -1,0 +1,117 @@
+//! The part that every kind of port has: the wire, and who is at its far end.
+
+use super::impairments::{Impairments, Lost};
+use super::{Counters, Line, Tap};
+use crate::event::{Event, Header, Kind, Origin};
+use crate::kernel::Kernel;
+use crate::payload::Payload;
+use crate::{Envelope, NodeId, Time};
+
+pub(super) struct Outlet {
+    pub line: Line,
+    pub latency: Time,
+    pub overhead: u32,
+    pub index: u32,
+    pub peer: NodeId,
+    pub arrival: Origin,
+    /// The peer's block, if it is on the same engine.
+    pub peer_block: Option<u16>,
+    /// Whether a `Ready` event is on its way.
+    pub wanted: bool,
+    pub counters: Counters,
+    pub impairments: Option<Box<Impairments>>,
+}
+
+impl Outlet {
+    /// Puts a packet on the wire at `start`, and returns when its last bit has left.
+    #[inline(always)]
+    pub fn occupy(&mut self, start: Time, envelope: Envelope) -> Time {
+        let duration = self.line.occupy(start, envelope.size().0 + u64::from(self.overhead));
+        self.counters.busy =
+            Time::from_picos(self.counters.busy.as_picos().wrapping_add(duration.as_picos()));
+        self.line.free_at
+    }
+
+    /// When something arrives whose first bit leaves at `start` and last at `finish`.
+    #[inline(always)]
+    pub fn due(&self, start: Time, finish: Time) -> Time {
+        (finish + self.latency).max(Time::from_picos(start.as_picos().wrapping_add(1)))
+    }
+
+    /// Counts such a packet. Returns the header of its arrival, or when it is lost.
+    #[inline(always)]
+    fn launch(&mut self, start: Time, finish: Time, envelope: Envelope) -> Result<Header, Lost> {
+        self.counters.packets += 1;
+        self.counters.bytes += envelope.size().0;
+        let due = self.due(start, finish);
+        let time = self.impairments.as_mut().map_or(Ok(due), |impairments| impairments.cross(start, due))?;
+        Ok(Header { time, to: self.peer, origin: self.arrival, envelope })
+    }
+
+    /// Sends a message from `start` on, over a steady wire that nobody watches.
+    #[inline(always)]
+    pub fn send<M: Send + 'static>(
+        &mut self,
+        start: Time,
+        envelope: Envelope,
+        message: M,
+        kernel: &mut Kernel,
+    ) {
+        let finish = self.occupy(start, envelope);
+        match self.launch(start, finish, envelope) {
+            Ok(header) => kernel.post(header, self.peer_block, message),
+            Err(loss) => self.lose(loss, kernel.now, kernel),
+        }
+    }
+
+    /// Sends a packet that has the wire for a period. The node has already got as far as `present`.
+    #[inline(always)]
+    pub fn send_stored(
+        &mut self,
+        (start, finish, present): (Time, Time, Time),
+        (envelope, payload): (Envelope, Payload),
+        tap: Option<&Tap>,
+        kernel: &mut Kernel,
+    ) {
+        tap.into_iter().for_each(|tap| tap.see(start, (envelope, &payload), None, kernel));
+        match self.launch(start, finish, envelope) {
+            Ok(header) => kernel.post_payload(header, self.peer_block, payload),
+            Err(loss) => {
+                tap.into_iter().for_each(|tap| tap.see(loss.0, (envelope, &payload), Some(loss.1), kernel));
+                self.lose(loss, present, kernel);
+            }
+        }
+    }
+
+    /// A loss that is still to come is an event, so that the packet counts as in flight until then.
+    #[cold]
+    fn lose(&mut self, (time, cause): Lost, present: Time, kernel: &mut Kernel) {
+        if time < present {
+            self.counters.drops += 1;
+            kernel.tally.drop(cause);
+        } else {
+            let event = Event::bare(time, kernel.node, Origin::new(Kind::Lost, self.index));
+            kernel.schedule(Event { payload: Payload::new(cause), ..event });
+        }
+    }
+
+    /// Drops a packet that has not reached the wire.
+    #[cold]
+    pub fn drop(
+        &mut self,
+        (time, cause): Lost,
+        packet: (Envelope, Payload),
+        tap: Option<&Tap>,
+        kernel: &mut Kernel,
+    ) {
+        tap.into_iter().for_each(|tap| tap.see(time, (packet.0, &packet.1), Some(cause), kernel));
+        self.counters.drops += 1;
+        kernel.tally.drop(cause);
+    }
+
+    /// When the wire will be free, if so many more packets follow what it has.
+    #[inline]
+    pub fn free_after(&self, packets: u64, bytes: u64) -> Time {
+        self.line.free_after(bytes + packets * u64::from(self.overhead))
+    }
+}

@@ -1,0 +1,192 @@
+//! All the ports of one node, and what it can ask of any kind of them.
+
+use super::{Buffer, Gate, PortState, Stamp};
+use crate::event::Kind;
+use crate::kernel::Kernel;
+use crate::payload::Payload;
+use crate::{Bytes, Entry, Envelope, Hop, Node, Rate, Record, Time};
+
+pub(crate) struct Ports {
+    pub each: Box<[PortState]>,
+    /// It is there if any port is classed.
+    pub buffer: Option<Box<Buffer>>,
+}
+
+fn stamp<N: Node>(payload: &mut Payload, hop: Hop) {
+    payload.get_mut().into_iter().for_each(|message| N::stamp(message, hop));
+}
+
+impl Ports {
+    /// Must be called, with their node as the running one, whenever nodes have been put on engines.
+    pub fn move_in(&mut self, kernel: &mut Kernel) {
+        for PortState { outlet, gate } in &mut self.each {
+            outlet.peer_block = kernel.block_of(outlet.peer);
+            if let Gate::Managed(managed) = gate {
+                managed.adapt_to_step(outlet, kernel);
+            }
+        }
+        self.buffer.iter_mut().for_each(|buffer| buffer.adapt_to_step(&self.each, kernel));
+    }
+
+    /// Carries out what a port has put off, up to and at `until`.
+    #[inline(always)]
+    pub fn caught_up(&mut self, index: usize, until: Time, kernel: &mut Kernel) -> &mut PortState {
+        let PortState { outlet, gate } = &mut self.each[index];
+        match (gate, &mut self.buffer) {
+            (Gate::Managed(managed), _) => managed.catch_up(until, outlet, kernel),
+            (Gate::Classed(_), Some(buffer)) => buffer.catch_up_at(index, until, &mut self.each, kernel),
+            _ => {}
+        }
+        &mut self.each[index]
+    }
+
+    #[inline(always)]
+    pub fn send<N: Node>(
+        &mut self,
+        index: usize,
+        mut envelope: Envelope,
+        message: N::Message,
+        kernel: &mut Kernel,
+    ) {
+        let PortState { outlet, gate } = &mut self.each[index];
+        match gate {
+            Gate::Planned(planned) => {
+                if let Some(start) = planned.accept(outlet, &mut envelope, kernel) {
+                    outlet.send(start, envelope, message, kernel);
+                }
+            }
+            Gate::Managed(managed) => {
+                managed.catch_up(kernel.now, outlet, kernel);
+                let ticket = managed.locker.store(envelope, message);
+                managed.send(envelope, ticket, outlet, kernel);
+            }
+            Gate::Classed(_) => self.send_classed::<N>(index, envelope, message, None, kernel),
+        }
+    }
+
+    #[inline(never)]
+    fn send_classed<N: Node>(
+        &mut self,
+        index: usize,
+        envelope: Envelope,
+        message: N::Message,
+        stamp: Option<Stamp>,
+        kernel: &mut Kernel,
+    ) {
+        if let Some(buffer) = &mut self.buffer {
+            buffer.send::<N>((index, &mut self.each), (envelope, message), stamp, kernel);
+        }
+    }
+
+    /// Sends a message that is stamped as it leaves a classed port, or as it reaches any other.
+    pub fn send_stamped<N: Node>(
+        &mut self,
+        index: usize,
+        envelope: Envelope,
+        mut message: N::Message,
+        kernel: &mut Kernel,
+    ) {
+        if self.each[index].is_classed() {
+            return self.send_classed::<N>(index, envelope, message, Some(stamp::<N>), kernel);
+        }
+        let (time, drained) = (kernel.now, self.drained_at(index, kernel));
+        let (port, (packets, bytes)) = (&self.each[index].outlet, self.each[index].held());
+        let offered =
+            port.counters.bytes + bytes + (port.counters.packets + packets) * u64::from(port.overhead);
+        let queued = port.line.rate.bytes_in(drained - time);
+        let sent = Bytes(offered.saturating_sub(queued.0));
+        N::stamp(
+            &mut message,
+            Hop { at: (kernel.node, crate::Port(port.index)), time, sent, queued, rate: port.line.rate },
+        );
+        self.send::<N>(index, envelope, message, kernel);
+    }
+
+    #[inline(always)]
+    pub fn has_room(&mut self, index: usize, envelope: Envelope, kernel: &mut Kernel) -> bool {
+        let PortState { outlet, gate } = &mut self.each[index];
+        match gate {
+            Gate::Planned(planned) => planned.has_room(outlet, envelope, kernel.now),
+            Gate::Managed(managed) => managed.has_room(envelope, outlet, kernel),
+            Gate::Classed(_) => self.has_classed_room(index, envelope, kernel),
+        }
+    }
+
+    fn has_classed_room(&mut self, index: usize, envelope: Envelope, kernel: &mut Kernel) -> bool {
+        let PortState { outlet, gate } = self.caught_up(index, kernel.now, kernel);
+        matches!(gate, Gate::Classed(gate) if gate.has_room(outlet, envelope, kernel.now))
+    }
+
+    #[inline]
+    pub fn is_paused(&self, index: usize, class: u8) -> bool {
+        matches!(&self.each[index].gate, Gate::Classed(gate) if gate.paused >> class & 1 != 0)
+    }
+
+    /// When a port will have sent all that it has, if nothing changes.
+    #[inline]
+    pub fn drained_at(&mut self, index: usize, kernel: &mut Kernel) -> Time {
+        let port = self.caught_up(index, kernel.now, kernel);
+        let (packets, bytes) = port.held();
+        port.outlet.free_after(packets, bytes).max(kernel.now)
+    }
+
+    #[inline]
+    pub fn rate(&mut self, index: usize, kernel: &mut Kernel) -> Rate {
+        self.caught_up(index, kernel.now, kernel).outlet.line.rate
+    }
+
+    /// Arranges a `Ready` event for when the next packet leaves the queue, the wire is free, or a pause ends.
+    pub fn await_room(&mut self, index: usize, kernel: &mut Kernel) {
+        self.caught_up(index, kernel.now, kernel);
+        let port = &mut self.each[index];
+        match (&mut port.gate, &mut self.buffer) {
+            (Gate::Classed(_), Some(buffer)) => buffer.await_room(port, kernel),
+            _ if std::mem::replace(&mut port.outlet.wanted, true) => {}
+            (Gate::Planned(planned), _) => kernel.schedule_bare(
+                planned.next_departure(&port.outlet, kernel.now),
+                Kind::Ready,
+                index as u32,
+            ),
+            (Gate::Managed(managed), _) => managed.await_room(&mut port.outlet, kernel),
+            (Gate::Classed(_), None) => {}
+        }
+    }
+
+    /// Handles the running event, which concerns a port and not the node's model.
+    pub fn handle(&mut self, kernel: &mut Kernel) {
+        let index = kernel.origin.source() as usize;
+        match (kernel.origin.kind(), &mut self.buffer) {
+            (Kind::Pause, Some(buffer)) => buffer.on_frame(&mut self.each, kernel),
+            (Kind::Depart, Some(buffer)) if index == Buffer::SOURCE as usize => {
+                buffer.on_wake(&mut self.each, kernel)
+            }
+            (Kind::Depart, _) => {
+                if let PortState { outlet, gate: Gate::Managed(managed) } = &mut self.each[index] {
+                    managed.on_wake(outlet, kernel);
+                }
+            }
+            (Kind::Lost, _) => self.each[index].outlet.counters.drops += 1,
+            (Kind::Ready, _) => self.each[index].outlet.wanted = false,
+            (Kind::Sample, _) => self.sample(index, kernel),
+            _ => {}
+        }
+    }
+
+    fn sample(&mut self, index: usize, kernel: &mut Kernel) {
+        let (now, probe) = (kernel.now, kernel.envelope.label());
+        let port = self.caught_up(index, now - Time::TICK, kernel);
+        let entry = Entry::Sample { probe, queue_packets: port.held().0, busy: port.totals(now).busy };
+        kernel.records.push(Record { time: now, node: kernel.node, entry });
+        let (will_move, tap) = match &mut port.gate {
+            Gate::Planned(_) => return,
+            Gate::Managed(managed) => (managed.length() > 0, &mut managed.tap),
+            Gate::Classed(gate) => (gate.next_deed(&port.outlet, now) != Time::NEVER, &mut gate.rare.tap),
+        };
+        if let Some(tap) = tap {
+            tap.disarm(probe);
+            if will_move || port.outlet.line.free_at > now {
+                tap.arm(index as u32, kernel);
+            }
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! The probes on one port.
+
+use crate::event::{Event, Kind, Origin};
+use crate::kernel::Kernel;
+use crate::payload::Payload;
+use crate::{Entry, Envelope, Probe, Record, Time};
+
+struct Attached {
+    id: u32,
+    probe: Probe,
+    /// Whether its next sample is an event already. An idle port has none, so it keeps no run going.
+    armed: bool,
+}
+
+pub(crate) struct Tap(Vec<Attached>);
+
+impl Tap {
+    pub fn new(probes: &[(u32, Probe)]) -> Option<Box<Self>> {
+        let attach = |(id, probe): &(u32, Probe)| Attached { id: *id, probe: probe.clone(), armed: false };
+        (!probes.is_empty()).then(|| Box::new(Self(probes.iter().map(attach).collect())))
+    }
+
+    /// Makes sure that a sample follows.
+    pub fn arm(&mut self, port: u32, kernel: &mut Kernel) {
+        for attached in self.0.iter_mut().filter(|attached| !attached.armed) {
+            if let Probe::Samples(every) = attached.probe {
+                attached.armed = true;
+                let time = (every * (kernel.now.as_picos() / every.as_picos())).saturating_add(every);
+                let event = Event::bare(time, kernel.node, Origin::new(Kind::Sample, port));
+                kernel.schedule(Event { envelope: Envelope::of_own(attached.id, 0), ..event });
+            }
+        }
+    }
+
+    pub fn disarm(&mut self, probe: u32) {
+        self.0.iter_mut().filter(|attached| attached.id == probe).for_each(|attached| attached.armed = false);
+    }
+
+    /// Writes that a packet leaves, or that it is dropped for a cause.
+    #[inline(never)]
+    pub fn see(
+        &self,
+        time: Time,
+        packet: (Envelope, &Payload),
+        dropped: Option<&'static str>,
+        kernel: &mut Kernel,
+    ) {
+        let (envelope, Some(message)) = (packet.0, packet.1.as_any().filter(|_| time < kernel.end)) else {
+            return;
+        };
+        for Attached { id, probe, .. } in &self.0 {
+            let Probe::Packets(describe) = probe else { continue };
+            if let Some(description) = describe(message, envelope) {
+                let entry =
+                    Entry::Packet { probe: *id, envelope, dropped: dropped.map(Into::into), description };
+                kernel.records.push(Record { time, node: kernel.node, entry });
+            }
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! A wire that may change or follow a trace, for the ports that decide at dequeue.
+
+use super::Outlet;
+use crate::{Capacity, Envelope, Link, Time, Trace, Wire};
+use std::sync::Arc;
+
+pub(super) struct Timeline {
+    pub link: Arc<Link>,
+    /// How many of the link's changes have been applied, and when the next is due.
+    applied: usize,
+    pub next_change: Time,
+    pub up: bool,
+    trace: Option<Arc<Trace>>,
+    /// How many of the bytes that the trace grants have been used or missed.
+    trace_position: u64,
+}
+
+impl Timeline {
+    pub fn new(link: &Arc<Link>, outlet: &mut Outlet) -> Self {
+        let mut timeline = Self {
+            link: link.clone(),
+            applied: 0,
+            next_change: Time::NEVER,
+            up: true,
+            trace: None,
+            trace_position: 0,
+        };
+        timeline.adopt(&link.wire, outlet);
+        timeline
+    }
+
+    fn adopt(&mut self, wire: &Wire, outlet: &mut Outlet) {
+        let later = &self.link.changes[self.applied..];
+        self.next_change = later.first().map_or(Time::NEVER, |change| change.at);
+        self.up = wire.up;
+        let trace = if let Capacity::Trace(trace) = &wire.capacity { Some(trace) } else { None };
+        if trace.map(Arc::as_ptr) != self.trace.as_ref().map(Arc::as_ptr) {
+            (self.trace, self.trace_position) = (trace.cloned(), 0);
+        }
+        outlet.line.set_rate(wire.capacity.mean_rate());
+        outlet.latency = wire.latency;
+        if let Some(impairments) = &mut outlet.impairments {
+            (impairments.loss, impairments.jitter) = (wire.loss, wire.jitter);
+            if self.applied == 0 || !wire.up {
+                impairments.outage =
+                    later.iter().find(|change| !change.wire.up).map_or(Time::NEVER, |down| down.at);
+            }
+        }
+    }
+
+    /// Applies the next change. If the link is down after it, the port must empty its queue.
+    #[cold]
+    pub fn apply_change(&mut self, outlet: &mut Outlet) {
+        let change = self.link.changes[self.applied].clone();
+        self.applied += 1;
+        self.adopt(&change.wire, outlet);
+        if !self.up {
+            let unsent = outlet.line.free_at.saturating_sub(change.at);
+            outlet.counters.busy = outlet.counters.busy.saturating_sub(unsent);
+            outlet.line.free_at = outlet.line.free_at.min(change.at);
+        }
+    }
+
+    /// Puts a packet on the wire, and returns when its last bit has left.
+    #[inline]
+    pub fn occupy(&mut self, outlet: &mut Outlet, now: Time, envelope: Envelope) -> Time {
+        let Some(trace) = &self.trace else { return outlet.occupy(now, envelope) };
+        if trace.instant(self.trace_position / Trace::GRANT.0) < now {
+            self.trace_position = trace.grants_before(now) * Trace::GRANT.0;
+        }
+        self.trace_position += (envelope.size().0 + u64::from(outlet.overhead)).max(1);
+        outlet.line.free_at = trace.instant((self.trace_position - 1) / Trace::GRANT.0);
+        outlet.counters.busy += outlet.line.free_at - now;
+        outlet.line.free_at
+    }
+
+    /// The bytes that a trace would have let through in a period, if the link has only that trace.
+    pub fn offered_by_trace(&self, since: Time, until: Time) -> Option<u64> {
+        let Capacity::Trace(trace) = &self.link.wire.capacity else { return None };
+        let unchanged =
+            self.link.changes.iter().all(|change| change.wire.capacity == self.link.wire.capacity);
+        let grants = trace.grants_before(until).saturating_sub(trace.grants_before(since));
+        unchanged.then_some(grants * Trace::GRANT.0)
+    }
+}
