@@ -3,6 +3,7 @@
 use crate::host::Ledger;
 use crate::plan::{Group, Plan, Seat};
 use crate::routing::{Balance, Map, Role, Routes, Routing, ShortestPaths, Tiers};
+use crate::switch::Chores;
 use crate::{Flow, Gauge, Host, Switch, Traffic, Waits};
 use paceline_core::{Bytes, Envelope, Network, Placement, Time, hash_name};
 use std::sync::Arc;
@@ -98,12 +99,18 @@ impl Internet {
         let map = Arc::new(Map::new(network, &self.weights, self.tiers));
         drop(self.weights);
         let (flows, groups) = gather(self.traffic, network)?;
+        let routes = self.routing.routes(&map);
+        let may_loop = !routes.are_free_of_loops() || map.nodes().any(|node| map.role(node) == Role::Other);
+        let telemetry = flows.iter().any(|flow| flow.transport.demands().telemetry);
         let mut plan = Plan {
-            routes: self.routing.routes(&map),
+            routes,
             balance: self.balance,
             hop_limit: self.hop_limit.unwrap_or((2 * map.nodes().len()).clamp(64, u16::MAX.into()) as u16),
             is_unusual: map.has_cloud || !network.topology().cuts().is_empty(),
-            has_telemetry: flows.iter().any(|flow| flow.transport.demands().telemetry),
+            chores: Chores {
+                counting_hops: may_loop || self.hop_limit.is_some() || network.has_probes(),
+                telemetry,
+            },
             map: map.clone(),
             flows,
             seats: Vec::new(),

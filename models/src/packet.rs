@@ -14,7 +14,7 @@ pub struct Packet {
     pub to: NodeId,
     /// The same for all packets of a flow, like a source port; ECMP hashes it.
     pub entropy: u16,
-    /// How many more links it may cross.
+    /// How many more links it may cross. It stands still where no loop can form and nobody can see it.
     pub hops_left: u16,
     /// What it carries.
     pub body: Body,

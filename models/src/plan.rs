@@ -3,6 +3,7 @@
 use crate::cc::Path;
 use crate::ideal::ideal_time;
 use crate::routing::{Balance, Map, Routes, choose};
+use crate::switch::Chores;
 use crate::{Flow, Rounds, Waits};
 use paceline_core::{Bytes, DistributionId, Link, NodeId, Port, Rate, Time, mix};
 use std::ops::Range;
@@ -33,7 +34,7 @@ pub(crate) struct Plan {
     pub map: Arc<Map>,
     /// Whether the network has a cloud or a partition, which hosts must look at for each packet.
     pub is_unusual: bool,
-    pub has_telemetry: bool,
+    pub chores: Chores,
     pub flows: Vec<Flow>,
     pub seats: Vec<Seat>,
     pub groups: Vec<Group>,

@@ -79,16 +79,20 @@ impl Kernel {
         }
     }
 
+    /// The same for a message that is stored, which is left empty.
     #[inline(always)]
-    pub fn post_payload(&mut self, header: Header, block: Option<u16>, payload: Payload) {
-        if let Some(place) = self.reserve(header, block) {
-            place.put(payload);
+    pub fn post_from(&mut self, header: Header, block: Option<u16>, payload: &mut Payload) {
+        match self.reserve(header, block) {
+            Some(place) => place.put(payload.detach()),
+            None => drop(payload.detach()),
         }
     }
 
     #[inline(always)]
     pub fn schedule(&mut self, Event { time, to, origin, envelope, payload }: Event) {
-        self.post_payload(Header { time, to, origin, envelope }, self.block_of(to), payload);
+        if let Some(place) = self.reserve(Header { time, to, origin, envelope }, self.block_of(to)) {
+            place.put(payload);
+        }
     }
 
     /// Schedules an event by the end of the bucket. Its receiver is any node, whose home is seldom in cache.

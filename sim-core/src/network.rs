@@ -189,6 +189,11 @@ impl Network {
         self.probe_count - 1
     }
 
+    /// Whether any link is watched.
+    pub fn has_probes(&self) -> bool {
+        self.probe_count > 0
+    }
+
     /// Lets every node reach every other through a cloud.
     pub fn set_cloud(&mut self, cloud: Cloud) {
         self.topology.cloud = Some(cloud);

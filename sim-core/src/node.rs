@@ -89,6 +89,7 @@ impl<N: Node> Driven for N {
         kernel.holding = kernel.origin.is_packet();
         let (id, keys) = (state.id, &agenda.keys[..]);
         loop {
+            state.ports.catch_up_buffer(kernel);
             let payload = &mut kernel.calendar.event(place).payload;
             if !payload.holds::<N::Message>() {
                 return kernel
@@ -118,6 +119,7 @@ impl<N: Node> Driven for N {
     }
 
     fn call(&mut self, call: Call, state: &mut NodeState, kernel: &mut Kernel) {
+        state.ports.catch_up_buffer(kernel);
         let cx = &mut Context::new(state, kernel);
         match call {
             Call::Start => self.on_start(cx),

@@ -15,7 +15,7 @@ pub use io::Io;
 pub(crate) use stack::app_timer;
 
 use crate::plan::Plan;
-use crate::switch::forward_with_telemetry;
+use crate::switch::{NO_ROUTE, forward};
 use crate::{Body, End, Endpoint, Packet, Switch};
 use binding::Binding;
 use paceline_core::{Bytes, Context, Hop, Node, Port, Stream, Time, Timer};
@@ -131,11 +131,15 @@ impl Host {
         }
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn pass_on(&mut self, packet: Packet, cx: &mut Context<Self>) {
-        let stack = self.stack.as_mut().filter(|_| self.forwards);
-        let port = stack.and_then(|stack| stack.route(stack.plan.balance, packet.to, packet.entropy, cx));
-        forward_with_telemetry(port, packet, cx);
+        let Some(stack) = self.stack.as_mut().filter(|_| self.forwards) else { return cx.discard(NO_ROUTE) };
+        forward(
+            stack.route(stack.plan.balance, packet.to, packet.entropy, cx),
+            packet,
+            stack.plan.chores,
+            cx,
+        );
     }
 
     #[inline]
@@ -226,10 +230,12 @@ impl Node for Host {
             .for_each(|nic| self.serve_nic(nic, cx));
     }
 
+    #[inline]
     fn trim(packet: &mut Packet) -> Option<Bytes> {
         Switch::trim(packet)
     }
 
+    #[inline]
     fn stamp(packet: &mut Packet, hop: Hop) {
         Switch::stamp(packet, hop);
     }

@@ -5,7 +5,7 @@ use super::nic::Nic;
 use crate::Packet;
 use crate::app::Notice;
 use crate::plan::Plan;
-use crate::routing::{Balance, Balancer, choose};
+use crate::routing::{Balance, Balancer};
 use crate::switch::NO_ROUTE;
 use paceline_core::{Context, Cut, Envelope, NodeId, Port, Timer};
 use std::collections::{BTreeMap, VecDeque};
@@ -137,11 +137,7 @@ impl Stack {
         entropy: u16,
         cx: &mut Context<Host>,
     ) -> Option<Port> {
-        if balance == Balance::Flow {
-            return choose(&*self.plan.routes, cx.id(), to, entropy, cx.now());
-        }
-        let ports = self.plan.routes.next_hops(cx.id(), to, cx.now());
-        self.seldom.get_or_insert_default().balancer.pick(balance, ports, (to, entropy), cx)
+        self.seldom.get_or_insert_default().balancer.pick(balance, &*self.plan.routes, (to, entropy), cx)
     }
 
     /// Whether a packet can go to a port now, without jumping the line.

@@ -1,5 +1,6 @@
 //! How a node spreads packets over the ports that lead equally well to their destination.
 
+use super::{Routes, choose};
 use paceline_core::{Context, Node, NodeId, Port, Time, mix};
 
 /// How packets are spread over equal paths.
@@ -19,15 +20,71 @@ pub enum Balance {
 /// As in a switch, flows that hash to one entry share their flowlets.
 const FLOWLET_ENTRIES: usize = 4_096;
 
+/// A remembered port has so many bits, under its flow's destination and entropy.
+const PORT_BITS: u32 = 21;
+
 #[derive(Default)]
 pub(crate) struct Balancer {
+    /// The ports that recent flows took, as routes take several loads to follow.
+    recent: Vec<u64>,
+    /// When the routes next change.
+    recent_until: Time,
     /// Until when each entry holds, and the draw that it holds to.
     flowlets: Vec<(Time, u32)>,
 }
 
 impl Balancer {
-    /// Any choice but [`Balance::Flow`]'s.
+    /// The port for a packet with a destination and an entropy.
+    #[inline(always)]
     pub fn pick<N: Node>(
+        &mut self,
+        balance: Balance,
+        routes: &dyn Routes,
+        (to, entropy): (NodeId, u16),
+        cx: &mut Context<N>,
+    ) -> Option<Port> {
+        if balance != Balance::Flow {
+            return self.spread(balance, routes.next_hops(cx.id(), to, cx.now()), (to, entropy), cx);
+        }
+        let key = (u64::from(to.0) << 16 | u64::from(entropy)) + 1;
+        match self.recent.get(self.place(key)) {
+            Some(entry) if entry >> PORT_BITS == key && cx.now() < self.recent_until => {
+                Some(Port(*entry as u32 % (1 << PORT_BITS)))
+            }
+            _ => self.look_up(routes, key, (to, entropy), cx),
+        }
+    }
+
+    #[inline(always)]
+    fn place(&self, key: u64) -> usize {
+        (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40) as usize & self.recent.len().wrapping_sub(1)
+    }
+
+    #[inline(never)]
+    fn look_up<N: Node>(
+        &mut self,
+        routes: &dyn Routes,
+        key: u64,
+        (to, entropy): (NodeId, u16),
+        cx: &Context<N>,
+    ) -> Option<Port> {
+        if cx.now() >= self.recent_until {
+            let changes = routes.changes();
+            self.recent_until = changes
+                .get(changes.partition_point(|&change| change <= cx.now()))
+                .copied()
+                .unwrap_or(Time::NEVER);
+            self.recent = vec![0; (16 * cx.link_count() as usize).next_power_of_two().min(1_024)];
+        }
+        let (port, place) = (choose(routes, cx.id(), to, entropy, cx.now())?, self.place(key));
+        if port.0 < 1 << PORT_BITS && routes.holds_between_changes() {
+            self.recent[place] = key << PORT_BITS | u64::from(port.0);
+        }
+        Some(port)
+    }
+
+    #[inline(never)]
+    fn spread<N: Node>(
         &mut self,
         balance: Balance,
         ports: &[Port],

@@ -51,6 +51,10 @@ impl Routes for Overlay {
             .map_or_else(|_| self.base.next_hops(at, to, now), |index| &own[index].1)
     }
 
+    fn holds_between_changes(&self) -> bool {
+        self.base.holds_between_changes()
+    }
+
     fn changes(&self) -> &[Time] {
         self.base.changes()
     }

@@ -26,6 +26,16 @@ pub trait Routes: Send + Sync {
         None
     }
 
+    /// Whether `changes` has every time at which an answer changes, so that nodes may remember answers.
+    fn holds_between_changes(&self) -> bool {
+        false
+    }
+
+    /// Whether it is certain that no packet comes to a node twice, which saves counting its hops.
+    fn are_free_of_loops(&self) -> bool {
+        false
+    }
+
     /// The times at which the routes change, in order.
     fn changes(&self) -> &[Time] {
         &[]

@@ -237,6 +237,14 @@ impl Routes for Tables {
         }
     }
 
+    fn holds_between_changes(&self) -> bool {
+        true
+    }
+
+    fn are_free_of_loops(&self) -> bool {
+        self.changes.is_empty()
+    }
+
     fn changes(&self) -> &[Time] {
         &self.changes
     }

@@ -78,6 +78,10 @@ impl Routes for TierRoutes {
         &self.port_numbers[first as usize..][..count as usize]
     }
 
+    fn are_free_of_loops(&self) -> bool {
+        true
+    }
+
     fn rule(&self, at: NodeId) -> Option<Rule> {
         self.rules.get(at.0.wrapping_sub(self.first_switch) as usize).copied()
     }

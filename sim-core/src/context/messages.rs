@@ -10,7 +10,7 @@ impl<N: Node> Context<'_, N> {
     #[track_caller]
     pub fn send(&mut self, port: Port, message: N::Message, size: impl Into<Envelope>) {
         self.kernel.tally.sent += 1;
-        self.transmit(port, message, size.into());
+        self.transmit(port, message, size.into(), false);
     }
 
     /// Sends a new message to a neighbour, or to any node of a cloud. One to the node itself comes at once.
@@ -40,14 +40,14 @@ impl<N: Node> Context<'_, N> {
     #[inline(always)]
     pub fn forward(&mut self, port: Port, message: N::Message) {
         self.let_go();
-        self.transmit(port, message, self.kernel.envelope);
+        self.transmit(port, message, self.kernel.envelope, false);
     }
 
     /// The same, and the port [stamps](Node::stamp) the message: a shared buffer's as it leaves, any other at once.
+    #[inline(always)]
     pub fn forward_stamped(&mut self, port: Port, message: N::Message) {
-        let Some(index) = self.link_at(port) else { return self.forward(port, message) };
         self.let_go();
-        self.state.ports.send_stamped::<N>(index, self.kernel.envelope, message, self.kernel);
+        self.transmit(port, message, self.kernel.envelope, true);
     }
 
     /// Takes the packet in hand, or else counts a new one.
@@ -71,9 +71,9 @@ impl<N: Node> Context<'_, N> {
     }
 
     #[inline(always)]
-    fn transmit(&mut self, port: Port, message: N::Message, envelope: Envelope) {
+    fn transmit(&mut self, port: Port, message: N::Message, envelope: Envelope, is_stamped: bool) {
         match self.link_at(port) {
-            Some(index) => self.state.ports.send::<N>(index, envelope, message, self.kernel),
+            Some(index) => self.state.ports.send::<N>(index, envelope, message, is_stamped, self.kernel),
             None => self.transmit_in_cloud(port, Payload::new(message), envelope),
         }
     }

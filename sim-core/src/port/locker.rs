@@ -31,12 +31,12 @@ impl Locker {
         self.packets.len() - 1
     }
 
-    /// The message, and its envelope as it was before the queue could mark it.
+    /// The envelope as it was before the queue could mark it, and the message, which the caller must take.
     #[inline(always)]
-    pub fn claim(&mut self, Ticket(number): Ticket) -> (Envelope, Payload) {
+    pub fn claim(&mut self, Ticket(number): Ticket) -> (Envelope, &mut Payload) {
         self.free.push(number.get() as u32 - 1);
         let packet = &mut self.packets[number.get() as usize - 1];
-        (packet.0, packet.1.detach())
+        (packet.0, &mut packet.1)
     }
 
     pub fn empty(&mut self) -> impl Iterator<Item = (Envelope, Payload)> + use<> {

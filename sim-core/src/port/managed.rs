@@ -95,8 +95,8 @@ impl Managed {
         self.timeline.apply_change(outlet);
         if !self.timeline.up {
             outlet.counters.waiting.add(self.length(), kernel.now);
-            for packet in self.locker.empty() {
-                outlet.drop((kernel.now, LINK_DOWN), packet, self.tap.as_deref(), kernel);
+            for (envelope, mut payload) in self.locker.empty() {
+                outlet.drop((kernel.now, LINK_DOWN), (envelope, &mut payload), self.tap.as_deref(), kernel);
             }
             (self.queue, self.packets, self.bytes) = (self.timeline.link.queue.build(), 0, 0);
             self.retry_at = Time::ZERO;

@@ -16,7 +16,7 @@ mod ports;
 mod tap;
 mod timeline;
 
-pub(crate) use buffer::{Buffer, Hold, Stamp, deadlocked};
+pub(crate) use buffer::{Buffer, Hold, deadlocked};
 pub(crate) use counters::{Counters, Integral};
 pub(crate) use line::Line;
 pub(crate) use locker::{Locker, Ticket};

@@ -5,7 +5,7 @@ use super::{Counters, Line, Tap};
 use crate::event::{Event, Header, Kind, Origin};
 use crate::kernel::Kernel;
 use crate::payload::Payload;
-use crate::{Envelope, NodeId, Time};
+use crate::{Bytes, Envelope, Hop, NodeId, Port, Time};
 
 pub(super) struct Outlet {
     pub line: Line,
@@ -69,15 +69,16 @@ impl Outlet {
     pub fn send_stored(
         &mut self,
         (start, finish, present): (Time, Time, Time),
-        (envelope, payload): (Envelope, Payload),
+        (envelope, payload): (Envelope, &mut Payload),
         tap: Option<&Tap>,
         kernel: &mut Kernel,
     ) {
-        tap.into_iter().for_each(|tap| tap.see(start, (envelope, &payload), None, kernel));
+        tap.into_iter().for_each(|tap| tap.see(start, (envelope, payload), None, kernel));
         match self.launch(start, finish, envelope) {
-            Ok(header) => kernel.post_payload(header, self.peer_block, payload),
+            Ok(header) => kernel.post_from(header, self.peer_block, payload),
             Err(loss) => {
-                tap.into_iter().for_each(|tap| tap.see(loss.0, (envelope, &payload), Some(loss.1), kernel));
+                tap.into_iter().for_each(|tap| tap.see(loss.0, (envelope, payload), Some(loss.1), kernel));
+                drop(payload.detach());
                 self.lose(loss, present, kernel);
             }
         }
@@ -100,13 +101,21 @@ impl Outlet {
     pub fn drop(
         &mut self,
         (time, cause): Lost,
-        packet: (Envelope, Payload),
+        packet: (Envelope, &mut Payload),
         tap: Option<&Tap>,
         kernel: &mut Kernel,
     ) {
-        tap.into_iter().for_each(|tap| tap.see(time, (packet.0, &packet.1), Some(cause), kernel));
+        tap.into_iter().for_each(|tap| tap.see(time, (packet.0, packet.1), Some(cause), kernel));
+        drop(packet.1.detach());
         self.counters.drops += 1;
         kernel.tally.drop(cause);
+    }
+
+    /// The telemetry of a packet that leaves at `time`, with so many bytes behind it.
+    #[inline(always)]
+    pub fn hop(&self, time: Time, queued: u64, kernel: &Kernel) -> Hop {
+        let sent = Bytes(self.counters.bytes + self.counters.packets * u64::from(self.overhead));
+        Hop { at: (kernel.node, Port(self.index)), time, sent, queued: Bytes(queued), rate: self.line.rate }
     }
 
     /// When the wire will be free, if so many more packets follow what it has.

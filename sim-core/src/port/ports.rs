@@ -1,19 +1,14 @@
 //! All the ports of one node, and what it can ask of any kind of them.
 
-use super::{Buffer, Gate, PortState, Stamp};
+use super::{Buffer, Gate, PortState};
 use crate::event::Kind;
 use crate::kernel::Kernel;
-use crate::payload::Payload;
 use crate::{Bytes, Entry, Envelope, Hop, Node, Rate, Record, Time};
 
 pub(crate) struct Ports {
     pub each: Box<[PortState]>,
     /// It is there if any port is classed.
     pub buffer: Option<Box<Buffer>>,
-}
-
-fn stamp<N: Node>(payload: &mut Payload, hop: Hop) {
-    payload.get_mut().into_iter().for_each(|message| N::stamp(message, hop));
 }
 
 impl Ports {
@@ -28,6 +23,14 @@ impl Ports {
         self.buffer.iter_mut().for_each(|buffer| buffer.adapt_to_step(&self.each, kernel));
     }
 
+    /// Must be called before the node's model is.
+    #[inline(always)]
+    pub fn catch_up_buffer(&mut self, kernel: &mut Kernel) {
+        if let Some(buffer) = &mut self.buffer {
+            buffer.catch_up(kernel.now, &mut self.each, kernel);
+        }
+    }
+
     /// Carries out what a port has put off, up to and at `until`.
     #[inline(always)]
     pub fn caught_up(&mut self, index: usize, until: Time, kernel: &mut Kernel) -> &mut PortState {
@@ -40,14 +43,19 @@ impl Ports {
         &mut self.each[index]
     }
 
+    /// A message that `is_stamped` is so as it leaves a classed port, or as it reaches any other.
     #[inline(always)]
     pub fn send<N: Node>(
         &mut self,
         index: usize,
         mut envelope: Envelope,
-        message: N::Message,
+        mut message: N::Message,
+        is_stamped: bool,
         kernel: &mut Kernel,
     ) {
+        if is_stamped && !self.each[index].is_classed() {
+            N::stamp(&mut message, self.hop_on_arrival(index, kernel));
+        }
         let PortState { outlet, gate } = &mut self.each[index];
         match gate {
             Gate::Planned(planned) => {
@@ -60,46 +68,21 @@ impl Ports {
                 let ticket = managed.locker.store(envelope, message);
                 managed.send(envelope, ticket, outlet, kernel);
             }
-            Gate::Classed(_) => self.send_classed::<N>(index, envelope, message, None, kernel),
+            Gate::Classed(_) => {
+                if let Some(buffer) = &mut self.buffer {
+                    buffer.send::<N>((index, &mut self.each), envelope, message, is_stamped, kernel);
+                }
+            }
         }
     }
 
-    #[inline(never)]
-    fn send_classed<N: Node>(
-        &mut self,
-        index: usize,
-        envelope: Envelope,
-        message: N::Message,
-        stamp: Option<Stamp>,
-        kernel: &mut Kernel,
-    ) {
-        if let Some(buffer) = &mut self.buffer {
-            buffer.send::<N>((index, &mut self.each), (envelope, message), stamp, kernel);
-        }
-    }
-
-    /// Sends a message that is stamped as it leaves a classed port, or as it reaches any other.
-    pub fn send_stamped<N: Node>(
-        &mut self,
-        index: usize,
-        envelope: Envelope,
-        mut message: N::Message,
-        kernel: &mut Kernel,
-    ) {
-        if self.each[index].is_classed() {
-            return self.send_classed::<N>(index, envelope, message, Some(stamp::<N>), kernel);
-        }
-        let (time, drained) = (kernel.now, self.drained_at(index, kernel));
-        let (port, (packets, bytes)) = (&self.each[index].outlet, self.each[index].held());
-        let offered =
-            port.counters.bytes + bytes + (port.counters.packets + packets) * u64::from(port.overhead);
-        let queued = port.line.rate.bytes_in(drained - time);
-        let sent = Bytes(offered.saturating_sub(queued.0));
-        N::stamp(
-            &mut message,
-            Hop { at: (kernel.node, crate::Port(port.index)), time, sent, queued, rate: port.line.rate },
-        );
-        self.send::<N>(index, envelope, message, kernel);
+    fn hop_on_arrival(&mut self, index: usize, kernel: &mut Kernel) -> Hop {
+        let backlog = self.drained_at(index, kernel) - kernel.now;
+        let (outlet, (packets, bytes)) = (&self.each[index].outlet, self.each[index].held());
+        let hop = outlet.hop(kernel.now, outlet.line.rate.bytes_in(backlog).0, kernel);
+        // A planned port has counted all that it holds, and a managed one none of it.
+        let offered = hop.sent.0 + bytes + packets * u64::from(outlet.overhead);
+        Hop { sent: Bytes(offered.saturating_sub(hop.queued.0)), ..hop }
     }
 
     #[inline(always)]
@@ -112,6 +95,7 @@ impl Ports {
         }
     }
 
+    #[inline]
     fn has_classed_room(&mut self, index: usize, envelope: Envelope, kernel: &mut Kernel) -> bool {
         let PortState { outlet, gate } = self.caught_up(index, kernel.now, kernel);
         matches!(gate, Gate::Classed(gate) if gate.has_room(outlet, envelope, kernel.now))

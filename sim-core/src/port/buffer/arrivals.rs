@@ -1,18 +1,41 @@
 //! What becomes of a packet that reaches a classed port: it passes, waits, is trimmed, or is dropped.
 
-use super::lanes::{NO_PORT, Slot, Stamp};
+use super::lanes::{NO_PORT, Slot};
 use super::{Buffer, Classed, classed};
 use crate::event::Kind;
 use crate::kernel::Kernel;
 use crate::payload::Payload;
 use crate::port::impairments::LINK_DOWN;
 use crate::port::{Outlet, PortState};
-use crate::{Amount, Envelope, Fifo, Node, Time};
+use crate::{Amount, Envelope, Fifo, Hop, Node, Time};
 
 /// Trimmed packets go before all others.
 const HEADER_CLASS: u8 = Envelope::CLASSES - 1;
 
+fn stamp<N: Node>(payload: &mut Payload, hop: Hop) {
+    payload.get_mut().into_iter().for_each(|message| N::stamp(message, hop));
+}
+
 impl Classed {
+    #[inline(never)]
+    fn pass_or_drop(
+        &mut self,
+        outlet: &mut Outlet,
+        envelope: Envelope,
+        mut payload: Payload,
+        kernel: &mut Kernel,
+    ) {
+        match self.rare.timeline.up {
+            true => self.emit(outlet, kernel.now, (envelope, &mut payload), kernel),
+            false => outlet.drop(
+                (kernel.now, LINK_DOWN),
+                (envelope, &mut payload),
+                self.rare.tap.as_deref(),
+                kernel,
+            ),
+        }
+    }
+
     /// Whether a packet goes on the wire at once. The port must have caught up.
     #[inline(always)]
     fn lets_pass(&self, outlet: &Outlet, envelope: Envelope, now: Time) -> bool {
@@ -25,39 +48,41 @@ impl Classed {
 
     #[inline]
     pub fn has_room(&self, outlet: &Outlet, envelope: Envelope, now: Time) -> bool {
-        self.lets_pass(outlet, envelope, now)
+        self.packets < self.sure_room
+            || self.lets_pass(outlet, envelope, now)
             || !self.rare.timeline.up
             || self.rare.fifo.is_none_or(|fifo| !self.would_exceed(fifo.limit, envelope))
     }
 }
 
 impl Buffer {
+    /// The buffer must have caught up. That is done before the message is taken out of its event: one that
+    /// is held across a call goes to the stack in parts, and stalls the processor when it is copied whole.
     #[inline(always)]
     pub fn send<N: Node>(
         &mut self,
         (index, ports): (usize, &mut [PortState]),
-        (mut envelope, mut message): (Envelope, N::Message),
-        stamp: Option<Stamp>,
+        mut envelope: Envelope,
+        mut message: N::Message,
+        is_stamped: bool,
         kernel: &mut Kernel,
     ) {
         let now = kernel.now;
-        self.catch_up_at(index, now, ports, kernel);
         let (outlet, gate) = classed(&mut ports[index]);
-        if gate.lets_pass(outlet, envelope, now) & gate.is_plain & stamp.is_none() {
+        if !gate.is_plain {
+            self.apply_changes(now, outlet, gate);
+        }
+        let passes = gate.lets_pass(outlet, envelope, now);
+        if is_stamped && passes {
+            N::stamp(&mut message, outlet.hop(now, 0, kernel));
+        }
+        if passes & gate.is_plain {
             return outlet.send(now, envelope, message, kernel);
         }
-        if !gate.is_plain || stamp.is_some() {
+        if !gate.is_plain {
             gate.rare.tap.iter_mut().for_each(|tap| tap.arm(outlet.index, kernel));
-            if !gate.rare.timeline.up {
-                return outlet.drop(
-                    (now, LINK_DOWN),
-                    (envelope, Payload::new(message)),
-                    gate.rare.tap.as_deref(),
-                    kernel,
-                );
-            }
-            if gate.lets_pass(outlet, envelope, now) {
-                return gate.emit(outlet, now, (envelope, Payload::new(message)), (stamp, 0), kernel);
+            if passes || !gate.rare.timeline.up {
+                return gate.pass_or_drop(outlet, envelope, Payload::new(message), kernel);
             }
         }
         if let Some(limit) = self.trim
@@ -69,23 +94,21 @@ impl Buffer {
         }
         match self.enqueue(index, ports, envelope, kernel) {
             Ok(slot) => {
-                slot.stamp = stamp;
+                slot.stamp = is_stamped.then_some(stamp::<N>);
                 slot.payload.fill(message);
             }
             Err(cause) => {
                 let (outlet, gate) = classed(&mut ports[index]);
                 outlet.drop(
                     (now, cause),
-                    (envelope, Payload::new(message)),
+                    (envelope, &mut Payload::new(message)),
                     gate.rare.tap.as_deref(),
                     kernel,
                 );
             }
         }
-        if self.trim.is_some() {
-            // A header may have found the wire free, if its packet's class is paused.
-            self.catch_up(now, ports, kernel);
-        }
+        // A header may have found the wire free, if its packet's class is paused.
+        self.catch_up(now, ports, kernel);
         self.arrange_wake(kernel);
     }
 
@@ -113,8 +136,8 @@ impl Buffer {
             self.lanes.resize(first_lane + ports.len(), Default::default());
         }
         let mut is_marked = false;
-        if self.has_fifos
-            && let gate = classed(&mut ports[index]).1
+        if let gate = classed(&mut ports[index]).1
+            && gate.packets >= gate.sure_room
             && let Some(Fifo { limit, ecn }) = gate.rare.fifo
         {
             if gate.would_exceed(limit, envelope) {

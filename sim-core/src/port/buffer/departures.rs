@@ -1,46 +1,54 @@
 //! How packets leave classed ports: the highest class first, with their marks and their telemetry.
 
-use super::lanes::{NO_PORT, Stamp};
+use super::lanes::{Lane, NO_PORT, Slot, Store};
 use super::{Buffer, Classed, classed};
 use crate::kernel::Kernel;
 use crate::payload::Payload;
 use crate::port::impairments::LINK_DOWN;
 use crate::port::{Outlet, PortState};
-use crate::{Bytes, Envelope, Hop, MarkingCurve, Time};
+use crate::{Bytes, Ecn, Envelope, MarkingCurve, Stream, Time};
 
 impl Classed {
-    /// Puts a packet on the wire. `behind` is what its class still has waiting.
+    /// Puts a stored packet on the wire.
     #[inline(always)]
     pub(super) fn emit(
         &mut self,
         outlet: &mut Outlet,
         start: Time,
-        mut packet: (Envelope, Payload),
-        (stamp, behind): (Option<Stamp>, u64),
+        packet: (Envelope, &mut Payload),
         kernel: &mut Kernel,
     ) {
-        if let Some(stamp) = stamp {
-            let (sent, rate) = (
-                Bytes(outlet.counters.bytes + outlet.counters.packets * u64::from(outlet.overhead)),
-                outlet.line.rate,
-            );
-            stamp(
-                &mut packet.1,
-                Hop {
-                    at: (kernel.node, crate::Port(outlet.index)),
-                    time: start,
-                    sent,
-                    queued: Bytes(behind),
-                    rate,
-                },
-            );
-        }
         let (finish, tap) = match self.is_plain {
             true => (outlet.occupy(start, packet.0), None),
             false => (self.rare.timeline.occupy(outlet, start, packet.0), self.rare.tap.as_deref()),
         };
         outlet.send_stored((start, finish, kernel.now), packet, tap, kernel);
     }
+
+    /// Takes the first place of one of its lanes.
+    #[inline(always)]
+    fn dequeue<'a>(
+        &mut self,
+        store: &'a mut Store,
+        lane: &mut Lane,
+        now: Time,
+        outlet: &mut Outlet,
+    ) -> &'a mut Slot {
+        let slot = store.pop(lane);
+        self.waiting &= !(u8::from(lane.packets == 0) << slot.envelope.class());
+        (self.packets, self.bytes) = (self.packets - 1, self.bytes - slot.envelope.size().0);
+        outlet.counters.waiting.add(1, now);
+        slot
+    }
+}
+
+#[inline(never)]
+fn draws_mark(curve: Option<&MarkingCurve>, behind: u64, outlet: &Outlet, stream: &mut Stream) -> bool {
+    curve.is_some_and(|curve| {
+        let [from, until] = [curve.from, curve.until].map(|length| scaled(curve, length, outlet));
+        behind as f64 > until
+            || stream.uniform() * (until - from) < curve.chance.get() * (behind as f64 - from)
+    })
 }
 
 fn scaled(curve: &MarkingCurve, length: Bytes, outlet: &Outlet) -> f64 {
@@ -74,34 +82,20 @@ impl Buffer {
                 continue;
             }
             let class = (gate.waiting & !gate.paused).ilog2() as u8;
-            let first_lane = usize::from(class) * count;
-            let (ingress, mut packet, stamp) = self.dequeue(first_lane + index, due, outlet, gate);
-            let (size, behind) = (packet.0.size().0, self.lanes[first_lane + index].0.bytes);
-            if behind > gate.marks_from {
-                outlet.counters.marks +=
-                    u64::from(packet.0.mark_if(self.draws_mark(packet.0, behind, outlet)));
+            let lane = &mut self.lanes[usize::from(class) * count + index].0;
+            let slot = gate.dequeue(&mut self.store, lane, due, outlet);
+            let (ingress, mut envelope) = (slot.ingress, slot.envelope);
+            if lane.bytes > gate.marks_from && envelope.ecn() != Ecn::NotCapable {
+                let is_marked = draws_mark(self.marking.as_ref(), lane.bytes, outlet, &mut self.stream);
+                outlet.counters.marks += u64::from(envelope.mark_if(is_marked));
             }
-            gate.emit(outlet, due, packet, (stamp, behind), kernel);
+            if let Some(stamp) = slot.stamp {
+                stamp(&mut slot.payload, outlet.hop(due, lane.bytes, kernel));
+            }
+            gate.emit(outlet, due, (envelope, &mut slot.payload), kernel);
             self.turns.set(index, gate.next_deed(outlet, due));
-            self.release((ingress, class), size, due, ports, kernel);
+            self.release((ingress, class), envelope.size().0, due, ports, kernel);
         }
-    }
-
-    /// Takes the first packet of a lane, with the port on whose account it has waited.
-    #[inline(always)]
-    fn dequeue(
-        &mut self,
-        lane: usize,
-        now: Time,
-        outlet: &mut Outlet,
-        gate: &mut Classed,
-    ) -> (u32, (Envelope, Payload), Option<Stamp>) {
-        let lane = &mut self.lanes[lane].0;
-        let slot = self.store.pop(lane);
-        gate.waiting &= !(u8::from(lane.packets == 0) << slot.envelope.class());
-        (gate.packets, gate.bytes) = (gate.packets - 1, gate.bytes - slot.envelope.size().0);
-        outlet.counters.waiting.add(1, now);
-        (slot.ingress, (slot.envelope, slot.payload.detach()), slot.stamp)
     }
 
     #[inline(always)]
@@ -123,15 +117,6 @@ impl Buffer {
         }
     }
 
-    #[inline(never)]
-    fn draws_mark(&mut self, envelope: Envelope, behind: u64, outlet: &Outlet) -> bool {
-        self.marking.filter(|_| envelope.ecn() != crate::Ecn::NotCapable).is_some_and(|curve| {
-            let [from, until] = [curve.from, curve.until].map(|length| scaled(&curve, length, outlet));
-            behind as f64 > until
-                || self.stream.uniform() * (until - from) < curve.chance.get() * (behind as f64 - from)
-        })
-    }
-
     /// Applies a change at a port where packets wait, and drops them if the link has failed.
     #[cold]
     pub(super) fn meet_change(
@@ -148,9 +133,15 @@ impl Buffer {
             && !gate.rare.timeline.up
             && let Some(class) = gate.waiting.checked_ilog2()
         {
-            let (ingress, packet, _) = self.dequeue(class as usize * count + index, now, outlet, gate);
-            let size = packet.0.size().0;
-            outlet.drop((now, LINK_DOWN), packet, gate.rare.tap.as_deref(), kernel);
+            let slot =
+                gate.dequeue(&mut self.store, &mut self.lanes[class as usize * count + index].0, now, outlet);
+            let (ingress, size) = (slot.ingress, slot.envelope.size().0);
+            outlet.drop(
+                (now, LINK_DOWN),
+                (slot.envelope, &mut slot.payload),
+                gate.rare.tap.as_deref(),
+                kernel,
+            );
             self.release((ingress, class as u8), size, now, ports, kernel);
         }
         let (outlet, gate) = classed(&mut ports[index]);

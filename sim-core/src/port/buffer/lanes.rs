@@ -4,7 +4,7 @@ use crate::payload::{Payload, prefetch};
 use crate::{Envelope, Hop};
 
 /// Writes a hop into a message.
-pub(crate) type Stamp = fn(&mut Payload, Hop);
+type Stamp = fn(&mut Payload, Hop);
 
 /// The port of arrival of a packet that no neighbour answers for.
 pub(super) const NO_PORT: u32 = u32::MAX;

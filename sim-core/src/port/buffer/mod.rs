@@ -10,7 +10,6 @@ mod pauses;
 mod pool;
 mod turns;
 
-pub(crate) use lanes::Stamp;
 pub(crate) use pauses::{Hold, deadlocked};
 
 use super::{Gate, Outlet, PortState, Tap, Timeline};
@@ -25,6 +24,8 @@ use turns::Turns;
 /// What such a port has of its own.
 pub(super) struct Classed {
     pub packets: u32,
+    /// With fewer packets than this, one more meets neither the limit nor the threshold of its FIFO.
+    sure_room: u32,
     /// The classes that have packets, and those that the peer has paused, as a bit for each.
     waiting: u8,
     pub paused: u8,
@@ -63,8 +64,21 @@ impl Classed {
             paused_before: Time::ZERO,
             frame_due: Time::ZERO,
         };
+        let in_packets = |amount| if let Amount::Packets(packets) = amount { packets } else { 0 };
+        let amounts = rare.fifo.into_iter().flat_map(|fifo| [Some(fifo.limit), fifo.ecn]).flatten();
+        let sure_room = amounts.map(in_packets).fold(u32::MAX.into(), u64::min) as u32;
         let (rare, marks_from) = (Box::new(rare), u64::MAX);
-        Self { packets: 0, waiting: 0, paused: 0, is_plain, awaits_resume: false, bytes: 0, marks_from, rare }
+        Self {
+            packets: 0,
+            sure_room,
+            waiting: 0,
+            paused: 0,
+            is_plain,
+            awaits_resume: false,
+            bytes: 0,
+            marks_from,
+            rare,
+        }
     }
 
     /// When it next sends, or meets a change while packets wait.
@@ -91,8 +105,6 @@ pub(crate) struct Buffer {
     lanes: Vec<(Lane, Account)>,
     pool: Pool,
     lossless: u8,
-    /// Whether any port has a limit or a threshold of its own.
-    has_fifos: bool,
     trim: Option<Amount>,
     marking: Option<MarkingCurve>,
     stream: Stream,
@@ -113,13 +125,12 @@ impl Buffer {
         ports: &mut [PortState],
         stream: Stream,
     ) -> Self {
-        let mut buffer = Self {
+        let buffer = Self {
             turns: Turns::new(ports.len()),
             store: Store::default(),
             lanes: Vec::new(),
             pool: Pool::new(settings, headrooms),
             lossless: settings.and_then(|settings| settings.pfc).map_or(0, |pfc| pfc.classes),
-            has_fifos: false,
             trim: settings.and_then(|settings| settings.trim),
             marking: settings.and_then(|settings| settings.marking),
             stream,
@@ -129,7 +140,6 @@ impl Buffer {
         };
         for port in ports {
             if let Gate::Classed(gate) = &mut port.gate {
-                buffer.has_fifos |= gate.rare.fifo.is_some();
                 buffer.scale_marking(&port.outlet, gate);
             }
         }
@@ -182,7 +192,7 @@ impl Buffer {
     }
 
     #[inline(always)]
-    fn catch_up(&mut self, until: Time, ports: &mut [PortState], kernel: &mut Kernel) {
+    pub fn catch_up(&mut self, until: Time, ports: &mut [PortState], kernel: &mut Kernel) {
         if self.turns.first().0 <= until {
             self.work_off(until, ports, kernel);
         }
