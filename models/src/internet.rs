@@ -47,6 +47,7 @@ impl Default for Internet {
 }
 
 /// Routes and flows that are in place. After the run it reads the flows' results.
+#[derive(Clone)]
 pub struct Installed {
     pub(crate) plan: Arc<Plan>,
     /// The accounts of each flow's two ends, if some hosts ran in other processes.
@@ -245,6 +246,11 @@ impl Installed {
     pub fn flow(&self, number: usize) -> (&str, usize, &Flow) {
         let group = self.plan.group_of(number);
         (&group.name, number - group.flows.start, &self.plan.flows[number])
+    }
+
+    /// The most links that a packet may cross.
+    pub fn hop_limit(&self) -> u16 {
+        self.plan.hop_limit
     }
 
     /// The routes.

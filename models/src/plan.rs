@@ -92,6 +92,22 @@ impl Plan {
         })
     }
 
+    /// An entropy for each of a flow's paths, or for so many of them, found by trying.
+    pub fn entropies(&self, flow: usize, most: usize, time: Time) -> Vec<u16> {
+        let (Flow { from, to, .. }, mut known) = (&self.flows[flow], std::collections::BTreeSet::new());
+        let (mut entropies, mut misses, mut drawn) = (Vec::new(), 0, self.hash(flow));
+        while entropies.len() < most && misses < 4 * entropies.len() + 8 {
+            drawn = mix(drawn.wrapping_add(1));
+            let route = self.trace((*from, *to), drawn as u16, time).unwrap_or_default();
+            if known.insert(route.iter().fold(0, |hash, hop| mix(hash + u64::from(hop.1.0)) >> 1)) {
+                entropies.push(drawn as u16);
+                misses = 0;
+            }
+            misses += 1;
+        }
+        entropies
+    }
+
     fn links<'a>(&'a self, route: &Route) -> impl Iterator<Item = &'a Link> {
         route.iter().map(|&(node, port)| &*self.map.exits(node)[port.index()].link)
     }

@@ -1,10 +1,15 @@
 //! A network with its routes and traffic, ready to run.
 
+use crate::expect::Bounds;
 use crate::language::find_node;
+use crate::record::{self, Recorder};
+use crate::results::folder::Folder;
 use crate::{
-    InputError, Installed, Internet, Network, NodeId, NodeRange, Observer, Options, Results, RunError,
-    TrafficError,
+    Accounts, InputError, Installed, Internet, LinkId, Network, NodeId, NodeRange, Observer, Options, Ranks,
+    Results, RunError, Share, TrafficError,
 };
+use paceline_sync::Finished;
+use std::path::PathBuf;
 use std::time::Duration;
 
 /// What a scenario adds to the results of its run.
@@ -13,6 +18,16 @@ pub(crate) struct Provenance {
     pub resolved: serde_json::Value,
     pub assumptions: Vec<String>,
     pub setup: Duration,
+    /// The name of the scenario's file.
+    pub name: String,
+    /// Each file that the scenario names, with a digest of its text.
+    pub inputs: Vec<(PathBuf, u64)>,
+    /// The names that each stand for one link.
+    pub links: Vec<(String, LinkId)>,
+    /// Where nodes are, as longitude and latitude or in any other plane.
+    pub positions: Vec<(NodeId, (f64, f64))>,
+    pub recordings: record::Plan,
+    pub bounds: Bounds,
 }
 
 /// A network with its routes and traffic, from a [`Scenario`](crate::Scenario) or from code.
@@ -68,7 +83,66 @@ impl Experiment {
 
     /// Runs it, and hands progress, logs and the points of time series to an observer.
     pub fn run_observed(self, observer: &mut dyn Observer) -> Result<Results, RunError> {
-        let finished = paceline_sync::run(self.network, &self.options, observer)?;
-        Ok(Results::new(finished, self.installed, self.provenance))
+        self.run_into(None, observer, None)
+    }
+
+    /// Runs this rank's part of it. Every rank must have built the same, and rank 0 gets the results and the records.
+    ///
+    /// The results have the final state only of the models that ran on rank 0.
+    pub fn run_among(
+        self,
+        ranks: &mut dyn Ranks,
+        observer: &mut dyn Observer,
+    ) -> Result<Option<Results>, RunError> {
+        match ranks.rank() {
+            0 => self.run_into(None, observer, Some(ranks)).map(Some),
+            _ => self.assist(ranks).map(|()| None),
+        }
+    }
+
+    /// Runs the part of a rank other than 0.
+    pub(crate) fn assist(self, ranks: &mut dyn Ranks) -> Result<(), RunError> {
+        let outcome = paceline_sync::run_among(ranks, self.network, &self.options, &mut ())?.outcome;
+        ranks.give(&(self.installed.accounts(&outcome), outcome.into_share()));
+        Ok(())
+    }
+
+    /// Runs it, alone or as rank 0, and writes what it records into a folder, or else into a temporary one.
+    pub(crate) fn run_into(
+        self,
+        folder: Option<Folder>,
+        observer: &mut dyn Observer,
+        mut ranks: Option<&mut dyn Ranks>,
+    ) -> Result<Results, RunError> {
+        let Self { options, network, mut installed, provenance } = self;
+        let temporary = || (!provenance.recordings.is_empty()).then(Folder::temporary);
+        let mut folder = folder.map(Ok).or_else(temporary).transpose().map_err(RunError::Recording)?;
+        let simulate = |observer: &mut dyn Observer| match ranks.as_deref_mut() {
+            Some(ranks) => paceline_sync::run_among(ranks, network, &options, observer),
+            None => paceline_sync::run(network, &options, observer),
+        };
+        let own_view = installed.clone();
+        let (finished, recorder): (Result<Finished, _>, _) = match &mut folder {
+            Some(folder) => {
+                let mut recorder = Recorder::new(&provenance.recordings, &own_view, folder, observer);
+                let finished = simulate(&mut recorder);
+                recorder.take_error().map_err(RunError::Recording)?;
+                (finished, Some(recorder))
+            }
+            None => (simulate(observer), None),
+        };
+        let mut finished = finished?;
+        if let Some(ranks) = ranks {
+            for (accounts, share) in (1..ranks.count()).map(|rank| ranks.take::<(Accounts, Share)>(rank)) {
+                installed.absorb(accounts);
+                finished.outcome.absorb(share);
+            }
+        }
+        let outcome = &finished.outcome;
+        let finish = |recorder: Recorder| {
+            recorder.finish(installed.end_time(outcome), outcome.stopped_at.is_some(), &outcome.topology)
+        };
+        recorder.map_or(Ok(()), finish).map_err(RunError::Recording)?;
+        Ok(Results::new(finished, installed, provenance, folder))
     }
 }

@@ -8,21 +8,28 @@ mod builtin;
 mod cli;
 mod columns;
 mod document;
+mod expect;
 mod experiment;
+mod figures;
 mod language;
 mod limits;
+mod memory;
 pub mod prelude;
+mod record;
 mod registry;
+mod report;
 mod results;
 mod scenario;
 mod source;
 mod suggest;
+mod sweep;
 mod table;
 pub mod topology;
 pub mod traffic;
 
 pub use cli::Cli;
 pub use document::{Fault, Part};
+pub use expect::Expectation;
 pub use experiment::Experiment;
 pub use language::{
     Choice, Control, File, LinkSettings, Nodes, QueueChoice, Setup, SizesChoice, TransportChoice,
@@ -30,9 +37,14 @@ pub use language::{
 pub use paceline_core::*;
 pub use paceline_macros::{message, params};
 pub use paceline_models::*;
-pub use paceline_sync::{EngineStats, Engines, Observer, Options, Progress, RunError, partition};
+#[cfg(feature = "mpi")]
+pub use paceline_sync::Mpi;
+pub use paceline_sync::{
+    EngineStats, Engines, History, Moment, Move, Observer, Options, Progress, Ranks, RunError, partition,
+    repartition,
+};
 pub use registry::{Params, Registry};
-pub use results::{Metric, Results, RunSummary};
+pub use results::{LinksSummary, Metric, Results, RunSummary};
 pub use scenario::Scenario;
 pub use source::{InputError, Source};
 pub use {rand, schemars, serde};

@@ -10,6 +10,11 @@ pub(crate) const LINKS: u64 = 30_000_000;
 pub(crate) const STATIC_ROUTES: u64 = 10_000_000;
 pub(crate) const FLOWS: u64 = 20_000_000;
 
+pub(crate) const SERIES_ROWS: u64 = 1_000_000_000;
+/// Each is an open file.
+pub(crate) const CAPTURES: u64 = 200;
+pub(crate) const SWEEP_RUNS: u64 = 1_000_000;
+
 /// An error unless `count` of `what` is within `limit`.
 pub(crate) fn check(count: u64, limit: u64, what: &str) -> Result<(), String> {
     if count <= limit { Ok(()) } else { Err(format!("this makes {count} {what}, and the limit is {limit}")) }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 /// A scenario that has been read as YAML, and not yet checked.
 #[derive(Clone)]
 pub struct Scenario {
-    document: Arc<Document>,
+    pub(crate) document: Arc<Document>,
     /// The paths in the scenario are relative to this.
     folder: PathBuf,
 }
@@ -41,6 +41,12 @@ impl Scenario {
 
     /// Checks the scenario, and builds its network from these models.
     pub fn build(&self, registry: &Registry) -> Result<Experiment, InputError> {
-        language::build(&self.document, &self.folder, registry).map_err(|fault| self.document.explain(fault))
+        self.build_for_ranks(registry, 1)
+    }
+
+    /// The same for one of so many processes, each of which needs memory only for its own nodes.
+    pub fn build_for_ranks(&self, registry: &Registry, ranks: usize) -> Result<Experiment, InputError> {
+        language::build(&self.document, &self.folder, registry, ranks)
+            .map_err(|fault| self.document.explain(fault))
     }
 }

@@ -54,6 +54,15 @@ impl Source {
         &self.text
     }
 
+    pub(crate) fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// A number that changes if the text does.
+    pub(crate) fn digest(&self) -> u64 {
+        xxhash_rust::xxh3::xxh3_64(self.text.as_bytes())
+    }
+
     /// An error about `part`, which is a slice of the text.
     pub fn error(&self, part: &str, message: impl fmt::Display) -> InputError {
         self.error_at(self.offset_of(part), message)

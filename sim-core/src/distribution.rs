@@ -52,7 +52,7 @@ pub struct Distribution {
 }
 
 /// The figures of a [`Distribution`]. The first four are exact, and percentiles are within 1%.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Summary {
     /// How many samples there are.
     pub count: u64,

@@ -200,11 +200,15 @@ impl<B: Default, R> Board<B, R> {
         (state.lanes[engine].activity, state.lanes[engine].parked) = (Activity::Working, false);
     }
 
-    /// Hands over an engine's batches, each with its receiver and earliest step, and sets its clock.
+    /// Whether it is worth asking again, for an engine that has other things to do than to wait.
+    pub fn is_rung(&self, engine: usize) -> bool {
+        self.bells[engine].rung.load(Ordering::Relaxed)
+    }
+
+    /// Hands over batches, each with its receiver and earliest step, and sets the next step of some lanes.
     pub fn publish<'a>(
         &self,
-        engine: usize,
-        next_step: u64,
+        next_steps: impl IntoIterator<Item = (usize, u64)>,
         batches: impl Iterator<Item = (usize, u64, &'a mut B)>,
         records: &mut Vec<R>,
     ) where
@@ -218,7 +222,9 @@ impl<B: Default, R> Board<B, R> {
             (lane.clock, lane.inbox_clock) = (lane.clock.min(step), lane.inbox_clock.min(step));
         }
         state.records.append(records);
-        state.lanes[engine].clock = next_step.min(state.lanes[engine].inbox_clock);
+        for (engine, next_step) in next_steps {
+            state.lanes[engine].clock = next_step.min(state.lanes[engine].inbox_clock);
+        }
         self.release(&mut state);
     }
 
@@ -245,6 +251,7 @@ impl<B: Default, R> Board<B, R> {
     pub fn fail_in(&self, step: u64) {
         let mut state = self.lock();
         (state.end, state.failed_step) = (state.end.min(step + 1), state.failed_step.min(step));
+        self.release(&mut state);
     }
 
     /// Ends the run at once, with each engine wherever it has got to.
@@ -259,6 +266,12 @@ impl<B: Default, R> Board<B, R> {
         let mut state = self.lock();
         records.append(&mut state.records);
         state.least_clock().min(state.failed_step)
+    }
+
+    /// The least clock of the first so many lanes, and the step in which a model has failed.
+    pub fn standing(&self, lanes: usize) -> (u64, u64) {
+        let state = self.lock();
+        (state.lanes[..lanes].iter().map(|lane| lane.clock).min().unwrap_or(IDLE), state.failed_step)
     }
 
     /// The batches that an engine had not taken when the run ended.

@@ -16,7 +16,7 @@ const SILENT_PERIODS: u32 = 4;
 const LONGEST_DELAY: Duration = Duration::from_millis(50);
 
 /// What an engine tells the controller once a period.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Report {
     /// Which engine.
     pub engine: usize,

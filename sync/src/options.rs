@@ -6,7 +6,7 @@ use std::{fmt, str::FromStr, sync::Arc};
 /// How many engines to use.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Engines {
-    /// Start with one, and use more cores once the steps hold enough work to pay for them.
+    /// Start with one, and use more cores while the steps hold enough work to pay for them.
     #[default]
     Auto,
     /// So many, with an automatic partition.
@@ -39,6 +39,10 @@ pub struct Options {
     pub engines: Engines,
     /// Whether the controller gives step delays. Without them, engines wait at the guard.
     pub pacing: bool,
+    /// Whether nodes move from an engine that keeps holding the others back. A given placement is kept.
+    pub rebalance: bool,
+    /// Lets so many simulated seconds pass in a second, and no more. It must be above zero.
+    pub realtime: Option<f64>,
     /// Called on an engine's thread, with its number, before it runs steps; tests inject stalls here.
     pub before_steps: Option<Arc<dyn Fn(usize) + Send + Sync>>,
 }
@@ -52,7 +56,7 @@ impl Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { engines: Engines::Auto, pacing: true, before_steps: None }
+        Self { engines: Engines::Auto, pacing: true, rebalance: true, realtime: None, before_steps: None }
     }
 }
 
@@ -61,6 +65,8 @@ impl fmt::Debug for Options {
         f.debug_struct("Options")
             .field("engines", &self.engines)
             .field("pacing", &self.pacing)
+            .field("rebalance", &self.rebalance)
+            .field("realtime", &self.realtime)
             .finish_non_exhaustive()
     }
 }

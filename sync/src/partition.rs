@@ -7,16 +7,46 @@ use std::collections::BinaryHeap;
 /// How much heavier than need be the heaviest engine may get, for the sake of a longer lookahead.
 const IMBALANCE: f64 = 1.05;
 
+/// Nodes move only if that takes the heaviest engine's load below this share of what it is.
+const WORTH_MOVING: f64 = 0.9;
+/// A node with one link stays with its neighbour while the two are less than an engine's load over this.
+const FINENESS: u64 = 16;
+
 /// A partition for so many engines. It never cuts a very short link, unless pins demand it.
 pub fn partition(topology: &Topology, engines: usize) -> Placement {
-    let single = Placement::single(topology);
+    // A node's work goes with the packets that reach it, and so with its links.
+    let weights = topology.nodes().map(|node| 1 + u64::from(topology.degree(node)));
     if engines <= 1 {
-        return single;
+        Placement::single(topology)
+    } else {
+        by_weight(topology, engines, &Vec::from_iter(weights))
     }
-    let step = single.step;
-    let pieces = coarsest_pieces(topology, engines, step);
-    let mut engine_of_piece = vec![0; pieces.weights.len()];
-    let graph = pieces.graph(topology);
+}
+
+/// A partition by each node's measured load, if it is clearly better than the present one.
+pub fn repartition(topology: &Topology, present: &Placement, loads: &[u32]) -> Option<Placement> {
+    // Idle nodes keep a little weight, so that they are spread too. METIS adds weights up in 32 bits.
+    let (total, nodes) = (loads.iter().map(|&load| f64::from(load)).sum::<f64>(), loads.len() as f64);
+    let weights = Vec::from_iter(
+        loads.iter().map(|&load| 1 + (f64::from(load) / total.max(1.0) * (64.0 * nodes).min(1e9)) as u64),
+    );
+    let heaviest = |placement: &Placement| {
+        let mut sums = vec![0; placement.engines];
+        placement
+            .engine_of
+            .iter()
+            .zip(loads)
+            .for_each(|(&engine, &load)| sums[usize::from(engine)] += u64::from(load));
+        sums.into_iter().max().unwrap_or(0) as f64
+    };
+    Some(by_weight(topology, present.engines, &weights))
+        .filter(|new| heaviest(new) < WORTH_MOVING * heaviest(present))
+}
+
+fn by_weight(topology: &Topology, engines: usize, weights: &[u64]) -> Placement {
+    let Placement { mut engine_of, step, .. } = Placement::single(topology);
+    let pieces = coarsest_pieces(topology, engines, step, weights);
+    let (graph, mut engine_of_piece) = (pieces.graph(topology), vec![0; pieces.weights.len()]);
     divide(
         &graph,
         &pieces.weights,
@@ -24,8 +54,6 @@ pub fn partition(topology: &Topology, engines: usize) -> Placement {
         0..engines as u16,
         &mut engine_of_piece,
     );
-
-    let mut engine_of = single.engine_of;
     follow_pins(topology, &pieces, engines, &mut engine_of_piece);
     topology.nodes().for_each(|node| engine_of[node.index()] = engine_of_piece[pieces.of(node)]);
     topology.pins().iter().for_each(|&(node, engine)| engine_of[node.index()] = (engine % engines) as u16);
@@ -39,18 +67,31 @@ struct Pieces {
 }
 
 impl Pieces {
-    fn new(topology: &Topology, shortest_cut: Time) -> Self {
-        let (mut piece_of, mut weights) = (Vec::<u32>::new(), Vec::new());
-        for (node, leader) in topology.nodes().zip(clusters(topology, shortest_cut)) {
-            let piece = piece_of.get(leader.index()).copied().unwrap_or_else(|| {
-                weights.push(0);
-                weights.len() as u32 - 1
-            });
-            piece_of.push(piece);
-            // A node's work goes with the packets that reach it, and so with its links.
-            weights[piece as usize] += 1 + u64::from(topology.degree(node));
+    fn new(topology: &Topology, shortest_cut: Time, engines: usize, node_weights: &[u64]) -> Self {
+        let (mut leaders, mut sums) = (clusters(topology, shortest_cut), vec![0; node_weights.len()]);
+        leaders.iter().zip(node_weights).for_each(|(leader, weight)| sums[leader.index()] += weight);
+        // Hosts are most of a fabric's nodes, and METIS is far quicker without them.
+        let most = node_weights.iter().sum::<u64>() / (FINENESS * engines as u64);
+        let mut is_pinned = vec![false; leaders.len()];
+        topology.pins().iter().for_each(|pin| is_pinned[pin.0.index()] = true);
+        for (leaf, neighbour) in
+            topology.links().flat_map(|link| Side::BOTH.map(|side| topology.ends(link, side)))
+        {
+            let (leader, weight) = (leaders[neighbour.index()], node_weights[leaf.index()]);
+            let is_leaf =
+                topology.degree(leaf) == 1 && topology.degree(neighbour) > 1 && !is_pinned[leaf.index()];
+            if is_leaf && leaders[leaf.index()] != leader && sums[leader.index()] + weight <= most {
+                (leaders[leaf.index()], sums[leader.index()]) = (leader, sums[leader.index()] + weight);
+            }
         }
-        Self { piece_of, weights }
+        let (mut numbers, mut weights) = (vec![None; leaders.len()], Vec::new());
+        let number = |leader: &NodeId| {
+            *numbers[leader.index()].get_or_insert_with(|| {
+                weights.push(sums[leader.index()]);
+                weights.len() as u32 - 1
+            })
+        };
+        Self { piece_of: leaders.iter().map(number).collect(), weights }
     }
 
     fn of(&self, node: NodeId) -> usize {
@@ -85,15 +126,15 @@ impl Pieces {
 }
 
 /// The pieces that give the longest lookahead and can still be spread evenly.
-fn coarsest_pieces(topology: &Topology, engines: usize, step: Time) -> Pieces {
+fn coarsest_pieces(topology: &Topology, engines: usize, step: Time, weights: &[u64]) -> Pieces {
     let mut delays: Vec<Time> =
         topology.links().map(|link| topology.least_delay(link)).filter(|&delay| delay > step).collect();
     delays.sort_unstable();
     delays.dedup_by(|longer, kept| *longer < kept.scale(1.5));
-    let mut best = Pieces::new(topology, step);
+    let mut best = Pieces::new(topology, step, engines, weights);
     let most = best.heaviest_load(engines) as f64 * IMBALANCE;
     for delay in delays {
-        let coarser = Pieces::new(topology, delay);
+        let coarser = Pieces::new(topology, delay, engines, weights);
         if coarser.heaviest_load(engines) as f64 > most {
             break;
         }

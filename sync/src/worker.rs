@@ -2,9 +2,12 @@
 
 use crate::board::{Admission, Board, IDLE};
 use crate::pacer::{Pacer, Pause};
-use crate::{Options, Report};
+use crate::ranks::exchange::Exchange;
+use crate::wall_clock::WallClock;
+use crate::{Options, Report, RunError};
 use crossbeam_channel::{Receiver, Sender};
-use paceline_core::{Batch, Engine, LateMessage, Record, Time};
+use paceline_core::{Batch, Engine, Record, Time};
+use serde::{Deserialize, Serialize};
 use std::time::{Duration, Instant};
 
 /// The wall time between two reports. The first come sooner, so that short runs are paced too.
@@ -18,7 +21,7 @@ const EVENTS_PER_TURN: u64 = 256;
 pub(crate) type EngineBoard = Board<Batch, Record>;
 
 /// How one engine spent a run.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct EngineStats {
     /// The nodes that it had at the end.
     pub nodes: usize,
@@ -34,6 +37,8 @@ pub struct EngineStats {
     pub step_delay: Duration,
     /// The wall time that it waited at the guard.
     pub guard_wait: Duration,
+    /// In a run against the wall clock, the most by which it began a step late.
+    pub lag: Duration,
 }
 
 /// Halts the board if its thread ends abnormally, so that no other thread waits for ever.
@@ -47,109 +52,146 @@ impl Drop for HaltOnPanic<'_> {
     }
 }
 
-pub(crate) struct Worker<'a> {
-    pub index: usize,
-    pub engine: &'a mut Engine,
-    pub stats: &'a mut EngineStats,
-    pub board: &'a EngineBoard,
-    pub step: Time,
-    pub options: &'a Options,
-    pub has_core: bool,
-    pub reports: Sender<Report>,
-    pub delays: Receiver<Duration>,
-    /// The batch that goes to each engine next.
-    pub parcels: Vec<Batch>,
+/// A report, with the engine's totals for the history.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Status(pub Report, pub EngineStats);
+
+/// The controller's answer to a report.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Answer {
+    pub step_delay: Duration,
+    pub counts_loads: bool,
 }
 
-impl Worker<'_> {
-    pub fn run(mut self) -> Result<(), LateMessage> {
-        let _halt = HaltOnPanic(self.board);
-        // A local copy, as the engines' stats lie side by side in memory.
-        let mut stats = *self.stats;
-        let result = self.turns(&mut stats);
-        *self.stats = stats;
-        result.inspect_err(|_| self.board.halt())
+/// What all workers of a process have in common.
+#[derive(Clone, Copy)]
+pub(crate) struct Shift<'a, 'b> {
+    pub board: &'a EngineBoard,
+    pub exchange: Option<&'a Exchange<'b>>,
+    pub step: Time,
+    pub options: &'a Options,
+    pub wall_clock: Option<WallClock>,
+    pub has_core: bool,
+}
+
+pub(crate) struct Worker<'a, 'b> {
+    /// Its engine's number, and its lane on this process's board.
+    pub index: usize,
+    pub lane: usize,
+    pub engine: &'a mut Engine,
+    /// A copy, as the engines' stats lie side by side in memory.
+    pub stats: EngineStats,
+    pub shift: Shift<'a, 'b>,
+    pub reports: Sender<Status>,
+    pub answers: Receiver<Answer>,
+    /// The batch that goes to each engine next.
+    pub parcels: Vec<Batch>,
+    /// Up to when its wall time has been booked.
+    pub mark: Instant,
+}
+
+impl Worker<'_, '_> {
+    pub fn run(mut self) -> Result<EngineStats, RunError> {
+        let _halt = HaltOnPanic(self.shift.board);
+        self.turns().inspect_err(|_| self.shift.board.halt())?;
+        Ok(self.stats)
     }
 
-    fn turns(&mut self, stats: &mut EngineStats) -> Result<(), LateMessage> {
-        let mut pacer = Pacer::new(self.board.slack(self.index), self.has_core);
-        let (mut batches, mut steps, start) = (Vec::new(), 0, *stats);
-        let mut mark = Instant::now();
-        let (mut period, mut period_start, mut reported_busy) = (FIRST_PERIOD, mark, stats.busy);
+    fn turns(&mut self) -> Result<(), RunError> {
+        let board = self.shift.board;
+        let mut pacer = Pacer::new(board.slack(self.lane), self.shift.has_core);
+        let (mut batches, mut steps, start) = (Vec::new(), 0, self.stats);
+        let (mut period, mut period_start, mut reported_busy) = (FIRST_PERIOD, self.mark, start.busy);
         loop {
             if let Some(pause) = pacer.pause_after(steps) {
                 let (Pause::Sleep(length) | Pause::Spin(length)) = pause;
-                self.board.pause(self.index, length, matches!(pause, Pause::Sleep(_)));
-                let paused = lap(&mut mark);
-                stats.step_delay += paused;
+                board.pause(self.lane, length, matches!(pause, Pause::Sleep(_)));
+                let paused = lap(&mut self.mark);
+                self.stats.step_delay += paused;
                 pacer.paused(paused);
             }
-
-            let Some(limit) = self.pass_guard(&mut batches, stats, &mut mark) else { return Ok(()) };
-            let events = self.engine.events();
+            let Some(limit) = self.pass_guard(&mut batches)? else { return Ok(()) };
             steps = self.run_steps(limit, &mut batches)?;
-            stats.steps += steps;
-            stats.events += self.engine.events() - events;
-            stats.busy += lap(&mut mark);
-
-            if mark - period_start >= period {
-                stats.reports += 1;
-                // The channel is bounded, so a controller that is stuck writing records holds the engines.
-                let _ = self.reports.send(Report {
+            if self.mark - period_start >= period {
+                self.stats.reports += 1;
+                let report = Report {
                     engine: self.index,
-                    steps: stats.steps - start.steps,
-                    events: stats.events - start.events,
+                    steps: self.stats.steps - start.steps,
+                    events: self.stats.events - start.events,
                     clock: self.engine.reached(),
-                    period: mark - period_start,
-                    busy: stats.busy - reported_busy,
-                });
-                (period, period_start, reported_busy) = (PERIOD.min(period * 2), mark, stats.busy);
+                    period: self.mark - period_start,
+                    busy: self.stats.busy - reported_busy,
+                };
+                // The channel is bounded, so a controller that is stuck writing records holds the engines.
+                let _ = self.reports.send(Status(report, self.stats));
+                (period, period_start, reported_busy) = (PERIOD.min(period * 2), self.mark, self.stats.busy);
             }
-            pacer.delay = self.delays.try_iter().last().unwrap_or(pacer.delay);
+            if let Some(answer) = self.answers.try_iter().last() {
+                pacer.delay = answer.step_delay;
+                self.engine.count_loads(answer.counts_loads);
+            }
         }
     }
 
     /// Returns the first step that is not safe yet, or nothing when the run is over.
-    fn pass_guard(
-        &self,
-        batches: &mut Vec<Batch>,
-        stats: &mut EngineStats,
-        mark: &mut Instant,
-    ) -> Option<u64> {
+    fn pass_guard(&mut self, batches: &mut Vec<Batch>) -> Result<Option<u64>, RunError> {
+        let Shift { board, exchange, has_core, .. } = self.shift;
+        exchange.map_or(Ok(()), Exchange::poll)?;
         loop {
-            match self.board.admit(self.index, batches) {
-                Admission::Run(limit) => return Some(limit),
-                Admission::Over => return None,
-                Admission::Wait => {
-                    // An engine without nodes will not be needed again, so it leaves its core to others.
-                    let spin = if self.has_core && self.engine.nodes() > 0 { SPIN } else { Duration::ZERO };
-                    self.board.wait(self.index, spin);
-                    stats.guard_wait += lap(mark);
-                }
+            match (board.admit(self.lane, batches), exchange) {
+                (Admission::Run(limit), _) => return Ok(Some(limit)),
+                (Admission::Over, _) => return Ok(None),
+                (Admission::Wait, Some(exchange)) => exchange.wait(self.lane)?,
+                // An engine without nodes will not be needed again, so it leaves its core to others.
+                (Admission::Wait, None) => board
+                    .wait(self.lane, if has_core && self.engine.nodes() > 0 { SPIN } else { Duration::ZERO }),
             }
+            self.stats.guard_wait += lap(&mut self.mark);
         }
     }
 
-    fn run_steps(&mut self, limit: u64, batches: &mut [Batch]) -> Result<u64, LateMessage> {
-        if let Some(hook) = &self.options.before_steps {
-            hook(self.index);
+    /// Pauses, if the next step is ahead of the wall clock. Returns the first step that is not due.
+    fn keep_to(&mut self, clock: WallClock) -> u64 {
+        match self.engine.next_step().map(|next| clock.until(self.shift.step * next)) {
+            Some(Ok(early)) => {
+                std::thread::sleep(early.min(WallClock::NAP));
+                self.stats.step_delay += lap(&mut self.mark);
+            }
+            Some(Err(late)) => self.stats.lag = self.stats.lag.max(late),
+            None => {}
         }
+        (clock.now().as_picos() / self.shift.step.as_picos()).saturating_add(1)
+    }
+
+    fn run_steps(&mut self, limit: u64, batches: &mut [Batch]) -> Result<u64, RunError> {
+        let Shift { board, exchange, step, options, wall_clock, .. } = self.shift;
+        options.before_steps.iter().for_each(|hook| hook(self.index));
         batches.iter_mut().try_for_each(|batch| self.engine.accept(batch))?;
+        let (limit, events) =
+            (wall_clock.map_or(limit, |clock| self.keep_to(clock).min(limit)), self.engine.events());
         let steps = self.engine.run(limit, EVENTS_PER_TURN);
-        let step_of = |time: Time| time.as_picos() / self.step.as_picos();
+        (self.stats.steps, self.stats.events) =
+            (self.stats.steps + steps, self.stats.events + self.engine.events() - events);
+
+        let step_of = |time: Time| time.as_picos() / step.as_picos();
         if let Some(failure) = self.engine.failure() {
-            self.board.fail_in(step_of(failure.time));
+            board.fail_in(step_of(failure.time));
         }
         let next_step = self.engine.next_step().unwrap_or(IDLE);
         let (outboxes, records) = self.engine.output();
-        self.parcels.resize_with(outboxes.len(), Batch::default);
-        outboxes.iter_mut().zip(&mut self.parcels).for_each(|(outbox, parcel)| outbox.pour_into(parcel));
-        let batches = self
-            .parcels
-            .iter_mut()
-            .enumerate()
-            .filter_map(|(to, batch)| Some((to, step_of(batch.earliest()?), batch)));
-        self.board.publish(self.index, next_step, batches, records);
+        if let Some(exchange) = exchange {
+            exchange.publish(self.lane, next_step, outboxes, records)?;
+        } else {
+            self.parcels.resize_with(outboxes.len(), Batch::default);
+            outboxes.iter_mut().zip(&mut self.parcels).for_each(|(outbox, parcel)| outbox.pour_into(parcel));
+            let batches = self
+                .parcels
+                .iter_mut()
+                .enumerate()
+                .filter_map(|(to, batch)| Some((to, step_of(batch.earliest()?), batch)));
+            board.publish([(self.lane, next_step)], batches, records);
+        }
+        self.stats.busy += lap(&mut self.mark);
         Ok(steps)
     }
 }

@@ -7,7 +7,7 @@ use super::stack::{Alarm, Held, Owner, SOCKET_TIMERS, Stack};
 use crate::cc::Path;
 use crate::routing::Balance;
 use crate::{Body, Packet};
-use paceline_core::{Bytes, Context, Ecn, Envelope, Port, Stream, Time};
+use paceline_core::{Bytes, Context, Ecn, Envelope, Port, Time};
 
 /// An [`Endpoint`](crate::Endpoint)'s view of its host.
 pub struct Io<'a, 'b> {
@@ -128,10 +128,15 @@ impl Io<'_, '_> {
         self.binding.waiting
     }
 
-    /// Gives the following packets another entropy, and so another of the equal paths.
+    /// Gives the following packets an entropy, which picks one of the equal paths.
     #[inline]
-    pub fn change_path(&mut self, stream: &mut Stream) {
-        self.binding.entropy = stream.below(1 << 16) as u16;
+    pub fn set_entropy(&mut self, entropy: u16) {
+        self.binding.entropy = entropy;
+    }
+
+    /// An entropy for each of the sender's present paths, or for so many of them.
+    pub fn entropies(&self, most: usize) -> Vec<u16> {
+        self.stack.plan.entropies(self.binding.flow as usize, most, self.now())
     }
 
     /// Whether the network keeps all packets with one entropy on one path.

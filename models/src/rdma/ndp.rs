@@ -15,6 +15,8 @@ use serde::{Deserialize, Serialize};
 /// Receipts and pulls go before data.
 const CONTROL_CLASS: u8 = Envelope::CLASSES - 1;
 
+const MOST_PATHS: u64 = 256;
+
 /// NDP: packets are sprayed, switches trim them, and the receiver pulls the rest.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -69,6 +71,8 @@ impl Transport for Ndp {
                 credit: None,
                 pulled: 0,
                 patience: Patience::new(self.timeout, self.retries),
+                paths: Vec::new(),
+                unused: 0,
                 stream,
             }),
             End::Receiver => Box::new(Receiver {
@@ -114,12 +118,27 @@ struct Sender {
     credit: Option<u64>,
     pulled: u64,
     patience: Patience,
+    /// An entropy for each path; those before `unused` have not been taken in this round.
+    paths: Vec<u16>,
+    unused: usize,
     stream: Stream,
 }
 
 impl Sender {
     fn grant(&mut self, packets: u64) {
         self.credit.iter_mut().for_each(|credit| *credit += packets);
+    }
+
+    /// Goes through the paths in a new random order each round, which loads them more evenly than chance would.
+    fn take_next_path(&mut self, io: &mut Io) {
+        self.unused = self.unused.checked_sub(1).unwrap_or(self.paths.len() - 1);
+        self.paths.swap(self.unused, self.stream.below(self.unused as u64 + 1) as usize);
+        io.set_entropy(self.paths[self.unused]);
+    }
+
+    fn find_paths(&mut self, io: &mut Io) {
+        (self.paths, self.unused) = (io.entropies(self.cutting.packets.min(MOST_PATHS) as usize), 0);
+        self.take_next_path(io);
     }
 
     fn send(&mut self, io: &mut Io) {
@@ -149,7 +168,7 @@ impl Sender {
             }
             self.packets.on_send(number, sent);
             (self.credit, self.unsent) = (Some(credit - 1), self.unsent.max(number + 1));
-            io.change_path(&mut self.stream);
+            self.take_next_path(io);
         }
     }
 }
@@ -157,6 +176,7 @@ impl Sender {
 impl Endpoint for Sender {
     fn on_start(&mut self, io: &mut Io) {
         self.credit.get_or_insert_with(|| self.settings.first_packets(io));
+        self.find_paths(io);
         if self.unsent > 0 {
             self.patience.arm(io);
         }
@@ -192,6 +212,7 @@ impl Endpoint for Sender {
         if timer == LOSS_TIMER && self.patience.tries_again(io) {
             let lost = self.packets.lose_before(Time::NEVER);
             self.grant(lost.max(1));
+            self.find_paths(io);
             self.send(io);
         }
     }
@@ -228,7 +249,7 @@ impl Endpoint for Receiver {
             self.has.keep(number, io);
         }
         let verdict = if trimmed && number >= self.has.next { Verdict::Refused } else { Verdict::Arrived };
-        io.change_path(&mut self.stream);
+        io.set_entropy(self.stream.below(1 << 16) as u16);
         io.send_or_hold(self.has.receipt(number, verdict, sent, None), NDP_HEADERS);
         if !self.has.closes(io) {
             self.on_room(io);

@@ -7,7 +7,7 @@ use paceline_core::{Distribution, Outcome, Summary, Time};
 use serde::{Deserialize, Serialize};
 
 /// What became of one traffic. Counts and samples begin at the warm-up.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct TrafficResult {
     /// The flows that were offered.
     pub flows: u64,
@@ -48,7 +48,7 @@ pub struct TrafficResult {
 }
 
 /// The flows of a traffic whose sizes lie in one range. The ranges end at 1kB, 3kB, 10kB, 30kB and so on.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct SizeBin {
     /// The flows are larger than this.
     pub above_bytes: u64,
@@ -64,7 +64,7 @@ pub struct SizeBin {
 }
 
 /// The figures of a collective, over the repeats that ended after the warm-up.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct CollectiveResult {
     /// How many ranks take part.
     pub ranks: u32,

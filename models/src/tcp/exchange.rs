@@ -51,6 +51,10 @@ impl Transport for RequestResponse {
         })
     }
 
+    fn framing(&self) -> Option<crate::Framing> {
+        self.0.framing()
+    }
+
     fn demands(&self) -> crate::Demands {
         self.0.demands()
     }

@@ -11,7 +11,8 @@ pub(super) enum Failure {
     /// A model or a check failed, or the results could not be written.
     Run(String),
     Input(InputError),
-    Interrupted,
+    /// With what has become of the results.
+    Interrupted(&'static str),
 }
 
 impl From<InputError> for Failure {
@@ -21,13 +22,19 @@ impl From<InputError> for Failure {
 }
 
 impl Failure {
+    pub fn cause(&self) -> String {
+        match self {
+            Self::Run(message) => message.clone(),
+            Self::Input(error) => error.to_string().trim_start_matches("error: ").to_owned(),
+            Self::Interrupted(_) => "it was interrupted".into(),
+        }
+    }
+
     pub fn report(self) -> ExitCode {
         let (status, message) = match self {
             Self::Run(message) => (1, format!("error: {message}")),
             Self::Input(error) => (2, error.to_string()),
-            Self::Interrupted => {
-                (INTERRUPTED, "interrupted: the results go up to the time that the run had reached".into())
-            }
+            Self::Interrupted(results) => (INTERRUPTED, format!("interrupted: {results}")),
         };
         tell(message);
         ExitCode::from(status)

@@ -1,12 +1,16 @@
 //! The `sim` command.
 
 mod check;
+mod compare;
 mod exit;
+mod logs;
 mod models;
 mod new;
-mod records;
+mod ranks;
+mod report;
 mod route;
 mod run;
+mod sweep;
 mod watch;
 
 use crate::cc::CongestionControl;
@@ -15,14 +19,22 @@ use crate::routing::Routing;
 use crate::topology::TopologyModel;
 use crate::traffic::{SizesModel, TrafficModel, TransportModel};
 use crate::{App, Experiment, InputError, Node, Params, Queue, Registry, Results, Scenario};
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 use exit::Failure;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 /// A fast, exactly repeatable, parallel network simulator.
 #[derive(Parser)]
-#[command(name = "sim", version)]
+#[command(
+    name = "sim",
+    version,
+    after_help = "Examples:
+  sim run first.yaml --out results     Simulate, and write tables and report.html
+  sim sweep study.yaml --out study     Make a run for each combination under `sweep`
+  sim models tcp                       Show a model's parameters
+  sim help run                         Show a command's options and examples"
+)]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
@@ -31,10 +43,29 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     /// Simulate a scenario
+    #[command(after_help = "Examples:
+  sim run dumbbell.yaml
+  sim run dumbbell.yaml --set traffic.bulk.cc=bbr --seed 7 --out bbr
+  sim run dumbbell.yaml --set 'record=[{pcap: bottleneck}]'
+  sim run dumbbell.yaml --realtime 10")]
     Run(run::Run),
+    /// Make a run for each combination of the values under the scenario's `sweep`
+    #[command(after_help = "Examples:
+  sim sweep dumbbell.yaml --out seeds --set 'sweep={seed: {from: 1, to: 10}}'
+  sim sweep dumbbell.yaml --out controls --set 'sweep={traffic.bulk.cc: [reno, cubic], seed: [1, 2, 3]}'
+  sim sweep backbone_failure.yaml --out failures --set 'sweep={events.0.link: {each: link}}'")]
+    Sweep(sweep::Sweep),
+    /// Write report.html again from a folder of results
+    #[command(after_help = "Example:\n  sim report results")]
+    Report(report::Report),
+    /// Set the figures of two runs side by side
+    #[command(after_help = "Example:\n  sim compare reno bbr")]
+    Compare(compare::Compare),
     /// Check a scenario without running it
+    #[command(after_help = "Example:\n  sim check fat_tree.yaml --set topology.k=32")]
     Check(check::Check),
     /// Show the paths from one node to another, and how they change
+    #[command(after_help = "Example:\n  sim route fat_tree.yaml host0 host15")]
     Route(route::Route),
     /// List the models that a scenario can name, or show one with its parameters
     Models(models::Models),
@@ -42,6 +73,14 @@ enum Command {
     Schema,
     /// Start a crate for a model of your own
     New(new::New),
+    /// Print a script that lets a shell complete this command
+    #[command(after_help = "Examples:
+  sim completions bash > ~/.local/share/bash-completion/completions/sim
+  sim completions fish > ~/.config/fish/completions/sim.fish")]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
 }
 
 #[derive(Args)]
@@ -57,13 +96,16 @@ struct Input {
 }
 
 impl Input {
+    fn all_sets(&self) -> impl Iterator<Item = String> {
+        self.sets.iter().cloned().chain(self.seed.map(|seed| format!("seed={seed}")))
+    }
+
+    fn scenario(&self) -> Result<Scenario, InputError> {
+        self.all_sets().try_fold(Scenario::load(&self.file)?, |scenario, set| scenario.set(&set))
+    }
+
     fn build(&self, registry: &Registry) -> Result<Experiment, InputError> {
-        let seed = self.seed.map(|seed| format!("seed={seed}"));
-        self.sets
-            .iter()
-            .chain(&seed)
-            .try_fold(Scenario::load(&self.file)?, |scenario, set| scenario.set(set))?
-            .build(registry)
+        self.scenario()?.build(registry)
     }
 }
 
@@ -116,10 +158,31 @@ impl Cli {
         self
     }
 
+    /// What is wrong with a finished run: stalled flows, expectations that do not hold, or a failed check.
+    fn trouble(&self, results: &Results, with_checks: bool) -> Result<Option<String>, InputError> {
+        let unmet = results.expectations()?.into_iter().filter(|expectation| !expectation.holds);
+        let failed = self.checks.iter().filter(|_| with_checks).find_map(|check| check(results).err());
+        let troubles = results
+            .stalls()
+            .into_iter()
+            .chain(unmet.map(|unmet| unmet.to_string()))
+            .chain(failed.map(|why| format!("a check failed: {why}")));
+        Ok(troubles.reduce(|all, trouble| all + "\n" + &trouble))
+    }
+
     /// Carries out the process's command line.
     pub fn run(self) -> ExitCode {
+        // Ending MPI waits for all ranks, so none is killed before rank 0 has said what went wrong.
+        let mut ranks = None;
         let result = match Arguments::parse().command {
-            Command::Run(run) => run.execute(&self),
+            Command::Run(run) => ranks::join().and_then(|joined| {
+                ranks = joined;
+                run.execute(&self, ranks.as_mut().map(|ranks| &mut **ranks as _))
+            }),
+            Command::Sweep(sweep) => sweep.execute(&self),
+            Command::Report(report) => report.execute(),
+            Command::Compare(compare) => compare.execute(),
+            Command::Completions { shell } => exit::print(|output| output.write_all(&completions(shell))),
             Command::Check(check) => check.execute(&self.registry),
             Command::Route(route) => route.execute(&self.registry),
             Command::Models(models) => models.execute(&self.registry),
@@ -128,4 +191,13 @@ impl Cli {
         };
         result.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
     }
+}
+
+fn completions(shell: clap_complete::Shell) -> Vec<u8> {
+    let program = std::env::args_os()
+        .next()
+        .and_then(|path| Some(PathBuf::from(path).file_stem()?.to_str()?.to_owned()));
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Arguments::command(), program.unwrap_or("sim".into()), &mut script);
+    script
 }

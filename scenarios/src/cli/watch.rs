@@ -1,11 +1,10 @@
 //! Watches a run for the user: the progress bar, logs, and Ctrl-C.
 
 use super::exit::INTERRUPTED;
-use super::records::Records;
-use crate::results::folder::Folder;
+use super::logs::Logs;
 use crate::results::text::{counted, grouped};
 use crate::{Observer, Progress, Record, Time, Topology};
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{ProgressBar, ProgressFinish, ProgressState, ProgressStyle};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
@@ -24,15 +23,45 @@ pub(super) fn listen_for_interrupt() {
     });
 }
 
+pub(super) fn is_interrupted() -> bool {
+    INTERRUPT.load(Ordering::Relaxed)
+}
+
+/// Says what a set-up that takes long is doing. It draws nothing unless standard error is a terminal.
+pub(super) fn setting_up(quiet: bool) -> ProgressBar {
+    let late = |state: &ProgressState, line: &mut dyn std::fmt::Write| {
+        if state.elapsed() > BAR_AFTER {
+            let stage = ["building the network", "putting nodes on engines"][state.pos().min(1) as usize];
+            let _ = write!(
+                line,
+                "setting up, step {} of 2: {stage}, {} s so far",
+                state.pos() + 1,
+                state.elapsed().as_secs()
+            );
+        }
+    };
+    let style = ProgressStyle::with_template("{late}").expect("the template is valid").with_key("late", late);
+    let bar = if quiet { ProgressBar::hidden() } else { ProgressBar::new(2) }
+        .with_style(style)
+        .with_finish(ProgressFinish::AndClear);
+    if !bar.is_hidden() {
+        bar.enable_steady_tick(BAR_AFTER);
+    }
+    bar
+}
+
 pub(super) struct Watch {
-    records: Records,
+    /// It goes when the first step has been run.
+    setup: Option<ProgressBar>,
+    logs: Logs,
     /// It draws nothing unless standard error is a terminal.
     bar: ProgressBar,
     started: Instant,
 }
 
 impl Watch {
-    pub fn new(duration: Option<Time>, quiet: bool, records: Records) -> Self {
+    pub fn new(duration: Option<Time>, quiet: bool, logs: Logs, setup: ProgressBar) -> Self {
+        setup.inc(1);
         let (bar, template) = match duration {
             _ if quiet => (ProgressBar::hidden(), ""),
             Some(duration) => {
@@ -43,22 +72,26 @@ impl Watch {
         let style = ProgressStyle::with_template(template).expect("the templates are valid");
         Self {
             bar: bar.with_style(style).with_finish(ProgressFinish::AndClear),
+            setup: Some(setup),
             started: Instant::now(),
-            records,
+            logs,
         }
     }
 
-    /// Takes the bar away, and gives back the results' folder.
-    pub fn finish(self) -> std::io::Result<Option<Folder>> {
-        drop(self.bar);
-        self.records.finish()
+    /// Takes the bar away, and ends the logs.
+    pub fn finish(self) -> std::io::Result<()> {
+        drop((self.setup, self.bar));
+        self.logs.finish()
     }
 }
 
 impl Observer for Watch {
     fn on_progress(&mut self, Progress { clock, events, engines }: Progress) {
-        if self.records.has_lines() {
-            self.bar.suspend(|| self.records.show_lines());
+        if self.setup.take().is_some() {
+            self.bar.reset_eta();
+        }
+        if self.logs.has_lines() {
+            self.bar.suspend(|| self.logs.show_lines());
         }
         if !self.bar.is_hidden() && self.started.elapsed() > BAR_AFTER {
             self.bar.set_message(format!(
@@ -71,10 +104,10 @@ impl Observer for Watch {
     }
 
     fn on_record(&mut self, record: Record, topology: &Topology) {
-        self.records.write(record, topology);
+        self.logs.write(record, topology);
     }
 
     fn wants_to_stop(&mut self) -> bool {
-        INTERRUPT.load(Ordering::Relaxed) || self.records.has_failed()
+        is_interrupted() || self.logs.has_failed()
     }
 }

@@ -10,6 +10,7 @@ mod yaml;
 
 pub use fault::Fault;
 pub use part::Part;
+pub(crate) use yaml::quoted;
 
 use crate::{InputError, Source};
 use serde::de::DeserializeOwned;
@@ -126,6 +127,39 @@ impl Document {
         match self.sets.iter().rfind(|(first, _)| *first <= place) {
             Some((_, assignment)) => set::error_in(assignment, &message),
             None => self.file.error_at(yaml::offset_of(self.file.text(), place), message),
+        }
+    }
+
+    /// The name of the file, without its folder.
+    pub fn name(&self) -> &str {
+        self.file.name().rsplit(std::path::is_separator).next().unwrap_or_default()
+    }
+
+    /// A value as one line of YAML that reads as the same, without the top-level keys that are `left_out`.
+    pub fn to_yaml(&self, place: Place, left_out: &[&str]) -> String {
+        let joined = |parts: Vec<String>| parts.join(", ");
+        match self.value(place) {
+            Value::Scalar(Scalar::Text, text) => yaml::quoted(text),
+            Value::Scalar(Scalar::Null, _) => "null".into(),
+            Value::Scalar(_, spelling) => spelling.to_string(),
+            Value::List(items) => {
+                format!("[{}]", joined(items.iter().map(|&item| self.to_yaml(item, &[])).collect()))
+            }
+            Value::Map(_) => {
+                let entries = self.entries(place).filter(|entry| !left_out.contains(&entry.0));
+                format!(
+                    "{{{}}}",
+                    joined(
+                        entries
+                            .map(|(key, _, value)| format!(
+                                "{}: {}",
+                                yaml::quoted(key),
+                                self.to_yaml(value, &[])
+                            ))
+                            .collect()
+                    )
+                )
+            }
         }
     }
 

@@ -38,7 +38,7 @@ impl Document {
                 return Ok(());
             }
             names = NAMED.iter().find(|named| parent == Self::ROOT && named.0 == key).map(|named| named.1);
-            is_list = parent == Self::ROOT && matches!(key, "links" | "events");
+            is_list = parent == Self::ROOT && matches!(key, "links" | "events" | "record" | "expect");
             (parent, rest) = (self.at(parent, index), &rest[key.len() + 1..]);
         }
     }
@@ -92,9 +92,11 @@ impl Document {
             Value::Map(_) | Value::List(_) => return Ok(None),
             Value::Scalar(Scalar::Null, _) => Vec::new(),
             // `queue: codel` is short for `queue: {type: codel}`.
-            Value::Scalar(..) if matches!(key, "queue" | "cc" | "routing") => {
+            Value::Scalar(..) if matches!(key, "queue" | "cc" | "routing" | "transport" | "sizes") => {
                 vec![(self.add_text("type"), place)]
             }
+            // `pfc: true` is short for `pfc: {}`.
+            Value::Scalar(Scalar::Bool(true), _) if key == "pfc" => Vec::new(),
             Value::Scalar(_, text) => {
                 return Err(format!("`{key}` is `{text}`, which has no keys inside it"));
             }

@@ -261,3 +261,14 @@ impl<'de> Visitor<'de> for Speller<'_> {
         })
     }
 }
+
+/// Text as YAML, in quotes unless it is plainly a word or a quantity.
+pub(crate) fn quoted(text: &str) -> String {
+    let is_plain = text.starts_with(char::is_alphanumeric)
+        && text.chars().all(|c| c.is_alphanumeric() || "_.%/- ".contains(c));
+    if is_plain && serde_yaml::from_str(text).ok() == Some(serde_yaml::Value::from(text)) {
+        text.to_owned()
+    } else {
+        serde_json::Value::from(text).to_string()
+    }
+}

@@ -1,11 +1,11 @@
 //! The `events` of a scenario. They are turned into each link's timeline before the run.
 
+use super::link_names::{Direction, LinkName};
 use super::wire::WireSettings;
 use super::{Nodes, Settled};
 use crate::routing::Role;
-use crate::suggest::unknown;
 use crate::topology::Blueprint;
-use crate::{Cut, Fault, Invalid, LinkId, NodeId, Part, Side, Time};
+use crate::{Cut, Fault, Invalid, NodeId, Part, Side, Time};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use std::collections::{BTreeMap, BTreeSet};
@@ -29,10 +29,6 @@ pub(crate) struct EventSpec {
     heal: Option<bool>,
 }
 
-#[derive(JsonSchema)]
-#[schemars(extend("title" = "a name, or [a, b]", "type" = ["string", "number", "array"]))]
-struct LinkName;
-
 #[derive(Deserialize, JsonSchema)]
 struct Directions {
     /// Changes to the direction from the first end to the second.
@@ -48,8 +44,6 @@ struct LinkChange(WireSettings, Directions);
 struct NodeChange {
     up: bool,
 }
-
-type Direction = (LinkId, Side);
 
 /// The state of the network as the events are gone through in order of time.
 struct Timeline<'a, 'b> {
@@ -96,24 +90,6 @@ impl Timeline<'_, '_> {
         }
     }
 
-    /// The links that a part names, each in the direction that counts as forward.
-    fn links(&self, name: Part<LinkName>) -> Result<Vec<Direction>, Fault> {
-        let (document, names) = (self.blueprint.setup().document(), &self.blueprint.link_names);
-        if let Some(text) = document.text(name.place) {
-            let links = names.get(text).ok_or_else(|| name.fault(unknown("link", text, names.keys())))?;
-            return Ok(links.iter().map(|&link| (link, Side::Forward)).collect());
-        }
-        let [from, to]: [Part<Nodes>; 2] = document.read(name.place)?;
-        let links = self.directions_between(&self.blueprint.nodes(from)?, &self.blueprint.nodes(to)?);
-        if links.is_empty() { Err(name.fault("there is no link between these nodes")) } else { Ok(links) }
-    }
-
-    fn directions_between(&self, from: &[NodeId], to: &[NodeId]) -> Vec<Direction> {
-        let (topology, to) = (self.blueprint.network.topology(), BTreeSet::from_iter(to));
-        let exits = from.iter().flat_map(|&node| topology.exits(node));
-        exits.filter(|&(link, side)| to.contains(&topology.ends(link, side).1)).collect()
-    }
-
     fn change_links(&mut self, name: Part<LinkName>, set: Part<LinkChange>) -> Result<(), Fault> {
         let setup = self.blueprint.setup();
         let LinkChange(both, Directions { forward, reverse }) = setup.read(set)?;
@@ -128,7 +104,7 @@ impl Timeline<'_, '_> {
         if !changes.iter().any(Settled::changes_a_wire) {
             return Err(set.fault("this sets nothing"));
         }
-        for (link, side) in self.links(name)? {
+        for (link, side) in self.blueprint.links(name)? {
             for (side, change) in
                 [side, side.other()].into_iter().zip(&changes).filter(|(_, change)| change.changes_a_wire())
             {
@@ -189,7 +165,7 @@ impl Timeline<'_, '_> {
                 senders: Vec::from_iter(senders),
                 receivers: Vec::from_iter(receivers),
             };
-            let crossing = self.directions_between(&cut.senders, &cut.receivers);
+            let crossing = self.blueprint.directions_between(&cut.senders, &cut.receivers);
             takes_effect |= !crossing.is_empty();
             self.cuts.push(cut);
             crossing.into_iter().for_each(|direction| self.refresh(direction));
@@ -204,7 +180,8 @@ impl Timeline<'_, '_> {
     fn heal(&mut self) -> Result<(), Fault> {
         Invalid::unless(!self.cuts.is_empty(), "heal", "follow a `partition`")?;
         for cut in std::mem::take(&mut self.cuts) {
-            self.directions_between(&cut.senders, &cut.receivers)
+            self.blueprint
+                .directions_between(&cut.senders, &cut.receivers)
                 .into_iter()
                 .for_each(|direction| self.refresh(direction));
             self.blueprint.network.cut(Cut { until: self.now, ..cut });

@@ -1,8 +1,10 @@
 //! The scenario language: its keys, and how a checked scenario becomes a network.
 
 mod events;
+mod link_names;
 mod links;
 mod nodes;
+mod record;
 mod routing;
 pub(crate) mod schema;
 mod setup;
@@ -18,6 +20,7 @@ pub(crate) use setup::Named;
 pub use setup::{Choice, Control, File, QueueChoice, Setup, SizesChoice, TransportChoice};
 
 use crate::document::Document;
+use crate::expect::{Bounds, ExpectSpec};
 use crate::experiment::Provenance;
 use crate::topology::Blueprint;
 use crate::{Experiment, Fault, Internet, Invalid, Network, Part, Registry, Time};
@@ -52,6 +55,12 @@ pub(crate) struct Top {
     traffic: Option<Part<Named<Choice<TrafficChoice>>>>,
     /// What happens to links and nodes during the run.
     events: Vec<Part<events::EventSpec>>,
+    /// Time series, packet traces and captures.
+    record: Vec<Part<record::RecordSpec>>,
+    /// Bounds that the run's figures must keep.
+    expect: Vec<Part<ExpectSpec>>,
+    /// For `sim sweep`: paths as `--set` takes them, each with its values.
+    sweep: Option<Part<Named<crate::sweep::Values>>>,
     /// How long a signal between nodes takes: a model's own, or word for a flow that waits for another.
     signal_delay: Option<Time>,
     /// How engines keep in step. It never changes the results.
@@ -71,6 +80,9 @@ impl Default for Top {
             routing: None,
             traffic: None,
             events: Vec::new(),
+            record: Vec::new(),
+            expect: Vec::new(),
+            sweep: None,
             signal_delay: None,
             sync: Synchronisation::default(),
         }
@@ -90,11 +102,13 @@ struct Defaults {
 struct Synchronisation {
     /// Whether the controller slows fast engines with step delays.
     pacing: bool,
+    /// Whether nodes move from an engine that keeps holding the others back.
+    rebalance: bool,
 }
 
 impl Default for Synchronisation {
     fn default() -> Self {
-        Self { pacing: true }
+        Self { pacing: true, rebalance: true }
     }
 }
 
@@ -102,6 +116,7 @@ pub(crate) fn build(
     document: &Arc<Document>,
     folder: &Path,
     registry: &Registry,
+    ranks: usize,
 ) -> Result<Experiment, Fault> {
     let started = Instant::now();
     let setup = Setup::new(document, folder, registry);
@@ -117,7 +132,8 @@ pub(crate) fn build(
 
     top.signal_delay.into_iter().for_each(|delay| network.allow_signals(delay));
 
-    let mut blueprint = Blueprint::new(&setup, network, top.defaults.link)?;
+    let mut blueprint = Blueprint::new(&setup, network, top.defaults.link, ranks)?;
+    crate::sweep::check_shape(document, top.sweep.map(|sweep| sweep.place))?;
     top.topology.map(|topology| blueprint.generate(topology.place)).transpose()?;
     for (name, key, spec) in setup.entries(top.nodes)? {
         nodes::add(&mut blueprint, name, key, spec)?;
@@ -141,6 +157,17 @@ pub(crate) fn build(
     if let Some(part) = top.defaults.switch {
         switches::apply(&mut blueprint, part, &internet).map_err(|fault| fault.within(part.place))?;
     }
+    let recordings = record::plan(&mut blueprint, &top.record, &mut internet)?;
+    let single = |(name, links): (&String, &Vec<_>)| {
+        if let [link] = links[..] { Some((name.clone(), link)) } else { None }
+    };
+    let (links, positions) = (
+        Vec::from_iter(blueprint.link_names.iter().filter_map(single)),
+        std::mem::take(&mut blueprint.positions),
+    );
+    let names = Vec::from_iter(traffics.iter().map(|traffic| traffic.0));
+    let bounds =
+        Bounds::read(document, &top.expect, &names, &Vec::from_iter(links.iter().map(|link| &link.0)))?;
     let (network, mut assumptions) = (blueprint.finish(&mut internet), setup.assumptions.take());
     let mut experiment = Experiment::new(network, internet).map_err(|error| {
         let named = traffics.iter().find(|(name, ..)| *name == error.traffic);
@@ -150,7 +177,18 @@ pub(crate) fn build(
     assumptions.extend(signal_delay.map(|delay| {
         format!("word between flows that wait for each other takes {delay}, as there is no `signal_delay`")
     }));
-    experiment.options.pacing = top.sync.pacing;
-    experiment.provenance = Provenance { resolved: setup.resolved(), assumptions, setup: started.elapsed() };
+    (experiment.options.pacing, experiment.options.rebalance) = (top.sync.pacing, top.sync.rebalance);
+    let (resolved, name, inputs) = (setup.resolved(), document.name().to_owned(), setup.inputs.take());
+    experiment.provenance = Provenance {
+        resolved,
+        assumptions,
+        setup: started.elapsed(),
+        name,
+        inputs,
+        links,
+        positions,
+        recordings,
+        bounds,
+    };
     Ok(experiment)
 }

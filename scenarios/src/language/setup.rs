@@ -63,12 +63,20 @@ pub struct Setup<'a> {
     folder: &'a Path,
     pub(crate) registry: &'a Registry,
     resolutions: RefCell<BTreeMap<Place, Resolution>>,
+    pub(super) inputs: RefCell<Vec<(PathBuf, u64)>>,
     pub(super) assumptions: RefCell<Vec<String>>,
 }
 
 impl<'a> Setup<'a> {
     pub(crate) fn new(document: &'a Arc<Document>, folder: &'a Path, registry: &'a Registry) -> Self {
-        Self { document, folder, registry, resolutions: RefCell::default(), assumptions: RefCell::default() }
+        Self {
+            document,
+            folder,
+            registry,
+            resolutions: RefCell::default(),
+            inputs: RefCell::default(),
+            assumptions: RefCell::default(),
+        }
     }
 
     pub(crate) fn document(&self) -> &'a Arc<Document> {
@@ -85,6 +93,8 @@ impl<'a> Setup<'a> {
         let path = self.folder.join(self.document.read::<String>(part.place)?);
         let unreadable = |error| part.fault(format!("cannot read {}: {error}", path.display()));
         let source = Source::read(&path, limits::DATA_FILE_BYTES).map_err(unreadable)??;
+        // Not the canonical path, so that a link which is pointed elsewhere shows as a change.
+        self.inputs.borrow_mut().push((std::path::absolute(&path).unwrap_or(path.clone()), source.digest()));
         self.resolutions
             .borrow_mut()
             .insert(part.place, Resolution::Path(path.canonicalize().unwrap_or(path)));

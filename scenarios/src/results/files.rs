@@ -13,6 +13,11 @@ pub(crate) fn cell(name: impl std::fmt::Display) -> String {
     if name.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{name}") } else { name }
 }
 
+/// The name that [`cell`] was given.
+pub(crate) fn uncell(text: &str) -> &str {
+    text.strip_prefix('\'').filter(|name| cell(name) == text).unwrap_or(text)
+}
+
 pub(crate) fn write_json(mut to: impl Write, value: &impl Serialize) -> io::Result<()> {
     serde_json::to_writer_pretty(&mut to, value)?;
     writeln!(to)?;
@@ -20,21 +25,56 @@ pub(crate) fn write_json(mut to: impl Write, value: &impl Serialize) -> io::Resu
 }
 
 /// Writes a header and rows. The header is given, so that a table without rows has one too.
-fn write_csv(to: impl Write, header: &str, mut rows: impl Iterator<Item = impl Serialize>) -> io::Result<()> {
-    let mut table = csv::Writer::from_writer(to);
+pub(crate) fn write_csv(
+    to: impl Write,
+    header: &str,
+    mut rows: impl Iterator<Item = impl Serialize>,
+) -> io::Result<()> {
+    let mut table = csv::WriterBuilder::new().has_headers(false).from_writer(to);
     table.write_record(header.split(','))?;
     rows.try_for_each(|row| table.serialize(row))?;
     table.flush()
+}
+
+/// The shares of the samples at which cdf.csv has a value, in parts of 10,000.
+fn shares() -> Vec<u16> {
+    (0..9_900).step_by(200).chain([9_900, 9_950, 9_990, 9_999, 10_000]).collect()
 }
 
 impl Results {
     pub(crate) fn write_into(&self, mut folder: Folder) -> io::Result<()> {
         self.write_flows(folder.create(folder::FLOWS)?)?;
         self.write_links(folder.create(folder::LINKS)?)?;
+        self.write_cdfs(folder.create(folder::CDF)?)?;
+        if !self.provenance.positions.is_empty() {
+            let rows = self.provenance.positions.iter().map(|&(node, position)| (self.name(node), position));
+            write_csv(folder.create(folder::NODES)?, "node,x,y", rows)?;
+        }
         write_json(folder.create(folder::SUMMARY)?, &self.summary)?;
+        let mut page = folder.create(folder::REPORT)?;
         let facts = self.facts(&folder.names());
+        page.write_all(
+            crate::report::of_run(&self.summary, &facts, &|name| folder.staged_path(name))?.as_bytes(),
+        )?;
+        page.flush()?;
         write_json(folder.create(folder::RUN)?, &facts)?;
         folder.publish()
+    }
+
+    fn write_cdfs(&self, to: impl Write) -> io::Result<()> {
+        let (shares, traffics) = (
+            shares(),
+            self.samples.iter().map(|(traffic, figure, samples)| (traffic.as_str(), *figure, samples)),
+        );
+        let metrics =
+            self.outcome.metrics.distributions.iter().map(|(name, samples)| ("", name.as_str(), samples));
+        let rows = traffics.chain(metrics).flat_map(|(traffic, figure, samples)| {
+            shares
+                .iter()
+                .zip(samples.quantiles(&shares))
+                .map(move |(&share, value)| (cell(traffic), cell(figure), f64::from(share) / 1e4, value))
+        });
+        write_csv(to, "traffic,metric,share,value", rows)
     }
 
     fn name(&self, node: NodeId) -> String {
@@ -61,25 +101,16 @@ impl Results {
 
     fn write_links(&self, to: impl Write) -> io::Result<()> {
         let header = "from,to,packets,bytes,drops,marks,utilization,queue_mean_packets,queue_max_packets,paused_s,trims";
-        let (topology, warmup) = (&self.outcome.topology, self.outcome.warmup);
+        let topology = &self.outcome.topology;
         let rows =
             topology.links().flat_map(|link| Side::BOTH.map(|side| (link, side))).map(|(link, side)| {
-                let ((from, to), stats) = (topology.ends(link, side), self.outcome.link(link, side));
-                (
-                    (self.name(from), self.name(to), stats.packets, stats.bytes, stats.drops, stats.marks),
-                    (
-                        stats.utilization(warmup, self.end),
-                        stats.queue_mean_packets(warmup, self.end),
-                        stats.queue_max_packets,
-                        stats.paused.as_secs_f64(),
-                        stats.trims,
-                    ),
-                )
+                let (from, to) = topology.ends(link, side);
+                (self.name(from), self.name(to), self.link_figures(link, side))
             });
         write_csv(to, header, rows)
     }
 
-    fn facts(&self, files: &[&str]) -> serde_json::Value {
+    fn facts(&self, files: &[String]) -> serde_json::Value {
         let engines = self.engines.iter().map(|engine| {
             json!({
                 "nodes": engine.nodes,
@@ -89,6 +120,7 @@ impl Results {
                 "busy_s": engine.busy.as_secs_f64(),
                 "step_delay_s": engine.step_delay.as_secs_f64(),
                 "guard_wait_s": engine.guard_wait.as_secs_f64(),
+                "lag_s": engine.lag.as_secs_f64(),
             })
         });
         json!({
@@ -101,8 +133,12 @@ impl Results {
             "events": self.engines.iter().map(|engine| engine.events).sum::<u64>(),
             "step_s": self.step.as_secs_f64(),
             "engines": engines.collect::<Vec<_>>(),
+            "name": self.provenance.name,
+            "expectations": self.expectations().unwrap_or_default(),
+            "stalls": self.stalls(),
             "assumptions": self.provenance.assumptions,
             "scenario": self.provenance.resolved,
+            "history": self.history,
         })
     }
 }

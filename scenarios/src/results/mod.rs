@@ -3,20 +3,27 @@
 pub(crate) mod files;
 pub(crate) mod folder;
 mod stalls;
-mod summary;
+pub(crate) mod stored;
+pub(crate) mod summary;
 pub(crate) mod text;
 
-pub use summary::{Metric, RunSummary};
+pub use summary::{LinksSummary, Metric, RunSummary};
 
 use crate::experiment::Provenance;
-use crate::{App, EngineStats, FlowResult, Host, Installed, Node, NodeId, Outcome, Summary, Time};
+use crate::figures::{Figures, flatten};
+use crate::{
+    App, Distribution, EngineStats, FlowResult, History, Host, Installed, Node, NodeId, Outcome, Side,
+    Summary, Time,
+};
+use folder::Folder;
 use paceline_sync::Finished;
 use std::io;
 use std::path::Path;
 use std::time::Duration;
+use summary::LinkFigures;
 
 /// The version of the result files' format.
-const FORMAT: u32 = 1;
+pub(crate) const FORMAT: u32 = 1;
 
 /// All that a run has shown.
 pub struct Results {
@@ -26,20 +33,43 @@ pub struct Results {
     pub outcome: Outcome,
     /// How each engine spent its time. This alone depends on the machine.
     pub engines: Vec<EngineStats>,
+    /// The same over time, and the moves of nodes between engines.
+    pub history: History,
+    /// The traffics' samples: the traffic, the figure and its distribution.
+    samples: Vec<(String, &'static str, Distribution)>,
+    /// The files that were written during the run.
+    pub(crate) folder: Option<Folder>,
     end: Time,
     installed: Installed,
-    provenance: Provenance,
+    pub(crate) provenance: Provenance,
     step: Time,
     wall: Duration,
 }
 
 impl Results {
-    pub(crate) fn new(finished: Finished, installed: Installed, mut provenance: Provenance) -> Self {
-        let Finished { outcome, engines, step, setup, wall } = finished;
+    pub(crate) fn new(
+        finished: Finished,
+        installed: Installed,
+        mut provenance: Provenance,
+        folder: Option<Folder>,
+    ) -> Self {
+        let Finished { outcome, engines, history, step, setup, wall } = finished;
         provenance.setup += setup;
         let end = installed.end_time(&outcome);
+        let mut samples = Vec::new();
+        let traffic = installed.traffic_samples(&outcome).map(|traffic| {
+            samples.extend(
+                traffic
+                    .distributions
+                    .map(|(figure, distribution)| (traffic.name.to_owned(), figure, distribution)),
+            );
+            (traffic.name.to_owned(), traffic.result)
+        });
         Self {
-            summary: RunSummary::new(&outcome, &installed, end),
+            summary: RunSummary::new(&outcome, traffic.collect(), end),
+            history,
+            samples,
+            folder,
             outcome,
             engines,
             end,
@@ -81,8 +111,23 @@ impl Results {
         metrics.distributions.get(name).or(metrics.series.get(name))?.summary()
     }
 
+    fn link_figures(&self, link: crate::LinkId, side: Side) -> LinkFigures {
+        LinkFigures::new(self.outcome.link(link, side), self.outcome.warmup, self.end)
+    }
+
+    /// Every figure of the summary, and those of the named links that are wanted.
+    pub(crate) fn figures(&self, wants_link: impl Fn(&str) -> bool) -> Figures {
+        let links = self.provenance.links.iter().filter(|(name, _)| wants_link(name));
+        let links = links.flat_map(|(name, link)| {
+            LinkFigures::flatten(name, Side::BOTH.map(|side| self.link_figures(*link, side)))
+        });
+        flatten("", &serde_json::json!(self.summary)).into_iter().chain(links).collect()
+    }
+
     /// Writes the result files into a folder that holds no earlier results.
     pub fn write(&self, folder: impl AsRef<Path>) -> io::Result<()> {
-        self.write_into(folder::Folder::claim(folder.as_ref(), false)?)
+        let mut folder = Folder::claim(folder.as_ref(), false, &self.provenance.recordings.captures)?;
+        self.folder.iter().try_for_each(|recorded| folder.copy_from(recorded))?;
+        self.write_into(folder)
     }
 }

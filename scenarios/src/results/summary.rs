@@ -1,6 +1,7 @@
 //! The figures of `summary.json`.
 
-use crate::{Installed, Outcome, Packets, Summary, Time, TrafficResult};
+use crate::figures::{Figures, flatten};
+use crate::{LinkStats, Outcome, Packets, Side, Summary, Time, TrafficResult};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -14,8 +15,79 @@ pub enum Metric {
     Distribution(Summary),
 }
 
+/// The figures of all directions of all links.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct LinksSummary {
+    /// The utilization of the busiest.
+    pub max_utilization: f64,
+    /// The longest queue at any.
+    pub max_queue_packets: u64,
+    /// The packets that they marked.
+    pub marks: u64,
+    /// The packets that they trimmed.
+    pub trims: u64,
+    /// The sum of the times for which they were paused.
+    pub paused_s: f64,
+}
+
+impl LinksSummary {
+    fn new(outcome: &Outcome, end: Time) -> Self {
+        let directions =
+            outcome.topology.links().flat_map(|link| Side::BOTH.map(|side| outcome.link(link, side)));
+        directions.fold(Self::default(), |all, stats| Self {
+            max_utilization: all.max_utilization.max(stats.utilization(outcome.warmup, end)),
+            max_queue_packets: all.max_queue_packets.max(stats.queue_max_packets),
+            marks: all.marks + stats.marks,
+            trims: all.trims + stats.trims,
+            paused_s: all.paused_s + stats.paused.as_secs_f64(),
+        })
+    }
+}
+
+/// The figures of one direction of a link, in the order of the columns of links.csv.
+#[derive(Default, Serialize)]
+pub(crate) struct LinkFigures {
+    packets: u64,
+    bytes: u64,
+    drops: u64,
+    marks: u64,
+    utilization: f64,
+    queue_mean_packets: f64,
+    queue_max_packets: u64,
+    paused_s: f64,
+    trims: u64,
+}
+
+impl LinkFigures {
+    pub fn new(stats: &LinkStats, warmup: Time, end: Time) -> Self {
+        let &LinkStats { packets, bytes, drops, marks, queue_max_packets, trims, .. } = stats;
+        let (utilization, queue_mean_packets) =
+            (stats.utilization(warmup, end), stats.queue_mean_packets(warmup, end));
+        Self {
+            packets,
+            bytes,
+            drops,
+            marks,
+            utilization,
+            queue_mean_packets,
+            queue_max_packets,
+            paused_s: stats.paused.as_secs_f64(),
+            trims,
+        }
+    }
+
+    /// Those of both directions of a named link.
+    pub fn flatten(name: &str, [forward, reverse]: [Self; 2]) -> Figures {
+        [
+            flatten(&format!("links.{name}"), &serde_json::json!(forward)),
+            flatten(&format!("links.{name}.reverse"), &serde_json::json!(reverse)),
+        ]
+        .concat()
+    }
+}
+
 /// The figures of a run. They are the same on any number of engines.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct RunSummary {
     /// The version of the format.
     pub format: u32,
@@ -29,6 +101,9 @@ pub struct RunSummary {
     pub packets: Packets,
     /// The dropped packets by cause.
     pub drops: BTreeMap<String, u64>,
+    /// All links together.
+    #[serde(default)]
+    pub links: LinksSummary,
     /// Each traffic.
     pub traffic: BTreeMap<String, TrafficResult>,
     /// What models recorded.
@@ -36,7 +111,7 @@ pub struct RunSummary {
 }
 
 impl RunSummary {
-    pub(super) fn new(outcome: &Outcome, installed: &Installed, end: Time) -> Self {
+    pub(super) fn new(outcome: &Outcome, traffic: BTreeMap<String, TrafficResult>, end: Time) -> Self {
         let recorded = &outcome.metrics;
         let mut metrics: BTreeMap<_, _> =
             recorded.counters.iter().map(|(name, &count)| (name.clone(), Metric::Counter(count))).collect();
@@ -57,7 +132,8 @@ impl RunSummary {
             warmup_s: outcome.warmup.as_secs_f64(),
             packets: outcome.packets,
             drops: outcome.drops.clone(),
-            traffic: installed.traffic(outcome).map(|(name, result)| (name.to_owned(), result)).collect(),
+            links: LinksSummary::new(outcome, end),
+            traffic,
             metrics,
         }
     }

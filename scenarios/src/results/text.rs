@@ -161,6 +161,10 @@ impl fmt::Display for Results {
             }
         }
 
+        if let Some(last) = self.history.moves.last().filter(|_| self.history.moves.len() > 1) {
+            let moves = counted(self.history.moves.len() as u64, "time");
+            writeln!(f, "\nNodes moved between engines {moves}, last at {}.", seconds(last.clock_s))?;
+        }
         writeln!(
             f,
             "\nengine {:>9} {:>14} {:>9} {:>11} {:>11}",

@@ -40,6 +40,10 @@ pub struct Blueprint<'a> {
     pub(crate) link_names: BTreeMap<String, Vec<LinkId>>,
     /// The demand matrix of the topology's file: from, to, and how much.
     pub(crate) demands: Vec<(NodeId, NodeId, f64)>,
+    /// Where nodes are, for the report's map.
+    pub(crate) positions: Vec<(NodeId, (f64, f64))>,
+    /// How many processes will share the run.
+    ranks: usize,
     weights: Vec<[u32; 2]>,
     tiers: Option<Tiers>,
     /// The node that each number of the topology's file stands for, if it numbers them.
@@ -53,6 +57,7 @@ impl<'a> Blueprint<'a> {
         setup: &'a Setup<'a>,
         network: Network,
         default_link: Option<Part<LinkSettings>>,
+        ranks: usize,
     ) -> Result<Self, Fault> {
         Ok(Self {
             setup,
@@ -62,6 +67,8 @@ impl<'a> Blueprint<'a> {
             recipes: Vec::new(),
             link_names: BTreeMap::new(),
             demands: Vec::new(),
+            positions: Vec::new(),
+            ranks,
             weights: Vec::new(),
             tiers: None,
             numbered: Vec::new(),
@@ -141,6 +148,7 @@ impl<'a> Blueprint<'a> {
         Self::check_node_name(name)?;
         let total = self.network.topology().nodes().len() as u64 + u64::from(count.unwrap_or(1));
         limits::check(total, limits::NODES, "nodes")?;
+        self.expect_memory([count.unwrap_or(1).into(), 0, 0])?;
         let shelf = &self.setup.registry.nodes;
         let entry =
             kind.model.map_or_else(|| Ok(shelf.find(model)?), |model| self.setup.find(shelf, model.place))?;
@@ -197,7 +205,18 @@ impl<'a> Blueprint<'a> {
 
     /// Refuses at once to go on, if so many more links would be too many.
     pub fn expect_links(&self, count: u64) -> Result<(), Fault> {
-        Ok(limits::check(count.saturating_add(self.weights.len() as u64), limits::LINKS, "links")?)
+        limits::check(count.saturating_add(self.weights.len() as u64), limits::LINKS, "links")?;
+        self.expect_memory([0, count, 0])
+    }
+
+    /// The same if so many more nodes and links, and so many flows, could not fit in memory.
+    #[inline]
+    pub(crate) fn expect_memory(&self, [nodes, links, flows]: [u64; 3]) -> Result<(), Fault> {
+        let topology = self.network.topology();
+        Ok(crate::memory::check(
+            [nodes + topology.nodes().len() as u64, links + topology.links().len() as u64, flows],
+            self.ranks,
+        )?)
     }
 
     /// Joins two nodes.

@@ -114,6 +114,8 @@ impl<'a, 'b> TrafficSetup<'a, 'b> {
 
     /// Refuses at once to go on, if so many flows would be too many.
     pub fn expect_flows(&self, count: u64) -> Result<(), Fault> {
-        Ok(limits::check(count.saturating_add(self.first_flow as u64), limits::FLOWS, "flows")?)
+        let total = count.saturating_add(self.first_flow as u64);
+        limits::check(total, limits::FLOWS, "flows")?;
+        self.blueprint.expect_memory([0, 0, total])
     }
 }

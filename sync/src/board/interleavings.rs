@@ -26,8 +26,7 @@ fn relay(board: &Board<Vec<Relay>, ()>, engine: usize, mut pending: Vec<Relay>) 
         let mut sent = onward.split_first().map(|(&to, rest)| (to, vec![(step + 1, rest)]));
         let next = pending.first().map_or(IDLE, |relay| relay.0);
         board.publish(
-            engine,
-            next,
+            [(engine, next)],
             sent.iter_mut().map(|(to, batch)| (*to, step + 1, batch)),
             &mut Vec::new(),
         );

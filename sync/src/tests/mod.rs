@@ -75,7 +75,7 @@ fn without_the_guard_a_stalled_engine_makes_a_message_late() {
     };
     let options = Options { before_steps: Some(Arc::new(stall)), ..stalling(placement, 0) };
     let mut observer = ();
-    let mut run = Run::new(case.network(false), &options, &mut observer).unwrap();
+    let mut run = Run::new(case.network(false), &options, &mut observer, None).unwrap();
     run.unguarded = true;
     assert!(matches!(run.complete(), Err(RunError::Late(_))));
 }

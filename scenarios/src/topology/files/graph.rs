@@ -75,6 +75,10 @@ impl Graph {
         let kept = self.kept_sites(&joints, keep, blueprint);
         joints.retain(|([a, _], _)| kept[*a]);
         let nodes = self.add_routers(&kept, blueprint)?;
+        let located = self.sites.iter().zip(&nodes).filter_map(|(site, node)| node.zip(site.position));
+        blueprint
+            .positions
+            .extend(located.map(|(node, (latitude, longitude))| (node, (longitude, latitude))));
         self.fill_in(&joints, source, blueprint)?;
         for (sites, lines) in joints {
             let kind = blueprint.kind_of(lines.map(|line| self.lines[line].settings.clone()))?;

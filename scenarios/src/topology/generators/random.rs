@@ -94,6 +94,7 @@ impl TopologyModel for Waxman {
         let (nodes, mut stream) = (blueprint.group("node", self.count.into(), "router")?, blueprint.stream());
         let points: Vec<Point> = nodes.iter().map(|_| (stream.uniform(), stream.uniform())).collect();
         let mut links = self.draw_links(&points, &mut stream, blueprint)?;
+        blueprint.positions.extend(nodes.iter().zip(points.iter().copied()));
         let drawn = links.len();
         connect(&points, &mut links)?;
         blueprint.note(

@@ -1,0 +1,254 @@
+//! `sim sweep`.
+
+use super::exit::{Failure, print, tell};
+use super::watch::{is_interrupted, listen_for_interrupt};
+use super::{Cli, Input};
+use crate::document::Document;
+use crate::results::folder::{self, Folder};
+use crate::results::text::counted;
+use crate::sweep::journal::{Basis, Finished, Journal};
+use crate::sweep::table::{State, Table};
+use crate::sweep::{self, RUN_FOLDERS};
+use crate::{Engines, InputError, Observer, Registry, Results, Scenario};
+use clap::Args;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+
+/// The most runs whose trouble is printed; runs.csv and the report have all.
+const MOST_SHOWN: usize = 10;
+/// Named links have columns in runs.csv if there are no more than this.
+const MOST_LINKS: usize = 8;
+
+#[derive(Args)]
+pub(super) struct Sweep {
+    #[command(flatten)]
+    input: Input,
+    /// The folder for the results. A sweep that was cut short goes on from what it holds
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    /// How many runs go at once [default: the number of cores]
+    #[arg(long, short, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// How many engines each run uses
+    #[arg(long, value_name = "N|auto", default_value = "1")]
+    engines: Engines,
+    /// Keep each run's own result files under runs/, as is done anyway if the scenario records something
+    #[arg(long)]
+    keep: bool,
+    /// Forget the runs that the folder holds
+    #[arg(long)]
+    replace: bool,
+    /// Print nothing but errors
+    #[arg(long, short)]
+    quiet: bool,
+}
+
+struct StopOn<'a>(&'a AtomicBool);
+
+impl Observer for StopOn<'_> {
+    fn wants_to_stop(&mut self) -> bool {
+        is_interrupted() || self.0.load(Ordering::Relaxed)
+    }
+}
+
+impl Sweep {
+    fn cannot_write(&self, error: std::io::Error) -> String {
+        format!("cannot write results to {}: {error}", self.out.display())
+    }
+
+    /// One run, with the name of its folder if its files are kept.
+    fn run(
+        &self,
+        base: &Scenario,
+        sets: &[String],
+        registry: &Registry,
+        stop: &mut StopOn,
+    ) -> Result<(Results, Option<String>), Failure> {
+        let mut experiment =
+            sets.iter().try_fold(base.clone(), |scenario, set| scenario.set(set))?.build(registry)?;
+        experiment.options.engines = self.engines.clone();
+        let recordings = &experiment.provenance.recordings;
+        // By its settings and not its number, which changes when the sweep is extended.
+        let values = Vec::from_iter(sets.iter().filter_map(|set| Some(set.split_once('=')?.1))).join("-");
+        let name = format!(
+            "{}-{:08x}",
+            folder::plain_stem(&values),
+            xxhash_rust::xxh3::xxh3_64(sets.join("\n").as_bytes()) as u32
+        );
+        let name = (self.keep || !recordings.is_empty()).then_some(name);
+        let unwritable = |error| Failure::Run(self.cannot_write(error));
+        let claim = |name: &String| {
+            let path = self.out.join(RUN_FOLDERS).join(name);
+            // A kill may have left some of its files without the run.json that would let them be replaced.
+            let _ = std::fs::remove_dir_all(&path);
+            Folder::claim(&path, false, &recordings.captures)
+        };
+        let folder = name.as_ref().map(claim).transpose().map_err(unwritable)?;
+        let mut results =
+            experiment.run_into(folder, stop, None).map_err(|error| Failure::Run(error.to_string()))?;
+        let folder = results.folder.take().filter(|_| !results.summary.interrupted);
+        folder.map_or(Ok(()), |folder| results.write_into(folder)).map_err(unwritable)?;
+        Ok((results, name))
+    }
+
+    fn command(&self, sets: &[String]) -> String {
+        let program = std::env::args_os().next().unwrap_or("sim".into()).to_string_lossy().into_owned();
+        let sets = self
+            .input
+            .all_sets()
+            .filter(|set| !set.starts_with("sweep"))
+            .chain(sets.iter().cloned())
+            .flat_map(|set| ["--set".to_owned(), set]);
+        shell_words::join(
+            [program, "run".into(), self.input.file.to_string_lossy().into_owned()].into_iter().chain(sets),
+        )
+    }
+
+    /// Makes the runs that are left. Returns those that failed.
+    fn work_off(
+        &self,
+        sweep: &sweep::Sweep,
+        left: &[usize],
+        journal: &mut Journal,
+        cli: &Cli,
+    ) -> Result<BTreeMap<usize, Failure>, Failure> {
+        let style = ProgressStyle::with_template("{bar:30} {pos} of {len} runs, {eta} left{msg}")
+            .expect("the template is valid");
+        let bar = if self.quiet { ProgressBar::hidden() } else { ProgressBar::new(sweep.len() as u64) };
+        let bar = bar
+            .with_style(style)
+            .with_finish(ProgressFinish::AndClear)
+            .with_position((sweep.len() - left.len()) as u64);
+        let jobs = self
+            .jobs
+            .or_else(|| std::thread::available_parallelism().ok())
+            .map_or(1, usize::from)
+            .min(left.len());
+        let (next, gave_up, registry, mut failed) =
+            (&AtomicUsize::new(0), &AtomicBool::new(false), &cli.registry, BTreeMap::new());
+        std::thread::scope(|scope| {
+            let (sender, ended) = std::sync::mpsc::sync_channel(jobs);
+            for sender in std::iter::repeat_n(sender, jobs) {
+                scope.spawn(move || {
+                    let stop = &mut StopOn(gave_up);
+                    while let Some(&run) =
+                        left.get(next.fetch_add(1, Ordering::Relaxed)).filter(|_| !stop.wants_to_stop())
+                    {
+                        // A model may panic while it is set up, before any engine could catch that.
+                        let attempt = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
+                            self.run(&sweep.base, &sweep.sets(run), registry, stop)
+                        }));
+                        let _ = sender.send((
+                            run,
+                            attempt.unwrap_or_else(|_| {
+                                Err(Failure::Run("it panicked while it was set up".into()))
+                            }),
+                        ));
+                    }
+                });
+            }
+            for (run, attempt) in ended
+                .into_iter()
+                .filter(|(_, attempt)| !attempt.as_ref().is_ok_and(|run| run.0.summary.interrupted))
+            {
+                match attempt {
+                    Ok((results, folder)) => {
+                        let trouble = cli
+                            .trouble(&results, true)
+                            .unwrap_or_else(|error| Some(Failure::Input(error).cause()));
+                        let inputs = results
+                            .provenance
+                            .inputs
+                            .iter()
+                            .map(|(path, digest)| (path.to_string_lossy().into_owned(), *digest))
+                            .collect();
+                        let figures = results.figures(|_| results.provenance.links.len() <= MOST_LINKS);
+                        let added =
+                            journal.add(Finished { sets: sweep.sets(run), inputs, trouble, folder, figures });
+                        added
+                            .map_err(|error| Failure::Run(self.cannot_write(error)))
+                            .inspect_err(|_| gave_up.store(true, Ordering::Relaxed))?;
+                    }
+                    Err(failure) => {
+                        failed.insert(run, failure);
+                        bar.set_message(format!(", {} failed", failed.len()));
+                    }
+                }
+                bar.inc(1);
+            }
+            Ok(failed)
+        })
+    }
+
+    pub fn execute(self, cli: &Cli) -> Result<(), Failure> {
+        let sweep = sweep::Sweep::new(self.input.scenario()?, &cli.registry)?;
+        if self.input.seed.is_some() && sweep.varies("seed") {
+            return Err(InputError::new("--seed cannot go with a sweep of `seed`").into());
+        }
+        listen_for_interrupt();
+        let basis = Basis::new(&sweep.base.document.to_yaml(Document::ROOT, &["sweep"]));
+        let mut journal = Journal::open(&self.out, &basis, self.replace)
+            .map_err(|error| InputError::new(self.cannot_write(error)))?;
+        let is_done = |run: &usize| {
+            journal.finished.get(&sweep.sets(*run)).is_some_and(|run| run.folder.is_some() || !self.keep)
+        };
+        let left = Vec::from_iter((0..sweep.len()).filter(|run| !is_done(run)));
+        if left.len() < sweep.len() && !self.quiet {
+            tell(format_args!(
+                "{} of {} had finished already.",
+                sweep.len() - left.len(),
+                counted(sweep.len() as u64, "run")
+            ));
+        }
+        let failed = self.work_off(&sweep, &left, &mut journal, cli)?;
+        // Then it is the scenario that is wrong, and not some of its values.
+        if let Some(Failure::Input(error)) = failed.get(&0).filter(|_| failed.len() == sweep.len()) {
+            return Err(error.clone().into());
+        }
+        let causes = failed.iter().map(|(&run, failure)| (run, failure.cause())).collect();
+        let table = sweep.table(&journal.finished, &causes, |sets| self.command(sets));
+        table
+            .write(&self.out)
+            .and_then(|()| journal.tidy(&self.out, &basis))
+            .map_err(|error| Failure::Run(self.cannot_write(error)))?;
+        self.conclude(&table)
+    }
+
+    fn conclude(&self, table: &Table) -> Result<(), Failure> {
+        let troubled = Vec::from_iter(
+            table
+                .runs
+                .iter()
+                .enumerate()
+                .filter_map(|(number, run)| Some((number, run.trouble.as_ref()?, run.command.as_ref()?))),
+        );
+        for (number, trouble, command) in troubled.iter().take(MOST_SHOWN) {
+            tell(format_args!("run {number}: {trouble}\nTo repeat it: {command}\n"));
+        }
+        if table.runs.iter().any(|run| run.status == State::NotRun) {
+            return Err(Failure::Interrupted("the same command goes on from here"));
+        }
+        if !self.quiet {
+            let (runs, folder) = (counted(table.runs.len() as u64, "run"), self.out.display());
+            print(|output| {
+                writeln!(
+                    output,
+                    "{runs}: {folder} has {}, {} and {}.",
+                    sweep::RUNS,
+                    sweep::MEANS,
+                    folder::REPORT
+                )
+            })?;
+        }
+        match troubled.len() {
+            0 => Ok(()),
+            count => Err(Failure::Run(format!(
+                "{count} of {} had trouble",
+                counted(table.runs.len() as u64, "run")
+            ))),
+        }
+    }
+}

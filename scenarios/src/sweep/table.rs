@@ -1,0 +1,173 @@
+//! A sweep's figures: a row for each run, and means across seeds.
+
+use super::{MEANS, RUNS, SWEEP};
+use crate::results::files::{cell, write_json};
+use crate::results::folder::{REPORT, replace_file};
+use serde::{Deserialize, Serialize};
+use statrs::distribution::{ContinuousCDF, StudentsT};
+use std::collections::BTreeMap;
+use std::io;
+use std::path::Path;
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum State {
+    Done,
+    /// It has figures, and an expectation or a check has failed, or flows have stalled.
+    Unmet,
+    Failed,
+    NotRun,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Row {
+    /// The index of its value on each axis.
+    pub choices: Vec<usize>,
+    pub status: State,
+    pub trouble: Option<String>,
+    /// The command that repeats it, if it had trouble.
+    pub command: Option<String>,
+    pub folder: Option<String>,
+    pub figures: Vec<Option<f64>>,
+}
+
+/// The content of sweep.json.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Table {
+    pub format: u32,
+    pub name: String,
+    /// Each path, with its values.
+    pub axes: Vec<(String, Vec<String>)>,
+    pub figures: Vec<String>,
+    pub runs: Vec<Row>,
+}
+
+/// The mean of a figure across seeds, and half the width of its 95% interval if there are several.
+#[derive(Clone, Copy)]
+pub(crate) struct Estimate {
+    pub runs: usize,
+    pub mean: f64,
+    pub margin: Option<f64>,
+}
+
+/// The runs that differ only in their seed, by their choices on the other axes.
+pub(crate) struct Groups<'a> {
+    pub axes: Vec<&'a (String, Vec<String>)>,
+    pub members: BTreeMap<Vec<usize>, Vec<&'a Row>>,
+    /// Student's t for each count of runs.
+    quantiles: Vec<f64>,
+}
+
+impl Groups<'_> {
+    pub fn estimate(&self, runs: &[&Row], figure: usize) -> Option<Estimate> {
+        let values = Vec::from_iter(runs.iter().filter_map(|run| *run.figures.get(figure)?));
+        let (first, count) = (*values.first()?, values.len() as f64);
+        // From the first value, so that equal values give exactly that.
+        let mean = first + values.iter().map(|value| value - first).sum::<f64>() / count;
+        let variance = values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (count - 1.0);
+        Some(Estimate {
+            runs: values.len(),
+            mean,
+            margin: (count > 1.0).then(|| self.quantiles[values.len()] * (variance / count).sqrt()),
+        })
+    }
+}
+
+/// A swept value for a CSV cell. A negative number is no formula.
+fn value_cell(text: &str) -> String {
+    if text.parse::<f64>().is_ok_and(f64::is_finite) { text.to_owned() } else { cell(text) }
+}
+
+impl Table {
+    /// Whether each run has a value of each axis, as a file may have been edited.
+    pub fn is_consistent(&self) -> bool {
+        let fits = |run: &Row| {
+            run.choices.len() == self.axes.len()
+                && run.choices.iter().zip(&self.axes).all(|(&choice, axis)| choice < axis.1.len())
+        };
+        !self.axes.is_empty() && self.runs.iter().all(fits)
+    }
+
+    pub fn groups(&self) -> Groups<'_> {
+        let (kept, mut members) = (
+            Vec::from_iter((0..self.axes.len()).filter(|&axis| self.axes[axis].0 != "seed")),
+            BTreeMap::<_, Vec<_>>::new(),
+        );
+        self.runs.iter().for_each(|run| {
+            members.entry(kept.iter().map(|&axis| run.choices[axis]).collect()).or_default().push(run)
+        });
+        let quantile = |runs: usize| {
+            StudentsT::new(0.0, 1.0, runs as f64 - 1.0).map_or(f64::NAN, |t| t.inverse_cdf(0.975))
+        };
+        let quantiles = (0..=members.values().map(Vec::len).max().unwrap_or(0)).map(quantile).collect();
+        Groups { axes: kept.iter().map(|&axis| &self.axes[axis]).collect(), members, quantiles }
+    }
+
+    fn write_runs(&self, to: &mut dyn io::Write) -> io::Result<()> {
+        let (mut table, paths) = (csv::Writer::from_writer(to), self.axes.iter().map(|axis| cell(&axis.0)));
+        let [run, status, error] = ["run", "status", "error"].map(String::from);
+        table.write_record(
+            [run]
+                .into_iter()
+                .chain(paths)
+                .chain([status])
+                .chain(self.figures.iter().map(cell))
+                .chain([error]),
+        )?;
+        for (number, run) in self.runs.iter().enumerate() {
+            let values = Vec::from_iter(
+                run.choices.iter().zip(&self.axes).map(|(&choice, axis)| value_cell(&axis.1[choice])),
+            );
+            let figures =
+                Vec::from_iter(run.figures.iter().map(|figure| figure.map(|figure| figure.to_string())));
+            table.serialize((
+                number,
+                values,
+                run.status,
+                figures,
+                run.trouble.as_ref().map(|trouble| cell(trouble.lines().next().unwrap_or_default())),
+            ))?;
+        }
+        table.flush()
+    }
+
+    fn write_means(&self, to: &mut dyn io::Write) -> io::Result<()> {
+        let (mut table, groups) = (csv::Writer::from_writer(to), self.groups());
+        table.write_record(
+            groups
+                .axes
+                .iter()
+                .map(|axis| cell(&axis.0))
+                .chain(["metric", "runs", "mean", "low95", "high95"].map(String::from)),
+        )?;
+        for (choices, runs) in &groups.members {
+            let values = Vec::from_iter(
+                choices.iter().zip(&groups.axes).map(|(&choice, axis)| value_cell(&axis.1[choice])),
+            );
+            for (name, estimate) in self
+                .figures
+                .iter()
+                .enumerate()
+                .filter_map(|(index, name)| Some((name, groups.estimate(runs, index)?)))
+            {
+                let Estimate { runs, mean, margin } = estimate;
+                table.serialize((
+                    &values,
+                    cell(name),
+                    runs,
+                    mean,
+                    margin.map(|margin| mean - margin),
+                    margin.map(|margin| mean + margin),
+                ))?;
+            }
+        }
+        table.flush()
+    }
+
+    pub fn write(&self, folder: &Path) -> io::Result<()> {
+        replace_file(folder, RUNS, |file| self.write_runs(file))?;
+        replace_file(folder, MEANS, |file| self.write_means(file))?;
+        replace_file(folder, SWEEP, |file| write_json(file, self))?;
+        replace_file(folder, REPORT, |file| file.write_all(crate::report::of_sweep(self).as_bytes()))
+    }
+}
