@@ -1,7 +1,6 @@
-//! The speed of the Internet models.
+//! Loss recovery, rerouting, and a dumbbell beside ns-3.
 
 use crate::measure::{Bench, Result};
-use crate::peers::PERMUTATION;
 use clap::Args;
 use paceline::{Registry, Scenario, Time};
 use std::path::{Path, PathBuf};
@@ -10,8 +9,6 @@ use std::time::Instant;
 
 pub const DUMBBELL: &str = "benches/scenarios/dumbbell.yaml";
 pub const ONE_LINK: &str = "benches/scenarios/one_link.yaml";
-const QUEUES: [&str; 7] =
-    ["red", "codel", "fq_codel", "pie", "priority", "drr", "token_bucket, rate: 100Gbps, burst: 9kB"];
 
 #[derive(Args)]
 pub struct Internet {
@@ -25,8 +22,7 @@ pub struct Internet {
 
 impl Internet {
     pub fn run(self, bench: &Bench) -> Result<()> {
-        models(bench)?;
-        println!("\n| figure | median |\n|---|---|");
+        println!("| figure | median |\n|---|---|");
         recovery(bench)?;
         match self.ns3 {
             Some(path) => {
@@ -45,44 +41,6 @@ impl Internet {
         }
         Ok(())
     }
-}
-
-fn models(bench: &Bench) -> Result<()> {
-    let ratios = |scenario: &str, base: &[&str], queue_path: &str, cc_path: &str| -> Result<Vec<f64>> {
-        let queues = ["fifo"].iter().chain(&QUEUES).map(|queue| format!("{queue_path}={{type: {queue}}}"));
-        let sets: Vec<_> =
-            queues.chain(["cubic", "dctcp", "bbr"].map(|cc| format!("{cc_path}={cc}"))).collect();
-        let reno = format!("{cc_path}=reno");
-        let rounds = bench
-            .alternate(sets.iter().map(|set| bench.sim(scenario, "1", &[base, &[&reno, set]].concat())))?;
-        Ok((1..sets.len())
-            .map(|index| rounds.median(|runs| runs[index].hops_a_second() / runs[0].hops_a_second()))
-            .collect())
-    };
-    let dumbbell = ratios(
-        DUMBBELL,
-        &["duration=600s", "topology.pairs=4"],
-        "topology.bottleneck.queue",
-        "traffic.bulk.cc",
-    )?;
-    let fabric = ratios(
-        PERMUTATION,
-        &["topology.k=8", "traffic.shuffle.size=4MB"],
-        "defaults.link.queue",
-        "traffic.shuffle.cc",
-    )?;
-    println!(
-        "| hop rate over FIFO and Reno's | at a dumbbell's bottleneck | at every port of a k=8 fat tree |\n|---|---|---|"
-    );
-    for (index, name) in QUEUES.iter().chain(&["cubic", "dctcp", "bbr"]).enumerate() {
-        println!(
-            "| {} | {:.2} | {:.2} |",
-            name.split(',').next().unwrap_or(name),
-            dumbbell[index],
-            fabric[index]
-        );
-    }
-    Ok(())
 }
 
 /// Two million segments under heavy loss, in flows of two windows each. BBR keeps its window through the losses.

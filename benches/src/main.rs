@@ -5,7 +5,11 @@ mod internet;
 mod measure;
 mod peers;
 mod phold;
+mod projection;
+mod scale;
+mod studies;
 mod validation;
+mod wide;
 
 use clap::{Parser, Subcommand};
 use measure::{Bench, Result};
@@ -28,8 +32,16 @@ enum Command {
     Engines,
     /// Events a second in PHOLD, beside ROSS; build the example first
     Phold(phold::Phold),
-    /// Each queue and congestion control, loss recovery, rerouting, and a dumbbell beside ns-3
+    /// Loss recovery, rerouting, and a dumbbell beside ns-3
     Internet(internet::Internet),
+    /// Every transport, queue, generator, reader and output at three sizes, through the command and the library
+    Wide(wide::Wide),
+    /// What results, reports and sweeps cost
+    Studies,
+    /// The largest networks, a hot spot that moves, and MPI
+    Scale(scale::Scale),
+    /// The speed-up that the critical path allows on more cores
+    Projection(projection::Projection),
     /// Print docs/validation.md: the models' figures beside their references
     Validate(validation::Validate),
 }
@@ -42,6 +54,10 @@ fn main() -> Result<()> {
         Command::Phold(phold) => phold.run(&bench),
         Command::Internet(internet) => internet.run(&bench),
         Command::Validate(validate) => validate.run(),
+        Command::Wide(wide) => wide.run(&bench),
+        Command::Studies => studies::run(&bench),
+        Command::Scale(scale) => scale.run(&bench),
+        Command::Projection(projection) => projection.run(&bench),
         Command::Engines => engines::run(&bench),
     }
 }

@@ -11,7 +11,8 @@ pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 /// One run of a whole process.
 pub struct Run {
     pub wall_s: f64,
-    /// The time without set-up, for a `sim` that was given `--out`.
+    /// The time of set-up and the time after it, for a `sim` that was given `--out`.
+    pub setup_s: f64,
     pub loop_s: f64,
     pub cpu_s: f64,
     pub peak_mb: f64,
@@ -35,14 +36,14 @@ impl Run {
 }
 
 pub struct Bench {
-    rounds: usize,
+    pub rounds: usize,
     /// Where release builds are.
     pub binaries: PathBuf,
     /// The programs' working folder.
     pub scratch: tempfile::TempDir,
 }
 
-/// A path from the root of the repository.
+/// A path from the root of the repository, unless it is absolute.
 pub fn in_repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name(path)
 }
@@ -65,6 +66,13 @@ impl Bench {
         self.program("sim", scenario, engines, sets)
     }
 
+    /// Writes a file into the programs' folder, and returns its path.
+    pub fn file(&self, name: &str, text: &str) -> Result<String> {
+        let path = self.scratch.path().join(name);
+        std::fs::write(&path, text)?;
+        Ok(path.display().to_string())
+    }
+
     pub fn once(&self, command: &mut Command) -> Result<Run> {
         let (started, mut output) = (Instant::now(), String::new());
         let child = command.current_dir(self.scratch.path()).stdout(Stdio::piped()).spawn();
@@ -80,9 +88,11 @@ impl Bench {
         let folder = command.get_args().skip_while(|&argument| argument != "--out").nth(1);
         let facts = folder
             .map(|folder| std::fs::read_to_string(self.scratch.path().join(folder).join("run.json")))
-            .transpose()?;
+            .and_then(std::io::Result::ok)
+            .unwrap_or_default();
         Ok(Run {
-            loop_s: figure(&facts.unwrap_or_default(), "/wall_s"),
+            setup_s: figure(&facts, "/setup_s"),
+            loop_s: figure(&facts, "/wall_s"),
             wall_s,
             cpu_s,
             peak_mb: ended.rusage.maxrss as f64 / 1e6,
@@ -103,8 +113,18 @@ pub struct Rounds(Vec<Vec<Run>>);
 impl Rounds {
     /// The median over the rounds of a figure from one round's runs.
     pub fn median(&self, figure: impl Fn(&[Run]) -> f64) -> f64 {
-        let mut figures: Vec<f64> = self.0.iter().map(|round| figure(round)).collect();
-        figures.sort_by(f64::total_cmp);
-        figures[figures.len() / 2]
+        median(self.0.iter().map(|round| figure(round)))
     }
+}
+
+pub fn median(figures: impl Iterator<Item = f64>) -> f64 {
+    let mut figures = Vec::from_iter(figures);
+    figures.sort_by(f64::total_cmp);
+    figures[figures.len() / 2]
+}
+
+/// The same command, writing its results into a folder.
+pub fn with_out(mut command: Command, folder: &str) -> Command {
+    command.args(["--out", folder, "--replace"]);
+    command
 }

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 pub const PERMUTATION: &str = "benches/scenarios/permutation.yaml";
+const ROCE: &str = "benches/scenarios/roce.yaml";
 const HTSIM_PACKET: u64 = 4_000;
 
 #[derive(Args)]
@@ -30,19 +31,23 @@ impl FatTree {
         println!(
             "| workload | simulator | million hops a second | times the peer | peak MB |\n|---|---|---|---|---|"
         );
-        for (k, bytes) in [(16, 2_000_000), (8, 16_000_000)] {
+        for (scenario, k, bytes) in
+            [(PERMUTATION, 16, 2_000_000), (ROCE, 16, 2_000_000), (PERMUTATION, 8, 16_000_000)]
+        {
             let peer = self.htsim.as_ref().map(|path| htsim(bench, path, k, bytes)).transpose()?;
             let (command, hops) = peer.unzip();
             let all_finished = |run: &Run| run.output.matches("finished").count() as u64 == k * k * k / 4;
             let speed = |run: &Run| {
                 hops.filter(|_| all_finished(run)).map_or(f64::NAN, |hops| hops as f64 / run.wall_s)
             };
-            compare(bench, (k, bytes), command.map(|command| ("htsim", command)), speed)?;
+            compare(bench, (scenario, k, bytes), command.map(|command| ("htsim", command)), speed)?;
         }
         if let Some(path) = self.ns3 {
             let mut command = Command::new(path.canonicalize()?);
             command.args(["--k=8", "--size=500000"]);
-            compare(bench, (8, 500_000), Some(("ns-3", command)), |run| run.figure("/hops") / run.wall_s)?;
+            compare(bench, (PERMUTATION, 8, 500_000), Some(("ns-3", command)), |run| {
+                run.figure("/hops") / run.wall_s
+            })?;
         }
         Ok(())
     }
@@ -50,12 +55,12 @@ impl FatTree {
 
 fn compare(
     bench: &Bench,
-    (k, bytes): (u64, u64),
+    (scenario, k, bytes): (&str, u64, u64),
     peer: Option<(&str, Command)>,
     speed: impl Fn(&Run) -> f64,
 ) -> Result<()> {
     let sets = [format!("topology.k={k}"), format!("traffic.shuffle.size={bytes}B")];
-    let own = ["1", "2"].map(|engines| bench.sim(PERMUTATION, engines, &[&sets[0], &sets[1]]));
+    let own = ["1", "2"].map(|engines| bench.sim(scenario, engines, &[&sets[0], &sets[1]]));
     let (name, command) = peer.unzip();
     let rounds = bench.alternate(own.into_iter().chain(command))?;
     let names = ["Paceline, one engine", "Paceline, two engines"].into_iter().chain(name);
@@ -65,7 +70,8 @@ fn compare(
             .map_or(String::new(), |_| format!("{:.1}", rounds.median(|runs| of(runs) / speed(&runs[2]))));
         let (hops, peak) = (rounds.median(of) / 1e6, rounds.median(|runs| runs[index].peak_mb));
         println!(
-            "| k={k}, {} flows | {simulator} | {hops:.2} | {ratio} | {peak:.0} |",
+            "| {}, k={k}, {} flows | {simulator} | {hops:.2} | {ratio} | {peak:.0} |",
+            if scenario == ROCE { "RoCE" } else { "DCTCP" },
             paceline::Bytes(bytes)
         );
     }
@@ -83,7 +89,7 @@ fn htsim(bench: &Bench, path: &Path, k: u64, bytes: u64) -> Result<(Command, u64
         hops += 2 * bytes / HTSIM_PACKET * links;
     }
     let file = format!("permutation{k}.cm");
-    std::fs::write(bench.scratch.path().join(&file), matrix)?;
+    bench.file(&file, &matrix)?;
     let mut command = Command::new(path.canonicalize()?);
     // It stops at `-end`, in microseconds, which leaves time for a flow at a thirtieth of the line rate.
     let arguments = format!(

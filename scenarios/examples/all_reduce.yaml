@@ -16,3 +16,6 @@ traffic:
     repeats: 2
     compute: 200us
     transport: {type: roce, cc: none, mss: 4000B, recovery: selective_repeat}
+sweep:
+  routing.balance: [flow, flowlet, packet, queue]
+  seed: {from: 1, to: 5}

@@ -9,3 +9,6 @@ defaults:
 traffic:
   search: {type: roce, cc: hpcc, from: host, to: host, pattern: random, load: 30%, sizes: web_search, stop: 5ms}
   bursts: {type: incast, from: host, to: host, fan_in: 30, size: 100kB, every: 1ms, stop: 5ms, transport: {cc: hpcc}}
+sweep:
+  traffic.search.cc, traffic.bursts.transport.cc: [none, dcqcn, hpcc]
+  seed: [1, 2, 3]

@@ -51,6 +51,11 @@ impl Experiment {
         &self.network
     }
 
+    /// The network with its routes and traffic in place, for a program that drives the engines itself.
+    pub fn into_network(self) -> Network {
+        self.network
+    }
+
     /// The routes.
     pub fn routes(&self) -> &dyn crate::routing::Routes {
         self.installed.routes()

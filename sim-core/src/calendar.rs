@@ -95,9 +95,11 @@ pub(crate) struct Calendar {
 
 impl Calendar {
     pub fn new(blocks: usize, nodes: usize) -> Self {
+        let mut arena = Arena::default();
+        // Room that is not used costs nothing, and to grow would need two copies at once.
+        let _ = arena.events.try_reserve_exact(16 * nodes);
         Self {
-            // Room that is not used costs nothing, and to grow would need two copies at once.
-            arena: Arena { events: Vec::with_capacity(2 * nodes), ..Arena::default() },
+            arena,
             cursor: 0,
             near: vec![Chain::default(); SLOTS * blocks],
             near_blocks: Box::new([const { Vec::new() }; SLOTS]),

@@ -33,6 +33,11 @@ impl Batch {
         (!self.events.is_empty()).then_some(self.earliest)
     }
 
+    /// How many messages it has.
+    pub fn count(&self) -> usize {
+        self.events.len()
+    }
+
     /// Moves all the messages to the end of another batch.
     ///
     /// One long copy is far quicker than writing them one by one to memory that another core has read.

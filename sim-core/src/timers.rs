@@ -50,6 +50,9 @@ impl Timers {
     #[cold]
     fn grow(&mut self, timer: Timer) {
         assert!(timer.0 < Self::LIMIT, "timer {} is beyond the limit of {}", timer.0, Self::LIMIT - 1);
+        if timer.0 < 16 {
+            self.states.reserve_exact(timer.0 as usize + 1 - self.states.len());
+        }
         self.states.resize(timer.0 as usize + 1, State { wanted: UNSET, queued: UNSET });
     }
 

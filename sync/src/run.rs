@@ -19,6 +19,8 @@ use std::time::{Duration, Instant};
 const STACK_BYTES: usize = 8 << 20;
 /// About what it costs, for each node and link, to partition and move the nodes.
 const MOVE_COST: Duration = Duration::from_nanos(400);
+/// From so many nodes and links on, `auto` starts on all cores, as a move holds each event twice.
+const LARGE: usize = 500_000;
 
 /// Why a run has no results.
 #[derive(Debug, thiserror::Error)]
@@ -111,7 +113,9 @@ impl<'a> Run<'a> {
         }
         let cores = std::thread::available_parallelism().map_or(1, usize::from).min(Engines::MOST);
         let processes = ranks.as_ref().map_or(1, |ranks| ranks.count());
+        let size = topology.nodes().len() + topology.links().len();
         let placement = match &options.engines {
+            Engines::Auto if processes == 1 && size >= LARGE => partition(topology, cores),
             Engines::Auto => partition(topology, processes),
             Engines::Count(count) => {
                 partition(topology, (*count).clamp(1, (Engines::MOST / processes).max(1)) * processes)
@@ -136,7 +140,7 @@ impl<'a> Run<'a> {
         // With more engines than cores, how busy each seems says little of its load.
         let may_move =
             ranks.is_none() && !matches!(options.engines, Engines::Placed(_)) && placement.engines <= cores;
-        let cost = MOVE_COST.mul_f64((topology.nodes().len() + topology.links().len()) as f64);
+        let cost = MOVE_COST.mul_f64(size as f64);
         let steward = Steward::new(
             (may_move && options.engines == Engines::Auto).then_some(cores),
             may_move && options.rebalance,

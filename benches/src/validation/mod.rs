@@ -1,5 +1,6 @@
 //! Prints docs/validation.md: the text of `page.md`, with each `{{table}}` filled by simulation.
 
+mod fabrics;
 mod ns3;
 mod theory;
 mod topohub;
@@ -13,11 +14,17 @@ use std::path::PathBuf;
 pub struct Validate {
     /// TopoHub's node-link files, whose ECMP loads are references too
     topohub: Vec<PathBuf>,
+    /// The folder of htsim's connection matrices
+    #[arg(long, value_name = "DIR")]
+    matrices: PathBuf,
 }
 
 impl Validate {
     pub fn run(self) -> Result<()> {
         let tables = [
+            ("htsim", fabrics::htsim(&self.matrices)?),
+            ("collectives", fabrics::collectives()?),
+            ("controls", fabrics::controls()?),
             ("dumbbells", ns3::dumbbells()?),
             ("two_bottlenecks", ns3::two_bottlenecks()?),
             ("response", theory::response()?),

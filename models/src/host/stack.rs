@@ -175,6 +175,7 @@ impl Stack {
     #[inline(never)]
     pub fn lend_timers(&mut self, owner: Owner) -> u32 {
         let block = self.free_blocks.pop().unwrap_or_else(|| {
+            self.timer_owners.reserve_exact(usize::from(self.timer_owners.is_empty()));
             self.timer_owners.push(owner);
             self.timer_owners.len() as u32 - 1
         });

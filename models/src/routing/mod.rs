@@ -3,6 +3,7 @@
 mod balance;
 mod fixed;
 mod map;
+mod search;
 mod shortest;
 mod tiers;
 

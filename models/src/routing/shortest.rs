@@ -1,15 +1,16 @@
 //! Shortest paths, worked out for each destination when it is first needed.
 //!
 //! A node with one link needs no routes, and is reached through its neighbour, so nothing is stored
-//! for each pair of hosts. After a link changes, all nodes take up the new routes at one time.
+//! for each pair of hosts. In a large graph, only the nodes on the way get routes.
+//! After a link changes, all nodes take up the new routes at one time.
 
+use super::search::{Adjacency, Graph, UNREACHABLE};
 use super::tiers::TierRoutes;
 use super::{Exit, Map, Routes, Routing};
 use paceline_core::{NodeId, Port, Time, Wire};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, BinaryHeap, VecDeque};
+use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 /// What a shortest path has least of.
@@ -83,18 +84,21 @@ enum Place {
     Leaf(NodeId, Port),
 }
 
-/// A link between inner nodes, as seen from one of them.
-struct Adjacency {
-    peer: u32,
-    port: Port,
-    cost_out: u64,
-    cost_in: u64,
+/// Below so many inner nodes, a whole column costs little more than a corridor.
+const FEW_NODES: usize = 2_000;
+/// A destination that needs more corridors than this gets a column.
+const MOST_CORRIDORS: usize = 16;
+
+/// The routes among inner nodes between two changes.
+struct Epoch {
+    graph: Graph,
+    destinations: Box<[(OnceLock<Column>, OnceLock<Box<Corridor>>)]>,
 }
 
-/// The routes between two changes.
-struct Epoch {
-    adjacency: Vec<Box<[Adjacency]>>,
-    columns: Box<[OnceLock<Column>]>,
+/// The next hops of the nodes that lie on the shortest paths from one node to a destination.
+struct Corridor {
+    hops: BTreeMap<u32, Box<[Port]>>,
+    next: OnceLock<Box<Self>>,
 }
 
 /// Every inner node's next hops to one destination.
@@ -106,7 +110,6 @@ struct Column {
 }
 
 const SET: u32 = 1 << 31;
-const UNREACHABLE: u64 = u64::MAX;
 
 struct Tables {
     settings: ShortestPaths,
@@ -146,58 +149,53 @@ impl Tables {
             let cost_in = cost(&self.map.exits(exit.peer)[exit.back.index()]);
             Some(Adjacency { peer, port: Port(port), cost_out: cost(exit), cost_in })
         };
+        let links = |&node: &NodeId| self.map.exits(node).iter().zip(0..).filter_map(adjacency).collect();
+        let adjacency: Vec<Box<[Adjacency]>> = self.inner.iter().map(links).collect();
+        let mut costs =
+            adjacency.iter().flatten().map(|link| link.cost_out).filter(|&cost| cost != UNREACHABLE);
+        let is_uniform = costs.next().is_none_or(|first| costs.all(|cost| cost == first));
+        let forwards = self.inner.iter().map(|&node| self.map.role(node).forwards()).collect();
         Epoch {
-            adjacency: self
-                .inner
-                .iter()
-                .map(|&node| self.map.exits(node).iter().zip(0..).filter_map(adjacency).collect())
-                .collect(),
-            columns: self.inner.iter().map(|_| OnceLock::new()).collect(),
+            graph: Graph { adjacency, forwards, is_uniform },
+            destinations: self.inner.iter().map(|_| Default::default()).collect(),
         }
     }
+}
 
-    /// Whether paths to `target` may lead to this inner node.
-    fn is_way_to(&self, node: u32, target: u32) -> bool {
-        node == target || self.map.role(self.inner[node as usize]).forwards()
+impl Epoch {
+    #[cold]
+    fn corridor(&self, source: u32, target: u32) -> Box<Corridor> {
+        let (distances, mut hops, mut pending) =
+            (self.graph.distances_from(source, target), BTreeMap::new(), vec![source]);
+        while let Some(node) = pending.pop() {
+            hops.entry(node).or_insert_with(|| {
+                self.graph
+                    .next_links(node, target, &distances)
+                    .inspect(|link| pending.push(link.peer))
+                    .map(|link| link.port)
+                    .collect()
+            });
+        }
+        Box::new(Corridor { hops, next: OnceLock::new() })
     }
 
-    /// Dijkstra's algorithm, backwards from the target. With equal costs a plain queue is in order already.
-    fn distances(&self, epoch: &Epoch, target: u32) -> Vec<u64> {
-        let mut distances = vec![UNREACHABLE; self.inner.len()];
-        distances[target as usize] = 0;
-        let (mut queue, mut heap) = (VecDeque::from([(0u64, target)]), BinaryHeap::new());
-        while let Some((distance, node)) =
-            queue.pop_front().or_else(|| heap.pop().map(|Reverse(nearest)| nearest))
-        {
-            if distance > distances[node as usize] || !self.is_way_to(node, target) {
-                continue;
-            }
-            for &Adjacency { peer, cost_in, .. } in &epoch.adjacency[node as usize] {
-                let distance = distance.saturating_add(cost_in);
-                if distance < distances[peer as usize] {
-                    distances[peer as usize] = distance;
-                    match self.settings.metric {
-                        Metric::Hops => queue.push_back((distance, peer)),
-                        Metric::Latency | Metric::Weight => heap.push(Reverse((distance, peer))),
-                    }
-                }
-            }
-        }
-        distances
+    /// A node's next hops, unless the destination has all the corridors that it may.
+    fn in_corridor(&self, node: u32, target: u32) -> Option<&[Port]> {
+        let mut slot = &self.destinations[target as usize].1;
+        (0..MOST_CORRIDORS).find_map(|_| {
+            let corridor = slot.get_or_init(|| self.corridor(node, target));
+            slot = &corridor.next;
+            corridor.hops.get(&node).map(|ports| &ports[..])
+        })
     }
 
     #[cold]
-    fn column(&self, epoch: &Epoch, target: u32) -> Column {
-        let distances = self.distances(epoch, target);
+    fn column(&self, target: u32) -> Column {
+        let distances = self.graph.distances(target);
         let (mut sets, mut known, mut ports) = (Vec::new(), BTreeMap::new(), Vec::new());
-        let entries = epoch.adjacency.iter().zip(&distances).map(|(links, &own)| {
-            let shortest = links.iter().filter(|link| {
-                own != UNREACHABLE
-                    && distances[link.peer as usize].saturating_add(link.cost_out) == own
-                    && self.is_way_to(link.peer, target)
-            });
+        let entries = (0..distances.len() as u32).map(|node| {
             ports.clear();
-            ports.extend(shortest.map(|link| link.port));
+            ports.extend(self.graph.next_links(node, target, &distances).map(|link| link.port));
             if let [only] = ports[..] {
                 return only.0;
             }
@@ -227,7 +225,14 @@ impl Routes for Tables {
         };
         let index = self.changes.partition_point(|&change| change <= now);
         let epoch = self.epochs[index].get_or_init(|| self.epoch(index));
-        let column = epoch.columns[target as usize].get_or_init(|| self.column(epoch, target));
+        let column = &epoch.destinations[target as usize].0;
+        if self.inner.len() > FEW_NODES
+            && column.get().is_none()
+            && let Some(ports) = epoch.in_corridor(from, target)
+        {
+            return ports;
+        }
+        let column = column.get_or_init(|| epoch.column(target));
         match column.entries[from as usize] {
             port @ ..SET => single(port as usize),
             entry => {

@@ -42,17 +42,12 @@ impl Sent {
     }
 }
 
+/// What a stream of full segments that arrive in order never needs.
 #[derive(Default)]
-pub(super) struct Scoreboard {
-    /// The first segment that is not cumulatively acknowledged.
-    pub first: u64,
-    segments: VecDeque<Sent>,
-    ends: VecDeque<u64>,
-    transmissions: u32,
+struct Irregular {
+    /// Where each segment that follows a short one begins in the stream.
+    starts: VecDeque<(u64, u64)>,
     selective: Ranges,
-    pub selectively_acked: u64,
-    /// Bytes that are neither known to have arrived nor taken for lost.
-    pub in_flight: u64,
     /// No first transmission before this one is still in flight.
     scanned: u64,
     /// Retransmissions, in the order of sending, each with its `order`.
@@ -61,7 +56,30 @@ pub(super) struct Scoreboard {
     lost: VecDeque<u64>,
 }
 
+#[derive(Default)]
+pub(super) struct Scoreboard {
+    /// The first segment that is not cumulatively acknowledged, and the bytes before it.
+    pub first: u64,
+    pub acknowledged: u64,
+    segments: VecDeque<Sent>,
+    transmissions: u32,
+    mss: u16,
+    pub selectively_acked: u64,
+    /// Bytes that are neither known to have arrived nor taken for lost.
+    pub in_flight: u64,
+    irregular: Option<Box<Irregular>>,
+}
+
 impl Scoreboard {
+    pub fn new(mss: u16) -> Self {
+        Self { mss, ..Self::default() }
+    }
+
+    /// Makes room for the whole of a short stream, and no more.
+    pub fn expect(&mut self, bytes: u64) {
+        self.segments.reserve_exact(bytes.div_ceil(self.mss.into()).min(16) as usize);
+    }
+
     /// The number of the next new segment.
     #[inline]
     pub fn next(&self) -> u64 {
@@ -76,19 +94,26 @@ impl Scoreboard {
     /// Whether anything has arrived out of order or been sent again.
     #[inline]
     pub fn is_disordered(&self) -> bool {
-        !self.selective.is_empty() || !self.resent.is_empty()
-    }
-
-    /// The stream's length up to the first unacknowledged segment, if there is one.
-    #[inline]
-    pub fn acknowledged_bytes(&self) -> Option<u64> {
-        self.piece(self.first).map(|piece| piece.end - u64::from(piece.length))
+        self.irregular.as_ref().is_some_and(|it| !it.selective.is_empty() || !it.resent.is_empty())
     }
 
     /// A segment that has been sent.
     pub fn piece(&self, number: u64) -> Option<Piece> {
         let length = self.entry(number)?.length;
-        Some(Piece { number, end: self.ends[(number - self.first) as usize], length })
+        let latest = |it: &Irregular| {
+            it.starts.range(..it.starts.partition_point(|start| start.0 <= number)).next_back().copied()
+        };
+        let (known, start) = self
+            .irregular
+            .as_deref()
+            .and_then(latest)
+            .unwrap_or_default()
+            .max((self.first, self.acknowledged));
+        Some(Piece {
+            number,
+            end: start + (number - known) * u64::from(self.mss) + u64::from(length),
+            length,
+        })
     }
 
     #[inline]
@@ -109,20 +134,29 @@ impl Scoreboard {
         };
         self.in_flight += u64::from(length);
         if sent.again {
-            self.on_resend(number, sent);
-        } else {
-            self.segments.push_back(sent);
-            self.ends.push_back(end);
+            return self.on_resend(number, sent);
         }
+        if self.segments.back().is_some_and(|last| last.length != self.mss) {
+            self.note_start(number, end - u64::from(length));
+        }
+        self.segments.push_back(sent);
     }
 
+    #[inline(never)]
+    fn note_start(&mut self, number: u64, start: u64) {
+        let starts = &mut self.irregular.get_or_insert_default().starts;
+        starts.drain(..starts.partition_point(|start| start.0 <= self.first));
+        starts.push_back((number, start));
+    }
+
+    #[inline(never)]
     fn on_resend(&mut self, number: u64, sent: Sent) {
         let entry = &mut self.segments[(number - self.first) as usize];
         // A probe repeats a segment that is not taken for lost, which must not be counted twice.
         let fate = if entry.fate == Fate::Lost { Fate::InFlight } else { entry.fate };
         self.in_flight -= if entry.fate == Fate::Lost { 0 } else { sent.length.into() };
         *entry = Sent { fate, ..sent };
-        self.resent.push_back((number, sent.order));
+        self.irregular.get_or_insert_default().resent.push_back((number, sent.order));
     }
 
     /// Applies an acknowledgement, and calls `arrived` for each segment that it newly covers.
@@ -132,31 +166,30 @@ impl Scoreboard {
         while self.first < next
             && let Some(sent) = self.segments.pop_front()
         {
-            self.ends.pop_front();
             if sent.fate == Fate::Arrived {
                 self.selectively_acked -= 1;
             } else {
                 self.in_flight -= if sent.fate == Fate::InFlight { sent.length.into() } else { 0 };
                 arrived(self.first, &sent);
             }
-            self.first += 1;
+            (self.first, self.acknowledged) = (self.first + 1, self.acknowledged + u64::from(sent.length));
         }
-        if ack.blocks[0].0 != ack.blocks[0].1 || !self.selective.is_empty() {
+        if ack.blocks[0].0 != ack.blocks[0].1 || self.is_disordered() {
             self.on_blocks(ack, &mut arrived);
         }
     }
 
     #[inline(never)]
     fn on_blocks(&mut self, ack: &Acknowledgement, arrived: &mut dyn FnMut(u64, &Sent)) {
-        while self.selective.take_reached(self.first).is_some() {}
+        let (next, selective) = (self.next(), &mut self.irregular.get_or_insert_default().selective);
+        while selective.take_reached(self.first).is_some() {}
         // The older block first, so that segments are told of in about the order in which they arrived.
         for &(start, end) in { ack.blocks }.iter().rev().filter(|(start, end)| start != end) {
-            let (start, end) =
-                (widen(start, self.first).max(self.first), widen(end, self.first).min(self.next()));
+            let (start, end) = (widen(start, self.first).max(self.first), widen(end, self.first).min(next));
             if start >= end {
                 continue;
             }
-            self.selective.insert(Run { start, end, bytes: 0 }, |number| {
+            selective.insert(Run { start, end, bytes: 0 }, |number| {
                 let sent = &mut self.segments[(number - self.first) as usize];
                 match std::mem::replace(&mut sent.fate, Fate::Arrived) {
                     Fate::Arrived => return,
@@ -171,42 +204,47 @@ impl Scoreboard {
 
     /// The segment in flight that was sent the earliest.
     pub fn oldest_in_flight(&mut self) -> Option<(u64, Sent)> {
-        self.scanned = self.scanned.max(self.first);
-        while self.entry(self.scanned).is_some_and(|sent| sent.again || sent.fate != Fate::InFlight) {
-            self.scanned += 1;
+        let Irregular { scanned, resent, .. } = &mut **self.irregular.get_or_insert_default();
+        let entry = |number: u64| self.segments.get(number.wrapping_sub(self.first) as usize);
+        *scanned = self.first.max(*scanned);
+        while entry(*scanned).is_some_and(|sent| sent.again || sent.fate != Fate::InFlight) {
+            *scanned += 1;
         }
-        while let Some(&(number, order)) = self.resent.front()
-            && self.entry(number).is_none_or(|sent| sent.order != order || sent.fate != Fate::InFlight)
+        while let Some(&(number, order)) = resent.front()
+            && entry(number).is_none_or(|sent| sent.order != order || sent.fate != Fate::InFlight)
         {
-            self.resent.pop_front();
+            resent.pop_front();
         }
-        let candidates = [Some(self.scanned), self.resent.front().map(|&(number, _)| number)];
-        let in_flight =
-            candidates.into_iter().flatten().filter_map(|number| Some((number, *self.entry(number)?)));
+        let candidates = [Some(*scanned), resent.front().map(|&(number, _)| number)];
+        let in_flight = candidates.into_iter().flatten().filter_map(|number| Some((number, *entry(number)?)));
         in_flight.reduce(|a, b| if b.1.precedes(a.1.order) { b } else { a })
     }
 
     /// Takes a segment that is in flight for lost.
     pub fn mark_lost(&mut self, number: u64) {
-        let sent = &mut self.segments[(number - self.first) as usize];
+        let (sent, lost) = (
+            &mut self.segments[(number - self.first) as usize],
+            &mut self.irregular.get_or_insert_default().lost,
+        );
         sent.fate = Fate::Lost;
         self.in_flight -= u64::from(sent.length);
-        if self.lost.back().is_none_or(|&last| last < number) {
-            self.lost.push_back(number);
+        if lost.back().is_none_or(|&last| last < number) {
+            lost.push_back(number);
         } else {
-            self.lost.insert(self.lost.partition_point(|&other| other < number), number);
+            lost.insert(lost.partition_point(|&other| other < number), number);
         }
     }
 
     /// Takes all that is in flight for lost.
     pub fn mark_all_lost(&mut self) {
-        self.lost.clear();
-        self.resent.clear();
+        let Irregular { lost, resent, .. } = &mut **self.irregular.get_or_insert_default();
+        lost.clear();
+        resent.clear();
         for (number, sent) in
             (self.first..).zip(&mut self.segments).filter(|(_, sent)| sent.fate != Fate::Arrived)
         {
             sent.fate = Fate::Lost;
-            self.lost.push_back(number);
+            lost.push_back(number);
         }
         self.in_flight = 0;
     }
@@ -214,11 +252,11 @@ impl Scoreboard {
     /// The lowest segment that needs sending again.
     #[inline]
     pub fn first_lost(&mut self) -> Option<Piece> {
-        while let Some(&number) = self.lost.front() {
+        while let Some(&number) = self.irregular.as_ref()?.lost.front() {
             if self.entry(number).is_some_and(|sent| sent.fate == Fate::Lost) {
                 return self.piece(number);
             }
-            self.lost.pop_front();
+            self.irregular.as_mut()?.lost.pop_front();
         }
         None
     }

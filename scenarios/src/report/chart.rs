@@ -91,7 +91,7 @@ impl Axis {
             .into_iter()
             .find(|step| (most - least) / step <= 6.01)
             .unwrap_or(10.0 * power);
-        let (first, last) = ((least / step + 1e-6).floor() as i64, (most / step - 1e-6).ceil() as i64);
+        let (first, last) = ((least / step + 1e-6).floor() as i64, (most / step - 1e-2).ceil() as i64);
         Scale {
             range: first as f64 * step..last as f64 * step,
             ticks: (first..=last).take(20).map(|index| index as f64 * step).collect(),

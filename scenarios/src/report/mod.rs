@@ -61,7 +61,7 @@ fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>, rest: &st
         Vec::from_iter((0..header.len()).filter(|&column| shown.iter().any(|row| !row[column].is_empty())));
     html! {
         @if !shown.is_empty() {
-            div.wide {
+            div.table.wide[columns.len() > 6] {
                 table {
                     thead { tr { @for &column in &columns { th { (header[column]) } } } }
                     tbody { @for row in &shown { tr { @for &column in &columns { td { (short(&row[column], 120)) } } } } }

@@ -68,14 +68,27 @@ fn against(name: &str, groups: &Groups, x: &Numeric, estimates: &Estimates) -> M
     };
     Chart {
         has_dots: true,
-        ..Chart::new(name, Axis::fitted(&path, x.unit), Axis::linear(last_words(name), Unit::of(name)), lines)
+        ..Chart::new(
+            name,
+            Axis::fitted(&path, x.unit),
+            Axis::linear(&last_words(name), Unit::of(name)),
+            lines,
+        )
     }
     .render()
 }
 
-/// A figure's name without its traffic.
-fn last_words(name: &str) -> &str {
-    name.strip_prefix("traffic.").and_then(|rest| rest.split_once('.')).map_or(name, |parts| parts.1)
+/// A figure's name in words, without its traffic or its unit.
+fn last_words(name: &str) -> String {
+    let name =
+        name.strip_prefix("traffic.").and_then(|rest| rest.split_once('.')).map_or(name, |parts| parts.1);
+    let word = |word| match word {
+        "jain" => "fairness",
+        "fct_s" => "completion time",
+        "rtt_s" => "round trip",
+        _ => ["_s", "_bps", "_bytes"].iter().find_map(|unit| word.strip_suffix(unit)).unwrap_or(word),
+    };
+    Vec::from_iter(name.split('.').map(word)).join(" ").replace('_', " ")
 }
 
 fn ranked(name: &str, groups: &Groups, estimates: &Estimates) -> Markup {
@@ -92,12 +105,12 @@ fn ranked(name: &str, groups: &Groups, estimates: &Estimates) -> Markup {
     };
     let note =
         if count > MOST_BARS { format!("The highest and the lowest of {count}.") } else { String::new() };
-    bars(name, &Axis::linear(last_words(name), unit), &Vec::from_iter(estimates.iter().map(bar)), &[], &note)
+    bars(name, &Axis::linear(&last_words(name), unit), &Vec::from_iter(estimates.iter().map(bar)), &[], &note)
 }
 
 fn shown(unit: Unit, mean: f64, margin: Option<f64>) -> String {
     margin
-        .filter(|&margin| margin > 0.0)
+        .filter(|&margin| margin > 1e-4 * mean.abs())
         .map_or_else(|| unit.show(mean), |margin| format!("{} ± {}", unit.show(mean), unit.show(margin)))
 }
 
@@ -113,7 +126,7 @@ fn by_seed(table: &Table, figure: usize) -> Markup {
         ..Chart::new(
             name,
             Axis::linear("seed", Unit::Plain),
-            Axis::linear(last_words(name), Unit::of(name)),
+            Axis::linear(&last_words(name), Unit::of(name)),
             [line],
         )
     }

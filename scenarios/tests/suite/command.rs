@@ -4,27 +4,7 @@ use crate::common::*;
 use serde_json::Value;
 use std::fs;
 use std::path::Path;
-use std::process::{Command, Stdio};
-
-fn command(folder: &Path, arguments: &str) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_sim"));
-    command.current_dir(folder).args(arguments.split(' '));
-    command
-}
-
-/// The exit status, standard output and standard error.
-pub fn sim(folder: &Path, arguments: &str) -> (i32, String, String) {
-    let done = command(folder, arguments).output().unwrap();
-    (
-        done.status.code().unwrap(),
-        String::from_utf8(done.stdout).unwrap(),
-        String::from_utf8(done.stderr).unwrap(),
-    )
-}
-
-fn json(path: impl AsRef<Path>) -> Value {
-    serde_json::from_slice(&fs::read(path).unwrap()).unwrap()
-}
+use std::process::Stdio;
 
 #[test]
 fn without_a_folder_the_summary_is_printed_and_nothing_is_written() {
@@ -77,7 +57,7 @@ fn a_run_touches_no_file_but_its_own() {
     let folder = folder.path();
     assert_eq!(sim(folder, "run s.yaml --out .").0, 0);
     let first = files_in(folder);
-    assert_eq!(Vec::from_iter(first.keys()), ["flows.csv", "links.csv", "s.yaml", "summary.json"]);
+    assert_eq!(Vec::from_iter(first.keys()), ["cdf.csv", "flows.csv", "links.csv", "s.yaml", "summary.json"]);
 
     let (status, _, error) = sim(folder, "run s.yaml --out . --set traffic.t.count=2");
     assert!(status == 2 && error.contains("--replace") && files_in(folder) == first);
@@ -100,12 +80,8 @@ fn ctrl_c_stops_all_engines_at_one_time_and_writes_the_results() {
         .spawn()
         .unwrap();
     // The folder is made once Ctrl-C is being listened for.
-    while !folder.join("cut").exists() {
-        std::thread::yield_now();
-    }
-    assert!(
-        Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap().success()
-    );
+    wait_until(|| folder.join("cut").exists());
+    signal(child.id(), "INT");
     assert_eq!(child.wait().unwrap().code(), Some(130));
 
     let summary = json(folder.join("cut/summary.json"));
@@ -142,7 +118,7 @@ fn new_writes_a_crate_and_refuses_a_folder_that_is_not_empty() {
     assert_eq!(sim(folder, "new . --git https://example.org/x").0, 2);
     assert_eq!(sim(folder, "new other --path .").0, 2);
     assert_eq!(files_in(folder).len(), 1);
-    assert_eq!(sim(folder, "new 2nd.Try --git https://example.org/\"x").0, 0);
+    assert_eq!(sim(folder, "new 2nd.Try --git 'https://example.org/\"x'").0, 0);
     let manifest = fs::read_to_string(folder.join("2nd.Try/Cargo.toml")).unwrap();
     assert!(
         manifest.contains("name = \"my-2nd-try-model\"")

@@ -3,6 +3,7 @@
 use paceline::{Experiment, InputError, LinkStats, Options, Registry, Results, Scenario, Side};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 pub const PAIR: &str = "
 nodes: {a: {model: host}, b: {model: host}}
@@ -28,12 +29,51 @@ pub fn error(text: &str, sets: &[&str]) -> String {
     try_build_with(&Registry::new(), text, sets).err().expect("the scenario was accepted").to_string()
 }
 
+/// The files of a folder that are the same on any machine, with a character for each byte of a capture.
 pub fn files_in(folder: &Path) -> BTreeMap<String, String> {
-    let file = |entry: std::io::Result<std::fs::DirEntry>| {
-        let entry = entry.unwrap();
-        (entry.file_name().into_string().unwrap(), std::fs::read_to_string(entry.path()).unwrap())
+    let file = |path: PathBuf| {
+        let text = String::from_utf8(std::fs::read(&path).unwrap());
+        let text = text.unwrap_or_else(|error| error.into_bytes().into_iter().map(char::from).collect());
+        (path.file_name().unwrap().to_str().unwrap().to_owned(), text)
     };
-    folder.read_dir().unwrap().map(file).filter(|(name, _)| name != "run.json").collect()
+    let paths = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_file());
+    paths.map(file).filter(|(name, _)| name != "run.json" && name != "report.html").collect()
+}
+
+/// The rows of a table, each with its cells by column.
+pub fn rows(table: &str) -> Vec<BTreeMap<String, String>> {
+    csv::Reader::from_reader(table.as_bytes()).deserialize().map(Result::unwrap).collect()
+}
+
+pub fn json(path: impl AsRef<Path>) -> serde_json::Value {
+    serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap()
+}
+
+pub fn command(folder: &Path, arguments: &str) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_sim"));
+    command.current_dir(folder).args(shell_words::split(arguments).unwrap());
+    command
+}
+
+/// The exit status, standard output and standard error.
+pub fn ending(command: &mut Command) -> (i32, String, String) {
+    let done = command.output().unwrap_or_else(|error| panic!("cannot start {command:?}: {error}"));
+    let [output, errors] = [done.stdout, done.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    (done.status.code().unwrap_or(-1), output, errors)
+}
+
+pub fn sim(folder: &Path, arguments: &str) -> (i32, String, String) {
+    ending(&mut command(folder, arguments))
+}
+
+pub fn signal(process: u32, name: &str) {
+    assert_eq!(ending(Command::new("sh").args(["-c", &format!("kill -{name} {process}")])).0, 0);
+}
+
+pub fn wait_until(done: impl Fn() -> bool) {
+    while !done() {
+        std::thread::sleep(std::time::Duration::from_millis(1));
+    }
 }
 
 /// The result files that must not depend on the engines.

@@ -1,6 +1,5 @@
 //! Links that change, fail and lose packets, and routes that follow.
 
-use crate::command::sim;
 use crate::common::*;
 use paceline::Status;
 

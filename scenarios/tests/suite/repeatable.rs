@@ -39,7 +39,7 @@ pub fn options() -> impl Strategy<Value = Options> {
     })
 }
 
-const TRAFFIC: &str = "
+pub const TRAFFIC: &str = "
 duration: 100ms
 warmup: 7ms
 traffic:

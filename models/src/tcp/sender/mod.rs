@@ -17,6 +17,15 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use timeouts::{Probe, Waiting};
 
+/// What a stream of several messages needs.
+#[derive(Default)]
+struct Messages {
+    /// Where each that is not wholly sent ends in the stream, but for the last.
+    ends: VecDeque<u64>,
+    /// An application's messages that are not acknowledged, each with where it ends.
+    parcels: VecDeque<(u64, Arc<Parcel>)>,
+}
+
 pub(crate) struct Sender {
     tcp: Tcp,
     control: Box<dyn CongestionControl>,
@@ -33,11 +42,8 @@ pub(crate) struct Sender {
     established: bool,
     /// How many bytes have been sent for the first time.
     sent_bytes: u64,
-    /// Where each message that is not wholly sent ends in the stream.
-    message_ends: VecDeque<u64>,
     written: u64,
-    /// An application's messages that are not acknowledged, each with where it ends.
-    parcels: VecDeque<(u64, Arc<Parcel>)>,
+    messages: Option<Box<Messages>>,
     stop: Time,
     receive_window: u64,
 
@@ -64,7 +70,7 @@ impl Sender {
             control: tcp.0.algorithm.build(),
             stream,
             window: Window { size, threshold: u64::MAX, segment: settings.mss.0, pacing: None },
-            board: Scoreboard::default(),
+            board: Scoreboard::new(settings.mss.0 as u16),
             rtt: Rtt::new(settings.min_rto),
             rack: Rack::default(),
             recovery: Recovery::default(),
@@ -72,9 +78,8 @@ impl Sender {
             opened: None,
             established: false,
             sent_bytes: 0,
-            message_ends: VecDeque::new(),
             written: 0,
-            parcels: VecDeque::new(),
+            messages: None,
             stop,
             receive_window: settings
                 .receive_window
@@ -92,19 +97,31 @@ impl Sender {
 
     /// Adds a message of at least one byte to the stream, and returns where it ends.
     pub fn write(&mut self, bytes: u64) -> u64 {
+        if self.written == 0 {
+            self.board.expect(bytes);
+        } else if self.has_unsent() {
+            self.messages.get_or_insert_default().ends.push_back(self.written);
+        }
         self.written = self.written.saturating_add(bytes.max(1));
-        self.message_ends.push_back(self.written);
         self.written
     }
 
     pub fn write_parcel(&mut self, parcel: Arc<Parcel>, bytes: u64) {
         let end = self.write(bytes);
-        self.parcels.push_back((end, parcel));
+        self.messages.get_or_insert_default().parcels.push_back((end, parcel));
     }
 
     pub fn forget_delivered_parcels(&mut self) {
-        let acknowledged = self.board.acknowledged_bytes().unwrap_or(self.sent_bytes);
-        self.parcels.drain(..self.parcels.partition_point(|&(end, _)| end <= acknowledged));
+        if let Some(Messages { parcels, .. }) = self.messages.as_deref_mut() {
+            parcels.drain(..parcels.partition_point(|&(end, _)| end <= self.board.acknowledged));
+        }
+    }
+
+    /// Where the first message that is not wholly sent ends.
+    #[inline(always)]
+    fn message_end(&self) -> Option<u64> {
+        let earlier = self.messages.as_ref().and_then(|messages| messages.ends.front().copied());
+        self.has_unsent().then_some(earlier.unwrap_or(self.written))
     }
 
     pub fn is_established(&self) -> bool {

@@ -42,9 +42,9 @@ impl Sender {
     /// The next new segment, if there is data and the receiver has room for it.
     #[inline(always)]
     fn next_new(&self, now: Time) -> Option<Piece> {
-        let message_end = *self.message_ends.front().filter(|_| now < self.stop)?;
+        let message_end = self.message_end().filter(|_| now < self.stop)?;
         let end = message_end.min(self.sent_bytes + self.window.segment);
-        let outstanding = || end - self.board.acknowledged_bytes().unwrap_or(self.sent_bytes);
+        let outstanding = || end - self.board.acknowledged;
         let piece = Piece { number: self.board.next(), end, length: (end - self.sent_bytes) as u16 };
         (self.receive_window == u64::MAX || outstanding() <= self.receive_window).then_some(piece)
     }
@@ -54,7 +54,7 @@ impl Sender {
     fn transmit(&mut self, piece: Piece, urgent: bool, io: &mut Io) -> bool {
         let Piece { number, end, .. } = piece;
         let (now, again, length) = (io.now(), number < self.board.next(), u64::from(piece.length));
-        let ends_message = self.message_ends.front() == Some(&end);
+        let ends_message = self.message_end() == Some(end);
         // A segment that fills the receiver's window must not wait for a second one to be acknowledged.
         let push = urgent | again | ends_message | (self.receive_window < 2 * self.window.segment);
         // RFC 3168 sections 6.1.2 and 6.1.5.
@@ -73,8 +73,8 @@ impl Sender {
         } else {
             (self.sent_bytes, self.announce_reduction) = (end, false);
         }
-        if ends_message {
-            self.message_ends.pop_front();
+        if ends_message && let Some(messages) = &mut self.messages {
+            messages.ends.pop_front();
         }
         self.recovery.sent += length;
         if self.window.pacing.is_some() | self.tcp.0.settings.pacing {
@@ -91,13 +91,11 @@ impl Sender {
 
     #[inline(always)]
     fn body(&self, segment: Segment) -> Body {
-        let parcel = segment
-            .push
-            .then(|| self.parcels.binary_search_by_key(&segment.end, |&(end, _)| end).ok())
-            .flatten();
-        parcel.map_or(Body::Segment(segment), |index| {
-            Body::LastSegment(Box::new((segment, self.parcels[index].1.clone())))
-        })
+        let parcel = self.messages.as_ref().filter(|_| segment.push).and_then(|messages| {
+            messages.parcels.get(messages.parcels.binary_search_by_key(&segment.end, |parcel| parcel.0).ok()?)
+        });
+        parcel
+            .map_or(Body::Segment(segment), |parcel| Body::LastSegment(Box::new((segment, parcel.1.clone()))))
     }
 
     fn pacing_gap(&self, length: u64) -> Time {

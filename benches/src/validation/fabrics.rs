@@ -1,0 +1,95 @@
+//! Fabrics beside htsim, the bounds of collectives, and the HPCC paper.
+
+use super::{beside, simulate};
+use crate::measure::Result;
+use paceline::{Results, Side, Summary};
+use std::path::Path;
+
+const FAT_TREE: &str = "benches/scenarios/roce.yaml";
+
+/// The transport, the matrix, and htsim's mean and longest completion time in microseconds.
+const HTSIM: [(&str, &str, f64, f64); 4] = [
+    ("ndp", "perm_16n_16c_2MB.cm", 185.5, 186.2),
+    ("ndp", "incast.cm", 2_462.3, 2_480.4),
+    ("roce", "perm_16n_16c_2MB.cm", 384.0, 506.0),
+    ("roce", "incast.cm", 1_849.0, 2_446.8),
+];
+
+pub fn htsim(matrices: &Path) -> Result<Vec<String>> {
+    let row = |(transport, matrix, mean, longest): (&str, &str, f64, f64)| {
+        let keys = match transport {
+            "ndp" => {
+                "{type: ndp, initial_window: 50 packets}; defaults.switch={buffer: 4MB, trim: 8 packets}"
+            }
+            _ => "{type: roce, cc: none, mss: 4000B}",
+        };
+        let file = std::path::absolute(matrices.join(matrix))?;
+        let sets = format!(
+            "topology.k=4; traffic.shuffle={{type: flow_file, file: {file:?}}}; traffic.shuffle.transport={keys}"
+        );
+        let fct = simulate(FAT_TREE, &sets)?.summary.traffic["shuffle"].fct_s.unwrap_or_default();
+        Ok(format!(
+            "| {transport} | `{matrix}` | {} | {mean:.0} | {} | {longest:.0} |",
+            beside(fct.mean * 1e6, mean, 0),
+            beside(fct.max * 1e6, longest, 0)
+        ))
+    };
+    HTSIM.into_iter().map(row).collect()
+}
+
+pub fn collectives() -> Result<Vec<String>> {
+    let row = |(kind, algorithm, passes): (&str, &str, f64)| {
+        let traffic = format!(
+            "{{type: {kind}, algorithm: {algorithm}, ranks: host, size: 64MB, transport: {{cc: none, mss: 4000B}}}}"
+        );
+        let results =
+            simulate(FAT_TREE, &format!("topology={{type: star, hosts: 8}}; traffic.shuffle={traffic}"))?;
+        let figures = results.summary.traffic["shuffle"].collective.clone().unwrap_or_default();
+        let (time, bound) =
+            (figures.time_s.unwrap_or_default().mean * 1e3, passes * 7.0 / 8.0 * 64e6 * 8.0 / 100e9 * 1e3);
+        Ok(format!(
+            "| {kind} | {algorithm} | {} | {bound:.2} | {:.1} |",
+            beside(time, bound, 2),
+            figures.bus_bandwidth_bps.unwrap_or_default() / 1e9
+        ))
+    };
+    let cases = [
+        ("all_reduce", "ring", 2.0),
+        ("all_reduce", "halving_doubling", 2.0),
+        ("all_reduce", "tree", 2.0),
+        ("all_gather", "ring", 1.0),
+        ("reduce_scatter", "ring", 1.0),
+        ("all_to_all", "direct", 1.0),
+    ];
+    cases.into_iter().map(row).collect()
+}
+
+fn slowdown(results: &Results, up_to_bytes: u64) -> Summary {
+    let bins = &results.summary.traffic["search"].slowdown_by_size;
+    bins.iter().find(|bin| bin.up_to_bytes == up_to_bytes).and_then(|bin| bin.slowdown).unwrap_or_default()
+}
+
+pub fn controls() -> Result<Vec<String>> {
+    let row = |cc: &str| {
+        let sets = format!(
+            "traffic.search.cc={cc}; traffic.bursts.transport.cc={cc}; traffic.search.stop=50ms; traffic.bursts.stop=50ms"
+        );
+        let results = simulate("scenarios/examples/fabric_controls.yaml", &sets)?;
+        let (outcome, end) = (&results.outcome, results.end_time());
+        let queues = outcome.topology.links().flat_map(|link| {
+            Side::BOTH.map(|side| outcome.link(link, side).queue_mean_packets(outcome.warmup, end))
+        });
+        let (queue, links) =
+            (queues.sum::<f64>() / (2 * outcome.topology.links().len()) as f64, results.summary.links);
+        let (short, long) = (slowdown(&results, 10_000), slowdown(&results, 10_000_000));
+        Ok(format!(
+            "| {cc} | {:.2} | {:.1} | {:.1} | {queue:.2} | {} | {:.2} |",
+            short.p50,
+            short.p99,
+            long.p50,
+            links.max_queue_packets,
+            links.paused_s * 1e3
+        ))
+    };
+    ["hpcc", "dcqcn", "none"].into_iter().map(row).collect()
+}
