@@ -23,9 +23,10 @@ pub struct Scale {
 }
 
 fn random_graph() -> String {
-    let mut stream = paceline::Stream::from_hash(1);
-    let [from, to] = [(); 2]
-        .map(|()| Vec::from_iter((0..10_000).map(|_| format!("node{}", stream.below(100_000)))).join(", "));
+    let nodes = |stride: u64| {
+        Vec::from_iter((0..10_000).map(|index| format!("node{}", (index + 1) * stride % 100_000))).join(", ")
+    };
+    let (from, to) = (nodes(7_919), nodes(30_011));
     format!(
         "topology: {{type: barabasi_albert, count: 100000, links: 3}}\ndefaults: {{link: {{rate: 10Gbps, latency: 100us}}}}
 traffic: {{t: {{type: tcp, from: [{from}], to: [{to}], size: 15kB}}}}"

@@ -28,7 +28,7 @@ impl Wide {
     pub fn run(self, bench: &Bench) -> Result<()> {
         for (unit, workloads) in [("hops", workloads::all()), ("links and flows", readers::all())] {
             println!(
-                "\n| million {unit} a second | small | usual | ten times | `auto` | peak MB |\n|---|---|---|---|---|---|"
+                "\n| million {unit} a second | small | usual | ten times | `auto` |\n|---|---|---|---|---|"
             );
             for workload in workloads.iter().filter(|workload| workload.name.contains(&self.only)) {
                 let [small, usual, large] =
@@ -36,13 +36,12 @@ impl Wide {
                 let (small, usual, large) = (small?, usual?, large?);
                 let both = |rates: &Rates| format!("{:.2} / {:.2}", rates.command, rates.library);
                 println!(
-                    "| {} | {} | {} | {} | {:.2} | {:.0} |",
+                    "| {} | {} | {} | {} | {:.2} |",
                     workload.name,
                     both(&small),
                     both(&usual),
                     both(&large),
-                    large.auto,
-                    large.peak_mb
+                    large.auto
                 );
             }
         }
@@ -55,7 +54,6 @@ struct Rates {
     command: f64,
     library: f64,
     auto: f64,
-    peak_mb: f64,
 }
 
 fn measure(bench: &Bench, workload: &Workload, size: u64, counts_hops: bool) -> Result<Rates> {
@@ -82,6 +80,5 @@ fn measure(bench: &Bench, workload: &Workload, size: u64, counts_hops: bool) -> 
         command: runs[0].0 / rounds.median(|runs| runs[0].wall_s),
         library: median(runs.iter().map(|(work, seconds)| work / seconds)),
         auto: rounds.median(|runs| runs[1].wall_s / runs[0].wall_s),
-        peak_mb: rounds.median(|runs| runs[0].peak_mb),
     })
 }

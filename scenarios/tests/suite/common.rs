@@ -66,6 +66,14 @@ pub fn sim(folder: &Path, arguments: &str) -> (i32, String, String) {
     ending(&mut command(folder, arguments))
 }
 
+pub fn example(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("examples").join(path)
+}
+
+pub fn example_program(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_BIN_EXE_sim")).with_file_name("examples").join(name)
+}
+
 pub fn signal(process: u32, name: &str) {
     assert_eq!(ending(Command::new("sh").args(["-c", &format!("kill -{name} {process}")])).0, 0);
 }

@@ -1,18 +1,47 @@
-//! The example scenarios all run, and give the same on several engines.
+//! Each example gives the same on several engines, and has its fingerprint.
+//!
+//! After a change of behaviour that is meant, put the fingerprint that the failure shows into fingerprints.txt.
 
-use crate::common::same_with;
-use paceline::{Options, Registry, Scenario};
+use crate::common::*;
 use std::path::Path;
+use std::process::Command;
+
+/// `program` is run on each scenario whose path in fingerprints.txt it is given for.
+fn check_fingerprints(program: impl Fn(&str) -> Option<Command>) -> usize {
+    let lines =
+        include_str!("../../examples/fingerprints.txt").lines().map(|line| line.split_once(' ').unwrap());
+    let lines = Vec::from_iter(lines.filter(|(_, scenario)| program(scenario).is_some()));
+    let fingerprint = |scenario: &str, engines| {
+        let (folder, mut command) = (tempfile::tempdir().unwrap(), program(scenario).unwrap());
+        command.arg("run").arg(example(scenario)).args(["--engines", engines, "--out"]).arg(folder.path());
+        assert_eq!(ending(&mut command).0, 0, "{scenario}");
+        let files: String = files_in(folder.path()).into_values().collect();
+        format!("{:016x} {scenario}", xxhash_rust::xxh3::xxh3_64(files.as_bytes()))
+    };
+    for engines in ["1", "2"] {
+        let found = Vec::from_iter(lines.iter().map(|line| fingerprint(line.1, engines))).join("\n");
+        assert!(
+            found == Vec::from_iter(lines.iter().map(|line| [line.0, line.1].join(" "))).join("\n"),
+            "on {engines}:\n{found}"
+        );
+    }
+    lines.len()
+}
+
+fn count_examples(wanted: impl Fn(&Path) -> bool) -> usize {
+    example("").read_dir().unwrap().filter(|entry| wanted(&entry.as_ref().unwrap().path())).count()
+}
 
 #[test]
-fn every_example_scenario_runs() {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples").read_dir().unwrap();
-    let paths = folder
-        .map(|entry| entry.unwrap().path())
-        .filter(|path| path.extension().is_some_and(|kind| kind == "yaml"));
-    let delivered = paths.map(|path| {
-        let scenario = Scenario::load(path).unwrap();
-        same_with(|| scenario.build(&Registry::new()).unwrap(), Options::engines(2)).summary.packets.delivered
-    });
-    assert!(delivered.min() > Some(50));
+fn every_scenario_has_its_fingerprint() {
+    let checked = check_fingerprints(|scenario| (!scenario.contains('/')).then(|| command(".".as_ref(), "")));
+    assert_eq!(checked, count_examples(|path| path.extension().is_some_and(|kind| kind == "yaml")));
+}
+
+#[test]
+#[ignore = "needs `cargo build --examples`"]
+fn every_program_has_its_fingerprint() {
+    let checked =
+        check_fingerprints(|scenario| Some(Command::new(example_program(scenario.split_once('/')?.0))));
+    assert_eq!(checked, count_examples(|path| path.join("main.rs").exists()));
 }

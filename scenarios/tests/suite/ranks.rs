@@ -69,7 +69,7 @@ fn ranks_agree_on_pauses_and_on_flows_that_wait() {
 #[cfg(feature = "mpi")]
 mod launched {
     use super::*;
-    use std::path::{Path, PathBuf};
+    use std::path::Path;
     use std::process::{Command, Stdio};
 
     const SIM: &str = env!("CARGO_BIN_EXE_sim");
@@ -88,14 +88,10 @@ mod launched {
         command
     }
 
-    fn example(path: &str) -> PathBuf {
-        Path::new(env!("CARGO_MANIFEST_DIR")).join("examples").join(path)
-    }
-
     #[test]
+    #[ignore = "needs `cargo build --examples`"]
     fn one_two_and_three_ranks_give_the_results_of_one_engine() {
-        let gossip = Path::new(SIM).with_file_name("examples/gossip");
-        assert!(gossip.exists(), "build it first: cargo build --features mpi --example gossip");
+        let gossip = example_program("gossip");
         let cases = [
             (SIM.into(), "backbone_failure.yaml"),
             (SIM.into(), "fat_tree.yaml"),

@@ -24,18 +24,22 @@ pub fn networks() -> impl Strategy<Value = String> {
     })
 }
 
-/// Any partition of six nodes and any step, on engines that now and then lose their cores.
+/// Engines that now and then lose their cores.
+pub fn stalling(engines: Engines) -> Options {
+    let turns = AtomicU64::new(0);
+    let stall = move |_| {
+        if paceline::mix(turns.fetch_add(1, Ordering::Relaxed)).is_multiple_of(200) {
+            std::thread::sleep(std::time::Duration::from_micros(200));
+        }
+    };
+    Options { engines, before_steps: Some(Arc::new(stall)), ..Options::default() }
+}
+
+/// Any partition of six nodes and any step, on such engines.
 pub fn options() -> impl Strategy<Value = Options> {
     let step = prop::sample::select(vec![20_000, 7_000_000, 100_000_000, u64::MAX]);
     (prop::collection::vec(0..3u16, 6), step).prop_map(|(engine_of, step)| {
-        let turns = AtomicU64::new(0);
-        let stall = move |_| {
-            if paceline::mix(turns.fetch_add(1, Ordering::Relaxed)).is_multiple_of(500) {
-                std::thread::sleep(std::time::Duration::from_micros(200));
-            }
-        };
-        let engines = Engines::Placed(Placement { engines: 3, engine_of, step: Time::from_picos(step) });
-        Options { engines, before_steps: Some(Arc::new(stall)), ..Options::default() }
+        stalling(Engines::Placed(Placement { engines: 3, engine_of, step: Time::from_picos(step) }))
     })
 }
 
@@ -85,4 +89,34 @@ fn adding_a_traffic_leaves_the_draws_of_another_alone_and_the_seed_changes_them(
         )
     );
     assert_ne!(alone, figures(format!("traffic={{{stream}}}"), "seed=2"));
+}
+
+#[test]
+fn nodes_move_from_an_engine_that_holds_the_other_back_and_pinned_ones_stay() {
+    let text = "
+duration: 100ms
+topology: {type: leaf_spine, leaves: 4, spines: 1, hosts_per_leaf: 4}
+defaults: {link: {rate: 10Gbps, latency: 100us}}
+nodes: {idle: {model: host, count: 20, engine: 1}, far: {model: switch, engine: 1}}
+links: [{between: [idle, far]}, {between: [far, spine0]}]
+traffic: {t: {type: udp, from: host, to: host, pattern: permutation, rate: 1Gbps, packet_size: 200B}}
+";
+    let results = build(text, &[]).on_engines(2).run().unwrap();
+    assert!(files(&results) == files(&run_once(text, &[])));
+    // With one core, how busy an engine seems says nothing of its load.
+    let may_move = std::thread::available_parallelism().unwrap().get() > 1;
+    assert!(results.history.moves.is_empty() != may_move && results.engines[1].nodes >= 21);
+    assert!(build(text, &["sync.rebalance=false"]).on_engines(2).run().unwrap().history.moves.is_empty());
+}
+
+#[test]
+fn a_large_graph_has_the_paths_of_arithmetic_on_any_engines() {
+    let text = "
+topology: {type: torus, rows: 50, columns: 50}
+defaults: {link: {rate: 1Gbps, latency: 1us}}
+routing: {balance: packet}
+traffic: {t: {type: udp, from: node, to: node0, rate: 1Gbps, count: 1, stagger: 1ms}}
+";
+    // Along each of the two rings of 50, the mean distance is 12.5.
+    assert_eq!(run(text, &[]).summary.packets.hops, 2_500 * 25);
 }

@@ -1,0 +1,57 @@
+//! Feeds any text to one of the parsers, which its first line names. An error is fine; a panic or a hang is not.
+#![no_main]
+
+use paceline::{Amount, Bytes, Fraction, InputError, Rate, Registry, Scenario, Time};
+use std::path::PathBuf;
+
+const BASE: &str = "
+duration: 1ms
+topology: {type: star, hosts: 4}
+defaults: {link: {rate: 1Gbps, latency: 1us}}
+traffic: {t: {type: tcp, from: host, to: host0, size: 1kB}}
+";
+
+thread_local! {
+    static REGISTRY: Registry = Registry::new();
+    static FILE: PathBuf = tempfile::tempdir().expect("there is a temporary folder").keep().join("input");
+}
+
+fn build(scenario: &str, sets: &[&str]) -> Result<(), InputError> {
+    let scenario = sets.iter().try_fold(Scenario::parse(scenario)?, |scenario, set| scenario.set(set))?;
+    REGISTRY.with(|registry| scenario.build(registry)).map(drop)
+}
+
+/// Builds the base with a set in which `FILE` is a file of this text.
+fn with_file(text: &str, set: &str) -> Result<(), InputError> {
+    let path = FILE.with(PathBuf::clone);
+    std::fs::write(&path, text).expect("the temporary folder can be written");
+    build(BASE, &["traffic={}", &set.replace("FILE", &format!("{path:?}"))])
+}
+
+fn feed(kind: &str, text: &str) -> Result<(), InputError> {
+    match kind {
+        "units" => {
+            let _ = (text.parse::<Time>(), text.parse::<Rate>(), text.parse::<Bytes>());
+            let _ = (text.parse::<Amount>(), text.parse::<Fraction>());
+            Ok(())
+        }
+        "set" => build(BASE, &[text]),
+        "gml" | "shadow" | "sndlib" | "hpcc" => {
+            with_file(text, &format!("topology={{type: {kind}, file: FILE}}"))
+        }
+        "flows" => with_file(text, "traffic={t: {type: flow_file, format: hpcc, file: FILE}}"),
+        "htsim" => {
+            with_file(text, "traffic={t: {type: flow_file, format: htsim, start_unit: 1us, file: FILE}}")
+        }
+        "csv" => with_file(text, "traffic={t: {type: trace, file: FILE}}"),
+        "cdf" => with_file(
+            text,
+            "traffic={t: {type: tcp, from: host, to: host0, sizes: {type: cdf, unit: 1B, file: FILE}}}",
+        ),
+        _ => Ok(()),
+    }
+}
+
+libfuzzer_sys::fuzz_target!(|input: &str| {
+    let _ = input.split_once('\n').map(|(kind, text)| feed(kind, text));
+});
