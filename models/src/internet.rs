@@ -6,7 +6,7 @@ use crate::routing::{Balance, Map, Role, Routes, Routing, ShortestPaths, Tiers};
 use crate::switch::Chores;
 use crate::{Flow, Gauge, Host, Switch, Traffic, Waits};
 use paceline_core::{Bytes, Envelope, Network, Placement, Time, hash_name};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 /// Why a traffic cannot run.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -52,6 +52,8 @@ pub struct Installed {
     pub(crate) plan: Arc<Plan>,
     /// The accounts of each flow's two ends, if some hosts ran in other processes.
     pub(crate) foreign: Vec<[Ledger; 2]>,
+    /// When the run ended and which flows had stalled, once that has been worked out.
+    pub(crate) conclusion: OnceLock<(Time, Vec<bool>)>,
     /// The signal delay, if flows wait for others elsewhere and the network had none.
     pub assumed_signal_delay: Option<Time>,
 }
@@ -139,7 +141,7 @@ impl Internet {
                 .for_each(|switch: &mut Switch| switch.connect(node, plan.clone()));
         }
         check_routes(&plan, network)?;
-        Ok(Installed { plan, foreign: Vec::new(), assumed_signal_delay })
+        Ok(Installed { plan, foreign: Vec::new(), conclusion: OnceLock::new(), assumed_signal_delay })
     }
 }
 

@@ -146,7 +146,13 @@ impl Bounds {
                 relations.into_iter().filter_map(|(given, relation)| Some((given?, relation)))
             {
                 let wording: String = document.read(given.place)?;
-                let limit = Unit::of(&metric).parse(&wording).map_err(|message| given.fault(message))?;
+                let hint = if metric.starts_with("metrics.") {
+                    "; the name of a metric with a unit ends as in `delay_s.max`"
+                } else {
+                    ""
+                };
+                let limit =
+                    Unit::of(&metric).parse(&wording).map_err(|message| given.fault(message + hint))?;
                 bounds.push(Bound {
                     metric: metric.clone(),
                     named_at: spec.metric,

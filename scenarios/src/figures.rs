@@ -26,6 +26,20 @@ pub(crate) fn flatten(name: &str, value: &Value) -> Figures {
     }
 }
 
+const STATISTICS: [&str; 7] = ["min", "mean", "max", "p50", "p90", "p99", "p999"];
+
+/// A figure's name without the statistic at its end, if it has one.
+fn distribution_of(name: &str) -> Option<&str> {
+    name.rsplit_once('.').filter(|(_, last)| STATISTICS.contains(last)).map(|parts| parts.0)
+}
+
+/// Whether a figure counts something, and so is 0 in a run that lacks it.
+pub(crate) fn is_count(name: &str) -> bool {
+    let is_of_bin = name.contains(".slowdown_by_size.");
+    name.starts_with("drops.")
+        || ((name.starts_with("metrics.") || is_of_bin) && distribution_of(name).is_none())
+}
+
 /// Whether a figure is one of the few that say most of a run.
 pub(crate) fn is_headline(name: &str) -> bool {
     const ENDINGS: [&str; 15] = [
@@ -73,9 +87,6 @@ pub(crate) fn significant(number: f64, digits: i32) -> String {
 impl Unit {
     /// The unit that a figure's name gives it.
     pub fn of(name: &str) -> Self {
-        let stem = name
-            .rsplit_once('.')
-            .filter(|(_, last)| ["min", "mean", "max", "p50", "p90", "p99", "p999"].contains(last));
         let endings = [
             ("_s", Self::Seconds),
             ("_bps", Self::BitsASecond),
@@ -85,7 +96,7 @@ impl Unit {
         ];
         endings
             .into_iter()
-            .find(|(ending, _)| stem.map_or(name, |stem| stem.0).ends_with(ending))
+            .find(|(ending, _)| distribution_of(name).unwrap_or(name).ends_with(ending))
             .map_or(Self::Plain, |found| found.1)
     }
 
@@ -130,7 +141,7 @@ impl Unit {
 
     pub fn show(self, number: f64) -> String {
         match self.scale(number) {
-            (_, "") if number >= 1e4 && number < 1e19 => crate::results::text::grouped(number.round() as u64),
+            (_, "") if (1e4..1e19).contains(&number) => crate::results::text::grouped(number.round() as u64),
             (_, "") => significant(number, 4),
             (multiple, "%") => format!("{}%", significant(number / multiple, 3)),
             (multiple, symbol) => format!("{} {symbol}", significant(number / multiple, 4)),

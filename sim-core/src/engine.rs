@@ -15,6 +15,9 @@ use strength_reduce::StrengthReducedU64;
 /// About how many nodes stay in cache from one step to the next.
 const CACHED_NODES: usize = 2_048;
 
+/// So many messages for other engines are handed over even within a step, so that batches stay small.
+const FULL_OUTBOXES: usize = 16_384;
+
 /// Messages on their way from one engine to another. An emptied batch keeps its memory for reuse.
 pub struct Batch {
     events: Vec<Event>,
@@ -157,7 +160,10 @@ impl Engine {
     /// The earliest step in which it has something to do. Step `n` begins at `n` times the width.
     #[inline]
     pub fn next_step(&self) -> Option<u64> {
-        self.kernel.calendar.next_step()
+        match self.agenda.is_open() {
+            true => Some(self.kernel.step_start.as_picos() / self.kernel.per_step),
+            false => self.kernel.calendar.next_step(),
+        }
     }
 
     /// The earliest failure among its nodes.
@@ -186,7 +192,7 @@ impl Engine {
 
     /// Runs the steps before step `limit` that hold events, and returns how many it ran.
     ///
-    /// It stops early, between steps, after a failure or once it has handled `budget` events.
+    /// It stops early after a failure or once it has handled `budget` events: between steps, or with much to send within one.
     pub fn run(&mut self, limit: u64, budget: u64) -> u64 {
         let (enough, mut steps) = (self.events.saturating_add(budget), 0);
         while let Err(message) = failure::catch(|| self.run_steps(limit, enough, &mut steps)) {
@@ -206,10 +212,14 @@ impl Engine {
 
     fn run_steps(&mut self, limit: u64, enough: u64, steps: &mut u64) {
         loop {
-            // A bucket is in hand here at the start of a step, or after a panic.
+            // A bucket is in hand here at the start of a step, or after a panic or an early stop.
             while self.agenda.is_open() {
                 self.run_bucket();
                 self.next_bucket();
+                let waiting = || self.kernel.outboxes.iter().map(Batch::count).sum::<usize>();
+                if self.events >= enough && waiting() > FULL_OUTBOXES {
+                    return;
+                }
             }
             let go_on = self.events < enough && self.kernel.failure.is_none();
             let Some(step) = self.next_step().filter(|&step| step < limit && go_on) else { return };

@@ -85,7 +85,8 @@ impl Payload {
 
     #[inline(always)]
     pub fn holds<T: 'static>(&self) -> bool {
-        self.kind.is_some_and(|kind| kind.id == TypeId::of::<T>())
+        // A constant may have several addresses, so only a match of them is proof.
+        self.kind.is_some_and(|kind| std::ptr::eq(kind, KindOf::<T>::KIND) || kind.id == TypeId::of::<T>())
     }
 
     /// Moves the value out. Panics unless it is a `T`.

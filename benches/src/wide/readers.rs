@@ -3,6 +3,8 @@
 use super::Workload;
 use paceline::mix;
 
+type Text = fn(u64) -> String;
+
 const REST: &str = "duration: 1ns\ndefaults: {link: {rate: 10Gbps, latency: 1us}}";
 
 fn workload(name: &str, make: impl Fn(u64) -> (String, String) + 'static) -> Workload {
@@ -14,7 +16,7 @@ fn workload(name: &str, make: impl Fn(u64) -> (String, String) + 'static) -> Wor
 }
 
 /// The text of each node, and of each link, of a connected graph with four links for each node.
-fn graph(links: u64, node: fn(u64) -> String, link: fn(u64, u64) -> String) -> [String; 2] {
+fn graph(links: u64, node: Text, link: fn(u64, u64) -> String) -> [String; 2] {
     let ends = (4..links).map(|index| (index / 4, mix(index) % (index / 4)));
     [(0..links / 4).map(node).collect(), ends.map(|(a, b)| link(a, b)).collect()]
 }
@@ -23,7 +25,7 @@ fn generators() -> Vec<Workload> {
     fn root(links: u64, power: f64) -> u64 {
         (links as f64).powf(1.0 / power).round() as u64
     }
-    let keys: [(_, fn(u64) -> String); 12] = [
+    let keys: [(_, Text); 12] = [
         ("fat_tree", |links| format!("k: {}", 2 * root(links / 6, 3.0))),
         ("leaf_spine", |links| format!("leaves: {}, spines: 10, hosts_per_leaf: 40", links / 50)),
         ("clos", |links| {
@@ -46,14 +48,14 @@ fn generators() -> Vec<Workload> {
         ("waxman", |links| format!("count: {}, alpha: 0.5, beta: {}", links / 5, 100.0 / links as f64)),
         ("barabasi_albert", |links| format!("count: {}, links: 4", links / 4)),
     ];
-    let generator = |(name, keys): (&'static str, fn(u64) -> String)| {
+    let generator = |(name, keys): (&'static str, Text)| {
         workload(name, move |links| (format!("topology: {{type: {name}, {}}}", keys(links)), String::new()))
     };
     keys.map(generator).into()
 }
 
 fn topologies() -> Vec<Workload> {
-    let files: [(_, fn(u64) -> String); 6] = [
+    let files: [(_, Text); 6] = [
         ("graphml", |links| {
             let parts = graph(
                 links,
@@ -104,7 +106,7 @@ fn topologies() -> Vec<Workload> {
         );
         (format!("nodes:\n{nodes}links:\n{links}"), String::new())
     });
-    let reader = |(name, text): (&'static str, fn(u64) -> String)| {
+    let reader = |(name, text): (&'static str, Text)| {
         workload(&format!("{name} topology"), move |links| {
             (format!("topology: {{type: {name}, file: input}}"), text(links))
         })

@@ -78,7 +78,7 @@ struct Reader<'a> {
     outcome: &'a Outcome,
     end: Time,
     /// Whether each flow could never have finished; empty if all could.
-    stalled: Vec<bool>,
+    stalled: &'a [bool],
 }
 
 fn status([sender, receiver]: [&Ledger; 2]) -> Option<Status> {
@@ -152,6 +152,7 @@ impl Installed {
 
     /// Adds those of another process.
     pub fn absorb(&mut self, accounts: Accounts) {
+        self.conclusion.take();
         self.foreign.resize(self.flow_count(), Default::default());
         accounts
             .0
@@ -194,15 +195,13 @@ impl Installed {
     }
 
     fn reader<'a>(&'a self, outcome: &'a Outcome) -> Reader<'a> {
-        let stalled = self.stalled(outcome);
-        let ledgers = (0..self.flow_count()).flat_map(|flow| self.ledgers(outcome, flow));
-        let last_finish = || ledgers.map(|ledger| ledger.latest).max().filter(|_| stalled.is_empty());
-        Reader {
-            installed: self,
-            outcome,
-            end: outcome.stopped_at.or_else(last_finish).unwrap_or(outcome.last_activity),
-            stalled,
-        }
+        let (end, stalled) = self.conclusion.get_or_init(|| {
+            let stalled = self.stalled(outcome);
+            let ledgers = (0..self.flow_count()).flat_map(|flow| self.ledgers(outcome, flow));
+            let last_finish = || ledgers.map(|ledger| ledger.latest).max().filter(|_| stalled.is_empty());
+            (outcome.stopped_at.or_else(last_finish).unwrap_or(outcome.last_activity), stalled)
+        });
+        Reader { installed: self, outcome, end: *end, stalled }
     }
 
     /// When the run ended: at its duration, or else when the last flow did, or else at its last event.

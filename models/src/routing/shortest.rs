@@ -84,15 +84,20 @@ enum Place {
     Leaf(NodeId, Port),
 }
 
-/// Below so many inner nodes, a whole column costs little more than a corridor.
-const FEW_NODES: usize = 2_000;
-/// A destination that needs more corridors than this gets a column.
+/// A destination may have a corridor for every so many inner nodes, up to a limit, before it gets a column.
+const NODES_PER_CORRIDOR: usize = 500;
 const MOST_CORRIDORS: usize = 16;
 
 /// The routes among inner nodes between two changes.
 struct Epoch {
     graph: Graph,
-    destinations: Box<[(OnceLock<Column>, OnceLock<Box<Corridor>>)]>,
+    destinations: Box<[Destination]>,
+}
+
+#[derive(Default)]
+struct Destination {
+    column: OnceLock<Column>,
+    corridors: OnceLock<Box<Corridor>>,
 }
 
 /// The next hops of the nodes that lie on the shortest paths from one node to a destination.
@@ -157,7 +162,7 @@ impl Tables {
         let forwards = self.inner.iter().map(|&node| self.map.role(node).forwards()).collect();
         Epoch {
             graph: Graph { adjacency, forwards, is_uniform },
-            destinations: self.inner.iter().map(|_| Default::default()).collect(),
+            destinations: self.inner.iter().map(|_| Destination::default()).collect(),
         }
     }
 }
@@ -181,8 +186,8 @@ impl Epoch {
 
     /// A node's next hops, unless the destination has all the corridors that it may.
     fn in_corridor(&self, node: u32, target: u32) -> Option<&[Port]> {
-        let mut slot = &self.destinations[target as usize].1;
-        (0..MOST_CORRIDORS).find_map(|_| {
+        let mut slot = &self.destinations[target as usize].corridors;
+        (0..MOST_CORRIDORS.min(self.destinations.len() / NODES_PER_CORRIDOR)).find_map(|_| {
             let corridor = slot.get_or_init(|| self.corridor(node, target));
             slot = &corridor.next;
             corridor.hops.get(&node).map(|ports| &ports[..])
@@ -225,9 +230,8 @@ impl Routes for Tables {
         };
         let index = self.changes.partition_point(|&change| change <= now);
         let epoch = self.epochs[index].get_or_init(|| self.epoch(index));
-        let column = &epoch.destinations[target as usize].0;
-        if self.inner.len() > FEW_NODES
-            && column.get().is_none()
+        let column = &epoch.destinations[target as usize].column;
+        if column.get().is_none()
             && let Some(ports) = epoch.in_corridor(from, target)
         {
             return ports;

@@ -6,7 +6,7 @@ use paceline_core::Time;
 
 const DUPLICATE_THRESHOLD: u64 = 3;
 /// A widened reordering window lasts for so many recoveries.
-const PERSISTENCE: u32 = 16;
+const PERSISTENCE: u8 = 16;
 
 #[derive(Default)]
 pub(super) struct Rack {
@@ -18,8 +18,8 @@ pub(super) struct Rack {
     highest: u64,
     reordering_seen: bool,
     /// Quarters of a round trip that the reordering window has been widened by.
-    widened: u64,
-    recoveries_left: u32,
+    widened: u16,
+    recoveries_left: u8,
     /// No further widening until this segment is acknowledged.
     widened_until: u64,
 }
@@ -56,7 +56,7 @@ impl Rack {
     pub fn on_duplicate(&mut self, board: &Scoreboard) {
         if board.first >= self.widened_until {
             (self.widened, self.recoveries_left, self.widened_until) =
-                (self.widened + 1, PERSISTENCE, board.next() + 1);
+                (self.widened.saturating_add(1), PERSISTENCE, board.next() + 1);
         }
     }
 
@@ -79,7 +79,7 @@ impl Rack {
         let window = if eager {
             Time::ZERO
         } else {
-            (rtt.least / 4).scale((1 + self.widened) as f64).min(rtt.smoothed)
+            (rtt.least / 4).scale(1.0 + f64::from(self.widened)).min(rtt.smoothed)
         };
         let mut losses = Losses::default();
         while let Some((number, sent)) =

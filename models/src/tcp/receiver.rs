@@ -7,12 +7,18 @@ use crate::cc::Echo;
 use crate::{Body, Io};
 use paceline_core::{Bytes, Ecn, Envelope};
 
-pub(crate) struct Receiver {
-    next: u64,
-    bytes: u64,
+/// What has arrived out of order.
+#[derive(Default)]
+struct Gaps {
     ahead: Ranges,
     /// The runs that segments most lately arrived in, the latest first.
     recent: [(u64, u64); 2],
+}
+
+pub(crate) struct Receiver {
+    next: u64,
+    bytes: u64,
+    gaps: Option<Box<Gaps>>,
     unacknowledged: u32,
     ack_every: u32,
     echo: Echo,
@@ -24,8 +30,7 @@ impl Receiver {
         Self {
             next: 0,
             bytes: 0,
-            ahead: Ranges::default(),
-            recent: [(0, 0); 2],
+            gaps: None,
             unacknowledged: 0,
             ack_every: tcp.0.settings.ack_every,
             echo: tcp.0.needs.echo,
@@ -63,7 +68,7 @@ impl Receiver {
 
         let (number, before) = (widen(segment.number, self.next), self.bytes);
         let mut duplicate = false;
-        if number == self.next && self.ahead.is_empty() {
+        if number == self.next && self.gaps.as_ref().is_none_or(|gaps| gaps.ahead.is_empty()) {
             (self.next, self.bytes) = (number + 1, segment.end);
         } else {
             // RFC 5681 section 4.2.
@@ -86,17 +91,18 @@ impl Receiver {
     fn reassemble(&mut self, number: u64, bytes: u64) -> bool {
         let mut new = false;
         if number >= self.next {
+            let Gaps { ahead, recent } = &mut **self.gaps.get_or_insert_default();
             let Run { start, end, .. } =
-                self.ahead.insert(Run { start: number, end: number + 1, bytes }, |_| new = true);
-            if let Some(run) = self.ahead.take_reached(self.next) {
+                ahead.insert(Run { start: number, end: number + 1, bytes }, |_| new = true);
+            if let Some(run) = ahead.take_reached(self.next) {
                 (self.next, self.bytes) = (run.end, run.bytes);
             }
             let apart = |&(other, other_end): &(u64, u64)| other_end < start || other > end;
             let mut blocks = [(start, end)]
                 .into_iter()
-                .chain(self.recent.into_iter().filter(apart))
+                .chain((*recent).into_iter().filter(apart))
                 .filter(|block| block.1 > self.next);
-            self.recent = [(); 2].map(|()| blocks.next().unwrap_or((0, 0)));
+            *recent = [(); 2].map(|()| blocks.next().unwrap_or((0, 0)));
         }
         new
     }
@@ -113,7 +119,10 @@ impl Receiver {
     fn acknowledge(&mut self, duplicate: bool, io: &mut Io) {
         self.unacknowledged = 0;
         io.cancel_timer(ACK_TIMER);
-        let blocks = self.recent.map(|(start, end)| (start as u32, end as u32));
+        let blocks = self
+            .gaps
+            .as_ref()
+            .map_or([(0, 0); 2], |gaps| gaps.recent.map(|(start, end)| (start as u32, end as u32)));
         io.send_or_hold(
             Body::Ack(Acknowledgement { next: self.next as u32, blocks, marked: self.echoing, duplicate }),
             HEADERS,

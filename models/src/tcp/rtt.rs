@@ -9,14 +9,15 @@ pub(super) struct Rtt {
     variation: Time,
     /// [`Time::NEVER`] until there is a sample.
     pub least: Time,
-    min_rto: Time,
+}
+
+impl Default for Rtt {
+    fn default() -> Self {
+        Self { smoothed: Time::ZERO, variation: Time::ZERO, least: Time::NEVER }
+    }
 }
 
 impl Rtt {
-    pub fn new(min_rto: Time) -> Self {
-        Self { smoothed: Time::ZERO, variation: Time::ZERO, least: Time::NEVER, min_rto }
-    }
-
     #[inline]
     pub fn sample(&mut self, rtt: Time) {
         let (sample, smoothed, variation) =
@@ -32,13 +33,13 @@ impl Rtt {
 
     /// The timeout after so many timeouts in a row.
     #[inline]
-    pub fn timeout(&self, backoffs: u32) -> Time {
+    pub fn timeout(&self, min_rto: Time, backoffs: u32) -> Time {
         let base = if self.least == Time::NEVER {
             // One second by default, and in proportion for a fabric whose `min_rto` is short.
-            (self.min_rto * 5).min(Time::from_secs(1)).max(self.min_rto)
+            (min_rto * 5).min(Time::from_secs(1)).max(min_rto)
         } else {
             // As in Linux, the floor is on the margin; a long, steady path would otherwise have none.
-            self.smoothed + (self.variation * 4).max(self.min_rto)
+            self.smoothed + (self.variation * 4).max(min_rto)
         };
         Time::from_picos(base.as_picos().saturating_mul(1 << backoffs.min(62))).min(LONGEST_TIMEOUT.max(base))
     }

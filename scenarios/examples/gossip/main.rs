@@ -21,7 +21,7 @@ impl Node for Gossip {
     type Message = Rumour;
 
     fn on_start(&mut self, cx: &mut Context<Self>) {
-        if cx.index() == 0 {
+        if cx.id() == NodeId(0) {
             self.on_message(Rumour { born: cx.now() }, cx);
         }
     }

@@ -18,6 +18,10 @@ pub(super) struct Check {
 impl Check {
     pub fn execute(self, registry: &Registry) -> Result<(), Failure> {
         let experiment = self.input.build(registry)?;
+        if experiment.provenance.resolved["sweep"].is_object() {
+            let sweep = crate::sweep::Sweep::new(self.input.scenario()?, registry)?;
+            sweep.samples().try_for_each(|run| sweep.scenario(run)?.build(registry).map(drop))?;
+        }
         let (network, assumptions) = (experiment.network(), experiment.assumptions());
         let (nodes, links) =
             (network.topology().nodes().len() as u64, network.topology().links().len() as u64);

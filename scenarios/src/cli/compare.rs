@@ -1,7 +1,7 @@
 //! `sim compare`.
 
 use super::exit::{Failure, print};
-use crate::figures::{Unit, flatten, is_headline};
+use crate::figures::{Unit, flatten, is_count, is_headline};
 use crate::results::files::write_json;
 use crate::results::stored::read_run;
 use crate::results::text::counted;
@@ -73,7 +73,7 @@ impl Compare {
             for (name, value) in flatten("", &json!(run.0)) {
                 let place = *places.entry(name.clone()).or_insert(figures.len());
                 if place == figures.len() {
-                    figures.push((name.clone(), [name.starts_with("drops.").then_some(0.0); 2]));
+                    figures.push((name.clone(), [is_count(&name).then_some(0.0); 2]));
                 }
                 figures[place].1[side] = Some(value);
             }

@@ -39,12 +39,14 @@ fn paths(experiment: &Experiment, from: NodeId, to: NodeId, time: Time) -> Vec<S
         let is_loop = on_path.contains(&at);
         let goes_on = at != to && !is_loop && (at == from || map.role(at).forwards());
         let ports = if goes_on { experiment.routes().next_hops(at, to, time) } else { &[] };
-        let exits: Vec<_> = ports.iter().filter_map(|port| map.exits(at).get(port.index())).collect();
+        let exits = ports.iter().filter_map(|port| map.exits(at).get(port.index()));
+        let exits = Vec::from_iter(exits.filter(|exit| exit.link.wire_at(time).up));
         if exits.is_empty() {
             let nodes: Vec<_> = path.iter().chain([&at]).map(|&node| names.of(node).to_string()).collect();
             let fate = match at == to {
                 true => format!("{}, {latency:.4}", counted(depth as u64, "hop")),
-                false => if is_loop { "a loop" } else { "no route" }.to_owned(),
+                false if is_loop => "a loop".to_owned(),
+                false => if ports.is_empty() { "no route" } else { "its link is down" }.to_owned(),
             };
             lines.push(format!("{}  ({fate})", nodes.join(" > ")));
         } else {

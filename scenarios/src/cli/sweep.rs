@@ -9,7 +9,7 @@ use crate::results::text::counted;
 use crate::sweep::journal::{Basis, Finished, Journal};
 use crate::sweep::table::{State, Table};
 use crate::sweep::{self, RUN_FOLDERS};
-use crate::{Engines, InputError, Observer, Registry, Results, Scenario};
+use crate::{Engines, InputError, Observer, Registry, Results};
 use clap::Args;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use std::collections::BTreeMap;
@@ -17,7 +17,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-/// The most runs whose trouble is printed; runs.csv and the report have all.
+/// The most figures, and runs with trouble, that are printed; runs.csv and the report have all.
 const MOST_SHOWN: usize = 10;
 /// Named links have columns in runs.csv if there are no more than this.
 const MOST_LINKS: usize = 8;
@@ -62,13 +62,12 @@ impl Sweep {
     /// One run, with the name of its folder if its files are kept.
     fn run(
         &self,
-        base: &Scenario,
-        sets: &[String],
+        sweep: &sweep::Sweep,
+        run: usize,
         registry: &Registry,
         stop: &mut StopOn,
     ) -> Result<(Results, Option<String>), Failure> {
-        let mut experiment =
-            sets.iter().try_fold(base.clone(), |scenario, set| scenario.set(set))?.build(registry)?;
+        let (sets, mut experiment) = (sweep.sets(run), sweep.scenario(run)?.build(registry)?);
         experiment.options.engines = self.engines.clone();
         let recordings = &experiment.provenance.recordings;
         // By its settings and not its number, which changes when the sweep is extended.
@@ -139,7 +138,7 @@ impl Sweep {
                     {
                         // A model may panic while it is set up, before any engine could catch that.
                         let attempt = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
-                            self.run(&sweep.base, &sweep.sets(run), registry, stop)
+                            self.run(sweep, run, registry, stop)
                         }));
                         let _ = sender.send((
                             run,
@@ -156,6 +155,11 @@ impl Sweep {
             {
                 match attempt {
                     Ok((results, folder)) => {
+                        for assumption in
+                            results.provenance.assumptions.iter().filter(|_| run == 0 && !self.quiet)
+                        {
+                            bar.suspend(|| tell(format_args!("assumed: {assumption}")));
+                        }
                         let trouble = cli
                             .trouble(&results, true)
                             .unwrap_or_else(|error| Some(Failure::Input(error).cause()));
@@ -185,8 +189,15 @@ impl Sweep {
 
     pub fn execute(self, cli: &Cli) -> Result<(), Failure> {
         let sweep = sweep::Sweep::new(self.input.scenario()?, &cli.registry)?;
-        if self.input.seed.is_some() && sweep.varies("seed") {
-            return Err(InputError::new("--seed cannot go with a sweep of `seed`").into());
+        if let Some(set) = self
+            .input
+            .all_sets()
+            .find(|set| set.split('=').next().is_some_and(|path| sweep.varies(path.trim())))
+        {
+            return Err(InputError::new(format!(
+                "the sweep would replace `{set}`; change its values under `sweep`"
+            ))
+            .into());
         }
         listen_for_interrupt();
         let basis = Basis::new(&sweep.base.document.to_yaml(Document::ROOT, &["sweep"]));
@@ -234,6 +245,7 @@ impl Sweep {
         if !self.quiet {
             let (runs, folder) = (counted(table.runs.len() as u64, "run"), self.out.display());
             print(|output| {
+                table.extremes().take(MOST_SHOWN).try_for_each(|lines| writeln!(output, "{lines}"))?;
                 writeln!(
                     output,
                     "{runs}: {folder} has {}, {} and {}.",

@@ -26,11 +26,12 @@ impl Blueprint<'_> {
         let (document, names) = (self.setup().document(), &self.link_names);
         if let Some(text) = document.text(name.place) {
             let all = || (text == "all").then(|| self.network.topology().links().collect());
-            let links: Vec<_> = names
-                .get(text)
-                .cloned()
-                .or_else(all)
-                .ok_or_else(|| name.fault(unknown("link", text, names.keys())))?;
+            let links: Vec<_> = names.get(text).cloned().or_else(all).ok_or_else(|| {
+                name.fault(
+                    unknown("link", text, names.keys())
+                        + "\na link without a name goes by its ends, as [a, b]",
+                )
+            })?;
             return Ok(links.into_iter().map(|link| (link, Side::Forward)).collect());
         }
         let ([from, to], index) = match document.is_map(name.place) {

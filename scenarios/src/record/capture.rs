@@ -1,6 +1,6 @@
 //! Captures: the headers that simulated packets would have, in pcap files with nanosecond stamps.
 //!
-//! Node n has the address 10.0.0.0 + n + 1. Payloads count as zeros in checksums, and are cut off.
+//! Node n has the address 10.0.0.0 + n + 1. Payloads are zeros, and most are cut off.
 
 mod tcp;
 
@@ -29,6 +29,11 @@ pub(super) struct Capture {
     /// For each ping: how many requests have passed, and when the latest few thousand were sent.
     pings: BTreeMap<u32, (u16, std::collections::VecDeque<Time>)>,
     bytes: Vec<u8>,
+}
+
+/// The library's own message leaves out what the system said.
+fn with_cause(error: impl std::error::Error) -> io::Error {
+    io::Error::other(error.source().unwrap_or(&error).to_string())
 }
 
 fn address(node: NodeId) -> [u8; 4] {
@@ -77,10 +82,10 @@ impl Capture {
             datalink: DataLink::RAW,
             ts_resolution: PcapTsResolution::NanoSecond,
             endianness: pcap_file::Endianness::Little,
-            snaplen: 128,
+            snaplen: ZEROS.len() as u32,
             ..PcapHeader::default()
         };
-        let file = PcapWriter::with_header(file, header).map_err(io::Error::other)?;
+        let file = PcapWriter::with_header(file, header).map_err(with_cause)?;
         Ok(Self { file, connections: BTreeMap::new(), pings: BTreeMap::new(), bytes: Vec::new() })
     }
 
@@ -131,7 +136,8 @@ impl Capture {
         let (written, kept) = match (&packet.body, roce_headers(&packet.body, number)) {
             (_, Some(headers)) => {
                 let payload = [&headers, &payload[headers.len().min(payload.len())..]].concat();
-                (ip.udp(client, ROCE_PORT).write(&mut self.bytes, &payload), IP_AND_UDP + headers.len())
+                // Wireshark takes one that is cut off for malformed.
+                (ip.udp(client, ROCE_PORT).write(&mut self.bytes, &payload), usize::MAX)
             }
             (&Body::Datagram { sent }, _) if flow.is_some_and(|flow| flow.transport.is_two_way()) => {
                 let sequence = self.ping_number(number, sent);
@@ -157,10 +163,10 @@ impl Capture {
         let (stamp, kept) =
             (Duration::from_nanos(time.as_picos() / 1_000), &self.bytes[..kept.min(self.bytes.len())]);
         let packet = PcapPacket::new(stamp, self.bytes.len() as u32, kept).map_err(io::Error::other)?;
-        self.file.write_packet(&packet).map(drop).map_err(io::Error::other)
+        self.file.write_packet(&packet).map(drop).map_err(with_cause)
     }
 
     pub fn finish(&mut self) -> io::Result<()> {
-        self.file.flush().map_err(io::Error::other)
+        self.file.flush().map_err(with_cause)
     }
 }

@@ -13,6 +13,10 @@ const MOST_BARS: usize = 32;
 const PARTS: [(&str, &str); 3] =
     [("busy_s", "busy"), ("step_delay_s", "step delay"), ("guard_wait_s", "guard wait")];
 
+type Seconds = fn(&Moment) -> f64;
+/// Makes a line of one engine's moments.
+type Points = dyn Fn(&[&Moment]) -> Vec<(f64, f64)>;
+
 fn seconds(engine: &Value, key: &str) -> f64 {
     engine[key].as_f64().unwrap_or(0.0)
 }
@@ -64,7 +68,7 @@ pub(super) fn figures(facts: &Value) -> Vec<Markup> {
     }
     let moments =
         |engine: usize| Vec::from_iter(history.moments.iter().filter(|moment| moment.engine == engine));
-    let chart = |title: &str, y: Axis, points: &dyn Fn(&[&Moment]) -> Vec<(f64, f64)>| {
+    let chart = |title: &str, y: Axis, points: &Points| {
         let lines =
             busiest.iter().map(|&engine| Line::new(&format!("engine {engine}"), points(&moments(engine))));
         let mut chart = Chart::new(title, Axis::linear("wall time", Unit::Seconds), y, lines);
@@ -89,7 +93,7 @@ pub(super) fn figures(facts: &Value) -> Vec<Markup> {
     let progress =
         |moments: &[&Moment]| moments.iter().map(|moment| (moment.wall_s, moment.clock_s)).collect();
     figures.push(chart("Progress", Axis::linear("simulated time", Unit::Seconds), &progress));
-    let shares: [(_, fn(&Moment) -> f64); 3] = [
+    let shares: [(_, Seconds); 3] = [
         ("Busy", |moment| moment.busy_s),
         ("Step delay", |moment| moment.step_delay_s),
         ("Guard wait", |moment| moment.guard_wait_s),
@@ -97,12 +101,12 @@ pub(super) fn figures(facts: &Value) -> Vec<Markup> {
     let has_paused = engines.len() > 1 || engines.iter().any(|engine| seconds(engine, "step_delay_s") > 0.0);
     for (title, part) in shares.into_iter().filter(|_| has_paused) {
         let total = |moment: &Moment| moment.busy_s + moment.step_delay_s + moment.guard_wait_s;
-        let share = |pair: &[&Moment]| {
+        let share = move |pair: &[&Moment]| {
             Some(total(pair[1]) - total(pair[0]))
                 .filter(|&all| all > 0.0)
                 .map(|all| (pair[1].wall_s, (part(pair[1]) - part(pair[0])) / all))
         };
-        figures.push(chart(title, Axis::linear("share of wall time", Unit::Share), &|moments| {
+        figures.push(chart(title, Axis::linear("share of wall time", Unit::Share), &move |moments| {
             moments.windows(2).filter_map(share).collect()
         }));
     }

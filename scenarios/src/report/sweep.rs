@@ -3,7 +3,7 @@
 use super::chart::{Axis, Chart, Line, Point, colour};
 use super::ranking::{Bar, bars};
 use super::{MOST_ROWS, page, section, short, table};
-use crate::figures::{Unit, is_headline};
+use crate::figures::Unit;
 use crate::results::text::counted;
 use crate::sweep::table::{Estimate, Groups, State, Table};
 use crate::sweep::{MEANS, quantity};
@@ -34,16 +34,6 @@ fn numeric((index, (_, labels)): (usize, &&(String, Vec<String>))) -> Option<Num
     })
 }
 
-/// The values of some axes, in words.
-fn label(groups: &Groups, choices: &[usize], left_out: Option<usize>) -> String {
-    let values =
-        choices.iter().zip(&groups.axes).enumerate().filter(|(index, (_, axis))| {
-            Some(*index) != left_out && (axis.1.len() > 1 || choices.len() == 1)
-        });
-    Vec::from_iter(values.map(|(_, (&choice, axis))| axis.1[choice].as_str())).join(", ")
-}
-
-/// A figure's estimate for each group that has it.
 type Estimates<'a> = Vec<(&'a [usize], Estimate)>;
 
 fn against(name: &str, groups: &Groups, x: &Numeric, estimates: &Estimates) -> Markup {
@@ -56,7 +46,7 @@ fn against(name: &str, groups: &Groups, x: &Numeric, estimates: &Estimates) -> M
     let lines = lines.into_iter().map(|(others, mut points)| {
         points.sort_by(|a, b| a.x.total_cmp(&b.x));
         Line::new(
-            &label(groups, &others, Some(x.index)),
+            &groups.label(&others, Some(x.index)),
             points.iter().copied().step_by(points.len().div_ceil(MOST_POINTS)),
         )
     });
@@ -93,12 +83,14 @@ fn last_words(name: &str) -> String {
 
 fn ranked(name: &str, groups: &Groups, estimates: &Estimates) -> Markup {
     let (unit, mut estimates, count) = (Unit::of(name), estimates.clone(), estimates.len());
-    if count > MOST_BARS {
+    if count > MOST_COLUMNS {
         estimates.sort_by(|a, b| b.1.mean.total_cmp(&a.1.mean));
+    }
+    if count > MOST_BARS {
         estimates.drain(MOST_BARS / 2..count - MOST_BARS / 2);
     }
     let bar = |&(choices, Estimate { mean, margin, .. }): &(&[usize], Estimate)| Bar {
-        label: label(groups, choices, None),
+        label: groups.label(choices, None),
         parts: vec![(mean, colour(0))],
         whisker: margin.map(|margin| (mean - margin, mean + margin)),
         hover: shown(unit, mean, margin),
@@ -136,21 +128,9 @@ fn by_seed(table: &Table, figure: usize) -> Markup {
 pub(crate) fn of_sweep(sweep: &Table) -> String {
     let groups = sweep.groups();
     let x = groups.axes.iter().enumerate().filter_map(numeric).max_by_key(|axis| axis.values.len());
-    let varies = |&figure: &usize| {
-        let mut values = sweep.runs.iter().filter_map(|run| *run.figures.get(figure)?);
-        values.next().is_some_and(|first| values.any(|value| value != first))
-    };
-    // Short flows are what a fabric's congestion control is judged by.
-    let is_main = |name: &str| is_headline(name) || name.ends_with(".slowdown_by_size.10000.slowdown.p99");
-    let (mut varying, constant): (Vec<_>, Vec<_>) =
-        (0..sweep.figures.len()).filter(|&figure| is_main(&sweep.figures[figure])).partition(varies);
-    varying.sort_by_key(|&figure| !sweep.figures[figure].starts_with("traffic."));
+    let (varying, constant) = sweep.main_figures();
     let chart = |&figure: &usize| {
-        let estimates = groups
-            .members
-            .iter()
-            .filter_map(|(choices, runs)| Some((&choices[..], groups.estimate(runs, figure)?)))
-            .collect();
+        let estimates = groups.estimates(figure);
         match &x {
             _ if groups.axes.is_empty() => by_seed(sweep, figure),
             Some(x) => against(&sweep.figures[figure], &groups, x, &estimates),

@@ -37,5 +37,9 @@ pub(crate) fn read_run(path: &Path) -> Result<(RunSummary, Value), InputError> {
     if path.is_file() {
         return Ok((read_json(path)?, Value::Null));
     }
+    if path.join(crate::sweep::SWEEP).exists() {
+        let advice = "its report.html compares its runs, and with --keep each has a folder under runs/";
+        return Err(InputError::new(format!("{} holds a sweep and not a run; {advice}", path.display())));
+    }
     Ok((read_json(&path.join(folder::SUMMARY))?, read_json(&path.join(folder::RUN))?))
 }

@@ -66,10 +66,9 @@ fn range(document: &Document, place: Place) -> Result<Vec<Setting>, Fault> {
     let read = |part: Part<String>| {
         unit.parse(&document.read::<String>(part.place)?).map_err(|message| part.fault(message))
     };
-    let (first, step) = (
-        read(from)?,
-        step.map(read).transpose()?.or((unit == Unit::Plain && factor.is_none()).then_some(1.0)),
-    );
+    let first = read(from)?;
+    let is_whole = unit == Unit::Plain && first.fract() == 0.0 && last.fract() == 0.0;
+    let step = step.map(read).transpose()?.or((is_whole && factor.is_none()).then_some(1.0));
     let (count, value): (f64, Box<dyn Fn(f64) -> f64>) = match (step, factor) {
         (Some(step), None) if step > 0.0 && first <= last => ((last - first) / step, Box::new(move |index| first + step * index)),
         (None, Some(factor)) if factor > 1.0 && first > 0.0 && first <= last => {

@@ -6,6 +6,7 @@ pub(crate) mod table;
 
 pub(crate) use axes::{Values, check_shape, quantity};
 
+use crate::figures::is_count;
 use crate::results::FORMAT;
 use crate::{InputError, Registry, Scenario};
 use axes::Axis;
@@ -34,7 +35,26 @@ impl Sweep {
     }
 
     pub fn varies(&self, path: &str) -> bool {
-        self.axes.iter().any(|axis| axis.paths == path)
+        let covers = |swept: &str| {
+            path.strip_prefix(swept.trim()).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+        };
+        self.axes.iter().any(|axis| axis.paths.split(',').any(covers))
+    }
+
+    /// The first run, and those that differ from it in one of the first few values of one axis.
+    pub fn samples(&self) -> impl Iterator<Item = usize> {
+        let mut stride = self.len();
+        let others = self.axes.iter().flat_map(move |axis| {
+            stride /= axis.settings.len();
+            let values = if axis.paths == "seed" { 1 } else { axis.settings.len().min(8) };
+            (1..values).map(move |value| value * stride)
+        });
+        [0].into_iter().chain(others)
+    }
+
+    /// The scenario of a run.
+    pub fn scenario(&self, run: usize) -> Result<Scenario, InputError> {
+        self.sets(run).iter().try_fold(self.base.clone(), |scenario, set| scenario.set(set))
     }
 
     /// A run's value on each axis. The last changes fastest.
@@ -74,10 +94,8 @@ impl Sweep {
             });
         }
         let row = |(number, run): (usize, Option<&Finished>)| {
-            // A cause that a run's summary lacks has dropped nothing.
-            let mut values = Vec::from_iter(
-                figures.iter().map(|name| (run.is_some() && name.starts_with("drops.")).then_some(0.0)),
-            );
+            let mut values =
+                Vec::from_iter(figures.iter().map(|name| (run.is_some() && is_count(name)).then_some(0.0)));
             run.into_iter()
                 .flat_map(|run| &run.figures)
                 .for_each(|(name, value)| values[columns[name]] = Some(*value));

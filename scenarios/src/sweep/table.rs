@@ -1,6 +1,7 @@
 //! A sweep's figures: a row for each run, and means across seeds.
 
 use super::{MEANS, RUNS, SWEEP};
+use crate::figures::{Unit, is_headline};
 use crate::results::files::{cell, write_json};
 use crate::results::folder::{REPORT, replace_file};
 use serde::{Deserialize, Serialize};
@@ -58,7 +59,37 @@ pub(crate) struct Groups<'a> {
     quantiles: Vec<f64>,
 }
 
+/// A value without the keys that it has in common with the other values of its axis.
+fn distinct(value: &str, all: &[String]) -> String {
+    fn entries(map: &str) -> impl Iterator<Item = &str> {
+        map.strip_prefix('{')
+            .and_then(|map| map.strip_suffix('}'))
+            .into_iter()
+            .flat_map(|map| map.split(", "))
+    }
+    let own =
+        entries(value).filter(|&entry| !all.iter().all(|other| entries(other).any(|other| other == entry)));
+    Some(Vec::from_iter(own).join(", ")).filter(|own| !own.is_empty()).unwrap_or_else(|| value.to_owned())
+}
+
 impl Groups<'_> {
+    /// The values of the axes, but for one, in words.
+    pub fn label(&self, choices: &[usize], left_out: Option<usize>) -> String {
+        let values = choices.iter().zip(&self.axes).enumerate();
+        let values = values.filter(|(index, (_, axis))| {
+            Some(*index) != left_out && (axis.1.len() > 1 || choices.len() == 1)
+        });
+        Vec::from_iter(values.map(|(_, (&choice, axis))| distinct(&axis.1[choice], &axis.1))).join(", ")
+    }
+
+    /// A figure's estimate for each group that has it.
+    pub fn estimates(&self, figure: usize) -> Vec<(&[usize], Estimate)> {
+        self.members
+            .iter()
+            .filter_map(|(choices, runs)| Some((&choices[..], self.estimate(runs, figure)?)))
+            .collect()
+    }
+
     pub fn estimate(&self, runs: &[&Row], figure: usize) -> Option<Estimate> {
         let values = Vec::from_iter(runs.iter().filter_map(|run| *run.figures.get(figure)?));
         let (first, count) = (*values.first()?, values.len() as f64);
@@ -101,6 +132,35 @@ impl Table {
         };
         let quantiles = (0..=members.values().map(Vec::len).max().unwrap_or(0)).map(quantile).collect();
         Groups { axes: kept.iter().map(|&axis| &self.axes[axis]).collect(), members, quantiles }
+    }
+
+    /// The figures that say most: those that vary, with the traffics' first, and the others.
+    pub fn main_figures(&self) -> (Vec<usize>, Vec<usize>) {
+        let varies = |&figure: &usize| {
+            let mut values = self.runs.iter().filter_map(|run| *run.figures.get(figure)?);
+            values.next().is_some_and(|first| values.any(|value| value != first))
+        };
+        // Short flows are what a fabric's congestion control is judged by.
+        let is_main =
+            |name: &str| is_headline(name) || name.ends_with(".slowdown_by_size.10000.slowdown.p99");
+        let (mut varying, constant): (Vec<_>, Vec<_>) =
+            (0..self.figures.len()).filter(|&figure| is_main(&self.figures[figure])).partition(varies);
+        varying.sort_by_key(|&figure| !self.figures[figure].starts_with("traffic."));
+        (varying, constant)
+    }
+
+    /// For each main figure that varies, where its mean is lowest and highest.
+    pub fn extremes(&self) -> impl Iterator<Item = String> {
+        let groups = self.groups();
+        self.main_figures().0.into_iter().filter_map(move |figure| {
+            let (name, mut estimates) = (&self.figures[figure], groups.estimates(figure));
+            estimates.sort_by(|a, b| a.1.mean.total_cmp(&b.1.mean));
+            let [low, high] = [estimates.first()?, estimates.last()?].map(|(choices, it)| {
+                let (mean, label) = (Unit::of(name).show(it.mean), groups.label(choices, None));
+                if label.is_empty() { mean } else { format!("{mean} ({label})") }
+            });
+            Some(if low == high { format!("{name}: {low}") } else { format!("{name}: from {low} to {high}") })
+        })
     }
 
     fn write_runs(&self, to: &mut dyn io::Write) -> io::Result<()> {

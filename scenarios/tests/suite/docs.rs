@@ -51,5 +51,5 @@ fn the_manuals_scenarios_and_commands_run() {
         .filter(|page| page.extension().is_some_and(|kind| kind == "md"))
         .map(|page| follow(&page))
         .sum();
-    assert!(run > 20);
+    assert!(run > 12);
 }

@@ -89,6 +89,9 @@ fn the_route_command_shows_each_period() {
     );
     assert_eq!(sim(folder.path(), "route s.yaml s0 s3 --set events=").1.lines().count(), 2);
     assert_eq!(sim(folder.path(), "route s.yaml a s").0, 2);
+    let cut =
+        sim(folder.path(), "route s.yaml a b --set 'events=[{at: 1s, link: [a, s0], set: {up: false}}]'").1;
+    assert!(cut.ends_with("from 1.1s:\na  (its link is down)\n"), "{cut}");
 }
 
 #[test]

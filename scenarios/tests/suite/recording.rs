@@ -97,14 +97,15 @@ fn a_capture_has_each_packet_once_with_true_headers() {
 #[test]
 #[ignore = "needs tshark"]
 fn wireshark_finds_no_fault_in_a_capture() {
-    let (folder, _) = file("s.yaml", MIXED);
-    assert_eq!(sim(folder.path(), "run s.yaml --out .").0, 0);
-    let count = |filter: &str| {
+    let count = |text: &str, filter: &str| {
+        let (folder, _) = file("s.yaml", text);
+        assert_eq!(sim(folder.path(), "run s.yaml --out .").0, 0);
+        let capture = files_in(folder.path()).into_keys().find(|name| name.ends_with(".pcap")).unwrap();
         let mut tshark = Command::new("tshark");
         tshark.current_dir(&folder).args([
             "-n",
             "-r",
-            "bottleneck.pcap",
+            &capture,
             "-o",
             "ip.check_checksum:TRUE",
             "-Y",
@@ -114,7 +115,10 @@ fn wireshark_finds_no_fault_in_a_capture() {
         assert_eq!(status, 0, "{errors}");
         output.lines().count()
     };
-    assert_eq!((count("_ws.malformed || _ws.expert.severity == error"), count("icmp.resp_to")), (0, 3));
+    let (faults, roce) =
+        ("_ws.malformed || _ws.expert.severity == error", format!("{RACK}record: [{{pcap: [host1, hub]}}]"));
+    assert_eq!((count(MIXED, faults), count(MIXED, "icmp.resp_to")), (0, 3));
+    assert_eq!((count(&roce, faults), count(&roce, "infiniband")), (0, 400));
 }
 
 #[test]

@@ -43,7 +43,7 @@ const WIRE: &str = "rate: (1|7|10)Gbps, latency: (1us|1us|5us|300ns)(|||, loss: 
 const SWITCH: &str = "{buffer: 2MB(|, alpha: 0.01)(|, pfc: true|, pfc: {pause_above: 9kB})(|, trim: 3p)(|, ecn: false|, ecn: dcqcn_paper)}";
 const TRANSPORT: &str = "(type: tcp, cc: (reno|cubic|dctcp|bbr), min_rto: 100us(|, ack_every: 1|, pacing: true|, receive_window: 3p)|\
     type: roce, cc: (none|dcqcn|hpcc), timeout: 100us, recovery: (go_back_n|selective_repeat)(|, ack_class: 7)|type: ndp, timeout: 100us)";
-const TRAFFIC: &str = "(TRANSPORT, PAIRS, size: (1B|3kB|40kB)|TRANSPORT, PAIRS, size: 5kB, load: 5%, stop: 100us|\
+const TRAFFIC: &str = "(TRANSPORT, PAIRS, size: (1B|3kB|40kB)|TRANSPORT, from: all, to: all, pattern: random, size: 5kB, load: 5%, stop: 100us|\
     type: udp, PAIRS, rate: (100|900)Mbps, arrivals: (constant|poisson), count: 15|type: ping, PAIRS, every: 20us, count: 5|\
     type: on_off, PAIRS, rate: 500Mbps, on: 30us, off: 30us, stop: 200us|\
     type: request_response, PAIRS, request: 100B, response: 4kB, count: 3, min_rto: 100us|\
@@ -92,7 +92,10 @@ events: [(|{EVENT})]
 fn check(case: u64) -> bool {
     let stream = &mut Stream::from_hash(paceline::mix(case));
     let text = scenario(stream);
-    let Ok(first) = try_build_with(&Registry::new(), &text, &[]) else { return false };
+    let Ok(first) = try_build_with(&Registry::new(), &text, &[]).inspect_err(|error| println!("{error}"))
+    else {
+        return false;
+    };
     let (nodes, engines) = (first.network().topology().nodes().len(), 2 + stream.below(4) as usize);
     let engine_of = (0..nodes).map(|_| stream.below(engines as u64) as u16).collect();
     let placed =

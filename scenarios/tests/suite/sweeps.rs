@@ -106,3 +106,33 @@ fn a_changed_scenario_or_input_is_noticed() {
     assert_eq!(sweep("--replace").0, 0);
     assert_eq!(column(folder, "traffic.t.delivered_bytes"), ["2000", "2000"]);
 }
+
+#[test]
+fn a_sweep_says_where_its_figures_are_lowest_and_highest() {
+    let (folder, _) = file("s.yaml", format!("{PAIR}sweep: {{links.wire.latency: [5ms, 1ms, 9ms]}}"));
+    let printed = sim(folder.path(), "sweep s.yaml --out out").1;
+    assert!(printed.contains("end_time_s: from 2 ms (1ms) to 10 ms (9ms)"), "{printed}");
+}
+
+#[test]
+fn a_count_that_a_run_lacks_is_zero() {
+    let (folder, _) = file("s.yaml", format!("{RACK}sweep: {{traffic.t.size: [1kB, 2kB]}}"));
+    sim(folder.path(), "sweep s.yaml --out out");
+    assert_eq!(column(folder.path(), "traffic.t.slowdown_by_size.1000.flows"), ["15", "0"]);
+    assert_eq!(column(folder.path(), "traffic.t.slowdown_by_size.1000.slowdown.max")[1], "");
+}
+
+#[test]
+fn mistakes_in_a_sweep_are_found_before_it_runs() {
+    let (folder, _) = file("s.yaml", format!("{PAIR}sweep: {{links.wire.queue: [fifo, red]}}"));
+    let cases = [
+        ("check s.yaml --set 'sweep={links.wyre.rate: [1Mbps]}'", "did you mean `wire`?"),
+        ("check s.yaml --set 'sweep={links.wire.queue: [fifo, rde], seed: [1, 2]}'", "did you mean `red`?"),
+        ("check s.yaml --set 'sweep={links.wire.loss: {from: 0.1, to: 0.3}}'", "by a `step`"),
+        ("sweep s.yaml --out out --set links.wire.queue.limit=5p", "the sweep would replace"),
+    ];
+    for (arguments, cause) in cases {
+        let (status, _, errors) = sim(folder.path(), arguments);
+        assert!(status == 2 && errors.contains(cause), "{errors}");
+    }
+}

@@ -15,7 +15,7 @@ use crate::{Body, Io, Parcel};
 use paceline_core::{Stream, Time};
 use std::collections::VecDeque;
 use std::sync::Arc;
-use timeouts::{Probe, Waiting};
+use timeouts::{PROBE_MARGIN, Probe, Waiting};
 
 /// What a stream of several messages needs.
 #[derive(Default)]
@@ -37,8 +37,8 @@ pub(crate) struct Sender {
     recovery: Recovery,
     sampler: Option<Box<Sampler>>,
 
-    /// When the first SYN was sent.
-    opened: Option<Time>,
+    /// When the first SYN was sent; [`Time::NEVER`] before that.
+    opened: Time,
     established: bool,
     /// How many bytes have been sent for the first time.
     sent_bytes: u64,
@@ -71,11 +71,11 @@ impl Sender {
             stream,
             window: Window { size, threshold: u64::MAX, segment: settings.mss.0, pacing: None },
             board: Scoreboard::new(settings.mss.0 as u16),
-            rtt: Rtt::new(settings.min_rto),
+            rtt: Rtt::default(),
             rack: Rack::default(),
             recovery: Recovery::default(),
             sampler: tcp.0.needs.delivery_rate.then(Box::default),
-            opened: None,
+            opened: Time::NEVER,
             established: false,
             sent_bytes: 0,
             written: 0,
@@ -124,6 +124,11 @@ impl Sender {
         self.has_unsent().then_some(earlier.unwrap_or(self.written))
     }
 
+    #[inline]
+    fn timeout(&self) -> Time {
+        self.rtt.timeout(self.tcp.0.settings.min_rto, self.timeouts)
+    }
+
     pub fn is_established(&self) -> bool {
         self.established
     }
@@ -150,10 +155,12 @@ impl Sender {
     }
 
     fn send_syn(&mut self, io: &mut Io) {
-        let opened = *self.opened.get_or_insert(io.now());
-        io.send_or_hold(Body::Syn { sent: io.now(), opened }, HEADERS);
+        self.opened = self.opened.min(io.now());
+        io.send_or_hold(Body::Syn { sent: io.now(), opened: self.opened }, HEADERS);
         self.waiting = Waiting::Timeout;
-        io.set_timer(LOSS_TIMER, io.now() + self.rtt.timeout(self.timeouts));
+        // Only an earlier time costs a timer another event, so it is first set to as early as a probe could be.
+        io.set_timer(LOSS_TIMER, io.now() + PROBE_MARGIN);
+        io.set_timer(LOSS_TIMER, io.now() + self.timeout());
     }
 
     #[inline(always)]

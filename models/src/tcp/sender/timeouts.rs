@@ -7,7 +7,7 @@ use crate::tcp::{ACK_DELAY, LOSS_TIMER};
 use paceline_core::Time;
 
 /// Added to a probe's timeout, as in Linux: on a fast path, a new queue can double the round trip.
-const PROBE_MARGIN: Time = Time::from_millis(2);
+pub(super) const PROBE_MARGIN: Time = Time::from_millis(2);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Waiting {
@@ -31,7 +31,7 @@ impl Sender {
             self.waiting = Waiting::Nothing;
             return io.cancel_timer(LOSS_TIMER);
         }
-        let (now, timeout) = (io.now(), self.rtt.timeout(self.timeouts));
+        let (now, timeout) = (io.now(), self.timeout());
         // RFC 8985 section 7.2.
         let may_probe =
             self.probe.is_none() && !self.recovery.has_loss() && self.board.selectively_acked == 0;
