@@ -3,6 +3,7 @@
 use paceline_core::{NodeId, Placement, Side, Time, Topology, clusters};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::sync::Mutex;
 
 /// How much heavier than need be the heaviest engine may get, for the sake of a longer lookahead.
 const IMBALANCE: f64 = 1.05;
@@ -10,7 +11,8 @@ const IMBALANCE: f64 = 1.05;
 /// Nodes move only if that takes the heaviest engine's load below this share of what it is.
 const WORTH_MOVING: f64 = 0.9;
 /// A node with one link stays with its neighbour while the two are less than an engine's load over this.
-const FINENESS: u64 = 16;
+const FINENESS: u64 = 4;
+const MANY_PIECES: usize = 4;
 
 /// A partition for so many engines. It never cuts a very short link, unless pins demand it.
 pub fn partition(topology: &Topology, engines: usize) -> Placement {
@@ -47,13 +49,7 @@ fn by_weight(topology: &Topology, engines: usize, weights: &[u64]) -> Placement 
     let Placement { mut engine_of, step, .. } = Placement::single(topology);
     let pieces = coarsest_pieces(topology, engines, step, weights);
     let (graph, mut engine_of_piece) = (pieces.graph(topology), vec![0; pieces.weights.len()]);
-    divide(
-        &graph,
-        &pieces.weights,
-        (0..graph.len() as u32).collect(),
-        0..engines as u16,
-        &mut engine_of_piece,
-    );
+    divide(&graph, &pieces, (0..graph.len() as u32).collect(), 0..engines as u16, &mut engine_of_piece);
     follow_pins(topology, &pieces, engines, &mut engine_of_piece);
     topology.nodes().for_each(|node| engine_of[node.index()] = engine_of_piece[pieces.of(node)]);
     topology.pins().iter().for_each(|&(node, engine)| engine_of[node.index()] = (engine % engines) as u16);
@@ -64,6 +60,8 @@ fn by_weight(topology: &Topology, engines: usize, weights: &[u64]) -> Placement 
 struct Pieces {
     piece_of: Vec<u32>,
     weights: Vec<u64>,
+    /// Whether each has a node with one link.
+    has_leaf: Vec<bool>,
 }
 
 impl Pieces {
@@ -91,7 +89,12 @@ impl Pieces {
                 weights.len() as u32 - 1
             })
         };
-        Self { piece_of: leaders.iter().map(number).collect(), weights }
+        let (piece_of, mut has_leaf) =
+            (Vec::from_iter(leaders.iter().map(number)), vec![false; weights.len()]);
+        for leaf in topology.nodes().filter(|&node| topology.degree(node) == 1) {
+            has_leaf[piece_of[leaf.index()] as usize] = true;
+        }
+        Self { piece_of, weights, has_leaf }
     }
 
     fn of(&self, node: NodeId) -> usize {
@@ -146,7 +149,7 @@ fn coarsest_pieces(topology: &Topology, engines: usize, step: Time, weights: &[u
 /// Spreads `members`, which are in ascending order, over `engines` by halving again and again.
 fn divide(
     graph: &[Vec<u32>],
-    weights: &[u64],
+    pieces: &Pieces,
     members: Vec<u32>,
     engines: std::ops::Range<u16>,
     engine_of: &mut [u16],
@@ -159,19 +162,19 @@ fn divide(
     }
     let middle = engines.start + engines.len() as u16 / 2;
     let share = f32::from(middle - engines.start) / engines.len() as f32;
-    let in_first =
-        least_cut(graph, weights, &members, share).unwrap_or_else(|| in_order(weights, &members, share));
+    let in_first = least_cut(graph, pieces, &members, share)
+        .unwrap_or_else(|| in_order(&pieces.weights, &members, share));
     let half = |wanted: bool| {
         members.iter().zip(&in_first).filter(|pair| *pair.1 == wanted).map(|pair| *pair.0).collect()
     };
-    divide(graph, weights, half(true), engines.start..middle, engine_of);
-    divide(graph, weights, half(false), middle..engines.end, engine_of);
+    divide(graph, pieces, half(true), engines.start..middle, engine_of);
+    divide(graph, pieces, half(false), middle..engines.end, engine_of);
 }
 
 /// Whether each member is in the first `share` of the weight, by METIS, if it finds a useful cut.
 ///
 /// METIS is only ever asked for two parts: with more it may print to standard output.
-fn least_cut(graph: &[Vec<u32>], weights: &[u64], members: &[u32], share: f32) -> Option<Vec<bool>> {
+fn least_cut(graph: &[Vec<u32>], pieces: &Pieces, members: &[u32], share: f32) -> Option<Vec<bool>> {
     let (mut starts, mut neighbours, mut links) = (vec![0], Vec::new(), Vec::new());
     for &member in members {
         for run in graph[member as usize].chunk_by(|a, b| a == b) {
@@ -185,9 +188,20 @@ fn least_cut(graph: &[Vec<u32>], weights: &[u64], members: &[u32], share: f32) -
     if neighbours.is_empty() {
         return None;
     }
-    let weights: Vec<_> = members.iter().map(|&member| weights[member as usize] as metis::Idx).collect();
-    let (shares, mut parts) = ([share, 1.0 - share], vec![0; members.len()]);
-    let graph = metis::Graph::new(1, 2, &starts, &neighbours).ok()?;
+    // Hosts and the switches above them are busy at different times, so where both are many, each is shared out evenly.
+    let outer = members.iter().filter(|&&member| pieces.has_leaf[member as usize]).count();
+    let kinds = if outer.min(members.len() - outer) >= MANY_PIECES { 2 } else { 1 };
+    let mut weights = vec![0; kinds * members.len()];
+    for (own, &member) in weights.chunks_mut(kinds).zip(members) {
+        own[usize::from(pieces.has_leaf[member as usize]) % kinds] =
+            pieces.weights[member as usize] as metis::Idx;
+    }
+    let (shares, mut parts) =
+        ([vec![share; kinds], vec![1.0 - share; kinds]].concat(), vec![0; members.len()]);
+    // METIS draws from one generator for the whole process, so two calls at once would disturb each other.
+    static TURN: Mutex<()> = Mutex::new(());
+    let _turn = TURN.lock();
+    let graph = metis::Graph::new(kinds as metis::Idx, 2, &starts, &neighbours).ok()?;
     graph.set_vwgt(&weights).set_adjwgt(&links).set_tpwgts(&shares).part_recursive(&mut parts).ok()?;
     (parts.contains(&0) && parts.contains(&1)).then(|| parts.iter().map(|&part| part == 0).collect())
 }

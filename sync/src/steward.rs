@@ -11,6 +11,8 @@ use std::time::Duration;
 const WORK_PER_HANDOFF: Duration = Duration::from_micros(10);
 /// For how long reports are gathered for one verdict.
 const SHORTEST_WINDOW: Duration = Duration::from_millis(15);
+/// In a large network, one step may keep to one tier.
+const FEWEST_STEPS: u64 = 4;
 /// An engine that is this much busier than the mean holds the others back.
 const IMBALANCE: f64 = 1.15;
 const MOST_DOUBLINGS: u32 = 8;
@@ -97,7 +99,7 @@ impl Steward {
             (share.events + report.events - events, share.steps + report.steps - steps);
         // A first split need not wait long, as the engines are seen to pay or not soon after.
         let (period, length) = (share.period, if is_alone { SHORTEST_WINDOW / 5 } else { SHORTEST_WINDOW });
-        if period < length {
+        if period < length || share.steps < FEWEST_STEPS {
             return None;
         }
         self.age += period;

@@ -112,7 +112,9 @@ impl Worker<'_, '_> {
             }
             let Some(limit) = self.pass_guard(&mut batches)? else { return Ok(()) };
             steps = self.run_steps(limit, &mut batches)?;
-            if self.mark - period_start >= period {
+            let is_between_steps =
+                || self.engine.next_step().is_none_or(|next| self.shift.step * next >= self.engine.reached());
+            if self.mark - period_start >= period && is_between_steps() {
                 self.stats.reports += 1;
                 let report = Report {
                     engine: self.index,

@@ -95,6 +95,12 @@ fn the_route_command_shows_each_period() {
 }
 
 #[test]
+fn the_outcome_says_which_nodes_are_down() {
+    let outcome = run(PAIR, &["events=[{at: 1ms, node: b, set: {up: false}}]"]).outcome;
+    assert_eq!([0, 1].map(|node| outcome.is_down(paceline::NodeId(node))), [false, true]);
+}
+
+#[test]
 fn patterns_of_loss_have_their_rates() {
     let lost = |loss: &str| {
         run(PAIR, &["traffic.t.count=100000", &format!("links.wire.loss={loss}")]).summary.packets.dropped
