@@ -52,6 +52,8 @@ impl Clone for Item {
 #[derive(Clone)]
 pub(crate) struct Document {
     items: Vec<Item>,
+    /// The length of all keys and texts.
+    text_bytes: u64,
     file: Source,
     /// Each `--set`, with the first place that it made.
     sets: Vec<(Place, String)>,
@@ -60,8 +62,12 @@ pub(crate) struct Document {
 impl Document {
     pub const ROOT: Place = Place(0);
 
+    fn empty(file: Source) -> Self {
+        Self { items: Vec::new(), text_bytes: 0, file, sets: Vec::new() }
+    }
+
     pub fn parse(file: Source) -> Result<Self, InputError> {
-        let mut document = Self { items: Vec::new(), file: file.clone(), sets: Vec::new() };
+        let mut document = Self::empty(file.clone());
         document.append_yaml(file.text()).map_err(|error| file.error_at(error.offset, error.message))?;
         Ok(document)
     }

@@ -41,6 +41,7 @@ impl Document {
     /// Adds the values of a YAML text, and returns the place of the outermost.
     pub(super) fn append_yaml(&mut self, text: &str) -> Result<Place, YamlError> {
         refuse_deep_brackets(text)?;
+        refuse_many_values(text)?;
         let yaml = || serde_yaml::Deserializer::from_str(text);
         let root = Builder { document: self, fail_at: None, taken_keys: None }.deserialize(yaml())?;
         let added = root.0..self.items.len() as u32;
@@ -97,9 +98,29 @@ fn refuse_deep_brackets(text: &str) -> Result<(), YamlError> {
     too_deep.map_or(Ok(()), |offset| Err(YamlError { offset, message: message() }))
 }
 
+/// The YAML parser holds all values, at 100 bytes each, before it hands over the first. So they are counted roughly here.
+fn refuse_many_values(text: &str) -> Result<(), YamlError> {
+    let (mut count, mut offset) = (0, 0);
+    for line in text.split_inclusive('\n') {
+        for part in line.split('#').next().unwrap_or_default().split_inclusive([',', ':', '[', '{']) {
+            let is_value = part.ends_with(['[', '{'])
+                || part.contains(|c: char| !c.is_whitespace() && !",]}".contains(c));
+            count += part.matches("- ").count().max(is_value.into());
+            if count > limits::SCENARIO_VALUES {
+                return Err(YamlError {
+                    offset,
+                    message: format!("the file has more than {} values", limits::SCENARIO_VALUES),
+                });
+            }
+        }
+        offset += line.len();
+    }
+    Ok(())
+}
+
 /// Where in `text` the value at a place begins.
 pub(super) fn offset_of(text: &str, place: Place) -> usize {
-    let mut scratch = Document { items: Vec::new(), file: crate::Source::new("", ""), sets: Vec::new() };
+    let mut scratch = Document::empty(crate::Source::new("", ""));
     let builder = Builder { document: &mut scratch, fail_at: Some(place), taken_keys: None };
     builder
         .deserialize(serde_yaml::Deserializer::from_str(text))
@@ -161,6 +182,13 @@ impl<'de> Visitor<'de> for Builder<'_> {
     fn visit_str<E: de::Error>(mut self, text: &str) -> Result<Place, E> {
         if self.taken_keys.as_mut().is_some_and(|taken| !taken.insert(text.to_owned())) {
             return Err(refuse(format_args!("duplicate key `{text}`")));
+        }
+        self.document.text_bytes += text.len() as u64;
+        if self.document.text_bytes > limits::DATA_FILE_BYTES {
+            return Err(refuse(format_args!(
+                "with its aliases, the file is larger than the limit of {} MiB",
+                limits::DATA_FILE_BYTES >> 20
+            )));
         }
         self.add(Value::Scalar(Scalar::Text, text.into()))
     }

@@ -71,3 +71,19 @@ fn a_scenario_that_cannot_fit_is_refused_with_an_estimate() {
         assert!(status == 2 && errors.contains("of memory, and there is 1.02GB"), "{errors}");
     }
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn too_many_values_are_refused_within_a_gigabyte() {
+    let long_aliases = format!("x-a: &a {}\nx-b: [{}]", "x".repeat(1_000_000), "*a,".repeat(2_000));
+    for text in [format!("x-a: [{}]", "1,".repeat(9_000_000)), "- ".repeat(5_000_000), long_aliases] {
+        let (status, _, errors) = limited(file("s.yaml", text).0.path(), "ulimit -v 1000000", "run s.yaml");
+        assert!(
+            status == 2
+                && ["more than 4000000 values", "limit of 128 MiB"]
+                    .iter()
+                    .any(|cause| errors.contains(cause)),
+            "{errors}"
+        );
+    }
+}
