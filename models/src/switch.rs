@@ -4,7 +4,7 @@ use crate::plan::Plan;
 use crate::rdma::NDP_HEADERS;
 use crate::routing::{Balance, Balancer, Ecmp, Rule};
 use crate::{Body, Packet};
-use paceline_core::{Bytes, Context, Hop, Node, NodeId, Port};
+use paceline_core::{Bytes, Context, Hop, Node, NodeId, Port, Time};
 use std::sync::Arc;
 
 pub(crate) const NO_ROUTE: &str = "no_route";
@@ -32,6 +32,14 @@ impl Switch {
         let (rule, chores) = (plan.routes.rule(node).filter(|_| plan.balance == Balance::Flow), plan.chores);
         *self = Self { rule, plan: Some(plan), ecmp: Ecmp::at(node), chores, balancer: Balancer::default() };
     }
+
+    /// A packet's port, if a rule or the memory of its flow gives it.
+    #[inline(always)]
+    fn known_port(&self, packet: &Packet, now: Time) -> Option<Port> {
+        let Some(rule) = &self.rule else { return self.balancer.recall((packet.to, packet.entropy), now) };
+        let (first, count) = rule.ports_to(packet.to);
+        (count > 0).then(|| Port(first + self.ecmp.pick(packet.to, packet.entropy, count)))
+    }
 }
 
 impl Node for Switch {
@@ -39,17 +47,16 @@ impl Node for Switch {
 
     #[inline(always)]
     fn on_message(&mut self, packet: Packet, cx: &mut Context<Self>) {
-        let port = match (&self.rule, &self.plan) {
-            (Some(rule), _) => {
-                let (first, count) = rule.ports_to(packet.to);
-                (count > 0).then(|| Port(first + self.ecmp.pick(packet.to, packet.entropy, count)))
-            }
-            (None, Some(plan)) => {
-                self.balancer.pick(plan.balance, &*plan.routes, (packet.to, packet.entropy), cx)
-            }
-            (None, None) => None,
-        };
+        let port = self.known_port(&packet, cx.now()).or_else(|| {
+            let plan = self.plan.as_ref()?;
+            self.balancer.pick(plan.balance, &*plan.routes, (packet.to, packet.entropy), cx)
+        });
         forward(port, packet, self.chores, cx);
+    }
+
+    #[inline(always)]
+    fn transit(&self, packet: &Packet, now: Time) -> Option<Port> {
+        self.known_port(packet, now).filter(|_| !(self.chores.counting_hops | self.chores.telemetry))
     }
 
     fn recover(&mut self, crashed: Self) {

@@ -28,6 +28,11 @@ impl Imminent {
     }
 
     #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.heap.is_empty()
+    }
+
+    #[inline(always)]
     pub fn comes_before(&self, key: &Key) -> bool {
         self.heap.peek().is_some_and(|Reverse((first, ..))| *first < key.turn())
     }

@@ -13,6 +13,8 @@ use std::ops::Range;
 pub(crate) const CHUNK: usize = 64;
 const DIGIT_BITS: u32 = 8;
 const SLOTS: usize = 1 << DIGIT_BITS;
+/// From one block's chains to the next's. A power of two would put them all in the same few sets of the cache.
+const STRIDE: usize = SLOTS + 40;
 const LEVELS: usize = (u64::BITS / DIGIT_BITS) as usize;
 
 #[derive(Clone, Copy, Default)]
@@ -101,7 +103,7 @@ impl Calendar {
         Self {
             arena,
             cursor: 0,
-            near: vec![Chain::default(); SLOTS * blocks],
+            near: vec![Chain::default(); STRIDE * blocks],
             near_blocks: Box::new([const { Vec::new() }; SLOTS]),
             far: vec![(Chain::default(), u64::MAX); SLOTS * LEVELS],
             occupied: Default::default(),
@@ -126,7 +128,7 @@ impl Calendar {
     /// Makes room for an event in one of those slots.
     #[inline(always)]
     pub fn reserve_near(&mut self, slot: usize, block: u16) -> usize {
-        let chain = &mut self.near[usize::from(block) * SLOTS + slot];
+        let chain = &mut self.near[usize::from(block) * STRIDE + slot];
         let place = chain.tail as usize;
         if place.is_multiple_of(CHUNK) {
             return self.extend_near(slot, block);
@@ -138,7 +140,7 @@ impl Calendar {
 
     #[inline(never)]
     fn extend_near(&mut self, slot: usize, block: u16) -> usize {
-        let chain = &mut self.near[usize::from(block) * SLOTS + slot];
+        let chain = &mut self.near[usize::from(block) * STRIDE + slot];
         if chain.tail == 0 {
             self.near_blocks[slot].push(block);
             self.occupied[0][slot / 64] |= 1 << (slot % 64);
@@ -211,7 +213,7 @@ impl Calendar {
     pub fn take_bucket(&mut self, bucket: &mut Bucket) -> Option<u16> {
         let slot = self.cursor as usize % SLOTS;
         let block = self.near_blocks[slot].pop()?;
-        let chain = mem::take(&mut self.near[usize::from(block) * SLOTS + slot]);
+        let chain = mem::take(&mut self.near[usize::from(block) * STRIDE + slot]);
         self.arena.list(chain, bucket);
         Some(block)
     }

@@ -70,5 +70,5 @@ fn ports(world: &World, probes: &Probes, node: NodeId, own: u64) -> Ports {
         let headrooms = settings.map_or(Vec::new(), |settings| settings.headrooms(topology, node));
         Box::new(Buffer::new(settings, headrooms, &mut each, Stream::named(own, &["buffer"])))
     });
-    Ports { each, buffer }
+    Ports::new(each, buffer)
 }

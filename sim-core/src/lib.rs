@@ -36,6 +36,7 @@ mod simulation;
 mod test_bench;
 mod timers;
 mod topology;
+mod transit;
 mod units;
 mod wire_format;
 

@@ -6,7 +6,7 @@ use crate::kernel::Kernel;
 use crate::payload::prefetch;
 use crate::resident::NodeState;
 use crate::wire_format::Codec;
-use crate::{Bytes, Context, Hop, Invalid, Port, Timer};
+use crate::{Bytes, Context, Hop, Invalid, Port, Time, Timer};
 use serde::{Serialize, de::DeserializeOwned};
 use std::any::{Any, type_name};
 
@@ -45,6 +45,11 @@ pub trait Node: Send + Sized + 'static {
 
     /// Writes a port's telemetry into a message that was passed to [`Context::forward_stamped`].
     fn stamp(_message: &mut Self::Message, _hop: Hop) {}
+
+    /// The port, if all that `on_message` would do is [forward](Context::forward) this message as it is. It saves time.
+    fn transit(&self, _message: &Self::Message, _now: Time) -> Option<Port> {
+        None
+    }
 
     /// Checks the parameters, once they have been read from a scenario.
     fn check(&self) -> Result<(), Invalid> {
@@ -86,6 +91,9 @@ pub(crate) trait Driven: Any + Send {
 
 impl<N: Node> Driven for N {
     fn deliver(&mut self, mut place: usize, agenda: &mut Agenda, state: &mut NodeState, kernel: &mut Kernel) {
+        if crate::transit::pass_on(self, place, agenda, state, kernel) {
+            return;
+        }
         kernel.holding = kernel.origin.is_packet();
         let (id, keys) = (state.id, &agenda.keys[..]);
         loop {

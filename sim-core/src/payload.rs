@@ -25,11 +25,17 @@ impl<T: 'static> KindOf<T> {
         id: TypeId::of::<T>(),
         // SAFETY: the caller promises what `read` needs.
         drop: |space| drop(unsafe { Self::read(space) }),
-        // SAFETY: the caller promises that `fill` wrote a `T`, or a box of one if it does not fit.
-        as_any: |space| unsafe {
-            if Self::FITS { &*space.as_ptr().cast::<T>() } else { &**space.as_ptr().cast::<Box<T>>() }
-        },
+        // SAFETY: the caller promises what `borrow` needs.
+        as_any: |space| unsafe { Self::borrow(space) },
     };
+
+    /// # Safety
+    /// `space` was filled by `Payload::fill::<T>`.
+    #[inline(always)]
+    unsafe fn borrow(space: &Space) -> &T {
+        // SAFETY: `fill` wrote a `T` if it fits and a `Box<T>` if not, both properly aligned.
+        unsafe { if Self::FITS { &*space.as_ptr().cast::<T>() } else { &*space.as_ptr().cast::<Box<T>>() } }
+    }
 
     /// # Safety
     /// `space` was filled by `Payload::fill::<T>`, and is not read again.
@@ -101,6 +107,12 @@ impl Payload {
     pub fn as_any(&self) -> Option<&dyn Any> {
         // SAFETY: by the invariant.
         self.kind.map(|kind| unsafe { (kind.as_any)(&self.space) })
+    }
+
+    #[inline(always)]
+    pub fn get<T: 'static>(&self) -> Option<&T> {
+        // SAFETY: the kind is that of `T`.
+        self.holds::<T>().then(|| unsafe { KindOf::<T>::borrow(&self.space) })
     }
 
     #[inline]

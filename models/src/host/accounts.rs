@@ -67,7 +67,7 @@ impl Io<'_, '_> {
     }
 
     /// Adds to the traffic's `rtt_s`.
-    #[inline]
+    #[inline(always)]
     pub fn record_rtt(&mut self, rtt: Time) {
         self.report(Gauge::Rtt, rtt.as_picos());
         if let Some(group) = self.stack.plan.groups.get(self.binding.group as usize) {

@@ -23,6 +23,11 @@ const FLOWLET_ENTRIES: usize = 4_096;
 /// A remembered port has so many bits, under its flow's destination and entropy.
 const PORT_BITS: u32 = 21;
 
+#[inline(always)]
+fn key((to, entropy): (NodeId, u16)) -> u64 {
+    (u64::from(to.0) << 16 | u64::from(entropy)) + 1
+}
+
 #[derive(Default)]
 pub(crate) struct Balancer {
     /// The ports that recent flows took, as routes take several loads to follow.
@@ -46,13 +51,15 @@ impl Balancer {
         if balance != Balance::Flow {
             return self.spread(balance, routes.next_hops(cx.id(), to, cx.now()), (to, entropy), cx);
         }
-        let key = (u64::from(to.0) << 16 | u64::from(entropy)) + 1;
-        match self.recent.get(self.place(key)) {
-            Some(entry) if entry >> PORT_BITS == key && cx.now() < self.recent_until => {
-                Some(Port(*entry as u32 % (1 << PORT_BITS)))
-            }
-            _ => self.look_up(routes, key, (to, entropy), cx),
-        }
+        self.recall((to, entropy), cx.now()).or_else(|| self.look_up(routes, (to, entropy), cx))
+    }
+
+    /// The port that a flow has lately been given, if that still holds.
+    #[inline(always)]
+    pub fn recall(&self, flow: (NodeId, u16), now: Time) -> Option<Port> {
+        let entry = self.recent.get(self.place(key(flow)))?;
+        (entry >> PORT_BITS == key(flow) && now < self.recent_until)
+            .then_some(Port(*entry as u32 % (1 << PORT_BITS)))
     }
 
     #[inline(always)]
@@ -64,7 +71,6 @@ impl Balancer {
     fn look_up<N: Node>(
         &mut self,
         routes: &dyn Routes,
-        key: u64,
         (to, entropy): (NodeId, u16),
         cx: &Context<N>,
     ) -> Option<Port> {
@@ -76,6 +82,7 @@ impl Balancer {
                 .unwrap_or(Time::NEVER);
             self.recent = vec![0; (16 * cx.link_count() as usize).next_power_of_two().min(1_024)];
         }
+        let key = key((to, entropy));
         let (port, place) = (choose(routes, cx.id(), to, entropy, cx.now())?, self.place(key));
         if port.0 < 1 << PORT_BITS && routes.holds_between_changes() {
             self.recent[place] = key << PORT_BITS | u64::from(port.0);

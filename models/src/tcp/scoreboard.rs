@@ -125,21 +125,20 @@ impl Scoreboard {
     #[inline(always)]
     pub fn on_send(&mut self, Piece { number, end, length }: Piece, time: Time) {
         self.transmissions = self.transmissions.wrapping_add(1);
-        let sent = Sent {
-            time,
-            order: self.transmissions,
-            length,
-            again: number < self.next(),
-            fate: Fate::InFlight,
-        };
         self.in_flight += u64::from(length);
-        if sent.again {
-            return self.on_resend(number, sent);
+        if number < self.next() {
+            return self.on_resend(number, time);
         }
         if self.segments.back().is_some_and(|last| last.length != self.mss) {
             self.note_start(number, end - u64::from(length));
         }
-        self.segments.push_back(sent);
+        self.segments.push_back(Sent {
+            time,
+            order: self.transmissions,
+            length,
+            again: false,
+            fate: Fate::InFlight,
+        });
     }
 
     #[inline(never)]
@@ -150,13 +149,13 @@ impl Scoreboard {
     }
 
     #[inline(never)]
-    fn on_resend(&mut self, number: u64, sent: Sent) {
+    fn on_resend(&mut self, number: u64, time: Time) {
         let entry = &mut self.segments[(number - self.first) as usize];
         // A probe repeats a segment that is not taken for lost, which must not be counted twice.
         let fate = if entry.fate == Fate::Lost { Fate::InFlight } else { entry.fate };
-        self.in_flight -= if entry.fate == Fate::Lost { 0 } else { sent.length.into() };
-        *entry = Sent { fate, ..sent };
-        self.irregular.get_or_insert_default().resent.push_back((number, sent.order));
+        self.in_flight -= if entry.fate == Fate::Lost { 0 } else { entry.length.into() };
+        *entry = Sent { time, order: self.transmissions, again: true, fate, ..*entry };
+        self.irregular.get_or_insert_default().resent.push_back((number, self.transmissions));
     }
 
     /// Applies an acknowledgement, and calls `arrived` for each segment that it newly covers.

@@ -64,6 +64,14 @@ impl Outlet {
         }
     }
 
+    /// The same for the message of the event at a place of the calendar.
+    #[inline(always)]
+    pub fn send_on(&mut self, start: Time, envelope: Envelope, place: usize, kernel: &mut Kernel) {
+        let finish = self.occupy(start, envelope);
+        let payload = &mut kernel.calendar.event(place).payload.detach();
+        self.send_stored((start, finish, kernel.now), (envelope, payload), None, kernel);
+    }
+
     /// Sends a packet that has the wire for a period. The node has already got as far as `present`.
     #[inline(always)]
     pub fn send_stored(

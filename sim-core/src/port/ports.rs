@@ -9,9 +9,14 @@ pub(crate) struct Ports {
     pub each: Box<[PortState]>,
     /// It is there if any port is classed.
     pub buffer: Option<Box<Buffer>>,
+    pub are_planned: bool,
 }
 
 impl Ports {
+    pub fn new(each: Box<[PortState]>, buffer: Option<Box<Buffer>>) -> Self {
+        Self { are_planned: each.iter().all(|port| matches!(port.gate, Gate::Planned(_))), each, buffer }
+    }
+
     /// Must be called, with their node as the running one, whenever nodes have been put on engines.
     pub fn move_in(&mut self, kernel: &mut Kernel) {
         for PortState { outlet, gate } in &mut self.each {
@@ -72,6 +77,29 @@ impl Ports {
                 if let Some(buffer) = &mut self.buffer {
                     buffer.send::<N>((index, &mut self.each), envelope, message, is_stamped, kernel);
                 }
+            }
+        }
+    }
+
+    /// Sends the packets at some places of the calendar through planned ports, until one falls due within the step.
+    ///
+    /// `started` counts each after the first.
+    #[inline(never)]
+    pub fn pass_on(&mut self, passing: &[(u32, u32)], started: &mut usize, kernel: &mut Kernel) {
+        let (ports, first) = (&mut self.each[..], *started);
+        for (index, &(place, port)) in passing.iter().enumerate() {
+            let PortState { outlet, gate: Gate::Planned(planned) } = &mut ports[port as usize] else {
+                unreachable!()
+            };
+            let event = kernel.calendar.event(place as usize);
+            let mut envelope = event.envelope;
+            (kernel.now, *started) = (event.time, first + index);
+            match planned.accept(outlet, &mut envelope, kernel) {
+                Some(start) => outlet.send_on(start, envelope, place as usize, kernel),
+                None => drop(kernel.calendar.event(place as usize).payload.detach()),
+            }
+            if !kernel.imminent.is_empty() {
+                break;
             }
         }
     }

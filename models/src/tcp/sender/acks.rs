@@ -15,17 +15,21 @@ impl Sender {
         let (first_before, flight_before) = (self.board.first, self.board.in_flight);
         let (mut acked, mut rtt) = (0, Time::NEVER);
         self.rack.begin_ack();
-        self.board.on_ack(ack, |number, sent| {
-            acked += u64::from(sent.length);
-            // Karn's rule: the answer to a retransmission may be to either copy.
-            if !sent.again {
-                rtt = rtt.min(now - sent.time);
-            }
-            self.rack.on_arrival(number, sent, now, self.rtt.least);
-            if let Some(sampler) = &mut self.sampler {
-                sampler.on_arrival(number, sent.length.into(), now);
-            }
-        });
+        self.board.on_ack(
+            ack,
+            #[inline(always)]
+            |number, sent| {
+                acked += u64::from(sent.length);
+                // Karn's rule: the answer to a retransmission may be to either copy.
+                if !sent.again {
+                    rtt = rtt.min(now - sent.time);
+                }
+                self.rack.on_arrival(number, sent, now, self.rtt.least);
+                if let Some(sampler) = &mut self.sampler {
+                    sampler.on_arrival(number, sent.length.into(), now);
+                }
+            },
+        );
         let rtt = (rtt != Time::NEVER).then_some(rtt);
         if let Some(rtt) = rtt {
             self.rtt.sample(rtt);

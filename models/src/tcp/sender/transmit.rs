@@ -61,7 +61,12 @@ impl Sender {
         let ecn = if again || self.tcp.0.needs.echo == Echo::Never { Ecn::NotCapable } else { Ecn::Capable };
         let reduced = self.announce_reduction & !again;
         let segment = Segment { number: number as u32, end, push, reduced };
-        if !io.try_send(Bytes(length + HEADERS.0), ecn, || self.body(segment)) {
+        if !io.try_send(
+            Bytes(length + HEADERS.0),
+            ecn,
+            #[inline(always)]
+            || self.body(segment),
+        ) {
             return false;
         }
         if let Some(sampler) = &mut self.sampler {
