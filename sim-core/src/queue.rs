@@ -68,7 +68,7 @@ pub struct QueueContext<'a> {
     pub(crate) counters: &'a mut Counters,
     pub(crate) locker: &'a mut Locker,
     /// The arriving packet is not counted here until `enqueue` returns.
-    pub(crate) packets: i64,
+    pub(crate) packets: i32,
     pub(crate) bytes: i64,
 }
 

@@ -6,6 +6,23 @@ use crate::{Batch, Envelope, NodeId, Time};
 use serde::{Serialize, de::DeserializeOwned};
 use std::any::{Any, TypeId};
 
+/// Adds bytes one by one, which for the few of a field is quicker than a call to copy them.
+struct Append<'a>(&'a mut Vec<u8>);
+
+impl postcard::ser_flavors::Flavor for Append<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn try_push(&mut self, byte: u8) -> postcard::Result<()> {
+        self.0.push(byte);
+        Ok(())
+    }
+
+    fn finalize(self) -> postcard::Result<()> {
+        Ok(())
+    }
+}
+
 /// How one type of message is written and read.
 #[derive(Clone, Copy)]
 pub(crate) struct Codec {
@@ -21,7 +38,7 @@ impl Codec {
             write: |message, bytes| {
                 message
                     .downcast_ref::<M>()
-                    .map_or(Ok(()), |message| postcard::to_io(message, bytes).map(drop))
+                    .map_or(Ok(()), |message| postcard::serialize_with_flavor(message, Append(bytes)))
             },
             read: |bytes, payload| {
                 let (message, rest) = postcard::take_from_bytes::<M>(bytes)?;

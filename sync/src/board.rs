@@ -147,7 +147,17 @@ impl<B: Default, R> Board<B, R> {
         let lane = &mut state.lanes[engine];
         batches.append(&mut lane.inbox);
         lane.inbox_clock = IDLE;
-        Admission::Run(horizon)
+        Admission::Run(horizon.min(self.first_release(&state, engine)))
+    }
+
+    /// The first clock of an engine that lets another go on. If it ran past that before it published, the two
+    /// would leap over each other for ever, with one always waiting.
+    fn first_release(&self, state: &State<B, R>, engine: usize) -> u64 {
+        let is_held = |&(other, lane): &(usize, &Lane<B>)| {
+            other != engine && lane.clock != IDLE && self.reach(state, engine, other) <= lane.clock
+        };
+        let held = state.lanes.iter().enumerate().filter(is_held);
+        held.map(|(other, lane)| lane.clock + 1 - self.distance[engine][other]).min().unwrap_or(IDLE)
     }
 
     fn hold(&self, state: &mut State<B, R>, engine: usize, reason: usize) {

@@ -189,8 +189,14 @@ fn least_cut(graph: &[Vec<u32>], pieces: &Pieces, members: &[u32], share: f32) -
         return None;
     }
     // Hosts and the switches above them are busy at different times, so where both are many, each is shared out evenly.
-    let outer = members.iter().filter(|&&member| pieces.has_leaf[member as usize]).count();
-    let kinds = if outer.min(members.len() - outer) >= MANY_PIECES { 2 } else { 1 };
+    let mut sums = [(0, 0); 2];
+    for &member in members {
+        let sum = &mut sums[usize::from(pieces.has_leaf[member as usize])];
+        *sum = (sum.0 + 1, sum.1 + pieces.weights[member as usize]);
+    }
+    let is_ample =
+        |&(count, weight): &(usize, u64)| count >= MANY_PIECES && 5 * weight >= sums[0].1 + sums[1].1;
+    let kinds = if sums.iter().all(is_ample) { 2 } else { 1 };
     let mut weights = vec![0; kinds * members.len()];
     for (own, &member) in weights.chunks_mut(kinds).zip(members) {
         own[usize::from(pieces.has_leaf[member as usize]) % kinds] =

@@ -49,6 +49,8 @@ pub(crate) struct Steward {
     /// How often a split, and a move, have come to nothing in a row.
     setbacks: [u32; 2],
     events_a_second_alone: f64,
+    /// The time in this window that the controller's thread has spent on records.
+    pub writing: Duration,
     /// Whether engines should count each node's events, as the last window was uneven.
     pub is_counting: bool,
 }
@@ -66,6 +68,7 @@ impl Steward {
             lull,
             setbacks,
             events_a_second_alone: 0.0,
+            writing: Duration::ZERO,
             is_counting: false,
         }
     }
@@ -111,6 +114,7 @@ impl Steward {
         let advance = report.clock.saturating_sub(std::mem::replace(&mut self.window_began, report.clock));
         let decision = self.resize(period, advance, lookahead).or_else(|| self.rebalance(period));
         self.window.iter_mut().for_each(|share| *share = Share { latest: share.latest, ..Share::default() });
+        self.writing = Duration::ZERO;
         decision
     }
 
@@ -129,6 +133,8 @@ impl Steward {
         lookahead: impl FnOnce() -> Time,
     ) -> Option<Decision> {
         let (cores, engines, busy) = (self.cores.filter(|&cores| cores > 1)?, self.window.len(), self.busy());
+        // Much writing needs a core of its own, or it would hold up every engine in turn.
+        let cores = cores - usize::from(self.writing > period / 10);
         let events_a_second =
             self.window.iter().map(|share| share.events).sum::<u64>() as f64 / period.as_secs_f64();
         if engines == 1 {
@@ -142,10 +148,14 @@ impl Steward {
         let is_slower = events_a_second < self.events_a_second_alone
             && busy < period.mul_f64(1.4)
             && self.age > 4 * SHORTEST_WINDOW;
-        if engines > 1 && (is_slower || 2 * worth <= engines) {
+        if engines > 1 && (is_slower || 2 * worth <= engines || engines > cores) {
             // A short lull is not worth a move.
             self.lull += period;
-            (self.lull >= self.cost).then_some(Decision::Resize(if is_slower { 1 } else { worth.max(1) }))
+            (self.lull >= self.cost).then_some(Decision::Resize(if is_slower {
+                1
+            } else {
+                worth.clamp(1, cores)
+            }))
         } else {
             self.lull = Duration::ZERO;
             (engines < cores && worth >= 2 * engines && self.has_waited(self.setbacks[0]))

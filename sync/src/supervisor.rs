@@ -115,6 +115,8 @@ impl Supervisor<'_> {
     }
 
     pub fn flush_before(&mut self, time: Time) {
+        let began = Instant::now();
         self.sink.flush_before(time, &self.topology, self.observer);
+        self.steward.writing += began.elapsed();
     }
 }

@@ -16,7 +16,8 @@ pub(super) struct Managed {
     pub locker: Locker,
     stream: Stream,
     pub tap: Option<Box<Tap>>,
-    packets: i64,
+    /// Narrower than `bytes`, or the two would be loaded as one just after they were stored apart, which stalls.
+    packets: i32,
     bytes: i64,
     /// The latest arrival, departure or change. Each packet that waits is still taken off the sum of lengths.
     touched_at: Time,

@@ -71,6 +71,14 @@ fn a_message_in_transit_between_two_engines_holds_back_a_third() {
 }
 
 #[test]
+fn an_engine_that_holds_another_back_stops_as_soon_as_that_may_go_on() {
+    loom::model(|| {
+        let board = Board::<(), ()>::new(&[4, 5], vec![vec![IDLE, 1], vec![1, IDLE]], IDLE);
+        assert!(matches!(board.admit(0, &mut Vec::new()), Admission::Run(5)));
+    });
+}
+
+#[test]
 fn a_halt_wakes_every_engine() {
     check(&[&[(0, &[1, 0])], &[(9, &[])]], None);
 }

@@ -88,7 +88,8 @@ impl Ranks for Mpi {
             );
             message.matched_receive_into(&mut coming[before..]);
             if status.tag() == LAST {
-                whole.push_back(std::mem::take(coming));
+                let room = Vec::with_capacity(coming.len().min(1 << 20).next_power_of_two());
+                whole.push_back(std::mem::replace(coming, room));
             }
         }
         self.inboxes[from].1.pop_front()
