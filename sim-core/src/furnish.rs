@@ -21,12 +21,14 @@ pub(crate) fn resident(
     name.clear();
     let _ = write!(name, "{}", world.topology.names.of(node));
     let own = hash_name(world.seed, &["node", name]);
+    let ports = ports(world, probes, node, own);
     let state = NodeState {
         id: node,
         crashed: false,
         logged: false,
         life: 0,
-        ports: ports(world, probes, node, own),
+        ports_are_planned: ports.are_planned(),
+        ports,
         timers: Timers::default(),
         stream: Stream::from_hash(own),
         attachment: Attachment::new(world.topology.cloud(), Stream::named(own, &["cloud"])),
@@ -70,5 +72,5 @@ fn ports(world: &World, probes: &Probes, node: NodeId, own: u64) -> Ports {
         let headrooms = settings.map_or(Vec::new(), |settings| settings.headrooms(topology, node));
         Box::new(Buffer::new(settings, headrooms, &mut each, Stream::named(own, &["buffer"])))
     });
-    Ports::new(each, buffer)
+    Ports { each, buffer }
 }

@@ -25,7 +25,7 @@ pub(crate) fn pass_on<N: Node>(
     kernel: &mut Kernel,
 ) -> bool {
     let (events, id, ports) = (kernel.calendar.events(), state.id, state.ports.each.len());
-    if !state.ports.are_planned || !kernel.imminent.is_empty() {
+    if !state.ports_are_planned || !kernel.imminent.is_empty() {
         return false;
     }
     let Some(port) = port_of(model, &events[place], id, ports) else { return false };

@@ -9,12 +9,11 @@ pub(crate) struct Ports {
     pub each: Box<[PortState]>,
     /// It is there if any port is classed.
     pub buffer: Option<Box<Buffer>>,
-    pub are_planned: bool,
 }
 
 impl Ports {
-    pub fn new(each: Box<[PortState]>, buffer: Option<Box<Buffer>>) -> Self {
-        Self { are_planned: each.iter().all(|port| matches!(port.gate, Gate::Planned(_))), each, buffer }
+    pub fn are_planned(&self) -> bool {
+        self.each.iter().all(|port| matches!(port.gate, Gate::Planned(_)))
     }
 
     /// Must be called, with their node as the running one, whenever nodes have been put on engines.
