@@ -17,9 +17,10 @@ pub(super) struct Check {
 
 impl Check {
     pub fn execute(self, registry: &Registry) -> Result<(), Failure> {
-        let experiment = self.input.build(registry)?;
+        let scenario = self.input.scenario()?;
+        let experiment = scenario.build(registry)?;
         if experiment.provenance.resolved["sweep"].is_object() {
-            let sweep = crate::sweep::Sweep::new(self.input.scenario()?, registry)?;
+            let sweep = crate::sweep::Sweep::new(scenario, registry)?;
             sweep.samples().try_for_each(|run| sweep.scenario(run)?.build(registry).map(drop))?;
         }
         let (network, assumptions) = (experiment.network(), experiment.assumptions());

@@ -229,13 +229,7 @@ impl Sweep {
     }
 
     fn conclude(&self, table: &Table) -> Result<(), Failure> {
-        let troubled = Vec::from_iter(
-            table
-                .runs
-                .iter()
-                .enumerate()
-                .filter_map(|(number, run)| Some((number, run.trouble.as_ref()?, run.command.as_ref()?))),
-        );
+        let troubled = Vec::from_iter(table.troubled());
         for (number, trouble, command) in troubled.iter().take(MOST_SHOWN) {
             tell(format_args!("run {number}: {trouble}\nTo repeat it: {command}\n"));
         }

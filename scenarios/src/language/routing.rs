@@ -103,10 +103,7 @@ pub(super) fn configure(
 
 fn ports_to(blueprint: &Blueprint, at: NodeId, neighbours: &[NodeId]) -> Result<Arc<[Port]>, String> {
     let topology = blueprint.network().topology();
-    let exits = topology
-        .exits(at)
-        .into_iter()
-        .filter(|&(link, side)| neighbours.contains(&topology.ends(link, side).1));
+    let exits = blueprint.directions_between(&[at], neighbours).into_iter();
     let ports: Arc<[Port]> = exits.map(|(link, side)| topology.port(link, side)).collect();
     if ports.is_empty() {
         Err(format!("`{}` has no link to this", topology.names().of(at)))

@@ -165,18 +165,13 @@ pub(crate) fn of_sweep(sweep: &Table) -> String {
         ""
     };
     let lead = format!("{}: {}.{intervals}", counted(sweep.runs.len() as u64, "run"), axes.join(" × "));
-    let troubled = sweep
-        .runs
-        .iter()
-        .enumerate()
-        .filter_map(|(number, run)| Some((number, run.trouble.as_ref()?, run.command.as_ref()?)));
     let body = html! {
         @if let left @ 1.. = sweep.runs.iter().filter(|run| run.status == State::NotRun).count() {
             pre.trouble { "The sweep was interrupted with " (counted(left as u64, "run")) " to go." }
         }
         (section("Figures that vary", varying.iter().take(MOST_CHARTS).map(chart)))
         (section("Means", [table(&header, rows, MEANS)]))
-        (section("Runs with trouble", troubled.take(MOST_ROWS).map(|(number, trouble, command)| html! {
+        (section("Runs with trouble", sweep.troubled().take(MOST_ROWS).map(|(number, trouble, command)| html! {
             pre.trouble.wide { "Run " (number) ": " (short(trouble, 2_000)) "\n" (short(command, 2_000)) }
         })))
     };

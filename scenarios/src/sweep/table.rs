@@ -134,6 +134,14 @@ impl Table {
         Groups { axes: kept.iter().map(|&axis| &self.axes[axis]).collect(), members, quantiles }
     }
 
+    /// Each run that had trouble: its number, the trouble, and the command that repeats it.
+    pub fn troubled(&self) -> impl Iterator<Item = (usize, &String, &String)> {
+        self.runs
+            .iter()
+            .enumerate()
+            .filter_map(|(number, run)| Some((number, run.trouble.as_ref()?, run.command.as_ref()?)))
+    }
+
     /// The figures that say most: those that vary, with the traffics' first, and the others.
     pub fn main_figures(&self) -> (Vec<usize>, Vec<usize>) {
         let varies = |&figure: &usize| {
