@@ -151,6 +151,10 @@ impl Transport for Udp {
         false
     }
 
+    fn is_reliable(&self) -> bool {
+        false
+    }
+
     fn demands(&self) -> Demands {
         if self.packet_sizes == Sizes::Constant {
             Demands::up_to(self.packet_size)
@@ -171,6 +175,10 @@ impl Transport for Ping {
             }
             End::Receiver => Box::new(Echo),
         }
+    }
+
+    fn is_reliable(&self) -> bool {
+        false
     }
 
     fn demands(&self) -> Demands {

@@ -2,10 +2,12 @@
 
 use crate::host::Ledger;
 use crate::plan::{Group, Plan, Seat};
-use crate::routing::{Balance, Map, Role, Routes, Routing, ShortestPaths, Tiers};
+use crate::routing::{Balance, Map, Metric, Role, Routes, Routing, ShortestPaths, Tiers};
 use crate::switch::Chores;
-use crate::{Flow, Gauge, Host, Switch, Traffic, Waits};
-use paceline_core::{Bytes, Envelope, Network, Placement, Time, hash_name};
+use crate::{Demands, Flow, Gauge, Host, Packet, Switch, Traffic, Waits};
+use paceline_core::{
+    Bytes, Discipline, Envelope, Link, Loss, Network, NodeId, Placement, Port, Time, hash_name,
+};
 use std::sync::{Arc, OnceLock};
 
 /// Why a traffic cannot run.
@@ -28,6 +30,8 @@ pub struct Internet {
     pub weights: Vec<[u32; 2]>,
     /// The structure of a generated fabric, if that is the whole network.
     pub tiers: Option<Tiers>,
+    /// The metric that the topology is meant to be routed by.
+    pub metric: Metric,
     /// The traffic.
     pub traffic: Vec<Traffic>,
     /// How packets are spread over equal paths.
@@ -36,13 +40,29 @@ pub struct Internet {
     pub waits: Waits,
     /// The gauges that [`watch`](Self::watch) has chosen.
     pub gauges: Vec<u8>,
+    /// Whether hosts have timing noise, as they do by default.
+    pub noise: bool,
+    /// Whether TCP uses ECN where its settings leave that open, as it does by default.
+    pub offers_ecn: bool,
 }
 
 impl Default for Internet {
     fn default() -> Self {
         let routing = Box::new(ShortestPaths::default());
         let (weights, traffic, balance, waits, gauges) = Default::default();
-        Self { routing, hop_limit: None, weights, tiers: None, traffic, balance, waits, gauges }
+        Self {
+            routing,
+            hop_limit: None,
+            weights,
+            tiers: None,
+            metric: Metric::default(),
+            traffic,
+            balance,
+            waits,
+            gauges,
+            noise: true,
+            offers_ecn: true,
+        }
     }
 }
 
@@ -82,26 +102,24 @@ impl Internet {
         self.gauges[flow] |= 1 << gauge as u8;
     }
 
-    /// The classes that the flows use, as a bit for each, and their largest packet.
-    pub fn demands(&self) -> (u8, Bytes) {
-        self.traffic.iter().flat_map(|traffic| &traffic.flows).fold(
-            (0, Bytes(0)),
-            |(classes, largest), flow| {
-                let demands = flow.transport.demands();
-                let bit = |class: u8| 1u8.checked_shl(class.into()).unwrap_or(0);
-                (
-                    classes | bit(flow.class) | demands.reply_class.map_or(0, bit),
-                    largest.max(demands.largest_packet),
-                )
-            },
-        )
+    /// Each flow, with what its transport asks of the network.
+    pub fn demands(&self) -> impl Iterator<Item = (&Flow, Demands)> {
+        self.traffic.iter().flat_map(|traffic| &traffic.flows).map(|flow| (flow, flow.transport.demands()))
+    }
+
+    /// Whether all packets with one entropy arrive in order.
+    pub fn keeps_order(&self, network: &Network) -> bool {
+        self.balance == Balance::Flow
+            && links_of(network).flat_map(Link::wires).all(|wire| wire.jitter == Time::ZERO)
     }
 
     /// Checks the traffic, and hands routes and flows to the nodes. The network's links must be final.
     pub fn install(self, network: &mut Network) -> Result<Installed, TrafficError> {
-        let map = Arc::new(Map::new(network, &self.weights, self.tiers));
+        let keeps_order = self.keeps_order(network);
+        let map = Arc::new(Map::new(network, &self.weights, self.tiers, self.metric));
         drop(self.weights);
         let (flows, groups) = gather(self.traffic, network)?;
+        network.count_drops_by_flow::<Packet>();
         let routes = self.routing.routes(&map);
         let may_loop = !routes.are_free_of_loops() || map.nodes().any(|node| map.role(node) == Role::Other);
         let telemetry = flows.iter().any(|flow| flow.transport.demands().telemetry);
@@ -110,6 +128,13 @@ impl Internet {
             balance: self.balance,
             hop_limit: self.hop_limit.unwrap_or((2 * map.nodes().len()).clamp(64, u16::MAX.into()) as u16),
             is_unusual: map.has_cloud || !network.topology().cuts().is_empty(),
+            keeps_order,
+            is_lossless: is_lossless(network, &flows),
+            is_steady: links_of(network).all(|link| link.changes.is_empty()),
+            offers_ecn: self.offers_ecn,
+            noise_seed: self.noise.then(|| hash_name(network.seed, &["noise"])),
+            warmup: network.warmup,
+            farthest_hosts: OnceLock::new(),
             chores: Chores {
                 counting_hops: may_loop || self.hop_limit.is_some() || network.has_probes(),
                 telemetry,
@@ -143,6 +168,26 @@ impl Internet {
         check_routes(&plan, network)?;
         Ok(Installed { plan, foreign: Vec::new(), conclusion: OnceLock::new(), assumed_signal_delay })
     }
+}
+
+/// Each direction of each link.
+fn links_of(network: &Network) -> impl Iterator<Item = &Link> {
+    network.topology().directions().map(|(link, side)| &**network.topology().link(link, side))
+}
+
+/// Whether no wire loses packets, and every node that forwards pauses its neighbours in each class of data.
+fn is_lossless(network: &Network, flows: &[Flow]) -> bool {
+    let topology = network.topology();
+    let classes = flows.iter().fold(0u8, |classes, flow| classes | 1 << flow.class);
+    let holds_all = |node| {
+        let pfc = topology.buffer(node).and_then(|buffer| buffer.pfc);
+        let has_limit =
+            |&(link, side): &_| !matches!(topology.link(link, side).queue, Discipline::OpenFifo(_));
+        pfc.is_some_and(|pfc| pfc.classes & classes == classes && pfc.headroom.is_none())
+            && !topology.exits(node).iter().any(has_limit)
+    };
+    topology.nodes().filter(|&node| Role::of(network, node).forwards()).all(holds_all)
+        && links_of(network).flat_map(Link::wires).all(|wire| wire.up && wire.loss == Loss::None)
 }
 
 /// Checks the traffics, and makes one list of their flows.
@@ -248,6 +293,22 @@ impl Installed {
     pub fn flow(&self, number: usize) -> (&str, usize, &Flow) {
         let group = self.plan.group_of(number);
         (&group.name, number - group.flows.start, &self.plan.flows[number])
+    }
+
+    /// The longest round trip between two hosts at the start, for a packet of a size and an answer without payload.
+    pub fn longest_rtt(&self, packet: Bytes) -> Time {
+        self.plan.longest_rtt(packet, crate::tcp::HEADERS)
+    }
+
+    /// The ports by which packets with an entropy go from one node to another at a time, as far as they get.
+    pub fn ports_between(
+        &self,
+        from: NodeId,
+        to: NodeId,
+        entropy: u16,
+        time: Time,
+    ) -> impl Iterator<Item = (NodeId, Port)> {
+        self.plan.trace((from, to), entropy, time).unwrap_or_else(|cut_short| cut_short).into_iter()
     }
 
     /// The most links that a packet may cross.

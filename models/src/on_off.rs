@@ -87,6 +87,10 @@ impl Transport for OnOff {
         self.0.ends(flow)
     }
 
+    fn is_reliable(&self) -> bool {
+        false
+    }
+
     fn demands(&self) -> crate::Demands {
         self.0.demands()
     }

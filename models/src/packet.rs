@@ -35,6 +35,8 @@ pub enum Body {
     },
     /// TCP's SYN.
     Syn {
+        /// Whether it asks for ECN.
+        ecn: bool,
         /// When this copy was sent.
         sent: Time,
         /// When the first copy was sent, which tells one connection from the next.
@@ -42,6 +44,8 @@ pub enum Body {
     },
     /// TCP's SYN-ACK.
     SynAck {
+        /// Whether it agrees to ECN.
+        ecn: bool,
         /// When the SYN was sent.
         echo: Time,
     },
@@ -100,6 +104,11 @@ pub enum Body {
         /// How much later it may start.
         delay: Time,
     },
+    /// A host's word to itself that a socket may send again. It crosses no link.
+    PauseOver {
+        /// The socket.
+        socket: u32,
+    },
 }
 
 /// What a [`Body::Receipt`] says of a packet.
@@ -107,7 +116,7 @@ pub enum Body {
 pub enum Verdict {
     /// It has arrived.
     Arrived,
-    /// It has arrived with an ECN mark. This stands for DCQCN's notification packet.
+    /// It had an ECN mark, whether it was kept or not. This stands for DCQCN's notification packet.
     Marked,
     /// It, or under go-back-N all from the first that is missing, must be sent again.
     Refused,

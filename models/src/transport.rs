@@ -1,7 +1,7 @@
 //! What a transport protocol must provide: an endpoint for each end of a flow.
 
 use crate::{Body, Flow, Io};
-use paceline_core::{Bytes, Envelope, Stream};
+use paceline_core::{Bytes, Envelope, MarkingCurve, Stream};
 
 /// One end of a flow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,6 +21,17 @@ pub struct Framing {
     pub headers: Bytes,
 }
 
+/// The ECN marks that a transport asks for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Marks {
+    /// None. It may take those that a scenario sets up.
+    None,
+    /// A mark on every packet above a short queue, as DCTCP needs.
+    Threshold,
+    /// Marks by a curve, as DCQCN needs. This is the one that its parameters were chosen for.
+    Curve(MarkingCurve),
+}
+
 /// What a transport asks of the network.
 #[derive(Clone, Copy, Debug)]
 pub struct Demands {
@@ -32,6 +43,16 @@ pub struct Demands {
     pub telemetry: bool,
     /// Whether it sends at the rate of its host's link, and so cannot cross a cloud.
     pub line_rate: bool,
+    /// The marks that it needs.
+    pub marks: Marks,
+    /// Whether it is made for a lossless fabric.
+    pub lossless: bool,
+    /// Whether switches must trim its packets.
+    pub trimming: bool,
+    /// Whether it spreads each flow over all paths by itself.
+    pub sprays: bool,
+    /// Whether it repairs losses by selective repeat, in place of its usual way, where packets can be reordered.
+    pub adapts_to_reordering: bool,
 }
 
 impl Default for Demands {
@@ -43,7 +64,17 @@ impl Default for Demands {
 impl Demands {
     /// Nothing but room for packets of this size.
     pub fn up_to(largest_packet: Bytes) -> Self {
-        Self { largest_packet, reply_class: None, telemetry: false, line_rate: false }
+        Self {
+            largest_packet,
+            reply_class: None,
+            telemetry: false,
+            line_rate: false,
+            marks: Marks::None,
+            lossless: false,
+            trimming: false,
+            sprays: false,
+            adapts_to_reordering: false,
+        }
     }
 }
 
@@ -64,6 +95,11 @@ pub trait Transport: Send + Sync {
 
     /// Whether packets also travel from the receiver to the sender.
     fn is_two_way(&self) -> bool {
+        true
+    }
+
+    /// Whether it sends lost packets again. If so, it has a count of `timeouts`, and otherwise a `loss`.
+    fn is_reliable(&self) -> bool {
         true
     }
 

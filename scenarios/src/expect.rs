@@ -91,6 +91,8 @@ fn possible<'a>(
     let ends = (3..13).flat_map(|power| [1, 3].map(|factor| factor * 10u64.pow(power)));
     let traffic = TrafficResult {
         jain: number,
+        timeouts: Some(0),
+        loss: number,
         fct_s: some,
         slowdown: some,
         latency_s: some,
@@ -181,7 +183,7 @@ impl Results {
                 metric.strip_prefix("drops.").is_some_and(|cause| CAUSES.contains(&cause)).then_some(0.0);
             let value = figures.iter().find(|figure| figure.0 == *metric).map(|figure| figure.1).or(no_drops);
             let is_unfinished = |(name, traffic): (&String, &TrafficResult)| {
-                traffic.unfinished > 0 && metric.starts_with(&format!("traffic.{name}."))
+                traffic.completed < traffic.flows && metric.starts_with(&format!("traffic.{name}."))
             };
             if value.is_none() && !self.summary.traffic.iter().any(is_unfinished) {
                 let message = format!(

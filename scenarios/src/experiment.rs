@@ -6,7 +6,7 @@ use crate::record::{self, Recorder};
 use crate::results::folder::Folder;
 use crate::{
     Accounts, InputError, Installed, Internet, LinkId, Network, NodeId, NodeRange, Observer, Options, Ranks,
-    Results, RunError, Share, TrafficError,
+    Results, RunError, Share, Time, TrafficError,
 };
 use paceline_sync::Finished;
 use std::path::PathBuf;
@@ -17,6 +17,9 @@ use std::time::Duration;
 pub(crate) struct Provenance {
     pub resolved: serde_json::Value,
     pub assumptions: Vec<String>,
+    pub notes: Vec<String>,
+    /// When the scenario's events are due, in order.
+    pub event_times: Vec<Time>,
     pub setup: Duration,
     /// The name of the scenario's file.
     pub name: String,
@@ -28,6 +31,14 @@ pub(crate) struct Provenance {
     pub positions: Vec<(NodeId, (f64, f64))>,
     pub recordings: record::Plan,
     pub bounds: Bounds,
+}
+
+impl Provenance {
+    /// A line for each assumption and each note.
+    pub fn remarks(&self) -> impl Iterator<Item = String> {
+        let assumptions = self.assumptions.iter().map(|assumption| format!("assumed: {assumption}"));
+        assumptions.chain(self.notes.iter().map(|note| format!("note: {note}")))
+    }
 }
 
 /// A network with its routes and traffic, from a [`Scenario`](crate::Scenario) or from code.
@@ -61,9 +72,14 @@ impl Experiment {
         self.installed.routes()
     }
 
-    /// What was assumed for values that a topology file lacks.
+    /// What was assumed where the scenario or its files are silent.
     pub fn assumptions(&self) -> &[String] {
         &self.provenance.assumptions
+    }
+
+    /// What the scenario asks for that may not be what was meant.
+    pub fn notes(&self) -> &[String] {
+        &self.provenance.notes
     }
 
     /// Keeps the logs of a node or a group, or with `all` of every node. They go to the observer.

@@ -42,7 +42,7 @@ pub(crate) fn is_count(name: &str) -> bool {
 
 /// Whether a figure is one of the few that say most of a run.
 pub(crate) fn is_headline(name: &str) -> bool {
-    const ENDINGS: [&str; 15] = [
+    const ENDINGS: [&str; 17] = [
         "end_time_s",
         "packets.dropped",
         "links.max_utilization",
@@ -51,6 +51,8 @@ pub(crate) fn is_headline(name: &str) -> bool {
         ".goodput_bps",
         ".jain",
         ".retransmits",
+        ".timeouts",
+        ".loss",
         ".bus_bandwidth_bps",
         ".fct_s.mean",
         ".fct_s.p99",
@@ -93,6 +95,7 @@ impl Unit {
             ("_bytes", Self::Bytes),
             (".bytes", Self::Bytes),
             ("utilization", Self::Share),
+            (".loss", Self::Share),
         ];
         endings
             .into_iter()

@@ -105,23 +105,27 @@ impl Attachment {
         Self { stream, access: rates.map(|rates| Box::new(rates.map(|rate| rate.map(Line::new)))) }
     }
 
-    /// Sends `event`, of which only the receiver, the envelope and the payload are set.
+    pub fn upload(&self) -> Option<&Line> {
+        self.access.as_ref()?[0].as_ref()
+    }
+
+    /// Sends `event`, of which only the receiver, the envelope and the payload are set. `delay` adds to its latency.
     #[inline]
-    pub fn send(&mut self, mut event: Event, kernel: &mut Kernel) {
+    pub fn send(&mut self, mut event: Event, delay: Time, kernel: &mut Kernel) {
         let (now, sender) = (kernel.now, kernel.node);
         let Some(cloud) = &kernel.world.topology.cloud else { return };
         let left = self
             .access
             .as_mut()
             .map_or(Some(now), |access| cloud.pass(&mut access[0], event.envelope.size(), now));
-        let Some(left) = left else { return kernel.tally.drop(Fifo::FULL) };
+        let Some(left) = left else { return kernel.count_drop(Fifo::FULL, event.envelope, now) };
         kernel.tally.hops += 1;
         if cloud.loss != Fraction::default() && self.stream.chance(cloud.loss) {
-            return kernel.tally.drop("link_loss");
+            return kernel.count_drop("link_loss", event.envelope, now);
         }
-        event.time = left + cloud.latency.sample(&mut self.stream).max(Time::TICK);
+        event.time = left + delay + cloud.latency.sample(&mut self.stream).max(Time::TICK);
         if kernel.world.topology.cuts.iter().any(|cut| cut.stops(sender, event.to, left, event.time)) {
-            return kernel.tally.drop(Cut::CAUSE);
+            return kernel.count_drop(Cut::CAUSE, event.envelope, now);
         }
         event.origin =
             Origin::new(if cloud.download.is_some() { Kind::Access } else { Kind::Cloud }, sender.0);
@@ -132,7 +136,7 @@ impl Attachment {
     pub fn receive(&mut self, mut event: Event, kernel: &mut Kernel) {
         let (Some(cloud), Some(access)) = (&kernel.world.topology.cloud, &mut self.access) else { return };
         let Some(time) = cloud.pass(&mut access[1], event.envelope.size(), kernel.now) else {
-            return kernel.tally.drop(Fifo::FULL);
+            return kernel.count_drop(Fifo::FULL, event.envelope, kernel.now);
         };
         (event.time, event.origin) = (time, Origin::new(Kind::Cloud, event.origin.source()));
         kernel.schedule(event);

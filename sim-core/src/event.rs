@@ -147,6 +147,8 @@ pub(crate) enum Kind {
     Pause,
     /// A port that was full has room.
     Ready,
+    /// A packet has left a queue, and its node has asked to hear of that. The source is its tag, and the label the port.
+    Completion,
     /// A timer or a message to oneself. The source counts up as they are armed.
     Own,
     /// A message arrives over a link. The source is the port.
@@ -160,8 +162,8 @@ pub(crate) enum Kind {
 const KINDS: [Kind; 16] = {
     use Kind::*;
     [
-        Measure, Sample, Fault, Start, Depart, Lost, Pause, Ready, Own, Link, Access, Cloud, Signal, Signal,
-        Signal, Signal,
+        Measure, Sample, Fault, Start, Depart, Lost, Pause, Ready, Completion, Own, Link, Access, Cloud,
+        Signal, Signal, Signal,
     ]
 };
 

@@ -17,6 +17,8 @@ pub(crate) struct World {
     pub seed: u64,
     pub warmup: Time,
     pub end: Time,
+    /// Whether each node's drops are counted by flow; empty if none's are.
+    pub counts_flow_drops: Vec<bool>,
 }
 
 /// The times just after the running step, for which one test and one product find the bucket.
@@ -206,6 +208,15 @@ impl Kernel {
     #[inline(never)]
     pub fn schedule_bare(&mut self, time: Time, kind: Kind, source: u32) {
         self.schedule(Event::bare(time, self.node, Origin::new(kind, source)));
+    }
+
+    /// Counts a packet that the running node or its link drops at a time.
+    #[inline(never)]
+    pub fn count_drop(&mut self, cause: &'static str, envelope: Envelope, time: Time) {
+        self.tally.drop(cause);
+        if time >= self.warmup && self.world.counts_flow_drops.get(self.node.index()) == Some(&true) {
+            *self.tally.flow_drops.entry(envelope.flow()).or_default() += 1;
+        }
     }
 
     #[inline(always)]

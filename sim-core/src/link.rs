@@ -143,6 +143,18 @@ impl Link {
         changes.last().map_or(&self.wire, |change| &change.wire)
     }
 
+    /// Every state that the wire has, in order of time.
+    pub fn wires(&self) -> impl Iterator<Item = &Wire> {
+        [&self.wire].into_iter().chain(self.changes.iter().map(|change| &change.wire))
+    }
+
+    /// The time of the first change after a time, or [`Time::NEVER`].
+    pub fn next_change(&self, after: Time) -> Time {
+        self.changes
+            .get(self.changes.partition_point(|change| change.at <= after))
+            .map_or(Time::NEVER, |change| change.at)
+    }
+
     /// Changes the wire from a time on: `edit` is applied to its state then, and to each later state.
     pub fn change(&mut self, at: Time, edit: impl Fn(&mut Wire)) {
         let index = self.changes.partition_point(|change| change.at < at);

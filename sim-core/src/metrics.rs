@@ -92,6 +92,7 @@ pub(crate) struct Tally {
     /// Packets that will arrive only after the end, and so are not kept.
     pub beyond_end: u64,
     drops: Labelled<u64>,
+    pub flow_drops: BTreeMap<u32, u64>,
 }
 
 impl Tally {

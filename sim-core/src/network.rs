@@ -6,6 +6,7 @@ use crate::{
     SharedBuffer, Side, Time, Topology,
 };
 use petgraph::graph::EdgeIndex;
+use std::any::TypeId;
 use std::sync::Arc;
 
 /// Why a node or a link cannot be added.
@@ -55,6 +56,7 @@ pub struct Network {
     pub(crate) logged: Vec<NodeRange>,
     pub(crate) distributions: u32,
     pub(crate) probes: Probes,
+    pub(crate) counted_message: Option<TypeId>,
     probe_count: u32,
 }
 
@@ -82,6 +84,7 @@ impl Network {
             logged: Vec::new(),
             distributions: 0,
             probes: Probes::new(),
+            counted_message: None,
             probe_count: 0,
         }
     }
@@ -161,6 +164,11 @@ impl Network {
         Arc::make_mut(&mut self.topology.graph[EdgeIndex::new(link.0 as usize)].links[side as usize])
     }
 
+    /// Puts another link in the place of one direction.
+    pub fn replace_link(&mut self, link: LinkId, side: Side, with: Arc<Link>) {
+        self.topology.graph[EdgeIndex::new(link.0 as usize)].links[side as usize] = with;
+    }
+
     /// Makes all of a node's ports share a buffer. Its links must be final.
     pub fn share_buffer(&mut self, node: NodeId, buffer: &Arc<SharedBuffer>) -> Result<(), NetworkError> {
         let topology = &mut self.topology;
@@ -172,7 +180,7 @@ impl Network {
                 return Err(NetworkError::NotFifo(name(from), name(to)));
             }
         }
-        let reserved = buffer.reserved(&buffer.headrooms(topology, node));
+        let reserved = buffer.reserved_at(topology, node);
         if reserved >= buffer.size {
             return Err(NetworkError::BufferTooSmall(name(node), reserved, buffer.size));
         }
@@ -230,6 +238,11 @@ impl Network {
     pub fn set_clock_rate(&mut self, node: NodeId, rate: f64) {
         assert!(rate > 0.0 && rate.is_finite(), "a clock must run forward");
         self.clock_rates.push((node, rate));
+    }
+
+    /// Has drops counted by their envelopes' flows, at the nodes that exchange messages of this type.
+    pub fn count_drops_by_flow<M: 'static>(&mut self) {
+        self.counted_message = Some(TypeId::of::<M>());
     }
 
     /// Keeps what these nodes [log](crate::Context::log).

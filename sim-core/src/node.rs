@@ -30,6 +30,9 @@ pub trait Node: Send + Sized + 'static {
     /// A port that was passed to [`Context::await_room`] may have room.
     fn on_room(&mut self, _port: Port, _cx: &mut Context<Self>) {}
 
+    /// A message that was passed to [`Context::send_with_completion`] is out of its port's queue.
+    fn on_completion(&mut self, _port: Port, _tag: u32, _cx: &mut Context<Self>) {}
+
     /// The node restarts, and `self` is a new model. Whatever is taken from `crashed` is durable.
     fn recover(&mut self, _crashed: Self) {}
 
@@ -78,6 +81,7 @@ pub(crate) enum Call {
     Start,
     Timer(Timer),
     Room(Port),
+    Completion { port: Port, tag: u32 },
 }
 
 pub(crate) trait Driven: Any + Send {
@@ -133,6 +137,7 @@ impl<N: Node> Driven for N {
             Call::Start => self.on_start(cx),
             Call::Timer(timer) => self.on_timer(timer, cx),
             Call::Room(port) => self.on_room(port, cx),
+            Call::Completion { port, tag } => self.on_completion(port, tag, cx),
         }
     }
 

@@ -81,8 +81,15 @@ impl LinkStats {
 pub(crate) struct Totals {
     packets: Packets,
     drops: BTreeMap<String, u64>,
+    flow_drops: BTreeMap<u32, u64>,
     metrics: Metrics,
     pub last_activity: Time,
+}
+
+fn add_counts<K: Ord + Clone>(total: &mut BTreeMap<K, u64>, counts: &BTreeMap<K, u64>) {
+    for (key, count) in counts {
+        *total.entry(key.clone()).or_default() += count;
+    }
 }
 
 impl Totals {
@@ -92,6 +99,7 @@ impl Totals {
         self.packets.in_flight += kernel.tally.beyond_end;
         self.packets.hops += kernel.tally.hops;
         kernel.tally.merge_drops_into(&mut self.drops);
+        add_counts(&mut self.flow_drops, &kernel.tally.flow_drops);
         self.metrics.merge(&kernel.recorded.metrics());
         self.last_activity = self.last_activity.max(kernel.last_activity);
     }
@@ -128,6 +136,8 @@ pub struct Outcome {
     pub packets: Packets,
     /// Dropped packets by cause, over the whole run.
     pub drops: BTreeMap<String, u64>,
+    /// Those since the warm-up by flow, if [they were counted](crate::Network::count_drops_by_flow).
+    pub flow_drops: BTreeMap<u32, u64>,
     /// What models recorded.
     pub metrics: Metrics,
     models: Vec<Option<Box<dyn AnyNode>>>,
@@ -143,7 +153,7 @@ impl Outcome {
         in_flight: u64,
         interrupted: Option<Time>,
     ) -> Self {
-        let Totals { mut packets, drops, metrics, last_activity } = totals;
+        let Totals { mut packets, drops, flow_drops, metrics, last_activity } = totals;
         packets.dropped = drops.values().sum();
         packets.in_flight += in_flight;
         let interrupted = interrupted.filter(|&time| time < world.end);
@@ -178,6 +188,7 @@ impl Outcome {
             last_activity,
             packets,
             drops,
+            flow_drops,
             metrics,
             models,
             nodes,
@@ -187,11 +198,11 @@ impl Outcome {
 
     /// What this process has of a run that several have made.
     pub fn into_share(self) -> Share {
-        let Self { packets, drops, metrics, last_activity, .. } = self;
+        let Self { packets, drops, flow_drops, metrics, last_activity, .. } = self;
         let nodes =
             self.topology.nodes().zip(self.nodes).filter(|(node, _)| self.models[node.index()].is_some());
         Share {
-            totals: Totals { packets, drops, metrics, last_activity },
+            totals: Totals { packets, drops, flow_drops, metrics, last_activity },
             nodes: nodes.collect(),
             holds: self.holds,
         }
@@ -203,7 +214,8 @@ impl Outcome {
         (own.sent, own.delivered, own.dropped) =
             (own.sent + other.sent, own.delivered + other.delivered, own.dropped + other.dropped);
         (own.in_flight, own.hops) = (own.in_flight + other.in_flight, own.hops + other.hops);
-        totals.drops.into_iter().for_each(|(cause, count)| *self.drops.entry(cause).or_default() += count);
+        add_counts(&mut self.drops, &totals.drops);
+        add_counts(&mut self.flow_drops, &totals.flow_drops);
         self.metrics.merge(&totals.metrics);
         nodes.into_iter().for_each(|(node, remains)| self.nodes[node.index()] = remains);
         self.holds.extend(holds);

@@ -47,8 +47,13 @@ pub trait Queue: Send {
     /// To hold packets back, call [`QueueContext::retry_at`] and return `None`.
     fn dequeue(&mut self, cx: &mut QueueContext) -> Option<Frame>;
 
-    /// Whether such a packet would fit. Hosts hold their own TCP packets back while it would not.
+    /// Whether such a packet would fit. A host holds its own RoCE and NDP packets back while it would not.
     fn has_room(&self, _envelope: Envelope, _cx: &QueueContext) -> bool {
+        true
+    }
+
+    /// Whether TCP should use ECN for its sake. A queue that never marks, or was not told to, says no.
+    fn offers_ecn(&self) -> bool {
         true
     }
 
@@ -179,6 +184,10 @@ impl Queue for FifoQueue {
     fn has_room(&self, envelope: Envelope, cx: &QueueContext) -> bool {
         !cx.would_exceed(self.0.limit, envelope.size())
     }
+
+    fn offers_ecn(&self) -> bool {
+        self.0.ecn.is_some()
+    }
 }
 
 /// The kind of queue that a link has. Each port gets a queue of its own from it.
@@ -208,7 +217,7 @@ impl Discipline {
     }
 
     /// Its settings, if it is a FIFO.
-    pub(crate) fn fifo(&self) -> Option<Fifo> {
+    pub fn fifo(&self) -> Option<Fifo> {
         match *self {
             Self::Fifo(fifo) => Some(fifo),
             Self::OpenFifo(ecn) => Some(Fifo { ecn, ..Fifo::default() }),

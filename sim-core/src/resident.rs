@@ -2,7 +2,7 @@
 
 use crate::agenda::Agenda;
 use crate::cloud::Attachment;
-use crate::event::Kind;
+use crate::event::{Event, Kind};
 use crate::kernel::Kernel;
 use crate::node::Call;
 use crate::payload::Payload;
@@ -32,12 +32,19 @@ pub(crate) struct Oddities {
     pub immediate: (Time, u32),
     /// What had happened at each port by the end of the warm-up.
     pub baselines: Vec<LinkStats>,
+    /// The signals that have come while it is down.
+    pub held_signals: Vec<Event>,
 }
 
 impl NodeState {
     pub fn oddities(&mut self) -> &mut Oddities {
         self.oddities.get_or_insert_with(|| {
-            Box::new(Oddities { clock_rate: 1.0, immediate: (Time::ZERO, 0), baselines: Vec::new() })
+            Box::new(Oddities {
+                clock_rate: 1.0,
+                immediate: (Time::ZERO, 0),
+                baselines: Vec::new(),
+                held_signals: Vec::new(),
+            })
         })
     }
 
@@ -95,20 +102,24 @@ impl Resident {
             Kind::Access if !state.crashed => {
                 state.attachment.receive(kernel.calendar.event(place).detach(), kernel)
             }
-            Kind::Own | Kind::Signal => drop(take_payload(place, kernel)),
+            Kind::Signal => state.oddities().held_signals.push(kernel.calendar.event(place).detach()),
+            Kind::Own => drop(take_payload(place, kernel)),
             Kind::Link | Kind::Access | Kind::Cloud => {
                 drop(take_payload(place, kernel));
-                kernel.tally.drop("node_down");
+                kernel.count_drop("node_down", envelope, kernel.now);
             }
             Kind::Depart | Kind::Pause | Kind::Sample => state.ports.handle(kernel),
             Kind::Lost => {
                 state.ports.handle(kernel);
                 let cause = take_payload(place, kernel).take();
-                kernel.tally.drop(cause);
+                kernel.count_drop(cause, envelope, kernel.now);
             }
             Kind::Ready => {
                 state.ports.handle(kernel);
                 self.call(Call::Room(Port(origin.source())), kernel);
+            }
+            Kind::Completion => {
+                self.call(Call::Completion { port: Port(envelope.label()), tag: origin.source() }, kernel)
             }
             Kind::Start => self.call(Call::Start, kernel),
             Kind::Measure => {
@@ -141,6 +152,9 @@ impl Resident {
             // At time zero the node's first start is still to come.
             if kernel.now > Time::ZERO {
                 self.call(Call::Start, kernel);
+            }
+            for signal in std::mem::take(&mut self.state.oddities().held_signals) {
+                kernel.schedule(Event { time: kernel.now, ..signal });
             }
         }
     }

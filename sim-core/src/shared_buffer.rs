@@ -25,6 +25,8 @@ pub struct Pfc {
     pub classes: u8,
     /// A neighbour is paused when its packets of a class take more than this times the free buffer.
     pub alpha: f64,
+    /// At a port that is faster than this, alpha doubles with each doubling of the rate, up to 1.
+    pub alpha_doubles_above: Option<Rate>,
     /// It is also paused when they take more than this.
     pub pause_above: Option<Bytes>,
     /// It may go on when they take this much less than either threshold.
@@ -52,14 +54,26 @@ pub struct SharedBuffer {
 
 /// The extremes of a link over the whole run: its least rate, its highest, and its longest delay.
 fn extremes(link: &Link) -> (Rate, Rate, Time) {
-    let wires = [&link.wire].into_iter().chain(link.changes.iter().map(|change| &change.wire));
-    wires.fold((Rate::from_bps(u64::MAX), Rate::from_bps(1), Time::ZERO), |(least, most, delay), wire| {
-        let rate = wire.capacity.mean_rate();
-        (least.min(rate), most.max(rate), delay.max(wire.latency.saturating_add(wire.jitter)))
-    })
+    link.wires().fold(
+        (Rate::from_bps(u64::MAX), Rate::from_bps(1), Time::ZERO),
+        |(least, most, delay), wire| {
+            let rate = wire.capacity.mean_rate();
+            (least.min(rate), most.max(rate), delay.max(wire.latency.saturating_add(wire.jitter)))
+        },
+    )
 }
 
 impl Pfc {
+    /// The alpha of a port with a rate.
+    pub(crate) fn alpha_at(&self, rate: Rate) -> f64 {
+        let (mut alpha, mut bps) = (self.alpha, rate.as_bps());
+        while alpha < 1.0 && self.alpha_doubles_above.is_some_and(|base| bps > base.as_bps()) {
+            alpha *= 2.0;
+            bps /= 2;
+        }
+        alpha
+    }
+
     /// All that can still come in over a link after the decision to pause it.
     pub fn headroom(&self, inward: &Link, outward: &Link) -> Bytes {
         let ((_, rate_in, delay_in), (rate_out, _, delay_out)) = (extremes(inward), extremes(outward));
@@ -82,7 +96,12 @@ impl SharedBuffer {
         topology.exits(node).into_iter().map(headroom).collect()
     }
 
-    /// What is set aside for all of those.
+    /// What PFC sets aside at a node.
+    pub fn reserved_at(&self, topology: &Topology, node: NodeId) -> Bytes {
+        self.reserved(&self.headrooms(topology, node))
+    }
+
+    /// What is set aside for such headrooms.
     pub(crate) fn reserved(&self, headrooms: &[u64]) -> Bytes {
         let classes = self.pfc.map_or(0, |pfc| pfc.classes.count_ones());
         Bytes(
@@ -103,6 +122,7 @@ mod tests {
         let pfc = Pfc {
             classes: 1,
             alpha: 1.0,
+            alpha_doubles_above: None,
             pause_above: None,
             resume_offset: Bytes(0),
             largest_packet: Bytes(1_000),

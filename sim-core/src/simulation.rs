@@ -42,6 +42,7 @@ impl Simulation {
             logged,
             distributions,
             probes,
+            counted_message,
             ..
         } = network;
         let world = Arc::new(World {
@@ -49,6 +50,9 @@ impl Simulation {
             seed,
             warmup,
             end: duration.unwrap_or(Time::NEVER),
+            counts_flow_drops: counted_message.map_or(Vec::new(), |counted| {
+                models.iter().map(|model| model.codec().message_type == counted).collect()
+            }),
         });
         let mut format = WireFormat::default();
         models.iter().for_each(|model| format.add(model.codec()));

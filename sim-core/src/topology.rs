@@ -48,6 +48,11 @@ impl Topology {
         (0..self.graph.edge_count() as u32).map(LinkId)
     }
 
+    /// Each direction of every link.
+    pub fn directions(&self) -> impl Iterator<Item = (LinkId, Side)> + Clone + use<> {
+        self.links().flat_map(|link| Side::BOTH.map(|side| (link, side)))
+    }
+
     /// The sender and the receiver in one direction of a link.
     pub fn ends(&self, link: LinkId, side: Side) -> (NodeId, NodeId) {
         let edge = &self.graph.raw_edges()[link.0 as usize];

@@ -28,8 +28,10 @@ pub struct Hpcc {
     pub max_stage: Option<u32>,
     /// The additive increase, on a line of 100Gbps; it is scaled to others.
     pub additive: Rate,
-    /// The round trip that windows are sized by; without it, that of each flow's own path.
+    /// The round trip that windows are sized by; without it, the longest in the network.
     pub base_rtt: Option<Time>,
+    /// The lowest rate, as a share of the line's; by default 1Gbps, and at most 10%.
+    pub floor: Option<Fraction>,
     #[serde(skip)]
     state: Option<State>,
 }
@@ -37,7 +39,15 @@ pub struct Hpcc {
 impl Default for Hpcc {
     fn default() -> Self {
         let (target, additive) = (Fraction::new(0.95), Rate::from_mbps(40));
-        Self { preset: HpccPreset::default(), target, max_stage: None, additive, base_rtt: None, state: None }
+        Self {
+            preset: HpccPreset::default(),
+            target,
+            max_stage: None,
+            additive,
+            base_rtt: None,
+            floor: None,
+            state: None,
+        }
     }
 }
 
@@ -46,6 +56,7 @@ struct State {
     path: Path,
     /// The paper's reference window, as bits a second.
     reference: f64,
+    floor: f64,
     /// The smoothed load of the busiest link, and whether the latest acknowledgement has measured it.
     load: f64,
     is_measured: bool,
@@ -55,8 +66,7 @@ struct State {
 
 impl State {
     fn steer(&self, rate: f64, window: &mut Window) {
-        let payload_share = window.segment as f64 / self.path.packet.0 as f64;
-        window.size = (rate / 8.0 * self.path.base_rtt.as_secs_f64() * payload_share) as u64 + 1;
+        window.size = (rate / 8.0 * self.path.base_rtt.as_secs_f64()) as u64 + 1;
         window.pacing = self.path.pacing(rate);
     }
 }
@@ -65,7 +75,9 @@ impl CongestionControl for Hpcc {
     fn on_path(&mut self, path: Path, window: &mut Window) {
         let path = Path { base_rtt: self.base_rtt.unwrap_or(path.base_rtt), ..path };
         let reference = path.line_rate.as_bps() as f64;
-        let state = State { path, reference, load: 1.0, is_measured: false, stage: 0, previous: Vec::new() };
+        let floor = path.floor(self.floor, Rate::from_gbps(1));
+        let state =
+            State { path, reference, floor, load: 1.0, is_measured: false, stage: 0, previous: Vec::new() };
         self.state.insert(state).steer(reference, window);
     }
 
@@ -96,21 +108,33 @@ impl CongestionControl for Hpcc {
         let (overload, additive) = (state.load / self.target.get(), state.path.scaled(self.additive));
         let scales = overload >= 1.0 || state.stage >= max_stage;
         let rate = state.reference / if scales { overload } else { 1.0 } + additive;
-        let rate = rate.min(state.path.line_rate.as_bps() as f64);
+        let rate = rate.max(state.floor).min(state.path.line_rate.as_bps() as f64);
         if ack.new_round {
             (state.reference, state.stage) = (rate, if scales { 0 } else { state.stage + 1 });
         }
         state.steer(rate, window);
     }
 
-    fn on_congestion(&mut self, _: Congestion, _: Time, _: &mut Window) {}
+    fn on_congestion(&mut self, _: Congestion, _: Time, window: &mut Window) {
+        if let Some(state) = &mut self.state {
+            state.reference = (state.reference / 2.0).max(state.floor);
+            state.steer(state.reference, window);
+        }
+    }
 
     fn needs(&self) -> Needs {
-        Needs { echo: Echo::Never, rdma: true, telemetry: true, ..Needs::default() }
+        Needs {
+            echo: Echo::Never,
+            rdma: true,
+            telemetry: true,
+            longest_rtt: self.base_rtt.is_none(),
+            ..Needs::default()
+        }
     }
 
     fn check(&self) -> Result<(), Invalid> {
         Invalid::unless(self.target > Fraction::default(), "target", "be above zero")?;
+        Invalid::unless(self.floor != Some(Fraction::default()), "floor", "be above zero")?;
         Invalid::unless(self.base_rtt != Some(Time::ZERO), "base_rtt", "be above zero")
     }
 }

@@ -17,7 +17,7 @@ pub use hpcc::{Hpcc, HpccPreset};
 pub use reno::Reno;
 pub use unlimited::Unlimited;
 
-use paceline_core::{Bytes, Hop, Invalid, Rate, Stream, Time};
+use paceline_core::{Bytes, Fraction, Hop, Invalid, MarkingCurve, Rate, Stream, Time};
 use std::sync::Arc;
 
 /// What a congestion control steers. All sizes are bytes of payload.
@@ -131,6 +131,12 @@ pub struct Needs {
     pub rdma: bool,
     /// Whether packets gather telemetry from the switches.
     pub telemetry: bool,
+    /// RoCE only: whether the `base_rtt` of its path is to be the longest in the network.
+    pub longest_rtt: bool,
+    /// RoCE only: whether acknowledgements go in the highest class.
+    pub urgent_acks: bool,
+    /// RoCE only: the marking curve that switches get if the scenario names none.
+    pub marking: Option<MarkingCurve>,
 }
 
 /// What RoCE knows of a flow's path at the start, with all queues empty.
@@ -153,6 +159,12 @@ impl Path {
     /// What a rate that is meant for a line of 100Gbps comes to on this one, in bits a second.
     fn scaled(&self, rate: Rate) -> f64 {
         rate.as_bps() as f64 * self.line_rate.as_bps() as f64 / 100e9
+    }
+
+    /// The lowest rate in bits a second: a share of the line's, or else a preset's, though at most a tenth of the line's.
+    fn floor(&self, share: Option<Fraction>, preset: Rate) -> f64 {
+        let line = self.line_rate.as_bps() as f64;
+        share.map_or((preset.as_bps() as f64).min(line / 10.0), |share| share.get() * line)
     }
 
     /// The pacing for so many bits a second. At the line's rate the link itself does the spacing.

@@ -1,7 +1,7 @@
 //! How an endpoint accounts for its flow.
 
 use super::Io;
-use super::binding::Ending;
+use super::binding::{Delays, Ending};
 use crate::Gauge;
 use crate::app::{Notice, Parcel};
 use crate::cc::Window;
@@ -31,12 +31,30 @@ impl Io<'_, '_> {
         }
     }
 
-    /// Counts payload that has reached the application at this end.
+    /// Counts payload that has reached this end for the first time, in order or not.
     #[inline]
     pub fn deliver(&mut self, payload: Bytes) {
         self.binding.ledger.latest = self.now();
-        self.binding.ledger.delivered += if self.cx.is_measuring() { payload.0 } else { 0 };
+        if self.binding.ledger.delivered > 0 || (self.cx.is_measuring() && self.has_come_after_warmup()) {
+            self.binding.ledger.delivered += payload.0;
+        }
         self.report(Gauge::Delivered, payload.0);
+    }
+
+    /// Whether the packet in hand can have crossed its slowest link wholly after the warm-up. One that was on
+    /// that link already would let a goodput pass the link's rate.
+    #[inline(never)]
+    fn has_come_after_warmup(&self) -> bool {
+        let plan = &self.stack.plan;
+        let start = plan.flows.get(self.binding.flow as usize).map_or(Time::NEVER, |flow| flow.start);
+        start >= plan.warmup
+            || self.now() - plan.warmup >= self.inward_bottleneck().time_for(self.cx.envelope().size())
+    }
+
+    /// Counts a retransmission timeout.
+    pub fn count_timeout(&mut self) {
+        let ledger = &mut self.binding.ledger;
+        ledger.timeouts = ledger.timeouts.saturating_add(self.cx.is_measuring().into());
     }
 
     /// Counts a packet that was sent again.
@@ -64,6 +82,13 @@ impl Io<'_, '_> {
         if let Some(group) = self.stack.plan.groups.get(self.binding.group as usize) {
             self.cx.record_in(group.latency, latency);
         }
+        let ledger = &mut self.binding.ledger;
+        if !std::mem::replace(&mut ledger.has_latencies, true) {
+            ledger.delays = Delays::default();
+        }
+        if self.cx.is_measuring() {
+            ledger.delays.add(latency);
+        }
     }
 
     /// Adds to the traffic's `rtt_s`.
@@ -73,11 +98,25 @@ impl Io<'_, '_> {
         if let Some(group) = self.stack.plan.groups.get(self.binding.group as usize) {
             self.cx.record_in(group.rtt, rtt);
         }
+        if self.cx.is_measuring() && !self.binding.ledger.has_latencies {
+            self.binding.ledger.delays.add(rtt);
+        }
     }
 
     /// The flow is complete, as of the latest delivery.
     pub fn complete(&mut self) {
         self.end(Ending::Complete);
+    }
+
+    /// All that the sender has sent is acknowledged, and it is closed. With data left, the flow has reached its `stop`.
+    pub fn finish_sending(&mut self, has_data_left: bool) {
+        if has_data_left {
+            self.stop();
+        } else {
+            self.binding.ledger.latest = self.now();
+            self.end(Ending::Acknowledged);
+        }
+        self.close();
     }
 
     /// No more datagrams will be sent. The flow is complete if they all arrive.

@@ -1,5 +1,6 @@
 //! The host's side of a socket, and each end's account of its flow.
 
+use super::small_queues::Allowance;
 use super::stack::Stack;
 use crate::plan::Plan;
 use crate::{End, Internet};
@@ -9,9 +10,30 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Ending {
     Complete,
+    /// The sender has the last acknowledgement.
+    Acknowledged,
     AllSent,
     Stopped,
     Failed,
+}
+
+/// Samples of a time.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub(crate) struct Delays {
+    pub count: u64,
+    sum_picos: f64,
+}
+
+impl Delays {
+    #[inline(always)]
+    pub fn add(&mut self, delay: Time) {
+        self.count += 1;
+        self.sum_picos += delay.as_picos() as f64;
+    }
+
+    pub fn mean(self) -> Option<Time> {
+        (self.count > 0).then(|| Time::from_picos((self.sum_picos / self.count as f64).round() as u64))
+    }
 }
 
 /// One end's account of its flow.
@@ -19,6 +41,10 @@ pub(crate) enum Ending {
 pub(crate) struct Ledger {
     pub delivered: u64,
     pub retransmits: u64,
+    pub timeouts: u32,
+    pub delays: Delays,
+    /// Whether those are latencies, which take the place of round trips.
+    pub has_latencies: bool,
     /// Datagrams that this end sent, less those that it received.
     pub owed: i64,
     /// When the flow last made progress here.
@@ -28,6 +54,18 @@ pub(crate) struct Ledger {
     /// At the sender: how many waits are not over.
     pub waits: u32,
     pub ending: Option<Ending>,
+}
+
+impl Ledger {
+    /// When the sender had the last acknowledgement, if it did.
+    pub fn acknowledged(&self) -> Option<Time> {
+        (self.ending == Some(Ending::Acknowledged)).then_some(self.latest)
+    }
+
+    /// When the flow last made progress here. It is over before its last acknowledgement comes.
+    pub fn last_progress(&self) -> Time {
+        if self.acknowledged().is_some() { Time::ZERO } else { self.latest }
+    }
 }
 
 pub(super) struct Binding {
@@ -40,6 +78,9 @@ pub(super) struct Binding {
     /// The gauges of the flow that are recorded, as a bit for each.
     pub gauges: u8,
     pub timers: Option<u32>,
+    /// What it may keep in the host's queue, once that has been worked out, and the packets that count against that.
+    pub allowance: Option<Allowance>,
+    pub queued: u8,
     pub waiting: bool,
     pub has_turn: bool,
     pub closed: bool,
@@ -60,6 +101,8 @@ impl Binding {
             class: 0,
             gauges: 0,
             timers: None,
+            allowance: None,
+            queued: 0,
             waiting: false,
             has_turn: false,
             closed: false,

@@ -3,9 +3,9 @@
 use super::Host;
 use super::binding::Binding;
 use super::nic::Purpose;
-use super::stack::{Alarm, Held, Owner, SOCKET_TIMERS, Stack};
+use super::stack::{Alarm, Owner, SOCKET_TIMERS, Stack};
 use crate::cc::Path;
-use crate::routing::Balance;
+use crate::paths::Bottleneck;
 use crate::{Body, Packet};
 use paceline_core::{Bytes, Context, Ecn, Envelope, Port, Time};
 
@@ -25,14 +25,15 @@ impl Io<'_, '_> {
 
     /// Finds the port for a packet. Without a route, the packet counts as sent and dropped.
     #[inline(always)]
-    fn address(&mut self, size: Bytes, ecn: Ecn) -> Option<(Port, Envelope)> {
+    pub(super) fn address(&mut self, size: Bytes, ecn: Ecn) -> Option<(Port, Envelope)> {
         let Binding { peer, entropy, flow, class, .. } = *self.binding;
-        let port = self.stack.port_to(peer, entropy, self.cx).map_err(|cause| self.cx.discard(cause)).ok()?;
-        Some((port, Envelope::new(size).with_flow(flow).with_class(class).with_ecn(ecn)))
+        let envelope = Envelope::new(size).with_flow(flow).with_class(class).with_ecn(ecn);
+        let port = self.stack.port_to(peer, entropy, self.cx);
+        Some((port.map_err(|cause| self.cx.discard_unsent(cause, envelope)).ok()?, envelope))
     }
 
     #[inline(always)]
-    fn packet(&self, body: Body) -> Packet {
+    pub(super) fn packet(&self, body: Body) -> Packet {
         Packet {
             to: self.binding.peer,
             entropy: self.binding.entropy,
@@ -49,32 +50,15 @@ impl Io<'_, '_> {
         }
     }
 
-    /// Sends a packet, which the host holds back while its port is full.
+    /// Sends a packet of a NIC's own, which the NIC holds back while its port is full.
     #[inline(always)]
     pub fn send_or_hold(&mut self, body: Body, size: Bytes) {
         let Some((port, envelope)) = self.address(size, Ecn::NotCapable) else { return };
-        if self.stack.is_clear(port, envelope, false, self.cx) {
+        if self.stack.is_clear(port, envelope, self.cx) {
             self.cx.send(port, self.packet(body), envelope);
         } else {
-            self.stack.hold(port, Held::Packet(Box::new(self.packet(body)), envelope), self.cx);
+            self.stack.hold(port, self.packet(body), envelope, self.cx);
         }
-    }
-
-    /// Sends a packet if the port has room. If not, it returns `false` and `on_room` is called later.
-    #[inline(always)]
-    pub fn try_send(&mut self, size: Bytes, ecn: Ecn, body: impl FnOnce() -> Body) -> bool {
-        if self.binding.waiting {
-            return false;
-        }
-        let Some((port, envelope)) = self.address(size, ecn) else { return true };
-        let clear = self.stack.is_clear(port, envelope, std::mem::take(&mut self.binding.has_turn), self.cx);
-        if clear {
-            self.cx.send(port, self.packet(body()), envelope);
-        } else {
-            self.binding.waiting = true;
-            self.stack.hold(port, Held::Turn(self.binding.socket, envelope), self.cx);
-        }
-        clear
     }
 
     /// Sends a packet if it is this flow's turn at the NIC, which keeps nothing waiting at its port.
@@ -116,7 +100,7 @@ impl Io<'_, '_> {
         }
         match route {
             Ok(port) => send(self, port, envelope),
-            Err(cause) => self.cx.discard(cause),
+            Err(cause) => self.cx.discard_unsent(cause, envelope),
         }
         self.stack.nics[nic].occupy(envelope, self.cx);
         true
@@ -139,15 +123,37 @@ impl Io<'_, '_> {
         self.stack.plan.entropies(self.binding.flow as usize, most, self.now())
     }
 
-    /// Whether the network keeps all packets with one entropy on one path.
+    /// Whether the network keeps all packets with one entropy in order: on one path, without jitter.
     #[inline]
     pub fn keeps_order(&self) -> bool {
-        self.stack.plan.balance == Balance::Flow
+        self.stack.plan.keeps_order
+    }
+
+    /// Whether PFC holds everywhere and no link loses or fails, so that no packet can be lost.
+    #[inline]
+    pub fn is_lossless(&self) -> bool {
+        self.stack.plan.is_lossless
+    }
+
+    /// Whether the scenario has set up ECN marks for any sender that can take them.
+    #[inline]
+    pub fn is_ecn_offered(&self) -> bool {
+        self.stack.plan.offers_ecn
+    }
+
+    /// The slowest link that the peer's packets now cross.
+    pub(super) fn inward_bottleneck(&self) -> Bottleneck {
+        self.stack.plan.bottleneck(self.binding.peer, self.cx.id(), self.binding.entropy, self.now())
     }
 
     /// The flow's path, for a packet and an answer of these sizes. Both ends get the same.
     pub fn path(&self, packet: Bytes, answer: Bytes) -> Path {
         self.stack.plan.path(self.binding.flow as usize, packet, answer)
+    }
+
+    /// The longest round trip between any two hosts, likewise.
+    pub fn longest_rtt(&self, packet: Bytes, answer: Bytes) -> Time {
+        self.stack.plan.longest_rtt(packet, answer)
     }
 
     /// Sets one of the endpoint's four timers, numbered from 0.

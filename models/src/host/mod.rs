@@ -5,6 +5,8 @@ mod binding;
 mod guest;
 mod io;
 mod nic;
+mod noise;
+mod small_queues;
 mod stack;
 mod starts;
 
@@ -12,6 +14,7 @@ use crate::app::Notice;
 pub(crate) use binding::{Ending, Ledger};
 use guest::Guest;
 pub use io::Io;
+pub(crate) use noise::AckNoise;
 pub(crate) use stack::app_timer;
 
 use crate::plan::Plan;
@@ -19,7 +22,7 @@ use crate::switch::{NO_ROUTE, forward};
 use crate::{Body, End, Endpoint, Packet, Switch};
 use binding::Binding;
 use paceline_core::{Bytes, Context, Hop, Node, Port, Stream, Time, Timer};
-use stack::{Alarm, Held, Owner, Stack};
+use stack::{Alarm, Owner, Stack};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::sync::Arc;
@@ -181,6 +184,7 @@ impl Node for Host {
         let Some(seat) = seat.filter(|_| packet.hops_left > 0) else {
             return match packet.body {
                 Body::Reached { .. } | Body::Released { .. } => self.hear(packet.body, cx),
+                Body::PauseOver { socket } => self.release_socket(socket, cx),
                 _ => self.receive_for_app(packet, envelope, cx),
             };
         };
@@ -217,17 +221,23 @@ impl Node for Host {
     }
 
     fn on_room(&mut self, port: Port, cx: &mut Context<Self>) {
-        while let Some(held) = self.stack.as_mut().and_then(|stack| stack.next_held(port, cx)) {
-            match held {
-                Held::Packet(packet, envelope) => cx.send(port, *packet, envelope),
-                Held::Turn(socket, _) => self.give_turn(socket, cx),
-            }
+        let Some(stack) = &mut self.stack else { return };
+        stack.send_held(port, cx);
+        if let Some(nic) = stack.data_nic(port) {
+            self.serve_nic(nic, cx);
         }
-        self.stack
-            .as_ref()
-            .and_then(|stack| stack.data_nic(port))
-            .into_iter()
-            .for_each(|nic| self.serve_nic(nic, cx));
+    }
+
+    fn on_completion(&mut self, port: Port, socket: u32, cx: &mut Context<Self>) {
+        let (Some(Socket { binding, .. }), Some(stack)) =
+            (self.sockets.get_mut(socket as usize), &mut self.stack)
+        else {
+            return;
+        };
+        match (Io { cx, stack, binding }).pause(port) {
+            Time::ZERO => self.release_socket(socket, cx),
+            pause => cx.remind(pause, Packet::off_the_wire(cx.id(), Body::PauseOver { socket })),
+        }
     }
 
     #[inline]
@@ -248,7 +258,10 @@ impl Node for Host {
         let Some(stack) = &mut self.stack else { return };
         stack.forget_held();
         self.sockets.drain(self.sockets.len() - lost..).for_each(|mut socket| socket.binding.abandon(stack));
-        self.sockets.iter_mut().for_each(|socket| socket.binding.waiting = false);
+        for socket in &mut self.sockets {
+            socket.binding.waiting = false;
+            socket.binding.queued = 0;
+        }
     }
 
     fn ends(&self) -> bool {

@@ -2,6 +2,7 @@
 
 use super::Host;
 use super::nic::Nic;
+use super::noise::Pauses;
 use crate::Packet;
 use crate::app::Notice;
 use crate::plan::Plan;
@@ -26,13 +27,6 @@ pub(crate) fn app_timer(timer: Timer) -> Timer {
     Timer(timer.0.saturating_mul(2).saturating_add(1))
 }
 
-/// What waits for room at a port.
-pub(super) enum Held {
-    Packet(Box<Packet>, Envelope),
-    /// A socket, and the packet that it wants to send.
-    Turn(u32, Envelope),
-}
-
 /// Who has a block of timers.
 #[derive(Clone, Copy)]
 pub(super) enum Owner {
@@ -44,7 +38,7 @@ pub(super) enum Owner {
 #[derive(Default)]
 pub(super) struct Seldom {
     /// Only ports at which something waits have an entry.
-    held: BTreeMap<Port, VecDeque<Held>>,
+    held: BTreeMap<Port, VecDeque<(Packet, Envelope)>>,
     /// What sockets have to tell the application.
     pub notices: VecDeque<Notice>,
     pub balancer: Balancer,
@@ -59,13 +53,14 @@ pub(super) struct Stack {
     free_blocks: Vec<u32>,
     timer_shift: u32,
     pub nics: Vec<Nic>,
+    pub pauses: Pauses,
     pub seldom: Option<Box<Seldom>>,
 }
 
 impl Stack {
     pub fn new(plan: Arc<Plan>, has_app: bool) -> Self {
-        let (timer_owners, free_blocks, nics) = Default::default();
-        Self { plan, timer_shift: has_app.into(), timer_owners, free_blocks, nics, seldom: None }
+        let (timer_owners, free_blocks, nics, pauses) = Default::default();
+        Self { plan, timer_shift: has_app.into(), timer_owners, free_blocks, nics, pauses, seldom: None }
     }
 
     pub fn seldom(&mut self) -> &mut Seldom {
@@ -142,29 +137,29 @@ impl Stack {
 
     /// Whether a packet can go to a port now, without jumping the line.
     #[inline(always)]
-    pub fn is_clear(&self, port: Port, envelope: Envelope, has_turn: bool, cx: &mut Context<Host>) -> bool {
-        self.seldom.as_ref().is_none_or(|seldom| has_turn || !seldom.held.contains_key(&port))
+    pub fn is_clear(&self, port: Port, envelope: Envelope, cx: &mut Context<Host>) -> bool {
+        self.seldom.as_ref().is_none_or(|seldom| !seldom.held.contains_key(&port))
             && cx.has_room(port, envelope)
     }
 
     #[inline(never)]
-    pub fn hold(&mut self, port: Port, held: Held, cx: &mut Context<Host>) {
-        self.seldom().held.entry(port).or_default().push_back(held);
+    pub fn hold(&mut self, port: Port, packet: Packet, envelope: Envelope, cx: &mut Context<Host>) {
+        self.seldom().held.entry(port).or_default().push_back((packet, envelope));
         cx.await_room(port);
     }
 
-    /// The first in line at a port, if there is room for it.
-    pub fn next_held(&mut self, port: Port, cx: &mut Context<Host>) -> Option<Held> {
-        let held = &mut self.seldom.as_mut()?.held;
-        let line = held.get_mut(&port)?;
-        match line.front() {
-            Some(&(Held::Packet(_, envelope) | Held::Turn(_, envelope))) if !cx.has_room(port, envelope) => {
-                cx.await_room(port);
-                None
+    /// Sends what is held for a port, as far as there is room.
+    pub fn send_held(&mut self, port: Port, cx: &mut Context<Host>) {
+        let Some(Seldom { held, .. }) = self.seldom.as_deref_mut() else { return };
+        let Some(line) = held.get_mut(&port) else { return };
+        while let Some((packet, envelope)) = line.pop_front() {
+            if !cx.has_room(port, envelope) {
+                line.push_front((packet, envelope));
+                return cx.await_room(port);
             }
-            Some(_) => line.pop_front(),
-            None => held.remove(&port).and(None),
+            cx.send(port, packet, envelope);
         }
+        held.remove(&port);
     }
 
     pub fn forget_held(&mut self) {

@@ -10,14 +10,14 @@ use serde::Deserialize;
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct CoDelSettings {
-    /// The most that may wait in all.
-    pub limit: Amount,
+    /// The most that may wait in all; by default 1000 packets, and in `fq_codel` 10240.
+    pub limit: Option<Amount>,
     /// The wait that a standing queue is held to.
     pub target: Time,
     /// How long waits must stay above the target before a packet is dropped.
     pub interval: Time,
-    /// Mark packets in place of dropping them, where their senders would notice.
-    pub ecn: bool,
+    /// Mark packets in place of dropping them, where their senders would notice; by default only in `fq_codel`.
+    pub ecn: Option<bool>,
     /// Also mark every packet that has waited longer than this, for DCTCP.
     pub ce_threshold: Option<Time>,
 }
@@ -25,7 +25,7 @@ pub struct CoDelSettings {
 impl Default for CoDelSettings {
     fn default() -> Self {
         let (target, interval) = (Time::from_millis(5), Time::from_millis(100));
-        Self { limit: DEFAULT_LIMIT, target, interval, ecn: false, ce_threshold: None }
+        Self { limit: None, target, interval, ecn: None, ce_threshold: None }
     }
 }
 
@@ -37,6 +37,10 @@ impl CoDelSettings {
             cx.mark(&mut frame);
         }
         frame
+    }
+
+    pub(super) fn offers_ecn(&self) -> bool {
+        self.ecn == Some(true) || self.ce_threshold.is_some()
     }
 
     pub(super) fn check(&self) -> Result<(), Invalid> {
@@ -107,11 +111,11 @@ impl Controlled {
     }
 
     #[inline]
-    pub fn dequeue(&mut self, settings: &CoDelSettings, cx: &mut QueueContext) -> Option<Frame> {
+    pub fn dequeue(&mut self, settings: &CoDelSettings, ecn: bool, cx: &mut QueueContext) -> Option<Frame> {
         loop {
             let (frame, is_overdue) = self.take(settings, cx)?;
             if self.picks(is_overdue, settings, cx.now()) {
-                match mark_or_drop(frame, settings.ecn, cx) {
+                match mark_or_drop(frame, ecn, cx) {
                     None => continue,
                     marked => return marked,
                 }
@@ -127,15 +131,19 @@ pub struct CoDel(pub CoDelSettings, #[serde(skip)] Controlled);
 
 impl Queue for CoDel {
     fn enqueue(&mut self, frame: Frame, cx: &mut QueueContext) {
-        self.1.lane.admit(frame, Fifo { limit: self.0.limit, ecn: None }, cx);
+        self.1.lane.admit(frame, Fifo { limit: self.0.limit.unwrap_or(DEFAULT_LIMIT), ecn: None }, cx);
     }
 
     fn dequeue(&mut self, cx: &mut QueueContext) -> Option<Frame> {
-        self.1.dequeue(&self.0, cx)
+        self.1.dequeue(&self.0, self.0.ecn == Some(true), cx)
+    }
+
+    fn offers_ecn(&self) -> bool {
+        self.0.offers_ecn()
     }
 
     fn has_room(&self, envelope: Envelope, cx: &QueueContext) -> bool {
-        !cx.would_exceed(self.0.limit, envelope.size())
+        !cx.would_exceed(self.0.limit.unwrap_or(DEFAULT_LIMIT), envelope.size())
     }
 
     fn check(&self) -> Result<(), Invalid> {

@@ -100,6 +100,10 @@ impl Queue for Drr {
         }
     }
 
+    fn offers_ecn(&self) -> bool {
+        self.ecn.is_some()
+    }
+
     fn has_room(&self, envelope: Envelope, cx: &QueueContext) -> bool {
         let unused = Share::default();
         !self.shares.get(self.bucket(envelope)).unwrap_or(&unused).lane.would_exceed(

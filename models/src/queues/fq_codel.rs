@@ -2,13 +2,15 @@
 
 use super::codel::{CoDelSettings, Controlled};
 use super::lane::{Buckets, bucket_of};
-use paceline_core::{Bytes, Envelope, Fifo, Frame, Invalid, Queue, QueueContext};
+use paceline_core::{Amount, Bytes, Envelope, Fifo, Frame, Invalid, Queue, QueueContext};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use std::collections::VecDeque;
 
 /// The most that one overflow drops, so that the search for the longest queue is rare (section 4.1).
 const DROP_BATCH: usize = 64;
+/// Section 5.2.3.
+const DEFAULT_LIMIT: Amount = Amount::Packets(10_240);
 
 #[derive(Default)]
 struct FlowQueue {
@@ -89,7 +91,7 @@ impl Queue for FqCoDel {
     fn enqueue(&mut self, frame: Frame, cx: &mut QueueContext) {
         let Self(settings, scheduler) = self;
         scheduler.lone.take().into_iter().for_each(|earlier| scheduler.file(earlier));
-        while cx.would_exceed(settings.limit, frame.size()) {
+        while cx.would_exceed(settings.limit.unwrap_or(DEFAULT_LIMIT), frame.size()) {
             if !scheduler.make_room(cx) {
                 return cx.drop(frame, Fifo::FULL);
             }
@@ -109,7 +111,7 @@ impl Queue for FqCoDel {
             let queue = &mut queues.used[index];
             if queue.credit <= 0 {
                 queue.credit += quantum.0 as i64;
-            } else if let Some(frame) = queue.codel.dequeue(settings, cx) {
+            } else if let Some(frame) = queue.codel.dequeue(settings, settings.ecn != Some(false), cx) {
                 queue.credit -= frame.size().0 as i64;
                 if cx.packets() == 1 {
                     // The port will not ask again while it is empty, so the queues retire now.
@@ -132,8 +134,12 @@ impl Queue for FqCoDel {
         }
     }
 
+    fn offers_ecn(&self) -> bool {
+        self.0.offers_ecn()
+    }
+
     fn has_room(&self, envelope: Envelope, cx: &QueueContext) -> bool {
-        !cx.would_exceed(self.0.limit, envelope.size())
+        !cx.would_exceed(self.0.limit.unwrap_or(DEFAULT_LIMIT), envelope.size())
     }
 
     fn check(&self) -> Result<(), Invalid> {

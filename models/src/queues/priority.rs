@@ -36,6 +36,10 @@ impl Queue for Priority {
         self.lanes.iter_mut().rev().find_map(Lane::pop)
     }
 
+    fn offers_ecn(&self) -> bool {
+        self.ecn.is_some()
+    }
+
     fn has_room(&self, envelope: Envelope, cx: &QueueContext) -> bool {
         let unused = Lane::default();
         !self.lanes.get(usize::from(envelope.class())).unwrap_or(&unused).would_exceed(

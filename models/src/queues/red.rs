@@ -29,6 +29,8 @@ pub struct Red {
     pub gentle: bool,
     /// Mark packets in place of dropping them, where their senders would notice.
     pub ecn: bool,
+    /// With `ecn`, drop and do not mark where the chance has reached certainty, as ns-3 does and Linux can.
+    pub hard_drop: bool,
     #[serde(skip)]
     lane: Lane,
     #[serde(skip)]
@@ -50,6 +52,7 @@ impl Default for Red {
             weight: Fraction::new(0.002),
             gentle: true,
             ecn: false,
+            hard_drop: false,
             lane: Lane::default(),
             average: 0.0,
             count: 0,
@@ -101,13 +104,19 @@ impl Queue for Red {
         if cx.would_exceed(self.limit, frame.size()) {
             return cx.drop(frame, Fifo::FULL);
         }
-        let kept = if self.picks(cx) { mark_or_drop(frame, self.ecn, cx) } else { Some(frame) };
+        let certain_from = number(self.max) * if self.gentle { 2.0 } else { 1.0 };
+        let may_mark = self.ecn && !(self.hard_drop && self.average >= certain_from);
+        let kept = if self.picks(cx) { mark_or_drop(frame, may_mark, cx) } else { Some(frame) };
         kept.into_iter().for_each(|frame| self.lane.push(frame));
     }
 
     fn dequeue(&mut self, cx: &mut QueueContext) -> Option<Frame> {
         self.idle_from = cx.now();
         self.lane.pop()
+    }
+
+    fn offers_ecn(&self) -> bool {
+        self.ecn
     }
 
     fn has_room(&self, envelope: Envelope, cx: &QueueContext) -> bool {
@@ -121,6 +130,7 @@ impl Queue for Red {
             "max",
             "be at least `min`, and in the same unit",
         )?;
+        Invalid::unless(self.ecn || !self.hard_drop, "hard_drop", "go with `ecn: true`")?;
         Invalid::unless(self.weight > Fraction::default(), "weight", "be above zero")
     }
 }

@@ -39,6 +39,10 @@ impl Queue for TokenBucket {
         Some(frame)
     }
 
+    fn offers_ecn(&self) -> bool {
+        self.inner.offers_ecn()
+    }
+
     fn has_room(&self, envelope: Envelope, cx: &QueueContext) -> bool {
         self.inner.has_room(envelope, cx)
     }

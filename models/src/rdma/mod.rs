@@ -41,22 +41,30 @@ impl Cutting {
     }
 
     #[inline]
+    fn payload(&self, number: u64) -> Bytes {
+        Bytes(self.bytes_before(number + 1) - self.bytes_before(number))
+    }
+
+    #[inline]
     fn wire_size(&self, number: u64) -> Bytes {
-        Bytes(self.bytes_before(number + 1) - self.bytes_before(number) + self.framing.headers.0)
+        Bytes(self.payload(number).0 + self.framing.headers.0)
     }
 }
 
 /// A retransmission timeout that doubles each time that it fires without progress in between.
 #[derive(Clone, Copy)]
 struct Patience {
-    timeout: Time,
+    /// The first timeout, and the least that counts as a retry.
+    first: Time,
+    counted_from: Time,
     retries: u32,
     timeouts: u32,
+    retried: u32,
 }
 
 impl Patience {
     fn new(timeout: Time, retries: u32) -> Self {
-        Self { timeout, retries, timeouts: 0 }
+        Self { first: timeout, counted_from: timeout, retries, timeouts: 0, retried: 0 }
     }
 
     fn check(mss: Bytes, timeout: Time, retries: u32) -> Result<(), Invalid> {
@@ -70,24 +78,38 @@ impl Patience {
     }
 
     #[inline]
+    fn timeout(&self) -> Time {
+        let doubled = self.first.as_picos().saturating_mul(1 << self.timeouts.min(20));
+        Time::from_picos(doubled).min(self.counted_from * 1_024).max(self.first)
+    }
+
+    #[inline]
     fn arm(&self, io: &mut Io) {
-        io.set_timer(LOSS_TIMER, io.now() + self.timeout * (1 << self.timeouts.min(10)));
+        io.set_timer(LOSS_TIMER, io.now().saturating_add(self.timeout()));
+    }
+
+    #[inline]
+    fn reset(&mut self) {
+        self.timeouts = 0;
+        self.retried = 0;
     }
 
     #[inline]
     fn renew(&mut self, io: &mut Io) {
-        self.timeouts = 0;
+        self.reset();
         self.arm(io);
     }
 
     /// The timer has fired. Returns whether to try again; if not, the flow has been given up.
     fn tries_again(&mut self, io: &mut Io) -> bool {
+        io.count_timeout();
+        self.retried += u32::from(self.timeout() >= self.counted_from);
         self.timeouts += 1;
-        if self.timeouts > self.retries {
+        if self.retried > self.retries {
             io.give_up()
         } else {
             self.arm(io)
         }
-        self.timeouts <= self.retries
+        self.retried <= self.retries
     }
 }

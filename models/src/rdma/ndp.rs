@@ -98,6 +98,8 @@ impl Transport for Ndp {
         Demands {
             reply_class: Some(CONTROL_CLASS),
             line_rate: true,
+            trimming: true,
+            sprays: true,
             ..Demands::up_to(Bytes(self.mss.0 + NDP_HEADERS.0))
         }
     }
@@ -145,10 +147,7 @@ impl Sender {
         let (sent, first) = (io.now(), self.packets.first());
         let end = if sent < self.stop { self.cutting.packets } else { self.unsent };
         if first == end {
-            if end < self.cutting.packets {
-                io.stop();
-            }
-            return io.close();
+            return io.finish_sending(end < self.cutting.packets);
         }
         while let Some(credit @ 1..) = self.credit
             && let new = Some(self.unsent).filter(|&next| next < end.min(first + MOST_OUTSTANDING))

@@ -24,7 +24,7 @@ impl Reassembly {
         widen(number, self.next)
     }
 
-    /// Keeps a packet, and delivers what has no gap before it any more.
+    /// Keeps a packet, unless it has come before.
     #[inline]
     pub fn keep(&mut self, number: u64, io: &mut Io) {
         if number == self.next {
@@ -32,11 +32,15 @@ impl Reassembly {
             while self.later.pop_front() == Some(true) {
                 self.next += 1;
             }
-            io.deliver(Bytes(self.cutting.bytes_before(self.next) - self.cutting.bytes_before(number)));
         } else if let Some(gap) = number.checked_sub(self.next + 1) {
             self.later.resize(self.later.len().max(gap as usize + 1), false);
-            self.later[gap as usize] = true;
+            if std::mem::replace(&mut self.later[gap as usize], true) {
+                return;
+            }
+        } else {
+            return;
         }
+        io.deliver(self.cutting.payload(number));
     }
 
     /// The answer to a packet that was sent at `echo`.

@@ -3,8 +3,8 @@
 use super::receiver::Reassembly;
 use super::roce_sender::Sender;
 use super::{Cutting, Patience};
-use crate::cc::{Algorithm, Needs};
-use crate::{Body, Demands, End, Endpoint, Flow, Framing, Io, Transport, Verdict};
+use crate::cc::{Algorithm, DcqcnPreset, Echo, Needs};
+use crate::{Body, Demands, End, Endpoint, Flow, Framing, Io, Marks, Transport, Verdict};
 use paceline_core::{Bytes, Ecn, Envelope, Invalid, Stream, Time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -13,14 +13,17 @@ use std::sync::Arc;
 const HEADERS: u64 = 48;
 /// HPCC's header has room for five switches.
 const TELEMETRY: u64 = 42;
-const RECEIPT: u64 = 60;
+/// An acknowledgement's headers, and Ethernet's least frame, to which it is padded.
+const RECEIPT: u64 = 46;
+const LEAST_FRAME: u64 = 60;
+/// About the timeout that verbs programs usually set. A lossless fabric can hold packets for many milliseconds.
+pub(super) const USUAL_TIMEOUT: Time = Time::from_millis(64);
 
 /// How lost packets are repaired.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Recovery {
     /// The receiver throws away all that follows a gap, and the sender begins again from there.
-    #[default]
     GoBackN,
     /// The receiver keeps packets in any order, and only those that are lost are sent again.
     SelectiveRepeat,
@@ -32,28 +35,27 @@ pub enum Recovery {
 pub struct RoceSettings {
     /// The payload of a full packet; headers add 48B, and telemetry 42B.
     pub mss: Bytes,
-    /// How lost packets are repaired.
-    pub recovery: Recovery,
+    /// How lost packets are repaired; by default `go_back_n`, or `selective_repeat` where packets can be reordered.
+    pub recovery: Option<Recovery>,
     /// With selective repeat, a packet is lost once one has arrived that was sent more than this much later.
-    /// By default that is 0 if each flow keeps to one path, and otherwise the `timeout`.
+    /// By default that is 0 where packets keep their order, and otherwise twice the longest recent round trip.
     pub reordering: Option<Time>,
-    /// How long the sender waits for progress before it sends again. It doubles each time.
-    pub timeout: Time,
-    /// The sender gives up after so many timeouts in a row.
+    /// How long the sender waits for progress before it sends again. It doubles each time. By default it is 64ms,
+    /// and where packets can be lost it starts from 1ms; it is then at least four round trips.
+    pub timeout: Option<Time>,
+    /// The sender gives up after so many timeouts in a row, not counting those that are shorter than `timeout`.
     pub retries: u32,
-    /// The class of acknowledgements; without it, the flow's own.
+    /// The class of acknowledgements; by default 7 under DCQCN, and otherwise the flow's own.
     pub ack_class: Option<u8>,
 }
 
 impl Default for RoceSettings {
     fn default() -> Self {
-        // About the timeout that verbs programs usually set. A lossless fabric can hold packets for many milliseconds.
-        let timeout = Time::from_millis(64);
         Self {
             mss: Bytes(1_000),
-            recovery: Recovery::GoBackN,
+            recovery: None,
             reordering: None,
-            timeout,
+            timeout: None,
             retries: 7,
             ack_class: None,
         }
@@ -76,7 +78,15 @@ impl Config {
     }
 
     pub fn receipt_size(&self) -> Bytes {
-        Bytes(RECEIPT + self.telemetry_bytes())
+        Bytes((RECEIPT + self.telemetry_bytes()).max(LEAST_FRAME))
+    }
+
+    /// Both ends work out the same.
+    pub fn repeats_selectively(&self, io: &Io) -> bool {
+        match self.settings.recovery {
+            Some(recovery) => recovery == Recovery::SelectiveRepeat,
+            None => self.settings.reordering.is_some() || !io.keeps_order(),
+        }
     }
 }
 
@@ -89,7 +99,7 @@ impl Roce {
     pub fn new(algorithm: impl Into<Algorithm>, settings: RoceSettings) -> Result<Self, Invalid> {
         let algorithm = algorithm.into();
         let needs = algorithm.build().needs();
-        Patience::check(settings.mss, settings.timeout, settings.retries)?;
+        Patience::check(settings.mss, settings.timeout.unwrap_or(USUAL_TIMEOUT), settings.retries)?;
         Invalid::unless(
             !needs.delivery_rate,
             "cc",
@@ -100,7 +110,7 @@ impl Roce {
             "ack_class",
             "be from 0 to 7",
         )?;
-        let is_used = settings.reordering.is_none() || settings.recovery == Recovery::SelectiveRepeat;
+        let is_used = settings.reordering.is_none() || settings.recovery != Some(Recovery::GoBackN);
         Invalid::unless(is_used, "reordering", "go with `recovery: selective_repeat`")?;
         Ok(Self(Arc::new(Config { settings, algorithm, needs })))
     }
@@ -112,7 +122,7 @@ impl Transport for Roce {
             End::Sender => Box::new(Sender::new(&self.0, flow, stream)),
             End::Receiver => Box::new(Receiver {
                 has: Reassembly::new(Cutting::new(flow, self.0.framing())),
-                recovery: self.0.settings.recovery,
+                config: self.0.clone(),
                 receipt_size: self.0.receipt_size(),
                 refused: None,
             }),
@@ -129,11 +139,21 @@ impl Transport for Roce {
 
     fn demands(&self) -> Demands {
         let largest_packet = self.0.framing().packet().max(self.0.receipt_size());
+        let Config { settings, needs, .. } = &*self.0;
+        let marks = match (needs.marking, needs.echo) {
+            (Some(curve), _) => Marks::Curve(curve),
+            (None, Echo::Never) => Marks::None,
+            (None, Echo::EachPacket) if !needs.rdma => Marks::Threshold,
+            (None, _) => Marks::Curve(DcqcnPreset::default().marking()),
+        };
         Demands {
-            largest_packet,
-            reply_class: self.0.settings.ack_class,
-            telemetry: self.0.needs.telemetry,
+            reply_class: settings.ack_class.or(needs.urgent_acks.then_some(Envelope::CLASSES - 1)),
+            telemetry: needs.telemetry,
             line_rate: true,
+            marks,
+            lossless: true,
+            adapts_to_reordering: settings.recovery.is_none() && settings.reordering.is_none(),
+            ..Demands::up_to(largest_packet)
         }
     }
 
@@ -144,7 +164,7 @@ impl Transport for Roce {
 
 struct Receiver {
     has: Reassembly,
-    recovery: Recovery,
+    config: Arc<Config>,
     receipt_size: Bytes,
     /// The latest packet that was thrown away since the gap opened.
     refused: Option<u64>,
@@ -158,16 +178,24 @@ impl Endpoint for Receiver {
     fn on_packet_mut(&mut self, body: &mut Body, envelope: Envelope, io: &mut Io) {
         let Body::Data { number, sent, telemetry, .. } = body else { return };
         let number = self.has.widen(*number);
-        let verdict = if number <= self.has.next || self.recovery == Recovery::SelectiveRepeat {
+        let is_marked = envelope.ecn() == Ecn::Marked;
+        if number <= self.has.next || self.config.repeats_selectively(io) {
             self.refused.take_if(|_| number == self.has.next);
             self.has.keep(number, io);
-            if envelope.ecn() == Ecn::Marked { Verdict::Marked } else { Verdict::Arrived }
-        } else if self.refused.replace(number).is_none_or(|before| number <= before) {
-            // Once for the gap, and again if the sender has gone back and the same packet is missing still.
-            Verdict::Refused
         } else {
-            return;
-        };
+            // Once for the gap, and again if the sender has gone back and the same packet is missing still.
+            if self.refused.replace(number).is_none_or(|before| number <= before) {
+                io.send_or_hold(
+                    self.has.receipt(number, Verdict::Refused, *sent, telemetry.take()),
+                    self.receipt_size,
+                );
+            }
+            // A mark counts though its packet is thrown away.
+            if !is_marked {
+                return;
+            }
+        }
+        let verdict = if is_marked { Verdict::Marked } else { Verdict::Arrived };
         io.send_or_hold(self.has.receipt(number, verdict, *sent, telemetry.take()), self.receipt_size);
         self.has.closes(io);
     }

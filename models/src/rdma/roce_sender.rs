@@ -1,7 +1,7 @@
 //! The sender of a RoCE flow.
 
 use super::outstanding::Outstanding;
-use super::roce::{Config, Recovery};
+use super::roce::{Config, USUAL_TIMEOUT};
 use super::{Cutting, LOSS_TIMER, MOST_OUTSTANDING, Patience};
 use crate::cc::{Ack, Congestion, CongestionControl, Echo, Window};
 use crate::tcp::widen;
@@ -11,6 +11,10 @@ use std::sync::Arc;
 
 const PACING_TIMER: u8 = 1;
 const CONTROL_TIMER: u8 = 2;
+
+/// Where packets can be lost, a NIC with adaptive retransmission first waits about this long.
+const EARLY_TIMEOUT: Time = Time::from_millis(1);
+const ROUND_TRIPS_IN_A_TIMEOUT: u64 = 4;
 
 pub(super) struct Sender {
     config: Arc<Config>,
@@ -30,9 +34,17 @@ pub(super) struct Sender {
     pacing_due: Time,
     control_due: Option<Time>,
     smoothed_rtt: Time,
+    /// The longest recent round trip.
+    peak_rtt: Time,
+    /// The least timeout, if it follows the round trip.
+    least_timeout: Option<Time>,
+    /// How often in a row it has gone back without progress in between, and until when it holds back for that.
+    setbacks: u32,
+    resume_at: Time,
     /// A round, and a reaction to congestion, end when a packet that was sent from these times on is answered.
     round_began: Time,
     reacted: Time,
+    reacted_to_loss: Time,
     spare_telemetry: Vec<Telemetry>,
     /// The congestion control's, until the start.
     stream: Option<Box<Stream>>,
@@ -50,14 +62,19 @@ impl Sender {
             first: 0,
             next: 0,
             unsent: 0,
-            selective: (settings.recovery == Recovery::SelectiveRepeat).then(Box::default),
-            patience: Patience::new(settings.timeout, settings.retries),
+            selective: None,
+            patience: Patience::new(settings.timeout.unwrap_or(USUAL_TIMEOUT), settings.retries),
             latest: (Time::ZERO, Bytes(0)),
             pacing_due: Time::NEVER,
             control_due: None,
             smoothed_rtt: Time::ZERO,
+            peak_rtt: Time::ZERO,
+            least_timeout: None,
+            setbacks: 0,
+            resume_at: Time::ZERO,
             round_began: Time::ZERO,
             reacted: Time::ZERO,
+            reacted_to_loss: Time::ZERO,
             spare_telemetry: Vec::new(),
             stream: Some(Box::new(stream)),
         }
@@ -74,10 +91,7 @@ impl Sender {
         let now = io.now();
         let end = if now < self.stop { self.cutting.packets } else { self.unsent };
         if self.first == end {
-            if end < self.cutting.packets {
-                io.stop();
-            }
-            return io.close();
+            return io.finish_sending(end < self.cutting.packets);
         }
         while !io.is_waiting() && self.in_flight() < self.window.size.max(1) {
             let lost = self.selective.as_mut().and_then(|packets| packets.next_lost());
@@ -86,7 +100,8 @@ impl Sender {
             let due = self
                 .window
                 .pacing
-                .map_or(now, |rate| self.latest.0.saturating_add(rate.time_for(self.latest.1)));
+                .map_or(now, |rate| self.latest.0.saturating_add(rate.time_for(self.latest.1)))
+                .max(self.resume_at);
             if due > now {
                 if std::mem::replace(&mut self.pacing_due, due) != due {
                     io.set_timer(PACING_TIMER, due);
@@ -126,17 +141,61 @@ impl Sender {
     #[inline]
     fn book(&mut self, (next, ahead): (u64, u16), verdict: Verdict, echo: Time, io: &Io) -> (u64, u64) {
         if let Some(packets) = &mut self.selective {
-            let settings = &self.config.settings;
-            let reordering =
-                settings.reordering.unwrap_or(if io.keeps_order() { Time::ZERO } else { settings.timeout });
+            let reordering = match self.config.settings.reordering {
+                Some(reordering) => reordering,
+                None if io.keeps_order() => Time::ZERO,
+                None if io.is_lossless() => Time::NEVER,
+                None => self.peak_rtt * 2,
+            };
             let arrived = packets.on_arrivals(next, (ahead > 0).then_some(next + u64::from(ahead)));
             self.first = packets.first();
             return (arrived, packets.lose_before(echo.saturating_sub(reordering)));
         }
         let arrived = next.saturating_sub(self.first);
         (self.first, self.next) = (self.first + arrived, self.next.max(next));
+        if arrived > 0 {
+            self.setbacks = 0;
+        }
         let goes_back = verdict == Verdict::Refused && next == self.first;
-        (arrived, if goes_back { std::mem::replace(&mut self.next, next) - next } else { 0 })
+        (arrived, if goes_back { self.go_back(io) } else { 0 })
+    }
+
+    /// Returns how many packets must be sent again.
+    #[cold]
+    fn go_back(&mut self, io: &Io) -> u64 {
+        // The packet that was lost again has met a queue that its followers keep full, and would do so for ever.
+        if self.setbacks > 0 {
+            let pause = (self.peak_rtt / 64) * (1 << self.setbacks.min(8));
+            self.resume_at = io.now() + pause + io.draw_noise(pause);
+        }
+        self.setbacks += 1;
+        std::mem::replace(&mut self.next, self.first) - self.first
+    }
+
+    #[inline]
+    fn sample_rtt(&mut self, rtt: Time) {
+        self.smoothed_rtt = self.smoothed_rtt - self.smoothed_rtt / 8 + rtt / 8;
+        self.peak_rtt = rtt.max(self.peak_rtt - self.peak_rtt / 256);
+        if let Some(least) = self.least_timeout {
+            self.patience.first = least.max(self.peak_rtt * ROUND_TRIPS_IN_A_TIMEOUT);
+        }
+    }
+
+    fn start(&mut self, stream: Stream, io: &mut Io) {
+        let (packet, receipt) = (self.cutting.framing.packet(), self.config.receipt_size());
+        let mut path = io.path(packet, receipt);
+        self.selective = self.config.repeats_selectively(io).then(Box::default);
+        let least_timeout = if io.is_lossless() { USUAL_TIMEOUT } else { EARLY_TIMEOUT };
+        self.least_timeout = self.config.settings.timeout.is_none().then_some(least_timeout);
+        self.smoothed_rtt = path.base_rtt;
+        self.sample_rtt(path.base_rtt);
+        self.window.size = path.packets() * self.window.segment;
+        self.window.threshold = self.window.size;
+        if self.config.needs.longest_rtt {
+            path.base_rtt = path.base_rtt.max(io.longest_rtt(packet, receipt));
+        }
+        self.control.on_path(path, &mut self.window);
+        self.control.on_start(io.now(), path.base_rtt, stream, &mut self.window);
     }
 
     /// Follows up a call of the congestion control.
@@ -155,6 +214,9 @@ impl Sender {
     fn react(&mut self, sign: Congestion, now: Time) {
         self.control.on_congestion(sign, now, &mut self.window);
         self.reacted = now;
+        if sign != Congestion::Mark {
+            self.reacted_to_loss = now;
+        }
     }
 
     fn time_out(&mut self, now: Time) {
@@ -172,11 +234,7 @@ impl Sender {
 impl Endpoint for Sender {
     fn on_start(&mut self, io: &mut Io) {
         if let Some(stream) = self.stream.take() {
-            let path = io.path(self.cutting.framing.packet(), self.config.receipt_size());
-            let size = path.packets() * self.window.segment;
-            (self.window.size, self.window.threshold, self.smoothed_rtt) = (size, size, path.base_rtt);
-            self.control.on_path(path, &mut self.window);
-            self.control.on_start(io.now(), path.base_rtt, *stream, &mut self.window);
+            self.start(*stream, io);
         } else if self.first < self.unsent {
             self.patience.arm(io);
         }
@@ -196,18 +254,20 @@ impl Endpoint for Sender {
     fn on_packet_mut(&mut self, body: &mut Body, _: Envelope, io: &mut Io) {
         let &mut Body::Receipt { verdict, ahead, next, echo, ref mut telemetry } = body else { return };
         let (now, window_limited) = (io.now(), self.in_flight() + self.window.segment > self.window.size);
-        let (arrived, lost) = self.book((widen(next, self.first), ahead), verdict, echo, io);
         let (rtt, marked) = (now - echo, verdict == Verdict::Marked);
-        self.smoothed_rtt = self.smoothed_rtt - self.smoothed_rtt / 8 + rtt / 8;
+        self.sample_rtt(rtt);
+        let (arrived, lost) = self.book((widen(next, self.first), ahead), verdict, echo, io);
         io.record_rtt(rtt);
         if self.first == self.unsent {
-            self.patience.timeouts = 0;
+            self.patience.reset();
             io.cancel_timer(LOSS_TIMER);
         } else if arrived > 0 {
             self.patience.renew(io);
         }
-        if (marked || lost > 0) && echo >= self.reacted {
-            self.react(if lost > 0 { Congestion::Loss } else { Congestion::Mark }, now);
+        if lost > 0 && echo >= self.reacted_to_loss {
+            self.react(Congestion::Loss, now);
+        } else if marked && echo >= self.reacted {
+            self.react(Congestion::Mark, now);
         }
         if let Some(mut hops) = telemetry.take() {
             self.control.on_telemetry(&hops);

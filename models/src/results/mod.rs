@@ -5,6 +5,7 @@ mod traffic;
 pub use traffic::{CollectiveResult, SizeBin, TrafficResult, TrafficSamples};
 
 use crate::host::{Ending, Ledger};
+use crate::ideal::IdealTimes;
 use crate::{Flow, Host, Installed, Milestone};
 use paceline_core::{Outcome, Time};
 use serde::{Deserialize, Serialize};
@@ -44,14 +45,26 @@ pub struct FlowResult<'a> {
     pub start: Option<Time>,
     /// When it ended, if it did.
     pub ended: Option<Time>,
+    /// When its sender had the last acknowledgement, if it did.
+    pub acknowledged: Option<Time>,
     /// The payload that was delivered.
     pub delivered_bytes: u64,
     /// That payload over the time from its start, or the warm-up, to its end or the run's.
     pub goodput_bps: f64,
     /// Packets that were sent again.
     pub retransmits: u64,
-    /// Its completion time over the time that it would need alone on its path.
+    /// Retransmission timeouts.
+    pub timeouts: u64,
+    /// Its packets that were dropped, in both directions.
+    pub drops: u64,
+    /// Its completion time over the time that it would need alone.
     pub slowdown: Option<f64>,
+    /// The mean one-way delay of its datagrams, or the mean time from a request to the end of its response.
+    pub latency: Option<Time>,
+    /// Its mean round trip.
+    pub rtt: Option<Time>,
+    /// How many samples those are of. For datagrams and pings, that is how many arrived.
+    samples: u64,
 }
 
 impl FlowResult<'_> {
@@ -61,6 +74,17 @@ impl FlowResult<'_> {
             .filter(|_| self.status == Status::Completed)
             .zip(self.start)
             .map(|(ended, start)| ended - start)
+    }
+
+    /// The time from its start until the sender had the last acknowledgement.
+    pub fn acked(&self) -> Option<Time> {
+        Some(self.acknowledged? - self.start?)
+    }
+
+    /// Whether it was never meant to complete, and nothing has gone wrong with it.
+    pub fn is_healthy_and_endless(&self) -> bool {
+        matches!(self.status, Status::Running | Status::Stopped | Status::Incomplete)
+            && !self.flow.transport.ends(self.flow)
     }
 }
 
@@ -77,6 +101,7 @@ struct Reader<'a> {
     installed: &'a Installed,
     outcome: &'a Outcome,
     end: Time,
+    ideal_times: IdealTimes<'a>,
     /// Whether each flow could never have finished; empty if all could.
     stalled: &'a [bool],
 }
@@ -104,12 +129,18 @@ impl<'a> Reader<'a> {
             None => Status::Running,
         };
         let over = !matches!(status, Status::Running | Status::NotStarted | Status::Stalled);
-        let ended = over.then(|| sender.latest.max(receiver.latest).max(sender.start));
+        let ended = over.then(|| sender.last_progress().max(receiver.last_progress()).max(sender.start));
         let delivered_bytes = sender.delivered + receiver.delivered;
         let slowdown = ended.filter(|_| with_slowdown && status == Status::Completed).and_then(|ended| {
-            let ideal = self.installed.plan.ideal_time(index, sender.start..ended)?;
+            let ideal = self.ideal_times.of(index, sender.start..ended)?;
             Some((ended - sender.start).as_secs_f64() / ideal.as_secs_f64())
         });
+        let mean_delay = |of_latencies| {
+            [sender, receiver]
+                .into_iter()
+                .filter(|end| end.has_latencies == of_latencies)
+                .find_map(|end| end.delays.mean())
+        };
         FlowResult {
             traffic,
             index: index_in_traffic,
@@ -124,7 +155,13 @@ impl<'a> Reader<'a> {
                 ended.unwrap_or(self.end),
             ),
             retransmits: sender.retransmits + receiver.retransmits,
+            acknowledged: sender.acknowledged(),
+            timeouts: u64::from(sender.timeouts) + u64::from(receiver.timeouts),
+            drops: self.outcome.flow_drops.get(&(index as u32)).copied().unwrap_or(0),
             slowdown,
+            latency: mean_delay(true),
+            rtt: mean_delay(false),
+            samples: sender.delays.count + receiver.delays.count,
         }
     }
 }
@@ -198,10 +235,10 @@ impl Installed {
         let (end, stalled) = self.conclusion.get_or_init(|| {
             let stalled = self.stalled(outcome);
             let ledgers = (0..self.flow_count()).flat_map(|flow| self.ledgers(outcome, flow));
-            let last_finish = || ledgers.map(|ledger| ledger.latest).max().filter(|_| stalled.is_empty());
+            let last_finish = || ledgers.map(Ledger::last_progress).max().filter(|_| stalled.is_empty());
             (outcome.stopped_at.or_else(last_finish).unwrap_or(outcome.last_activity), stalled)
         });
-        Reader { installed: self, outcome, end: *end, stalled }
+        Reader { installed: self, outcome, end: *end, ideal_times: IdealTimes::new(&self.plan), stalled }
     }
 
     /// When the run ended: at its duration, or else when the last flow did, or else at its last event.

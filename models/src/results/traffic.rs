@@ -13,11 +13,17 @@ pub struct TrafficResult {
     pub flows: u64,
     /// Those that completed.
     pub completed: u64,
-    /// Those that did not, and so are in no percentile of `fct_s` or `slowdown`.
+    /// Those that have no end to reach, and ran until the run's end or their `stop`.
+    #[serde(default)]
+    pub endless: u64,
+    /// The rest, which are in no percentile of `fct_s` or `slowdown`.
     pub unfinished: u64,
     /// Those of them that could never have finished.
     #[serde(default)]
     pub stalled: u64,
+    /// Those of them whose senders gave up.
+    #[serde(default)]
+    pub failed: u64,
     /// The payload that was delivered.
     pub delivered_bytes: u64,
     /// That payload over the time from the warm-up or the first start, to the end or the last finish.
@@ -27,6 +33,12 @@ pub struct TrafficResult {
     pub jain: Option<f64>,
     /// Packets that were sent again.
     pub retransmits: u64,
+    /// Retransmission timeouts, for a transport that sends lost packets again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timeouts: Option<u64>,
+    /// For any other: the share of its packets or pings that were lost, of those that are no longer under way.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub loss: Option<f64>,
     /// Completion times.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fct_s: Option<Summary>,
@@ -98,9 +110,14 @@ fn bin_end(bin: usize) -> u64 {
 #[derive(Default)]
 struct Tally {
     completed: u64,
+    endless: u64,
     stalled: u64,
+    failed: u64,
     delivered_bytes: u64,
     retransmits: u64,
+    timeouts: Option<u64>,
+    datagrams_lost: u64,
+    datagrams_arrived: u64,
     /// For Jain's index: the count, the sum and the sum of squares of the goodputs.
     fairness: (f64, f64, f64),
     fct: Distribution,
@@ -117,6 +134,14 @@ impl Tally {
         self.stalled += u64::from(result.status == Status::Stalled);
         self.delivered_bytes += result.delivered_bytes;
         self.retransmits += result.retransmits;
+        self.endless += u64::from(result.is_healthy_and_endless());
+        self.failed += u64::from(result.status == Status::Failed);
+        if result.flow.transport.is_reliable() {
+            *self.timeouts.get_or_insert(0) += result.timeouts;
+        } else {
+            self.datagrams_lost += result.drops;
+            self.datagrams_arrived += result.samples;
+        }
         if let Some(rounds) = rounds {
             let repeat = result.index / rounds.flows_each.max(1);
             self.repeats.resize(self.repeats.len().max(repeat + 1), (Time::NEVER, Some(Time::ZERO)));
@@ -139,6 +164,11 @@ impl Tally {
             (*flows, *unfinished) = (*flows + 1, *unfinished + u64::from(!is_complete));
             result.slowdown.into_iter().for_each(|ratio| slowdown.record(ratio));
         }
+    }
+
+    fn loss(&self) -> Option<f64> {
+        let all = self.datagrams_lost + self.datagrams_arrived;
+        (all > 0).then(|| self.datagrams_lost as f64 / all as f64)
     }
 
     fn size_bins(&self) -> Vec<SizeBin> {
@@ -193,12 +223,16 @@ impl Installed {
             let result = TrafficResult {
                 flows,
                 completed: tally.completed,
-                unfinished: flows - tally.completed,
+                endless: tally.endless,
+                unfinished: flows - tally.completed - tally.endless,
                 stalled: tally.stalled,
+                failed: tally.failed,
                 delivered_bytes: tally.delivered_bytes,
                 goodput_bps: bits_a_second(tally.delivered_bytes, first_start.max(outcome.warmup), last_end),
                 jain: (squares > 0.0).then(|| (sum * sum / (count * squares)).min(1.0)),
                 retransmits: tally.retransmits,
+                timeouts: tally.timeouts,
+                loss: tally.loss(),
                 fct_s: tally.fct.summary(),
                 slowdown: slowdown.summary(),
                 latency_s: latency.summary(),

@@ -1,8 +1,8 @@
 //! The network as routing sees it.
 
-use super::Tiers;
+use super::{Metric, Tiers};
 use crate::{Host, Switch};
-use paceline_core::{Link, LinkId, Network, NodeId, Port, Side};
+use paceline_core::{Link, LinkId, Network, NodeId, Port, Rate, Side};
 use std::sync::Arc;
 
 /// What a node does with packets.
@@ -60,12 +60,16 @@ pub struct Map {
     exits: Vec<Exit>,
     /// The structure of a generated fabric, if that is the whole network.
     pub tiers: Option<Tiers>,
+    /// The metric that the topology is meant to be routed by.
+    pub metric: Metric,
     /// Whether the network has a cloud, through which any node reaches any other directly.
     pub has_cloud: bool,
+    /// The lower of that cloud's rates, if it has any.
+    pub(crate) cloud_rate: Option<Rate>,
 }
 
 impl Map {
-    pub(crate) fn new(network: &Network, weights: &[[u32; 2]], tiers: Option<Tiers>) -> Self {
+    pub(crate) fn new(network: &Network, weights: &[[u32; 2]], tiers: Option<Tiers>, metric: Metric) -> Self {
         let topology = network.topology();
         let (mut first_exit, mut exits) = (vec![0], Vec::with_capacity(2 * topology.links().len()));
         let exit = |(link, side): (LinkId, Side)| Exit {
@@ -79,7 +83,9 @@ impl Map {
             first_exit.push(exits.len());
         }
         let roles = topology.nodes().map(|node| Role::of(network, node)).collect();
-        Self { roles, first_exit, exits, tiers, has_cloud: topology.cloud().is_some() }
+        let cloud_rate =
+            topology.cloud().and_then(|cloud| cloud.upload.into_iter().chain(cloud.download).min());
+        Self { roles, first_exit, exits, tiers, metric, has_cloud: topology.cloud().is_some(), cloud_rate }
     }
 
     /// Every node.
@@ -98,7 +104,7 @@ impl Map {
         &self.exits[self.first_exit[node.index()]..self.first_exit[node.index() + 1]]
     }
 
-    pub(super) fn all_exits(&self) -> &[Exit] {
+    pub(crate) fn all_exits(&self) -> &[Exit] {
         &self.exits
     }
 

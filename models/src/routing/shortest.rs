@@ -41,32 +41,32 @@ impl Metric {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct ShortestPaths {
-    /// What a shortest path has least of.
-    pub metric: Metric,
+    /// What a shortest path has least of; by default `hops`, and in a graph of Shadow's `latency`.
+    pub metric: Option<Metric>,
     /// How long after a link changes the routes follow.
     pub converge: Time,
 }
 
 impl Default for ShortestPaths {
     fn default() -> Self {
-        Self { metric: Metric::Hops, converge: Time::from_millis(50) }
+        Self { metric: None, converge: Time::from_millis(50) }
     }
 }
 
 impl Routing for ShortestPaths {
     fn routes(&self, map: &Arc<Map>) -> Arc<dyn Routes> {
-        let mut changes = Vec::new();
+        let (metric, mut changes) = (self.metric.unwrap_or(map.metric), Vec::new());
         for exit in map.all_exits() {
-            let mut cost = self.metric.cost(exit, &exit.link.wire);
+            let mut cost = metric.cost(exit, &exit.link.wire);
             for change in &exit.link.changes {
-                if std::mem::replace(&mut cost, self.metric.cost(exit, &change.wire)) != cost {
+                if std::mem::replace(&mut cost, metric.cost(exit, &change.wire)) != cost {
                     changes.push(change.at.saturating_add(self.converge));
                 }
             }
         }
         changes.sort_unstable();
         changes.dedup();
-        let mut costs = map.all_exits().iter().map(|exit| self.metric.cost(exit, &exit.link.wire));
+        let mut costs = map.all_exits().iter().map(|exit| metric.cost(exit, &exit.link.wire));
         let uniform = costs.next().flatten().is_some_and(|first| costs.all(|cost| cost == Some(first)));
         match &map.tiers {
             Some(tiers) if uniform && changes.is_empty() => Arc::new(TierRoutes::new(tiers, map)),
@@ -147,7 +147,7 @@ impl Tables {
             index.checked_sub(1).map(|change| self.changes[change].saturating_sub(self.settings.converge));
         let cost = |exit: &Exit| {
             let wire = seen_at.map_or(&exit.link.wire, |time| exit.link.wire_at(time));
-            self.settings.metric.cost(exit, wire).unwrap_or(UNREACHABLE)
+            self.settings.metric.unwrap_or(self.map.metric).cost(exit, wire).unwrap_or(UNREACHABLE)
         };
         let adjacency = |(exit, port): (&Exit, u32)| {
             let Place::Inner(peer) = self.places[exit.peer.index()] else { return None };

@@ -1,6 +1,6 @@
 //! Requests and responses, one after the other, over one connection.
 
-use super::{ACK_TIMER, Receiver, Sender, Tcp};
+use super::{ACK_TIMER, HEADERS, Receiver, Sender, Tcp};
 use crate::{Body, End, Endpoint, Flow, Io, Transport};
 use paceline_core::{Bytes, Envelope, Invalid, Stream, Time};
 use schemars::JsonSchema;
@@ -103,7 +103,7 @@ impl Party {
 
 impl Endpoint for Party {
     fn on_start(&mut self, io: &mut Io) {
-        self.receiver.flush(io);
+        self.receiver.restart(io);
         if self.end == End::Sender && self.since.is_none() && !self.is_done {
             self.ask(io);
         }
@@ -115,8 +115,11 @@ impl Endpoint for Party {
     fn on_packet(&mut self, body: &Body, envelope: Envelope, io: &mut Io) {
         match (body, self.since) {
             (Body::Syn { .. }, _) => self.since = Some(io.now()),
-            (Body::Segment(_), Some(answered)) if !self.sender.is_established() => {
-                self.sender.establish(io.now() - answered, io)
+            (Body::Segment(segment), Some(answered)) if !self.sender.is_established() => {
+                // A request that was sent again says nothing of the round trip, so the path's own stands in.
+                let is_first = segment.number == 0 && !segment.resent;
+                let rtt = if is_first { io.now() - answered } else { io.path(HEADERS, HEADERS).base_rtt };
+                self.sender.establish(rtt, io)
             }
             _ => self.sender.on_packet(body, io),
         }

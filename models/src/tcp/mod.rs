@@ -13,6 +13,7 @@ mod recovery;
 mod rtt;
 mod scoreboard;
 mod sender;
+mod undo;
 mod wire;
 
 pub use exchange::{Exchanges, RequestResponse};
@@ -20,10 +21,10 @@ pub(crate) use messages::{MessageReceiver, MessageSender};
 use receiver::Receiver;
 use sender::Sender;
 pub(crate) use wire::widen;
-pub use wire::{Acknowledgement, Segment};
+pub use wire::{Acknowledgement, Segment, Trigger};
 
 use crate::cc::{Algorithm, Echo, Needs};
-use crate::{Body, Demands, End, Endpoint, Flow, Framing, Io, Transport};
+use crate::{Body, Demands, End, Endpoint, Flow, Framing, Io, Marks, Transport};
 use paceline_core::{Amount, Bytes, Envelope, Invalid, Stream, Time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -53,8 +54,8 @@ pub struct TcpSettings {
     pub initial_window: Amount,
     /// The most unacknowledged data that the receiver allows; without it there is no limit.
     pub receive_window: Option<Amount>,
-    /// Let queues mark packets, and react to the marks.
-    pub ecn: bool,
+    /// Let queues mark packets, and react to the marks; by default, if the scenario or the `cc` calls for marks.
+    pub ecn: Option<bool>,
     /// Spread each window over the round trip. A congestion control that sets a rate is always paced.
     pub pacing: bool,
     /// The sender gives up after so many timeouts in a row.
@@ -69,7 +70,7 @@ impl Default for TcpSettings {
             min_rto: Time::from_millis(200),
             initial_window: Amount::Packets(10),
             receive_window: None,
-            ecn: true,
+            ecn: None,
             pacing: false,
             retries: 15,
         }
@@ -101,7 +102,7 @@ impl Tcp {
         Invalid::unless((1..=65_495).contains(&mss.0), "mss", "be from 1B to 65495B")?;
         Invalid::unless(ack_every > 0, "ack_every", "be at least 1")?;
         Invalid::unless(
-            min_rto > Time::ZERO && min_rto <= rtt::LONGEST_TIMEOUT,
+            min_rto > Time::ZERO && min_rto <= Time::from_secs(60),
             "min_rto",
             "be above zero and at most 60s",
         )?;
@@ -112,15 +113,27 @@ impl Tcp {
             "receive_window",
             "hold at least one segment",
         )?;
-        let tcp = Self::configure(algorithm.into(), settings);
-        Invalid::unless(!tcp.0.needs.rdma, "cc", "be one that works with TCP, and this is one for `roce`")?;
-        Ok(tcp)
+        let algorithm = algorithm.into();
+        let needs = algorithm.build().needs();
+        Invalid::unless(!needs.rdma, "cc", "be one that works with TCP, and this is one for `roce`")?;
+        match (settings.ecn, needs.echo) {
+            (Some(false), Echo::EachPacket) => {
+                Invalid::unless(false, "ecn", "not be `false` with a `cc` that is steered by marks")?
+            }
+            (Some(true), Echo::Never) => {
+                Invalid::unless(false, "ecn", "not be `true` with a `cc` that takes no notice of marks")?
+            }
+            _ => {}
+        }
+        Ok(Self(Arc::new(Config { settings, algorithm, needs })))
     }
 
-    fn configure(algorithm: Algorithm, settings: TcpSettings) -> Self {
-        let needs = algorithm.build().needs();
-        let needs = Needs { echo: if settings.ecn { needs.echo } else { Echo::Never }, ..needs };
-        Self(Arc::new(Config { settings, algorithm, needs }))
+    fn asks_for_ecn(&self, io: &Io) -> bool {
+        self.0.settings.ecn.unwrap_or(match self.0.needs.echo {
+            Echo::Never => false,
+            Echo::UntilHeard => io.is_ecn_offered(),
+            Echo::EachPacket => true,
+        })
     }
 }
 
@@ -148,16 +161,22 @@ impl Transport for Tcp {
     }
 
     fn demands(&self) -> Demands {
-        Demands::up_to(Bytes(self.0.settings.mss.0 + HEADERS.0))
+        let Config { settings, needs, .. } = &*self.0;
+        let marks = if needs.echo == Echo::EachPacket { Marks::Threshold } else { Marks::None };
+        Demands { marks, ..Demands::up_to(Bytes(settings.mss.0 + HEADERS.0)) }
     }
 
     fn answer_late(&self, flow: &Flow, body: &Body, io: &mut Io) {
         let next = flow.size.map_or(0, |size| size.0.div_ceil(self.0.settings.mss.0)) as u32;
-        let ack = Acknowledgement { next, blocks: [(0, 0); 2], marked: false, duplicate: true };
-        match *body {
-            Body::Syn { sent, .. } => io.send_or_hold(Body::SynAck { echo: sent }, HEADERS),
-            _ => io.send_or_hold(Body::Ack(ack), HEADERS),
-        }
+        let answer = match *body {
+            Body::Syn { sent, ecn, .. } => Body::SynAck { echo: sent, ecn },
+            Body::Segment(Segment { number, .. }) => {
+                let blocks = [(number, number.wrapping_add(1)), (0, 0)];
+                Body::Ack(Acknowledgement { next, blocks, marked: false, trigger: Trigger::Duplicate })
+            }
+            _ => return,
+        };
+        io.send(answer, HEADERS);
     }
 }
 
@@ -167,10 +186,7 @@ impl BulkSender {
     #[inline]
     fn close_if_done(&self, io: &mut Io) {
         if self.0.is_idle(io.now()) {
-            if self.0.has_unsent() {
-                io.stop();
-            }
-            io.close();
+            io.finish_sending(self.0.has_unsent());
         }
     }
 }
@@ -204,7 +220,7 @@ struct BulkReceiver {
 
 impl Endpoint for BulkReceiver {
     fn on_start(&mut self, io: &mut Io) {
-        self.receiver.flush(io);
+        self.receiver.restart(io);
     }
 
     fn on_packet(&mut self, body: &Body, envelope: Envelope, io: &mut Io) {

@@ -1,5 +1,6 @@
 //! RACK (RFC 8985 section 6): a segment is lost if one sent after it has arrived, and time has passed.
 
+use super::Trigger;
 use super::rtt::Rtt;
 use super::scoreboard::{Scoreboard, Sent};
 use paceline_core::Time;
@@ -27,7 +28,10 @@ pub(super) struct Rack {
 /// What a search for losses found.
 #[derive(Default)]
 pub(super) struct Losses {
+    pub segments: u64,
     pub bytes: u64,
+    /// The highest of their numbers.
+    pub highest: u64,
     /// When to look again, if a segment is overtaken but not yet overdue.
     pub recheck: Option<Time>,
 }
@@ -40,12 +44,12 @@ impl Rack {
 
     /// Steps 2 and 3.
     #[inline]
-    pub fn on_arrival(&mut self, number: u64, sent: &Sent, now: Time, least_rtt: Time) {
+    pub fn on_arrival(&mut self, number: u64, sent: &Sent, trigger: Trigger, now: Time, least_rtt: Time) {
         let rtt = now - sent.time;
         self.reordering_seen |= (number < self.highest_before) & !sent.again;
         self.highest = self.highest.max(number + 1);
-        // An answer quicker than any round trip is to an earlier copy.
-        let ambiguous = sent.again && rtt < least_rtt;
+        // An answer is to an earlier copy if it says so, or is quicker than any round trip.
+        let ambiguous = sent.again && (trigger == Trigger::FirstCopy || rtt < least_rtt);
         if !ambiguous && !sent.precedes(self.latest) {
             (self.latest, self.rtt) = (sent.order, rtt);
         }
@@ -91,7 +95,9 @@ impl Rack {
                 break;
             }
             board.mark_lost(number);
+            losses.segments += 1;
             losses.bytes += u64::from(sent.length);
+            losses.highest = losses.highest.max(number);
         }
         losses
     }

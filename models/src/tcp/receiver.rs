@@ -2,8 +2,9 @@
 
 use super::ranges::{Ranges, Run};
 use super::wire::widen;
-use super::{ACK_DELAY, ACK_TIMER, Acknowledgement, HEADERS, Segment, Tcp};
+use super::{ACK_DELAY, ACK_TIMER, Acknowledgement, HEADERS, Segment, Tcp, Trigger};
 use crate::cc::Echo;
+use crate::host::AckNoise;
 use crate::{Body, Io};
 use paceline_core::{Bytes, Ecn, Envelope};
 
@@ -23,6 +24,8 @@ pub(crate) struct Receiver {
     ack_every: u32,
     echo: Echo,
     echoing: bool,
+    /// It begins with the first loss or mark. Until then timing has decided nothing, and stays exact.
+    noise: Option<AckNoise>,
 }
 
 impl Receiver {
@@ -35,6 +38,7 @@ impl Receiver {
             ack_every: tcp.0.settings.ack_every,
             echo: tcp.0.needs.echo,
             echoing: false,
+            noise: None,
         }
     }
 
@@ -47,17 +51,19 @@ impl Receiver {
     #[inline(always)]
     pub fn on_packet(&mut self, body: &Body, envelope: Envelope, io: &mut Io) {
         match *body {
-            Body::Segment(segment) => self.on_segment(segment, envelope.ecn() == Ecn::Marked, io),
-            Body::Syn { sent, .. } => io.send_or_hold(Body::SynAck { echo: sent }, HEADERS),
+            Body::Segment(segment) => self.on_segment(segment, envelope, io),
+            Body::Syn { sent, ecn, .. } => io.send_handshake(Body::SynAck { echo: sent, ecn }, HEADERS),
             _ => {}
         }
     }
 
     #[inline(always)]
-    fn on_segment(&mut self, segment: Segment, marked: bool, io: &mut Io) {
+    fn on_segment(&mut self, segment: Segment, envelope: Envelope, io: &mut Io) {
         let mut urgent = segment.push | segment.reduced;
+        let marked = envelope.ecn() == Ecn::Marked;
         let echoing = marked | (self.echo == Echo::UntilHeard && self.echoing && !segment.reduced);
-        if self.ack_every > 1 && echoing != self.echoing {
+        if echoing != self.echoing {
+            self.noise.get_or_insert_default();
             // What is still unacknowledged goes with the old echo (RFC 8257 section 3.2).
             if self.echo == Echo::EachPacket {
                 self.flush(io);
@@ -66,29 +72,35 @@ impl Receiver {
         }
         self.echoing = echoing;
 
-        let (number, before) = (widen(segment.number, self.next), self.bytes);
-        let mut duplicate = false;
+        let number = widen(segment.number, self.next);
         if number == self.next && self.gaps.as_ref().is_none_or(|gaps| gaps.ahead.is_empty()) {
-            (self.next, self.bytes) = (number + 1, segment.end);
-        } else {
+            self.next = number + 1;
+            self.bytes = segment.end;
+        } else if self.reassemble(number, segment.end) {
             // RFC 5681 section 4.2.
             urgent = true;
-            duplicate = !self.reassemble(number, segment.end);
+        } else {
+            return self.report_duplicate(segment.number, io);
         }
-        if self.bytes > before {
-            io.deliver(Bytes(self.bytes - before));
-        }
+        io.deliver(Bytes(envelope.size().0 - HEADERS.0));
         self.unacknowledged += 1;
         if urgent || self.unacknowledged >= self.ack_every {
-            self.acknowledge(duplicate, io);
+            let trigger = if segment.resent { Trigger::LaterCopy } else { Trigger::FirstCopy };
+            self.acknowledge(trigger, self.blocks(), io);
         } else if self.unacknowledged == 1 {
             io.set_timer(ACK_TIMER, io.now() + ACK_DELAY);
         }
     }
 
+    #[cold]
+    fn report_duplicate(&mut self, number: u32, io: &mut Io) {
+        self.acknowledge(Trigger::Duplicate, [(number, number.wrapping_add(1)), self.blocks()[0]], io);
+    }
+
     /// Takes a segment while there is a gap, and says whether it is new.
     #[inline(never)]
     fn reassemble(&mut self, number: u64, bytes: u64) -> bool {
+        self.noise.get_or_insert_default();
         let mut new = false;
         if number >= self.next {
             let Gaps { ahead, recent } = &mut **self.gaps.get_or_insert_default();
@@ -111,21 +123,33 @@ impl Receiver {
     #[inline(never)]
     pub fn flush(&mut self, io: &mut Io) {
         if self.unacknowledged > 0 {
-            self.acknowledge(false, io);
+            self.acknowledge(Trigger::FirstCopy, self.blocks(), io);
+        }
+    }
+
+    /// The same after the host has restarted, when it says nothing of the round trip.
+    pub fn restart(&mut self, io: &mut Io) {
+        if self.unacknowledged > 0 {
+            self.acknowledge(Trigger::Restart, self.blocks(), io);
         }
     }
 
     #[inline(always)]
-    fn acknowledge(&mut self, duplicate: bool, io: &mut Io) {
+    fn blocks(&self) -> [(u32, u32); 2] {
+        self.gaps
+            .as_ref()
+            .map_or([(0, 0); 2], |gaps| gaps.recent.map(|(start, end)| (start as u32, end as u32)))
+    }
+
+    #[inline(always)]
+    fn acknowledge(&mut self, trigger: Trigger, blocks: [(u32, u32); 2], io: &mut Io) {
         self.unacknowledged = 0;
         io.cancel_timer(ACK_TIMER);
-        let blocks = self
-            .gaps
-            .as_ref()
-            .map_or([(0, 0); 2], |gaps| gaps.recent.map(|(start, end)| (start as u32, end as u32)));
-        io.send_or_hold(
-            Body::Ack(Acknowledgement { next: self.next as u32, blocks, marked: self.echoing, duplicate }),
-            HEADERS,
-        );
+        let ack =
+            Body::Ack(Acknowledgement { next: self.next as u32, blocks, marked: self.echoing, trigger });
+        match &mut self.noise {
+            Some(noise) => io.send_with_noise(ack, HEADERS, noise),
+            None => io.send(ack, HEADERS),
+        }
     }
 }

@@ -1,5 +1,7 @@
 //! Whether the sender is recovering from congestion, and how much it may send while it is.
 
+use crate::cc::Window;
+
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) enum Phase {
     #[default]
@@ -35,15 +37,18 @@ impl Recovery {
         matches!(self.phase, Phase::Repairing | Phase::TimedOut)
     }
 
-    /// Brings the flight down to `target` over one round trip, with the slow-start bound on the way back up.
-    pub fn ration(&mut self, acked: u64, in_flight: u64, target: u64, segment: u64) {
+    /// Brings the flight down to `target` over one round trip. On the way back up it grows faster than
+    /// packets arrive only while recovery `is_going_well`, as in Linux.
+    pub fn ration(&mut self, acked: u64, in_flight: u64, window: &Window, is_going_well: bool) {
+        let Window { size: target, segment, .. } = *window;
         self.delivered += acked;
         let may_send = if in_flight > target {
             let due = (u128::from(self.delivered) * u128::from(target))
                 .div_ceil(self.flight_at_start.max(1).into());
             (due as u64).saturating_sub(self.sent)
         } else {
-            (target - in_flight).min(self.delivered.saturating_sub(self.sent).max(acked) + segment)
+            let extra = if is_going_well { segment } else { 0 };
+            (target - in_flight).min(self.delivered.saturating_sub(self.sent).max(acked) + extra)
         };
         // The first retransmission always goes at once.
         self.allowance = in_flight + if self.sent == 0 { may_send.max(segment) } else { may_send };

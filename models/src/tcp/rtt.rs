@@ -2,7 +2,8 @@
 
 use paceline_core::Time;
 
-pub(super) const LONGEST_TIMEOUT: Time = Time::from_secs(60);
+/// Linux's; the RFC allows any from 60s.
+const LONGEST_TIMEOUT: Time = Time::from_secs(120);
 
 pub(super) struct Rtt {
     pub smoothed: Time,
@@ -39,8 +40,8 @@ impl Rtt {
             (min_rto * 5).min(Time::from_secs(1)).max(min_rto)
         } else {
             // As in Linux, the floor is on the margin; a long, steady path would otherwise have none.
-            self.smoothed + (self.variation * 4).max(min_rto)
+            self.smoothed.min(LONGEST_TIMEOUT) + (self.variation.min(LONGEST_TIMEOUT) * 4).max(min_rto)
         };
-        Time::from_picos(base.as_picos().saturating_mul(1 << backoffs.min(62))).min(LONGEST_TIMEOUT.max(base))
+        Time::from_picos(base.as_picos().saturating_mul(1 << backoffs.min(62))).min(LONGEST_TIMEOUT)
     }
 }

@@ -36,6 +36,12 @@ pub(super) struct Piece {
 }
 
 impl Sent {
+    /// Whether any copy of it was taken for lost.
+    #[inline]
+    pub fn was_given_up(&self) -> bool {
+        self.again | (self.fate == Fate::Lost)
+    }
+
     #[inline]
     pub fn precedes(&self, order: u32) -> bool {
         (self.order.wrapping_sub(order) as i32) < 0
@@ -190,13 +196,14 @@ impl Scoreboard {
             }
             selective.insert(Run { start, end, bytes: 0 }, |number| {
                 let sent = &mut self.segments[(number - self.first) as usize];
-                match std::mem::replace(&mut sent.fate, Fate::Arrived) {
+                match sent.fate {
                     Fate::Arrived => return,
                     Fate::InFlight => self.in_flight -= u64::from(sent.length),
                     Fate::Lost => {}
                 }
                 self.selectively_acked += 1;
                 arrived(number, sent);
+                sent.fate = Fate::Arrived;
             });
         }
     }
@@ -234,8 +241,8 @@ impl Scoreboard {
         }
     }
 
-    /// Takes all that is in flight for lost.
-    pub fn mark_all_lost(&mut self) {
+    /// Takes all that has not arrived for lost, and returns how many segments that is.
+    pub fn mark_all_lost(&mut self) -> u64 {
         let Irregular { lost, resent, .. } = &mut **self.irregular.get_or_insert_default();
         lost.clear();
         resent.clear();
@@ -246,6 +253,28 @@ impl Scoreboard {
             lost.push_back(number);
         }
         self.in_flight = 0;
+        lost.len() as u64
+    }
+
+    /// Takes all that was taken for lost to be in flight again.
+    pub fn unmark_lost(&mut self) {
+        let Irregular { lost, resent, scanned, .. } = &mut **self.irregular.get_or_insert_default();
+        for number in lost.drain(..) {
+            let sent = self.segments.get_mut(number.wrapping_sub(self.first) as usize);
+            let Some(sent) = sent.filter(|sent| sent.fate == Fate::Lost) else { continue };
+            sent.fate = Fate::InFlight;
+            self.in_flight += u64::from(sent.length);
+            *scanned = number.min(*scanned);
+            if sent.again {
+                resent.push_back((number, sent.order));
+            }
+        }
+        resent.make_contiguous().sort_by_key(|&(_, order)| order.wrapping_sub(self.transmissions) as i32);
+    }
+
+    /// When the lowest segment outstanding was last sent, and the highest.
+    pub fn first_and_last_sent(&self) -> Option<(Time, Time)> {
+        Some((self.segments.front()?.time, self.segments.back()?.time))
     }
 
     /// The lowest segment that needs sending again.

@@ -13,6 +13,21 @@ pub struct Segment {
     pub push: bool,
     /// Whether the sender has reduced its window (CWR).
     pub reduced: bool,
+    /// Whether it has been sent before. This stands for a time stamp, which would tell the copies apart.
+    pub resent: bool,
+}
+
+/// What an acknowledgement answers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Trigger {
+    /// The first copy of a segment.
+    FirstCopy,
+    /// A later copy of a segment that was missing.
+    LaterCopy,
+    /// A copy of a segment that had arrived already. The first block names it (D-SACK, RFC 2883).
+    Duplicate,
+    /// Nothing new: it was held back when its host crashed.
+    Restart,
 }
 
 /// The header of a TCP acknowledgement.
@@ -25,8 +40,8 @@ pub struct Acknowledgement {
     pub blocks: [(u32, u32); 2],
     /// Whether it echoes an ECN mark (ECE).
     pub marked: bool,
-    /// Whether it answers a segment that had already arrived (D-SACK, RFC 2883).
-    pub duplicate: bool,
+    /// What it answers.
+    pub trigger: Trigger,
 }
 
 /// The segment number nearest to `near` whose low bits are `low`.

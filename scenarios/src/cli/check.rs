@@ -32,13 +32,14 @@ impl Check {
                 let duration_s = network.duration.map(|duration| duration.as_secs_f64());
                 let counts = serde_json::json!({
                     "nodes": nodes, "links": links, "flows": flows, "duration_s": duration_s, "assumptions": assumptions,
+                    "notes": experiment.notes(),
                 });
                 return write_json(output, &counts);
             }
             let counts =
                 [(nodes, "node"), (links, "link"), (flows, "flow")].map(|(count, noun)| counted(count, noun));
             writeln!(output, "{} is valid: {}", self.input.file.display(), counts.join(", "))?;
-            assumptions.iter().try_for_each(|assumption| writeln!(output, "assumed: {assumption}"))
+            experiment.provenance.remarks().try_for_each(|remark| writeln!(output, "{remark}"))
         })
     }
 }

@@ -3,9 +3,11 @@
 mod check;
 mod compare;
 mod exit;
+mod interrupt;
 mod logs;
 mod models;
 mod new;
+mod out_of_memory;
 mod ranks;
 mod report;
 mod route;

@@ -64,8 +64,8 @@ fn paths(experiment: &Experiment, from: NodeId, to: NodeId, time: Time) -> Vec<S
 
 impl Route {
     pub fn execute(mut self, registry: &Registry) -> Result<(), Failure> {
-        // A flow without a route is an error, and this command is how to find out why.
-        self.input.sets.push("traffic={}".into());
+        // A flow without a route is an error, and this command is how to find out why. The other keys name flows.
+        self.input.sets.extend(["traffic={}", "record=[]", "expect=[]", "sweep=null"].map(String::from));
         let experiment = self.input.build(registry)?;
         let (from, to) = (one_node(&experiment, &self.from)?, one_node(&experiment, &self.to)?);
         if experiment.installed.map().has_cloud {

@@ -1,11 +1,13 @@
 //! `sim run`.
 
 use super::exit::{Failure, print, tell};
+use super::interrupt::{self, Stage};
 use super::logs::Logs;
-use super::watch::{Watch, listen_for_interrupt, setting_up};
+use super::out_of_memory::watch_memory;
+use super::watch::{Watch, setting_up};
 use super::{Cli, Input, ranks};
 use crate::results::files::write_json;
-use crate::results::folder::{self, Folder};
+use crate::results::folder::{self, Earlier, Folder};
 use crate::{Engines, Experiment, InputError, Ranks, Results, Time};
 use clap::Args;
 use std::path::{Path, PathBuf};
@@ -52,48 +54,48 @@ fn cannot_write(path: &Path, error: std::io::Error) -> String {
 }
 
 /// An experiment that is ready, with the folder for its results and the logs that go there.
-type Ready = (Experiment, Option<(PathBuf, Folder)>, Logs);
+type Ready = (Experiment, Option<Folder>, Logs);
 
 impl Run {
+    fn claim(&self, path: &Path) -> Result<Folder, InputError> {
+        let earlier = if self.replace { Earlier::Replaced } else { Earlier::Refused };
+        Folder::claim(path, earlier).map_err(|error| InputError::new(cannot_write(path, error)))
+    }
+
     /// A new folder beside the user, for a scenario that records something.
-    fn default_folder(&self) -> PathBuf {
+    fn claim_default_folder(&self) -> Result<Folder, InputError> {
         let stem = folder::plain_stem(&self.input.file.file_stem().unwrap_or_default().to_string_lossy());
-        let names = (1..)
-            .map(|copy| if copy == 1 { format!("{stem}-results") } else { format!("{stem}-results-{copy}") });
-        names.map(PathBuf::from).find(|path| path.symlink_metadata().is_err()).unwrap_or_default()
+        self.claim(&folder::unused_path(Path::new(""), &format!("{stem}-results")))
     }
 
     fn prepare(&self, cli: &Cli, (rank, ranks): (usize, usize)) -> Result<Ready, InputError> {
+        let mut folder =
+            self.out.as_deref().filter(|_| rank == 0).map(|path| self.claim(path)).transpose()?;
         let mut experiment = self.input.scenario()?.build_for_ranks(&cli.registry, ranks)?;
         (experiment.options.engines, experiment.options.realtime) = (self.engines.clone(), self.realtime);
         self.log.iter().try_for_each(|name| experiment.enable_logs(name))?;
-        listen_for_interrupt();
         let recordings = &experiment.provenance.recordings;
-        let path = self
-            .out
-            .clone()
-            .or_else(|| (!recordings.is_empty()).then(|| self.default_folder()))
-            .filter(|_| rank == 0);
-        let claim = |path: &PathBuf| {
-            let mut folder = Folder::claim(path, self.replace, &recordings.captures)?;
-            let log = (!self.log.is_empty()).then(|| folder.create(folder::LOG)).transpose()?;
-            Ok(((path.clone(), folder), log))
+        if folder.is_none() && rank == 0 && !recordings.is_empty() {
+            folder = Some(self.claim_default_folder()?);
+        }
+        let begin_log = |folder: &mut Folder| {
+            let log = folder
+                .expect(&recordings.captures)
+                .and_then(|()| (!self.log.is_empty()).then(|| folder.create(folder::LOG)).transpose());
+            log.map_err(|error| InputError::new(cannot_write(folder.path(), error)))
         };
-        let claimed =
-            path.as_ref().map(|path| claim(path).map_err(|error| InputError::new(cannot_write(path, error))));
-        let (folder, log) = claimed.transpose()?.unzip();
-        Ok((
-            experiment,
-            folder,
-            Logs::new(log.flatten(), self.log_match.clone(), self.quiet && self.out.is_some()),
-        ))
+        let log = folder.as_mut().map(begin_log).transpose()?.flatten();
+        Ok((experiment, folder, Logs::new(log, self.log_match.clone(), self.quiet && self.out.is_some())))
     }
 
     /// The ranks are the caller's, as they must outlast the report of a failure.
     pub fn execute(self, cli: &Cli, mut ranks: Option<&mut dyn Ranks>) -> Result<(), Failure> {
         let (rank, count) = ranks.as_ref().map_or((0, 1), |ranks| (ranks.rank(), ranks.count()));
         let setup = setting_up(self.quiet || rank > 0);
+        interrupt::enter(Stage::SettingUp);
+        watch_memory();
         let ready = self.prepare(cli, (rank, count));
+        interrupt::enter(Stage::Simulating);
         if let Some(ranks) = ranks.as_deref_mut() {
             let agreed = ranks::agree(
                 ranks,
@@ -111,17 +113,26 @@ impl Run {
         if !self.quiet {
             setup.suspend(|| notes(&experiment));
         }
-        let ((path, folder), mut watch) =
-            (folder.unzip(), Watch::new(experiment.network().duration, self.quiet, logs, setup));
+        let path = folder.as_ref().map(|folder| folder.path().to_owned()).unwrap_or_default();
+        let mut watch = Watch::new(experiment.network().duration, self.quiet, logs, setup);
         let results = experiment.run_into(folder, &mut watch, ranks);
         let logged = watch.finish();
         let mut results = results.map_err(|error| Failure::Run(error.to_string()))?;
+        if !results.summary.interrupted {
+            interrupt::enter(Stage::Writing);
+        }
 
-        // The summary is printed even if the files fail, so that the run is not wholly lost.
+        // The summary is printed even if the files fail or are given up, so that the run is not wholly lost.
+        let shown = self.show(&results);
         let written =
-            logged.and_then(|()| results.folder.take().map_or(Ok(()), |folder| results.write_into(folder)));
-        self.show(&results, path.as_deref().filter(|_| written.is_ok()))?;
-        written.map_err(|error| Failure::Run(cannot_write(&path.unwrap_or_default(), error)))?;
+            logged.and_then(|()| results.folder.take().map(|folder| results.write_into(folder)).transpose());
+        interrupt::enter(Stage::Done);
+        let written = written.map_err(|error| Failure::Run(cannot_write(&path, error)))?;
+        let is_expected = |written: &PathBuf| self.out.as_ref() == Some(written) && (self.quiet || self.json);
+        if let Some(written) = written.filter(|written| !is_expected(written)) {
+            tell(format_args!("The results are in {}; open {} there.", written.display(), folder::REPORT));
+        }
+        shown?;
         if results.summary.interrupted {
             return Err(Failure::Interrupted("the results go up to the time that the run had reached"));
         }
@@ -133,11 +144,14 @@ impl Run {
         cli.trouble(&results, count == 1)?.map_or(Ok(()), |trouble| Err(Failure::Run(trouble)))
     }
 
-    fn show(&self, results: &Results, path: Option<&Path>) -> Result<(), Failure> {
+    fn show(&self, results: &Results) -> Result<(), Failure> {
         if self.json {
             print(|output| write_json(output, &results.summary))?;
         } else if !self.quiet {
             print(|output| write!(output, "{results}"))?;
+        }
+        if !self.quiet {
+            results.late_notes().for_each(|note| tell(format_args!("note: {note}")));
         }
         let lag = results.engines.iter().map(|engine| engine.lag).max().unwrap_or_default();
         if self.realtime.is_some() && !self.quiet {
@@ -146,15 +160,12 @@ impl Run {
                 Time::from_secs_f64(lag.as_secs_f64())
             ));
         }
-        if let Some(path) = path.filter(|_| self.out.is_none() || !(self.quiet || self.json)) {
-            tell(format_args!("The results are in {}; open {} there.", path.display(), folder::REPORT));
-        }
         Ok(())
     }
 }
 
 fn notes(experiment: &Experiment) {
-    experiment.assumptions().iter().for_each(|assumption| tell(format_args!("assumed: {assumption}")));
+    experiment.provenance.remarks().for_each(tell);
     if experiment.provenance.resolved["sweep"].is_object() {
         tell("note: this is one run of the scenario as it stands; `sim sweep` makes those of its `sweep`");
     }

@@ -1,13 +1,15 @@
 //! `sim sweep`.
 
 use super::exit::{Failure, print, tell};
-use super::watch::{is_interrupted, listen_for_interrupt};
+use super::interrupt::{self, Stage, is_interrupted};
+use super::out_of_memory::watch_memory;
 use super::{Cli, Input};
 use crate::document::Document;
-use crate::results::folder::{self, Folder};
+use crate::results::folder::{self, Earlier, Folder};
+use crate::results::stored::read_json;
 use crate::results::text::counted;
 use crate::sweep::journal::{Basis, Finished, Journal};
-use crate::sweep::table::{State, Table};
+use crate::sweep::table::Table;
 use crate::sweep::{self, RUN_FOLDERS};
 use crate::{Engines, InputError, Observer, Registry, Results};
 use clap::Args;
@@ -80,16 +82,14 @@ impl Sweep {
         let name = (self.keep || !recordings.is_empty()).then_some(name);
         let unwritable = |error| Failure::Run(self.cannot_write(error));
         let claim = |name: &String| {
-            let path = self.out.join(RUN_FOLDERS).join(name);
-            // A kill may have left some of its files without the run.json that would let them be replaced.
-            let _ = std::fs::remove_dir_all(&path);
-            Folder::claim(&path, false, &recordings.captures)
+            let mut folder = Folder::claim(&self.out.join(RUN_FOLDERS).join(name), Earlier::Resumed)?;
+            folder.expect(&recordings.captures).map(|()| folder)
         };
         let folder = name.as_ref().map(claim).transpose().map_err(unwritable)?;
         let mut results =
             experiment.run_into(folder, stop, None).map_err(|error| Failure::Run(error.to_string()))?;
         let folder = results.folder.take().filter(|_| !results.summary.interrupted);
-        folder.map_or(Ok(()), |folder| results.write_into(folder)).map_err(unwritable)?;
+        folder.map_or(Ok(()), |folder| results.write_into(folder).map(drop)).map_err(unwritable)?;
         Ok((results, name))
     }
 
@@ -155,10 +155,8 @@ impl Sweep {
             {
                 match attempt {
                     Ok((results, folder)) => {
-                        for assumption in
-                            results.provenance.assumptions.iter().filter(|_| run == 0 && !self.quiet)
-                        {
-                            bar.suspend(|| tell(format_args!("assumed: {assumption}")));
+                        for remark in results.provenance.remarks().filter(|_| run == 0 && !self.quiet) {
+                            bar.suspend(|| tell(remark));
                         }
                         let trouble = cli
                             .trouble(&results, true)
@@ -199,7 +197,8 @@ impl Sweep {
             ))
             .into());
         }
-        listen_for_interrupt();
+        interrupt::enter(Stage::Simulating);
+        watch_memory();
         let basis = Basis::new(&sweep.base.document.to_yaml(Document::ROOT, &["sweep"]));
         let mut journal = Journal::open(&self.out, &basis, self.replace)
             .map_err(|error| InputError::new(self.cannot_write(error)))?;
@@ -221,6 +220,12 @@ impl Sweep {
         }
         let causes = failed.iter().map(|(&run, failure)| (run, failure.cause())).collect();
         let table = sweep.table(&journal.finished, &causes, |sets| self.command(sets));
+        let earlier = || read_json::<Table>(&self.out.join(sweep::SWEEP));
+        if !table.is_complete() && earlier().is_ok_and(|earlier| earlier.is_complete()) {
+            return Err(Failure::Interrupted(
+                "the tables are still the earlier sweep's; the command goes on from here without --replace",
+            ));
+        }
         table
             .write(&self.out)
             .and_then(|()| journal.tidy(&self.out, &basis))
@@ -233,7 +238,7 @@ impl Sweep {
         for (number, trouble, command) in troubled.iter().take(MOST_SHOWN) {
             tell(format_args!("run {number}: {trouble}\nTo repeat it: {command}\n"));
         }
-        if table.runs.iter().any(|run| run.status == State::NotRun) {
+        if !table.is_complete() {
             return Err(Failure::Interrupted("the same command goes on from here"));
         }
         if !self.quiet {

@@ -1,31 +1,14 @@
 //! Watches a run for the user: the progress bar, logs, and Ctrl-C.
 
-use super::exit::INTERRUPTED;
+use super::interrupt::is_interrupted;
 use super::logs::Logs;
 use crate::results::text::{counted, grouped};
 use crate::{Observer, Progress, Record, Time, Topology};
 use indicatif::{ProgressBar, ProgressFinish, ProgressState, ProgressStyle};
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 /// A run that is over sooner shows no bar at all.
 const BAR_AFTER: Duration = Duration::from_millis(200);
-
-static INTERRUPT: AtomicBool = AtomicBool::new(false);
-
-pub(super) fn listen_for_interrupt() {
-    // If the program has a handler of its own, Ctrl-C stays its business.
-    let _ = ctrlc::set_handler(|| {
-        // A second press is for a model that never returns.
-        if INTERRUPT.swap(true, Ordering::Relaxed) {
-            std::process::exit(INTERRUPTED.into());
-        }
-    });
-}
-
-pub(super) fn is_interrupted() -> bool {
-    INTERRUPT.load(Ordering::Relaxed)
-}
 
 /// Says what a set-up that takes long is doing. It draws nothing unless standard error is a terminal.
 pub(super) fn setting_up(quiet: bool) -> ProgressBar {

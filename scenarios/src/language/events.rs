@@ -3,6 +3,7 @@
 use super::link_names::{Direction, LinkName};
 use super::wire::WireSettings;
 use super::{Nodes, Settled};
+use crate::results::text::counted;
 use crate::routing::Role;
 use crate::topology::Blueprint;
 use crate::{Cut, Fault, Invalid, NodeId, Part, Side, Time};
@@ -55,10 +56,19 @@ struct Timeline<'a, 'b> {
     cuts: Vec<Cut>,
 }
 
-pub(super) fn apply(blueprint: &mut Blueprint, parts: &[Part<EventSpec>]) -> Result<(), Fault> {
+/// A note on the events at these ascending times that come too late for a run with this end, if any do.
+pub(crate) fn note_late_events(times: &[Time], end: Time) -> Option<String> {
+    let late = &times[times.partition_point(|&time| time < end)..];
+    let (first, count) = (late.first()?, counted(late.len() as u64, "event"));
+    Some(format!("the run ends at {end:.6}, which leaves out {count} from {first} on"))
+}
+
+/// Returns the events' times, in order.
+pub(super) fn apply(blueprint: &mut Blueprint, parts: &[Part<EventSpec>]) -> Result<Vec<Time>, Fault> {
     let read = |&part: &Part<EventSpec>| Ok((blueprint.setup().read(part)?, part));
     let mut events = parts.iter().map(read).collect::<Result<Vec<_>, Fault>>()?;
     events.sort_by_key(|(event, _)| event.at);
+    let times = events.iter().map(|(event, _)| event.at).collect();
     let mut timeline = Timeline {
         blueprint,
         now: Time::ZERO,
@@ -71,7 +81,7 @@ pub(super) fn apply(blueprint: &mut Blueprint, parts: &[Part<EventSpec>]) -> Res
         timeline.apply(event).map_err(|fault| fault.within(part.place))?;
     }
     timeline.cuts.into_iter().for_each(|cut| timeline.blueprint.network.cut(cut));
-    Ok(())
+    Ok(times)
 }
 
 impl Timeline<'_, '_> {

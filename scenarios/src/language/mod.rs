@@ -4,6 +4,7 @@ mod events;
 mod link_names;
 mod links;
 mod nodes;
+mod overload;
 mod record;
 mod routing;
 pub(crate) mod schema;
@@ -12,10 +13,12 @@ mod switches;
 mod traffic;
 mod wire;
 
+pub(crate) use events::note_late_events;
 pub use links::LinkSettings;
 pub(crate) use links::Settled;
 pub use nodes::Nodes;
 pub(crate) use nodes::{NodeKind, find as find_node};
+pub(crate) use overload::Offer;
 pub(crate) use setup::Named;
 pub use setup::{Choice, Control, File, QueueChoice, Setup, SizesChoice, TransportChoice};
 
@@ -95,6 +98,14 @@ struct Defaults {
     link: Option<Part<LinkSettings>>,
     /// The settings of every switch: a shared buffer, and what goes with it.
     switch: Option<Part<switches::SwitchSettings>>,
+    /// The settings of every host and router.
+    host: Option<HostSettings>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct HostSettings {
+    /// Whether TCP has a little seeded timing noise, as it does by default. Without it, exact phases can lock flows out.
+    noise: Option<bool>,
 }
 
 #[derive(Deserialize, Serialize, JsonSchema)]
@@ -142,7 +153,7 @@ pub(crate) fn build(
         return Err("the scenario has no nodes: give it `nodes` or a `topology`".into());
     }
     top.links.iter().try_for_each(|&link| links::add(&mut blueprint, link))?;
-    events::apply(&mut blueprint, &top.events)?;
+    let event_times = events::apply(&mut blueprint, &top.events)?;
     if let Some(node) = blueprint.network.endless_node() {
         let name = blueprint.network.topology().names().of(node);
         return Err(
@@ -154,9 +165,10 @@ pub(crate) fn build(
     routing::configure(&blueprint, top.routing, &mut internet)?;
     let traffics = setup.entries(top.traffic)?;
     traffic::add_all(&mut blueprint, &traffics, &mut internet)?;
-    if let Some(part) = top.defaults.switch {
-        switches::apply(&mut blueprint, part, &internet).map_err(|fault| fault.within(part.place))?;
-    }
+    internet.noise = top.defaults.host.and_then(|host| host.noise).unwrap_or(true);
+    let switch = top.defaults.switch;
+    let unmarked = switches::apply(&mut blueprint, switch, &mut internet)
+        .map_err(|fault| fault.within(switch.map_or(Document::ROOT, |part| part.place)))?;
     let recordings = record::plan(&mut blueprint, &top.record, &mut internet)?;
     let single = |(name, links): (&String, &Vec<_>)| {
         if let [link] = links[..] { Some((name.clone(), link)) } else { None }
@@ -168,20 +180,31 @@ pub(crate) fn build(
     let names = Vec::from_iter(traffics.iter().map(|traffic| traffic.0));
     let bounds =
         Bounds::read(document, &top.expect, &names, &Vec::from_iter(links.iter().map(|link| &link.0)))?;
-    let (network, mut assumptions) = (blueprint.finish(&mut internet), setup.assumptions.take());
+    let offers = std::mem::take(&mut blueprint.offers);
+    let network = blueprint.finish(&mut internet);
     let mut experiment = Experiment::new(network, internet).map_err(|error| {
         let named = traffics.iter().find(|(name, ..)| *name == error.traffic);
         Fault::at(named.map_or(Document::ROOT, |&(_, key, _)| key), error)
     })?;
-    let signal_delay = experiment.installed.assumed_signal_delay;
-    assumptions.extend(signal_delay.map(|delay| {
-        format!("word between flows that wait for each other takes {delay}, as there is no `signal_delay`")
-    }));
+    if let Some(packet) = unmarked {
+        switches::thresholds::assume(&mut experiment, packet, &setup);
+    }
+    if let Some(delay) = experiment.installed.assumed_signal_delay {
+        setup.assume(format!(
+            "word between flows that wait for each other takes {delay}, as there is no `signal_delay`"
+        ));
+    }
+    overload::note(&offers, &experiment, &setup);
+    if let Some(note) = top.duration.and_then(|duration| note_late_events(&event_times, duration)) {
+        setup.note(note);
+    }
     (experiment.options.pacing, experiment.options.rebalance) = (top.sync.pacing, top.sync.rebalance);
     let (resolved, name, inputs) = (setup.resolved(), document.name().to_owned(), setup.inputs.take());
     experiment.provenance = Provenance {
         resolved,
-        assumptions,
+        assumptions: setup.assumptions.take(),
+        notes: setup.notes.take(),
+        event_times,
         setup: started.elapsed(),
         name,
         inputs,

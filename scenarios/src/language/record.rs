@@ -182,15 +182,12 @@ impl Planner<'_, '_> {
     }
 
     fn add_series(&mut self, measure: Measure, sampling: &Sampling) -> Result<usize, Fault> {
-        let end =
-            self.blueprint.network.duration.map_or(Time::ZERO, |duration| duration.min(sampling.period.end));
-        self.plan.least_rows = self
-            .plan
-            .least_rows
-            .saturating_add(end.saturating_sub(sampling.period.start).as_picos() / sampling.every.as_picos());
-        limits::check(self.plan.least_rows, limits::SERIES_ROWS, "rows of series")
+        let end = self.blueprint.network.duration.map(|duration| duration.min(sampling.period.end));
+        let ticks =
+            end.map(|end| end.saturating_sub(sampling.period.start).as_picos() / sampling.every.as_picos());
+        limits::check(ticks.unwrap_or(0), limits::SERIES_ROWS, "rows of series")
             .map_err(|message| Invalid { key: "every", message })?;
-        self.plan.series.push(Series { measure, sampling: sampling.clone() });
+        self.plan.series.push(Series { measure, sampling: sampling.clone(), ticks });
         Ok(self.plan.series.len() - 1)
     }
 

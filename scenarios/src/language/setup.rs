@@ -65,6 +65,7 @@ pub struct Setup<'a> {
     resolutions: RefCell<BTreeMap<Place, Resolution>>,
     pub(super) inputs: RefCell<Vec<(PathBuf, u64)>>,
     pub(super) assumptions: RefCell<Vec<String>>,
+    pub(super) notes: RefCell<Vec<String>>,
 }
 
 impl<'a> Setup<'a> {
@@ -76,6 +77,7 @@ impl<'a> Setup<'a> {
             resolutions: RefCell::default(),
             inputs: RefCell::default(),
             assumptions: RefCell::default(),
+            notes: RefCell::default(),
         }
     }
 
@@ -133,6 +135,11 @@ impl<'a> Setup<'a> {
     /// Tells the user of something that had to be assumed.
     pub fn assume(&self, assumption: impl Into<String>) {
         self.assumptions.borrow_mut().push(assumption.into());
+    }
+
+    /// Tells the user of something that is allowed, though it may not be what was meant.
+    pub fn note(&self, note: impl Into<String>) {
+        self.notes.borrow_mut().push(note.into());
     }
 
     pub(crate) fn default_of<T>(&self, shelf: &Shelf<T>) -> Result<T, Fault> {

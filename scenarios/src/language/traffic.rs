@@ -3,6 +3,7 @@
 use super::nodes::check_name;
 use super::setup::{Choice, NamedPart, TrafficChoice};
 use crate::document::Place;
+use crate::results::text::counted;
 use crate::suggest::unknown;
 use crate::topology::Blueprint;
 use crate::traffic::TrafficSetup;
@@ -35,6 +36,7 @@ pub(super) fn add_all(
         let mut context = TrafficSetup::new(blueprint, name, first, &mut internet.waits);
         let flows = job(&mut context).map_err(|fault| fault.within(spec.place))?;
         let traffic = Traffic { name: name.to_owned(), flows, rounds: context.rounds };
+        note_late_flows(&traffic, blueprint);
         if let Some(place) = setup.document().get(spec.place, "after") {
             let causes = awaited(place, setup, &earlier, internet)?
                 .into_iter()
@@ -50,6 +52,17 @@ pub(super) fn add_all(
         internet.traffic.push(traffic);
     }
     Ok(())
+}
+
+fn note_late_flows(traffic: &Traffic, blueprint: &Blueprint) {
+    let Some(duration) = blueprint.network().duration else { return };
+    let late = traffic.flows.iter().filter(|flow| flow.start >= duration).count();
+    if late > 0 {
+        let (flows, name) = (counted(late as u64, "flow"), &traffic.name);
+        blueprint
+            .setup()
+            .note(format!("the run ends at {duration}, before the start of {flows} of `{name}`"));
+    }
 }
 
 /// The flows of the traffics that an `after` names.

@@ -16,6 +16,8 @@ use std::time::Duration;
 static ZEROS: [u8; 65_535] = [0; _];
 const IP_AND_UDP: usize = 28;
 const ROCE_PORT: u16 = 4_791;
+/// The size of the checksum at the end of a RoCE packet, which is left zero.
+const ICRC: usize = 4;
 /// The first of the ports that no protocol has claimed, and of some that Wireshark gives to none.
 const CLIENT_PORTS: u16 = 49_152;
 const SERVER_PORTS: u16 = 30_001;
@@ -59,7 +61,7 @@ fn ip_header(from: NodeId, envelope: Envelope, packet: &Packet, hop_limit: u16) 
 }
 
 /// InfiniBand's base transport header, and after it an acknowledgement's syndrome.
-fn roce_headers(body: &Body, queue_pair: u32) -> Option<Vec<u8>> {
+fn roce_headers(body: &Body, queue_pair: u32, padding: usize) -> Option<Vec<u8>> {
     const SEND_ONLY: u32 = 4;
     const ACKNOWLEDGE: u32 = 17;
     const SEQUENCE_ERROR: u32 = 0x60;
@@ -72,7 +74,8 @@ fn roce_headers(body: &Body, queue_pair: u32) -> Option<Vec<u8>> {
         _ => return None,
     };
     // Queue pairs 0 and 1 are for management.
-    let words = [opcode << 24 | 0xffff, 2 + queue_pair % 0xff_fff0, number & 0xff_ffff];
+    let words =
+        [opcode << 24 | (padding as u32) << 20 | 0xffff, 2 + queue_pair % 0xff_fff0, number & 0xff_ffff];
     Some(words.into_iter().chain(syndrome).flat_map(u32::to_be_bytes).collect())
 }
 
@@ -132,10 +135,16 @@ impl Capture {
             PacketBuilder::ip(ip_header(from, envelope, packet, installed.hop_limit())),
             &ZEROS[..size.saturating_sub(IP_AND_UDP)],
         );
+        // InfiniBand pads a payload to whole words.
+        let framing = flow
+            .and_then(|flow| flow.transport.framing())
+            .filter(|_| matches!(packet.body, Body::Data { .. }));
+        let data = framing.map_or(0, |framing| size.saturating_sub(framing.headers.0 as usize));
+        let padding = data.next_multiple_of(4) - data;
         self.bytes.clear();
-        let (written, kept) = match (&packet.body, roce_headers(&packet.body, number)) {
+        let (written, kept) = match (&packet.body, roce_headers(&packet.body, number, padding)) {
             (_, Some(headers)) => {
-                let payload = [&headers, &payload[headers.len().min(payload.len())..]].concat();
+                let payload = [&headers, &ZEROS[..data + padding], &ZEROS[..ICRC]].concat();
                 // Wireshark takes one that is cut off for malformed.
                 (ip.udp(client, ROCE_PORT).write(&mut self.bytes, &payload), usize::MAX)
             }

@@ -27,6 +27,8 @@ pub(crate) enum Measure {
 pub(crate) struct Series {
     pub measure: Measure,
     pub sampling: Sampling,
+    /// How many ticks it has, if the run's end is known.
+    pub ticks: Option<u64>,
 }
 
 #[derive(Clone, Copy, serde::Deserialize, schemars::JsonSchema)]
@@ -66,7 +68,6 @@ pub(crate) struct Plan {
     pub probes: Vec<((NodeId, NodeId), Use)>,
     /// The captures' file names.
     pub captures: Vec<String>,
-    pub least_rows: u64,
 }
 
 impl Plan {

@@ -1,12 +1,15 @@
 //! series.csv: models' points as they come, and a value of each recorded series at each of its ticks.
 
-use super::{Measure, Plan, Use};
+use super::{Measure, Plan, Sampling, Use};
 use crate::results::files::cell;
 use crate::results::folder::Writer;
 use crate::{Entry, Gauge, Installed, NodeId, Record, Time, Topology, limits};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
 use std::io;
+
+/// A series with more ticks than this, or of a run without a duration, has no rows within a stretch in which nothing happens.
+const MOST_DENSE_TICKS: u64 = 10_000;
 
 /// What has been read of one flow since the last tick, and all that it has delivered.
 #[derive(Default)]
@@ -25,6 +28,10 @@ struct State {
     busy_at_last_tick: Time,
     /// The flows that are under way. A total is kept under the first flow.
     flows: BTreeMap<u32, Readings>,
+    /// Whether a record has come since its last tick.
+    has_news: bool,
+    /// Its last tick, if it has none to come until a record does.
+    resting_since: Option<Time>,
 }
 
 pub(super) struct SeriesWriter<'a> {
@@ -75,17 +82,21 @@ impl<'a> SeriesWriter<'a> {
             ))?,
             Entry::Sample { probe, queue_packets, busy } => {
                 if let Use::Series(index) = self.plan.probes[probe as usize].1 {
-                    (self.states[index].queue_packets, self.states[index].busy) = (queue_packets, busy);
+                    self.wake(index, record.time, topology)?;
+                    self.states[index].queue_packets = queue_packets;
+                    self.states[index].busy = busy;
                 }
             }
             Entry::Reading { gauge: number, subject, value } => {
-                for &index in &self.of_flows {
+                for position in 0..self.of_flows.len() {
+                    let index = self.of_flows[position];
                     let series = &self.plan.series[index];
                     if let Measure::Flows { gauge, flows, is_total } = &series.measure
                         && *gauge as u8 == number
                         && record.time < series.sampling.period.end
                         && flows.binary_search(&subject).is_ok()
                     {
+                        self.wake(index, record.time, topology)?;
                         let readings = self.states[index]
                             .flows
                             .entry(if *is_total { flows[0] } else { subject })
@@ -100,11 +111,39 @@ impl<'a> SeriesWriter<'a> {
         Ok(())
     }
 
+    /// A record has come for a series. If that was at rest, it gets the row that ends the stretch.
+    fn wake(&mut self, index: usize, time: Time, topology: &Topology) -> io::Result<()> {
+        self.states[index].has_news = true;
+        let Some(since) = self.states[index].resting_since.take() else { return Ok(()) };
+        let last = self.end_rest(index, since, time, topology)?;
+        self.plan_tick(index, last);
+        Ok(())
+    }
+
+    /// Writes a series' last tick before a time, unless that is the one at which it came to rest. Returns that tick.
+    fn end_rest(&mut self, index: usize, since: Time, time: Time, topology: &Topology) -> io::Result<Time> {
+        let Sampling { every, period } = &self.plan.series[index].sampling;
+        let latest = time.saturating_sub(Time::TICK).min(period.end);
+        let last = (*every * (latest.as_picos() / every.as_picos())).max(since);
+        if last > since {
+            self.tick(index, last, last > period.start, topology)?;
+        }
+        Ok(last)
+    }
+
+    fn plan_tick(&mut self, index: usize, last: Time) {
+        let sampling = &self.plan.series[index].sampling;
+        let next = last.saturating_add(sampling.every);
+        if next <= sampling.period.end && next != Time::NEVER {
+            self.ticks.push(Reverse((next, index)));
+        }
+    }
+
     /// Writes the ticks before a time, which may depend on the series' interval.
     fn tick_before(&mut self, time: impl Fn(Time) -> Time, topology: &Topology) -> io::Result<()> {
         while let Some(&Reverse((tick, index))) = self.ticks.peek()
-            && let sampling = &self.plan.series[index].sampling
-            && tick < time(sampling.every)
+            && let series = &self.plan.series[index]
+            && tick < time(series.sampling.every)
         {
             self.ticks.pop();
             self.ticks_taken += 1;
@@ -114,12 +153,14 @@ impl<'a> SeriesWriter<'a> {
                     limits::SERIES_ROWS
                 )));
             }
-            self.tick(index, tick, tick > sampling.period.start, topology)?;
-            self.ticks.extend(
-                Some(tick.saturating_add(sampling.every))
-                    .filter(|&next| next <= sampling.period.end && next != Time::NEVER)
-                    .map(|next| Reverse((next, index))),
-            );
+            let is_shown = tick > series.sampling.period.start;
+            self.tick(index, tick, is_shown, topology)?;
+            let has_news = std::mem::take(&mut self.states[index].has_news);
+            if has_news || !is_shown || series.ticks.is_some_and(|ticks| ticks <= MOST_DENSE_TICKS) {
+                self.plan_tick(index, tick);
+            } else {
+                self.states[index].resting_since = Some(tick);
+            }
         }
         Ok(())
     }
@@ -172,12 +213,19 @@ impl<'a> SeriesWriter<'a> {
     }
 
     pub fn finish(&mut self, end: Time, was_stopped: bool, topology: &Topology) -> io::Result<()> {
+        let until = |every| if was_stopped { end } else { end.saturating_add(every) };
         // A series that is complete must not stand in the way of one with a longer interval.
         loop {
-            self.tick_before(|every| if was_stopped { end } else { end.saturating_add(every) }, topology)?;
+            self.tick_before(until, topology)?;
             if self.ticks.pop().is_none() {
-                return self.table.flush();
+                break;
             }
         }
+        for index in 0..self.states.len() {
+            if let Some(since) = self.states[index].resting_since {
+                self.end_rest(index, since, until(self.plan.series[index].sampling.every), topology)?;
+            }
+        }
+        self.table.flush()
     }
 }

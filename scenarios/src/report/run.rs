@@ -59,7 +59,9 @@ fn traffic_table(summary: &RunSummary) -> Markup {
         "unfinished",
         "goodput",
         "fairness",
+        "loss",
         "retransmits",
+        "timeouts",
         "median FCT",
         "p99 FCT",
         "p99 slowdown",
@@ -79,7 +81,9 @@ fn traffic_table(summary: &RunSummary) -> Markup {
             (count(traffic.unfinished), Unit::Plain),
             (Some(traffic.goodput_bps), Unit::BitsASecond),
             (traffic.jain.filter(|_| traffic.flows > 1), Unit::Plain),
+            (traffic.loss, Unit::Share),
             (count(traffic.retransmits).filter(|&count| count > 0.0), Unit::Plain),
+            (traffic.timeouts.filter(|&timeouts| timeouts > 0).and_then(count), Unit::Plain),
             (fct.map(|fct| fct.p50), Unit::Seconds),
             (fct.map(|fct| fct.p99), Unit::Seconds),
             (traffic.slowdown.map(|slowdown| slowdown.p99), Unit::Plain),
@@ -243,13 +247,15 @@ pub(crate) fn of_run(summary: &RunSummary, facts: &Value, files: Files) -> io::R
     );
     let drops =
         summary.drops.iter().map(|(cause, &count)| vec![cause.clone(), Unit::Plain.show(count as f64)]);
-    let assumptions = facts["assumptions"].as_array().into_iter().flatten().filter_map(Value::as_str);
+    let [assumptions, notes] = ["assumptions", "notes"]
+        .map(|key| facts[key].as_array().into_iter().flatten().filter_map(Value::as_str));
     // A very large scenario would take longer to write out than all the rest.
     let mut scenario = vec![0; MOST_SCENARIO_CHARACTERS];
     let is_whole = serde_yaml::to_writer(&mut scenario[..], &facts["scenario"]).is_ok();
     let body = html! {
         (cards(summary, facts))
         (troubles(summary, facts))
+        @for note in notes.take(super::MOST_ROWS) { p.note { "Note: " (short(note, 1_000)) } }
         (section("Traffic", [traffic_table(summary)].into_iter().chain(traffic_charts(summary, &cdfs))))
         (section("Over time", series::figures(files, summary.end_time_s)?))
         (section("Network", network::figures(files)?.into_iter().chain([table(&["cause of drops", "packets"], drops, folder::SUMMARY)])))

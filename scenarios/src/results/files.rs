@@ -2,10 +2,14 @@
 
 use super::folder::{self, Folder};
 use super::{FORMAT, Results};
-use crate::{NodeId, Side, Status};
+use crate::{NodeId, Status, Time};
 use serde::Serialize;
 use serde_json::json;
 use std::io::{self, Write};
+use std::path::PathBuf;
+
+/// The largest series.csv that an interrupted run reads back for its report, as the user is waiting.
+const QUICK_SERIES_BYTES: u64 = 16 << 20;
 
 /// A name for a CSV cell. An apostrophe keeps a spreadsheet from running it as a formula.
 pub(crate) fn cell(name: impl std::fmt::Display) -> String {
@@ -42,7 +46,8 @@ fn shares() -> Vec<u16> {
 }
 
 impl Results {
-    pub(crate) fn write_into(&self, mut folder: Folder) -> io::Result<()> {
+    /// Returns where the files are.
+    pub(crate) fn write_into(&self, mut folder: Folder) -> io::Result<PathBuf> {
         self.write_flows(folder.create(folder::FLOWS)?)?;
         self.write_links(folder.create(folder::LINKS)?)?;
         self.write_cdfs(folder.create(folder::CDF)?)?;
@@ -53,12 +58,28 @@ impl Results {
         write_json(folder.create(folder::SUMMARY)?, &self.summary)?;
         let mut page = folder.create(folder::REPORT)?;
         let facts = self.facts(&folder.names());
-        page.write_all(
-            crate::report::of_run(&self.summary, &facts, &|name| folder.staged_path(name))?.as_bytes(),
-        )?;
+        page.write_all(self.report(&facts, &folder)?.as_bytes())?;
         page.flush()?;
         write_json(folder.create(folder::RUN)?, &facts)?;
-        folder.publish()
+        folder.publish(self.summary.interrupted)
+    }
+
+    fn report(&self, facts: &serde_json::Value, folder: &Folder) -> io::Result<String> {
+        let series_bytes = folder
+            .staged_path(folder::SERIES)
+            .map_or(Ok(0), |path| path.metadata().map(|file| file.len()))?;
+        if !self.summary.interrupted || series_bytes <= QUICK_SERIES_BYTES {
+            return crate::report::of_run(&self.summary, facts, &|name| folder.staged_path(name));
+        }
+        let mut facts = facts.clone();
+        if let Some(notes) = facts["notes"].as_array_mut() {
+            notes.push(
+                "the series are left out, so that the run could end at once; `sim report` adds them".into(),
+            );
+        }
+        crate::report::of_run(&self.summary, &facts, &|name| {
+            folder.staged_path(name).filter(|_| name != folder::SERIES)
+        })
     }
 
     fn write_cdfs(&self, to: impl Write) -> io::Result<()> {
@@ -82,18 +103,17 @@ impl Results {
     }
 
     fn write_flows(&self, to: impl Write) -> io::Result<()> {
-        let header =
-            "traffic,flow,from,to,status,size_bytes,start_s,fct_s,delivered_bytes,goodput_bps,retransmits";
-        let rows = self.installed.flows_in_brief(&self.outcome).map(|result| {
+        let header = "traffic,flow,from,to,status,size_bytes,start_s,fct_s,delivered_bytes,goodput_bps,retransmits,\
+            acked_s,timeouts,drops,slowdown,latency_s,rtt_s";
+        let seconds = |time: Option<Time>| time.map(Time::as_secs_f64);
+        let rows = self.flows().map(|result| {
             let (flow, status): (_, Status) = (result.flow, result.status);
             (
                 (cell(result.traffic), result.index, self.name(flow.from), self.name(flow.to), status),
-                (
-                    flow.size.map(|size| size.0),
-                    result.start.map(|start| start.as_secs_f64()),
-                    result.fct().map(|fct| fct.as_secs_f64()),
-                ),
+                (flow.size.map(|size| size.0), seconds(result.start), seconds(result.fct())),
                 (result.delivered_bytes, result.goodput_bps, result.retransmits),
+                (seconds(result.acked()), result.timeouts, result.drops, result.slowdown),
+                (seconds(result.latency), seconds(result.rtt)),
             )
         });
         write_csv(to, header, rows)
@@ -102,11 +122,10 @@ impl Results {
     fn write_links(&self, to: impl Write) -> io::Result<()> {
         let header = "from,to,packets,bytes,drops,marks,utilization,queue_mean_packets,queue_max_packets,paused_s,trims";
         let topology = &self.outcome.topology;
-        let rows =
-            topology.links().flat_map(|link| Side::BOTH.map(|side| (link, side))).map(|(link, side)| {
-                let (from, to) = topology.ends(link, side);
-                (self.name(from), self.name(to), self.link_figures(link, side))
-            });
+        let rows = topology.directions().map(|(link, side)| {
+            let (from, to) = topology.ends(link, side);
+            (self.name(from), self.name(to), self.link_figures(link, side))
+        });
         write_csv(to, header, rows)
     }
 
@@ -137,6 +156,7 @@ impl Results {
             "expectations": self.expectations().unwrap_or_default(),
             "stalls": self.stalls(),
             "assumptions": self.provenance.assumptions,
+            "notes": Vec::from_iter(self.provenance.notes.iter().cloned().chain(self.late_notes())),
             "scenario": self.provenance.resolved,
             "history": self.history,
         })

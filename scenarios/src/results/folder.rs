@@ -1,5 +1,6 @@
 //! The folder that results go into. Files are written under hidden names, and appear only when all are whole.
 
+use super::claim::{Claim, HIDDEN, claimed};
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
@@ -17,7 +18,8 @@ pub(crate) const REPORT: &str = "report.html";
 /// Comes last, so a folder that has it is complete.
 pub(crate) const RUN: &str = "run.json";
 const RESULT_FILES: [&str; 10] = [FLOWS, LINKS, NODES, CDF, SERIES, TRACE, LOG, SUMMARY, REPORT, RUN];
-const HIDDEN: &str = ".partial-";
+/// The folder, within one that holds complete results, for those of an interrupted run.
+const INTERRUPTED: &str = "interrupted";
 
 pub(crate) type Writer = BufWriter<File>;
 
@@ -36,20 +38,10 @@ fn hidden_file(folder: &Path) -> io::Result<NamedTempFile> {
     Ok(file)
 }
 
-/// Takes away the hidden files of runs that were killed.
-pub(crate) fn sweep_up(folder: &Path) {
-    let paths = folder
-        .read_dir()
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter(|entry| entry.file_name().to_string_lossy().starts_with(HIDDEN));
-    for path in paths
-        .map(|entry| entry.path())
-        .filter(|path| File::open(path).is_ok_and(|file| file.try_lock().is_ok()))
-    {
-        let _ = fs::remove_file(path);
-    }
+/// The first of `stem`, `stem-2` and so on that is not in a folder.
+pub(crate) fn unused_path(folder: &Path, stem: &str) -> PathBuf {
+    let names = (1..).map(|copy| if copy == 1 { stem.to_owned() } else { format!("{stem}-{copy}") });
+    names.map(|name| folder.join(name)).find(|path| path.symlink_metadata().is_err()).unwrap_or_default()
 }
 
 /// Writes one file, which takes the place of any other only once it is whole.
@@ -65,62 +57,84 @@ pub(crate) fn replace_file(
     file.persist(folder.join(name)).map(drop).map_err(|error| error.error)
 }
 
+/// What becomes of the results that a folder holds.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Earlier {
+    Refused,
+    Replaced,
+    /// The folder is a sweep's own, where a kill may have left result files without the run.json that lists them.
+    Resumed,
+}
+
 pub(crate) struct Folder {
-    path: PathBuf,
+    earlier: Earlier,
+    listing: Option<Listing>,
     /// The files of an earlier run, which go when the new ones are ready.
     replaced: Vec<String>,
+    /// These are dropped before the claim is, so that a folder which was made for them can go too.
     staged: Vec<(String, NamedTempFile)>,
-    /// Whether the folder is this run's own, to take away again if no results come.
-    made: bool,
+    claim: Claim,
     _temporary: Option<TempDir>,
 }
 
 impl Folder {
     /// Makes sure, before the run, that its results can be written and will mix with no others.
-    pub fn claim(path: &Path, replace: bool, captures: &[String]) -> io::Result<Self> {
-        let listed = listed_files(path);
-        let earlier_captures = listed.iter().filter(|name| {
+    pub fn claim(path: &Path, earlier: Earlier) -> io::Result<Self> {
+        let (claim, listing) = (Claim::take(path)?, Listing::read(path));
+        let is_capture = |name: &&String| {
             name.strip_suffix(".pcap").is_some_and(|stem| !stem.contains(['/', '\\', '.', ':']))
-        });
-        let names = captures.iter().chain(earlier_captures).map(String::as_str).chain(RESULT_FILES);
-        let mut present = Vec::<String>::new();
-        for name in names.filter(|name| path.join(name).symlink_metadata().is_ok()) {
-            let advice = match listed.iter().any(|listed| listed == name) {
-                true if replace => None,
-                true => Some(
-                    "it holds the results of an earlier run; choose another folder, or add --replace"
-                        .to_owned(),
-                ),
-                false => Some(format!(
-                    "it holds a {name} that is no part of a finished run; choose another folder"
-                )),
-            };
-            advice.map_or(Ok(()), |advice| Err(io::Error::new(io::ErrorKind::AlreadyExists, advice)))?;
-            present.extend((!present.iter().any(|known| known == name)).then(|| name.to_owned()));
-        }
-        let made = !path.exists();
-        fs::create_dir_all(path)?;
-        let folder =
-            Self { path: path.to_owned(), replaced: present, staged: Vec::new(), made, _temporary: None };
-        sweep_up(path);
-        hidden_file(path)?;
+        };
+        let captures =
+            Vec::from_iter(listing.iter().flat_map(|listing| &listing.files).filter(is_capture).cloned());
+        let mut folder =
+            Self { earlier, listing, replaced: Vec::new(), staged: Vec::new(), claim, _temporary: None };
+        folder.expect(&captures)?;
+        folder.expect(&RESULT_FILES)?;
         Ok(folder)
+    }
+
+    /// Makes sure that files of these names may be written.
+    pub fn expect(&mut self, names: &[impl AsRef<str>]) -> io::Result<()> {
+        for name in names.iter().map(AsRef::as_ref) {
+            if self.claim.path().join(name).symlink_metadata().is_err()
+                || self.replaced.iter().any(|known| known == name)
+            {
+                continue;
+            }
+            let is_listed = self.listing.as_ref().is_some_and(|listing| listing.has(name));
+            let advice = match (is_listed, self.earlier) {
+                (true, Earlier::Refused) => {
+                    "it holds the results of an earlier run; choose another folder, or add --replace"
+                        .to_owned()
+                }
+                (true, _) => {
+                    self.replaced.push(name.to_owned());
+                    continue;
+                }
+                (false, Earlier::Resumed) => continue,
+                (false, _) => {
+                    format!("it holds a {name} that is no part of a finished run; choose another folder")
+                }
+            };
+            return Err(io::Error::new(io::ErrorKind::AlreadyExists, advice));
+        }
+        Ok(())
     }
 
     /// A place for what is recorded before it is known where the results go.
     pub fn temporary() -> io::Result<Self> {
         let temporary = tempfile::tempdir()?;
-        Ok(Self {
-            path: temporary.path().to_owned(),
-            replaced: Vec::new(),
-            staged: Vec::new(),
-            made: false,
-            _temporary: Some(temporary),
-        })
+        let mut folder = Self::claim(temporary.path(), Earlier::Refused)?;
+        folder._temporary = Some(temporary);
+        Ok(folder)
+    }
+
+    pub fn path(&self) -> &Path {
+        self.claim.path()
     }
 
     pub fn create(&mut self, name: &str) -> io::Result<Writer> {
-        let file = hidden_file(&self.path)?;
+        let file = hidden_file(self.path())?;
         let writer = BufWriter::with_capacity(1 << 16, file.as_file().try_clone()?);
         self.staged.push((name.to_owned(), file));
         Ok(writer)
@@ -142,40 +156,50 @@ impl Folder {
         self.staged.iter().map(|(name, _)| name.clone()).chain([RUN.to_owned()]).collect()
     }
 
-    /// Gives the files their names.
-    pub fn publish(mut self) -> io::Result<()> {
-        // A full disk may show only now, and must do so while the earlier results are still there.
-        self.staged
-            .iter()
-            .filter(|_| !self.replaced.is_empty())
-            .try_for_each(|(_, file)| file.as_file().sync_data())?;
-        self.replaced.iter().rev().try_for_each(|name| fs::remove_file(self.path.join(name)))?;
-        // In one order for every run, so that of two that race for a folder only one gets any file in.
-        self.staged.sort_by_key(|(name, _)| RESULT_FILES.iter().position(|file| file == name).unwrap_or(1));
-        self.staged.drain(..).try_for_each(|(name, file)| {
-            file.persist_noclobber(self.path.join(name)).map(drop).map_err(|error| error.error)
-        })
-    }
-}
-
-impl Drop for Folder {
-    fn drop(&mut self) {
-        self.staged.clear();
-        if self.made {
-            // This fails, as it should, if anything is in the folder.
-            let _ = fs::remove_dir(&self.path);
+    /// Gives the files their names, and returns where they are. Those of an interrupted run never replace complete ones.
+    pub fn publish(mut self, is_interrupted: bool) -> io::Result<PathBuf> {
+        let mut path = self.path().to_owned();
+        if is_interrupted && self.listing.as_ref().is_some_and(|listing| !listing.interrupted) {
+            path = unused_path(&path, INTERRUPTED);
+            fs::create_dir(&path)?;
+            self.replaced.clear();
         }
+        // A full disk may show only now, and must do so while the earlier results are still there.
+        if !self.replaced.is_empty() {
+            self.staged.iter().try_for_each(|(_, file)| file.as_file().sync_data())?;
+        }
+        let is_unfinished = self.earlier == Earlier::Resumed && self.listing.is_none();
+        let _all_at_once = claimed();
+        // run.json goes first and comes last.
+        self.replaced.sort_by_key(|name| name != RUN);
+        self.replaced.iter().try_for_each(|name| fs::remove_file(path.join(name)))?;
+        for (name, file) in self.staged.drain(..) {
+            let named = if is_unfinished {
+                file.persist(path.join(name))
+            } else {
+                file.persist_noclobber(path.join(name))
+            };
+            named.map_err(|error| error.error)?;
+        }
+        Ok(path)
     }
 }
 
-/// The files that the folder's run.json says its run wrote.
-fn listed_files(folder: &Path) -> Vec<String> {
-    #[derive(serde::Deserialize)]
-    struct Listing {
-        files: Vec<String>,
+/// What a folder's run.json says of its run.
+#[derive(serde::Deserialize)]
+struct Listing {
+    files: Vec<String>,
+    #[serde(default)]
+    interrupted: bool,
+}
+
+impl Listing {
+    fn read(folder: &Path) -> Option<Self> {
+        serde_json::from_slice(&fs::read(folder.join(RUN)).ok()?).ok()
     }
-    let listing =
-        fs::read(folder.join(RUN)).ok().and_then(|bytes| serde_json::from_slice::<Listing>(&bytes).ok());
-    // A report may have been added since, to results that came without one.
-    listing.map_or(Vec::new(), |listing| [listing.files, vec![REPORT.to_owned()]].concat())
+
+    fn has(&self, name: &str) -> bool {
+        // A report may have been added since, to results that came without one.
+        name == REPORT || self.files.iter().any(|listed| listed == name)
+    }
 }

@@ -1,11 +1,12 @@
 //! The results of a run, as values and as files.
 
+pub(crate) mod claim;
 pub(crate) mod files;
 pub(crate) mod folder;
-mod stalls;
 pub(crate) mod stored;
 pub(crate) mod summary;
 pub(crate) mod text;
+mod troubles;
 
 pub use summary::{LinksSummary, Metric, RunSummary};
 
@@ -15,7 +16,7 @@ use crate::{
     App, Distribution, EngineStats, FlowResult, History, Host, Installed, Node, NodeId, Outcome, Side,
     Summary, Time,
 };
-use folder::Folder;
+use folder::{Earlier, Folder};
 use paceline_sync::Finished;
 use std::io;
 use std::path::Path;
@@ -126,8 +127,9 @@ impl Results {
 
     /// Writes the result files into a folder that holds no earlier results.
     pub fn write(&self, folder: impl AsRef<Path>) -> io::Result<()> {
-        let mut folder = Folder::claim(folder.as_ref(), false, &self.provenance.recordings.captures)?;
+        let mut folder = Folder::claim(folder.as_ref(), Earlier::Refused)?;
+        folder.expect(&self.provenance.recordings.captures)?;
         self.folder.iter().try_for_each(|recorded| folder.copy_from(recorded))?;
-        self.write_into(folder)
+        self.write_into(folder).map(drop)
     }
 }

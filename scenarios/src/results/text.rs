@@ -1,6 +1,7 @@
 //! The summary that people read.
 
 use super::{Metric, Results};
+use crate::figures::Unit;
 use crate::{Bytes, Rate, Side, Summary, Time, TrafficResult};
 use std::fmt;
 use std::time::Duration;
@@ -38,7 +39,19 @@ fn figures(summary: &Summary, show: fn(f64) -> String) -> String {
 }
 
 fn traffic(f: &mut fmt::Formatter, name: &str, traffic: &TrafficResult, has_sizes: bool) -> fmt::Result {
-    writeln!(f, "\n{name}: {}, {} completed", counted(traffic.flows, "flow"), grouped(traffic.completed))?;
+    write!(f, "\n{name}: {}", counted(traffic.flows, "flow"))?;
+    // Datagrams that are lost show as the loss, and leave no work undone.
+    let undone = if traffic.loss.is_some() { "incomplete" } else { "unfinished" };
+    let fates = [
+        (traffic.completed, "completed"),
+        (traffic.endless, "endless"),
+        (traffic.failed, "failed"),
+        (traffic.unfinished - traffic.failed, undone),
+    ];
+    for (count, fate) in fates.into_iter().filter(|fate| fate.0 > 0) {
+        write!(f, ", {} {fate}", grouped(count))?;
+    }
+    writeln!(f)?;
     let goodput = if traffic.goodput_bps < 1.0 {
         "0bps".into()
     } else {
@@ -51,7 +64,13 @@ fn traffic(f: &mut fmt::Formatter, name: &str, traffic: &TrafficResult, has_size
     if traffic.retransmits > 0 {
         write!(f, ", {}", counted(traffic.retransmits, "retransmit"))?;
     }
+    if let Some(timeouts @ 1..) = traffic.timeouts {
+        write!(f, ", {}", counted(timeouts, "timeout"))?;
+    }
     writeln!(f)?;
+    if let Some(loss) = traffic.loss {
+        writeln!(f, "  loss        {}", Unit::Share.show(loss))?;
+    }
     if let Some((collective, (time, bus))) =
         traffic.collective.as_ref().and_then(|it| Some((it, it.time_s.zip(it.bus_bandwidth_bps)?)))
     {
@@ -77,12 +96,11 @@ fn traffic(f: &mut fmt::Formatter, name: &str, traffic: &TrafficResult, has_size
     for (label, summary, show) in
         rows.into_iter().filter_map(|(label, summary, show)| Some((label, summary?, show)))
     {
-        writeln!(
-            f,
-            "  {label:<11} {}  ({} unfinished)",
-            figures(&summary, show),
-            counted(traffic.unfinished, "flow")
-        )?;
+        write!(f, "  {label:<11} {}", figures(&summary, show))?;
+        if traffic.unfinished > 0 && matches!(label, "completion" | "slowdown") {
+            write!(f, "  (without {})", counted(traffic.unfinished, "unfinished flow"))?;
+        }
+        writeln!(f)?;
     }
     for bin in traffic.slowdown_by_size.iter().filter(|_| traffic.slowdown_by_size.len() > 1) {
         let slowdown = bin.slowdown.map_or(String::new(), |slowdown| figures(&slowdown, plain) + "  ");
@@ -125,13 +143,6 @@ impl fmt::Display for Results {
         if let Some((paused, link, side)) = links.filter(|link| link.0 > Time::ZERO).max() {
             let [from, to] = <[_; 2]>::from(topology.ends(link, side)).map(|node| topology.names().of(node));
             writeln!(f, "PFC: the link that was paused longest is {from} > {to}, for {paused:.4}")?;
-        }
-        if self.outcome.warmup >= self.end && self.outcome.warmup > Time::ZERO {
-            writeln!(
-                f,
-                "The run ended within its warm-up of {}, so nothing below was measured.",
-                self.outcome.warmup
-            )?;
         }
 
         summary

@@ -2,6 +2,7 @@
 
 use super::{MEANS, RUNS, SWEEP};
 use crate::figures::Figures;
+use crate::results::claim::Claim;
 use crate::results::{FORMAT, folder};
 use crate::{Source, limits};
 use serde::{Deserialize, Serialize};
@@ -45,6 +46,7 @@ pub(crate) struct Finished {
 
 pub(crate) struct Journal {
     file: File,
+    _claim: Claim,
     pub finished: BTreeMap<Vec<String>, Finished>,
 }
 
@@ -59,6 +61,7 @@ fn line(value: &impl Serialize) -> io::Result<Vec<u8>> {
 impl Journal {
     /// Opens the journal of a folder, with the runs that still hold.
     pub fn open(folder: &Path, basis: &Basis, replace: bool) -> io::Result<Self> {
+        let claim = Claim::take(folder)?;
         let path = folder.join(JOURNAL);
         let mut others = [RUNS, MEANS, SWEEP, folder::REPORT, super::RUN_FOLDERS].into_iter();
         if let Some(name) = others.find(|name| !path.exists() && folder.join(name).symlink_metadata().is_ok())
@@ -67,12 +70,7 @@ impl Journal {
                 "it holds a {name} that is no part of a sweep; choose another folder"
             )));
         }
-        fs::create_dir_all(folder)?;
         let mut file = File::options().read(true).append(true).create(true).open(path)?;
-        if let Err(fs::TryLockError::WouldBlock) = file.try_lock() {
-            return Err(io::Error::other("another sweep is writing to it"));
-        }
-        folder::sweep_up(folder);
         let mut bytes = Vec::new();
         file.read_to_end(&mut bytes)?;
         // A kill may have cut the last line short.
@@ -82,7 +80,7 @@ impl Journal {
             refusal(format_args!("its {JOURNAL} is damaged"))
         });
         let runs: Result<Vec<Finished>, _> = lines.map(serde_json::from_slice).collect();
-        let mut journal = Self { file, finished: BTreeMap::new() };
+        let mut journal = Self { file, _claim: claim, finished: BTreeMap::new() };
         match (earlier, runs) {
             (Some(earlier), runs) if !replace && !runs.as_ref().is_ok_and(Vec::is_empty) => {
                 let runs = runs.map_err(damaged)?;

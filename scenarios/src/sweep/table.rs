@@ -232,6 +232,11 @@ impl Table {
         table.flush()
     }
 
+    /// Whether every run was made.
+    pub fn is_complete(&self) -> bool {
+        self.runs.iter().all(|run| run.status != State::NotRun)
+    }
+
     pub fn write(&self, folder: &Path) -> io::Result<()> {
         replace_file(folder, RUNS, |file| self.write_runs(file))?;
         replace_file(folder, MEANS, |file| self.write_means(file))?;

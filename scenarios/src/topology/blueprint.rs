@@ -1,10 +1,10 @@
 //! A network while a scenario is being turned into it.
 
 use crate::document::{Document, Place};
-use crate::language::{Named, NodeKind, Settled};
+use crate::language::{Named, NodeKind, Offer, Settled};
 use crate::registry::{Entry, Keys};
 use crate::results::text::counted;
-use crate::routing::{Role, Tiers};
+use crate::routing::{Metric, Role, Tiers};
 use crate::suggest::unknown;
 use crate::{AnyNode, Cloud, Invalid};
 use crate::{
@@ -40,6 +40,10 @@ pub struct Blueprint<'a> {
     pub(crate) link_names: BTreeMap<String, Vec<LinkId>>,
     /// The demand matrix of the topology's file: from, to, and how much.
     pub(crate) demands: Vec<(NodeId, NodeId, f64)>,
+    /// What each traffic with a `load` offers.
+    pub(crate) offers: Vec<Offer>,
+    /// What shortest paths have least of, unless the scenario says.
+    pub(crate) metric: Metric,
     /// Where nodes are, for the report's map.
     pub(crate) positions: Vec<(NodeId, (f64, f64))>,
     /// How many processes will share the run.
@@ -67,6 +71,8 @@ impl<'a> Blueprint<'a> {
             recipes: Vec::new(),
             link_names: BTreeMap::new(),
             demands: Vec::new(),
+            offers: Vec::new(),
+            metric: Metric::default(),
             positions: Vec::new(),
             ranks,
             weights: Vec::new(),
@@ -98,6 +104,7 @@ impl<'a> Blueprint<'a> {
 
     pub(crate) fn finish(self, internet: &mut Internet) -> Network {
         (internet.weights, internet.tiers) = (self.weights, self.tiers);
+        internet.metric = self.metric;
         self.network
     }
 

@@ -50,9 +50,12 @@ impl TrafficModel for Incast {
             }
             (None, Some(load)) => {
                 Invalid::unless(load > Fraction::default(), "load", "be above zero")?;
-                let capacity = from.iter().map(|&host| capacity(host, setup)).sum::<Result<f64, Fault>>()?;
-                let (rate, period) = (load.get() * capacity / (mean * fan_in as f64), timing.period(setup)?);
+                let with_rate = |&host| Ok((host, load.get() * capacity(host, setup)? * 8.0, 0));
+                let senders = from.iter().map(with_rate).collect::<Result<Vec<_>, Fault>>()?;
+                let bps: f64 = senders.iter().map(|sender| sender.1).sum();
+                let (rate, period) = (bps / 8.0 / (mean * fan_in as f64), timing.period(setup)?);
                 expect(rate * period.as_secs_f64(), setup)?;
+                setup.offer(timing.start, senders, vec![to.clone()]);
                 poisson(rate, period, setup.rng())
             }
             (None, None) => vec![Time::ZERO],

@@ -38,7 +38,7 @@ fn quantity<T: FromStr<Err = UnitError>>(cell: &Cell, unit: &str) -> Result<T, I
     if cell.text.is_empty() {
         return Err(cell.error("this cell is empty, and each flow needs a start and a size"));
     }
-    format!("{}{}", cell.text, if cell.variant == 1 { unit } else { "" })
+    format!("{}{}", cell.number()?, if cell.variant == 1 { unit } else { "" })
         .parse()
         .map_err(|error| cell.error(error))
 }
@@ -130,11 +130,9 @@ impl Matrix {
         let Some(file) = self.file else { return Ok(setup.blueprint.demands.clone()) };
         let mut demands = Vec::new();
         read_rows(&setup.setup().file(file)?, [FROM, TO, &["demand"]], |[from, to, demand]| {
-            let value = demand.text.parse().ok().filter(|value: &f64| value.is_finite() && *value >= 0.0);
-            let wrong = || {
-                demand
-                    .error(format!("`{}` is not a number, 0 or more, with a point for decimals", demand.text))
-            };
+            let value =
+                demand.number()?.parse().ok().filter(|value: &f64| value.is_finite() && *value >= 0.0);
+            let wrong = || demand.error(format!("`{}` is not a number, 0 or more", demand.text));
             let (from, to) = ends(&from, &to, setup)?;
             demands.push((from, to, value.ok_or_else(wrong)?));
             Ok(())

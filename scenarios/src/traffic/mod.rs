@@ -21,11 +21,12 @@ pub(crate) use transfers::Transfers;
 pub(crate) use transports::RoceKeys;
 pub use transports::TcpKeys;
 
+use crate::language::Offer;
 use crate::routing::Role;
 use crate::topology::Blueprint;
 use crate::{
-    Fault, Flow, Network, NodeId, Nodes, Part, Rounds, Setup, SizeDistribution, Stream, Transport, Waits,
-    limits,
+    Fault, Flow, Network, NodeId, Nodes, Part, Rounds, Setup, SizeDistribution, Stream, Time, Transport,
+    Waits, limits,
 };
 use std::sync::Arc;
 
@@ -53,6 +54,7 @@ pub trait TrafficModel {
 /// What a [`TrafficModel`] can ask of the scenario.
 pub struct TrafficSetup<'a, 'b> {
     pub(crate) blueprint: &'a mut Blueprint<'b>,
+    name: &'a str,
     stream: Stream,
     first_flow: usize,
     waits: &'a mut Waits,
@@ -62,13 +64,14 @@ pub struct TrafficSetup<'a, 'b> {
 impl<'a, 'b> TrafficSetup<'a, 'b> {
     pub(crate) fn new(
         blueprint: &'a mut Blueprint<'b>,
-        name: &str,
+        name: &'a str,
         first_flow: usize,
         waits: &'a mut Waits,
     ) -> Self {
         Self {
             stream: Stream::named(blueprint.network().seed, &["traffic", name]),
             blueprint,
+            name,
             first_flow,
             waits,
             rounds: None,
@@ -110,6 +113,11 @@ impl<'a, 'b> TrafficSetup<'a, 'b> {
             }
             None => Ok(nodes),
         }
+    }
+
+    /// Takes note of what a `load` offers: each sender's bits a second, and the index of its receivers.
+    fn offer(&mut self, start: Time, senders: Vec<(NodeId, f64, usize)>, receivers: Vec<Vec<NodeId>>) {
+        self.blueprint.offers.push(Offer { traffic: self.name.to_owned(), start, senders, receivers });
     }
 
     /// Refuses at once to go on, if so many flows would be too many.

@@ -30,7 +30,7 @@ fn one() -> u32 {
 #[serde(default)]
 pub struct Timing {
     /// When the first flow starts.
-    start: Time,
+    pub(super) start: Time,
     /// When the flows stop offering new data; with a `load`, when they stop arriving.
     stop: Option<Time>,
     /// The gap between one flow's start and the next.

@@ -1,8 +1,8 @@
 //! The `sizes` of a traffic: the built-in distributions, and CDF files in their four dialects.
 
 use super::SizesModel;
-use crate::columns::decimal;
-use crate::{Bytes, Fault, File, Interpolation, Invalid, Part, Setup, SizeDistribution, Source};
+use crate::table::Notation;
+use crate::{Bytes, Fault, File, InputError, Interpolation, Invalid, Part, Setup, SizeDistribution, Source};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -56,24 +56,34 @@ struct Table<'a> {
 fn read(source: &Source) -> Result<Table<'_>, Fault> {
     let mut table = Table { points: Vec::new(), columns: 0, stated_mean: None, last_share: source.text() };
     let lines = source.text().lines().map(|line| line.split('#').next().unwrap_or(line));
-    for (index, line) in lines.filter(|line| line.contains(char::is_alphanumeric)).enumerate() {
-        // Beside another separator, a comma with no space after it is a decimal comma, and is refused as that.
+    let is_title =
+        |line: &&str| line.trim_start_matches([' ', '\t', '"', ',', ';']).starts_with(char::is_alphabetic);
+    let mut lines = lines.filter(|line| line.contains(char::is_alphanumeric)).skip_while(is_title).peekable();
+    let numbers = lines.peek().map_or("", |first| &source.text()[source.offset_of(first)..]);
+    let notation = Notation::of(numbers, numbers.contains(';'));
+    let decimal = |word: &str, what: &str| -> Result<f64, InputError> {
+        let number = notation.with_point(word).map_err(|message| source.error(word, message))?.parse().ok();
+        let number = number.filter(|number: &f64| number.is_finite() && *number >= 0.0);
+        number.ok_or_else(|| source.error(word, format!("expected {what}, a number, but found `{word:.40}`")))
+    };
+    for (index, line) in lines.enumerate() {
+        // Beside another separator, a comma with no space after it is for decimals.
         let has_other = line.contains(';') || line.trim().replace(", ", ",").contains(char::is_whitespace);
         let words = line.split(|c: char| c.is_whitespace() || c == ';' || (c == ',' && !has_other));
         let words = Vec::from_iter(words.map(|word| word.trim_matches('"')).filter(|word| !word.is_empty()));
         let (size, share) = match words[..] {
-            [heading, ..] if index == 0 && heading.starts_with(char::is_alphabetic) => continue,
             [mean] if index == 0 => {
-                table.stated_mean = Some(decimal(source, mean, "the mean size")?);
+                table.stated_mean = Some(decimal(mean, "the mean size")?);
                 continue;
             }
             [size, share] | [size, "1", share] if [0, words.len()].contains(&table.columns) => (size, share),
-            _ => return Err(source.error(line.trim(), "every line must be `size share`, or every line `packets 1 share`, with a point for decimals").into()),
+            _ => {
+                return Err(source
+                    .error(line.trim(), "every line must be `size share`, or every line `packets 1 share`")
+                    .into());
+            }
         };
-        let point = (
-            decimal(source, size, "a size")?,
-            decimal(source, share.trim_end_matches('%'), "a share of the flows")?,
-        );
+        let point = (decimal(size, "a size")?, decimal(share.trim_end_matches('%'), "a share of the flows")?);
         if table.points.last().is_some_and(|before| point.0 < before.0 || point.1 < before.1) {
             return Err(source
                 .error(

@@ -110,7 +110,7 @@ impl<T: TransportModel> TrafficModel for Transfers<T> {
             Some(load) => timing.apply_to_arrivals(arrivals(
                 pairs,
                 (load, sizing.mean()?),
-                timing.period(setup)?,
+                timing,
                 transport,
                 setup,
             )?)?,
@@ -124,43 +124,42 @@ impl<T: TransportModel> TrafficModel for Transfers<T> {
 fn arrivals(
     pairs: Pairs,
     (load, mean): (Fraction, f64),
-    period: Time,
+    timing: Timing,
     transport: Arc<dyn Transport>,
     setup: &mut TrafficSetup,
 ) -> Result<Vec<Flow>, Fault> {
     Invalid::unless(load > Fraction::default(), "load", "be above zero")?;
     Invalid::unless(pairs.parallel == 1, "parallel", "not go with `load`")?;
     let (from, to) = (setup.hosts(pairs.from)?, setup.hosts(pairs.to)?);
-    // Each sender with the receivers among which each of its flows draws.
-    let matched;
-    let senders: Vec<(NodeId, &[NodeId])> = if matches!(pairs.pattern, Pattern::Random | Pattern::AllToAll) {
-        from.iter().filter(|&&sender| to != [sender]).map(|&sender| (sender, &to[..])).collect()
-    } else {
-        let pairs = pairs.pattern.pairs(&from, &to, setup.rng())?;
-        matched = Vec::from_iter(
-            pairs
-                .chunk_by(|a, b| a.0 == b.0)
-                .map(|own| (own[0].0, Vec::from_iter(own.iter().map(|pair| pair.1)))),
-        );
-        matched.iter().map(|(sender, receivers)| (*sender, &receivers[..])).collect()
-    };
+    let period = timing.period(setup)?;
+    // Each sender with the index of the receivers among which each of its flows draws.
+    let (senders, receivers): (Vec<_>, Vec<_>) =
+        if matches!(pairs.pattern, Pattern::Random | Pattern::AllToAll) {
+            (from.iter().filter(|&&sender| to != [sender]).map(|&sender| (sender, 0)).collect(), vec![to])
+        } else {
+            let pairs = pairs.pattern.pairs(&from, &to, setup.rng())?;
+            let by_sender = pairs.chunk_by(|a, b| a.0 == b.0).enumerate();
+            by_sender.map(|(index, own)| ((own[0].0, index), own.iter().map(|pair| pair.1).collect())).unzip()
+        };
     if senders.is_empty() {
         return Err(Pairs::NO_FLOW.into());
     }
-    let rates = senders
-        .iter()
-        .map(|sender| Ok(load.get() * capacity(sender.0, setup)? / mean))
-        .collect::<Result<Vec<_>, Fault>>()?;
-    setup.expect_flows((rates.iter().sum::<f64>() * period.as_secs_f64()) as u64)?;
+    let with_rate = |(sender, set)| Ok((sender, load.get() * capacity(sender, setup)? * 8.0, set));
+    let senders = senders.into_iter().map(with_rate).collect::<Result<Vec<_>, Fault>>()?;
+    let flows_a_second = |bps: f64| bps / 8.0 / mean;
+    setup.expect_flows(
+        (flows_a_second(senders.iter().map(|sender| sender.1).sum()) * period.as_secs_f64()) as u64,
+    )?;
     let mut flows = Vec::new();
-    for ((sender, receivers), rate) in senders.into_iter().zip(rates) {
-        for start in poisson(rate, period, setup.rng()) {
-            let receiver = Pattern::any_other(sender, receivers, setup.rng());
+    for &(sender, bps, set) in &senders {
+        for start in poisson(flows_a_second(bps), period, setup.rng()) {
+            let receiver = Pattern::any_other(sender, &receivers[set], setup.rng());
             flows.extend(
                 receiver.map(|receiver| Flow { start, ..Flow::new(sender, receiver, transport.clone()) }),
             );
         }
     }
+    setup.offer(timing.start, senders, receivers);
     flows.sort_unstable_by_key(|flow| (flow.start, flow.from, flow.to));
     Ok(flows)
 }

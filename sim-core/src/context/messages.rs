@@ -2,6 +2,7 @@
 
 use crate::event::{Event, Header, Kind, Origin};
 use crate::payload::Payload;
+use crate::port::Handling;
 use crate::{Context, Envelope, Node, NodeId, Port, Time};
 
 impl<N: Node> Context<'_, N> {
@@ -10,7 +11,35 @@ impl<N: Node> Context<'_, N> {
     #[track_caller]
     pub fn send(&mut self, port: Port, message: N::Message, size: impl Into<Envelope>) {
         self.kernel.tally.sent += 1;
-        self.transmit(port, message, size.into(), false);
+        self.transmit(port, message, size.into(), false, None);
+    }
+
+    /// The same for a message that arrives later by `delay`, as if its sender had taken that long over it.
+    #[inline(always)]
+    pub fn send_delayed(&mut self, port: Port, message: N::Message, envelope: Envelope, delay: Time) {
+        self.kernel.tally.sent += 1;
+        self.transmit(port, message, envelope, false, Some(Handling::Delayed(delay)));
+    }
+
+    /// The same, and [`Node::on_completion`] is called with `tag`, which is below 2^28, so long after the
+    /// message has left the port's queue or was dropped from it.
+    pub fn send_with_completion(
+        &mut self,
+        port: Port,
+        message: N::Message,
+        envelope: Envelope,
+        tag: u32,
+        delay: Time,
+    ) {
+        if tag > Origin::SOURCE_MASK {
+            return self
+                .fail(format!("it asked for a completion with the tag {tag}, which is not below 2^28"));
+        }
+        if delay == Time::ZERO {
+            self.note_immediate();
+        }
+        self.kernel.tally.sent += 1;
+        self.transmit(port, message, envelope, false, Some(Handling::Completion { tag, delay }));
     }
 
     /// Sends a new message to a neighbour, or to any node of a cloud. One to the node itself comes at once.
@@ -40,14 +69,14 @@ impl<N: Node> Context<'_, N> {
     #[inline(always)]
     pub fn forward(&mut self, port: Port, message: N::Message) {
         self.let_go();
-        self.transmit(port, message, self.kernel.envelope, false);
+        self.transmit(port, message, self.kernel.envelope, false, None);
     }
 
     /// The same, and the port [stamps](Node::stamp) the message: a shared buffer's as it leaves, any other at once.
     #[inline(always)]
     pub fn forward_stamped(&mut self, port: Port, message: N::Message) {
         self.let_go();
-        self.transmit(port, message, self.kernel.envelope, true);
+        self.transmit(port, message, self.kernel.envelope, true, None);
     }
 
     /// Takes the packet in hand, or else counts a new one.
@@ -60,8 +89,18 @@ impl<N: Node> Context<'_, N> {
     ///
     /// With no message in hand, it counts a new one that could not even be sent.
     pub fn discard(&mut self, cause: &'static str) {
+        if self.kernel.holding {
+            self.kernel.count_drop(cause, self.kernel.envelope, self.now());
+        } else {
+            self.kernel.tally.drop(cause);
+        }
         self.let_go();
-        self.kernel.tally.drop(cause);
+    }
+
+    /// Counts a new message of a flow that could not even be sent.
+    pub fn discard_unsent(&mut self, cause: &'static str, envelope: Envelope) {
+        self.kernel.tally.sent += 1;
+        self.kernel.count_drop(cause, envelope, self.now());
     }
 
     /// Counts the message in hand as delivered now, so that a later [`discard`](Self::discard) is of another.
@@ -71,24 +110,45 @@ impl<N: Node> Context<'_, N> {
     }
 
     #[inline(always)]
-    fn transmit(&mut self, port: Port, message: N::Message, envelope: Envelope, is_stamped: bool) {
+    fn transmit(
+        &mut self,
+        port: Port,
+        message: N::Message,
+        envelope: Envelope,
+        is_stamped: bool,
+        handling: Option<Handling>,
+    ) {
         match self.link_at(port) {
-            Some(index) => self.state.ports.send::<N>(index, envelope, message, is_stamped, self.kernel),
-            None => self.transmit_in_cloud(port, Payload::new(message), envelope),
+            Some(index) => {
+                self.state.ports.send::<N>(index, envelope, message, is_stamped, handling, self.kernel)
+            }
+            None => self.transmit_in_cloud(port, Payload::new(message), envelope, handling),
         }
     }
 
     #[inline(never)]
-    fn transmit_in_cloud(&mut self, port: Port, payload: Payload, envelope: Envelope) {
+    fn transmit_in_cloud(
+        &mut self,
+        port: Port,
+        payload: Payload,
+        envelope: Envelope,
+        handling: Option<Handling>,
+    ) {
         if let Some(to) = self.peer_if_any(port) {
+            if let Some(handling) = handling {
+                handling.on_leaving(port.0, self.drained_at(port), self.kernel);
+            }
+            let delay = if let Some(Handling::Delayed(delay)) = handling { delay } else { Time::ZERO };
             let event = Event { time: Time::ZERO, to, origin: Origin(0), envelope, payload };
-            self.state.attachment.send(event, self.kernel);
+            self.state.attachment.send(event, delay, self.kernel);
         } else {
             self.fail(format!("it sent through port {}, but has {} ports", port.0, self.port_count()));
         }
     }
 
     /// Hands a message to any node outside the network's links, after the network's signal delay.
+    ///
+    /// A node that is down then gets it when it has restarted.
     pub fn signal(&mut self, to: NodeId, message: N::Message) {
         let Some(delay) = self.kernel.world.topology.signal_delay else {
             return self.fail("it sent a signal, but the network has no signal delay");

@@ -1,4 +1,4 @@
-//! How busy a node's ports are. A port into a cloud is never busy.
+//! How busy a node's ports are. All ports into a cloud share its `upload`, and always have room.
 
 use crate::{Context, Envelope, Node, Port, Rate, Time};
 
@@ -34,7 +34,10 @@ impl<N: Node> Context<'_, N> {
     /// When a port will have sent all that it has, if nothing changes; the present if it is idle.
     #[inline]
     pub fn drained_at(&mut self, port: Port) -> Time {
-        self.link_at(port).map_or(self.now(), |index| self.state.ports.drained_at(index, self.kernel))
+        match self.link_at(port) {
+            Some(index) => self.state.ports.drained_at(index, self.kernel),
+            None => self.state.attachment.upload().map_or(self.now(), |line| line.free_at.max(self.now())),
+        }
     }
 
     /// Whether the neighbour at a port has paused a class.
@@ -46,6 +49,9 @@ impl<N: Node> Context<'_, N> {
     /// The present rate of a port's link.
     #[inline]
     pub fn rate(&mut self, port: Port) -> Option<Rate> {
-        self.link_at(port).map(|index| self.state.ports.rate(index, self.kernel))
+        match self.link_at(port) {
+            Some(index) => Some(self.state.ports.rate(index, self.kernel)),
+            None => self.state.attachment.upload().map(|line| line.rate),
+        }
     }
 }

@@ -7,6 +7,13 @@ use std::num::NonZeroU64;
 /// One more than a message's index.
 pub(crate) struct Ticket(NonZeroU64);
 
+impl Ticket {
+    #[inline(always)]
+    pub fn place(&self) -> usize {
+        self.0.get() as usize - 1
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Locker {
     packets: Vec<(Envelope, Payload)>,
@@ -33,9 +40,9 @@ impl Locker {
 
     /// The envelope as it was before the queue could mark it, and the message, which the caller must take.
     #[inline(always)]
-    pub fn claim(&mut self, Ticket(number): Ticket) -> (Envelope, &mut Payload) {
-        self.free.push(number.get() as u32 - 1);
-        let packet = &mut self.packets[number.get() as usize - 1];
+    pub fn claim(&mut self, ticket: Ticket) -> (Envelope, &mut Payload) {
+        self.free.push(ticket.place() as u32);
+        let packet = &mut self.packets[ticket.place()];
         (packet.0, &mut packet.1)
     }
 

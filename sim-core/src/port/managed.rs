@@ -4,7 +4,7 @@
 //! worked out, at their own times, when the port is next touched, and at the latest as their step ends.
 
 use super::impairments::LINK_DOWN;
-use super::{Locker, Outlet, Tap, Ticket, Timeline};
+use super::{Handlings, Locker, Outlet, Tap, Ticket, Timeline};
 use crate::event::Kind;
 use crate::kernel::Kernel;
 use crate::{Envelope, Frame, Link, Queue, QueueContext, Stream, Time};
@@ -14,6 +14,7 @@ pub(super) struct Managed {
     pub timeline: Timeline,
     queue: Box<dyn Queue>,
     pub locker: Locker,
+    pub handlings: Handlings,
     stream: Stream,
     pub tap: Option<Box<Tap>>,
     /// Narrower than `bytes`, or the two would be loaded as one just after they were stored apart, which stalls.
@@ -37,6 +38,7 @@ impl Managed {
             timeline: Timeline::new(link, outlet),
             queue: link.queue.build(),
             locker: Locker::default(),
+            handlings: Handlings::default(),
             stream,
             tap,
             packets: 0,
@@ -99,6 +101,7 @@ impl Managed {
             for (envelope, mut payload) in self.locker.empty() {
                 outlet.drop((kernel.now, LINK_DOWN), (envelope, &mut payload), self.tap.as_deref(), kernel);
             }
+            self.handlings.on_outage(outlet.index, kernel);
             (self.queue, self.packets, self.bytes) = (self.timeline.link.queue.build(), 0, 0);
             self.retry_at = Time::ZERO;
         }
@@ -136,8 +139,13 @@ impl Managed {
     fn clear_dropped(&mut self, outlet: &mut Outlet, kernel: &mut Kernel) {
         while let Some((ticket, cause)) = self.locker.dropped.pop() {
             outlet.counters.waiting.add(1, kernel.now);
-            outlet.drop((kernel.now, cause), self.locker.claim(ticket), self.tap.as_deref(), kernel);
+            self.drop(ticket, cause, outlet, kernel);
         }
+    }
+
+    fn drop(&mut self, ticket: Ticket, cause: &'static str, outlet: &mut Outlet, kernel: &mut Kernel) {
+        self.handlings.on_drop(ticket.place(), outlet.index, kernel.now, kernel);
+        outlet.drop((kernel.now, cause), self.locker.claim(ticket), self.tap.as_deref(), kernel);
     }
 
     /// The port must have caught up before the message was stored, as an outage empties the locker.
@@ -145,7 +153,7 @@ impl Managed {
     pub fn send(&mut self, envelope: Envelope, ticket: Ticket, outlet: &mut Outlet, kernel: &mut Kernel) {
         let now = kernel.now;
         if !self.timeline.up {
-            return outlet.drop((now, LINK_DOWN), self.locker.claim(ticket), self.tap.as_deref(), kernel);
+            return self.drop(ticket, LINK_DOWN, outlet, kernel);
         }
         self.tap.iter_mut().for_each(|tap| tap.arm(outlet.index, kernel));
         outlet.counters.waiting.take_off(1, now);
@@ -185,8 +193,15 @@ impl Managed {
         (self.packets, self.bytes) = (self.packets - 1, self.bytes - envelope.size().0 as i64);
         outlet.counters.waiting.add(1, now);
         let finish = self.timeline.occupy(outlet, now, envelope);
+        let handling = self.handlings.take(ticket.place());
         let packet = (envelope, self.locker.claim(ticket).1);
-        outlet.send_stored((now, finish, present), packet, self.tap.as_deref(), kernel);
+        outlet.handle(
+            handling,
+            now,
+            kernel,
+            #[inline(always)]
+            |outlet, kernel| outlet.send_stored((now, finish, present), packet, self.tap.as_deref(), kernel),
+        );
     }
 
     /// The next departure, or the outage that will empty the queue before it.
@@ -199,8 +214,8 @@ impl Managed {
     #[inline]
     fn arrange_wake(&mut self, outlet: &Outlet, kernel: &mut Kernel) {
         let due = self.next_deed(outlet);
-        let latest =
-            if self.may_defer && due < self.wake_at { kernel.last_instant_of_step(due) } else { due };
+        let may_defer = self.may_defer && !self.handlings.are_awaited();
+        let latest = if may_defer && due < self.wake_at { kernel.last_instant_of_step(due) } else { due };
         let at = latest.min(self.room_at.unwrap_or(Time::NEVER));
         if at < self.wake_at {
             self.wake_at = at;

@@ -6,6 +6,7 @@
 
 mod buffer;
 mod counters;
+mod handling;
 mod impairments;
 mod line;
 mod locker;
@@ -18,6 +19,7 @@ mod timeline;
 
 pub(crate) use buffer::{Buffer, Hold, deadlocked};
 pub(crate) use counters::{Counters, Integral};
+pub(crate) use handling::Handling;
 pub(crate) use line::Line;
 pub(crate) use locker::{Locker, Ticket};
 pub(crate) use ports::Ports;
@@ -27,6 +29,7 @@ use crate::event::{Kind, Origin};
 use crate::payload::prefetch;
 use crate::{Link, LinkStats, Loss, NodeId, Stream, Time};
 use buffer::Classed;
+use handling::Handlings;
 use impairments::Impairments;
 use managed::Managed;
 use outlet::Outlet;

@@ -60,7 +60,7 @@ impl Outlet {
         let finish = self.occupy(start, envelope);
         match self.launch(start, finish, envelope) {
             Ok(header) => kernel.post(header, self.peer_block, message),
-            Err(loss) => self.lose(loss, kernel.now, kernel),
+            Err(loss) => self.lose(loss, envelope, kernel.now, kernel),
         }
     }
 
@@ -87,20 +87,20 @@ impl Outlet {
             Err(loss) => {
                 tap.into_iter().for_each(|tap| tap.see(loss.0, (envelope, payload), Some(loss.1), kernel));
                 drop(payload.detach());
-                self.lose(loss, present, kernel);
+                self.lose(loss, envelope, present, kernel);
             }
         }
     }
 
     /// A loss that is still to come is an event, so that the packet counts as in flight until then.
     #[cold]
-    fn lose(&mut self, (time, cause): Lost, present: Time, kernel: &mut Kernel) {
+    fn lose(&mut self, (time, cause): Lost, envelope: Envelope, present: Time, kernel: &mut Kernel) {
         if time < present {
             self.counters.drops += 1;
-            kernel.tally.drop(cause);
+            kernel.count_drop(cause, envelope, time);
         } else {
             let event = Event::bare(time, kernel.node, Origin::new(Kind::Lost, self.index));
-            kernel.schedule(Event { payload: Payload::new(cause), ..event });
+            kernel.schedule(Event { envelope, payload: Payload::new(cause), ..event });
         }
     }
 
@@ -116,7 +116,7 @@ impl Outlet {
         tap.into_iter().for_each(|tap| tap.see(time, (packet.0, packet.1), Some(cause), kernel));
         drop(packet.1.detach());
         self.counters.drops += 1;
-        kernel.tally.drop(cause);
+        kernel.count_drop(cause, packet.0, time);
     }
 
     /// The telemetry of a packet that leaves at `time`, with so many bytes behind it.

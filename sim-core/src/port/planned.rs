@@ -91,7 +91,7 @@ impl Planned {
         let mut marked = ring[tail.wrapping_sub((self.ecn as usize).min(longest + 1)) & mask] > now;
         let is_longest = ring[tail.wrapping_sub(longest) & mask] > now;
         if is_longest || self.byte_count.is_some() {
-            marked |= self.admit((start, envelope.size().0 as u32), is_longest, counters, kernel)?;
+            marked |= self.admit(start, *envelope, is_longest, counters, kernel)?;
         }
         counters.marks += u64::from(envelope.mark_if(marked));
         counters.waiting.add(1, Time::from_picos(start.as_picos() - now.as_picos()));
@@ -103,18 +103,20 @@ impl Planned {
     #[inline(never)]
     fn admit(
         &mut self,
-        packet: (Time, u32),
+        start: Time,
+        envelope: Envelope,
         is_longest: bool,
         counters: &mut Counters,
         kernel: &mut Kernel,
     ) -> Option<bool> {
+        let packet = (start, envelope.size().0 as u32);
         let count = self.byte_count.as_mut().filter(|_| packet.0 > kernel.now);
         let count = count.map(|count| (count.after(kernel.now) + u64::from(packet.1), count));
         if count.as_ref().is_some_and(|(bytes, count)| *bytes > count.limit)
             || (is_longest && counters.longest >= self.limit.into())
         {
             counters.drops += 1;
-            kernel.tally.drop(Fifo::FULL);
+            kernel.count_drop(Fifo::FULL, envelope, kernel.now);
             return None;
         }
         let marked = count.is_some_and(|(bytes, count)| {

@@ -1,6 +1,6 @@
 //! All the ports of one node, and what it can ask of any kind of them.
 
-use super::{Buffer, Gate, PortState};
+use super::{Buffer, Gate, Handling, PortState};
 use crate::event::Kind;
 use crate::kernel::Kernel;
 use crate::{Bytes, Entry, Envelope, Hop, Node, Rate, Record, Time};
@@ -55,6 +55,7 @@ impl Ports {
         mut envelope: Envelope,
         mut message: N::Message,
         is_stamped: bool,
+        handling: Option<Handling>,
         kernel: &mut Kernel,
     ) {
         if is_stamped && !self.each[index].is_classed() {
@@ -64,17 +65,35 @@ impl Ports {
         match gate {
             Gate::Planned(planned) => {
                 if let Some(start) = planned.accept(outlet, &mut envelope, kernel) {
-                    outlet.send(start, envelope, message, kernel);
+                    outlet.handle(
+                        handling,
+                        start,
+                        kernel,
+                        #[inline(always)]
+                        |outlet, kernel| outlet.send(start, envelope, message, kernel),
+                    );
+                } else if let Some(handling) = handling {
+                    handling.on_leaving(outlet.index, kernel.now, kernel);
                 }
             }
             Gate::Managed(managed) => {
                 managed.catch_up(kernel.now, outlet, kernel);
                 let ticket = managed.locker.store(envelope, message);
+                if let Some(handling) = handling {
+                    managed.handlings.insert(ticket.place(), handling);
+                }
                 managed.send(envelope, ticket, outlet, kernel);
             }
             Gate::Classed(_) => {
                 if let Some(buffer) = &mut self.buffer {
-                    buffer.send::<N>((index, &mut self.each), envelope, message, is_stamped, kernel);
+                    buffer.send::<N>(
+                        (index, &mut self.each),
+                        envelope,
+                        message,
+                        is_stamped,
+                        handling,
+                        kernel,
+                    );
                 }
             }
         }

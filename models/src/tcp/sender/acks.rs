@@ -3,34 +3,63 @@
 use super::Sender;
 use crate::Io;
 use crate::cc::{Ack, Congestion};
-use crate::tcp::Acknowledgement;
 use crate::tcp::rack::Losses;
-use crate::tcp::recovery::{Phase, Recovery};
+use crate::tcp::recovery::Phase;
+use crate::tcp::{Acknowledgement, Trigger};
 use paceline_core::Time;
+
+/// The segments that one acknowledgement newly covers.
+pub(super) struct Arrivals {
+    pub bytes: u64,
+    pub segments: u64,
+    pub highest: u64,
+    /// How many of them had been taken for lost, and whether any was sent again.
+    pub given_up: u64,
+    any_resent: bool,
+    /// When the latest of them was sent.
+    latest_sent: Time,
+}
 
 impl Sender {
     #[inline(always)]
-    pub(super) fn on_ack(&mut self, ack: &Acknowledgement, io: &mut Io) {
-        let now = io.now();
-        let (first_before, flight_before) = (self.board.first, self.board.in_flight);
-        let (mut acked, mut rtt) = (0, Time::NEVER);
+    fn take_arrivals(&mut self, ack: &Acknowledgement, now: Time) -> Arrivals {
+        let mut arrivals = Arrivals {
+            bytes: 0,
+            segments: 0,
+            highest: 0,
+            given_up: 0,
+            any_resent: false,
+            latest_sent: Time::ZERO,
+        };
         self.rack.begin_ack();
         self.board.on_ack(
             ack,
             #[inline(always)]
             |number, sent| {
-                acked += u64::from(sent.length);
-                // Karn's rule: the answer to a retransmission may be to either copy.
-                if !sent.again {
-                    rtt = rtt.min(now - sent.time);
-                }
-                self.rack.on_arrival(number, sent, now, self.rtt.least);
+                arrivals.bytes += u64::from(sent.length);
+                arrivals.segments += 1;
+                arrivals.highest = arrivals.highest.max(number);
+                arrivals.given_up += u64::from(sent.was_given_up());
+                arrivals.any_resent |= sent.again;
+                arrivals.latest_sent = arrivals.latest_sent.max(sent.time);
+                self.rack.on_arrival(number, sent, ack.trigger, now, self.rtt.least);
                 if let Some(sampler) = &mut self.sampler {
                     sampler.on_arrival(number, sent.length.into(), now);
                 }
             },
         );
-        let rtt = (rtt != Time::NEVER).then_some(rtt);
+        arrivals
+    }
+
+    #[inline(always)]
+    pub(super) fn on_ack(&mut self, ack: &Acknowledgement, io: &mut Io) {
+        let now = io.now();
+        let (first_before, flight_before) = (self.board.first, self.board.in_flight);
+        let arrivals = self.take_arrivals(ack, now);
+        let acked = arrivals.bytes;
+        // Karn's rule. Any other acknowledgement may also cover segments whose own was lost long ago.
+        let is_timed = ack.trigger == Trigger::FirstCopy && acked > 0 && !arrivals.any_resent;
+        let rtt = is_timed.then(|| now - arrivals.latest_sent);
         if let Some(rtt) = rtt {
             self.rtt.sample(rtt);
             io.record_rtt(rtt);
@@ -39,11 +68,11 @@ impl Sender {
         if advanced {
             self.timeouts = 0;
         }
-        if ack.duplicate | self.probe.is_some() {
-            self.learn_from_duplicates(ack.duplicate, now);
-        }
-
         let was_recovering = matches!(self.recovery.phase, Phase::Reduced | Phase::Repairing);
+        if (ack.trigger == Trigger::Duplicate) | self.probe.is_some() {
+            self.learn_from_duplicates(ack.trigger == Trigger::Duplicate, now);
+        }
+        let is_undone = self.undo.is_some() && self.undo_if_needless(ack, &arrivals);
         if self.recovery.phase != Phase::Open && self.board.first >= self.recovery.until {
             self.end_recovery();
         } else if ack.marked && self.recovery.phase == Phase::Open {
@@ -75,72 +104,9 @@ impl Sender {
         };
         self.control.on_ack(&report, &mut self.window);
         io.record_window(&self.window);
-        self.ration(acked);
-        if advanced || losses.recheck.is_some() || self.waiting != super::Waiting::Timeout {
+        self.ration(acked, advanced && losses.segments == 0);
+        if advanced || is_undone || losses.recheck.is_some() || self.waiting != super::Waiting::Timeout {
             self.restart_timer(losses.recheck, io);
-        }
-    }
-
-    pub(super) fn find_losses(&mut self, now: Time, flight: u64) -> Losses {
-        let losses = self.rack.detect(&mut self.board, now, &self.rtt, self.recovery.has_loss());
-        if losses.bytes > 0 && !self.recovery.has_loss() {
-            self.react(Congestion::Loss, now, flight);
-        }
-        losses
-    }
-
-    #[inline]
-    pub(super) fn ration(&mut self, acked: u64) {
-        if self.recovery.phase == Phase::Repairing {
-            self.recovery.ration(acked, self.board.in_flight, self.window.size, self.window.segment);
-        }
-    }
-
-    /// Tells the congestion control, unless it has already reacted within this window of data.
-    #[inline(never)]
-    pub(super) fn react(&mut self, sign: Congestion, now: Time, flight: u64) {
-        if self.recovery.phase == Phase::Open
-            || (sign == Congestion::Timeout && self.recovery.phase != Phase::TimedOut)
-        {
-            self.control.on_congestion(sign, now, &mut self.window);
-            self.announce_reduction = true;
-        }
-        let phase = match sign {
-            Congestion::Mark => Phase::Reduced,
-            Congestion::Loss => Phase::Repairing,
-            Congestion::Timeout => Phase::TimedOut,
-        };
-        self.recovery = Recovery::begin(phase, self.board.next(), flight);
-        self.probe = None;
-    }
-
-    #[inline(never)]
-    fn end_recovery(&mut self) {
-        if self.recovery.has_loss() {
-            self.rack.on_recovered();
-            self.control.on_recovered(&mut self.window);
-        }
-        self.recovery = Recovery::default();
-    }
-
-    #[cold]
-    fn learn_from_duplicates(&mut self, duplicate: bool, now: Time) {
-        if duplicate {
-            self.rack.on_duplicate(&self.board);
-            if self.probe.is_none() && self.recovery.phase != Phase::TimedOut {
-                self.rack.on_needless_recovery();
-            }
-        }
-        // RFC 8985 section 7.4: a probe that was no duplicate has repaired a loss.
-        match self.probe {
-            Some(probe) if self.board.first >= probe.until && (duplicate || !probe.resent) => {
-                self.probe = None
-            }
-            Some(probe) if self.board.first > probe.until => {
-                self.react(Congestion::Loss, now, self.board.in_flight);
-                self.end_recovery();
-            }
-            _ => {}
         }
     }
 }

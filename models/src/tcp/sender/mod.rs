@@ -1,6 +1,7 @@
 //! The sending side of a stream: its state, and the handshake.
 
 mod acks;
+mod reductions;
 mod timeouts;
 mod transmit;
 
@@ -9,6 +10,7 @@ use super::rack::Rack;
 use super::recovery::Recovery;
 use super::rtt::Rtt;
 use super::scoreboard::Scoreboard;
+use super::undo::Undo;
 use super::{HEADERS, LOSS_TIMER, Tcp};
 use crate::cc::{CongestionControl, Window};
 use crate::{Body, Io, Parcel};
@@ -35,11 +37,13 @@ pub(crate) struct Sender {
     rtt: Rtt,
     rack: Rack,
     recovery: Recovery,
+    undo: Option<Box<Undo>>,
     sampler: Option<Box<Sampler>>,
 
     /// When the first SYN was sent; [`Time::NEVER`] before that.
     opened: Time,
     established: bool,
+    uses_ecn: bool,
     /// How many bytes have been sent for the first time.
     sent_bytes: u64,
     written: u64,
@@ -74,9 +78,11 @@ impl Sender {
             rtt: Rtt::default(),
             rack: Rack::default(),
             recovery: Recovery::default(),
+            undo: None,
             sampler: tcp.0.needs.delivery_rate.then(Box::default),
             opened: Time::NEVER,
             established: false,
+            uses_ecn: false,
             sent_bytes: 0,
             written: 0,
             messages: None,
@@ -156,7 +162,7 @@ impl Sender {
 
     fn send_syn(&mut self, io: &mut Io) {
         self.opened = self.opened.min(io.now());
-        io.send_or_hold(Body::Syn { sent: io.now(), opened: self.opened }, HEADERS);
+        io.send(Body::Syn { sent: io.now(), opened: self.opened, ecn: self.tcp.asks_for_ecn(io) }, HEADERS);
         self.waiting = Waiting::Timeout;
         // Only an earlier time costs a timer another event, so it is first set to as early as a probe could be.
         io.set_timer(LOSS_TIMER, io.now() + PROBE_MARGIN);
@@ -167,7 +173,7 @@ impl Sender {
     pub fn on_packet(&mut self, body: &Body, io: &mut Io) {
         match body {
             Body::Ack(ack) if self.established => self.on_ack(ack, io),
-            Body::SynAck { echo } if !self.established => self.establish(io.now() - *echo, io),
+            Body::SynAck { echo, .. } if !self.established => self.establish(io.now() - *echo, io),
             _ => return,
         }
         self.send(io);
@@ -175,7 +181,9 @@ impl Sender {
 
     /// Ends the handshake. The first segment carries its third step.
     pub fn establish(&mut self, rtt: Time, io: &mut Io) {
-        (self.established, self.timeouts) = (true, 0);
+        self.established = true;
+        self.uses_ecn = self.tcp.asks_for_ecn(io);
+        self.timeouts = 0;
         self.rtt.sample(rtt);
         self.control.on_start(io.now(), rtt, self.stream.clone(), &mut self.window);
         self.restart_timer(None, io);

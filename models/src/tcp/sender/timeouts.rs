@@ -35,17 +35,32 @@ impl Sender {
         // RFC 8985 section 7.2.
         let may_probe =
             self.probe.is_none() && !self.recovery.has_loss() && self.board.selectively_acked == 0;
-        let ack_may_wait = self.board.next() - self.board.first < self.tcp.0.settings.ack_every.into();
-        // The handshake's small packets say little about how long a full one takes.
-        let allowance = if ack_may_wait || self.board.first == 0 { ACK_DELAY } else { Time::ZERO };
-        let probe_after = self.rtt.smoothed * 2 + PROBE_MARGIN + allowance;
         let (waiting, time) = match recheck {
             Some(time) => (Waiting::Reordering, time),
-            None if may_probe && probe_after < timeout => (Waiting::Probe, now + probe_after),
+            None if may_probe => (Waiting::Probe, now + self.probe_timeout().min(timeout)),
             None => (Waiting::Timeout, now + timeout),
         };
         self.waiting = waiting;
         io.set_timer(LOSS_TIMER, time);
+    }
+
+    #[inline]
+    fn probe_timeout(&self) -> Time {
+        let ack_may_wait = self.board.next() - self.board.first < self.tcp.0.settings.ack_every.into();
+        self.rtt.smoothed * 2 + PROBE_MARGIN + if ack_may_wait { ACK_DELAY } else { Time::ZERO }
+    }
+
+    fn probe_if_due(&mut self, io: &mut Io) {
+        let due = self
+            .board
+            .first_and_last_sent()
+            .map_or(Time::ZERO, |(first, last)| (last + self.probe_timeout()).min(first + self.timeout()));
+        if due > io.now() {
+            return io.set_timer(LOSS_TIMER, due);
+        }
+        let resent = self.send_probe(io);
+        self.probe = Some(Probe { until: self.board.next(), resent });
+        self.restart_timer(None, io);
     }
 
     /// Handles one of the sender's timers. Returns `false` if the sender has given up.
@@ -55,15 +70,12 @@ impl Sender {
             Waiting::Nothing => {}
             Waiting::Reordering => {
                 let losses = self.find_losses(io.now(), self.board.in_flight);
-                self.ration(0);
+                self.ration(0, false);
                 self.restart_timer(losses.recheck, io);
             }
-            Waiting::Probe => {
-                let resent = self.send_probe(io);
-                self.probe = Some(Probe { until: self.board.next(), resent });
-                self.restart_timer(None, io);
-            }
+            Waiting::Probe => self.probe_if_due(io),
             Waiting::Timeout if self.timeouts >= self.tcp.0.settings.retries => {
+                io.count_timeout();
                 io.give_up();
                 return false;
             }
@@ -75,6 +87,7 @@ impl Sender {
 
     fn time_out(&mut self, io: &mut Io) {
         self.timeouts += 1;
+        io.count_timeout();
         if !self.established {
             io.count_retransmit();
             return self.send_syn(io);
@@ -82,7 +95,10 @@ impl Sender {
         self.react(Congestion::Timeout, io.now(), self.board.in_flight);
         self.window.size = self.window.segment;
         io.record_window(&self.window);
-        self.board.mark_all_lost();
+        let lost = self.board.mark_all_lost();
+        if let Some(undo) = &mut self.undo {
+            undo.lost += lost;
+        }
         self.may_send_at = io.now();
         self.restart_timer(None, io);
     }

@@ -1,7 +1,6 @@
 //! What the sender sends next, and when.
 
 use super::{Sender, Waiting};
-use crate::cc::Echo;
 use crate::tcp::recovery::Phase;
 use crate::tcp::scoreboard::Piece;
 use crate::tcp::{HEADERS, PACING_TIMER, Segment};
@@ -49,7 +48,7 @@ impl Sender {
         (self.receive_window == u64::MAX || outstanding() <= self.receive_window).then_some(piece)
     }
 
-    /// Sends a segment, new or not, unless the port is full. An `urgent` one is acknowledged at once.
+    /// Sends a segment, new or not, unless the host's queue has enough. An `urgent` one is acknowledged at once.
     #[inline(always)]
     fn transmit(&mut self, piece: Piece, urgent: bool, io: &mut Io) -> bool {
         let Piece { number, end, .. } = piece;
@@ -58,9 +57,9 @@ impl Sender {
         // A segment that fills the receiver's window must not wait for a second one to be acknowledged.
         let push = urgent | again | ends_message | (self.receive_window < 2 * self.window.segment);
         // RFC 3168 sections 6.1.2 and 6.1.5.
-        let ecn = if again || self.tcp.0.needs.echo == Echo::Never { Ecn::NotCapable } else { Ecn::Capable };
+        let ecn = if again || !self.uses_ecn { Ecn::NotCapable } else { Ecn::Capable };
         let reduced = self.announce_reduction & !again;
-        let segment = Segment { number: number as u32, end, push, reduced };
+        let segment = Segment { number: number as u32, end, push, reduced, resent: again };
         if !io.try_send(
             Bytes(length + HEADERS.0),
             ecn,
@@ -75,6 +74,9 @@ impl Sender {
         self.board.on_send(piece, now);
         if again {
             io.count_retransmit();
+            if let Some(undo) = &mut self.undo {
+                undo.on_resend(self.board.next());
+            }
         } else {
             (self.sent_bytes, self.announce_reduction) = (end, false);
         }
@@ -85,7 +87,7 @@ impl Sender {
         if self.window.pacing.is_some() | self.tcp.0.settings.pacing {
             self.may_send_at = now.saturating_add(self.pacing_gap(length));
         }
-        // A probe is timed from the latest new data, and the timeout from the earliest.
+        // A second segment brings the probe forward. Any later one puts it off, which is seen to when it falls due.
         if self.waiting == Waiting::Nothing
             || (self.waiting == Waiting::Probe && self.board.next() - self.board.first <= 2)
         {

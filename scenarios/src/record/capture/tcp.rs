@@ -97,6 +97,9 @@ impl Connection {
             header.rst = true;
         } else {
             (header.syn, header.sequence_number) = (true, 0);
+            // RFC 3168 section 6.1.1.
+            header.ece = matches!(body, Body::Syn { ecn: true, .. } | Body::SynAck { ecn: true, .. });
+            header.cwr = header.ece && !header.ack;
             let segment_size = TcpOptionElement::MaximumSegmentSize(self.mss as u16);
             options = vec![
                 segment_size,

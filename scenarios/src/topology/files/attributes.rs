@@ -2,7 +2,7 @@
 
 use super::graph::{Line, Site};
 use crate::language::Settled;
-use crate::{Capacity, InputError, Rate, Source, Time};
+use crate::{Capacity, Fraction, InputError, Loss, Rate, Source, Time};
 use std::borrow::Cow;
 use std::str::FromStr;
 
@@ -93,7 +93,8 @@ impl Attributes<'_> {
             |rate| Ok(Some(rate)),
         )?;
         let latency: Option<Time> = self.quantity(&["latency", "delay"], &mut bare)?;
-        let settings = Settled { capacity: rate.map(Capacity::Rate), latency, ..Settled::default() };
+        let loss = self.parsed::<Fraction>(&["loss", "packet_loss"])?.map(Loss::from);
+        let settings = Settled { capacity: rate.map(Capacity::Rate), latency, loss, ..Settled::default() };
         Ok(Line {
             ends: ends.map(str::to_owned),
             settings,

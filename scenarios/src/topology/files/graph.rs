@@ -42,6 +42,8 @@ pub(super) struct Graph {
     pub directed: bool,
     /// Whether `directed` can be believed. Many copies of undirected graphs say it too.
     pub is_truly_directed: bool,
+    /// Whether the positions only say where nodes were drawn.
+    pub is_drawing: bool,
     pub assumptions: Vec<String>,
 }
 
@@ -169,9 +171,10 @@ impl Graph {
         let mut positions = self.sites.iter().filter_map(|site| site.position);
         let on_globe =
             positions.all(|(latitude, longitude)| latitude.abs() <= 90.0 && longitude.abs() <= 180.0);
-        if !on_globe {
+        if !on_globe && !self.is_drawing {
             blueprint.assume("the coordinates are not on the globe: no latency comes from them");
         }
+        let on_globe = on_globe && !self.is_drawing;
         let (mut by_distance, mut without_latency, mut without_rate, mut rounded) = (0, 0, 0, 0);
         for &(sites, lines) in joints {
             let [a, b] = sites.map(|site| self.sites[site].position.filter(|_| on_globe));

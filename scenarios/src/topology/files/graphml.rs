@@ -89,9 +89,13 @@ impl<'a> Reader<'a> {
             value: holder.text().unwrap_or_default().into(),
             offset: holder.first_child().unwrap_or(holder).range().start,
         };
+        // yEd keeps a node's label among its graphics.
+        let graphics = children(element, "data").flat_map(|data| data.descendants());
+        let labels =
+            graphics.filter(|part| part.tag_name().name() == "NodeLabel").map(|label| ("name", label));
         Attributes {
             source: self.source,
-            list: own.chain(defaults).map(attribute).collect(),
+            list: own.chain(defaults).map(attribute).chain(labels.map(attribute)).collect(),
             offset: element.range().start,
         }
     }

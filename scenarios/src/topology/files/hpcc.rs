@@ -1,4 +1,4 @@
-//! The topology files of the HPCC simulator, and of SimAI, which adds NVSwitches.
+//! The topology files of the HPCC simulator, of ns3-datacenter, and of SimAI, which adds NVSwitches.
 
 use crate::columns::{lines, quantity, whole};
 use crate::language::Settled;
@@ -10,7 +10,7 @@ use serde::Deserialize;
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
-/// The groups `host`, `switch` and `nvswitch`, each numbered from 0, from a file of HPCC's or SimAI's.
+/// The groups `host`, `switch` and `nvswitch`, each numbered from 0, from a file of HPCC's, ns3-datacenter's or SimAI's.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct Hpcc {
     /// The file.
@@ -25,9 +25,11 @@ fn read_nodes<'a>(
     lines: &mut impl Iterator<Item = Vec<&'a str>>,
 ) -> Result<(Vec<u8>, &'a str), InputError> {
     let (nodes, nvswitches, switches, links) = match lines.next().as_deref() {
-        Some(&[nodes, switches, links]) => (nodes, "0", switches, links),
+        Some(&[nodes, switches, links] | &[nodes, switches, _, links]) => (nodes, "0", switches, links),
+        // Some of ns3-datacenter's programs add two rates, where SimAI ends with a name.
+        Some(&[nodes, switches, _, links, _, rate]) if rate.parse().is_ok_and(|bps: f64| bps >= 1e6) => (nodes, "0", switches, links),
         Some(&[nodes, _, nvswitches, switches, links, _]) => (nodes, nvswitches, switches, links),
-        _ => return Err(source.error_at(0, "the first line must be `nodes switches links`, or SimAI's `nodes gpus_per_server nvswitches switches links gpu_type`")),
+        _ => return Err(source.error_at(0, "the first line must be `nodes switches links`, ns3-datacenter's `nodes switches tors links`, or SimAI's `nodes gpus_per_server nvswitches switches links gpu_type`")),
     };
     let [count, nvswitches, others] =
         [nodes, nvswitches, switches].map(|word| whole(source, word, "a count of nodes"));
@@ -100,8 +102,10 @@ impl TopologyModel for Hpcc {
                     // A rate of no errors says nothing against a loss under `defaults.link`.
                     let loss = Some(quantity::<Fraction>(source, loss, "")?)
                         .filter(|&loss| loss > Fraction::default());
+                    // ns-3 takes a bare number for bits a second.
+                    let unit = if rate.parse::<f64>().is_ok() { "bps" } else { "" };
                     let (capacity, latency) = (
-                        Some(Capacity::Rate(quantity(source, rate, "")?)),
+                        Some(Capacity::Rate(quantity(source, rate, unit)?)),
                         Some(quantity(source, delay, "")?),
                     );
                     let settings =

@@ -11,6 +11,7 @@ mod sndlib;
 mod tokens;
 
 pub(crate) use hpcc::Hpcc;
+pub(crate) use node_link::NodeLink;
 pub(crate) use shadow::Shadow;
 
 use crate::topology::{Blueprint, TopologyModel};
@@ -42,7 +43,7 @@ struct GraphFile {
 impl GraphFile {
     fn build(
         self,
-        read: fn(&Source) -> Result<Graph, InputError>,
+        read: impl FnOnce(&Source) -> Result<Graph, InputError>,
         blueprint: &mut Blueprint,
     ) -> Result<(), Fault> {
         let source = blueprint.setup().file(self.file)?;
@@ -69,8 +70,6 @@ readers! {
     GraphMl: graphml::read;
     /// Routers from a GML file.
     Gml: gml::read;
-    /// Routers and demands from networkx's node-link JSON, such as TopoHub's.
-    NodeLink: node_link::read;
     /// Routers and demands from a file in SNDlib's native format.
     SndLib: sndlib::read;
 }

@@ -3,8 +3,9 @@
 use super::attributes::Attributes;
 use super::{GraphFile, gml};
 use crate::language::Settled;
+use crate::routing::Metric;
 use crate::topology::{Blueprint, TopologyModel};
-use crate::{Capacity, Fault, Fraction, InputError, Loss, Time};
+use crate::{Capacity, Fault, InputError, Time};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -45,10 +46,10 @@ impl TopologyModel for Shadow {
         let list = gml::parse(&source)?;
         let mut graph = gml::graph(&list)?;
         graph.is_truly_directed = true;
+        blueprint.metric = Metric::Latency;
         for (line, edge) in graph.lines.iter_mut().zip(list.named("edge")) {
-            let loss = edge.values.parsed::<Fraction>(&["packet_loss"])?.map(Loss::from);
-            (line.settings.latency, line.settings.loss, line.bare) =
-                (Some(latency(&edge.values)?), loss, None);
+            line.settings.latency = Some(latency(&edge.values)?);
+            line.bare = None;
         }
         graph.assumptions.extend(match hosts {
             0 => Some(

@@ -41,8 +41,8 @@ impl<'a> Matrix<'a> {
 
     fn start(&self, word: &str) -> Result<Time, InputError> {
         let count = decimal(self.source, word, "a start")?;
-        let advice = "htsim's programs differ in the unit of `start`: add `start_unit: 1ps` as in Broadcom's NDP, \
-                      or `start_unit: 1us` as in its Swift and in uet-htsim";
+        let advice = "htsim's programs differ in the unit of `start`: add `start_unit: 1ps` as in NDP, \
+                      or `start_unit: 1us` as in Swift, and in the UEC, EQDS and RoCE of uet-htsim";
         let unit = self
             .start_unit
             .or((count == 0.0).then_some(Time::ZERO))

@@ -6,7 +6,7 @@ use crate::event::Kind;
 use crate::kernel::Kernel;
 use crate::payload::Payload;
 use crate::port::impairments::LINK_DOWN;
-use crate::port::{Outlet, PortState};
+use crate::port::{Handling, Outlet, PortState};
 use crate::{Amount, Envelope, Fifo, Hop, Node, Time};
 
 /// Trimmed packets go before all others.
@@ -65,6 +65,7 @@ impl Buffer {
         mut envelope: Envelope,
         mut message: N::Message,
         is_stamped: bool,
+        handling: Option<Handling>,
         kernel: &mut Kernel,
     ) {
         let now = kernel.now;
@@ -77,12 +78,20 @@ impl Buffer {
             N::stamp(&mut message, outlet.hop(now, 0, kernel));
         }
         if passes & gate.is_plain {
-            return outlet.send(now, envelope, message, kernel);
+            return outlet.handle(
+                handling,
+                now,
+                kernel,
+                #[inline(always)]
+                |outlet, kernel| outlet.send(now, envelope, message, kernel),
+            );
         }
         if !gate.is_plain {
             gate.rare.tap.iter_mut().for_each(|tap| tap.arm(outlet.index, kernel));
             if passes || !gate.rare.timeline.up {
-                return gate.pass_or_drop(outlet, envelope, Payload::new(message), kernel);
+                return outlet.handle(handling, now, kernel, |outlet, kernel| {
+                    gate.pass_or_drop(outlet, envelope, Payload::new(message), kernel)
+                });
             }
         }
         if let Some(limit) = self.trim
@@ -96,6 +105,9 @@ impl Buffer {
             Ok(slot) => {
                 slot.stamp = is_stamped.then_some(stamp::<N>);
                 slot.payload.fill(message);
+                if let Some(handling) = handling {
+                    self.handle_newest(handling, usize::from(envelope.class()) * ports.len() + index);
+                }
             }
             Err(cause) => {
                 let (outlet, gate) = classed(&mut ports[index]);
@@ -105,11 +117,20 @@ impl Buffer {
                     gate.rare.tap.as_deref(),
                     kernel,
                 );
+                if let Some(handling) = handling {
+                    handling.on_leaving(outlet.index, now, kernel);
+                }
             }
         }
         // A header may have found the wire free, if its packet's class is paused.
         self.catch_up(now, ports, kernel);
         self.arrange_wake(kernel);
+    }
+
+    fn handle_newest(&mut self, handling: Handling, lane: usize) {
+        self.handlings.insert(self.lanes[lane].0.newest(), handling);
+        // The wake that is arranged may have been put off to the end of its step.
+        self.covered_from = Time::NEVER;
     }
 
     fn is_beyond(&self, limit: Amount, (index, ports): (usize, usize), envelope: Envelope) -> bool {

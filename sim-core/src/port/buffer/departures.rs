@@ -83,6 +83,7 @@ impl Buffer {
             }
             let class = (gate.waiting & !gate.paused).ilog2() as u8;
             let lane = &mut self.lanes[usize::from(class) * count + index].0;
+            let handling = self.handlings.take(lane.oldest());
             let slot = gate.dequeue(&mut self.store, lane, due, outlet);
             let (ingress, mut envelope) = (slot.ingress, slot.envelope);
             if lane.bytes > gate.marks_from && envelope.ecn() != Ecn::NotCapable {
@@ -92,7 +93,13 @@ impl Buffer {
             if let Some(stamp) = slot.stamp {
                 stamp(&mut slot.payload, outlet.hop(due, lane.bytes, kernel));
             }
-            gate.emit(outlet, due, (envelope, &mut slot.payload), kernel);
+            outlet.handle(
+                handling,
+                due,
+                kernel,
+                #[inline(always)]
+                |outlet, kernel| gate.emit(outlet, due, (envelope, &mut slot.payload), kernel),
+            );
             self.turns.set(index, gate.next_deed(outlet, due));
             self.release((ingress, class), envelope.size().0, due, ports, kernel);
         }
@@ -109,10 +116,11 @@ impl Buffer {
     ) {
         if ingress == NO_PORT {
             self.pool.release_lossy(size);
-        } else if self
-            .pool
-            .release(&mut self.lanes[usize::from(class) * ports.len() + ingress as usize].1, size)
-        {
+        } else if self.pool.release(
+            &mut self.lanes[usize::from(class) * ports.len() + ingress as usize].1,
+            ingress as usize,
+            size,
+        ) {
             self.send_frame(&mut ports[ingress as usize], now, (class, false), kernel);
         }
     }
@@ -133,8 +141,9 @@ impl Buffer {
             && !gate.rare.timeline.up
             && let Some(class) = gate.waiting.checked_ilog2()
         {
-            let slot =
-                gate.dequeue(&mut self.store, &mut self.lanes[class as usize * count + index].0, now, outlet);
+            let lane = &mut self.lanes[class as usize * count + index].0;
+            self.handlings.on_drop(lane.oldest(), outlet.index, now, kernel);
+            let slot = gate.dequeue(&mut self.store, lane, now, outlet);
             let (ingress, size) = (slot.ingress, slot.envelope.size().0);
             outlet.drop(
                 (now, LINK_DOWN),

@@ -27,6 +27,19 @@ pub(super) struct Lane {
     pub bytes: u64,
 }
 
+impl Lane {
+    /// The place of its first packet.
+    #[inline(always)]
+    pub fn oldest(&self) -> usize {
+        self.head as usize
+    }
+
+    /// The place of its last packet.
+    pub fn newest(&self) -> usize {
+        self.tail as usize
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Store {
     slots: Vec<Slot>,

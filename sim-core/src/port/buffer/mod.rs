@@ -12,7 +12,7 @@ mod turns;
 
 pub(crate) use pauses::{Hold, deadlocked};
 
-use super::{Gate, Outlet, PortState, Tap, Timeline};
+use super::{Gate, Handlings, Outlet, PortState, Tap, Timeline};
 use crate::event::{Kind, Origin};
 use crate::kernel::Kernel;
 use crate::{Amount, Fifo, Link, MarkingCurve, SharedBuffer, Stream, Time};
@@ -101,6 +101,7 @@ fn classed(port: &mut PortState) -> (&mut Outlet, &mut Classed) {
 pub(crate) struct Buffer {
     turns: Turns,
     store: Store,
+    handlings: Handlings,
     /// Class by class, and in each port by port; only the classes up to the highest in use are there.
     lanes: Vec<(Lane, Account)>,
     pool: Pool,
@@ -128,8 +129,9 @@ impl Buffer {
         let buffer = Self {
             turns: Turns::new(ports.len()),
             store: Store::default(),
+            handlings: Handlings::default(),
             lanes: Vec::new(),
-            pool: Pool::new(settings, headrooms),
+            pool: Pool::new(settings, headrooms, ports.iter().map(|port| port.outlet.line.rate)),
             lossless: settings.and_then(|settings| settings.pfc).map_or(0, |pfc| pfc.classes),
             trim: settings.and_then(|settings| settings.trim),
             marking: settings.and_then(|settings| settings.marking),
@@ -166,8 +168,9 @@ impl Buffer {
     #[inline(never)]
     fn set_wake(&mut self, kernel: &mut Kernel) {
         let due = self.turns.first().0;
-        let at = if self.may_defer { kernel.last_instant_of_step(due) } else { due };
-        self.covered_from = if self.may_defer { kernel.start_of_step(due) } else { due };
+        let may_defer = self.may_defer && !self.handlings.are_awaited();
+        let at = if may_defer { kernel.last_instant_of_step(due) } else { due };
+        self.covered_from = if may_defer { kernel.start_of_step(due) } else { due };
         if std::mem::replace(&mut self.wake_at, at) != at {
             kernel.schedule_bare(at, Kind::Depart, Self::SOURCE);
         }

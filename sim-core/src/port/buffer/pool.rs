@@ -1,6 +1,6 @@
 //! The books of a shared buffer: which packets it takes, and when a neighbour must pause or may go on.
 
-use crate::{Fifo, SharedBuffer};
+use crate::{Fifo, Rate, SharedBuffer};
 
 /// What one neighbour's packets of one lossless class take.
 #[derive(Clone, Copy, Default)]
@@ -29,24 +29,36 @@ pub(super) struct Pool {
     /// What is left of the part that is not headroom.
     free: u64,
     lossy: Factor,
-    lossless: Factor,
     pause_above: u64,
     resume_offset: u64,
-    headrooms: Vec<u64>,
+    ingresses: Vec<Ingress>,
+}
+
+/// What holds for the lossless classes of one port.
+struct Ingress {
+    alpha: Factor,
+    headroom: u64,
 }
 
 impl Pool {
     /// Without settings it never refuses a packet.
-    pub fn new(settings: Option<&SharedBuffer>, headrooms: Vec<u64>) -> Self {
+    pub fn new(
+        settings: Option<&SharedBuffer>,
+        headrooms: Vec<u64>,
+        rates: impl Iterator<Item = Rate>,
+    ) -> Self {
         let pfc = settings.and_then(|settings| settings.pfc);
+        let ingress = |(&headroom, rate)| Ingress {
+            alpha: Factor::new(pfc.map_or(0.0, |pfc| pfc.alpha_at(rate))),
+            headroom,
+        };
         Self {
             free: settings
                 .map_or(u64::MAX, |buffer| buffer.size.0.saturating_sub(buffer.reserved(&headrooms).0)),
             lossy: Factor::new(settings.map_or(1.0, |settings| settings.alpha)),
-            lossless: Factor::new(pfc.map_or(0.0, |pfc| pfc.alpha)),
             pause_above: pfc.and_then(|pfc| pfc.pause_above).map_or(u64::MAX, |bytes| bytes.0),
             resume_offset: pfc.map_or(0, |pfc| pfc.resume_offset.0),
-            headrooms,
+            ingresses: headrooms.iter().zip(rates).map(ingress).collect(),
         }
     }
 
@@ -66,18 +78,18 @@ impl Pool {
     }
 
     #[inline(always)]
-    fn threshold(&self) -> u64 {
-        self.lossless.of(self.free).min(self.pause_above)
+    fn threshold(&self, port: usize) -> u64 {
+        self.ingresses[port].alpha.of(self.free).min(self.pause_above)
     }
 
     /// Takes a packet of a lossless class from a port, and says whether to pause that port now.
     #[inline(always)]
     pub fn admit(&mut self, account: &mut Account, port: usize, size: u64) -> Result<bool, &'static str> {
-        if account.shared + size <= self.threshold() && size <= self.free {
+        if account.shared + size <= self.threshold(port) && size <= self.free {
             (account.shared, self.free) = (account.shared + size, self.free - size);
             return Ok(false);
         }
-        if account.in_headroom + size > self.headrooms[port] {
+        if account.in_headroom + size > self.ingresses[port].headroom {
             return Err("headroom_full");
         }
         account.in_headroom += size;
@@ -86,14 +98,14 @@ impl Pool {
 
     /// Gives such a packet's room back, and says whether the port may go on now.
     #[inline(always)]
-    pub fn release(&mut self, account: &mut Account, size: u64) -> bool {
+    pub fn release(&mut self, account: &mut Account, port: usize, size: u64) -> bool {
         let of_headroom = account.in_headroom.min(size);
         account.in_headroom -= of_headroom;
         account.shared -= size - of_headroom;
         self.free += size - of_headroom;
         let resumes = account.is_paused
-            & (account.in_headroom == 0)
-            & (account.shared <= self.threshold().saturating_sub(self.resume_offset));
+            && (account.in_headroom == 0)
+            && (account.shared <= self.threshold(port).saturating_sub(self.resume_offset));
         account.is_paused &= !resumes;
         resumes
     }

@@ -1,8 +1,9 @@
-//! Says which flows could not finish, and why.
+//! Says which flows could not finish and why, and what else only the end of a run can show.
 
 use super::Results;
 use super::text::counted;
-use crate::Status;
+use crate::language::note_late_events;
+use crate::{FlowResult, Status, Time};
 use std::fmt::Write;
 
 /// The most flows, or links, that are named; the files have all.
@@ -15,6 +16,39 @@ fn some_of(names: impl Iterator<Item = String>, count: usize) -> String {
 }
 
 impl Results {
+    fn describe(&self, result: &FlowResult) -> String {
+        let [from, to] =
+            [result.flow.from, result.flow.to].map(|node| self.outcome.topology.names().of(node));
+        format!("flow {} of `{}`, from {from} to {to}", result.index, result.traffic)
+    }
+
+    /// A message that names the flows whose senders gave up, if there are any.
+    pub fn failures(&self) -> Option<String> {
+        let count = Some(self.summary.traffic.values().map(|traffic| traffic.failed).sum())
+            .filter(|&count| count > 0)?;
+        let failed =
+            self.installed.flows_in_brief(&self.outcome).filter(|flow| flow.status == Status::Failed);
+        let flows = failed
+            .map(|result| format!("{}, at {:.6}", self.describe(&result), result.ended.unwrap_or_default()));
+        Some(format!(
+            "{} gave up after too many timeouts:{}",
+            counted(count, "flow"),
+            some_of(flows, count as usize)
+        ))
+    }
+
+    /// What has turned out that may not be what was meant.
+    pub fn late_notes(&self) -> impl Iterator<Item = String> {
+        let warmup = self.outcome.warmup;
+        let is_unmeasured = warmup >= self.end && warmup > Time::ZERO;
+        let unmeasured = is_unmeasured
+            .then(|| format!("the run ended within its warm-up of {warmup}, so nothing was measured"));
+        let has_ended_by_itself = self.outcome.stopped_at.is_none() && self.installed.flow_count() > 0;
+        let late_events =
+            note_late_events(&self.provenance.event_times, self.end).filter(|_| has_ended_by_itself);
+        [unmeasured, late_events, self.failures()].into_iter().flatten()
+    }
+
     /// A message that names the flows which could never have finished, if there are any.
     pub fn stalls(&self) -> Option<String> {
         let count = Some(self.summary.traffic.values().map(|traffic| traffic.stalled).sum())
@@ -28,13 +62,7 @@ impl Results {
         stalled.sort_by_key(|result| result.start.is_none());
         let flows = stalled.iter().map(|result| {
             let state = if result.start.is_some() { "" } else { ", which waits for others" };
-            format!(
-                "flow {} of `{}`, from {} to {}{state}",
-                result.index,
-                result.traffic,
-                name(result.flow.from),
-                name(result.flow.to)
-            )
+            self.describe(result) + state
         });
         let mut message = format!(
             "{} stalled and could never finish:{}",

@@ -1,0 +1,170 @@
+//! The switches' shared buffer, marking, trimming and flow control: what the scenario says of them, and where it
+//! is silent, what its transports need.
+
+mod settings;
+mod survey;
+pub(super) mod thresholds;
+
+pub(super) use settings::SwitchSettings;
+
+use crate::cc::DcqcnPreset;
+use crate::topology::Blueprint;
+use crate::{Amount, Bytes, Fault, Internet, Invalid, MarkingCurve, Network, Part, Pfc, Setup, SharedBuffer};
+use settings::{Given, PfcSettings, Said, USUAL_TRIM};
+use std::sync::Arc;
+use survey::{Needs, Ports};
+
+/// The HPCC repository's buffer, for hosts with links of 100Gbps.
+const USUAL_BUFFER: Bytes = Bytes(32 << 20);
+const USUAL_PFC_ALPHA: f64 = 0.125;
+const USUAL_RESUME_OFFSET: Bytes = Bytes(3_072);
+
+struct Switches<'a> {
+    given: Given,
+    needs: Needs,
+    ports: Ports,
+    setup: &'a Setup<'a>,
+}
+
+/// Sets the switches up. Returns the size of DCTCP's packets, if it still needs [`thresholds`], which depend on the routes.
+pub(super) fn apply(
+    blueprint: &mut Blueprint,
+    part: Option<Part<SwitchSettings>>,
+    internet: &mut Internet,
+) -> Result<Option<Bytes>, Fault> {
+    let (setup, network) = (blueprint.setup(), &mut blueprint.network);
+    let given = part.map(|part| Given::read(part, setup)).transpose()?.unwrap_or_default();
+    let switches = Switches { given, needs: Needs::of(internet, network), ports: Ports::of(network), setup };
+    let Switches { given, needs, ports, .. } = &switches;
+    if part.is_some() && ports.switches.is_empty() {
+        return Err("these settings are for nodes whose model is `switch`, and there is none".into());
+    }
+    let lacks_threshold = needs.threshold.filter(|_| !ports.offer_ecn);
+    Invalid::unless(
+        lacks_threshold.is_none() || !matches!(given.ecn, Said::Off),
+        "ecn",
+        "not be `false`, as DCTCP is steered by marks and no queue gives any",
+    )?;
+    let is_wanted = switches.assumes_pfc() || needs.trimming || (needs.curve.is_some() && !ports.offer_ecn);
+    let has_buffer = part.is_some() || (is_wanted && !ports.switches.is_empty() && !ports.have_other_queues);
+    if has_buffer {
+        switches.share_buffers(network)?;
+    }
+    switches.note_unmet_needs(has_buffer);
+    if needs.adapts_to_reordering && !internet.keeps_order(network) {
+        setup.assume(
+            "RoCE recovers by selective repeat, as packets can be reordered; its `recovery` sets that",
+        );
+    }
+    internet.offers_ecn = ports.offer_ecn || matches!(given.ecn, Said::On(_));
+    let has_curve = matches!(given.ecn, Said::On(_)) || (has_buffer && needs.curve.is_some());
+    Ok(lacks_threshold.filter(|_| !has_curve))
+}
+
+impl Switches<'_> {
+    /// A size for a buffer or a queue, without a word of PFC, asks for a lossy fabric.
+    fn assumes_pfc(&self) -> bool {
+        let Ports { have_limits, have_other_queues, follow_other_queues, .. } = self.ports;
+        let is_sized = self.given.buffer.is_some() || have_limits || have_other_queues || follow_other_queues;
+        self.needs.lossless_classes != 0 && matches!(self.given.pfc, Said::Nothing) && !is_sized
+    }
+
+    fn pfc(&self) -> Option<Pfc> {
+        let (settings, classes) = match &self.given.pfc {
+            Said::On(settings) => (settings, self.needs.classes),
+            _ if self.assumes_pfc() => {
+                self.setup.assume("switches are lossless, as RoCE needs; `defaults.switch.pfc` sets that");
+                (&PfcSettings::default(), self.needs.lossless_classes)
+            }
+            _ => return None,
+        };
+        let listed =
+            settings.classes.as_ref().map(|listed| listed.iter().fold(0, |bits, class| bits | 1 << class));
+        Some(Pfc {
+            classes: listed.unwrap_or(classes),
+            alpha: settings.alpha.unwrap_or(USUAL_PFC_ALPHA),
+            alpha_doubles_above: self.ports.host_rate.filter(|_| settings.alpha.is_none()),
+            pause_above: settings.pause_above,
+            resume_offset: settings.resume_offset.unwrap_or(USUAL_RESUME_OFFSET),
+            largest_packet: self.needs.largest_packet,
+            headroom: settings.headroom,
+        })
+    }
+
+    fn marking(&self) -> Option<MarkingCurve> {
+        match (self.given.ecn, self.needs.curve) {
+            (Said::On(curve), _) => Some(curve),
+            (Said::Off, _) => None,
+            (Said::Nothing, Some(curve)) => {
+                let MarkingCurve { from, until, rate, .. } = curve;
+                let others = if self.needs.threshold.is_some() { ", and DCTCP goes by that too" } else { "" };
+                self.setup.assume(format!(
+                    "switches mark from {from} to {until} at {rate}, as RoCE's `cc` needs{others}; `defaults.switch.ecn` sets that"
+                ));
+                Some(curve)
+            }
+            // Only a sender that was told to ask for marks then meets this curve.
+            (Said::Nothing, None) => (!self.ports.offer_ecn && self.needs.threshold.is_none())
+                .then(|| DcqcnPreset::default().marking()),
+        }
+    }
+
+    fn trim(&self) -> Option<Amount> {
+        match self.given.trim {
+            Said::On(length) => Some(length),
+            Said::Nothing if self.needs.trimming => {
+                self.setup.assume(format!(
+                    "switches trim above {USUAL_TRIM}, as NDP needs; `defaults.switch.trim` sets that"
+                ));
+                Some(USUAL_TRIM)
+            }
+            _ => None,
+        }
+    }
+
+    fn share_buffers(&self, network: &mut Network) -> Result<(), Fault> {
+        let (pfc, marking, trim) = (self.pfc(), self.marking(), self.trim());
+        let size = self.given.buffer.unwrap_or_default();
+        let mut buffer = SharedBuffer { size, alpha: self.given.alpha.unwrap_or(1.0), marking, trim, pfc };
+        if self.given.buffer.is_none() {
+            let scale = self.ports.host_rate.map_or(1, |rate| rate.as_bps() / 100_000_000_000).max(1);
+            let shared = Bytes(USUAL_BUFFER.0 * scale);
+            let headroom =
+                self.ports.switches.iter().map(|&node| buffer.reserved_at(network.topology(), node)).max();
+            buffer.size = Bytes(shared.0.saturating_add(headroom.unwrap_or_default().0));
+            self.setup.assume(format!(
+                "each switch shares a buffer of {:.3}; `defaults.switch.buffer` sets that",
+                buffer.size
+            ));
+        }
+        let buffer = Arc::new(buffer);
+        for &node in &self.ports.switches {
+            network.share_buffer(node, &buffer).map_err(|error| error.to_string())?;
+        }
+        Ok(())
+    }
+
+    fn note_unmet_needs(&self, has_buffer: bool) {
+        let Self { given, needs, ports, setup } = self;
+        let has_switches = !ports.switches.is_empty();
+        if needs.lossless_classes != 0
+            && has_switches
+            && matches!(given.pfc, Said::Nothing)
+            && !self.assumes_pfc()
+        {
+            setup.note("RoCE runs on a lossy fabric, as the scenario sets its buffers or queues and has no `defaults.switch.pfc`");
+        }
+        if (needs.lossless_classes != 0 || needs.trimming) && ports.has_routers {
+            setup.note("routers neither pause nor trim, so RoCE and NDP lose packets at their full queues");
+        }
+        let has_marks = ports.offer_ecn || (has_buffer && !matches!(given.ecn, Said::Off));
+        if needs.curve.is_some() && (has_switches || ports.has_routers) && !has_marks {
+            setup.note("no queue is set to mark, so RoCE's `cc` slows down only for losses");
+        }
+        if needs.trimming && has_switches && !has_buffer {
+            setup.note(
+                "NDP's packets are dropped and not trimmed, as only switches with `fifo` queues can trim",
+            );
+        }
+    }
+}

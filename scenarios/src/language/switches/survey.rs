@@ -1,0 +1,100 @@
+//! What the traffic needs of the switches, and what the scenario has already said of their ports.
+
+use crate::routing::Role;
+use crate::{
+    Bytes, Demands, Discipline, Envelope, Host, Internet, Link, MarkingCurve, Marks, Network, NodeId, Rate,
+};
+
+/// What all flows together need.
+#[derive(Default)]
+pub(super) struct Needs {
+    /// The classes that PFC covers by default, and those of them that a transport wants lossless, as a bit for each.
+    pub classes: u8,
+    pub lossless_classes: u8,
+    pub largest_packet: Bytes,
+    pub trimming: bool,
+    pub curve: Option<MarkingCurve>,
+    /// The largest packet of the flows that need a marking threshold, if any do.
+    pub threshold: Option<Bytes>,
+    pub adapts_to_reordering: bool,
+}
+
+impl Needs {
+    pub fn of(internet: &Internet, network: &Network) -> Self {
+        let mut needs = Self::default();
+        let bit = |class: u8| 1u8.checked_shl(class.into()).unwrap_or(0);
+        for (flow, demands) in internet.demands() {
+            // Acknowledgements that go before all else wait nowhere, and so need no headroom.
+            let reply_class =
+                demands.reply_class.filter(|&class| !demands.lossless || class < Envelope::CLASSES - 1);
+            let classes = bit(flow.class) | reply_class.map_or(0, bit);
+            needs.classes |= classes;
+            needs.lossless_classes |= if demands.lossless { classes } else { 0 };
+            needs.largest_packet = needs.largest_packet.max(demands.largest_packet);
+            needs.trimming |= demands.trimming;
+            needs.adapts_to_reordering |= demands.adapts_to_reordering;
+            match demands.marks {
+                Marks::Curve(curve) => needs.curve = needs.curve.or(Some(curve)),
+                Marks::Threshold => needs.threshold = needs.threshold.max(Some(demands.largest_packet)),
+                Marks::None => {}
+            }
+        }
+        let is_users =
+            |node| Role::of(network, node) == Role::Other || network.model(node).is_some_and(Host::has_app);
+        if network.topology().nodes().any(is_users) {
+            // Nothing says what a user's model will send.
+            needs.classes |= 1;
+            needs.largest_packet = needs.largest_packet.max(Demands::default().largest_packet);
+        }
+        needs
+    }
+}
+
+/// The switches, and the queues around them.
+#[derive(Default)]
+pub(super) struct Ports {
+    pub switches: Vec<NodeId>,
+    pub has_routers: bool,
+    /// Whether any queue of a switch has a limit of its own, or is no FIFO, and whether any that leads to one is no FIFO.
+    pub have_limits: bool,
+    pub have_other_queues: bool,
+    pub follow_other_queues: bool,
+    /// Whether any queue at all is set to mark.
+    pub offer_ecn: bool,
+    /// The rate of the slowest link of a host.
+    pub host_rate: Option<Rate>,
+}
+
+impl Ports {
+    pub fn of(network: &Network) -> Self {
+        let topology = network.topology();
+        let roles = Vec::from_iter(topology.nodes().map(|node| Role::of(network, node)));
+        let mut ports = Self {
+            switches: topology.nodes().filter(|node| roles[node.index()] == Role::Switch).collect(),
+            has_routers: roles.contains(&Role::Router),
+            ..Self::default()
+        };
+        // Most links share their settings with the one before, and asking a queue builds one.
+        let mut asked: [Option<&Link>; 2] = [None; 2];
+        for (link, side) in topology.directions() {
+            let ((from, to), settings) = (topology.ends(link, side), &**topology.link(link, side));
+            if asked[side as usize].replace(settings).is_none_or(|before| !std::ptr::eq(before, settings)) {
+                ports.offer_ecn |= settings.queue.build().offers_ecn();
+            }
+            let is_other = settings.queue.fifo().is_none();
+            ports.follow_other_queues |= is_other && roles[to.index()] == Role::Switch;
+            match roles[from.index()] {
+                Role::Switch => {
+                    ports.have_limits |= matches!(settings.queue, Discipline::Fifo(_));
+                    ports.have_other_queues |= is_other;
+                }
+                Role::Host => {
+                    let rate = settings.wire.capacity.mean_rate();
+                    ports.host_rate = Some(ports.host_rate.map_or(rate, |slowest| slowest.min(rate)));
+                }
+                Role::Router | Role::Other => {}
+            }
+        }
+        ports
+    }
+}
