@@ -1,5 +1,6 @@
 //! Times whole processes: `sim` against itself, and against its peers.
 
+mod differential;
 mod engines;
 mod internet;
 mod measure;
@@ -42,6 +43,8 @@ enum Command {
     Scale(scale::Scale),
     /// The speed-up that the critical path allows on more cores
     Projection(projection::Projection),
+    /// Random cases beside ns-3, Linux, the HPCC repository and htsim
+    Differential(differential::Differential),
     /// Print docs/validation.md: the models' figures beside their references
     Validate(validation::Validate),
 }
@@ -53,7 +56,8 @@ fn main() -> Result<()> {
         Command::FatTree(peers) => peers.run(&bench),
         Command::Phold(phold) => phold.run(&bench),
         Command::Internet(internet) => internet.run(&bench),
-        Command::Validate(validate) => validate.run(),
+        Command::Validate(validate) => validate.run(bench.scratch.path()),
+        Command::Differential(differential) => differential.run(bench.scratch.path()),
         Command::Wide(wide) => wide.run(&bench),
         Command::Studies => studies::run(&bench),
         Command::Scale(scale) => scale.run(&bench),

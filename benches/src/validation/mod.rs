@@ -8,7 +8,7 @@ mod topohub;
 use crate::measure::{Result, in_repository};
 use clap::Args;
 use paceline::{Registry, Results, Scenario};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 #[derive(Args)]
 pub struct Validate {
@@ -20,8 +20,10 @@ pub struct Validate {
 }
 
 impl Validate {
-    pub fn run(self) -> Result<()> {
+    pub fn run(self, scratch: &Path) -> Result<()> {
+        let [differential, outliers] = crate::differential::tables(scratch)?;
         let tables = [
+("differential", differential),("outliers", outliers),
             ("htsim", fabrics::htsim(&self.matrices)?),
             ("collectives", fabrics::collectives()?),
             ("controls", fabrics::controls()?),

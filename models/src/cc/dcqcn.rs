@@ -290,7 +290,7 @@ impl CongestionControl for Dcqcn {
 
     fn needs(&self) -> Needs {
         let marking = Some(self.preset.marking());
-        Needs { echo: Echo::EachPacket, rdma: true, urgent_acks: true, marking, ..Needs::default() }
+        Needs { echo: Echo::EachPacket, rdma: true, marking, ..Needs::default() }
     }
 
     fn check(&self) -> Result<(), Invalid> {

@@ -133,8 +133,6 @@ pub struct Needs {
     pub telemetry: bool,
     /// RoCE only: whether the `base_rtt` of its path is to be the longest in the network.
     pub longest_rtt: bool,
-    /// RoCE only: whether acknowledgements go in the highest class.
-    pub urgent_acks: bool,
     /// RoCE only: the marking curve that switches get if the scenario names none.
     pub marking: Option<MarkingCurve>,
 }

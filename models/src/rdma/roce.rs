@@ -45,7 +45,7 @@ pub struct RoceSettings {
     pub timeout: Option<Time>,
     /// The sender gives up after so many timeouts in a row, not counting those that are shorter than `timeout`.
     pub retries: u32,
-    /// The class of acknowledgements; by default 7 under DCQCN, and otherwise the flow's own.
+    /// The class of acknowledgements; by default the flow's own. At the NIC they go before its data in any class.
     pub ack_class: Option<u8>,
 }
 
@@ -147,7 +147,7 @@ impl Transport for Roce {
             (None, _) => Marks::Curve(DcqcnPreset::default().marking()),
         };
         Demands {
-            reply_class: settings.ack_class.or(needs.urgent_acks.then_some(Envelope::CLASSES - 1)),
+            reply_class: settings.ack_class,
             telemetry: needs.telemetry,
             line_rate: true,
             marks,

@@ -20,7 +20,7 @@ pub enum Status {
     Incomplete,
     /// It reached its `stop`.
     Stopped,
-    /// The sender gave up.
+    /// The sender gave up, or a host of it went down for good.
     Failed,
     /// It could never have finished: it is in a deadlock, waits for a flow that failed, or was left with nothing to do.
     Stalled,
@@ -122,7 +122,7 @@ impl<'a> Reader<'a> {
         let (traffic, index_in_traffic, flow) = self.installed.flow(index);
         let [sender, receiver] = self.installed.ledgers(self.outcome, index);
         let start = (sender.waits == 0).then_some(sender.start);
-        let status = match status([sender, receiver]) {
+        let status = match self.installed.ending(self.outcome, index) {
             _ if self.stalled.get(index) == Some(&true) => Status::Stalled,
             Some(status) => status,
             None if start.is_none_or(|start| start >= self.end) => Status::NotStarted,
@@ -176,6 +176,13 @@ impl Installed {
         [0, 1].map(|end| self.own_ledger(outcome, flow, end).unwrap_or_else(|| &self.foreign[flow][end]))
     }
 
+    /// How a flow ended, if it did.
+    fn ending(&self, outcome: &Outcome, flow: usize) -> Option<Status> {
+        let Flow { from, to, .. } = self.plan.flows[flow];
+        let is_lost = || outcome.stopped_at.is_none() && (outcome.is_down(from) || outcome.is_down(to));
+        status(self.ledgers(outcome, flow)).or_else(|| is_lost().then_some(Status::Failed))
+    }
+
     /// The accounts that this process has, of a run that several have made.
     pub fn accounts(&self, outcome: &Outcome) -> Accounts {
         let ends = (0..self.flow_count()).flat_map(|flow| [(flow, 0), (flow, 1)]);
@@ -211,7 +218,7 @@ impl Installed {
                     route.iter().any(|&(node, port)| deadlocked.contains(&(node, port, class)))
                 })
         };
-        let status_of = |index| status(self.ledgers(outcome, index));
+        let status_of = |index| self.ending(outcome, index);
         let is_stalled = |index| match status_of(index) {
             None if outcome.stopped_at.is_none() => true,
             None | Some(Status::Failed) => !deadlocked.is_empty() && is_stuck(index),

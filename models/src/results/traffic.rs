@@ -21,7 +21,7 @@ pub struct TrafficResult {
     /// Those of them that could never have finished.
     #[serde(default)]
     pub stalled: u64,
-    /// Those of them whose senders gave up.
+    /// Those of them whose senders gave up, or that lost a host for good.
     #[serde(default)]
     pub failed: u64,
     /// The payload that was delivered.

@@ -22,19 +22,21 @@ impl Results {
         format!("flow {} of `{}`, from {from} to {to}", result.index, result.traffic)
     }
 
-    /// A message that names the flows whose senders gave up, if there are any.
+    /// A message that names the flows that failed, if there are any.
     pub fn failures(&self) -> Option<String> {
         let count = Some(self.summary.traffic.values().map(|traffic| traffic.failed).sum())
             .filter(|&count| count > 0)?;
         let failed =
             self.installed.flows_in_brief(&self.outcome).filter(|flow| flow.status == Status::Failed);
-        let flows = failed
-            .map(|result| format!("{}, at {:.6}", self.describe(&result), result.ended.unwrap_or_default()));
-        Some(format!(
-            "{} gave up after too many timeouts:{}",
-            counted(count, "flow"),
-            some_of(flows, count as usize)
-        ))
+        let flows = failed.map(|result| {
+            let names = self.outcome.topology.names();
+            let cause = match [result.flow.from, result.flow.to].into_iter().find(|&host| self.outcome.is_down(host)) {
+                Some(host) => format!("{} is down", names.of(host)),
+                None => format!("its sender gave up after too many timeouts, at {:.6}", result.ended.unwrap_or_default()),
+            };
+            format!("{}: {cause}", self.describe(&result))
+        });
+        Some(format!("{} failed:{}", counted(count, "flow"), some_of(flows, count as usize)))
     }
 
     /// What has turned out that may not be what was meant.

@@ -2,7 +2,7 @@
 
 use crate::routing::Role;
 use crate::{
-    Bytes, Demands, Discipline, Envelope, Host, Internet, Link, MarkingCurve, Marks, Network, NodeId, Rate,
+    Bytes, Demands, Discipline, Host, Internet, Link, MarkingCurve, Marks, Network, NodeId, Rate,
 };
 
 /// What all flows together need.
@@ -24,10 +24,7 @@ impl Needs {
         let mut needs = Self::default();
         let bit = |class: u8| 1u8.checked_shl(class.into()).unwrap_or(0);
         for (flow, demands) in internet.demands() {
-            // Acknowledgements that go before all else wait nowhere, and so need no headroom.
-            let reply_class =
-                demands.reply_class.filter(|&class| !demands.lossless || class < Envelope::CLASSES - 1);
-            let classes = bit(flow.class) | reply_class.map_or(0, bit);
+            let classes = bit(flow.class) | demands.reply_class.map_or(0, bit);
             needs.classes |= classes;
             needs.lossless_classes |= if demands.lossless { classes } else { 0 };
             needs.largest_packet = needs.largest_packet.max(demands.largest_packet);
