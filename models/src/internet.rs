@@ -134,6 +134,7 @@ impl Internet {
             offers_ecn: self.offers_ecn,
             noise_seed: self.noise.then(|| hash_name(network.seed, &["noise"])),
             warmup: network.warmup,
+            end: network.duration.unwrap_or(Time::NEVER),
             farthest_hosts: OnceLock::new(),
             chores: Chores {
                 counting_hops: may_loop || self.hop_limit.is_some() || network.has_probes(),

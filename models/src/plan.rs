@@ -42,6 +42,8 @@ pub(crate) struct Plan {
     /// The seed of the hosts' timing noise, if they have any.
     pub noise_seed: Option<u64>,
     pub warmup: Time,
+    /// The run's duration, or `NEVER`.
+    pub end: Time,
     /// The two hosts that are farthest apart, once they have been looked for.
     pub farthest_hosts: OnceLock<Option<(NodeId, NodeId)>>,
     pub chores: Chores,

@@ -31,7 +31,9 @@ impl Matrix {
     fn arguments(&self) -> String {
         let Self { window_packets, queue_packets, .. } = self;
         let hosts = self.hosts();
-        format!("-nodes {hosts} -tm {MATRIX} -strat perm -cwnd {window_packets} -q {queue_packets} -mtu {PAYLOAD} -end 50000")
+        format!(
+            "-nodes {hosts} -tm {MATRIX} -strat perm -cwnd {window_packets} -q {queue_packets} -mtu {PAYLOAD} -end 50000"
+        )
     }
 }
 
@@ -50,15 +52,19 @@ impl Experiment for Matrix {
             },
             "traffic": {"job": {"type": "flow_file", "file": MATRIX, "transport": transport}},
         });
-        let lines =
-            self.flows.iter().map(|(from, to, packets)| format!("{from}->{to} start 0 size {}\n", packets * PAYLOAD));
-        let matrix = format!("Nodes {}\nConnections {}\n{}", self.hosts(), self.flows.len(), String::from_iter(lines));
+        let lines = self
+            .flows
+            .iter()
+            .map(|(from, to, packets)| format!("{from}->{to} start 0 size {}\n", packets * PAYLOAD));
+        let matrix =
+            format!("Nodes {}\nConnections {}\n{}", self.hosts(), self.flows.len(), String::from_iter(lines));
         vec![(SCENARIO, format!("{scenario:#}")), (MATRIX, matrix), ("arguments.txt", self.arguments())]
     }
 
     fn ask(&self, peer: &Path, folder: &Path) -> Result<Answer> {
         let printed = output(Command::new(peer).args(self.arguments().split(' ')), folder)?;
-        let microseconds = |line: &str| line.split_once("finished at ")?.1.split(' ').next()?.parse::<f64>().ok();
+        let microseconds =
+            |line: &str| line.split_once("finished at ")?.1.split(' ').next()?.parse::<f64>().ok();
         let mut finishes = printed.lines().filter_map(microseconds);
         Answer::mean_time(self.flows.iter().map(|_| Some(finishes.next()? / 1e6)))
     }
@@ -71,7 +77,12 @@ impl Experiment for Matrix {
 
 fn matrix(draw: &mut Draw) -> (String, Matrix) {
     let k = draw.one_of(&[4, 8, 8]);
-    let mut matrix = Matrix { k, window_packets: draw.whole(40..=60), queue_packets: draw.whole(8..=20), flows: Vec::new() };
+    let mut matrix = Matrix {
+        k,
+        window_packets: draw.whole(40..=60),
+        queue_packets: draw.whole(8..=20),
+        flows: Vec::new(),
+    };
     let hosts = matrix.hosts();
     let packets = draw.scale(50, 500);
     let pattern = draw.one_of(&["a shift", "random pairs", "an incast", "an incast and a shift"]);

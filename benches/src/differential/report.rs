@@ -51,7 +51,12 @@ impl<'a> Comparison<'a> {
             both.map(|(answer, difference)| format!("{} ({:+.1}%)", shown(answer), 100.0 * difference))
                 .unwrap_or_default()
         });
-        format!("| {} | {} | {} | {peer} | {linux} |", self.case.name(), self.case.description, shown(self.own))
+        format!(
+            "| {} | {} | {} | {peer} | {linux} |",
+            self.case.name(),
+            self.case.description,
+            shown(self.own)
+        )
     }
 }
 
@@ -66,7 +71,8 @@ fn spread(differences: impl Iterator<Item = Option<f64>>) -> String {
 }
 
 fn summary_row(name: &str, group: &[&Comparison]) -> String {
-    let column = |difference: &dyn Fn(&Comparison) -> Option<f64>| spread(group.iter().map(|each| difference(each)));
+    let column =
+        |difference: &dyn Fn(&Comparison) -> Option<f64>| spread(group.iter().map(|each| difference(each)));
     let columns = [
         column(&|each| each.difference(each.reference())),
         column(&|each| each.difference(each.peer)),
@@ -84,7 +90,10 @@ fn summary(comparisons: &[Comparison]) -> Vec<String> {
         let kinds = Vec::from_iter(of_peer.chunk_by(|a, b| a.case.kind == b.case.kind));
         rows.extend(kinds.iter().map(|of_kind| summary_row(of_kind[0].case.kind, of_kind)));
         if kinds.len() > 1 {
-            rows.push(summary_row(&format!("**all on {}**", of_peer[0].case.experiment.peers()[0].name()), of_peer));
+            rows.push(summary_row(
+                &format!("**all on {}**", of_peer[0].case.experiment.peers()[0].name()),
+                of_peer,
+            ));
         }
     }
     rows
@@ -106,7 +115,8 @@ pub(super) fn every_case(cases: &[Case], folder: &Path) -> Result<String> {
 pub fn tables(folder: &Path) -> Result<[Vec<String>; 2]> {
     let cases = Vec::from_iter(Case::all());
     let comparisons = Comparison::all(&cases, folder)?;
-    let is_outlier =
-        |each: &&Comparison| each.difference(each.reference()).is_none_or(|difference| difference.abs() > TOLERANCE);
+    let is_outlier = |each: &&Comparison| {
+        each.difference(each.reference()).is_none_or(|difference| difference.abs() > TOLERANCE)
+    };
     Ok([summary(&comparisons), comparisons.iter().filter(is_outlier).map(Comparison::row).collect()])
 }

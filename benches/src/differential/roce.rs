@@ -60,7 +60,8 @@ impl Fabric {
     fn topology(&self) -> String {
         let hosts = self.hosts();
         let link = |first: u64, second: u64, gbps: u64| format!("{first} {second} {gbps}Gbps 1000ns 0");
-        let mut links = Vec::from_iter((0..hosts).map(|host| link(host, hosts + host / self.hosts_per_rack, self.gbps)));
+        let mut links =
+            Vec::from_iter((0..hosts).map(|host| link(host, hosts + host / self.hosts_per_rack, self.gbps)));
         let mut switches = self.racks;
         if self.racks > 1 {
             links.extend((0..self.racks).map(|rack| link(hosts + rack, hosts + self.racks, 4 * self.gbps)));
@@ -71,9 +72,10 @@ impl Fabric {
     }
 
     fn flow_file(&self) -> String {
-        let lines = self.flows.iter().map(|Flow { from, to, bytes, start_ns }| {
-            format!("{from} {to} 3 100 {bytes} 2.{start_ns:09}\n")
-        });
+        let lines = self
+            .flows
+            .iter()
+            .map(|Flow { from, to, bytes, start_ns }| format!("{from} {to} 3 100 {bytes} 2.{start_ns:09}\n"));
         format!("{}\n{}", self.flows.len(), String::from_iter(lines))
     }
 
@@ -81,7 +83,8 @@ impl Fabric {
     fn configuration(&self) -> String {
         let gbps = self.gbps;
         let is_hpcc = u64::from(self.cc == "hp");
-        let [alpha_us, cut_us, increase_us] = if self.cc == "dcqcn_paper" { [50, 50, 55] } else { [1, 4, 300] };
+        let [alpha_us, cut_us, increase_us] =
+            if self.cc == "dcqcn_paper" { [50, 50, 55] } else { [1, 4, 300] };
         let by_rate = |slow: f64, fast: f64| format!("2 {gbps}000000000 {slow} {}000000000 {fast}", 4 * gbps);
         let settings = [
             format!("TOPOLOGY_FILE topology.txt FLOW_FILE flows.txt FCT_OUTPUT_FILE {COMPLETIONS}"),
@@ -90,7 +93,9 @@ impl Fabric {
             format!("PMAX_MAP {}", by_rate(0.2, 0.2)),
             format!("CC_MODE {} ACK_HIGH_PRIO {} INT_MULTI {}", 1 + 2 * is_hpcc, 1 - is_hpcc, gbps / 25),
             format!("RATE_AI {}Mb/s RATE_HAI {}Mb/s", gbps * (1 + is_hpcc) / 5, 2 * gbps),
-            format!("ALPHA_RESUME_INTERVAL {alpha_us} RATE_DECREASE_INTERVAL {cut_us} RP_TIMER {increase_us}"),
+            format!(
+                "ALPHA_RESUME_INTERVAL {alpha_us} RATE_DECREASE_INTERVAL {cut_us} RP_TIMER {increase_us}"
+            ),
             format!("HAS_WIN {is_hpcc} VAR_WIN {is_hpcc} FAST_REACT {is_hpcc}"),
         ];
         format!("{}\n{CONSTANT_SETTINGS}", settings.join("\n"))

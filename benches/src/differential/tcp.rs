@@ -64,7 +64,14 @@ impl Group {
         for _ in 0..self.count {
             let [from, to] = self.switches.map(|switch| network.host_at(switch, access(draw)));
             let start_us = draw.whole(0..=1_000_000);
-            network.flows.push(Flow { from, to, cc: self.cc, bytes: 0, start_us, is_in_first_group: self.is_first });
+            network.flows.push(Flow {
+                from,
+                to,
+                cc: self.cc,
+                bytes: 0,
+                start_us,
+                is_in_first_group: self.is_first,
+            });
         }
     }
 }
@@ -115,7 +122,8 @@ fn parking_lot(draw: &mut Draw) -> (String, Network) {
     let cc = draw.one_of(&LOSS_BASED);
     Group { count: draw.whole(1..=2), cc, switches: [0, hops], is_first: true }.add_to(&mut network, draw);
     for hop in 0..hops {
-        Group { count: draw.whole(1..=2), cc, switches: [hop, hop + 1], is_first: false }.add_to(&mut network, draw);
+        Group { count: draw.whole(1..=2), cc, switches: [hop, hop + 1], is_first: false }
+            .add_to(&mut network, draw);
     }
     (format!("{} {cc} over {hops} links of {}", network.flows.len(), describe(link)), network)
 }

@@ -85,7 +85,8 @@ impl Network {
             })
         });
         let traffic = self.flows.iter().enumerate().map(|(index, flow)| {
-            let mut keys = json!({"type": "tcp", "from": name(flow.from), "to": name(flow.to), "cc": flow.cc});
+            let mut keys =
+                json!({"type": "tcp", "from": name(flow.from), "to": name(flow.to), "cc": flow.cc});
             keys["start"] = json!(format!("{}us", flow.start_us));
             if flow.bytes > 0 {
                 keys["size"] = json!(format!("{}B", flow.bytes));
@@ -106,7 +107,9 @@ impl Network {
         lines.extend(self.nodes.iter().map(|model| format!("node {model}")));
         lines.extend(self.links.iter().map(|(first, second, link)| {
             let Link { mbps, latency_us, queue, limit_packets, mark_packets, loss_ppm } = link;
-            format!("link {first} {second} {mbps} {latency_us} {queue} {limit_packets} {mark_packets} {loss_ppm}")
+            format!(
+                "link {first} {second} {mbps} {latency_us} {queue} {limit_packets} {mark_packets} {loss_ppm}"
+            )
         }));
         lines.extend(self.flows.iter().map(|flow| {
             format!("flow {} {} {} {} {}", flow.from, flow.to, flow.cc, flow.bytes, flow.start_us)
@@ -153,7 +156,8 @@ impl Experiment for Network {
     }
 
     fn read(&self, results: &Results) -> Result<Answer> {
-        let flows = results.flows().map(|flow| (flow.delivered_bytes, flow.fct().map(|fct| fct.as_secs_f64())));
+        let flows =
+            results.flows().map(|flow| (flow.delivered_bytes, flow.fct().map(|fct| fct.as_secs_f64())));
         self.answer(&Vec::from_iter(flows))
     }
 }

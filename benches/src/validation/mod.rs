@@ -23,7 +23,8 @@ impl Validate {
     pub fn run(self, scratch: &Path) -> Result<()> {
         let [differential, outliers] = crate::differential::tables(scratch)?;
         let tables = [
-("differential", differential),("outliers", outliers),
+            ("differential", differential),
+            ("outliers", outliers),
             ("htsim", fabrics::htsim(&self.matrices)?),
             ("collectives", fabrics::collectives()?),
             ("controls", fabrics::controls()?),

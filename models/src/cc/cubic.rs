@@ -8,7 +8,8 @@ use serde::Deserialize;
 
 const C: f64 = 0.4;
 const BETA: f64 = 0.7;
-/// The increase that gives Reno's mean window with a decrease of `BETA` (section 4.3).
+/// The increase that gives Reno's mean window with a decrease of `BETA` (section 4.3). As in Linux, it also
+/// holds above the former window, where the RFC would have Reno's own.
 const RENO_ALPHA: f64 = 3.0 * (1.0 - BETA) / (1.0 + BETA);
 
 /// One stretch of congestion avoidance. Windows are in segments.
@@ -46,9 +47,6 @@ pub struct Cubic {
     /// `W_max`, if the next epoch has one to aim for.
     #[serde(skip)]
     plateau: Option<f64>,
-    /// `cwnd_prior`: the window before the latest reduction.
-    #[serde(skip)]
-    prior: f64,
 }
 
 impl Default for Cubic {
@@ -59,7 +57,6 @@ impl Default for Cubic {
             slow_start: HyStart::default(),
             epoch: None,
             plateau: None,
-            prior: 0.0,
         }
     }
 }
@@ -80,7 +77,7 @@ impl Cubic {
         }
         epoch.elapsed += since_latest;
         let (elapsed, share) = (epoch.elapsed.as_secs_f64(), segments(ack.acked) / epoch.window);
-        epoch.reno_window += share * if epoch.reno_window >= self.prior { 1.0 } else { RENO_ALPHA };
+        epoch.reno_window += share * RENO_ALPHA;
         if epoch.curve(elapsed) < epoch.reno_window {
             epoch.window = epoch.window.max(epoch.reno_window);
         } else {
@@ -104,14 +101,12 @@ impl CongestionControl for Cubic {
     }
 
     fn on_congestion(&mut self, sign: Congestion, _: Time, window: &mut Window) {
-        self.prior = window.size as f64 / window.segment as f64;
+        let prior = window.size as f64 / window.segment as f64;
         self.plateau = match self.plateau {
             // Sections 4.8 and 4.7.
             _ if sign == Congestion::Timeout => None,
-            Some(plateau) if self.fast_convergence && self.prior < plateau => {
-                Some(self.prior * (1.0 + BETA) / 2.0)
-            }
-            _ => Some(self.prior),
+            Some(plateau) if self.fast_convergence && prior < plateau => Some(prior * (1.0 + BETA) / 2.0),
+            _ => Some(prior),
         };
         self.epoch = None;
         // Section 4.6 reduces from what was in flight, which is whole segments.

@@ -35,20 +35,27 @@ impl Io<'_, '_> {
     #[inline]
     pub fn deliver(&mut self, payload: Bytes) {
         self.binding.ledger.latest = self.now();
-        if self.binding.ledger.delivered > 0 || (self.cx.is_measuring() && self.has_come_after_warmup()) {
+        if self.binding.ledger.delivered > 0 || (self.cx.is_measuring() && self.counts_as_first(payload)) {
             self.binding.ledger.delivered += payload.0;
         }
         self.report(Gauge::Delivered, payload.0);
     }
 
-    /// Whether the packet in hand can have crossed its slowest link wholly after the warm-up. One that was on
-    /// that link already would let a goodput pass the link's rate.
+    /// A packet that was on its slowest link before the warm-up ended could let a goodput pass that link's rate.
+    /// It counts only in a stream that goes on until the headers of the others have made up for it.
     #[inline(never)]
-    fn has_come_after_warmup(&self) -> bool {
+    fn counts_as_first(&self, payload: Bytes) -> bool {
         let plan = &self.stack.plan;
-        let start = plan.flows.get(self.binding.flow as usize).map_or(Time::NEVER, |flow| flow.start);
-        start >= plan.warmup
-            || self.now() - plan.warmup >= self.inward_bottleneck().time_for(self.cx.envelope().size())
+        let Some(flow) = plan.flows.get(self.binding.flow as usize).filter(|flow| flow.start < plan.warmup)
+        else {
+            return true;
+        };
+        let size = self.cx.envelope().size();
+        let sending = self.inward_bottleneck().time_for(size);
+        let is_stream = !flow.transport.is_reliable() && !flow.transport.ends(flow);
+        let measured = plan.end.min(flow.stop).saturating_sub(plan.warmup);
+        let headers = measured.scale(size.0.saturating_sub(payload.0) as f64 / size.0 as f64);
+        self.now() - plan.warmup >= sending || (is_stream && headers >= sending)
     }
 
     /// Counts a retransmission timeout.

@@ -9,6 +9,8 @@ use paceline_core::{Bytes, Ecn, Port, Time, mix};
 
 /// An acknowledgement is late by up to so many packet times of the slowest link of its flow.
 const ACK_PACKET_TIMES: u64 = 3;
+/// So many in a row are equally late. A new delay for each would bunch them, and with them the data.
+const ACKS_OF_ONE_DELAY: u32 = 32;
 /// The answer to a SYN is late by up to a packet time of its host's link, and this part of that link's latency.
 const HANDSHAKE_DIVISOR: u64 = 8;
 /// The packet times between two pauses, each of which leaves the link idle for up to one.
@@ -24,6 +26,9 @@ pub(crate) struct AckNoise {
     valid_until: Time,
     /// When the latest acknowledgement is taken to have left, which no later one may come before.
     latest: Time,
+    /// The present delay, and how many more acknowledgements get it.
+    delay: Time,
+    acks_left: u32,
 }
 
 /// When a host's sockets go on after a pause, and when it may next make one.
@@ -64,7 +69,12 @@ impl Io<'_, '_> {
             self.size_noise(noise);
         }
         let start = self.cx.drained_at(port);
-        noise.latest = noise.latest.max(start + self.draw_noise(noise.most));
+        if noise.acks_left == 0 {
+            noise.delay = self.draw_noise(noise.most);
+            noise.acks_left = ACKS_OF_ONE_DELAY;
+        }
+        noise.acks_left -= 1;
+        noise.latest = noise.latest.max(start + noise.delay);
         let delay = (noise.latest - start).min(noise.most);
         self.cx.send_delayed(port, self.packet(body), envelope, delay);
     }

@@ -10,6 +10,9 @@ use crate::{Flow, Host, Installed, Milestone};
 use paceline_core::{Outcome, Time};
 use serde::{Deserialize, Serialize};
 
+/// Each link of a path rounds its times to a picosecond, and an ideal time is rounded once.
+const ROUNDING: Time = Time::from_picos(64);
+
 /// How far a flow got.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -133,7 +136,9 @@ impl<'a> Reader<'a> {
         let delivered_bytes = sender.delivered + receiver.delivered;
         let slowdown = ended.filter(|_| with_slowdown && status == Status::Completed).and_then(|ended| {
             let ideal = self.ideal_times.of(index, sender.start..ended)?;
-            Some((ended - sender.start).as_secs_f64() / ideal.as_secs_f64())
+            let taken = ended - sender.start;
+            let is_ideal = (taken..=taken + ROUNDING).contains(&ideal);
+            Some(if is_ideal { 1.0 } else { taken.as_secs_f64() / ideal.as_secs_f64() })
         });
         let mean_delay = |of_latencies| {
             [sender, receiver]

@@ -116,24 +116,25 @@ impl Tcp {
         let algorithm = algorithm.into();
         let needs = algorithm.build().needs();
         Invalid::unless(!needs.rdma, "cc", "be one that works with TCP, and this is one for `roce`")?;
-        match (settings.ecn, needs.echo) {
-            (Some(false), Echo::EachPacket) => {
-                Invalid::unless(false, "ecn", "not be `false` with a `cc` that is steered by marks")?
-            }
-            (Some(true), Echo::Never) => {
-                Invalid::unless(false, "ecn", "not be `true` with a `cc` that takes no notice of marks")?
-            }
-            _ => {}
-        }
+        Invalid::unless(
+            settings.ecn != Some(false) || needs.echo != Echo::EachPacket,
+            "ecn",
+            "not be `false` with a `cc` that is steered by marks",
+        )?;
         Ok(Self(Arc::new(Config { settings, algorithm, needs })))
     }
 
+    /// Whether it was told to ask for marks that its congestion control would take no notice of.
+    pub fn declines_ecn(&self) -> bool {
+        self.0.settings.ecn == Some(true) && self.0.needs.echo == Echo::Never
+    }
+
     fn asks_for_ecn(&self, io: &Io) -> bool {
-        self.0.settings.ecn.unwrap_or(match self.0.needs.echo {
+        match self.0.needs.echo {
             Echo::Never => false,
-            Echo::UntilHeard => io.is_ecn_offered(),
+            Echo::UntilHeard => self.0.settings.ecn.unwrap_or_else(|| io.is_ecn_offered()),
             Echo::EachPacket => true,
-        })
+        }
     }
 }
 

@@ -20,7 +20,7 @@ pub(super) struct Recovery {
     /// The phase ends when every segment before this one is acknowledged.
     pub until: u64,
     // Proportional rate reduction (RFC 6937), in bytes.
-    flight_at_start: u64,
+    reduced_from: u64,
     delivered: u64,
     pub sent: u64,
     /// How much may be in flight until the next acknowledgement.
@@ -28,8 +28,8 @@ pub(super) struct Recovery {
 }
 
 impl Recovery {
-    pub fn begin(phase: Phase, until: u64, flight_at_start: u64) -> Self {
-        Self { phase, until, flight_at_start, ..Self::default() }
+    pub fn begin(phase: Phase, until: u64, reduced_from: u64) -> Self {
+        Self { phase, until, reduced_from, ..Self::default() }
     }
 
     #[inline]
@@ -44,7 +44,7 @@ impl Recovery {
         self.delivered += acked;
         let may_send = if in_flight > target {
             let due = (u128::from(self.delivered) * u128::from(target))
-                .div_ceil(self.flight_at_start.max(1).into());
+                .div_ceil(self.reduced_from.max(target).max(1).into());
             (due as u64).saturating_sub(self.sent)
         } else {
             let extra = if is_going_well { segment } else { 0 };

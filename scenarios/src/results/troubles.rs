@@ -30,10 +30,15 @@ impl Results {
             self.installed.flows_in_brief(&self.outcome).filter(|flow| flow.status == Status::Failed);
         let flows = failed.map(|result| {
             let names = self.outcome.topology.names();
-            let cause = match [result.flow.from, result.flow.to].into_iter().find(|&host| self.outcome.is_down(host)) {
-                Some(host) => format!("{} is down", names.of(host)),
-                None => format!("its sender gave up after too many timeouts, at {:.6}", result.ended.unwrap_or_default()),
-            };
+            let cause =
+                match [result.flow.from, result.flow.to].into_iter().find(|&host| self.outcome.is_down(host))
+                {
+                    Some(host) => format!("{} is down", names.of(host)),
+                    None => format!(
+                        "its sender gave up after too many timeouts, at {:.6}",
+                        result.ended.unwrap_or_default()
+                    ),
+                };
             format!("{}: {cause}", self.describe(&result))
         });
         Some(format!("{} failed:{}", counted(count, "flow"), some_of(flows, count as usize)))

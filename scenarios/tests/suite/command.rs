@@ -12,7 +12,7 @@ fn without_a_folder_the_summary_is_printed_and_nothing_is_written() {
     let (status, output, _) = sim(folder.path(), "run s.yaml");
     assert!(
         status == 0
-            && ["1 completed", "0 flows unfinished", "step delay", "guard wait"]
+            && ["1 completed", "loss        0", "step delay", "guard wait"]
                 .iter()
                 .all(|part| output.contains(part))
     );
@@ -44,7 +44,7 @@ fn the_resolved_scenario_repeats_the_run() {
     assert!(
         scenario["seed"] == 7
             && scenario["traffic"]["t"]["mss"] == "1460B"
-            && scenario["routing"]["metric"] == "hops"
+            && scenario["routing"]["converge"] == "50ms"
     );
     fs::write(folder.path().join("again.yaml"), scenario.to_string()).unwrap();
     assert_eq!(sim(folder.path(), "run again.yaml --engines 2 --out second").0, 0);
@@ -74,13 +74,15 @@ fn a_run_touches_no_file_but_its_own() {
 fn ctrl_c_stops_all_engines_at_one_time_and_writes_the_results() {
     let (folder, _) = file("s.yaml", DUMBBELL);
     let folder = folder.path();
-    let mut child = command(folder, "run s.yaml --set duration=100d --engines 2 --out cut")
-        .stdout(Stdio::null())
-        .stderr(Stdio::null())
-        .spawn()
-        .unwrap();
-    // The folder is made once Ctrl-C is being listened for.
-    wait_until(|| folder.join("cut").exists());
+    let mut child = command(
+        folder,
+        "run s.yaml --set duration=100d --set 'record=[{queue: all, every: 1h}]' --engines 2 --out cut",
+    )
+    .stdout(Stdio::null())
+    .stderr(Stdio::null())
+    .spawn()
+    .unwrap();
+    wait_until(|| is_recording(&folder.join("cut")));
     signal(child.id(), "INT");
     assert_eq!(child.wait().unwrap().code(), Some(130));
 
@@ -125,4 +127,12 @@ fn new_writes_a_crate_and_refuses_a_folder_that_is_not_empty() {
             && manifest.contains(r#"paceline = { git = "https://example.org/\"x" }"#)
     );
     assert!(folder.join("2nd.Try/scenario.yaml").exists() && folder.join("2nd.Try/src/main.rs").exists());
+}
+
+#[test]
+fn route_takes_a_scenario_that_records_expects_and_sweeps() {
+    let more = "duration: 1s\nrecord: [{cwnd: t}]\nexpect: [{metric: traffic.t.goodput_bps, above: 1}]\nsweep: {traffic.t.cc: [reno, bbr]}";
+    let (folder, _) = file("s.yaml", format!("{DUMBBELL}{more}"));
+    let (status, output, errors) = sim(folder.path(), "route s.yaml sender0 receiver0");
+    assert!(status == 0 && output.contains("left"), "{errors}");
 }

@@ -166,3 +166,9 @@ pub fn last_fct(results: &Results) -> f64 {
     assert_eq!(results.summary.traffic["t"].unfinished, 0);
     results.summary.traffic["t"].fct_s.unwrap().max
 }
+
+/// Whether a run that records has begun to simulate, and so has a hidden file beside its lock.
+pub fn is_recording(folder: &Path) -> bool {
+    let entries = folder.read_dir().into_iter().flatten().flatten();
+    entries.filter(|entry| entry.file_name().to_string_lossy().starts_with('.')).count() > 1
+}

@@ -172,3 +172,17 @@ fn a_transfer_without_a_slowdown_still_shows_its_completion_time() {
     let text = run(PAIR, &["traffic.t={type: tcp, from: a, to: b, size: 1MB}", &link]).to_string();
     assert!(text.contains("completion") && !text.contains("slowdown"), "{text}");
 }
+
+#[test]
+fn word_for_a_waiting_flow_outlives_its_hosts_crash() {
+    let sets = [
+        "traffic={t: {type: roce, from: host0, to: host1, size: 1MB}, u: {type: roce, from: host2, to: host3, size: 1kB, after: t}}",
+        "events=[{at: 10us, node: host2, set: {up: false}}, {at: 5ms, node: host2, set: {up: true}}]",
+    ];
+    let results = run(RACK, &sets);
+    let second = results.flows().last().unwrap();
+    assert_eq!(
+        (second.status, second.start),
+        (paceline::Status::Completed, Some(paceline::Time::from_millis(5)))
+    );
+}

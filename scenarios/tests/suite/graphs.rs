@@ -5,8 +5,9 @@ use paceline::{Experiment, Registry, Side};
 
 fn load(kind: &str, content: impl AsRef<[u8]>, keep: &str) -> Result<Experiment, String> {
     let (_folder, path) = file("net", content);
+    let keep = if kind == "hpcc" { String::new() } else { format!("keep: {keep}") };
     let text = format!(
-        "topology: {{type: {kind}, file: {path:?}, keep: {keep}}}\ndefaults: {{link: {{rate: 1Gbps, latency: 7ms}}}}"
+        "topology: {{type: {kind}, file: {path:?}, {keep}}}\ndefaults: {{link: {{rate: 1Gbps, latency: 7ms}}}}"
     );
     try_build_with(&Registry::new(), &text, &[]).map_err(|error| error.to_string())
 }
@@ -109,7 +110,7 @@ graph [
 "#;
 
 const NODE_LINK: &str = r#"{"graph": {"demands": {"0": {"1": 2.5}, "1": {"2": 1}}},
-"nodes": [{"id": 0, "name": "A & B", "pos": [0, 0]}, {"id": "1", "name": "Z\u00fcrich", "pos": [90, 0]},
+"nodes": [{"id": 0, "name": "A & B", "pos": [80, 0]}, {"id": "1", "name": "Z\u00fcrich", "pos": [170, 0]},
   {"id": 2, "name": "Zürich"}, {"id": "Zürich_2", "name": null}],
 "links": [{"source": "0", "target": 1, "capacity": "2.5Gbps", "ecmp_fwd": {"org": 1}},
   {"source": 1, "target": 0, "capacity": 40}, {"source": 1, "target": 2}]}
@@ -189,7 +190,7 @@ fn a_broken_file_of_any_format_gets_its_line_and_the_cause() {
     assert_refused("gml", &GML.replace("source 2 ", ""), "10:3", "has no `source`");
     assert_refused("gml", &"a [".repeat(100_000), "1:", "nested");
     assert_refused("gml", GRAPHML, "1:1", "not valid GML");
-    assert_refused("node_link", &NODE_LINK.replace("[90, 0]", "[90]"), "2:", "[longitude, latitude]");
+    assert_refused("node_link", &NODE_LINK.replace("[170, 0]", "[170]"), "2:", "[longitude, latitude]");
     assert_refused(
         "node_link",
         &NODE_LINK.replace("\"2\": 1", "\"7\": 1"),
@@ -212,4 +213,60 @@ fn no_prefix_of_a_file_makes_a_reader_panic() {
             refused.inspect(|error| assert!(error.contains("net:"), "{error}")).count() > content.len() / 2
         );
     }
+}
+
+#[test]
+fn yeds_labels_name_the_nodes() {
+    let node = |id, label| {
+        format!(
+            "<node id='{id}'><data key='g'><y:ShapeNode><y:NodeLabel>{label}</y:NodeLabel></y:ShapeNode></data></node>"
+        )
+    };
+    let graph = format!(
+        "<graphml xmlns:y='http://www.yworks.com/xml/graphml'><key id='g' for='node' yfiles.type='nodegraphics'/>\
+         <graph edgedefault='directed'>{}{}<edge source='n0' target='n1'/></graph></graphml>",
+        node("n0", "Oslo"),
+        node("n1", "Bern")
+    );
+    assert_eq!(links("graphml", graph), ["Oslo - Bern 1Gbps 7ms"]);
+}
+
+#[test]
+fn a_drawings_positions_give_no_latency() {
+    let graph = |a, b| {
+        format!(
+            r#"{{"nodes": [{{"id": "a", "pos": {a}}}, {{"id": "b", "pos": {b}}}], "edges": [{{"source": "a", "target": "b"}}]}}"#
+        )
+    };
+    assert_eq!(links("node_link", graph("[-0.7, 0.2]", "[1.0, -0.4]")), ["a - b 1Gbps 7ms"]);
+    // A degree of latitude is 111.2km.
+    assert_eq!(links("node_link", graph("[10, 50]", "[10, 51]")), ["a - b 1Gbps 556us"]);
+}
+
+#[test]
+fn shadows_graphs_route_by_latency_and_an_edge_may_lose_packets() {
+    let ping = |kind: &str, direct: &str| {
+        let (_folder, path) = file(
+            "net",
+            format!(
+                "graph [ node [ id 0 label \"a\" ] node [ id 1 label \"b\" ] node [ id 2 label \"c\" ]
+                 edge [ source 0 target 1 latency \"50 ms\" {direct} ]
+                 edge [ source 0 target 2 latency \"4 ms\" ] edge [ source 2 target 1 latency \"5 ms\" ] ]"
+            ),
+        );
+        let text = format!(
+            "topology: {{type: {kind}, file: {path:?}}}\ndefaults: {{link: {{rate: 1000Gbps}}}}\n\
+             traffic: {{t: {{type: ping, from: a, to: b, count: 1}}}}"
+        );
+        run(&text, &[]).summary.traffic["t"].clone()
+    };
+    assert_near(ping("shadow", "").rtt_s.unwrap().mean, 0.018, 1e-4);
+    assert_near(ping("gml", "").rtt_s.unwrap().mean, 0.1, 1e-4);
+    assert_eq!(ping("gml", "loss 1.0").loss, Some(1.0));
+}
+
+#[test]
+fn ns3_datacenters_dialect_gives_the_same_network() {
+    let plain = links("hpcc", "3 1 2\n2\n0 2 25Gbps 1us 0\n1 2 25Gbps 1us 0\n");
+    assert_eq!(links("hpcc", "3 1 1 2\n2\n0 2 25000000000.0 1us 0\n1 2 25000000000 1us 0\n"), plain);
 }

@@ -43,12 +43,9 @@ fn a_limit_counts_what_waits_and_not_the_packet_on_the_wire() {
 #[test]
 fn packets_that_take_the_queue_above_the_threshold_are_marked() {
     for threshold in ["4 packets", "6000B"] {
-        let sets = [
-            "traffic.t={type: tcp, from: a, to: b, size: 14600B}",
-            &format!("links.wire.queue.ecn={threshold}"),
-        ];
+        let sets = ["traffic.t.size=14600B", &format!("topology.bottleneck.queue.ecn={threshold}")];
         // Of ten segments, one goes straight to the wire and four fit below the threshold.
-        assert_eq!(link(&run(PAIR, &sets), "a", "b").marks, 5);
+        assert_eq!(link(&run(DUMBBELL, &sets), "left", "right").marks, 5);
     }
 }
 
@@ -84,7 +81,7 @@ fn statistics_cover_the_time_between_the_warm_up_and_the_end() {
     let (wire, traffic) = (link(&results, "a", "b"), &results.summary.traffic["t"]);
     assert_eq!((wire.packets, wire.bytes, wire.drops), (2_000, 2_000_000, 2_000));
     assert_eq!(wire.utilization(Time::from_secs(1), Time::from_secs(3)), 1.0);
-    assert_eq!((traffic.goodput_bps, traffic.unfinished), (972.0 * 8e3, 1));
+    assert_eq!((traffic.goodput_bps, traffic.endless), (972.0 * 8e3, 1));
     assert_eq!((results.summary.packets.sent, results.summary.packets.hops), (6_000, 3_000));
 }
 

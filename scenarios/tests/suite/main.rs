@@ -1,6 +1,7 @@
 //! Tests of the whole product, through the library and the command. They are one program, to link once.
 
 mod apps;
+mod assumptions;
 mod clouds;
 mod command;
 mod common;
@@ -11,7 +12,9 @@ mod examples;
 mod expectations;
 mod extending;
 mod fabric_files;
+mod figures;
 mod graphs;
+mod hosts;
 mod links;
 mod lossless;
 mod mishaps;
@@ -20,6 +23,7 @@ mod queues;
 mod ranks;
 mod rdma;
 mod recording;
+mod recovery;
 mod repeatable;
 mod reports;
 mod soak;

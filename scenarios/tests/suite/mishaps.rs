@@ -1,4 +1,4 @@
-//! A full disk, a closed pipe, a kill and too little memory.
+//! A full disk, a closed pipe, a kill, a second run and too little memory.
 #![cfg(unix)]
 
 use crate::common::*;
@@ -86,4 +86,32 @@ fn too_many_values_are_refused_within_a_gigabyte() {
             "{errors}"
         );
     }
+}
+
+#[test]
+fn a_folder_in_use_is_refused_and_an_interrupted_run_replaces_no_complete_results() {
+    let folder = with_earlier_results();
+    let (folder, out) = (folder.path(), folder.path().join("out"));
+    let earlier = files_in(&out);
+    let arguments =
+        "run s.yaml --set duration=100d --set 'record=[{queue: all, every: 1h}]' --out out --replace";
+    let mut child = command(folder, arguments).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    wait_until(|| is_recording(&out));
+    let (status, _, errors) = sim(folder, "run s.yaml --out out --replace");
+    signal(child.id(), "INT");
+    assert_eq!(child.wait().unwrap().code(), Some(130));
+    assert!(status == 2 && errors.contains("another run or sweep is writing to it"), "{errors}");
+    assert!(files_in(&out) == earlier && json(out.join("interrupted/run.json"))["interrupted"] == true);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_run_that_outgrows_its_memory_ends_with_a_message() {
+    let folder = with_earlier_results();
+    let (folder, earlier) = (folder.path(), files_in(&folder.path().join("out")));
+    let flood = "--set 'traffic.t={type: udp, from: sender, to: receiver, rate: 1Gbps}' --set duration=100d \
+                 --set topology.bottleneck.queue.limit=4000000000p --engines 1 --out out --replace";
+    let (status, _, errors) = limited(folder, "ulimit -v 400000", &format!("run s.yaml {flood}"));
+    assert!(status == 1 && errors.contains("memory"), "{errors}");
+    assert!(earlier.iter().all(|(name, text)| files_in(&folder.join("out"))[name] == *text));
 }

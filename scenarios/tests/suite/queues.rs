@@ -123,3 +123,24 @@ fn mistakes_in_a_queue_are_located() {
     assert!(error(PAIR, &["links.wire.queue={type: red, min: 9kB}"]).contains("in the same unit"));
     assert!(error(PAIR, &["links.wire.queue={type: drr, weights: [0]}"]).contains("above zero"));
 }
+
+#[test]
+fn pie_behaves_alike_at_any_scale_of_time() {
+    let mean_queue_at = |speed: u64| {
+        let [target, latency, access, duration] =
+            [15_000, 10_000, 500, 20_000_000].map(|micros| micros / speed);
+        let sets = [
+            format!(
+                "topology={{type: dumbbell, pairs: 6, bottleneck: {{rate: {}Mbps, latency: {latency}us}}}}",
+                10 * speed
+            ),
+            format!("topology.bottleneck.queue={{type: pie, target: {target}us}}"),
+            format!("defaults.link={{rate: {}Mbps, latency: {access}us}}", 100 * speed),
+            format!("traffic.t.min_rto={}us", 200_000 / speed),
+            format!("duration={duration}us"),
+            "traffic.t.ack_every=1".to_owned(),
+        ];
+        mean_queue(&run(DUMBBELL, &sets.each_ref().map(String::as_str)), "left", "right")
+    };
+    assert_near(mean_queue_at(100), mean_queue_at(1), 0.15);
+}

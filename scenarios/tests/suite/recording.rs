@@ -119,6 +119,18 @@ fn wireshark_finds_no_fault_in_a_capture() {
         ("_ws.malformed || _ws.expert.severity == error", format!("{RACK}record: [{{pcap: [host1, hub]}}]"));
     assert_eq!((count(MIXED, faults), count(MIXED, "icmp.resp_to")), (0, 3));
     assert_eq!((count(&roce, faults), count(&roce, "infiniband")), (0, 400));
+    for transport in
+        ["roce, size: 1001B", "roce, size: 3B", "ndp, size: 200003B", "tcp, cc: dctcp, size: 9kB"]
+    {
+        let text = roce.replace(
+            "roce, from: host, to: host0, cc: none, size: 200kB",
+            &format!("{transport}, from: host, to: host1"),
+        );
+        assert_eq!(count(&text, faults), 0, "{transport}");
+    }
+    let marked = MIXED.replace("limit: 20 packets", "ecn: 20 packets");
+    let handshake = "tcp.flags.syn == 1 && tcp.flags.ece == 1";
+    assert_eq!((count(MIXED, handshake), count(&marked, handshake)), (0, 2));
 }
 
 #[test]
@@ -145,4 +157,13 @@ fn without_a_folder_each_recording_run_gets_a_new_one() {
         assert!(sim(folder.path(), "run s.yaml --set 'record=[{pcap: wire}]'").2.contains(name));
         assert!(folder.path().join(name).join("wire.pcap").exists());
     }
+}
+
+#[test]
+fn a_long_series_has_rows_only_around_what_happens() {
+    let sets = ["traffic.t={type: ping, from: a, to: b, every: 1h, count: 3}", "duration=1d"];
+    let files = recorded(PAIR, &sets, "[{utilization: wire, direction: forward, every: 1ms}]");
+    let utilizations = values(&files, "utilization");
+    assert!(utilizations.len() < 20 && utilizations.iter().filter(|&&share| share > 0.0).count() == 3);
+    assert_eq!(rows(&files["series.csv"]).last().unwrap()["time_s"].parse(), Ok(86_399.999));
 }

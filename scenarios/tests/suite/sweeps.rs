@@ -136,3 +136,18 @@ fn mistakes_in_a_sweep_are_found_before_it_runs() {
         assert!(status == 2 && errors.contains(cause), "{errors}");
     }
 }
+
+#[test]
+fn replacing_a_sweep_keeps_a_users_files_among_its_runs() {
+    let (folder, _) = file("s.yaml", format!("{PAIR}sweep: {{seed: [1, 2]}}"));
+    let folder = folder.path();
+    assert_eq!(sim(folder, "sweep s.yaml --out out --keep").0, 0);
+    let runs = Vec::from_iter(folder.join("out/runs").read_dir().unwrap().map(|run| run.unwrap().path()));
+    for run in &runs {
+        fs::write(run.join("notes.txt"), "mine").unwrap();
+    }
+    for more in ["--keep --set warmup=1us", "--keep --set sweep.seed=[3]", ""] {
+        assert_eq!(sim(folder, &format!("sweep s.yaml --out out --replace {more}")).0, 0);
+        assert!(runs.len() == 2 && runs.iter().all(|run| run.join("notes.txt").exists()), "{more}");
+    }
+}

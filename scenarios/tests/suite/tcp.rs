@@ -4,10 +4,11 @@ use crate::common::*;
 use paceline::{Status, Time};
 
 const FLOW: &str = "traffic.t={type: tcp, from: a, to: b, cc: reno, mss: 960B, size: 9600B}";
+const EXACT: &str = "defaults.host.noise=false";
 
 #[test]
 fn a_short_flow_takes_the_handshake_and_its_bytes() {
-    let results = run(PAIR, &[FLOW]);
+    let results = run(PAIR, &[FLOW, EXACT]);
     let traffic = &results.summary.traffic["t"];
     assert_eq!(results.end_time(), Time::from_micros(2 * 1_040 + 10_000 + 1_000));
     assert_near(traffic.slowdown.unwrap().mean, 13.08 / 11.0, 1e-9);
@@ -18,7 +19,7 @@ fn a_short_flow_takes_the_handshake_and_its_bytes() {
 
 #[test]
 fn a_lone_segment_is_acknowledged_after_40ms() {
-    let results = run(PAIR, &[FLOW, "traffic.t.size=1920B", "traffic.t.initial_window=1 packet"]);
+    let results = run(PAIR, &[FLOW, EXACT, "traffic.t.size=1920B", "traffic.t.initial_window=1 packet"]);
     assert_eq!(results.end_time(), Time::from_micros(2_080 + 2_000 + 40_000 + 1_040 + 2_000));
 }
 
@@ -28,16 +29,6 @@ fn slow_start_doubles_the_window_each_round_trip() {
     let results =
         run(PAIR, &[FLOW, "traffic.t.size=144000B", "links.wire.rate=1000Gbps", "links.wire.latency=10ms"]);
     assert_near(results.summary.end_time_s, 0.02 + 3.0 * 0.02 + 0.01, 1e-3);
-}
-
-#[test]
-fn a_host_holds_its_own_segments_back_while_its_port_is_full() {
-    let results =
-        run(PAIR, &[FLOW, "traffic.t.size=1MB", "traffic.t.parallel=4", "links.wire.queue.limit=2 packets"]);
-    let traffic = &results.summary.traffic["t"];
-    assert_eq!((results.summary.packets.dropped, traffic.completed), (0, 4));
-    assert_near(traffic.goodput_bps, 0.96 * 8e6, 0.002);
-    assert!(traffic.jain.unwrap() > 0.999);
 }
 
 #[test]

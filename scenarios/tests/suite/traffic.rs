@@ -5,7 +5,7 @@ use crate::common::*;
 #[test]
 fn each_request_waits_for_the_response_before_it() {
     let traffic = "traffic.t={type: request_response, from: a, to: b, request: 60B, response: 960B, count: 5, think: 10ms}";
-    let results = run(PAIR, &[traffic]);
+    let results = run(PAIR, &[traffic, "defaults.host.noise=false"]);
     let exchanges = &results.summary.traffic["t"];
     // The request, the server's ACK and the response, with the handshake before the first.
     let (latency, each) = (exchanges.latency_s.unwrap(), (100.0 + 40.0 + 1_000.0) / 1e6 + 2e-3);
@@ -62,7 +62,7 @@ fn a_broken_row_gets_its_place_and_the_cause() {
         ("from,to,start,size\n\n# x\na,c,0,1kB\n", "4:3", "unknown node `c`"),
         ("# old line ends\rfrom,to,start,size_bytes\ra,b,0,\r", "3:7", "cell is empty"),
         ("from,to,start,size\r\na,b,0,1kB\r\na,b,5,1kB\r\n", "3:5", "needs a unit"),
-        ("from;to;start_s;size\na;b;0,5;1kB\n", "2:5", "point for decimals"),
+        ("from;to;start_s;size\na;b;0,5;1.500kB\n", "2:9", "thousands"),
         ("from,to,start_s,size\na,b,0,5,1kB\n", "2:1", "this row has 5 values"),
     ];
     for (content, place, cause) in cases {
@@ -83,4 +83,20 @@ fn demands_are_scaled_by_a_unit_or_to_a_total() {
     assert_eq!(packets(&["traffic.t.total=8Mbps", "traffic.t.parallel=5"]), (750, 250));
     assert_eq!(packets(&["traffic.t.unit=1Mbps", "traffic.t.both_ways=true"]), (500, 500));
     assert!(error(PAIR, &[&demands]).contains("either `unit`"));
+}
+
+#[test]
+fn a_spreadsheet_gives_the_clean_files_result() {
+    let flows = |table: &str| {
+        let (_folder, path) = file("flows.csv", table);
+        files(&run(PAIR, &[&format!("traffic.t={{type: trace, file: {path:?}}}")])).remove("flows.csv")
+    };
+    let clean = flows("from,to,start,size\na,b,0.25s,1.5kB\n");
+    for saved in [
+        "Flows, as measured\n\nfrom,to,start,size\na,b,0.25s,1.5kB\n",
+        "sep=|\r\nfrom|to|start|size\r\na|b|0.25s|1.5kB\r\n",
+        "\u{feff}Week 3;;;\r\nFrom;To;Start;Size\r\na;b;0,25s;1,5kB\r\n;;;\r\n",
+    ] {
+        assert_eq!(flows(saved), clean, "{saved}");
+    }
 }

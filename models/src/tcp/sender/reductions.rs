@@ -41,6 +41,8 @@ impl Sender {
     #[inline(never)]
     pub(super) fn react(&mut self, sign: Congestion, now: Time, flight: u64) {
         let before = self.recovery.phase;
+        // As in Linux. A flight that has drained would make the proportion one of growth.
+        let reduced_from = flight.max(self.window.size);
         let is_first_timeout = sign == Congestion::Timeout && self.timeouts == 1;
         if before == Phase::Open || is_first_timeout {
             let threshold = self.window.threshold;
@@ -58,7 +60,7 @@ impl Sender {
             Congestion::Loss => Phase::Repairing,
             Congestion::Timeout => Phase::TimedOut,
         };
-        self.recovery = Recovery::begin(phase, self.board.next(), flight);
+        self.recovery = Recovery::begin(phase, self.board.next(), reduced_from);
         self.probe = None;
     }
 

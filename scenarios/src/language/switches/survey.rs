@@ -1,9 +1,7 @@
 //! What the traffic needs of the switches, and what the scenario has already said of their ports.
 
 use crate::routing::Role;
-use crate::{
-    Bytes, Demands, Discipline, Host, Internet, Link, MarkingCurve, Marks, Network, NodeId, Rate,
-};
+use crate::{Bytes, Demands, Discipline, Host, Internet, Link, MarkingCurve, Marks, Network, NodeId, Rate};
 
 /// What all flows together need.
 #[derive(Default)]

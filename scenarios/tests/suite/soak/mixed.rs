@@ -1,11 +1,7 @@
-//! Random scenarios that mix every feature, on random engines that now and then stall.
-//!
-//! `SOAK=0..10000` in the environment chooses the cases.
+//! Short scenarios that mix every feature.
 
-use crate::common::*;
-use crate::ranks::among;
-use crate::repeatable::stalling;
-use paceline::{Engines, Experiment, Placement, Registry, Stream, Time};
+use super::draw;
+use paceline::Stream;
 
 /// Each with two nodes that are linked, and two that end traffic.
 const TOPOLOGIES: [(&str, &str, [&str; 2]); 10] = [
@@ -42,7 +38,7 @@ const QUEUE: &str = "(fifo|{limit: (3p|20kB), ecn: (2p|5kB)}|{type: (red|codel|f
 const WIRE: &str = "rate: (1|7|10)Gbps, latency: (1us|1us|5us|300ns)(|||, loss: 2%|, jitter: 2us|, loss: {every: 9}|, loss: {enter: 2%, leave: 30%}|, overhead: 38B)";
 const SWITCH: &str = "{buffer: 2MB(|, alpha: 0.01)(|, pfc: true|, pfc: {pause_above: 9kB})(|, trim: 3p)(|, ecn: false|, ecn: dcqcn_paper)}";
 const TRANSPORT: &str = "(type: tcp, cc: (reno|cubic|dctcp|bbr), min_rto: 100us(|, ack_every: 1|, pacing: true|, receive_window: 3p)|\
-    type: roce, cc: (none|dcqcn|hpcc), timeout: 100us, recovery: (go_back_n|selective_repeat)(|, ack_class: 7)|type: ndp, timeout: 100us)";
+    type: roce, cc: (none|dcqcn|hpcc)(|, timeout: 100us)(|, recovery: (go_back_n|selective_repeat))(|, ack_class: 7)|type: ndp, timeout: 100us)";
 const TRAFFIC: &str = "(TRANSPORT, PAIRS, size: (1B|3kB|40kB)|TRANSPORT, from: all, to: all, pattern: random, size: 5kB, load: 5%, stop: 100us|\
     type: udp, PAIRS, rate: (100|900)Mbps, arrivals: (constant|poisson), count: 15|type: ping, PAIRS, every: 20us, count: 5|\
     type: on_off, PAIRS, rate: 500Mbps, on: 30us, off: 30us, stop: 200us|\
@@ -55,29 +51,22 @@ const EVENT: &str = "({at: (0|20us|70us), link: [LINK], set: {(rate: 300Mbps|lat
     {at: 40us, partition: [[OTHER]]}(|, {at: 120us, heal: true}))";
 const RECORD: &str = "({queue: all, every: 90us}|{utilization: [LINK], every: 30us}|{(goodput|cwnd|rate|rtt): t0, every: 50us}|{trace: [LINK]}|{pcap: [LINK]})";
 
-/// Replaces each `(a|b|c)` by one of its choices.
-fn draw(text: &str, stream: &mut Stream) -> String {
-    let mut text = text.to_owned();
-    while let Some(end) = text.find(')') {
-        let start = text[..end].rfind('(').unwrap();
-        let choices = Vec::from_iter(text[start + 1..end].split('|').map(str::to_owned));
-        text.replace_range(start..=end, &choices[stream.below(choices.len() as u64) as usize]);
-    }
-    text
-}
-
-fn scenario(stream: &mut Stream) -> String {
+pub fn scenario(stream: &mut Stream) -> String {
     let (topology, link, [one, other]) = TOPOLOGIES[stream.below(10) as usize];
-    let defaults = match one != "node0" && stream.below(2) == 0 {
-        true => format!("link: {{{WIRE}}}, switch: {SWITCH}"),
-        false => format!("link: {{{WIRE}, queue: {QUEUE}}}"),
+    let defaults = match stream.below(8) {
+        0 | 1 => format!("link: {{{WIRE}}}"),
+        2..5 if one != "node0" => format!("link: {{{WIRE}}}, switch: {SWITCH}"),
+        _ => format!("link: {{{WIRE}, queue: {QUEUE}}}"),
     };
     let text = format!(
         "seed: {}
 topology: {{type: {topology}}}
-defaults: {{{defaults}}}
+defaults: {{{defaults}(|||, host: {{noise: false}})}}
 routing: {{balance: (flow|flow|packet|flowlet|queue), metric: (hops|latency), converge: (0|25us)}}
-traffic: {{t0: {{{TRAFFIC}}}(|, t1: {{{TRAFFIC}(|, after: t0)}})(|, t2: {{{TRAFFIC}}})}}
+traffic:
+  t0: {{{TRAFFIC}}}
+(|  t1: {{{TRAFFIC}(|, after: t0)}})
+(|  t2: {{{TRAFFIC}}})
 events: [(|{EVENT})]
 (|warmup: 50us)
 (|duration: (150us|600us)\nrecord: [(|{RECORD}|{RECORD}, {RECORD})])",
@@ -86,45 +75,4 @@ events: [(|{EVENT})]
     let pairs = "(from: all, to: all, pattern: (permutation|random)|from: all, to: ONE|from: ONE, to: OTHER, parallel: 3, stagger: 5us)";
     let words = [("TRANSPORT", TRANSPORT), ("PAIRS", pairs), ("LINK", link), ("ONE", one), ("OTHER", other)];
     draw(&words.iter().fold(text, |text, (word, meaning)| text.replace(word, meaning)), stream)
-}
-
-/// Says whether the case is a valid scenario.
-fn check(case: u64) -> bool {
-    let stream = &mut Stream::from_hash(paceline::mix(case));
-    let text = scenario(stream);
-    let Ok(first) = try_build_with(&Registry::new(), &text, &[]).inspect_err(|error| println!("{error}"))
-    else {
-        return false;
-    };
-    let (nodes, engines) = (first.network().topology().nodes().len(), 2 + stream.below(4) as usize);
-    let engine_of = (0..nodes).map(|_| stream.below(engines as u64) as u16).collect();
-    let placed =
-        Engines::Placed(Placement { engines, engine_of, step: Time::from_nanos(1 + stream.below(9_000)) });
-    let on = |engines: Engines| -> Experiment {
-        let mut experiment = build(&text, &[]);
-        experiment.options = stalling(engines);
-        experiment
-    };
-    let split = match stream.below(8) {
-        0 => among(2, || on(Engines::Count(1 + engines % 2))),
-        1 => on(Engines::Auto).run(),
-        2..5 => on(Engines::Count(engines)).run(),
-        _ => on(placed).run(),
-    };
-    let [alone, split] = [first.on_engines(1).run(), split]
-        .map(|run| run.unwrap_or_else(|error| panic!("case {case}: {error}\n{text}")));
-    let packets = alone.summary.packets;
-    assert_eq!(packets.sent, packets.delivered + packets.dropped + packets.in_flight, "case {case}\n{text}");
-    assert!(files(&alone) == files(&split), "case {case} depends on the engines\n{text}");
-    true
-}
-
-#[test]
-fn any_mix_of_features_gives_the_results_of_one_engine() {
-    let range = std::env::var("SOAK").unwrap_or("0..100".into());
-    let [first, end] =
-        <[_; 2]>::from(range.split_once("..").unwrap()).map(|number| number.parse::<u64>().unwrap());
-    let valid = (first..end).filter(|&case| check(case)).count() as u64;
-    println!("{valid} of {} scenarios were valid, and ran", end - first);
-    assert!(10 * valid >= 9 * (end - first));
 }
