@@ -97,6 +97,7 @@ trait Experiment: Sync {
 }
 
 const SCENARIO: &str = "scenario.yaml";
+const SEEDS: u32 = 5;
 
 struct Case {
     kind: &'static str,
@@ -123,9 +124,19 @@ impl Case {
         Ok(folder)
     }
 
+    /// The mean of Paceline's answers under several seeds.
     fn simulate(&self, parent: &Path) -> Result<Answer> {
-        let scenario = Scenario::load(self.write_files(parent)?.join(SCENARIO))?;
-        self.experiment.read(&scenario.build(&Registry::new())?.run()?)
+        let path = self.write_files(parent)?.join(SCENARIO);
+        let with_seed = |seed| {
+            let scenario = Scenario::load(&path)?.set(&format!("seed={seed}"))?;
+            self.experiment.read(&scenario.build(&Registry::new())?.run()?)
+        };
+        let answers = (1..=SEEDS).map(with_seed).collect::<Result<Vec<_>>>()?;
+        let shares: Option<f64> = answers.iter().map(|answer| answer.share).sum();
+        Ok(Answer {
+            figure: answers.iter().map(|answer| answer.figure).sum::<f64>() / f64::from(SEEDS),
+            share: shares.map(|sum| sum / f64::from(SEEDS)),
+        })
     }
 }
 

@@ -23,6 +23,7 @@ use crate::{Body, End, Endpoint, Packet, Switch};
 use binding::Binding;
 use paceline_core::{Bytes, Context, Hop, Node, Port, Stream, Time, Timer};
 use stack::{Alarm, Owner, Stack};
+use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::sync::Arc;
@@ -117,9 +118,13 @@ impl Host {
             return;
         };
         let (plan, index) = (&stack.plan, binding.flow as usize);
-        let flow = &plan.flows[index];
+        let mut flow = Cow::Borrowed(&plan.flows[index]);
+        if binding.ledger.start > flow.start {
+            // It has waited for other flows.
+            flow.to_mut().start = binding.ledger.start;
+        }
         binding.bind(plan, end);
-        *endpoint = Some(flow.transport.open(flow, end, Stream::from_hash(plan.hash(index) ^ end as u64)));
+        *endpoint = Some(flow.transport.open(&flow, end, Stream::from_hash(plan.hash(index) ^ end as u64)));
     }
 
     /// Takes a packet for a socket that has closed.

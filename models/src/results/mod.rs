@@ -132,7 +132,10 @@ impl<'a> Reader<'a> {
             None => Status::Running,
         };
         let over = !matches!(status, Status::Running | Status::NotStarted | Status::Stalled);
-        let ended = over.then(|| sender.last_progress().max(receiver.last_progress()).max(sender.start));
+        // A sender whose acknowledgements are cut off gives up long after the flow is complete.
+        let counts = |end: &&Ledger| status != Status::Completed || end.ending != Some(Ending::Failed);
+        let progress = [sender, receiver].into_iter().filter(counts).map(Ledger::last_progress);
+        let ended = over.then(|| progress.fold(sender.start, Time::max));
         let delivered_bytes = sender.delivered + receiver.delivered;
         let slowdown = ended.filter(|_| with_slowdown && status == Status::Completed).and_then(|ended| {
             let ideal = self.ideal_times.of(index, sender.start..ended)?;

@@ -54,3 +54,18 @@ impl Recovery {
         self.allowance = in_flight + if self.sent == 0 { may_send.max(segment) } else { may_send };
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_more_is_sent_than_is_delivered_however_little_was_in_flight() {
+        let window = Window { size: 70_000, threshold: 70_000, segment: 1_000, pacing: None };
+        for (reduced_from, allowed) in [(100_000, 7_000), (1_000, 10_000), (0, 10_000)] {
+            let mut recovery = Recovery::begin(Phase::Repairing, 100, reduced_from);
+            recovery.ration(10_000, 80_000, &window, false);
+            assert_eq!(recovery.allowance, 80_000 + allowed);
+        }
+    }
+}

@@ -61,3 +61,10 @@ fn a_flow_whose_host_stays_down_fails_by_name() {
     assert_eq!((results.flows().next().unwrap().status, results.stalls()), (Status::Failed, None));
     assert!(results.failures().unwrap().contains("sender0 is down"));
 }
+
+#[test]
+fn a_flow_is_complete_when_its_bytes_arrive_though_no_acknowledgement_returns() {
+    let sets = ["traffic.t={type: roce, from: a, to: b, size: 952B}", "links.wire.reverse.loss=100%"];
+    let flow = run(PAIR, &sets).flows().map(|flow| (flow.status, flow.fct(), flow.acked())).next();
+    assert_eq!(flow, Some((Status::Completed, Some(paceline::Time::from_millis(2)), None)));
+}

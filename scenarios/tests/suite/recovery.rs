@@ -89,18 +89,3 @@ fn retransmits_follow_losses_where_bbr_meets_cubic_in_a_long_queue() {
         assert!(summary.packets.dropped < 5_000 && retransmits <= summary.packets.dropped + 20);
     }
 }
-
-#[test]
-fn a_recovery_that_begins_with_little_in_flight_sends_no_more_than_is_delivered() {
-    // Nearly all of a window is lost, so the flight has drained when the timer finds that out.
-    for seed in 1..=20 {
-        let sets = [
-            "topology.bottleneck.loss={enter: 0.5%, leave: 4%}",
-            "topology.bottleneck.jitter=2ms",
-            "duration=20s",
-        ];
-        let results = run_once(DUMBBELL, &[&sets[..], &[&format!("seed={seed}")]].concat());
-        assert!(link(&results, "left", "right").queue_max_packets <= 100);
-        assert!(results.outcome.drops.get("queue_full").is_none_or(|&drops| drops < 400), "seed {seed}");
-    }
-}

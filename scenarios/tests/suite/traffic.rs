@@ -100,3 +100,14 @@ fn a_spreadsheet_gives_the_clean_files_result() {
         assert_eq!(flows(saved), clean, "{saved}");
     }
 }
+
+#[test]
+fn datagrams_that_come_after_another_traffic_are_timed_from_their_own_start() {
+    for keys in ["udp, rate: 1Mbps, count: 5", "ping, every: 1ms, count: 5"] {
+        let traffic = format!(
+            "traffic={{t: {{type: tcp, from: a, to: b, size: 1MB}}, u: {{type: {keys}, from: a, to: b, after: t}}}}"
+        );
+        let later = &run(PAIR, &[&traffic]).summary.traffic["u"];
+        assert_eq!((later.completed, later.latency_s.or(later.rtt_s).unwrap().count), (1, 5), "{keys}");
+    }
+}

@@ -46,8 +46,10 @@ impl Sender {
 
     #[inline]
     fn probe_timeout(&self) -> Time {
-        let ack_may_wait = self.board.next() - self.board.first < self.tcp.0.settings.ack_every.into();
-        self.rtt.smoothed * 2 + PROBE_MARGIN + if ack_may_wait { ACK_DELAY } else { Time::ZERO }
+        let settings = &self.tcp.0.settings;
+        let ack_may_wait = self.board.next() - self.board.first < settings.ack_every.into();
+        // What a sender allows for a delayed acknowledgement is its own choice, and this is Linux's.
+        self.rtt.smoothed * 2 + if ack_may_wait { settings.min_rto.max(ACK_DELAY) } else { PROBE_MARGIN }
     }
 
     fn probe_if_due(&mut self, io: &mut Io) {

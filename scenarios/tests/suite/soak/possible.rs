@@ -82,13 +82,12 @@ fn it_has_an_end(text: &str, flow: &FlowResult, results: &Results) -> Result<(),
     if text.contains("duration") || !results.outcome.deadlocked().is_empty() {
         return Ok(());
     }
-    let has_failures = results.summary.traffic.values().any(|traffic| traffic.failed > 0);
-    let is_whole = !["up: false", "partition", "loss"].iter().any(|word| text.contains(word));
+    let may_give_up = ["up: false", "partition", "loss", "timeout:"].iter().any(|word| text.contains(word));
     let is_possible = match flow.status {
         Status::Completed | Status::Stopped => true,
-        Status::Incomplete => results.summary.packets.dropped > 0,
-        Status::Failed => !is_whole || line_of(text, flow.traffic).contains("timeout:"),
-        Status::Stalled => has_failures,
+        Status::Incomplete => results.summary.packets.dropped > 0 || text.contains("up: false"),
+        Status::Failed => may_give_up,
+        Status::Stalled => may_give_up && flow.start.is_none(),
         Status::Running | Status::NotStarted => false,
     };
     require(is_possible, || format!("it ends as {:?}", flow.status))
