@@ -13,6 +13,8 @@ pub(crate) type Route = smallvec::SmallVec<[(NodeId, Port); 8]>;
 pub(crate) struct Bottleneck {
     /// There is none in a cloud without limits, or without a route.
     rate: Option<Rate>,
+    /// The most that the path's jitter can add.
+    pub jitter: Time,
     /// When the path or one of its links next changes.
     pub until: Time,
 }
@@ -73,13 +75,17 @@ impl Plan {
 
     pub fn bottleneck(&self, from: NodeId, to: NodeId, entropy: u16, now: Time) -> Bottleneck {
         if self.map.has_cloud {
-            return Bottleneck { rate: self.map.cloud_rate, until: Time::NEVER };
+            return Bottleneck { rate: self.map.cloud_rate, jitter: Time::ZERO, until: Time::NEVER };
         }
         let route = self.trace((from, to), entropy, now).unwrap_or_else(|cut_short| cut_short);
         let changes = self.routes.changes();
         let rerouted = changes.get(changes.partition_point(|&change| change <= now)).copied();
         Bottleneck {
             rate: self.links(&route).map(|link| link.wire_at(now).capacity.mean_rate()).min(),
+            jitter: self
+                .links(&route)
+                .map(|link| link.wire_at(now).jitter)
+                .fold(Time::ZERO, Time::saturating_add),
             until: self
                 .links(&route)
                 .map(|link| link.next_change(now))

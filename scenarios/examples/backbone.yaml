@@ -11,3 +11,8 @@ routing: {metric: latency}
 
 traffic:
   probe: {type: ping, from: all, to: all, pattern: all_to_all, count: 1, stagger: 1ms}
+
+expect:
+  - {metric: traffic.probe.loss, equals: 0}
+  # Madrid to Warsaw is the longest way, at 5us for each kilometre.
+  - {metric: traffic.probe.rtt_s.max, above: 23ms, below: 24ms, when: {topology.file: data/europe.graphml, routing.metric: latency}}

@@ -18,3 +18,10 @@ traffic:
 events:
   - {at: 100ms, link: [Madrid, Milan], set: {up: false}}
   - {at: 250ms, link: [Madrid, Milan], set: {up: true}}
+
+expect:
+  # Pings take 23.7ms on the direct path, and longer on the detour, whose queues overflow.
+  - {metric: traffic.probe.rtt_s.min, below: 24ms}
+  - {metric: traffic.probe.rtt_s.max, above: 28ms}
+  - {metric: drops.link_down, above: 0}
+  - {metric: drops.queue_full, above: 0}

@@ -19,3 +19,12 @@ traffic:
   download: {type: tcp, from: server, to: laptop, cc: reno}
   ping: {type: ping, from: server, to: laptop, every: 100ms}
   web: {type: request_response, from: laptop, to: server, request: 400B, response: 20kB, think: 2s, start: 5s}
+
+# The empty path takes 4ms, and each packet in the queue adds 1.2ms.
+expect:
+  - {metric: traffic.download.goodput_bps, above: 9Mbps, when: {links.uplink.rate: 10Mbps}}
+  - {metric: traffic.ping.rtt_s.mean, above: 80ms, when: {links.uplink.queue.limit: 100 packets}}
+  - {metric: traffic.web.latency_s.mean, above: 200ms, when: {links.uplink.queue.limit: 100 packets}}
+  - {metric: traffic.ping.rtt_s.max, below: 30ms, when: {links.uplink.queue.limit: 20 packets}}
+  - {metric: traffic.ping.rtt_s.mean, below: 16ms, when: {links.uplink.queue: codel}}
+  - {metric: traffic.ping.rtt_s.mean, below: 6ms, when: {links.uplink.queue: fq_codel}}

@@ -26,3 +26,9 @@ links:
 traffic:
   bulk: {type: tcp, from: sender, to: receiver, stagger: 100ms}
   probe: {type: ping, from: sender0, to: receiver0, every: 100ms}
+
+expect:
+  # Headers take 2.7% of the link.
+  - {metric: traffic.bulk.goodput_bps, above: 19.3Mbps, when: {links.neck.rate: 20Mbps, links.neck.queue.limit: 100 packets}}
+  - {metric: traffic.bulk.jain, above: 0.8, when: {links.neck.queue.limit: 100 packets}}
+  - {metric: traffic.probe.rtt_s.max, below: 51ms, when: {links.neck.queue.limit: 16 packets}}

@@ -9,6 +9,12 @@ defaults:
 traffic:
   search: {type: roce, cc: hpcc, from: host, to: host, pattern: random, load: 30%, sizes: web_search, stop: 5ms}
   bursts: {type: incast, from: host, to: host, fan_in: 30, size: 100kB, every: 1ms, stop: 5ms, transport: {cc: hpcc}}
+expect:
+  - {metric: packets.dropped, equals: 0}
+  # HPCC keeps queues short, so short flows hardly wait.
+  - {metric: traffic.search.slowdown_by_size.30000.slowdown.p50, below: 1.5, when: {traffic.search.cc: hpcc}}
+  - {metric: links.max_queue_packets, below: 1500, when: {traffic.search.cc: hpcc, traffic.bursts.transport.cc: hpcc}}
+  - {metric: links.max_queue_packets, above: 2000, when: {traffic.search.cc: dcqcn, traffic.bursts.transport.cc: dcqcn}}
 sweep:
   traffic.search.cc, traffic.bursts.transport.cc: [none, dcqcn, hpcc]
   seed: [1, 2, 3]

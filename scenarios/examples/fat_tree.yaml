@@ -16,3 +16,9 @@ x-dctcp: &dctcp {type: tcp, cc: dctcp, min_rto: 5ms}
 traffic:
   shuffle: {<<: *dctcp, from: host, to: host, pattern: permutation, size: 1MB}
   incast: {<<: *dctcp, from: host, to: host0, size: 20kB, start: 100us}
+
+expect:
+  - {metric: traffic.shuffle.unfinished, equals: 0}
+  # The receiver's link needs 209us for the incast's packets, and the queue before it holds them all.
+  - {metric: traffic.incast.fct_s.max, above: 209us, below: 400us, when: {topology.k: 8}}
+  - {metric: packets.dropped, equals: 0, when: {topology.k: 8}}

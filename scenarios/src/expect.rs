@@ -10,6 +10,7 @@ use crate::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 /// The causes of the built-in models' drops. One that a summary lacks has dropped nothing.
@@ -45,6 +46,25 @@ pub(crate) struct ExpectSpec {
     at_least: Option<Part<Limit>>,
     /// It must be exactly this.
     equals: Option<Part<Limit>>,
+    /// Values by their paths, as for `--set`. The bounds apply only to a run whose scenario has them all, so spelled.
+    when: Option<Part<BTreeMap<String, serde_json::Value>>>,
+}
+
+impl ExpectSpec {
+    /// Whether setting the values of `when` would change nothing.
+    fn applies(&self, document: &Document) -> Result<bool, Fault> {
+        let Some(when) = self.when else { return Ok(true) };
+        if !document.is_map(when.place) {
+            return Err(when.fault("expected values by their paths, such as `{traffic.bulk.cc: bbr}`"));
+        }
+        let mut changed = document.clone();
+        for (path, _, value) in document.entries(when.place) {
+            changed
+                .assign(&format!("{path}={}", document.to_yaml(value, &[])))
+                .map_err(|message| when.fault(message))?;
+        }
+        Ok(changed.to_yaml(Document::ROOT, &[]) == document.to_yaml(Document::ROOT, &[]))
+    }
 }
 
 type Holds = fn(&f64, &f64) -> bool;
@@ -167,6 +187,9 @@ impl Bounds {
                 return Err(
                     part.fault("this needs a bound: `below`, `above`, `at_most`, `at_least` or `equals`")
                 );
+            }
+            if !spec.applies(document)? {
+                bounds.truncate(before);
             }
         }
         Ok(Self(bounds, (!parts.is_empty()).then(|| document.clone())))

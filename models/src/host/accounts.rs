@@ -51,11 +51,12 @@ impl Io<'_, '_> {
             return true;
         };
         let size = self.cx.envelope().size();
-        let sending = self.inward_bottleneck().time_for(size);
+        let bottleneck = self.inward_bottleneck();
+        let crossing = bottleneck.time_for(size).saturating_add(bottleneck.jitter);
         let is_stream = !flow.transport.is_reliable() && !flow.transport.ends(flow);
         let measured = plan.end.min(flow.stop).saturating_sub(plan.warmup);
         let headers = measured.scale(size.0.saturating_sub(payload.0) as f64 / size.0 as f64);
-        self.now() - plan.warmup >= sending || (is_stream && headers >= sending)
+        self.now() - plan.warmup >= crossing || (is_stream && headers >= crossing)
     }
 
     /// Counts a retransmission timeout.

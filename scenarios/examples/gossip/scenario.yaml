@@ -9,3 +9,7 @@ nodes:
 events:
   - {at: 50ms, node: peer7, set: {up: false}}
   - {at: 500ms, node: peer7, set: {up: true}}
+
+expect:
+  # With a fanout of 4, a rumour misses about 2% of the nodes.
+  - {metric: metrics.heard_after_s.count, above: 950, when: {nodes.peer.count: 1000, nodes.peer.params.fanout: 4}}

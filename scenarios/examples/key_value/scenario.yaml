@@ -13,3 +13,6 @@ nodes:
   store: {model: server, params: {value: 20kB}}
 links:
   - {between: [store, spine0]}
+expect:
+  # A request and its answer cross three links each, and the value takes 16us more.
+  - {metric: metrics.answered_after_s.p50, above: 76us, below: 90us, when: {nodes.store.params.value: 20kB}}

@@ -19,3 +19,7 @@ events:
   - {at: 7.31s, node: [server1, server2], set: {up: true}}
   - {at: 9s, partition: [server0, server1, [server2, server3, server4]]}
   - {at: 10s, heal: true}
+
+expect:
+  # One at the start and one after the power cut, at the least. The program checks that no term has two.
+  - {metric: metrics.leaders, at_least: 2, when: {duration: 14s}}

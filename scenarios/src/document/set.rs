@@ -17,7 +17,8 @@ impl Document {
         self.assign(assignment).map_err(|message| error_in(assignment, &message))
     }
 
-    fn assign(&mut self, assignment: &str) -> Result<(), String> {
+    /// The same without a record of where the value came from.
+    pub fn assign(&mut self, assignment: &str) -> Result<(), String> {
         let (path, text) = assignment.split_once('=').ok_or("expected PATH=VALUE")?;
         let path = path.trim().replace('[', ".").replace(']', "");
         if path.split('.').any(str::is_empty) || path.split('.').count() > limits::NESTING {

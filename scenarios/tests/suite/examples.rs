@@ -1,8 +1,9 @@
-//! Each example gives the same on several engines, and has its fingerprint.
+//! Each example gives the same on several engines, has its fingerprint, and meets its expectations.
 //!
 //! After a change of behaviour that is meant, put the fingerprint that the failure shows into fingerprints.txt.
 
 use crate::common::*;
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::process::Command;
 
@@ -25,7 +26,24 @@ fn check_fingerprints(program: impl Fn(&str) -> Option<Command>) -> usize {
             "on {engines}:\n{found}"
         );
     }
+    for (_, scenario) in &lines {
+        check_expectations(scenario, || program(scenario).unwrap());
+    }
     lines.len()
+}
+
+/// Runs a scenario with the settings of each `when`.
+fn check_expectations(scenario: &str, program: impl Fn() -> Command) {
+    let text = std::fs::read_to_string(example(scenario)).unwrap();
+    assert!(text.contains("\nexpect:"), "{scenario}");
+    let conditions = text.lines().filter_map(|line| line.split_once("when: {")?.1.strip_suffix("}}"));
+    for condition in BTreeSet::from_iter(conditions) {
+        let mut command = program();
+        command.arg("run").arg(example(scenario)).arg("--quiet");
+        command.args(condition.split(", ").map(|value| format!("--set={}", value.replacen(": ", "=", 1))));
+        let (status, _, errors) = ending(&mut command);
+        assert_eq!(status, 0, "{scenario} with {condition}: {errors}");
+    }
 }
 
 fn count_examples(wanted: impl Fn(&Path) -> bool) -> usize {

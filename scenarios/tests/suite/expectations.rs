@@ -70,3 +70,15 @@ fn a_run_against_the_wall_clock_is_never_ahead_of_it_and_gives_the_same_results(
 fn completions_know_the_options() {
     assert!(sim(".".as_ref(), "completions bash").1.contains("--realtime"));
 }
+
+#[test]
+fn a_bound_with_a_when_applies_only_to_those_settings() {
+    let expect = "expect=[{metric: end_time_s, equals: 2ms, when: {links.wire.latency: 1ms}}, \
+                          {metric: end_time_s, equals: 9ms, when: {links.wire.latency: 5ms, traffic.t.count: 1}}]";
+    for (latency, fared) in [("1ms", vec![true]), ("5ms", vec![false]), ("3ms", vec![])] {
+        let results = run(PAIR, &[expect, &format!("links.wire.latency={latency}")]);
+        assert_eq!(Vec::from_iter(results.expectations().unwrap().iter().map(|bound| bound.holds)), fared);
+    }
+    let mistaken = "expect=[{metric: end_time_s, above: 0, when: {links.wyre.rate: 1Mbps}}]";
+    assert!(error(PAIR, &[mistaken]).contains("did you mean `wire`?"));
+}

@@ -29,6 +29,8 @@ impl Steady {
         let bps = path_packets * 12_000 * 1_000_000 / rtt_us;
         let cc = draw("(reno|cubic|cubic|dctcp|bbr)", stream);
         let queue = if cc == "dctcp" { "fifo" } else { "(fifo|fifo|fifo|codel|fq_codel|pie|drr)" };
+        // A latecomer to BBR takes a standing queue for the path's delay, and wins for a time, in Linux too.
+        let stagger = if cc == "bbr" { "(0|1ms)" } else { "(0|1ms|100ms)" };
         // Senders whose links are no faster than the bottleneck have their queue at home.
         let access_bps = bps * [1, 2, 10, 50][stream.below(4) as usize];
         let text = format!(
@@ -38,7 +40,7 @@ warmup: {}us
 topology: {{type: dumbbell, pairs: {flows}, bottleneck: {{rate: {bps}bps, latency: {}us, queue: {{type: {queue}, limit: {limit}p}}}}}}
 defaults: {{link: {{rate: {access_bps}bps, latency: {}us}}}}
 traffic:
-  t: {{type: tcp, from: sender, to: receiver, cc: {cc}, stagger: (0|1ms|100ms)(||, ack_every: 1|, pacing: true)}}",
+  t: {{type: tcp, from: sender, to: receiver, cc: {cc}, stagger: {stagger}(||, ack_every: 1|, pacing: true)}}",
             stream.below(1 << 32),
             1_200 * rtt_us,
             300 * rtt_us,
@@ -80,7 +82,8 @@ traffic:
             flows,
             bps: gbps as f64 * 1e9,
             longest_rtt_s: buffers_bits / (gbps as f64 * 1e9),
-            least_utilization: 0.85,
+            // HPCC aims at 95%, and its headers take 8%.
+            least_utilization: 0.8,
             // HPCC's flows can settle at unequal rates, as they do in its own repository.
             least_fairness: if transport.contains("hpcc") { 0.15 } else { 0.8 },
         }
