@@ -11,7 +11,7 @@ pub(crate) type Route = smallvec::SmallVec<[(NodeId, Port); 8]>;
 
 /// The slowest link of a path.
 pub(crate) struct Bottleneck {
-    /// There is none in a cloud without limits, or without a route.
+    /// There is none in a cloud without limits.
     rate: Option<Rate>,
     /// The most that the path's jitter can add.
     pub jitter: Time,
@@ -77,7 +77,11 @@ impl Plan {
         if self.map.has_cloud {
             return Bottleneck { rate: self.map.cloud_rate, jitter: Time::ZERO, until: Time::NEVER };
         }
-        let route = self.trace((from, to), entropy, now).unwrap_or_else(|cut_short| cut_short);
+        let route = self.trace((from, to), entropy, now).unwrap_or_else(|mut cut_short| {
+            // What still arrives has come over one of the receiver's links.
+            cut_short.extend(self.map.exits(to).iter().map(|exit| (exit.peer, exit.back)));
+            cut_short
+        });
         let changes = self.routes.changes();
         let rerouted = changes.get(changes.partition_point(|&change| change <= now)).copied();
         Bottleneck {

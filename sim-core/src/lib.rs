@@ -57,6 +57,7 @@ pub use network::{Network, NetworkError};
 pub use node::{AnyNode, Node};
 pub use order::tie;
 pub use outcome::{LinkStats, Outcome, Packets, Share};
+pub use payload::prefetch;
 pub use probe::{Describe, Probe};
 pub use queue::{Discipline, Fifo, Frame, Queue, QueueContext};
 pub use random::{Stream, hash_name, mix};

@@ -143,7 +143,7 @@ impl Drop for Payload {
 
 /// Asks for the cache lines of `items[index]`, which need not exist.
 #[inline(always)]
-pub(crate) fn prefetch<T>(items: &[T], index: usize) {
+pub fn prefetch<T>(items: &[T], index: usize) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: every x86-64 processor has SSE, and a prefetch of any address has no effect but on speed.
     unsafe {

@@ -28,7 +28,8 @@ impl Delays {
     #[inline(always)]
     pub fn add(&mut self, delay: Time) {
         self.count += 1;
-        self.sum_picos += delay.as_picos() as f64;
+        // A signed number converts in one instruction.
+        self.sum_picos += delay.as_picos() as i64 as f64;
     }
 
     pub fn mean(self) -> Option<Time> {

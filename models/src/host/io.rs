@@ -157,7 +157,7 @@ impl Io<'_, '_> {
     }
 
     /// Sets one of the endpoint's four timers, numbered from 0.
-    #[inline]
+    #[inline(always)]
     pub fn set_timer(&mut self, timer: u8, time: Time) {
         assert!(timer < SOCKET_TIMERS, "an endpoint has four timers");
         let block = *self

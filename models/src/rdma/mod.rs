@@ -97,7 +97,7 @@ impl Patience {
     #[inline]
     fn renew(&mut self, io: &mut Io) {
         self.reset();
-        self.arm(io);
+        io.set_timer(LOSS_TIMER, io.now().saturating_add(self.first));
     }
 
     /// The timer has fired. Returns whether to try again; if not, the flow has been given up.

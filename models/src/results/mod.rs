@@ -135,7 +135,9 @@ impl<'a> Reader<'a> {
         // A sender whose acknowledgements are cut off gives up long after the flow is complete.
         let counts = |end: &&Ledger| status != Status::Completed || end.ending != Some(Ending::Failed);
         let progress = [sender, receiver].into_iter().filter(counts).map(Ledger::last_progress);
-        let ended = over.then(|| progress.fold(sender.start, Time::max));
+        let has_lost_a_host = self::status([sender, receiver]).is_none();
+        let ended =
+            over.then(|| if has_lost_a_host { self.end } else { progress.fold(sender.start, Time::max) });
         let delivered_bytes = sender.delivered + receiver.delivered;
         let slowdown = ended.filter(|_| with_slowdown && status == Status::Completed).and_then(|ended| {
             let ideal = self.ideal_times.of(index, sender.start..ended)?;

@@ -5,8 +5,11 @@
 use super::Acknowledgement;
 use super::ranges::{Ranges, Run};
 use super::wire::widen;
-use paceline_core::Time;
+use paceline_core::{Time, prefetch};
 use std::collections::VecDeque;
+
+/// Two cache lines, which the next acknowledgements will read.
+const SEGMENTS_AHEAD: usize = 8;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Fate {
@@ -167,6 +170,7 @@ impl Scoreboard {
     /// Applies an acknowledgement, and calls `arrived` for each segment that it newly covers.
     #[inline(always)]
     pub fn on_ack(&mut self, ack: &Acknowledgement, mut arrived: impl FnMut(u64, &Sent)) {
+        prefetch(self.segments.as_slices().0, SEGMENTS_AHEAD);
         let next = widen(ack.next, self.first);
         while self.first < next
             && let Some(sent) = self.segments.pop_front()
