@@ -45,6 +45,8 @@ pub struct Demands {
     pub line_rate: bool,
     /// The marks that it needs.
     pub marks: Marks,
+    /// Whether it lengthens a queue until it loses a packet, unless the scenario offers it marks.
+    pub fills_queues: bool,
     /// Whether it is made for a lossless fabric.
     pub lossless: bool,
     /// Whether switches must trim its packets.
@@ -70,6 +72,7 @@ impl Demands {
             telemetry: false,
             line_rate: false,
             marks: Marks::None,
+            fills_queues: false,
             lossless: false,
             trimming: false,
             sprays: false,

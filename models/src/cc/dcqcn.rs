@@ -88,6 +88,8 @@ struct State {
     alpha_every: Time,
     cut_every: Time,
     increase_every: Time,
+    rtt: Time,
+    has_lost: bool,
     recovery_rounds: u32,
     additive: f64,
     hyper: f64,
@@ -149,6 +151,11 @@ impl State {
         self.cut(self.alpha / 2.0, now);
     }
 
+    /// Losses cause one cut in a round trip, which quicker increases would undo.
+    fn increase_period(&self) -> Time {
+        if self.has_lost { self.increase_every.max(self.rtt) } else { self.increase_every }
+    }
+
     fn cut(&mut self, share: f64, now: Time) {
         // In the HPCC repository, cuts with no increase between them keep the target of the first.
         if self.timed_increases > 0 || self.is_ns3_rdma {
@@ -158,7 +165,7 @@ impl State {
         self.timed_increases = 0;
         self.counted_increases = 0;
         self.counted_bytes = 0;
-        self.increase_at = now.saturating_add(self.increase_every);
+        self.increase_at = now.saturating_add(self.increase_period());
     }
 
     /// In ns3-rdma, how far both the timer and the byte counter are past fast recovery, if they are.
@@ -196,7 +203,7 @@ impl State {
     }
 
     fn increase_by_timer(&mut self, now: Time) {
-        self.increase_at = now.saturating_add(self.increase_every / self.pace());
+        self.increase_at = now.saturating_add(self.increase_period() / self.pace());
         self.timed_increases = self.timed_increases.saturating_add(1);
         self.increase();
     }
@@ -228,6 +235,8 @@ impl CongestionControl for Dcqcn {
             alpha_every: self.alpha_every.unwrap_or(Time::from_micros(alpha)),
             cut_every: self.cut_every.unwrap_or(Time::from_micros(cut)),
             increase_every: self.increase_every.unwrap_or(Time::from_micros(increase)),
+            rtt: path.base_rtt,
+            has_lost: false,
             recovery_rounds: self.recovery_rounds.unwrap_or(rounds),
             additive: step(self.additive, additive),
             hyper: step(self.hyper, hyper),
@@ -256,6 +265,7 @@ impl CongestionControl for Dcqcn {
 
     fn on_ack(&mut self, ack: &Ack, window: &mut Window) {
         let Some(state) = &mut self.state else { return };
+        state.rtt = ack.smoothed_rtt;
         if ack.marked {
             state.on_mark(ack.now);
         }
@@ -268,6 +278,7 @@ impl CongestionControl for Dcqcn {
     /// Neither source reacts to loss. NICs that are made for lossy fabrics take it for the worst congestion.
     fn on_congestion(&mut self, sign: Congestion, now: Time, window: &mut Window) {
         if let Some(state) = self.state.as_mut().filter(|_| sign != Congestion::Mark) {
+            state.has_lost = true;
             state.cut(0.5, now);
             window.pacing = state.path.pacing(state.rate);
         }

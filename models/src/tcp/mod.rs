@@ -164,7 +164,8 @@ impl Transport for Tcp {
     fn demands(&self) -> Demands {
         let Config { settings, needs, .. } = &*self.0;
         let marks = if needs.echo == Echo::EachPacket { Marks::Threshold } else { Marks::None };
-        Demands { marks, ..Demands::up_to(Bytes(settings.mss.0 + HEADERS.0)) }
+        let fills_queues = needs.echo == Echo::UntilHeard && settings.ecn != Some(true);
+        Demands { marks, fills_queues, ..Demands::up_to(Bytes(settings.mss.0 + HEADERS.0)) }
     }
 
     fn answer_late(&self, flow: &Flow, body: &Body, io: &mut Io) {

@@ -136,6 +136,9 @@ impl fmt::Display for Results {
             f,
             "Packets: {sent} sent, {delivered} delivered, {dropped} dropped{causes}, {in_flight} in flight"
         )?;
+        if summary.links.trims > 0 {
+            writeln!(f, "Trimmed: {}, which arrived as headers", counted(summary.links.trims, "packet"))?;
+        }
         let topology = &self.outcome.topology;
         let links = topology
             .links()

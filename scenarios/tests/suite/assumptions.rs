@@ -120,3 +120,27 @@ fn what_lies_beyond_the_run_or_overloads_a_link_is_noted() {
     assert_says(build(DUMBBELL, &load).notes(), "left > right about 25.0 times its rate");
     assert!(build(DUMBBELL, &[&load[..], &["traffic.t.load=1%"]].concat()).notes().is_empty());
 }
+
+#[test]
+fn transports_that_share_a_queue_all_make_progress_and_are_told_of_each_other() {
+    for other in ["ndp", "roce", "tcp, cc: dctcp"] {
+        let traffic = format!(
+            "traffic={{t: {{type: tcp, from: host1, to: host0}}, u: {{type: {other}, from: host2, to: host0}}}}"
+        );
+        let sets = [&traffic, "warmup=3ms", "duration=6ms"];
+        assert_says(build(SILENT, &sets).notes(), "TCP fills the queues");
+        assert!(build(SILENT, &[&sets[..], &["traffic.t.ecn=true"]].concat()).notes().is_empty());
+        let other = &run(SILENT, &sets).summary.traffic["u"];
+        assert!(other.goodput_bps > 1e8 && other.retransmits == 0, "{traffic}");
+    }
+}
+
+#[test]
+fn dcqcn_slows_down_for_losses_in_a_queue_that_is_longer_than_its_timers() {
+    for queue in ["fq_codel", "{type: drr, limit: 8000p}"] {
+        let link = format!("defaults.link={{rate: 10Gbps, latency: 5us, queue: {queue}}}");
+        let results = run(SILENT, &[&link, "topology={type: star, hosts: 3}", "traffic.t.size=30MB"]);
+        // The link needs 50ms.
+        assert!(last_fct(&results) < 0.2, "{queue}: {}", last_fct(&results));
+    }
+}

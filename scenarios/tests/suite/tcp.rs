@@ -46,6 +46,11 @@ fn a_flow_that_stops_delivers_what_it_had_sent() {
     let results = run(DUMBBELL, &["traffic.t.stop=3s"]);
     assert_eq!(results.flows().next().unwrap().status, Status::Stopped);
     assert!((3.0..3.2).contains(&results.summary.end_time_s));
+    for micros in 20_000..20_008 {
+        let stop = format!("traffic.t={{type: tcp, from: a, to: b, stop: {micros}us}}");
+        let results = run_once(PAIR, &[&stop, "links.wire.rate=10Gbps", "links.wire.latency=5us"]);
+        assert!(results.summary.traffic["t"].rtt_s.unwrap().max < 1e-3, "the last ACK is delayed");
+    }
 }
 
 #[test]

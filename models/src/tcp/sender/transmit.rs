@@ -55,7 +55,10 @@ impl Sender {
         let (now, again, length) = (io.now(), number < self.board.next(), u64::from(piece.length));
         let ends_message = self.message_end() == Some(end);
         // A segment that fills the receiver's window must not wait for a second one to be acknowledged.
-        let push = urgent | again | ends_message | (self.receive_window < 2 * self.window.segment);
+        // Nor must one that may be the last before the flow's `stop`.
+        let may_be_last = self.stop != Time::NEVER && now + self.rtt.smoothed * 2 >= self.stop;
+        let push =
+            urgent | again | ends_message | may_be_last | (self.receive_window < 2 * self.window.segment);
         // RFC 3168 sections 6.1.2 and 6.1.5.
         let ecn = if again || !self.uses_ecn { Ecn::NotCapable } else { Ecn::Capable };
         let reduced = self.announce_reduction & !again;

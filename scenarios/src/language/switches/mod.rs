@@ -45,7 +45,7 @@ pub(super) fn apply(
         "ecn",
         "not be `false`, as DCTCP is steered by marks and no queue gives any",
     )?;
-    let is_wanted = switches.assumes_pfc() || needs.trimming || (needs.curve.is_some() && !ports.offer_ecn);
+    let is_wanted = switches.assumes_pfc() || needs.trimming() || (needs.curve.is_some() && !ports.offer_ecn);
     let has_buffer = part.is_some() || (is_wanted && !ports.switches.is_empty() && !ports.have_other_queues);
     if has_buffer {
         switches.share_buffers(network)?;
@@ -57,6 +57,12 @@ pub(super) fn apply(
         );
     }
     internet.offers_ecn = ports.offer_ecn || matches!(given.ecn, Said::On(_));
+    if needs.filled_classes & needs.short_queue_classes != 0 && !internet.offers_ecn {
+        setup.note(
+            "TCP fills the queues that it shares with DCTCP, RoCE or NDP, and leaves those little: it heeds marks \
+             only with `ecn: true`, and has queues of its own in another `class`",
+        );
+    }
     let has_curve = matches!(given.ecn, Said::On(_)) || (has_buffer && needs.curve.is_some());
     Ok(lacks_threshold.filter(|_| !has_curve))
 }
@@ -109,23 +115,29 @@ impl Switches<'_> {
         }
     }
 
-    fn trim(&self) -> Option<Amount> {
-        match self.given.trim {
-            Said::On(length) => Some(length),
-            Said::Nothing if self.needs.trimming => {
-                self.setup.assume(format!(
-                    "switches trim above {USUAL_TRIM}, as NDP needs; `defaults.switch.trim` sets that"
-                ));
-                Some(USUAL_TRIM)
+    fn trim(&self, buffer: &SharedBuffer) -> Option<Amount> {
+        let (length, cause) = match self.given.trim {
+            Said::On(length) => return Some(length),
+            Said::Nothing if self.needs.trimmed_classes & self.needs.untrimmed_classes != 0 => {
+                // Behind the queue of others, every packet would be trimmed. So it happens just before a drop would.
+                let longest = buffer.size.0 as f64 * buffer.alpha / (1.0 + buffer.alpha);
+                let kilobytes = (0.9 * longest / 1e3) as u64;
+                (Amount::Bytes(Bytes(1_000 * kilobytes)), "NDP shares its class with other transports")
             }
-            _ => None,
-        }
+            Said::Nothing if self.needs.trimming() => (USUAL_TRIM, "NDP needs"),
+            _ => return None,
+        };
+        self.setup
+            .assume(format!("switches trim above {length}, as {cause}; `defaults.switch.trim` sets that"));
+        Some(length)
     }
 
     fn share_buffers(&self, network: &mut Network) -> Result<(), Fault> {
-        let (pfc, marking, trim) = (self.pfc(), self.marking(), self.trim());
+        let pfc = self.pfc();
+        let marking = self.marking();
         let size = self.given.buffer.unwrap_or_default();
-        let mut buffer = SharedBuffer { size, alpha: self.given.alpha.unwrap_or(1.0), marking, trim, pfc };
+        let mut buffer =
+            SharedBuffer { size, alpha: self.given.alpha.unwrap_or(1.0), marking, trim: None, pfc };
         if self.given.buffer.is_none() {
             let scale = self.ports.host_rate.map_or(1, |rate| rate.as_bps() / 100_000_000_000).max(1);
             let shared = Bytes(USUAL_BUFFER.0 * scale);
@@ -137,6 +149,7 @@ impl Switches<'_> {
                 buffer.size
             ));
         }
+        buffer.trim = self.trim(&buffer);
         let buffer = Arc::new(buffer);
         for &node in &self.ports.switches {
             network.share_buffer(node, &buffer).map_err(|error| error.to_string())?;
@@ -154,14 +167,15 @@ impl Switches<'_> {
         {
             setup.note("RoCE runs on a lossy fabric, as the scenario sets its buffers or queues and has no `defaults.switch.pfc`");
         }
-        if (needs.lossless_classes != 0 || needs.trimming) && ports.has_routers {
+        if (needs.lossless_classes != 0 || needs.trimming()) && ports.has_routers {
             setup.note("routers neither pause nor trim, so RoCE and NDP lose packets at their full queues");
         }
         let has_marks = ports.offer_ecn || (has_buffer && !matches!(given.ecn, Said::Off));
         if needs.curve.is_some() && (has_switches || ports.has_routers) && !has_marks {
-            setup.note("no queue is set to mark, so RoCE's `cc` slows down only for losses");
+            setup
+                .note("switches have no marking curve, which RoCE's `cc` is made for, so it slows down late");
         }
-        if needs.trimming && has_switches && !has_buffer {
+        if needs.trimming() && has_switches && !has_buffer {
             setup.note(
                 "NDP's packets are dropped and not trimmed, as only switches with `fifo` queues can trim",
             );

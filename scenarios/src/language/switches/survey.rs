@@ -9,8 +9,13 @@ pub(super) struct Needs {
     /// The classes that PFC covers by default, and those of them that a transport wants lossless, as a bit for each.
     pub classes: u8,
     pub lossless_classes: u8,
+    /// Likewise the classes of NDP's data, of any other reliable transport, of those among them that fill queues,
+    /// and of all that count on short ones.
+    pub trimmed_classes: u8,
+    pub untrimmed_classes: u8,
+    pub filled_classes: u8,
+    pub short_queue_classes: u8,
     pub largest_packet: Bytes,
-    pub trimming: bool,
     pub curve: Option<MarkingCurve>,
     /// The largest packet of the flows that need a marking threshold, if any do.
     pub threshold: Option<Bytes>,
@@ -18,6 +23,10 @@ pub(super) struct Needs {
 }
 
 impl Needs {
+    pub fn trimming(&self) -> bool {
+        self.trimmed_classes != 0
+    }
+
     pub fn of(internet: &Internet, network: &Network) -> Self {
         let mut needs = Self::default();
         let bit = |class: u8| 1u8.checked_shl(class.into()).unwrap_or(0);
@@ -26,7 +35,12 @@ impl Needs {
             needs.classes |= classes;
             needs.lossless_classes |= if demands.lossless { classes } else { 0 };
             needs.largest_packet = needs.largest_packet.max(demands.largest_packet);
-            needs.trimming |= demands.trimming;
+            let class_if = |holds: bool| if holds { bit(flow.class) } else { 0 };
+            needs.trimmed_classes |= class_if(demands.trimming);
+            needs.untrimmed_classes |= class_if(!demands.trimming && flow.transport.is_reliable());
+            needs.filled_classes |= class_if(demands.fills_queues);
+            needs.short_queue_classes |=
+                class_if(demands.line_rate || matches!(demands.marks, Marks::Threshold));
             needs.adapts_to_reordering |= demands.adapts_to_reordering;
             match demands.marks {
                 Marks::Curve(curve) => needs.curve = needs.curve.or(Some(curve)),
