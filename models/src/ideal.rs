@@ -93,11 +93,13 @@ fn time_on_all_paths(size: Bytes, framing: Framing, stages: &[Stage]) -> Option<
         .filter(|&time| time > Time::ZERO)
 }
 
+type Stages = Rc<[Stage]>;
+
 /// Works out ideal times.
 pub(crate) struct IdealTimes<'a> {
     plan: &'a Plan,
     /// The stages between two switches, in a network that never changes.
-    known: RefCell<BTreeMap<(NodeId, NodeId), Option<Rc<[Stage]>>>>,
+    known: RefCell<BTreeMap<(NodeId, NodeId), Option<Stages>>>,
 }
 
 impl<'a> IdealTimes<'a> {

@@ -8,8 +8,8 @@ const EACH_KIND: usize = 30;
 const LOSS_BASED: [&str; 2] = ["reno", "cubic"];
 
 pub fn cases() -> impl Iterator<Item = Case> {
-    let kinds: [(_, fn(&mut Draw) -> _); 7] = [
-        ("one_way", one_way),
+    let kinds = [
+        ("one_way", one_way as fn(&mut Draw) -> _),
         ("two_way", two_way),
         ("mixed", mixed),
         ("parking_lot", parking_lot),
@@ -40,9 +40,7 @@ fn describe(link: Link) -> String {
 
 /// Switches in a row, for endless flows.
 fn chain(links: &[Link]) -> Network {
-    let mut network = Network::default();
-    network.duration_ms = 30_000;
-    network.warmup_ms = 6_000;
+    let mut network = Network::lasting(30_000, 6_000);
     network.node("switch");
     for &link in links {
         let next = network.node("switch");

@@ -49,6 +49,10 @@ pub struct Network {
 }
 
 impl Network {
+    pub fn lasting(duration_ms: u64, warmup_ms: u64) -> Self {
+        Self { duration_ms, warmup_ms, ..Self::default() }
+    }
+
     pub fn node(&mut self, model: &'static str) -> usize {
         self.nodes.push(model);
         self.nodes.len() - 1

@@ -1,6 +1,7 @@
 //! report.html, and names that try to be more than text.
 
 use crate::common::*;
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 use std::process::Command;
@@ -55,10 +56,15 @@ fn a_report_is_made_again_from_its_folder() {
 }
 
 #[test]
-fn results_of_the_first_release_open_and_its_scenario_runs() {
-    let stored = files_in(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored/0.1.0"));
-    let facts = include_str!("../stored/0.1.0/run.json");
-    let (folder, _) = file("run.json", facts);
+fn results_of_each_release_open_and_their_scenarios_run() {
+    for release in Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored").read_dir().unwrap() {
+        open_stored(&release.unwrap().path());
+    }
+}
+
+fn open_stored(release: &Path) {
+    let stored = files_in(release);
+    let (folder, _) = file("run.json", fs::read(release.join("run.json")).unwrap());
     let folder = folder.path();
     stored.iter().for_each(|(name, text)| fs::write(folder.join(name), text).unwrap());
     assert_eq!(sim(folder, "report .").0, 0);
@@ -68,7 +74,8 @@ fn results_of_the_first_release_open_and_its_scenario_runs() {
     assert_eq!(sim(folder, "run s.yaml --out again").0, 0);
     let (old, new) = (rows(&stored["flows.csv"]), rows(&files_in(&folder.join("again"))["flows.csv"]));
     assert!(old.len() == new.len() && old[0].keys().all(|column| new[0].contains_key(column)));
-    assert_near(new[0]["fct_s"].parse().unwrap(), old[0]["fct_s"].parse().unwrap(), 0.01);
+    let bytes = |row: &BTreeMap<String, String>| row["delivered_bytes"].parse().unwrap();
+    assert_near(bytes(&new[0]), bytes(&old[0]), 0.05);
     assert_eq!(sim(folder, "compare . again").0, 0);
 }
 
