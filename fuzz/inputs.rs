@@ -1,7 +1,8 @@
 //! Feeds any text to one of the parsers, which its first line names. An error is fine; a panic or a hang is not.
 #![no_main]
 
-use paceline::{Amount, Bytes, Fraction, InputError, Rate, Registry, Scenario, Time};
+use paceline::input::InputError;
+use paceline::{Amount, Bytes, Fraction, Rate, Registry, Scenario, Time};
 use std::path::PathBuf;
 
 const BASE: &str = "

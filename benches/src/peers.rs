@@ -2,7 +2,8 @@
 
 use crate::measure::{Bench, Result, Run};
 use clap::Args;
-use paceline::{NodeId, Pattern, Stream};
+use paceline::workload::Pattern;
+use paceline::{NodeId, Stream};
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;

@@ -4,7 +4,10 @@
 use crate::measure::{Bench, Result, in_repository, median};
 use crate::peers::PERMUTATION;
 use clap::Args;
-use paceline::{Batch, Engine, Experiment, Registry, Scenario, Simulation, Time, partition};
+use paceline::engines::partition;
+use paceline::{Experiment, Registry, Scenario, Time};
+use paceline_core::engine::{Engine, Simulation};
+use paceline_core::events::Batch;
 use std::time::Instant;
 
 /// Two engines that have one event each in every step.

@@ -1,8 +1,14 @@
 //! The models that every scenario can name.
 
+use crate::input::{Fault, Part};
+use crate::language::{Choice, QueueChoice, Registry, Setup};
 use crate::topology::{files, generators};
-use crate::{Amount, Bytes, Choice, Discipline, Fault, Part, QueueChoice, Rate, Setup};
-use crate::{Fifo, Host, Registry, Switch, cc, queues, routing, traffic};
+use crate::traffic;
+use paceline_core::network::{Discipline, Fifo};
+use paceline_core::units::{Amount, Bytes, Rate};
+use paceline_models::host::Host;
+use paceline_models::switch::Switch;
+use paceline_models::{cc, queues, routing};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -72,7 +78,7 @@ pub(crate) fn add_all(registry: Registry) -> Registry {
         .traffic::<traffic::PingTraffic>("ping")
         .transport::<traffic::TcpKeys>("tcp")
         .transport::<traffic::RoceKeys>("roce")
-        .transport::<crate::Ndp>("ndp")
+        .transport::<paceline_models::transport::Ndp>("ndp")
         .traffic::<traffic::Incast>("incast")
         .traffic::<traffic::AllReduce>("all_reduce")
         .traffic::<traffic::AllGather>("all_gather")

@@ -3,50 +3,54 @@
 //! This is the one crate to depend on. It has the scenario language, the results and the `sim`
 //! command, and it re-exports the kernel, the engines and the built-in models. The [`prelude`] has
 //! what a model needs, and [`Cli`] gives a program the whole command.
+//!
+//! The names that most programs need are here at the root, and all others are in their modules. Each of this
+//! crate's own modules imports only from those before it: `input`, `output`, `language`, `topology`,
+//! `traffic`, `builtin`, `study`, `cli`.
 
 mod builtin;
 mod cli;
-mod columns;
-mod document;
-mod expect;
-mod experiment;
-mod figures;
-mod language;
-mod limits;
-mod memory;
+pub mod input;
+pub mod language;
+pub mod output;
 pub mod prelude;
-mod record;
-mod registry;
-mod report;
-mod results;
-mod scenario;
-mod source;
-mod suggest;
-mod sweep;
-mod table;
+mod study;
 pub mod topology;
 pub mod traffic;
 
+pub use paceline_core::{messages, model, network, random, stats, units};
+pub use paceline_models::{cc, host, internet, ip, queues, results, routing, switch, transport, workload};
+
+/// How a run is divided among engines and ranks, and what they report.
+pub mod engines {
+    pub use paceline_core::engine::{Outcome, Sent};
+    pub use paceline_core::events::{Failure, LateMessage, Unsendable};
+    pub use paceline_sync::control::{EngineStats, History, Moment, Move};
+    #[cfg(feature = "mpi")]
+    pub use paceline_sync::mpi::Mpi;
+    pub use paceline_sync::mpi::Ranks;
+    pub use paceline_sync::run::{Engines, Progress};
+    pub use paceline_sync::{RunError, partition};
+}
+
 pub use cli::Cli;
-pub use document::{Fault, Part};
-pub use expect::Expectation;
-pub use experiment::Experiment;
-pub use language::{
-    Choice, Control, File, LinkSettings, Nodes, QueueChoice, Setup, SizesChoice, TransportChoice,
-};
-pub use paceline_core::*;
+pub use input::Fault;
+pub use language::{Experiment, Nodes, Registry, Scenario};
+pub use output::{Results, RunSummary};
+pub use paceline_core::engine::TestBench;
+pub use paceline_core::model::{Context, Network, Node};
+pub use paceline_core::network::{Cloud, Delay, Fifo, Frame, Link, Probe, Queue, QueueContext};
+pub use paceline_core::random::Stream;
+pub use paceline_core::stats::{Distribution, Entry};
+pub use paceline_core::units::{Amount, Bytes, Fraction, Invalid, NodeId, Port, Rate, Side, Time, Timer};
 pub use paceline_macros::{message, params};
-pub use paceline_models::*;
-#[cfg(feature = "mpi")]
-pub use paceline_sync::Mpi;
-pub use paceline_sync::{
-    EngineStats, Engines, History, Moment, Move, Observer, Options, Progress, Ranks, RunError, partition,
-    repartition,
-};
-pub use registry::{Params, Registry};
-pub use results::{LinksSummary, Metric, Results, RunSummary};
-pub use scenario::Scenario;
-pub use source::{InputError, Source};
+pub use paceline_models::host::{App, AppContext, Host};
+pub use paceline_models::internet::Internet;
+pub use paceline_models::results::{Status, TrafficResult};
+pub use paceline_models::switch::Switch;
+pub use paceline_models::transport::{Endpoint, Tcp, Transport};
+pub use paceline_models::workload::{Flow, Traffic};
+pub use paceline_sync::run::{Observer, Options};
 pub use {rand, schemars, serde};
 
 #[cfg(doctest)]

@@ -1,6 +1,6 @@
 //! Random streams that depend only on the seed and on their owner's name.
 
-use crate::{Fraction, Time};
+use crate::units::{Fraction, Time};
 use rand::{Rng, TryRng};
 use std::convert::Infallible;
 use std::sync::LazyLock;

@@ -1,6 +1,7 @@
 //! Divides nodes among engines: even loads first, then a long lookahead, then few links cut.
 
-use paceline_core::{NodeId, Placement, Side, Time, Topology, clusters};
+use paceline_core::network::{Placement, Topology, clusters};
+use paceline_core::units::{NodeId, Side, Time};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::sync::Mutex;

@@ -14,7 +14,7 @@ pub struct References {
 fn input_hash(case: &Case) -> String {
     let files = case.experiment.files();
     let inputs = Vec::from_iter(files.iter().filter(|(name, _)| *name != SCENARIO).map(|(_, text)| &**text));
-    format!("{:08x}", paceline::hash_name(0, &inputs) >> 32)
+    format!("{:08x}", paceline::random::hash_name(0, &inputs) >> 32)
 }
 
 impl References {

@@ -2,7 +2,8 @@
 
 use super::{beside, simulate};
 use crate::measure::Result;
-use paceline::{Results, Side, Summary};
+use paceline::stats::Summary;
+use paceline::{Results, Side};
 use std::path::Path;
 
 const FAT_TREE: &str = "benches/scenarios/roce.yaml";

@@ -1,7 +1,7 @@
 //! Workloads whose work is set-up: about 1,000 links or flows for each unit of size.
 
 use super::Workload;
-use paceline::mix;
+use paceline::random::mix;
 
 type Text = fn(u64) -> String;
 

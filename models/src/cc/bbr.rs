@@ -1,7 +1,8 @@
 //! BBR version 1 (draft-cardwell-iccrg-bbr-congestion-control-00).
 
 use super::{Ack, Congestion, CongestionControl, Delivery, Echo, Needs, Window};
-use paceline_core::{Rate, Stream, Time};
+use paceline_core::random::Stream;
+use paceline_core::units::{Rate, Time};
 use schemars::JsonSchema;
 use serde::Deserialize;
 

@@ -2,7 +2,7 @@
 
 use super::hystart::HyStart;
 use super::{Ack, Congestion, CongestionControl, Window};
-use paceline_core::Time;
+use paceline_core::units::Time;
 use schemars::JsonSchema;
 use serde::Deserialize;
 

@@ -1,7 +1,8 @@
 //! DCQCN (Zhu et al., SIGCOMM 2015), as the HPCC repository ascribes it to Mellanox's NICs, and as its authors' ns3-rdma has it.
 
 use super::{Ack, Congestion, CongestionControl, Echo, Needs, Path, Window};
-use paceline_core::{Bytes, Fraction, Invalid, MarkingCurve, Rate, Time};
+use paceline_core::network::MarkingCurve;
+use paceline_core::units::{Bytes, Fraction, Invalid, Rate, Time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -256,7 +257,7 @@ impl CongestionControl for Dcqcn {
         });
     }
 
-    fn on_start(&mut self, now: Time, rtt: Time, _: paceline_core::Stream, _: &mut Window) {
+    fn on_start(&mut self, now: Time, rtt: Time, _: paceline_core::random::Stream, _: &mut Window) {
         // There the receiver keeps the periods, from its first packet on.
         if let Some(state) = self.state.as_mut().filter(|state| state.is_ns3_rdma) {
             state.cuts_since = Some(now.saturating_add(rtt));
@@ -328,7 +329,7 @@ mod tests {
         let path =
             Path { line_rate: Rate::from_gbps(40), base_rtt: Time::from_micros(4), packet: Bytes(1_048) };
         dcqcn.on_path(path, &mut window);
-        dcqcn.on_start(Time::ZERO, path.base_rtt, paceline_core::Stream::from_hash(1), &mut window);
+        dcqcn.on_start(Time::ZERO, path.base_rtt, paceline_core::random::Stream::from_hash(1), &mut window);
         dcqcn.state.as_mut().unwrap().on_mark(Time::from_micros(10));
         let call = |_| {
             let now = dcqcn.next_timer().unwrap();

@@ -1,7 +1,7 @@
 //! DCTCP (RFC 8257).
 
 use super::{Ack, Congestion, CongestionControl, Echo, Needs, Reno, Window};
-use paceline_core::{Fraction, Time};
+use paceline_core::units::{Fraction, Time};
 use schemars::JsonSchema;
 use serde::Deserialize;
 

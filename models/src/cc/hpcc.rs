@@ -1,7 +1,8 @@
 //! HPCC (Li et al., SIGCOMM 2019).
 
 use super::{Ack, Congestion, CongestionControl, Echo, Needs, Path, Window};
-use paceline_core::{Fraction, Hop, Invalid, Rate, Time};
+use paceline_core::network::Hop;
+use paceline_core::units::{Fraction, Invalid, Rate, Time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

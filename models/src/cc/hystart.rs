@@ -1,7 +1,7 @@
 //! HyStart++ (RFC 9406): leaves the first slow start when round trips grow, before packets are lost.
 
 use super::{Ack, Window};
-use paceline_core::Time;
+use paceline_core::units::Time;
 
 // Section 4.3.
 const LEAST_RISE: Time = Time::from_millis(4);

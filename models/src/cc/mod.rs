@@ -17,7 +17,9 @@ pub use hpcc::{Hpcc, HpccPreset};
 pub use reno::Reno;
 pub use unlimited::Unlimited;
 
-use paceline_core::{Bytes, Fraction, Hop, Invalid, MarkingCurve, Rate, Stream, Time};
+use paceline_core::network::{Hop, MarkingCurve};
+use paceline_core::random::Stream;
+use paceline_core::units::{Bytes, Fraction, Invalid, Rate, Time};
 use std::sync::Arc;
 
 /// What a congestion control steers. All sizes are bytes of payload.

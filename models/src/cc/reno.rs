@@ -1,7 +1,7 @@
 //! Reno (RFC 5681), counting bytes (RFC 3465).
 
 use super::{Ack, Congestion, CongestionControl, Window};
-use paceline_core::Time;
+use paceline_core::units::Time;
 use schemars::JsonSchema;
 use serde::Deserialize;
 

@@ -1,7 +1,7 @@
 //! No congestion control.
 
 use super::{Ack, Congestion, CongestionControl, Echo, Needs, Path, Window};
-use paceline_core::Time;
+use paceline_core::units::Time;
 use schemars::JsonSchema;
 use serde::Deserialize;
 

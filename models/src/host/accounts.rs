@@ -2,10 +2,11 @@
 
 use super::Io;
 use super::binding::{Delays, Ending};
-use crate::Gauge;
-use crate::app::{Notice, Parcel};
 use crate::cc::Window;
-use paceline_core::{Bytes, Time};
+use crate::host::Parcel;
+use crate::host::app::Notice;
+use crate::workload::Gauge;
+use paceline_core::units::{Bytes, Time};
 use std::sync::Arc;
 
 impl Io<'_, '_> {

@@ -2,9 +2,10 @@
 
 use super::small_queues::Allowance;
 use super::stack::Stack;
-use crate::plan::Plan;
-use crate::{End, Internet};
-use paceline_core::{NodeId, Time};
+use crate::internet::Internet;
+use crate::internet::plan::Plan;
+use crate::transport::End;
+use paceline_core::units::{NodeId, Time};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

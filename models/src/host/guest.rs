@@ -5,11 +5,17 @@
 
 use super::binding::Binding;
 use super::{Host, Io, Socket};
-use crate::app::{AnyApp, App, Notice, Parcel};
-use crate::datagram::HEADERS;
-use crate::tcp::{MessageReceiver, MessageSender};
-use crate::{Body, Internet, Packet, Tcp};
-use paceline_core::{Bytes, Context, Envelope, NodeId, Stream, Time};
+use crate::host::app::{AnyApp, Notice};
+use crate::host::{App, Parcel};
+use crate::internet::Internet;
+use crate::ip::{Body, Packet};
+use crate::transport::Tcp;
+use crate::transport::tcp::{MessageReceiver, MessageSender};
+use crate::transport::udp::HEADERS;
+use paceline_core::messages::Envelope;
+use paceline_core::model::Context;
+use paceline_core::random::Stream;
+use paceline_core::units::{Bytes, NodeId, Time};
 use std::any::Any;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -102,7 +108,7 @@ impl Host {
         size: Bytes,
         cx: &mut Context<Self>,
     ) {
-        let entropy = paceline_core::mix(cx.id().0.into()) as u16;
+        let entropy = paceline_core::random::mix(cx.id().0.into()) as u16;
         self.send_loose(to, entropy, Body::Parcel(parcel), Bytes(size.0 + HEADERS.0), cx);
     }
 
@@ -118,7 +124,8 @@ impl Host {
         let is_new = self.sockets.get(socket as usize).is_none_or(|socket| socket.endpoint.is_none());
         if is_new {
             guest.connections = guest.connections.wrapping_add(1);
-            let entropy = (paceline_core::mix(cx.id().0.into()) as u16).wrapping_add(guest.connections);
+            let entropy =
+                (paceline_core::random::mix(cx.id().0.into()) as u16).wrapping_add(guest.connections);
             let sender = MessageSender::new(&guest.tcp, Stream::from_hash(cx.rng().below(u64::MAX)));
             self.rebind(socket, to, entropy, Box::new(sender), cx);
         }
@@ -135,7 +142,7 @@ impl Host {
         socket: u32,
         peer: NodeId,
         entropy: u16,
-        endpoint: Box<dyn crate::Endpoint>,
+        endpoint: Box<dyn crate::transport::Endpoint>,
         cx: &mut Context<Self>,
     ) {
         let new =
@@ -180,7 +187,7 @@ impl Host {
                 self.drive(socket, cx, |endpoint, io| endpoint.on_packet(&body, envelope, io))
             }
             (None, Body::Segment(_) | Body::LastSegment(_)) => {
-                self.send_loose(peer, entropy, Body::Reset, crate::tcp::HEADERS, cx)
+                self.send_loose(peer, entropy, Body::Reset, crate::transport::tcp::HEADERS, cx)
             }
             (None, _) => {}
         }

@@ -5,11 +5,13 @@ use super::binding::Binding;
 use super::nic::Purpose;
 use super::stack::{Alarm, Owner, SOCKET_TIMERS, Stack};
 use crate::cc::Path;
-use crate::paths::Bottleneck;
-use crate::{Body, Packet};
-use paceline_core::{Bytes, Context, Ecn, Envelope, Port, Time};
+use crate::internet::paths::Bottleneck;
+use crate::ip::{Body, Packet};
+use paceline_core::messages::{Ecn, Envelope};
+use paceline_core::model::Context;
+use paceline_core::units::{Bytes, Port, Time};
 
-/// An [`Endpoint`](crate::Endpoint)'s view of its host.
+/// An [`Endpoint`](crate::transport::Endpoint)'s view of its host.
 pub struct Io<'a, 'b> {
     pub(super) cx: &'a mut Context<'b, Host>,
     pub(super) stack: &'a mut Stack,

@@ -1,6 +1,7 @@
 //! The host, which ends flows, and the router, which is a host that forwards too.
 
 mod accounts;
+pub(crate) mod app;
 mod binding;
 mod guest;
 mod io;
@@ -10,18 +11,25 @@ mod small_queues;
 mod stack;
 mod starts;
 
-use crate::app::Notice;
+pub use app::{App, AppContext, Parcel};
+
+use crate::host::app::Notice;
 pub(crate) use binding::{Ending, Ledger};
 use guest::Guest;
 pub use io::Io;
 pub(crate) use noise::AckNoise;
 pub(crate) use stack::app_timer;
 
-use crate::plan::Plan;
-use crate::switch::{NO_ROUTE, forward};
-use crate::{Body, End, Endpoint, Packet, Switch};
+use crate::internet::plan::Plan;
+use crate::ip::{Body, Packet};
+use crate::switch::Switch;
+use crate::switch::forwarding::{NO_ROUTE, forward};
+use crate::transport::{End, Endpoint};
 use binding::Binding;
-use paceline_core::{Bytes, Context, Hop, Node, Port, Stream, Time, Timer};
+use paceline_core::model::{Context, Node};
+use paceline_core::network::Hop;
+use paceline_core::random::Stream;
+use paceline_core::units::{Bytes, Port, Time, Timer};
 use stack::{Alarm, Owner, Stack};
 use std::borrow::Cow;
 use std::cmp::Reverse;

@@ -5,7 +5,9 @@
 
 use super::Host;
 use super::stack::{Alarm, Owner, Stack};
-use paceline_core::{Context, Envelope, Port, Time};
+use paceline_core::messages::Envelope;
+use paceline_core::model::Context;
+use paceline_core::units::{Port, Time};
 use std::collections::VecDeque;
 
 #[derive(Clone, Copy, PartialEq)]

@@ -4,8 +4,10 @@
 //! from a short pause of its host now and then.
 
 use super::Io;
-use crate::Body;
-use paceline_core::{Bytes, Ecn, Port, Time, mix};
+use crate::ip::Body;
+use paceline_core::messages::Ecn;
+use paceline_core::random::mix;
+use paceline_core::units::{Bytes, Port, Time};
 
 /// An acknowledgement is late by up to so many packet times of the slowest link of its flow.
 const ACK_PACKET_TIMES: u64 = 3;

@@ -4,8 +4,11 @@
 //! sends the next when one has left. What finds the queue full is dropped, whoever sent it.
 
 use super::{Host, Io};
-use crate::{Body, Packet};
-use paceline_core::{Bytes, Context, Ecn, Envelope, Link, Port, Time};
+use crate::ip::{Body, Packet};
+use paceline_core::messages::{Ecn, Envelope};
+use paceline_core::model::Context;
+use paceline_core::network::Link;
+use paceline_core::units::{Bytes, Port, Time};
 
 /// A queue is short up to so many packets, a millisecond, and a quarter of its limit and of its ECN threshold.
 const SHORT_PACKETS: u64 = 16;

@@ -3,12 +3,15 @@
 use super::Host;
 use super::nic::Nic;
 use super::noise::Pauses;
-use crate::Packet;
-use crate::app::Notice;
-use crate::plan::Plan;
+use crate::host::app::Notice;
+use crate::internet::plan::Plan;
+use crate::ip::Packet;
 use crate::routing::{Balance, Balancer};
-use crate::switch::NO_ROUTE;
-use paceline_core::{Context, Cut, Envelope, NodeId, Port, Timer};
+use crate::switch::forwarding::NO_ROUTE;
+use paceline_core::messages::Envelope;
+use paceline_core::model::Context;
+use paceline_core::network::Cut;
+use paceline_core::units::{NodeId, Port, Timer};
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 

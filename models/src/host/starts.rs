@@ -2,8 +2,11 @@
 
 use super::stack::Alarm;
 use super::{Ending, Host, Socket};
-use crate::{Body, End, Milestone, Packet};
-use paceline_core::{Context, Time};
+use crate::ip::{Body, Packet};
+use crate::transport::End;
+use crate::workload::Milestone;
+use paceline_core::model::Context;
+use paceline_core::units::Time;
 use std::cmp::Reverse;
 
 impl Host {

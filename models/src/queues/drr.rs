@@ -2,7 +2,9 @@
 
 use super::DEFAULT_LIMIT;
 use super::lane::{Buckets, Lane, bucket_of};
-use paceline_core::{Amount, Bytes, Envelope, Fifo, Frame, Invalid, Queue, QueueContext};
+use paceline_core::messages::Envelope;
+use paceline_core::network::{Fifo, Frame, Queue, QueueContext};
+use paceline_core::units::{Amount, Bytes, Invalid};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::VecDeque;

@@ -2,7 +2,9 @@
 
 use super::codel::{CoDelSettings, Controlled};
 use super::lane::{Buckets, bucket_of};
-use paceline_core::{Amount, Bytes, Envelope, Fifo, Frame, Invalid, Queue, QueueContext};
+use paceline_core::messages::Envelope;
+use paceline_core::network::{Fifo, Frame, Queue, QueueContext};
+use paceline_core::units::{Amount, Bytes, Invalid};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use std::collections::VecDeque;

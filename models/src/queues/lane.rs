@@ -1,6 +1,8 @@
 //! One line of packets inside a queue that has several, and the table that finds a flow's.
 
-use paceline_core::{Amount, Bytes, Fifo, Frame, QueueContext, mix};
+use paceline_core::network::{Fifo, Frame, QueueContext};
+use paceline_core::random::mix;
+use paceline_core::units::{Amount, Bytes};
 use std::collections::VecDeque;
 
 #[derive(Default)]

@@ -1,4 +1,4 @@
-//! Queue disciplines besides the plain [`Fifo`](paceline_core::Fifo).
+//! Queue disciplines besides the plain [`Fifo`](paceline_core::network::Fifo).
 
 mod codel;
 mod drr;
@@ -17,9 +17,10 @@ pub use priority::Priority;
 pub use red::Red;
 pub use token_bucket::TokenBucket;
 
-use paceline_core::{Amount, Bytes, Frame, Invalid, QueueContext};
+use paceline_core::network::{Frame, QueueContext};
+use paceline_core::units::{Amount, Bytes, Invalid};
 
-const DEFAULT_LIMIT: Amount = paceline_core::Fifo::DEFAULT_LIMIT;
+const DEFAULT_LIMIT: Amount = paceline_core::network::Fifo::DEFAULT_LIMIT;
 /// The cause under which a packet is counted that a queue drops before it is full.
 const EARLY_DROP: &str = "early_drop";
 

@@ -2,7 +2,9 @@
 
 use super::lane::Lane;
 use super::{DEFAULT_LIMIT, mark_or_drop};
-use paceline_core::{Amount, Envelope, Fifo, Frame, Invalid, Queue, QueueContext, Time};
+use paceline_core::messages::Envelope;
+use paceline_core::network::{Fifo, Frame, Queue, QueueContext};
+use paceline_core::units::{Amount, Invalid, Time};
 use schemars::JsonSchema;
 use serde::Deserialize;
 

@@ -2,7 +2,9 @@
 
 use super::DEFAULT_LIMIT;
 use super::lane::Lane;
-use paceline_core::{Amount, Envelope, Fifo, Frame, Queue, QueueContext};
+use paceline_core::messages::Envelope;
+use paceline_core::network::{Fifo, Frame, Queue, QueueContext};
+use paceline_core::units::Amount;
 use schemars::JsonSchema;
 use serde::Deserialize;
 

@@ -2,7 +2,9 @@
 
 use super::lane::Lane;
 use super::{DEFAULT_LIMIT, mark_or_drop};
-use paceline_core::{Amount, Bytes, Envelope, Fifo, Fraction, Frame, Invalid, Queue, QueueContext, Time};
+use paceline_core::messages::Envelope;
+use paceline_core::network::{Fifo, Frame, Queue, QueueContext};
+use paceline_core::units::{Amount, Bytes, Fraction, Invalid, Time};
 use schemars::JsonSchema;
 use serde::Deserialize;
 

@@ -1,6 +1,8 @@
 //! A shaper: a token bucket in front of any other queue.
 
-use paceline_core::{Bytes, Envelope, Frame, Queue, QueueContext, Rate, Time};
+use paceline_core::messages::Envelope;
+use paceline_core::network::{Frame, Queue, QueueContext};
+use paceline_core::units::{Bytes, Rate, Time};
 
 /// Lets another queue's packets go at a mean rate, and in bursts of a set size.
 pub struct TokenBucket {

@@ -1,13 +1,16 @@
 //! What became of each flow.
 
+pub(crate) mod ideal;
 mod traffic;
 
 pub use traffic::{CollectiveResult, SizeBin, TrafficResult, TrafficSamples};
 
-use crate::host::{Ending, Ledger};
-use crate::ideal::IdealTimes;
-use crate::{Flow, Host, Installed, Milestone};
-use paceline_core::{Outcome, Time};
+use crate::host::{Ending, Host, Ledger};
+use crate::internet::Installed;
+use crate::results::ideal::IdealTimes;
+use crate::workload::{Flow, Milestone};
+use paceline_core::engine::Outcome;
+use paceline_core::units::Time;
 use serde::{Deserialize, Serialize};
 
 /// Each link of a path rounds its times to a picosecond, and an ideal time is rounded once.

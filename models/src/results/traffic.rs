@@ -1,9 +1,12 @@
 //! What became of each traffic.
 
 use super::{FlowResult, Status, bits_a_second};
-use crate::plan::Group;
-use crate::{Installed, Rounds};
-use paceline_core::{Distribution, Outcome, Summary, Time};
+use crate::internet::Installed;
+use crate::internet::plan::Group;
+use crate::workload::Rounds;
+use paceline_core::engine::Outcome;
+use paceline_core::stats::{Distribution, Summary};
+use paceline_core::units::Time;
 use serde::{Deserialize, Serialize};
 
 /// What became of one traffic. Counts and samples begin at the warm-up.

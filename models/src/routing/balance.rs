@@ -1,7 +1,9 @@
 //! How a node spreads packets over the ports that lead equally well to their destination.
 
 use super::{Routes, choose};
-use paceline_core::{Context, Node, NodeId, Port, Time, mix};
+use paceline_core::model::{Context, Node};
+use paceline_core::random::mix;
+use paceline_core::units::{NodeId, Port, Time};
 
 /// How packets are spread over equal paths.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -1,7 +1,7 @@
 //! Static routes, laid over any others.
 
 use super::{Map, Routes, Routing};
-use paceline_core::{NodeId, Port, Time};
+use paceline_core::units::{NodeId, Port, Time};
 use std::sync::Arc;
 
 /// Packets at one node for another leave by these ports, whatever has failed.

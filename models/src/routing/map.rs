@@ -1,8 +1,11 @@
 //! The network as routing sees it.
 
 use super::{Metric, Tiers};
-use crate::{Host, Switch};
-use paceline_core::{Link, LinkId, Network, NodeId, Port, Rate, Side};
+use crate::host::Host;
+use crate::switch::Switch;
+use paceline_core::model::Network;
+use paceline_core::network::Link;
+use paceline_core::units::{LinkId, NodeId, Port, Rate, Side};
 use std::sync::Arc;
 
 /// What a node does with packets.

@@ -14,7 +14,8 @@ pub use map::{Exit, Map, Role};
 pub use shortest::{Metric, ShortestPaths};
 pub use tiers::{Rule, Tier, Tiers};
 
-use paceline_core::{NodeId, Port, Time, mix};
+use paceline_core::random::mix;
+use paceline_core::units::{NodeId, Port, Time};
 use std::sync::Arc;
 
 /// The routes of a whole network. All engines share them, so an answer may depend only on the question.

@@ -1,6 +1,6 @@
 //! Searches for shortest paths: from every node to a target, or from one node alone.
 
-use paceline_core::Port;
+use paceline_core::units::Port;
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 
@@ -130,7 +130,7 @@ impl Graph {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use paceline_core::Stream;
+    use paceline_core::random::Stream;
 
     #[test]
     fn a_search_from_both_ends_finds_all_the_paths_of_a_whole_one() {

@@ -7,7 +7,8 @@
 use super::search::{Adjacency, Graph, UNREACHABLE};
 use super::tiers::TierRoutes;
 use super::{Exit, Map, Routes, Routing};
-use paceline_core::{NodeId, Port, Time, Wire};
+use paceline_core::network::Wire;
+use paceline_core::units::{NodeId, Port, Time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;

@@ -1,7 +1,7 @@
 //! Routes of tiered fabrics, by arithmetic: down if the host is below, and otherwise up by any link.
 
 use super::{Map, Routes};
-use paceline_core::{NodeId, NodeRange, Port, Time};
+use paceline_core::units::{NodeId, NodeRange, Port, Time};
 use std::hint::select_unpredictable;
 
 /// Switches that are alike. Each has its downward ports first, and its upward ports after them.

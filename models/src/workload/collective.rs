@@ -3,8 +3,9 @@
 //! A rank's sends wait only for what it has received itself, so no word has to pass between hosts.
 //! Sizes and bus bandwidth follow nccl-tests. Reducing takes no time.
 
-use crate::{Flow, Milestone, Transport, Waiter, Waits};
-use paceline_core::{Bytes, Invalid, NodeId, Time};
+use crate::transport::Transport;
+use crate::workload::{Flow, Milestone, Waiter, Waits};
+use paceline_core::units::{Bytes, Invalid, NodeId, Time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;

@@ -1,6 +1,7 @@
 //! Who sends to whom.
 
-use paceline_core::{Invalid, NodeId, Stream};
+use paceline_core::random::Stream;
+use paceline_core::units::{Invalid, NodeId};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

@@ -1,6 +1,7 @@
 //! Distributions of flow sizes, given as points of their CDF.
 
-use paceline_core::{Bytes, Stream};
+use paceline_core::random::Stream;
+use paceline_core::units::Bytes;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

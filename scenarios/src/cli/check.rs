@@ -2,8 +2,9 @@
 
 use super::Input;
 use super::exit::{Failure, print};
-use crate::Registry;
-use crate::results::{files::write_json, text::counted};
+use crate::input::wording::counted;
+use crate::language::Registry;
+use crate::output::results::files::write_json;
 use clap::Args;
 
 #[derive(Args)]
@@ -20,7 +21,7 @@ impl Check {
         let scenario = self.input.scenario()?;
         let experiment = scenario.build(registry)?;
         if experiment.provenance.resolved["sweep"].is_object() {
-            let sweep = crate::sweep::Sweep::new(scenario, registry)?;
+            let sweep = crate::study::Sweep::new(scenario, registry)?;
             sweep.samples().try_for_each(|run| sweep.scenario(run)?.build(registry).map(drop))?;
         }
         let (network, assumptions) = (experiment.network(), experiment.assumptions());

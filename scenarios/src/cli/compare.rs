@@ -1,10 +1,10 @@
 //! `sim compare`.
 
 use super::exit::{Failure, print};
-use crate::figures::{Unit, flatten, is_count, is_headline};
-use crate::results::files::write_json;
-use crate::results::stored::read_run;
-use crate::results::text::counted;
+use crate::input::wording::counted;
+use crate::output::figures::{Unit, flatten, is_count, is_headline};
+use crate::output::results::files::write_json;
+use crate::output::results::stored::read_run;
 use clap::Args;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;

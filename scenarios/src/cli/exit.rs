@@ -1,6 +1,6 @@
 //! How the command ends, and how it prints.
 
-use crate::InputError;
+use crate::input::InputError;
 use std::fmt::Display;
 use std::io::{self, Write};
 use std::process::ExitCode;

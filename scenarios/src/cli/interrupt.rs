@@ -1,7 +1,7 @@
 //! Ctrl-C, and what it does at each stage of a run.
 
 use super::exit::{INTERRUPTED, tell};
-use crate::results::claim::give_up;
+use crate::output::results::claim::give_up;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, Once, PoisonError};
 use std::time::Duration;

@@ -1,7 +1,8 @@
 //! Where log lines go, as they come.
 
-use crate::results::folder::Writer;
-use crate::{Entry, Record, Topology};
+use crate::output::results::folder::Writer;
+use paceline_core::network::Topology;
+use paceline_core::stats::{Entry, Record};
 use std::io::{self, Write};
 
 pub(super) struct Logs {

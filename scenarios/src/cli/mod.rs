@@ -15,14 +15,19 @@ mod run;
 mod sweep;
 mod watch;
 
-use crate::cc::CongestionControl;
-use crate::results::files::write_json;
-use crate::routing::Routing;
-use crate::topology::TopologyModel;
-use crate::traffic::{SizesModel, TrafficModel, TransportModel};
-use crate::{App, Experiment, InputError, Node, Params, Queue, Registry, Results, Scenario};
+use crate::input::InputError;
+use crate::language::blueprint::TopologyModel;
+use crate::language::traffic_setup::{SizesModel, TrafficModel, TransportModel};
+use crate::language::{Experiment, Params, Registry, Scenario};
+use crate::output::Results;
+use crate::output::results::files::write_json;
 use clap::{Args, CommandFactory, Parser, Subcommand};
 use exit::Failure;
+use paceline_core::model::Node;
+use paceline_core::network::Queue;
+use paceline_models::cc::CongestionControl;
+use paceline_models::host::App;
+use paceline_models::routing::Routing;
 use std::path::PathBuf;
 use std::process::ExitCode;
 

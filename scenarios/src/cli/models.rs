@@ -1,9 +1,10 @@
 //! `sim models`.
 
 use super::exit::{Failure, print};
+use crate::input::InputError;
+use crate::input::suggest::unknown;
+use crate::language::Registry;
 use crate::language::schema::{self, help};
-use crate::suggest::unknown;
-use crate::{InputError, Registry};
 use clap::Args;
 use serde_json::Value;
 use std::io::{self, Write};

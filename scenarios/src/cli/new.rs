@@ -1,7 +1,7 @@
 //! `sim new`: a crate with a model, a test and a scenario. They are the gossip example's.
 
 use super::exit::{Failure, print};
-use crate::InputError;
+use crate::input::InputError;
 use clap::Args;
 use std::fs;
 use std::io::{self, Write};

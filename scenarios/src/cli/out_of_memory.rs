@@ -1,8 +1,9 @@
 //! Ends a run that is running out of memory with a message, before the system kills it without one.
 
 use super::exit::tell;
-use crate::results::claim::give_up;
-use crate::{Bytes, memory};
+use crate::input::memory;
+use crate::output::results::claim::give_up;
+use paceline_core::units::Bytes;
 use std::time::Duration;
 
 /// The share of its memory at which a run ends.

@@ -1,7 +1,9 @@
 //! The other processes of an MPI job.
 
 use super::exit::Failure;
-use crate::{Experiment, InputError, Ranks};
+use crate::input::InputError;
+use crate::language::Experiment;
+use paceline_sync::mpi::Ranks;
 
 /// What launchers tell their processes: Open MPI's, MPICH's and Slurm's with PMI, and any with PMIx.
 const LAUNCHED: [&str; 3] = ["OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "PMIX_RANK"];
@@ -13,7 +15,10 @@ fn is_launched() -> bool {
 /// The ranks, if a launcher has started more than one.
 #[cfg(feature = "mpi")]
 pub(super) fn join() -> Result<Option<Box<dyn Ranks>>, Failure> {
-    let ranks = is_launched().then(crate::Mpi::join).transpose().map_err(|why| Failure::Run(why.into()))?;
+    let ranks = is_launched()
+        .then(paceline_sync::mpi::Mpi::join)
+        .transpose()
+        .map_err(|why| Failure::Run(why.into()))?;
     Ok(ranks.filter(|ranks| ranks.count() > 1).map(|ranks| Box::new(ranks) as _))
 }
 

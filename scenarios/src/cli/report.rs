@@ -1,10 +1,11 @@
 //! `sim report`.
 
 use super::exit::{Failure, print};
-use crate::results::folder::{REPORT, replace_file};
-use crate::results::stored::{read_json, read_run};
-use crate::sweep::{SWEEP, table::Table};
-use crate::{InputError, report};
+use crate::input::InputError;
+use crate::output::report;
+use crate::output::results::folder::{REPORT, SWEEP, replace_file};
+use crate::output::results::stored::{read_json, read_run};
+use crate::study::table::Table;
 use clap::Args;
 use std::path::PathBuf;
 
@@ -27,7 +28,7 @@ impl Report {
             let table: Table = read_json(&self.folder.join(SWEEP))?;
             return table
                 .is_consistent()
-                .then(|| report::of_sweep(&table))
+                .then(|| crate::study::of_sweep(&table))
                 .ok_or_else(|| unreadable(&"its runs do not fit its axes"));
         }
         let (summary, facts) = read_run(&self.folder)?;

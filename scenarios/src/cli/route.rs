@@ -2,10 +2,11 @@
 
 use super::Input;
 use super::exit::{Failure, print};
-use crate::language::find_node;
-use crate::results::text::counted;
-use crate::{Experiment, InputError, NodeId, Registry, Time};
+use crate::input::InputError;
+use crate::input::wording::counted;
+use crate::language::{Experiment, Registry, find_node};
 use clap::Args;
+use paceline_core::units::{NodeId, Time};
 use std::collections::BTreeSet;
 
 /// The most paths that are shown for one time; a large fabric has thousands.

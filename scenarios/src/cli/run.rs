@@ -6,10 +6,15 @@ use super::logs::Logs;
 use super::out_of_memory::watch_memory;
 use super::watch::{Watch, setting_up};
 use super::{Cli, Input, ranks};
-use crate::results::files::write_json;
-use crate::results::folder::{self, Earlier, Folder};
-use crate::{Engines, Experiment, InputError, Ranks, Results, Time};
+use crate::input::InputError;
+use crate::language::Experiment;
+use crate::output::Results;
+use crate::output::results::files::write_json;
+use crate::output::results::folder::{self, Earlier, Folder};
 use clap::Args;
+use paceline_core::units::Time;
+use paceline_sync::mpi::Ranks;
+use paceline_sync::run::Engines;
 use std::path::{Path, PathBuf};
 
 #[derive(Args)]

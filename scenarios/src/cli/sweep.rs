@@ -4,16 +4,19 @@ use super::exit::{Failure, print, tell};
 use super::interrupt::{self, Stage, is_interrupted};
 use super::out_of_memory::watch_memory;
 use super::{Cli, Input};
-use crate::document::Document;
-use crate::results::folder::{self, Earlier, Folder};
-use crate::results::stored::read_json;
-use crate::results::text::counted;
-use crate::sweep::journal::{Basis, Finished, Journal};
-use crate::sweep::table::Table;
-use crate::sweep::{self, RUN_FOLDERS};
-use crate::{Engines, InputError, Observer, Registry, Results};
+use crate::input::InputError;
+use crate::input::document::Document;
+use crate::input::wording::counted;
+use crate::language::Registry;
+use crate::output::Results;
+use crate::output::results::folder::{self, Earlier, Folder};
+use crate::output::results::stored::read_json;
+use crate::study::journal::{Basis, Finished, Journal};
+use crate::study::table::Table;
+use crate::study::{self, RUN_FOLDERS};
 use clap::Args;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use paceline_sync::run::{Engines, Observer};
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -64,7 +67,7 @@ impl Sweep {
     /// One run, with the name of its folder if its files are kept.
     fn run(
         &self,
-        sweep: &sweep::Sweep,
+        sweep: &study::Sweep,
         run: usize,
         registry: &Registry,
         stop: &mut StopOn,
@@ -109,7 +112,7 @@ impl Sweep {
     /// Makes the runs that are left. Returns those that failed.
     fn work_off(
         &self,
-        sweep: &sweep::Sweep,
+        sweep: &study::Sweep,
         left: &[usize],
         journal: &mut Journal,
         cli: &Cli,
@@ -186,7 +189,7 @@ impl Sweep {
     }
 
     pub fn execute(self, cli: &Cli) -> Result<(), Failure> {
-        let sweep = sweep::Sweep::new(self.input.scenario()?, &cli.registry)?;
+        let sweep = study::Sweep::new(self.input.scenario()?, &cli.registry)?;
         if let Some(set) = self
             .input
             .all_sets()
@@ -220,7 +223,7 @@ impl Sweep {
         }
         let causes = failed.iter().map(|(&run, failure)| (run, failure.cause())).collect();
         let table = sweep.table(&journal.finished, &causes, |sets| self.command(sets));
-        let earlier = || read_json::<Table>(&self.out.join(sweep::SWEEP));
+        let earlier = || read_json::<Table>(&self.out.join(folder::SWEEP));
         if !table.is_complete() && earlier().is_ok_and(|earlier| earlier.is_complete()) {
             return Err(Failure::Interrupted(
                 "the tables are still the earlier sweep's; the command goes on from here without --replace",
@@ -248,8 +251,8 @@ impl Sweep {
                 writeln!(
                     output,
                     "{runs}: {folder} has {}, {} and {}.",
-                    sweep::RUNS,
-                    sweep::MEANS,
+                    study::RUNS,
+                    study::MEANS,
                     folder::REPORT
                 )
             })?;

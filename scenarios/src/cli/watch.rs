@@ -2,9 +2,12 @@
 
 use super::interrupt::is_interrupted;
 use super::logs::Logs;
-use crate::results::text::{counted, grouped};
-use crate::{Observer, Progress, Record, Time, Topology};
+use crate::input::wording::{counted, grouped};
 use indicatif::{ProgressBar, ProgressFinish, ProgressState, ProgressStyle};
+use paceline_core::network::Topology;
+use paceline_core::stats::Record;
+use paceline_core::units::Time;
+use paceline_sync::run::{Observer, Progress};
 use std::time::{Duration, Instant};
 
 /// A run that is over sooner shows no bar at all.

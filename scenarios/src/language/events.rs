@@ -3,10 +3,11 @@
 use super::link_names::{Direction, LinkName};
 use super::wire::WireSettings;
 use super::{Nodes, Settled};
-use crate::results::text::counted;
-use crate::routing::Role;
-use crate::topology::Blueprint;
-use crate::{Cut, Fault, Invalid, NodeId, Part, Side, Time};
+use crate::input::{Fault, Part};
+use crate::language::blueprint::Blueprint;
+use paceline_core::network::Cut;
+use paceline_core::units::{Invalid, NodeId, Side, Time};
+use paceline_models::routing::Role;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use std::collections::{BTreeMap, BTreeSet};
@@ -54,13 +55,6 @@ struct Timeline<'a, 'b> {
     switched: BTreeMap<Direction, bool>,
     crashed: BTreeSet<NodeId>,
     cuts: Vec<Cut>,
-}
-
-/// A note on the events at these ascending times that come too late for a run with this end, if any do.
-pub(crate) fn note_late_events(times: &[Time], end: Time) -> Option<String> {
-    let late = &times[times.partition_point(|&time| time < end)..];
-    let (first, count) = (late.first()?, counted(late.len() as u64, "event"));
-    Some(format!("the run ends at {end:.6}, which leaves out {count} from {first} on"))
 }
 
 /// Returns the events' times, in order.

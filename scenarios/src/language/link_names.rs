@@ -1,8 +1,10 @@
 //! The ways in which a scenario names links.
 
-use crate::suggest::unknown;
-use crate::topology::Blueprint;
-use crate::{Fault, LinkId, NodeId, Nodes, Part, Side};
+use crate::input::suggest::unknown;
+use crate::input::{Fault, Part};
+use crate::language::Nodes;
+use crate::language::blueprint::Blueprint;
+use paceline_core::units::{LinkId, NodeId, Side};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use std::collections::BTreeSet;

@@ -2,8 +2,11 @@
 
 use super::wire::WireSettings;
 use super::{Choice, QueueChoice};
-use crate::topology::Blueprint;
-use crate::{Bytes, Capacity, Discipline, Fault, Invalid, Link, Loss, Nodes, Part, Setup, Time, Wire};
+use crate::input::{Fault, Part};
+use crate::language::blueprint::Blueprint;
+use crate::language::{Nodes, Setup};
+use paceline_core::network::{Capacity, Discipline, Link, Loss, Wire};
+use paceline_core::units::{Bytes, Invalid, Time};
 use schemars::JsonSchema;
 use serde::Deserialize;
 

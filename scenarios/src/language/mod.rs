@@ -1,32 +1,43 @@
 //! The scenario language: its keys, and how a checked scenario becomes a network.
 
+pub(crate) mod axes;
+pub(crate) mod blueprint;
 mod events;
+pub(crate) mod experiment;
 mod link_names;
 mod links;
 mod nodes;
 mod overload;
 mod record;
+pub(crate) mod registry;
 mod routing;
+pub(crate) mod scenario;
 pub(crate) mod schema;
 mod setup;
 mod switches;
 mod traffic;
+pub(crate) mod traffic_setup;
 mod wire;
 
-pub(crate) use events::note_late_events;
+pub use experiment::Experiment;
 pub use links::LinkSettings;
 pub(crate) use links::Settled;
 pub use nodes::Nodes;
 pub(crate) use nodes::{NodeKind, find as find_node};
 pub(crate) use overload::Offer;
+pub use registry::{Params, Registry};
+pub use scenario::Scenario;
 pub(crate) use setup::Named;
 pub use setup::{Choice, Control, File, QueueChoice, Setup, SizesChoice, TransportChoice};
 
-use crate::document::Document;
-use crate::expect::{Bounds, ExpectSpec};
-use crate::experiment::Provenance;
-use crate::topology::Blueprint;
-use crate::{Experiment, Fault, Internet, Invalid, Network, Part, Registry, Time};
+use crate::input::document::Document;
+use crate::input::{Fault, Part};
+use crate::language::blueprint::Blueprint;
+use crate::output::expect::{Bounds, ExpectSpec};
+use crate::output::provenance::{Provenance, note_late_events};
+use paceline_core::model::Network;
+use paceline_core::units::{Invalid, Time};
+use paceline_models::internet::Internet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use setup::{RoutingChoice, TopologyChoice, TrafficChoice};
@@ -63,7 +74,7 @@ pub(crate) struct Top {
     /// Bounds that the run's figures must keep.
     expect: Vec<Part<ExpectSpec>>,
     /// For `sim sweep`: paths as `--set` takes them, each with its values.
-    sweep: Option<Part<Named<crate::sweep::Values>>>,
+    sweep: Option<Part<Named<crate::language::axes::Values>>>,
     /// How long a signal between nodes takes: a model's own, or word for a flow that waits for another.
     signal_delay: Option<Time>,
     /// How engines keep in step. It never changes the results.
@@ -144,7 +155,7 @@ pub(crate) fn build(
     top.signal_delay.into_iter().for_each(|delay| network.allow_signals(delay));
 
     let mut blueprint = Blueprint::new(&setup, network, top.defaults.link, ranks)?;
-    crate::sweep::check_shape(document, top.sweep.map(|sweep| sweep.place))?;
+    crate::language::axes::check_shape(document, top.sweep.map(|sweep| sweep.place))?;
     top.topology.map(|topology| blueprint.generate(topology.place)).transpose()?;
     for (name, key, spec) in setup.entries(top.nodes)? {
         nodes::add(&mut blueprint, name, key, spec)?;

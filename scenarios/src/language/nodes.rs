@@ -1,11 +1,12 @@
 //! The `nodes` of a scenario, and the names by which other keys refer to them.
 
-use crate::document::{Document, Place};
-use crate::registry::Keys;
-use crate::routing::Role;
-use crate::suggest::unknown;
-use crate::topology::Blueprint;
-use crate::{Fault, Invalid, NodeId, Part};
+use crate::input::document::{Document, Place};
+use crate::input::suggest::unknown;
+use crate::input::{Fault, Part};
+use crate::language::blueprint::Blueprint;
+use crate::language::registry::Keys;
+use paceline_core::units::{Invalid, NodeId};
+use paceline_models::routing::Role;
 use schemars::{JsonSchema, json_schema};
 use serde::Deserialize;
 use std::collections::BTreeSet;
@@ -146,7 +147,10 @@ fn keep_first_of_each(nodes: &mut Vec<NodeId>) {
 }
 
 /// The node or group with a name, or a message with the nearest name.
-pub(crate) fn find(names: &crate::Names, name: &str) -> Result<crate::NodeRange, String> {
+pub(crate) fn find(
+    names: &paceline_core::network::Names,
+    name: &str,
+) -> Result<paceline_core::units::NodeRange, String> {
     names.find(name).ok_or_else(|| {
         let last_members =
             names.groups().filter(|(stem, _)| name.starts_with(stem) && stem.len() < name.len());

@@ -1,6 +1,8 @@
 //! Tells the user when a `load`, which is a share of each sender's link, is several times what another link can carry.
 
-use crate::{Experiment, NodeId, Setup, Time, mix};
+use crate::language::{Experiment, Setup};
+use paceline_core::random::mix;
+use paceline_core::units::{NodeId, Time};
 use std::collections::BTreeMap;
 
 /// A link is overloaded several times over from here on.

@@ -1,13 +1,18 @@
 //! The `record` of a scenario: it puts probes on links and gauges on flows.
 
 use super::link_names::{Direction, LinkName};
-use crate::record::{Measure, PacketFilter, Plan, Sampling, Series, Use};
-use crate::routing::Role;
-use crate::suggest::unknown;
-use crate::topology::Blueprint;
-use crate::{
-    Envelope, Fault, Gauge, Internet, Invalid, Nodes, Packet, Part, Placement, Probe, Side, Time, limits,
-};
+use crate::input::suggest::unknown;
+use crate::input::{Fault, Part, limits};
+use crate::language::Nodes;
+use crate::language::blueprint::Blueprint;
+use crate::output::record::{Measure, PacketFilter, Plan, Sampling, Series, Use};
+use paceline_core::messages::Envelope;
+use paceline_core::network::{Placement, Probe};
+use paceline_core::units::{Invalid, Side, Time};
+use paceline_models::internet::Internet;
+use paceline_models::ip::Packet;
+use paceline_models::routing::Role;
+use paceline_models::workload::Gauge;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use std::collections::{BTreeMap, BTreeSet};
@@ -47,7 +52,7 @@ pub(super) struct RecordSpec {
     /// Only the flows to these nodes.
     to: Option<Part<Nodes>>,
     /// For a trace: only `drops` or `marks`.
-    only: Option<crate::record::Only>,
+    only: Option<crate::output::record::Only>,
     /// When to begin.
     start: Option<Time>,
     /// When to end.

@@ -2,9 +2,11 @@
 
 use super::Nodes;
 use super::setup::{Choice, RoutingChoice};
-use crate::routing::{Balance, StaticRoute, WithStaticRoutes};
-use crate::topology::Blueprint;
-use crate::{Fault, Internet, NodeId, Part, Port, Time, limits};
+use crate::input::{Fault, Part, limits};
+use crate::language::blueprint::Blueprint;
+use paceline_core::units::{NodeId, Port, Time};
+use paceline_models::internet::Internet;
+use paceline_models::routing::{Balance, StaticRoute, WithStaticRoutes};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use std::num::NonZeroU16;
@@ -48,7 +50,7 @@ struct Route {
 }
 
 fn key<T: serde::de::DeserializeOwned>(
-    setup: &crate::Setup,
+    setup: &crate::language::Setup,
     part: Option<Part<Choice<RoutingChoice>>>,
     key: &str,
 ) -> Result<Option<T>, Fault> {
@@ -74,7 +76,7 @@ pub(super) fn configure(
     internet.balance = match (key(setup, part, "balance")?, key(setup, part, "flowlet_gap")?) {
         (Some(Spreading::Flowlet), gap) => Balance::Flowlet(gap.unwrap_or(Time::from_micros(50))),
         (_, Some(_)) => {
-            let fault = Fault::from(crate::Invalid {
+            let fault = Fault::from(paceline_core::units::Invalid {
                 key: "flowlet_gap",
                 message: "`flowlet_gap` must go with `balance: flowlet`".into(),
             });

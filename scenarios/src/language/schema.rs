@@ -2,8 +2,8 @@
 
 use super::Top;
 use super::nodes::NodeKind;
-use crate::Registry;
-use crate::registry::{SchemaOf, Shelf};
+use crate::language::Registry;
+use crate::language::registry::{SchemaOf, Shelf};
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};

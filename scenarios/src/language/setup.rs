@@ -1,10 +1,14 @@
 //! What a model can ask of the scenario that names it: other parts, other models, and files.
 
 use super::{Top, schema};
-use crate::cc::Algorithm;
-use crate::document::{Document, Place};
-use crate::registry::{Entry, Keys, SchemaOf, Shelf};
-use crate::{Discipline, Fault, Part, Registry, SizeDistribution, Source, Transport, limits};
+use crate::input::document::{Document, Place};
+use crate::input::{Fault, Part, Source, limits};
+use crate::language::Registry;
+use crate::language::registry::{Entry, Keys, SchemaOf, Shelf};
+use paceline_core::network::Discipline;
+use paceline_models::cc::Algorithm;
+use paceline_models::transport::Transport;
+use paceline_models::workload::SizeDistribution;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::DeserializeOwned;
 use serde_json::Value;

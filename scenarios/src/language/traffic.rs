@@ -2,12 +2,16 @@
 
 use super::nodes::check_name;
 use super::setup::{Choice, NamedPart, TrafficChoice};
-use crate::document::Place;
-use crate::results::text::counted;
-use crate::suggest::unknown;
-use crate::topology::Blueprint;
-use crate::traffic::TrafficSetup;
-use crate::{Fault, Internet, Milestone, Setup, Time, Traffic, Waiter};
+use crate::input::Fault;
+use crate::input::document::Place;
+use crate::input::suggest::unknown;
+use crate::input::wording::counted;
+use crate::language::Setup;
+use crate::language::blueprint::Blueprint;
+use crate::language::traffic_setup::TrafficSetup;
+use paceline_core::units::Time;
+use paceline_models::internet::Internet;
+use paceline_models::workload::{Milestone, Traffic, Waiter};
 use schemars::JsonSchema;
 use std::collections::BTreeMap;
 use std::ops::Range;

@@ -1,9 +1,10 @@
 //! The settings of a link that events can change too.
 
 use super::Settled;
-use crate::{
-    Capacity, Fault, File, Fraction, InputError, Invalid, Loss, Part, Rate, Setup, Source, Time, Trace, Wire,
-};
+use crate::input::{Fault, InputError, Part, Source};
+use crate::language::{File, Setup};
+use paceline_core::network::{Capacity, Loss, Trace, Wire};
+use paceline_core::units::{Fraction, Invalid, Rate, Time};
 use schemars::{JsonSchema, json_schema};
 use serde::Deserialize;
 use std::num::NonZeroU64;

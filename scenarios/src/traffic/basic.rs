@@ -1,7 +1,9 @@
 //! Traffic with one flow of one protocol for each pair.
 
 use super::{Pairs, TcpKeys, Timing, TrafficModel, TrafficSetup};
-use crate::{Exchanges, Fault, Flow, OnOff, Ping, RequestResponse, Udp};
+use crate::input::Fault;
+use paceline_models::transport::{Exchanges, OnOff, Ping, RequestResponse, Udp};
+use paceline_models::workload::Flow;
 use schemars::JsonSchema;
 use serde::Deserialize;
 

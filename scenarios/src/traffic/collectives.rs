@@ -1,10 +1,11 @@
 //! The keys of collective operations.
 
 use super::{TrafficModel, TrafficSetup};
-use crate::{
-    Bytes, Choice, Collective, Envelope, Fault, Flow, Invalid, Nodes, Operation, Part, Schedule, Time,
-    TransportChoice,
-};
+use crate::input::{Fault, Part};
+use crate::language::{Choice, Nodes, TransportChoice};
+use paceline_core::messages::Envelope;
+use paceline_core::units::{Bytes, Invalid, Time};
+use paceline_models::workload::{Collective, Flow, Operation, Schedule};
 use schemars::JsonSchema;
 use serde::Deserialize;
 

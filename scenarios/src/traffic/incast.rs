@@ -2,7 +2,10 @@
 
 use super::transfers::{SizeKeys, capacity, poisson};
 use super::{Timing, TrafficModel, TrafficSetup};
-use crate::{Choice, Fault, Flow, Fraction, Invalid, Nodes, Part, Time, TransportChoice};
+use crate::input::{Fault, Part};
+use crate::language::{Choice, Nodes, TransportChoice};
+use paceline_core::units::{Fraction, Invalid, Time};
+use paceline_models::workload::Flow;
 use schemars::JsonSchema;
 use serde::Deserialize;
 

@@ -1,13 +1,13 @@
 //! Traffic whose pairs come from a file: a trace of flows, and a matrix of demands.
 
 use super::{TcpKeys, Timing, TrafficModel, TrafficSetup};
-use crate::language::find_node;
-use crate::routing::Role;
-use crate::table::{Cell, read_rows};
-use crate::{
-    Arrivals, Bytes, Fault, File, Flow, InputError, Invalid, NodeId, Part, Rate, Source, Transport, Udp,
-    UnitError,
-};
+use crate::input::table::{Cell, read_rows};
+use crate::input::{Fault, InputError, Part, Source};
+use crate::language::{File, find_node};
+use paceline_core::units::{Bytes, Invalid, NodeId, Rate, UnitError};
+use paceline_models::routing::Role;
+use paceline_models::transport::{Arrivals, Transport, Udp};
+use paceline_models::workload::Flow;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use std::str::FromStr;

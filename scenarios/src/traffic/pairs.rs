@@ -1,7 +1,12 @@
 //! The keys that most traffic has: who sends to whom, and when.
 
 use super::TrafficSetup;
-use crate::{Envelope, Fault, Flow, Invalid, Nodes, Part, Pattern, Time, Transport};
+use crate::input::{Fault, Part};
+use crate::language::Nodes;
+use paceline_core::messages::Envelope;
+use paceline_core::units::{Invalid, Time};
+use paceline_models::transport::Transport;
+use paceline_models::workload::{Flow, Pattern};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use std::sync::Arc;

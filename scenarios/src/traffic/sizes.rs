@@ -1,8 +1,11 @@
 //! The `sizes` of a traffic: the built-in distributions, and CDF files in their four dialects.
 
 use super::SizesModel;
-use crate::table::Notation;
-use crate::{Bytes, Fault, File, InputError, Interpolation, Invalid, Part, Setup, SizeDistribution, Source};
+use crate::input::table::Notation;
+use crate::input::{Fault, InputError, Part, Source};
+use crate::language::{File, Setup};
+use paceline_core::units::{Bytes, Invalid};
+use paceline_models::workload::{Interpolation, SizeDistribution};
 use schemars::JsonSchema;
 use serde::Deserialize;
 

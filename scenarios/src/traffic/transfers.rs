@@ -1,10 +1,12 @@
 //! Transfers over any transport: one for each pair, or arriving at random to make up a load.
 
 use super::{Pairs, Timing, TrafficModel, TrafficSetup, TransportModel};
-use crate::{
-    Bytes, Choice, Fault, Flow, Fraction, Invalid, NodeId, Part, Pattern, SizeDistribution, SizesChoice,
-    Stream, Time, Transport,
-};
+use crate::input::{Fault, Part};
+use crate::language::{Choice, SizesChoice};
+use paceline_core::random::Stream;
+use paceline_core::units::{Bytes, Fraction, Invalid, NodeId, Time};
+use paceline_models::transport::Transport;
+use paceline_models::workload::{Flow, Pattern, SizeDistribution};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Deserialize;
 use std::borrow::Cow;

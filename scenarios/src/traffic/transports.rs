@@ -1,8 +1,10 @@
 //! The keys of the transports that carry flows of a set size.
 
 use super::{TrafficSetup, TransportModel};
-use crate::registry::Keys;
-use crate::{Choice, Control, Fault, Ndp, Part, Roce, RoceSettings, Setup, Tcp, TcpSettings, Transport};
+use crate::input::{Fault, Part};
+use crate::language::registry::Keys;
+use crate::language::{Choice, Control, Setup};
+use paceline_models::transport::{Ndp, Roce, RoceSettings, Tcp, TcpSettings, Transport};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use std::sync::Arc;
@@ -57,7 +59,7 @@ impl TransportModel for RoceKeys {
                 .registry
                 .controls
                 .find("dcqcn")?
-                .build(Keys::None(crate::document::Document::ROOT), setup)?,
+                .build(Keys::None(crate::input::document::Document::ROOT), setup)?,
             named => setup.congestion_control(named)?,
         };
         Ok(Arc::new(Roce::new(algorithm, self.1)?))

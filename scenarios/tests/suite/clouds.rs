@@ -1,8 +1,9 @@
 //! What distributed protocols need: the cloud, crashes, partitions, drift, signals, metrics and logs.
 
 use crate::common::*;
+use paceline::Entry;
 use paceline::prelude::*;
-use paceline::{Entry, Record};
+use paceline::stats::Record;
 
 /// Tells every other node each 10ms.
 #[params]

@@ -1,6 +1,8 @@
 //! What the tests share.
 
-use paceline::{Experiment, InputError, LinkStats, Options, Registry, Results, Scenario, Side};
+use paceline::input::InputError;
+use paceline::stats::LinkStats;
+use paceline::{Experiment, Options, Registry, Results, Scenario, Side};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;

@@ -2,7 +2,8 @@
 
 use crate::common::*;
 use crate::repeatable::{TRAFFIC, networks};
-use paceline::{Experiment, Ranks, Results, RunError};
+use paceline::engines::{Ranks, RunError};
+use paceline::{Experiment, Results};
 use proptest::prelude::*;
 use std::collections::VecDeque;
 use std::sync::Mutex;
@@ -30,7 +31,7 @@ impl Ranks for Local<'_> {
 
     fn try_receive(&mut self, from: usize) -> Option<Vec<u8>> {
         self.polls += 1;
-        let is_heard = !paceline::mix(self.polls / 16 + from as u64).is_multiple_of(3);
+        let is_heard = !paceline::random::mix(self.polls / 16 + from as u64).is_multiple_of(3);
         is_heard.then(|| self.mail[self.rank][from].lock().unwrap().pop_front()).flatten()
     }
 }

@@ -1,7 +1,9 @@
 //! Real protocols on random networks give the same bytes whatever the partition, the step and the timing.
 
 use crate::common::*;
-use paceline::{Engines, Options, Placement, Time};
+use paceline::engines::Engines;
+use paceline::network::Placement;
+use paceline::{Options, Time};
 use proptest::prelude::*;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -28,7 +30,7 @@ pub fn networks() -> impl Strategy<Value = String> {
 pub fn stalling(engines: Engines) -> Options {
     let turns = AtomicU64::new(0);
     let stall = move |_| {
-        if paceline::mix(turns.fetch_add(1, Ordering::Relaxed)).is_multiple_of(200) {
+        if paceline::random::mix(turns.fetch_add(1, Ordering::Relaxed)).is_multiple_of(200) {
             std::thread::sleep(std::time::Duration::from_micros(200));
         }
     };

@@ -1,9 +1,10 @@
 //! What a node can ask of a port for one packet: a later arrival, or word of its departure.
 
 use super::Outlet;
-use crate::event::{Event, Kind, Origin};
-use crate::kernel::Kernel;
-use crate::{Envelope, Time};
+use crate::events::event::{Event, Kind, Origin};
+use crate::events::kernel::Kernel;
+use crate::messages::Envelope;
+use crate::units::Time;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Handling {

@@ -1,6 +1,8 @@
 //! What can befall a packet on the wire: loss, jitter, and an outage before it arrives.
 
-use crate::{Loss, Stream, Time, Wire};
+use crate::network::{Loss, Wire};
+use crate::random::Stream;
+use crate::units::Time;
 
 pub(super) const LINK_DOWN: &str = "link_down";
 

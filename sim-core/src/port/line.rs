@@ -1,6 +1,6 @@
 //! Transmission at an exact rate.
 
-use crate::{Rate, Time};
+use crate::units::{Rate, Time};
 use std::num::NonZeroU32;
 
 /// A transmitter that carries over the fraction of a picosecond that each packet leaves.

@@ -5,9 +5,12 @@
 
 use super::impairments::LINK_DOWN;
 use super::{Handlings, Locker, Outlet, Tap, Ticket, Timeline};
-use crate::event::Kind;
-use crate::kernel::Kernel;
-use crate::{Envelope, Frame, Link, Queue, QueueContext, Stream, Time};
+use crate::events::event::Kind;
+use crate::events::kernel::Kernel;
+use crate::messages::Envelope;
+use crate::network::{Frame, Link, Queue, QueueContext};
+use crate::random::Stream;
+use crate::units::Time;
 use std::sync::Arc;
 
 pub(super) struct Managed {

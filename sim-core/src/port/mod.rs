@@ -4,12 +4,11 @@
 //! managed port has a timeline, a probe or a discipline that chooses, and decides at dequeue. Given the
 //! same input, the two agree exactly. A classed port is one of a shared buffer, or one that can be paused.
 
+mod attachment;
 mod buffer;
-mod counters;
 mod handling;
 mod impairments;
 mod line;
-mod locker;
 mod managed;
 mod outlet;
 mod planned;
@@ -17,20 +16,24 @@ mod ports;
 mod tap;
 mod timeline;
 
+pub(crate) use attachment::Attachment;
 pub(crate) use buffer::{Buffer, Hold, deadlocked};
-pub(crate) use counters::{Counters, Integral};
 pub(crate) use handling::Handling;
-pub(crate) use line::Line;
-pub(crate) use locker::{Locker, Ticket};
 pub(crate) use ports::Ports;
 pub(crate) use tap::Tap;
 
-use crate::event::{Kind, Origin};
-use crate::payload::prefetch;
-use crate::{Link, LinkStats, Loss, NodeId, Stream, Time};
+use crate::events::event::{Kind, Origin};
+use crate::messages::prefetch;
+use crate::network::packet_store::{Locker, Ticket};
+use crate::network::{Link, Loss};
+use crate::random::Stream;
+use crate::stats::LinkStats;
+use crate::stats::counters::Counters;
+use crate::units::{NodeId, Time};
 use buffer::Classed;
 use handling::Handlings;
 use impairments::Impairments;
+use line::Line;
 use managed::Managed;
 use outlet::Outlet;
 use planned::Planned;

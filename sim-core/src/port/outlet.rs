@@ -2,10 +2,12 @@
 
 use super::impairments::{Impairments, Lost};
 use super::{Counters, Line, Tap};
-use crate::event::{Event, Header, Kind, Origin};
-use crate::kernel::Kernel;
-use crate::payload::Payload;
-use crate::{Bytes, Envelope, Hop, NodeId, Port, Time};
+use crate::events::event::{Event, Header, Kind, Origin};
+use crate::events::kernel::Kernel;
+use crate::messages::Envelope;
+use crate::messages::payload::Payload;
+use crate::network::Hop;
+use crate::units::{Bytes, NodeId, Port, Time};
 
 pub(super) struct Outlet {
     pub line: Line,

@@ -4,9 +4,10 @@
 //! that came `n` before the newest has not left, so no loop is needed to find the queue's length.
 
 use super::{Counters, Outlet};
-use crate::kernel::Kernel;
-use crate::payload::prefetch;
-use crate::{Amount, Envelope, Fifo, Rate, Time};
+use crate::events::kernel::Kernel;
+use crate::messages::{Envelope, prefetch};
+use crate::network::Fifo;
+use crate::units::{Amount, Rate, Time};
 use std::collections::VecDeque;
 
 /// The bytes that wait, which most queues need not keep track of.

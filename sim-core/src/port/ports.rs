@@ -1,9 +1,13 @@
 //! All the ports of one node, and what it can ask of any kind of them.
 
 use super::{Buffer, Gate, Handling, PortState};
-use crate::event::Kind;
-use crate::kernel::Kernel;
-use crate::{Bytes, Entry, Envelope, Hop, Node, Rate, Record, Time};
+use crate::events::event::Kind;
+use crate::events::kernel::Kernel;
+use crate::messages::Envelope;
+use crate::model::Node;
+use crate::network::Hop;
+use crate::stats::{Entry, Record};
+use crate::units::{Bytes, Rate, Time};
 
 pub(crate) struct Ports {
     pub each: Box<[PortState]>,

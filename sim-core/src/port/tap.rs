@@ -1,9 +1,12 @@
 //! The probes on one port.
 
-use crate::event::{Event, Kind, Origin};
-use crate::kernel::Kernel;
-use crate::payload::Payload;
-use crate::{Entry, Envelope, Probe, Record, Time};
+use crate::events::event::{Event, Kind, Origin};
+use crate::events::kernel::Kernel;
+use crate::messages::Envelope;
+use crate::messages::payload::Payload;
+use crate::network::Probe;
+use crate::stats::{Entry, Record};
+use crate::units::Time;
 
 struct Attached {
     id: u32,

@@ -1,7 +1,9 @@
 //! A wire that may change or follow a trace, for the ports that decide at dequeue.
 
 use super::Outlet;
-use crate::{Capacity, Envelope, Link, Time, Trace, Wire};
+use crate::messages::Envelope;
+use crate::network::{Capacity, Link, Trace, Wire};
+use crate::units::Time;
 use std::sync::Arc;
 
 pub(super) struct Timeline {

@@ -1,12 +1,16 @@
 //! Quantities that carry their units, and how people write them.
 
 mod fraction;
+pub(crate) mod ids;
+pub(crate) mod invalid;
 mod number;
 mod rate;
 mod size;
 mod time;
 
 pub use fraction::Fraction;
+pub use ids::{LinkId, NodeId, NodeRange, Port, Side, Timer};
+pub use invalid::Invalid;
 pub use rate::Rate;
 pub use size::{Amount, Bytes};
 pub use time::Time;

@@ -2,8 +2,13 @@
 
 use super::relay::{Case, Seen, Wiring};
 use super::{seen, stalling};
-use crate::{Observer, Options, Progress, RunError, run};
-use paceline_core::*;
+use crate::error::RunError;
+use crate::run::{Observer, Options, Progress, run};
+use paceline_core::engine::Simulation;
+use paceline_core::model::{Context, Network, Node};
+use paceline_core::network::{Link, Placement, Topology};
+use paceline_core::stats::Record;
+use paceline_core::units::{Bytes, NodeId, NodeRange, Port, Rate, Time, Timer};
 
 /// Ticks every microsecond, and does something wrong at one of its ticks.
 struct Faulty(Time, fn(&mut Context<Self>));

@@ -5,9 +5,11 @@ mod partitions;
 mod reference;
 mod relay;
 
-use crate::run::Run;
-use crate::{Engines, Options, RunError, run};
-use paceline_core::{Placement, Time};
+use crate::error::RunError;
+use crate::run::driver::Run;
+use crate::run::{Engines, Options, run};
+use paceline_core::network::Placement;
+use paceline_core::units::Time;
 use proptest::prelude::*;
 use relay::{Case, Seen, cases};
 use std::sync::Arc;
@@ -17,7 +19,7 @@ use std::time::Duration;
 /// Makes engines stall now and then, as if they had lost their cores.
 fn stalling(placement: Placement, seed: u64) -> Options {
     let turns = AtomicU64::new(seed);
-    let stall = move |_| match paceline_core::mix(turns.fetch_add(1, Ordering::Relaxed)) % 64 {
+    let stall = move |_| match paceline_core::random::mix(turns.fetch_add(1, Ordering::Relaxed)) % 64 {
         0 => std::thread::sleep(Duration::from_micros(300)),
         1..8 => std::thread::yield_now(),
         _ => {}

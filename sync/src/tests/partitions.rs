@@ -1,8 +1,9 @@
 //! What the partitioner promises.
 
 use super::relay::{Case, Wiring};
-use crate::partition;
-use paceline_core::{Network, NodeId, Time};
+use crate::partition::partition;
+use paceline_core::model::Network;
+use paceline_core::units::{NodeId, Time};
 
 /// A ring whose links have these latencies, in nanoseconds.
 fn ring(latencies: &[u64]) -> Network {

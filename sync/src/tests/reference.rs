@@ -1,7 +1,8 @@
 //! The plainest simulator of relays: one ordered map of events, with no steps, buckets or threads.
 
 use super::relay::{Action, Case, History, Input};
-use paceline_core::{Time, tie};
+use paceline_core::events::tie;
+use paceline_core::units::Time;
 use std::collections::{BTreeMap, VecDeque};
 
 /// Time, kind, tie, and a count of all that was scheduled.

@@ -1,6 +1,12 @@
 //! Random networks of relays: nodes whose every choice depends on all that they have seen, in order.
 
-use paceline_core::*;
+use paceline_core::engine::Outcome;
+use paceline_core::messages::{Ecn, Envelope};
+use paceline_core::model::{Context, Network, Node};
+use paceline_core::network::{Discipline, Fifo, Link};
+use paceline_core::random::mix;
+use paceline_core::stats::{Distribution, LinkStats, Packets, Record, Summary};
+use paceline_core::units::{Amount, Bytes, Port, Rate, Side, Time, Timer};
 use proptest::prelude::*;
 
 #[derive(Clone, Debug)]

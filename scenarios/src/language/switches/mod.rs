@@ -7,9 +7,14 @@ pub(super) mod thresholds;
 
 pub(super) use settings::SwitchSettings;
 
-use crate::cc::DcqcnPreset;
-use crate::topology::Blueprint;
-use crate::{Amount, Bytes, Fault, Internet, Invalid, MarkingCurve, Network, Part, Pfc, Setup, SharedBuffer};
+use crate::input::{Fault, Part};
+use crate::language::Setup;
+use crate::language::blueprint::Blueprint;
+use paceline_core::model::Network;
+use paceline_core::network::{MarkingCurve, Pfc, SharedBuffer};
+use paceline_core::units::{Amount, Bytes, Invalid};
+use paceline_models::cc::DcqcnPreset;
+use paceline_models::internet::Internet;
 use settings::{Given, PfcSettings, Said, USUAL_TRIM};
 use std::sync::Arc;
 use survey::{Needs, Ports};

@@ -1,7 +1,11 @@
 //! The keys of `defaults.switch`.
 
-use crate::cc::DcqcnPreset;
-use crate::{Amount, Bytes, Envelope, Fault, Fraction, Invalid, MarkingCurve, Part, Rate, Setup};
+use crate::input::{Fault, Part};
+use crate::language::Setup;
+use paceline_core::messages::Envelope;
+use paceline_core::network::MarkingCurve;
+use paceline_core::units::{Amount, Bytes, Fraction, Invalid, Rate};
+use paceline_models::cc::DcqcnPreset;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 

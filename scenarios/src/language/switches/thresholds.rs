@@ -1,6 +1,8 @@
 //! The marking thresholds that DCTCP gets in a scenario which sets up no marks.
 
-use crate::{Amount, Bytes, Discipline, Experiment, Fifo, Link, Rate, Setup, Time};
+use crate::language::{Experiment, Setup};
+use paceline_core::network::{Discipline, Fifo, Link};
+use paceline_core::units::{Amount, Bytes, Rate, Time};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 

@@ -1,8 +1,10 @@
 //! The attributes of nodes and edges that mean something here, under the names that files give them.
 
 use super::graph::{Line, Site};
+use crate::input::{InputError, Source};
 use crate::language::Settled;
-use crate::{Capacity, Fraction, InputError, Loss, Rate, Source, Time};
+use paceline_core::network::{Capacity, Loss};
+use paceline_core::units::{Fraction, Rate, Time};
 use std::borrow::Cow;
 use std::str::FromStr;
 
@@ -55,7 +57,7 @@ impl Attributes<'_> {
     }
 
     /// A quantity with its unit. A bare number could be in any unit, so it is passed over and noted in `bare`.
-    fn quantity<T: FromStr<Err = crate::UnitError>>(
+    fn quantity<T: FromStr<Err = paceline_core::units::UnitError>>(
         &self,
         keys: &[&str],
         bare: &mut Option<String>,
@@ -68,7 +70,10 @@ impl Attributes<'_> {
         self.parsed(keys)
     }
 
-    pub fn parsed<T: FromStr<Err = crate::UnitError>>(&self, keys: &[&str]) -> Result<Option<T>, InputError> {
+    pub fn parsed<T: FromStr<Err = paceline_core::units::UnitError>>(
+        &self,
+        keys: &[&str],
+    ) -> Result<Option<T>, InputError> {
         self.text(keys).map(str::parse).transpose().map_err(|error| self.error(keys, error))
     }
 

@@ -3,7 +3,7 @@
 use super::attributes::{Attribute, Attributes};
 use super::graph::Graph;
 use super::tokens::Tokens;
-use crate::{InputError, Source, limits};
+use crate::input::{InputError, Source, limits};
 
 /// A list: its plain values, and the lists inside it with their keys.
 pub(super) struct List<'a> {

@@ -1,9 +1,12 @@
 //! A graph as a file gives it, and the tidying that real files need to become a network.
 
 use super::Keep;
+use crate::input::{Fault, InputError, Source};
 use crate::language::Settled;
-use crate::topology::{Blueprint, LIGHT_SECONDS_PER_KM};
-use crate::{Capacity, Fault, InputError, NodeId, Source, Time};
+use crate::language::blueprint::Blueprint;
+use crate::topology::LIGHT_SECONDS_PER_KM;
+use paceline_core::network::Capacity;
+use paceline_core::units::{NodeId, Time};
 use petgraph::unionfind::UnionFind;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 

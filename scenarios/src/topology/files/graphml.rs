@@ -2,7 +2,7 @@
 
 use super::attributes::{Attribute, Attributes};
 use super::graph::Graph;
-use crate::{InputError, Source, limits};
+use crate::input::{InputError, Source, limits};
 use roxmltree::{Document, Node, ParsingOptions};
 use std::collections::BTreeMap;
 

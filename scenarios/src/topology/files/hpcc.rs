@@ -1,10 +1,12 @@
 //! The topology files of the HPCC simulator, of ns3-datacenter, and of SimAI, which adds NVSwitches.
 
-use crate::columns::{lines, quantity, whole};
-use crate::language::Settled;
-use crate::routing::StaticRoute;
-use crate::topology::{Blueprint, TopologyModel};
-use crate::{Capacity, Fault, File, Fraction, InputError, NodeId, NodeRange, Part, Source, limits};
+use crate::input::columns::{lines, quantity, whole};
+use crate::input::{Fault, InputError, Part, Source, limits};
+use crate::language::blueprint::{Blueprint, TopologyModel};
+use crate::language::{File, Settled};
+use paceline_core::network::Capacity;
+use paceline_core::units::{Fraction, NodeId, NodeRange};
+use paceline_models::routing::StaticRoute;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use std::collections::BTreeMap;

@@ -14,8 +14,9 @@ pub(crate) use hpcc::Hpcc;
 pub(crate) use node_link::NodeLink;
 pub(crate) use shadow::Shadow;
 
-use crate::topology::{Blueprint, TopologyModel};
-use crate::{Fault, File, InputError, Part, Source};
+use crate::input::{Fault, InputError, Part, Source};
+use crate::language::File;
+use crate::language::blueprint::{Blueprint, TopologyModel};
 use graph::Graph;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -3,8 +3,8 @@
 use super::GraphFile;
 use super::attributes::{Attribute, Attributes};
 use super::graph::{Demand, Graph};
-use crate::topology::{Blueprint, TopologyModel};
-use crate::{Fault, InputError, Source};
+use crate::input::{Fault, InputError, Source};
+use crate::language::blueprint::{Blueprint, TopologyModel};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::value::RawValue;

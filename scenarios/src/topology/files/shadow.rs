@@ -2,10 +2,12 @@
 
 use super::attributes::Attributes;
 use super::{GraphFile, gml};
+use crate::input::{Fault, InputError};
 use crate::language::Settled;
-use crate::routing::Metric;
-use crate::topology::{Blueprint, TopologyModel};
-use crate::{Capacity, Fault, InputError, Time};
+use crate::language::blueprint::{Blueprint, TopologyModel};
+use paceline_core::network::Capacity;
+use paceline_core::units::Time;
+use paceline_models::routing::Metric;
 use schemars::JsonSchema;
 use serde::Deserialize;
 

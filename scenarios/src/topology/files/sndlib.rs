@@ -2,8 +2,10 @@
 
 use super::graph::{Demand, Graph, Line, Site};
 use super::tokens::Tokens;
+use crate::input::{InputError, Source};
 use crate::language::Settled;
-use crate::{Capacity, InputError, Rate, Source};
+use paceline_core::network::Capacity;
+use paceline_core::units::Rate;
 
 struct Reader<'a>(Tokens<'a>);
 

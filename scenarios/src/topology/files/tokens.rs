@@ -1,6 +1,6 @@
 //! Splits a file into words, quoted texts and brackets, and passes over `#` comments.
 
-use crate::{InputError, Source};
+use crate::input::{InputError, Source};
 
 pub(super) struct Tokens<'a> {
     pub source: &'a Source,

@@ -1,7 +1,9 @@
 //! The cloud, for distributed protocols that need delays and no links.
 
-use crate::topology::{Blueprint, TopologyModel};
-use crate::{Bytes, Cloud, Delay, Fault, Fraction, Invalid, Part, Rate, Time};
+use crate::input::{Fault, Part};
+use crate::language::blueprint::{Blueprint, TopologyModel};
+use paceline_core::network::{Cloud, Delay};
+use paceline_core::units::{Bytes, Fraction, Invalid, Rate, Time};
 use schemars::{JsonSchema, json_schema};
 use serde::Deserialize;
 

@@ -1,8 +1,10 @@
 //! The fabrics of AI clusters and of supercomputers.
 
 use super::fabrics::{check_counts, link_up};
-use crate::topology::{Blueprint, TopologyModel};
-use crate::{Fault, Invalid, LinkSettings, Part};
+use crate::input::{Fault, Part};
+use crate::language::LinkSettings;
+use crate::language::blueprint::{Blueprint, TopologyModel};
+use paceline_core::units::Invalid;
 use schemars::JsonSchema;
 use serde::Deserialize;
 

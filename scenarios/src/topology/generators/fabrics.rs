@@ -1,8 +1,10 @@
 //! Data-centre fabrics.
 
-use crate::routing::{Tier, Tiers};
-use crate::topology::{Blueprint, LinkKind, TopologyModel};
-use crate::{Fault, Invalid, LinkSettings, NodeRange, Part};
+use crate::input::{Fault, Part};
+use crate::language::LinkSettings;
+use crate::language::blueprint::{Blueprint, LinkKind, TopologyModel};
+use paceline_core::units::{Invalid, NodeRange};
+use paceline_models::routing::{Tier, Tiers};
 use schemars::JsonSchema;
 use serde::Deserialize;
 

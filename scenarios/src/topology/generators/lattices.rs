@@ -1,7 +1,8 @@
 //! Routers in rows and columns, with or without links around the back.
 
-use crate::topology::{Blueprint, TopologyModel};
-use crate::{Fault, Invalid};
+use crate::input::Fault;
+use crate::language::blueprint::{Blueprint, TopologyModel};
+use paceline_core::units::Invalid;
 use schemars::JsonSchema;
 use serde::Deserialize;
 

@@ -1,8 +1,11 @@
 //! Random graphs of routers. The scenario's seed fixes them.
 
+use crate::input::Fault;
 use crate::language::Settled;
-use crate::topology::{Blueprint, LIGHT_SECONDS_PER_KM, TopologyModel};
-use crate::{Fault, Fraction, Invalid, Stream, Time};
+use crate::language::blueprint::{Blueprint, TopologyModel};
+use crate::topology::LIGHT_SECONDS_PER_KM;
+use paceline_core::random::Stream;
+use paceline_core::units::{Fraction, Invalid, Time};
 use petgraph::unionfind::UnionFind;
 use schemars::JsonSchema;
 use serde::Deserialize;

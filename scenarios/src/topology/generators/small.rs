@@ -1,7 +1,9 @@
 //! Hosts around one or two switches.
 
-use crate::topology::{Blueprint, TopologyModel};
-use crate::{Fault, Invalid, LinkSettings, NodeId, NodeRange, Part};
+use crate::input::{Fault, Part};
+use crate::language::LinkSettings;
+use crate::language::blueprint::{Blueprint, TopologyModel};
+use paceline_core::units::{Invalid, NodeId, NodeRange};
 use schemars::JsonSchema;
 use serde::Deserialize;
 

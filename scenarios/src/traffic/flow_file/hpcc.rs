@@ -1,9 +1,12 @@
 //! The flow files of HPCC, ns3-rdma and ConWeave: a count, and a line for each flow.
 
 use super::{Format, Maker};
-use crate::columns::{lines, quantity, whole};
-use crate::traffic::TrafficSetup;
-use crate::{Bytes, Envelope, Flow, InputError, Time};
+use crate::input::InputError;
+use crate::input::columns::{lines, quantity, whole};
+use crate::language::traffic_setup::TrafficSetup;
+use paceline_core::messages::Envelope;
+use paceline_core::units::{Bytes, Time};
+use paceline_models::workload::Flow;
 
 pub(super) fn read(
     maker: &Maker,

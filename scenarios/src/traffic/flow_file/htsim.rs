@@ -1,9 +1,11 @@
 //! htsim's connection matrices.
 
 use super::Maker;
-use crate::columns::{decimal, lines, whole};
-use crate::traffic::TrafficSetup;
-use crate::{Bytes, Flow, InputError, Milestone, Source, Time, Waiter};
+use crate::input::columns::{decimal, lines, whole};
+use crate::input::{InputError, Source};
+use crate::language::traffic_setup::TrafficSetup;
+use paceline_core::units::{Bytes, Time};
+use paceline_models::workload::{Flow, Milestone, Waiter};
 use std::collections::BTreeMap;
 
 #[derive(Clone, Copy)]

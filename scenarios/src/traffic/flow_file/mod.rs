@@ -5,12 +5,13 @@ mod htsim;
 
 use super::listed::csv_flows;
 use super::{Timing, TrafficModel, TrafficSetup};
-use crate::columns::{lines, whole};
-use crate::routing::Role;
-use crate::{
-    Choice, Fault, File, Flow, InputError, Invalid, NodeId, Nodes, Part, Source, Time, Transport,
-    TransportChoice,
-};
+use crate::input::columns::{lines, whole};
+use crate::input::{Fault, InputError, Part, Source};
+use crate::language::{Choice, File, Nodes, TransportChoice};
+use paceline_core::units::{Invalid, NodeId, Time};
+use paceline_models::routing::Role;
+use paceline_models::transport::Transport;
+use paceline_models::workload::Flow;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use std::sync::Arc;

@@ -9,7 +9,9 @@ mod steady;
 use crate::common::*;
 use crate::ranks::among;
 use crate::repeatable::stalling;
-use paceline::{Engines, Experiment, Placement, Registry, Results, Stream, Time};
+use paceline::engines::Engines;
+use paceline::network::Placement;
+use paceline::{Experiment, Registry, Results, Stream, Time};
 use steady::Steady;
 
 /// One case in so many is a steady one, which takes much longer.
@@ -73,7 +75,7 @@ fn any_mix_of_features_gives_a_possible_answer_on_any_engines() {
         <[_; 2]>::from(range.split_once("..").unwrap()).map(|number| number.parse::<u64>().unwrap());
     let (mut valid, mut failed) = (0, 0);
     for case in first..end {
-        let stream = &mut Stream::from_hash(paceline::mix(case));
+        let stream = &mut Stream::from_hash(paceline::random::mix(case));
         let (checked, text) = if case % STEADY_EVERY == 0 {
             let steady = Steady::draw(stream);
             (check_steady(&steady), steady.text)

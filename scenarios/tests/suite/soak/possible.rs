@@ -1,7 +1,9 @@
 //! What any run must obey, whatever its scenario.
 
 use super::require;
-use paceline::{Bytes, FlowResult, Link, LinkStats, NodeId, Rate, Results, Status};
+use paceline::results::FlowResult;
+use paceline::stats::LinkStats;
+use paceline::{Bytes, Link, NodeId, Rate, Results, Status};
 
 /// No scenario here has a larger packet, or a flow of a known size with more packets.
 const LARGEST_PACKET: Bytes = Bytes(4_200);

@@ -2,12 +2,15 @@
 
 use super::lanes::{NO_PORT, Slot};
 use super::{Buffer, Classed, classed};
-use crate::event::Kind;
-use crate::kernel::Kernel;
-use crate::payload::Payload;
+use crate::events::event::Kind;
+use crate::events::kernel::Kernel;
+use crate::messages::Envelope;
+use crate::messages::payload::Payload;
+use crate::model::Node;
+use crate::network::{Fifo, Hop};
 use crate::port::impairments::LINK_DOWN;
 use crate::port::{Handling, Outlet, PortState};
-use crate::{Amount, Envelope, Fifo, Hop, Node, Time};
+use crate::units::{Amount, Time};
 
 /// Trimmed packets go before all others.
 const HEADER_CLASS: u8 = Envelope::CLASSES - 1;

@@ -2,11 +2,14 @@
 
 use super::lanes::{Lane, NO_PORT, Slot, Store};
 use super::{Buffer, Classed, classed};
-use crate::kernel::Kernel;
-use crate::payload::Payload;
+use crate::events::kernel::Kernel;
+use crate::messages::payload::Payload;
+use crate::messages::{Ecn, Envelope};
+use crate::network::MarkingCurve;
 use crate::port::impairments::LINK_DOWN;
 use crate::port::{Outlet, PortState};
-use crate::{Bytes, Ecn, Envelope, MarkingCurve, Stream, Time};
+use crate::random::Stream;
+use crate::units::{Bytes, Time};
 
 impl Classed {
     /// Puts a stored packet on the wire.

@@ -1,7 +1,8 @@
 //! The queues of a node, one for each port and class, as lists in one store whose freshest place is used first.
 
-use crate::payload::{Payload, prefetch};
-use crate::{Envelope, Hop};
+use crate::messages::payload::Payload;
+use crate::messages::{Envelope, prefetch};
+use crate::network::Hop;
 
 /// Writes a hop into a message.
 type Stamp = fn(&mut Payload, Hop);

@@ -13,9 +13,11 @@ mod turns;
 pub(crate) use pauses::{Hold, deadlocked};
 
 use super::{Gate, Handlings, Outlet, PortState, Tap, Timeline};
-use crate::event::{Kind, Origin};
-use crate::kernel::Kernel;
-use crate::{Amount, Fifo, Link, MarkingCurve, SharedBuffer, Stream, Time};
+use crate::events::event::{Kind, Origin};
+use crate::events::kernel::Kernel;
+use crate::network::{Fifo, Link, MarkingCurve, SharedBuffer};
+use crate::random::Stream;
+use crate::units::{Amount, Time};
 use lanes::{Lane, Store};
 use pool::{Account, Pool};
 use std::sync::Arc;

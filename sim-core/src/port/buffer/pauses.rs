@@ -4,11 +4,12 @@
 //! lasts until it is lifted: that stands for the refreshing of pauses in real switches.
 
 use super::{Buffer, Classed, classed};
-use crate::event::{Event, Kind, Origin};
-use crate::kernel::Kernel;
+use crate::events::event::{Event, Kind, Origin};
+use crate::events::kernel::Kernel;
+use crate::messages::Envelope;
+use crate::network::shared_buffer::PAUSE_FRAME;
 use crate::port::{Gate, PortState};
-use crate::shared_buffer::PAUSE_FRAME;
-use crate::{Envelope, NodeId, Port, Time};
+use crate::units::{NodeId, Port, Time};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 

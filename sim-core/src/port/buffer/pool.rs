@@ -1,6 +1,7 @@
 //! The books of a shared buffer: which packets it takes, and when a neighbour must pause or may go on.
 
-use crate::{Fifo, Rate, SharedBuffer};
+use crate::network::{Fifo, SharedBuffer};
+use crate::units::Rate;
 
 /// What one neighbour's packets of one lossless class take.
 #[derive(Clone, Copy, Default)]

@@ -1,6 +1,6 @@
 //! Which of a node's ports is due first: a tournament tree, in which a change costs one path to the root.
 
-use crate::Time;
+use crate::units::Time;
 use std::hint::select_unpredictable;
 
 pub(super) struct Turns {

@@ -1,0 +1,151 @@
+//! The paths that packets take, and what follows from their links.
+
+use crate::cc::Path;
+use crate::internet::plan::Plan;
+use crate::routing::choose;
+use crate::workload::Flow;
+use paceline_core::network::Link;
+use paceline_core::random::mix;
+use paceline_core::units::{Bytes, NodeId, Port, Rate, Time};
+
+/// The ports that a packet leaves by.
+pub(crate) type Route = smallvec::SmallVec<[(NodeId, Port); 8]>;
+
+/// The slowest link of a path.
+pub(crate) struct Bottleneck {
+    /// There is none in a cloud without limits.
+    rate: Option<Rate>,
+    /// The most that the path's jitter can add.
+    pub jitter: Time,
+    /// When the path or one of its links next changes.
+    pub until: Time,
+}
+
+impl Bottleneck {
+    pub fn time_for(&self, size: Bytes) -> Time {
+        self.rate.map_or(Time::ZERO, |rate| rate.time_for(size))
+    }
+}
+
+impl Plan {
+    /// Follows packets as far as they get. It is an error if that is not their destination.
+    pub fn trace(&self, (from, to): (NodeId, NodeId), entropy: u16, time: Time) -> Result<Route, Route> {
+        let (mut at, mut route) = (from, Route::new());
+        while at != to && (at == from || self.map.role(at).forwards()) && route.len() < self.map.nodes().len()
+        {
+            let port = choose(&*self.routes, at, to, entropy, time);
+            let Some((port, exit)) =
+                port.and_then(|port| Some((port, self.map.exits(at).get(port.index())?)))
+            else {
+                break;
+            };
+            route.push((at, port));
+            at = exit.peer;
+        }
+        if at == to { Ok(route) } else { Err(route) }
+    }
+
+    /// The same for a flow's packets or its replies, at a time or else at any time at which they have a route.
+    pub fn route(&self, flow: usize, is_reply: bool, time: Time) -> Result<Route, Route> {
+        let (Flow { from, to, .. }, entropy) = (&self.flows[flow], self.entropy(flow));
+        let ends = if is_reply { (*to, *from) } else { (*from, *to) };
+        let others = [Time::ZERO].into_iter().chain(self.routes.changes().iter().copied());
+        self.trace(ends, entropy, time).or_else(|cut_short| {
+            others.into_iter().find_map(|time| self.trace(ends, entropy, time).ok()).ok_or(cut_short)
+        })
+    }
+
+    /// An entropy for each of a flow's paths, or for so many of them, found by trying.
+    pub fn entropies(&self, flow: usize, most: usize, time: Time) -> Vec<u16> {
+        let (Flow { from, to, .. }, mut known) = (&self.flows[flow], std::collections::BTreeSet::new());
+        let (mut entropies, mut misses, mut drawn) = (Vec::new(), 0, self.hash(flow));
+        while entropies.len() < most && misses < 4 * entropies.len() + 8 {
+            drawn = mix(drawn.wrapping_add(1));
+            let route = self.trace((*from, *to), drawn as u16, time).unwrap_or_default();
+            if known.insert(route.iter().fold(0, |hash, hop| mix(hash + u64::from(hop.1.0)) >> 1)) {
+                entropies.push(drawn as u16);
+                misses = 0;
+            }
+            misses += 1;
+        }
+        entropies
+    }
+
+    pub fn links<'a>(&'a self, route: &Route) -> impl Iterator<Item = &'a Link> {
+        route.iter().map(|&(node, port)| &*self.map.exits(node)[port.index()].link)
+    }
+
+    pub fn bottleneck(&self, from: NodeId, to: NodeId, entropy: u16, now: Time) -> Bottleneck {
+        if self.map.has_cloud {
+            return Bottleneck { rate: self.map.cloud_rate, jitter: Time::ZERO, until: Time::NEVER };
+        }
+        let route = self.trace((from, to), entropy, now).unwrap_or_else(|mut cut_short| {
+            // What still arrives has come over one of the receiver's links.
+            cut_short.extend(self.map.exits(to).iter().map(|exit| (exit.peer, exit.back)));
+            cut_short
+        });
+        let changes = self.routes.changes();
+        let rerouted = changes.get(changes.partition_point(|&change| change <= now)).copied();
+        Bottleneck {
+            rate: self.links(&route).map(|link| link.wire_at(now).capacity.mean_rate()).min(),
+            jitter: self
+                .links(&route)
+                .map(|link| link.wire_at(now).jitter)
+                .fold(Time::ZERO, Time::saturating_add),
+            until: self
+                .links(&route)
+                .map(|link| link.next_change(now))
+                .chain(rerouted)
+                .min()
+                .unwrap_or(Time::NEVER),
+        }
+    }
+
+    /// The time that a packet takes along a route through empty queues.
+    fn crossing_time(&self, route: &Route, size: Bytes, time: Time) -> Time {
+        let delay = |link: &Link| {
+            let wire = link.wire_at(time);
+            wire.capacity.mean_rate().time_for(Bytes(size.0 + link.overhead.0)).saturating_add(wire.latency)
+        };
+        self.links(route).map(delay).fold(Time::ZERO, Time::saturating_add)
+    }
+
+    /// The host that is farthest from one, and the host that is farthest from that. In a tree or a tiered fabric
+    /// no two are farther apart, and it takes the routes to two hosts where all pairs would take those to all.
+    fn find_farthest_hosts(&self) -> Option<(NodeId, NodeId)> {
+        let farthest_from = |to: NodeId| {
+            let hosts = self.map.nodes().filter(|&node| self.map.role(node).ends_traffic());
+            let routes = hosts.filter_map(|from| Some((from, self.trace((from, to), 0, Time::ZERO).ok()?)));
+            routes
+                .max_by_key(|(_, route)| self.crossing_time(route, Bytes(1_000), Time::ZERO))
+                .map(|(from, _)| from)
+        };
+        let one = farthest_from(self.flows.first()?.to)?;
+        Some((farthest_from(one)?, one))
+    }
+
+    /// The longest round trip between two hosts at the start, for a packet and an answer of these sizes.
+    pub fn longest_rtt(&self, packet: Bytes, answer: Bytes) -> Time {
+        let Some((from, to)) = *self.farthest_hosts.get_or_init(|| self.find_farthest_hosts()) else {
+            return Time::ZERO;
+        };
+        let route = self.trace((from, to), 0, Time::ZERO).unwrap_or_default();
+        self.crossing_time(&route, packet, Time::ZERO).saturating_add(self.crossing_time(
+            &route,
+            answer,
+            Time::ZERO,
+        ))
+    }
+
+    pub fn path(&self, flow: usize, packet: Bytes, answer: Bytes) -> Path {
+        let start = self.flows[flow].start;
+        let [there, back] =
+            [false, true].map(|is_reply| self.route(flow, is_reply, start).unwrap_or_default());
+        let first_link = self.links(&there).next();
+        let line_rate = first_link.map_or(Rate::from_bps(1), |link| link.wire_at(start).capacity.mean_rate());
+        let base_rtt = self
+            .crossing_time(&there, packet, start)
+            .saturating_add(self.crossing_time(&back, answer, start));
+        Path { line_rate, base_rtt: base_rtt.max(Time::TICK), packet }
+    }
+}

@@ -1,0 +1,85 @@
+//! What all hosts and switches of a run share: the routes, the flows, and where each flow's state is.
+
+use crate::routing::{Balance, Map, Routes};
+use crate::switch::forwarding::Chores;
+use crate::transport::Framing;
+use crate::workload::{Flow, Rounds, Waits};
+use paceline_core::random::mix;
+use paceline_core::stats::DistributionId;
+use paceline_core::units::{Bytes, NodeId, Time};
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+/// What the flows of one traffic share.
+pub(crate) struct Group {
+    pub name: String,
+    pub flows: Range<usize>,
+    pub rounds: Option<Rounds>,
+    pub hash: u64,
+    pub latency: DistributionId,
+    pub rtt: DistributionId,
+}
+
+/// Where a flow's state is: its traffic, and its socket on each of its hosts.
+#[derive(Clone, Copy)]
+pub(crate) struct Seat {
+    pub group: u32,
+    pub sockets: [u32; 2],
+    pub receiver: NodeId,
+}
+
+pub(crate) struct Plan {
+    pub routes: Arc<dyn Routes>,
+    pub balance: Balance,
+    pub hop_limit: u16,
+    pub map: Arc<Map>,
+    /// Whether the network has a cloud or a partition, which hosts must look at for each packet.
+    pub is_unusual: bool,
+    /// Whether all packets with one entropy arrive in order.
+    pub keeps_order: bool,
+    /// Whether no packet can be lost.
+    pub is_lossless: bool,
+    /// Whether no link ever changes.
+    pub is_steady: bool,
+    pub offers_ecn: bool,
+    /// The seed of the hosts' timing noise, if they have any.
+    pub noise_seed: Option<u64>,
+    pub warmup: Time,
+    /// The run's duration, or `NEVER`.
+    pub end: Time,
+    /// The two hosts that are farthest apart, once they have been looked for.
+    pub farthest_hosts: OnceLock<Option<(NodeId, NodeId)>>,
+    pub chores: Chores,
+    pub flows: Vec<Flow>,
+    pub seats: Vec<Seat>,
+    pub groups: Vec<Group>,
+    pub waits: Option<Arc<Waits>>,
+    /// The gauges of each flow that are recorded, as a bit for each; it ends with the last flow that has any.
+    pub gauges: Vec<u8>,
+}
+
+impl Plan {
+    pub fn group_of(&self, flow: usize) -> &Group {
+        &self.groups[self.seats[flow].group as usize]
+    }
+
+    /// Depends only on the seed, the traffic's name and the flow's index in it.
+    pub fn hash(&self, flow: usize) -> u64 {
+        let group = self.group_of(flow);
+        mix(group.hash.wrapping_add((flow - group.flows.start) as u64))
+    }
+
+    pub fn entropy(&self, flow: usize) -> u16 {
+        let (group, Flow { from, to, .. }) = (self.group_of(flow), &self.flows[flow]);
+        match group.rounds {
+            Some(_) => mix(group.hash ^ (u64::from(from.0) << 32 | u64::from(to.0))) as u16,
+            None => self.hash(flow) as u16,
+        }
+    }
+
+    /// The size of a flow's full packets. An application's are taken to be of Ethernet's size.
+    pub fn full_packet(&self, flow: u32) -> Bytes {
+        let framing = self.flows.get(flow as usize).and_then(|flow| flow.transport.framing());
+        framing.map_or(Bytes(1_500), Framing::packet)
+    }
+}

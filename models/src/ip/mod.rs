@@ -1,0 +1,5 @@
+//! Packets.
+
+pub(crate) mod packet;
+
+pub use packet::{Body, Packet, Telemetry, Verdict};

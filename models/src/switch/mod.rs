@@ -1,0 +1,5 @@
+//! Switches.
+
+pub(crate) mod forwarding;
+
+pub use forwarding::Switch;

@@ -1,0 +1,117 @@
+//! Transports that a NIC runs: RoCE and NDP. They number whole packets, answer each, and have no handshake.
+
+mod ndp;
+mod outstanding;
+mod receiver;
+mod roce;
+mod roce_sender;
+
+pub use ndp::Ndp;
+pub use roce::{Recovery, Roce, RoceSettings};
+
+use crate::host::Io;
+use crate::transport::Framing;
+use crate::workload::Flow;
+use paceline_core::units::{Bytes, Invalid, Time};
+
+/// The most packets between the first that is not acknowledged and the newest.
+const MOST_OUTSTANDING: u64 = u16::MAX as u64;
+
+/// The size of a packet that NDP has trimmed, and of its other packets without payload.
+pub(crate) const NDP_HEADERS: Bytes = Bytes(64);
+
+const LOSS_TIMER: u8 = 0;
+
+/// A flow's bytes as packets.
+#[derive(Clone, Copy)]
+struct Cutting {
+    framing: Framing,
+    size: u64,
+    packets: u64,
+}
+
+impl Cutting {
+    fn new(flow: &Flow, framing: Framing) -> Self {
+        let size = flow.size.map_or(u64::MAX, |size| size.0);
+        Self { framing, size, packets: size.div_ceil(framing.payload.0) }
+    }
+
+    /// The payload of all packets before a number.
+    #[inline]
+    fn bytes_before(&self, number: u64) -> u64 {
+        number.saturating_mul(self.framing.payload.0).min(self.size)
+    }
+
+    #[inline]
+    fn payload(&self, number: u64) -> Bytes {
+        Bytes(self.bytes_before(number + 1) - self.bytes_before(number))
+    }
+
+    #[inline]
+    fn wire_size(&self, number: u64) -> Bytes {
+        Bytes(self.payload(number).0 + self.framing.headers.0)
+    }
+}
+
+/// A retransmission timeout that doubles each time that it fires without progress in between.
+#[derive(Clone, Copy)]
+struct Patience {
+    /// The first timeout, and the least that counts as a retry.
+    first: Time,
+    counted_from: Time,
+    retries: u32,
+    timeouts: u32,
+    retried: u32,
+}
+
+impl Patience {
+    fn new(timeout: Time, retries: u32) -> Self {
+        Self { first: timeout, counted_from: timeout, retries, timeouts: 0, retried: 0 }
+    }
+
+    fn check(mss: Bytes, timeout: Time, retries: u32) -> Result<(), Invalid> {
+        Invalid::unless((1..=65_000).contains(&mss.0), "mss", "be from 1B to 65000B")?;
+        Invalid::unless(
+            timeout > Time::ZERO && timeout <= Time::from_secs(60),
+            "timeout",
+            "be above zero and at most 60s",
+        )?;
+        Invalid::unless(retries <= 1_000, "retries", "be at most 1000")
+    }
+
+    #[inline]
+    fn timeout(&self) -> Time {
+        let doubled = self.first.as_picos().saturating_mul(1 << self.timeouts.min(20));
+        Time::from_picos(doubled).min(self.counted_from * 1_024).max(self.first)
+    }
+
+    #[inline]
+    fn arm(&self, io: &mut Io) {
+        io.set_timer(LOSS_TIMER, io.now().saturating_add(self.timeout()));
+    }
+
+    #[inline]
+    fn reset(&mut self) {
+        self.timeouts = 0;
+        self.retried = 0;
+    }
+
+    #[inline]
+    fn renew(&mut self, io: &mut Io) {
+        self.reset();
+        io.set_timer(LOSS_TIMER, io.now().saturating_add(self.first));
+    }
+
+    /// The timer has fired. Returns whether to try again; if not, the flow has been given up.
+    fn tries_again(&mut self, io: &mut Io) -> bool {
+        io.count_timeout();
+        self.retried += u32::from(self.timeout() >= self.counted_from);
+        self.timeouts += 1;
+        if self.retried > self.retries {
+            io.give_up()
+        } else {
+            self.arm(io)
+        }
+        self.retried <= self.retries
+    }
+}

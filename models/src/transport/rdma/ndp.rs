@@ -1,0 +1,272 @@
+//! NDP (Handley et al., SIGCOMM 2017).
+//!
+//! The sender sprays a first window over all paths. Switches trim what does not fit, so the receiver
+//! learns of every packet, and pulls one more for each at the rate of its own link.
+
+use super::outstanding::Outstanding;
+use super::receiver::Reassembly;
+use super::{Cutting, LOSS_TIMER, MOST_OUTSTANDING, NDP_HEADERS, Patience};
+use crate::host::Io;
+use crate::ip::{Body, Verdict};
+use crate::transport::tcp::widen;
+use crate::transport::{Demands, End, Endpoint, Framing, Transport};
+use crate::workload::Flow;
+use paceline_core::messages::{Ecn, Envelope};
+use paceline_core::random::Stream;
+use paceline_core::units::{Amount, Bytes, Invalid, Time};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// Receipts and pulls go before data.
+const CONTROL_CLASS: u8 = Envelope::CLASSES - 1;
+
+const MOST_PATHS: u64 = 256;
+
+/// NDP: packets are sprayed, switches trim them, and the receiver pulls the rest.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Ndp {
+    /// The payload of a full packet; headers add 64B.
+    pub mss: Bytes,
+    /// What is sent before the first pull; without it, what fills the path and a fifth more.
+    pub initial_window: Option<Amount>,
+    /// How long the sender waits for any answer before it sends again. It doubles each time.
+    pub timeout: Time,
+    /// The sender gives up after so many timeouts in a row.
+    pub retries: u32,
+}
+
+impl Default for Ndp {
+    fn default() -> Self {
+        Self { mss: Bytes(4_000), initial_window: None, timeout: Time::from_millis(1), retries: 15 }
+    }
+}
+
+impl Ndp {
+    /// Checks the settings.
+    pub fn check(&self) -> Result<(), Invalid> {
+        Patience::check(self.mss, self.timeout, self.retries)?;
+        let holds_a_packet = self.initial_window.is_none_or(|window| window.in_bytes(self.mss) >= self.mss);
+        Invalid::unless(holds_a_packet, "initial_window", "hold at least one packet")
+    }
+
+    fn cutting(&self, flow: &Flow) -> Cutting {
+        Cutting::new(flow, Framing { payload: self.mss, headers: NDP_HEADERS })
+    }
+
+    /// Both ends work out the same.
+    fn first_packets(&self, io: &Io) -> u64 {
+        let filling = || (io.path(Bytes(self.mss.0 + NDP_HEADERS.0), NDP_HEADERS).packets() * 6).div_ceil(5);
+        self.initial_window
+            .map_or_else(filling, |window| window.in_bytes(self.mss).0 / self.mss.0)
+            .min(MOST_OUTSTANDING)
+    }
+}
+
+impl Transport for Ndp {
+    fn open(&self, flow: &Flow, end: End, stream: Stream) -> Box<dyn Endpoint> {
+        let (settings, cutting) = (*self, self.cutting(flow));
+        match end {
+            End::Sender => Box::new(Sender {
+                settings,
+                cutting,
+                stop: flow.stop,
+                packets: Outstanding::default(),
+                unsent: 0,
+                credit: None,
+                pulled: 0,
+                patience: Patience::new(self.timeout, self.retries),
+                paths: Vec::new(),
+                unused: 0,
+                stream,
+            }),
+            End::Receiver => Box::new(Receiver {
+                settings,
+                has: Reassembly::new(cutting),
+                wanted: None,
+                owed: 0,
+                pulled: 0,
+                stream,
+            }),
+        }
+    }
+
+    fn ends(&self, flow: &Flow) -> bool {
+        flow.size.is_some()
+    }
+
+    fn framing(&self) -> Option<Framing> {
+        Some(Framing { payload: self.mss, headers: NDP_HEADERS })
+    }
+
+    fn demands(&self) -> Demands {
+        Demands {
+            reply_class: Some(CONTROL_CLASS),
+            line_rate: true,
+            trimming: true,
+            sprays: true,
+            ..Demands::up_to(Bytes(self.mss.0 + NDP_HEADERS.0))
+        }
+    }
+
+    fn answer_late(&self, flow: &Flow, body: &Body, io: &mut Io) {
+        Reassembly::answer_late(self.cutting(flow), body, NDP_HEADERS, io);
+    }
+}
+
+struct Sender {
+    settings: Ndp,
+    cutting: Cutting,
+    stop: Time,
+    packets: Outstanding,
+    /// The first packet that was never sent.
+    unsent: u64,
+    /// How many more packets may go, once it has started.
+    credit: Option<u64>,
+    pulled: u64,
+    patience: Patience,
+    /// An entropy for each path; those before `unused` have not been taken in this round.
+    paths: Vec<u16>,
+    unused: usize,
+    stream: Stream,
+}
+
+impl Sender {
+    fn grant(&mut self, packets: u64) {
+        self.credit.iter_mut().for_each(|credit| *credit += packets);
+    }
+
+    /// Goes through the paths in a new random order each round, which loads them more evenly than chance would.
+    fn take_next_path(&mut self, io: &mut Io) {
+        self.unused = self.unused.checked_sub(1).unwrap_or(self.paths.len() - 1);
+        self.paths.swap(self.unused, self.stream.below(self.unused as u64 + 1) as usize);
+        io.set_entropy(self.paths[self.unused]);
+    }
+
+    fn find_paths(&mut self, io: &mut Io) {
+        (self.paths, self.unused) = (io.entropies(self.cutting.packets.min(MOST_PATHS) as usize), 0);
+        self.take_next_path(io);
+    }
+
+    fn send(&mut self, io: &mut Io) {
+        let (sent, first) = (io.now(), self.packets.first());
+        let end = if sent < self.stop { self.cutting.packets } else { self.unsent };
+        if first == end {
+            return io.finish_sending(end < self.cutting.packets);
+        }
+        while let Some(credit @ 1..) = self.credit
+            && let new = Some(self.unsent).filter(|&next| next < end.min(first + MOST_OUTSTANDING))
+            && let Some(number) = self.packets.next_lost().or(new)
+            && io.try_send_in_turn(self.cutting.wire_size(number), Ecn::NotCapable, || Body::Data {
+                trimmed: false,
+                may_trim: true,
+                number: number as u32,
+                sent,
+                telemetry: None,
+            })
+        {
+            if number < self.unsent {
+                io.count_retransmit();
+            } else if number == 0 {
+                self.patience.arm(io);
+            }
+            self.packets.on_send(number, sent);
+            (self.credit, self.unsent) = (Some(credit - 1), self.unsent.max(number + 1));
+            self.take_next_path(io);
+        }
+    }
+}
+
+impl Endpoint for Sender {
+    fn on_start(&mut self, io: &mut Io) {
+        self.credit.get_or_insert_with(|| self.settings.first_packets(io));
+        self.find_paths(io);
+        if self.unsent > 0 {
+            self.patience.arm(io);
+        }
+        self.send(io);
+    }
+
+    fn on_packet(&mut self, body: &Body, _: Envelope, io: &mut Io) {
+        match *body {
+            Body::Pull { count } => {
+                self.grant(count.saturating_sub(self.pulled));
+                self.pulled = self.pulled.max(count);
+            }
+            Body::Receipt { verdict, ahead, next, echo, .. } => {
+                let next = widen(next, self.packets.first());
+                let (number, has_arrived) = (next + u64::from(ahead), verdict != Verdict::Refused);
+                self.packets.on_arrivals(next, (has_arrived && ahead > 0).then_some(number));
+                if has_arrived {
+                    io.record_rtt(io.now() - echo)
+                } else {
+                    self.packets.lose(number, echo)
+                }
+                // A packet that was dropped whole gets neither an answer nor a pull.
+                let silent = self.packets.lose_before(echo.saturating_sub(self.settings.timeout));
+                self.grant(silent);
+            }
+            _ => return,
+        }
+        self.patience.renew(io);
+        self.send(io);
+    }
+
+    fn on_timer(&mut self, timer: u8, io: &mut Io) {
+        if timer == LOSS_TIMER && self.patience.tries_again(io) {
+            let lost = self.packets.lose_before(Time::NEVER);
+            self.grant(lost.max(1));
+            self.find_paths(io);
+            self.send(io);
+        }
+    }
+
+    fn on_room(&mut self, io: &mut Io) {
+        self.send(io);
+    }
+}
+
+struct Receiver {
+    settings: Ndp,
+    has: Reassembly,
+    /// How many pulls the flow needs in all, as far as is known.
+    wanted: Option<u64>,
+    /// How many packets have come that no pull has followed yet.
+    owed: u64,
+    pulled: u64,
+    stream: Stream,
+}
+
+impl Endpoint for Receiver {
+    fn on_start(&mut self, io: &mut Io) {
+        self.on_room(io);
+    }
+
+    fn on_packet(&mut self, body: &Body, _: Envelope, io: &mut Io) {
+        let Body::Data { trimmed, number, sent, .. } = *body else { return };
+        let number = self.has.widen(number);
+        let wanted = self
+            .wanted
+            .get_or_insert_with(|| self.has.cutting.packets.saturating_sub(self.settings.first_packets(io)));
+        (*wanted, self.owed) = (wanted.saturating_add(trimmed.into()), self.owed + 1);
+        if !trimmed {
+            self.has.keep(number, io);
+        }
+        let verdict = if trimmed && number >= self.has.next { Verdict::Refused } else { Verdict::Arrived };
+        io.set_entropy(self.stream.below(1 << 16) as u16);
+        io.send_or_hold(self.has.receipt(number, verdict, sent, None), NDP_HEADERS);
+        if !self.has.closes(io) {
+            self.on_room(io);
+        }
+    }
+
+    fn on_room(&mut self, io: &mut Io) {
+        let (packet, pull) = (self.has.cutting.framing.packet(), |count| Body::Pull { count });
+        while self.owed > 0
+            && Some(self.pulled) < self.wanted
+            && io.try_pull(packet, pull(self.pulled + 1), NDP_HEADERS)
+        {
+            (self.owed, self.pulled) = (self.owed - 1, self.pulled + 1);
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! What a receiver has of a flow, and the receipts that say so.
+
+use super::Cutting;
+use crate::host::Io;
+use crate::ip::{Body, Telemetry, Verdict};
+use crate::transport::tcp::widen;
+use paceline_core::units::{Bytes, Time};
+use std::collections::VecDeque;
+
+pub(super) struct Reassembly {
+    pub cutting: Cutting,
+    /// The first packet that is missing.
+    pub next: u64,
+    /// Whether each packet after it has come.
+    later: VecDeque<bool>,
+}
+
+impl Reassembly {
+    pub fn new(cutting: Cutting) -> Self {
+        Self { cutting, next: 0, later: VecDeque::new() }
+    }
+
+    #[inline]
+    pub fn widen(&self, number: u32) -> u64 {
+        widen(number, self.next)
+    }
+
+    /// Keeps a packet, unless it has come before.
+    #[inline]
+    pub fn keep(&mut self, number: u64, io: &mut Io) {
+        if number == self.next {
+            self.next += 1;
+            while self.later.pop_front() == Some(true) {
+                self.next += 1;
+            }
+        } else if let Some(gap) = number.checked_sub(self.next + 1) {
+            self.later.resize(self.later.len().max(gap as usize + 1), false);
+            if std::mem::replace(&mut self.later[gap as usize], true) {
+                return;
+            }
+        } else {
+            return;
+        }
+        io.deliver(self.cutting.payload(number));
+    }
+
+    /// The answer to a packet that was sent at `echo`.
+    #[inline]
+    pub fn receipt(&self, number: u64, verdict: Verdict, echo: Time, telemetry: Option<Telemetry>) -> Body {
+        let ahead = number.saturating_sub(self.next) as u16;
+        Body::Receipt { verdict, ahead, next: self.next as u32, echo, telemetry }
+    }
+
+    /// Ends the flow at this end if nothing is missing, and says whether it did.
+    #[inline]
+    pub fn closes(&self, io: &mut Io) -> bool {
+        let is_whole = self.next == self.cutting.packets;
+        if is_whole {
+            io.complete();
+            io.close();
+        }
+        is_whole
+    }
+
+    /// Answers a packet that comes after that.
+    pub fn answer_late(cutting: Cutting, body: &Body, size: Bytes, io: &mut Io) {
+        if let Body::Data { sent, .. } = *body {
+            let whole = Self { next: cutting.packets, ..Self::new(cutting) };
+            io.send_or_hold(whole.receipt(0, Verdict::Arrived, sent, None), size);
+        }
+    }
+}

@@ -1,0 +1,207 @@
+//! RoCE: one RDMA write on a reliable connection for each flow. This has its settings and its receiver.
+
+use super::receiver::Reassembly;
+use super::roce_sender::Sender;
+use super::{Cutting, Patience};
+use crate::cc::{Algorithm, DcqcnPreset, Echo, Needs};
+use crate::host::Io;
+use crate::ip::{Body, Verdict};
+use crate::transport::{Demands, End, Endpoint, Framing, Marks, Transport};
+use crate::workload::Flow;
+use paceline_core::messages::{Ecn, Envelope};
+use paceline_core::random::Stream;
+use paceline_core::units::{Bytes, Invalid, Time};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::sync::Arc;
+
+const HEADERS: u64 = 48;
+/// HPCC's header has room for five switches.
+const TELEMETRY: u64 = 42;
+/// An acknowledgement's headers, and Ethernet's least frame, to which it is padded.
+const RECEIPT: u64 = 46;
+const LEAST_FRAME: u64 = 60;
+/// About the timeout that verbs programs usually set. A lossless fabric can hold packets for many milliseconds.
+pub(super) const USUAL_TIMEOUT: Time = Time::from_millis(64);
+
+/// How lost packets are repaired.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Recovery {
+    /// The receiver throws away all that follows a gap, and the sender begins again from there.
+    GoBackN,
+    /// The receiver keeps packets in any order, and only those that are lost are sent again.
+    SelectiveRepeat,
+}
+
+/// The settings of RoCE, besides its congestion control.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct RoceSettings {
+    /// The payload of a full packet; headers add 48B, and telemetry 42B.
+    pub mss: Bytes,
+    /// How lost packets are repaired; by default `go_back_n`, or `selective_repeat` where packets can be reordered.
+    pub recovery: Option<Recovery>,
+    /// With selective repeat, a packet is lost once one has arrived that was sent more than this much later.
+    /// By default that is 0 where packets keep their order, and otherwise twice the longest recent round trip.
+    pub reordering: Option<Time>,
+    /// How long the sender waits for progress before it sends again. It doubles each time. By default it is 64ms,
+    /// and where packets can be lost it starts from 1ms; it is then at least four round trips.
+    pub timeout: Option<Time>,
+    /// The sender gives up after so many timeouts in a row, not counting those that are shorter than `timeout`.
+    pub retries: u32,
+    /// The class of acknowledgements; by default the flow's own. At the NIC they go before its data in any class.
+    pub ack_class: Option<u8>,
+}
+
+impl Default for RoceSettings {
+    fn default() -> Self {
+        Self {
+            mss: Bytes(1_000),
+            recovery: None,
+            reordering: None,
+            timeout: None,
+            retries: 7,
+            ack_class: None,
+        }
+    }
+}
+
+pub(super) struct Config {
+    pub settings: RoceSettings,
+    pub algorithm: Algorithm,
+    pub needs: Needs,
+}
+
+impl Config {
+    fn telemetry_bytes(&self) -> u64 {
+        if self.needs.telemetry { TELEMETRY } else { 0 }
+    }
+
+    pub fn framing(&self) -> Framing {
+        Framing { payload: self.settings.mss, headers: Bytes(HEADERS + self.telemetry_bytes()) }
+    }
+
+    pub fn receipt_size(&self) -> Bytes {
+        Bytes((RECEIPT + self.telemetry_bytes()).max(LEAST_FRAME))
+    }
+
+    /// Both ends work out the same.
+    pub fn repeats_selectively(&self, io: &Io) -> bool {
+        match self.settings.recovery {
+            Some(recovery) => recovery == Recovery::SelectiveRepeat,
+            None => self.settings.reordering.is_some() || !io.keeps_order(),
+        }
+    }
+}
+
+/// RoCE, as a transport for flows. A flow without a size is endless.
+#[derive(Clone)]
+pub struct Roce(Arc<Config>);
+
+impl Roce {
+    /// RoCE with a congestion control and settings, if they can be used.
+    pub fn new(algorithm: impl Into<Algorithm>, settings: RoceSettings) -> Result<Self, Invalid> {
+        let algorithm = algorithm.into();
+        let needs = algorithm.build().needs();
+        Patience::check(settings.mss, settings.timeout.unwrap_or(USUAL_TIMEOUT), settings.retries)?;
+        Invalid::unless(
+            !needs.delivery_rate,
+            "cc",
+            "be one that needs no samples of the delivery rate, which only TCP takes",
+        )?;
+        Invalid::unless(
+            settings.ack_class.is_none_or(|class| class < Envelope::CLASSES),
+            "ack_class",
+            "be from 0 to 7",
+        )?;
+        let is_used = settings.reordering.is_none() || settings.recovery != Some(Recovery::GoBackN);
+        Invalid::unless(is_used, "reordering", "go with `recovery: selective_repeat`")?;
+        Ok(Self(Arc::new(Config { settings, algorithm, needs })))
+    }
+}
+
+impl Transport for Roce {
+    fn open(&self, flow: &Flow, end: End, stream: Stream) -> Box<dyn Endpoint> {
+        match end {
+            End::Sender => Box::new(Sender::new(&self.0, flow, stream)),
+            End::Receiver => Box::new(Receiver {
+                has: Reassembly::new(Cutting::new(flow, self.0.framing())),
+                config: self.0.clone(),
+                receipt_size: self.0.receipt_size(),
+                refused: None,
+            }),
+        }
+    }
+
+    fn ends(&self, flow: &Flow) -> bool {
+        flow.size.is_some()
+    }
+
+    fn framing(&self) -> Option<Framing> {
+        Some(self.0.framing())
+    }
+
+    fn demands(&self) -> Demands {
+        let largest_packet = self.0.framing().packet().max(self.0.receipt_size());
+        let Config { settings, needs, .. } = &*self.0;
+        let marks = match (needs.marking, needs.echo) {
+            (Some(curve), _) => Marks::Curve(curve),
+            (None, Echo::Never) => Marks::None,
+            (None, Echo::EachPacket) if !needs.rdma => Marks::Threshold,
+            (None, _) => Marks::Curve(DcqcnPreset::default().marking()),
+        };
+        Demands {
+            reply_class: settings.ack_class,
+            telemetry: needs.telemetry,
+            line_rate: true,
+            marks,
+            lossless: true,
+            adapts_to_reordering: settings.recovery.is_none() && settings.reordering.is_none(),
+            ..Demands::up_to(largest_packet)
+        }
+    }
+
+    fn answer_late(&self, flow: &Flow, body: &Body, io: &mut Io) {
+        Reassembly::answer_late(Cutting::new(flow, self.0.framing()), body, self.0.receipt_size(), io);
+    }
+}
+
+struct Receiver {
+    has: Reassembly,
+    config: Arc<Config>,
+    receipt_size: Bytes,
+    /// The latest packet that was thrown away since the gap opened.
+    refused: Option<u64>,
+}
+
+impl Endpoint for Receiver {
+    fn on_packet(&mut self, body: &Body, envelope: Envelope, io: &mut Io) {
+        self.on_packet_mut(&mut body.clone(), envelope, io);
+    }
+
+    fn on_packet_mut(&mut self, body: &mut Body, envelope: Envelope, io: &mut Io) {
+        let Body::Data { number, sent, telemetry, .. } = body else { return };
+        let number = self.has.widen(*number);
+        let is_marked = envelope.ecn() == Ecn::Marked;
+        if number <= self.has.next || self.config.repeats_selectively(io) {
+            self.refused.take_if(|_| number == self.has.next);
+            self.has.keep(number, io);
+        } else {
+            // Once for the gap, and again if the sender has gone back and the same packet is missing still.
+            if self.refused.replace(number).is_none_or(|before| number <= before) {
+                io.send_or_hold(
+                    self.has.receipt(number, Verdict::Refused, *sent, telemetry.take()),
+                    self.receipt_size,
+                );
+            }
+            // A mark counts though its packet is thrown away.
+            if !is_marked {
+                return;
+            }
+        }
+        let verdict = if is_marked { Verdict::Marked } else { Verdict::Arrived };
+        io.send_or_hold(self.has.receipt(number, verdict, *sent, telemetry.take()), self.receipt_size);
+        self.has.closes(io);
+    }
+}

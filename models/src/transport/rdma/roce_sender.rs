@@ -1,0 +1,321 @@
+//! The sender of a RoCE flow.
+
+use super::outstanding::Outstanding;
+use super::roce::{Config, USUAL_TIMEOUT};
+use super::{Cutting, LOSS_TIMER, MOST_OUTSTANDING, Patience};
+use crate::cc::{Ack, Congestion, CongestionControl, Echo, Window};
+use crate::host::Io;
+use crate::ip::{Body, Telemetry, Verdict};
+use crate::transport::Endpoint;
+use crate::transport::tcp::widen;
+use crate::workload::Flow;
+use paceline_core::messages::{Ecn, Envelope};
+use paceline_core::random::Stream;
+use paceline_core::units::{Bytes, Time};
+use std::sync::Arc;
+
+const PACING_TIMER: u8 = 1;
+const CONTROL_TIMER: u8 = 2;
+
+/// Where packets can be lost, a NIC with adaptive retransmission first waits about this long.
+const EARLY_TIMEOUT: Time = Time::from_millis(1);
+const ROUND_TRIPS_IN_A_TIMEOUT: u64 = 4;
+
+pub(super) struct Sender {
+    config: Arc<Config>,
+    control: Box<dyn CongestionControl>,
+    window: Window,
+    cutting: Cutting,
+    stop: Time,
+    /// The first packet that is not acknowledged, the next in line, and the first that was never sent.
+    first: u64,
+    next: u64,
+    unsent: u64,
+    selective: Option<Box<Outstanding>>,
+    patience: Patience,
+    /// When the latest packet was sent, and its size.
+    latest: (Time, Bytes),
+    /// What the two timers are set to; setting one again for the same time would cost an event.
+    pacing_due: Time,
+    control_due: Option<Time>,
+    smoothed_rtt: Time,
+    /// The longest recent round trip.
+    peak_rtt: Time,
+    /// The least timeout, if it follows the round trip.
+    least_timeout: Option<Time>,
+    /// How often in a row it has gone back without progress in between, and until when it holds back for that.
+    setbacks: u32,
+    resume_at: Time,
+    /// A round, and a reaction to congestion, end when a packet that was sent from these times on is answered.
+    round_began: Time,
+    reacted: Time,
+    reacted_to_loss: Time,
+    spare_telemetry: Vec<Telemetry>,
+    /// The congestion control's, until the start.
+    stream: Option<Box<Stream>>,
+}
+
+impl Sender {
+    pub fn new(config: &Arc<Config>, flow: &Flow, stream: Stream) -> Self {
+        let settings = &config.settings;
+        Self {
+            config: config.clone(),
+            control: config.algorithm.build(),
+            window: Window { size: 0, threshold: 0, segment: settings.mss.0, pacing: None },
+            cutting: Cutting::new(flow, config.framing()),
+            stop: flow.stop,
+            first: 0,
+            next: 0,
+            unsent: 0,
+            selective: None,
+            patience: Patience::new(settings.timeout.unwrap_or(USUAL_TIMEOUT), settings.retries),
+            latest: (Time::ZERO, Bytes(0)),
+            pacing_due: Time::NEVER,
+            control_due: None,
+            smoothed_rtt: Time::ZERO,
+            peak_rtt: Time::ZERO,
+            least_timeout: None,
+            setbacks: 0,
+            resume_at: Time::ZERO,
+            round_began: Time::ZERO,
+            reacted: Time::ZERO,
+            reacted_to_loss: Time::ZERO,
+            spare_telemetry: Vec::new(),
+            stream: Some(Box::new(stream)),
+        }
+    }
+
+    #[inline]
+    fn in_flight(&self) -> u64 {
+        self.selective.as_ref().map_or(self.next - self.first, |packets| packets.flying) * self.window.segment
+    }
+
+    /// Sends what the window, the pacing and the NIC allow, or ends the flow if nothing is left.
+    #[inline]
+    fn send(&mut self, io: &mut Io) {
+        let now = io.now();
+        let end = if now < self.stop { self.cutting.packets } else { self.unsent };
+        if self.first == end {
+            return io.finish_sending(end < self.cutting.packets);
+        }
+        while !io.is_waiting() && self.in_flight() < self.window.size.max(1) {
+            let lost = self.selective.as_mut().and_then(|packets| packets.next_lost());
+            let in_line = Some(self.next).filter(|&next| next < end.min(self.first + MOST_OUTSTANDING));
+            let Some(number) = lost.or(in_line) else { return };
+            let due = self
+                .window
+                .pacing
+                .map_or(now, |rate| self.latest.0.saturating_add(rate.time_for(self.latest.1)))
+                .max(self.resume_at);
+            if due > now {
+                if std::mem::replace(&mut self.pacing_due, due) != due {
+                    io.set_timer(PACING_TIMER, due);
+                }
+                return;
+            }
+            self.transmit(number, io);
+        }
+    }
+
+    #[inline]
+    fn transmit(&mut self, number: u64, io: &mut Io) {
+        let (sent, size, needs) = (io.now(), self.cutting.wire_size(number), self.config.needs);
+        let body = || {
+            let telemetry = needs.telemetry.then(|| self.spare_telemetry.pop().unwrap_or_default());
+            Body::Data { trimmed: false, may_trim: false, number: number as u32, sent, telemetry }
+        };
+        if !io.try_send_in_turn(
+            size,
+            if needs.echo == Echo::Never { Ecn::NotCapable } else { Ecn::Capable },
+            body,
+        ) {
+            return;
+        }
+        if self.first == self.unsent {
+            self.patience.arm(io);
+        }
+        if number < self.unsent {
+            io.count_retransmit();
+        }
+        self.selective.iter_mut().for_each(|packets| packets.on_send(number, sent));
+        (self.next, self.unsent, self.latest) =
+            (self.next.max(number + 1), self.unsent.max(number + 1), (sent, size));
+    }
+
+    /// Takes a receipt into the books. Returns how many packets have newly arrived, and are newly lost.
+    #[inline]
+    fn book(&mut self, (next, ahead): (u64, u16), verdict: Verdict, echo: Time, io: &Io) -> (u64, u64) {
+        if let Some(packets) = &mut self.selective {
+            let reordering = match self.config.settings.reordering {
+                Some(reordering) => reordering,
+                None if io.keeps_order() => Time::ZERO,
+                None if io.is_lossless() => Time::NEVER,
+                None => self.peak_rtt * 2,
+            };
+            let arrived = packets.on_arrivals(next, (ahead > 0).then_some(next + u64::from(ahead)));
+            self.first = packets.first();
+            return (arrived, packets.lose_before(echo.saturating_sub(reordering)));
+        }
+        let arrived = next.saturating_sub(self.first);
+        (self.first, self.next) = (self.first + arrived, self.next.max(next));
+        if arrived > 0 {
+            self.setbacks = 0;
+        }
+        let goes_back = verdict == Verdict::Refused && next == self.first;
+        (arrived, if goes_back { self.go_back(io) } else { 0 })
+    }
+
+    /// Returns how many packets must be sent again.
+    #[cold]
+    fn go_back(&mut self, io: &Io) -> u64 {
+        // The packet that was lost again has met a queue that its followers keep full, and would do so for ever.
+        if self.setbacks > 0 {
+            let pause = (self.peak_rtt / 64) * (1 << self.setbacks.min(8));
+            self.resume_at = io.now() + pause + io.draw_noise(pause);
+        }
+        self.setbacks += 1;
+        std::mem::replace(&mut self.next, self.first) - self.first
+    }
+
+    #[inline]
+    fn sample_rtt(&mut self, rtt: Time) {
+        self.smoothed_rtt = self.smoothed_rtt - self.smoothed_rtt / 8 + rtt / 8;
+        self.peak_rtt = rtt.max(self.peak_rtt - self.peak_rtt / 256);
+        if let Some(least) = self.least_timeout {
+            self.patience.first = least.max(self.peak_rtt * ROUND_TRIPS_IN_A_TIMEOUT);
+        }
+    }
+
+    fn start(&mut self, stream: Stream, io: &mut Io) {
+        let (packet, receipt) = (self.cutting.framing.packet(), self.config.receipt_size());
+        let mut path = io.path(packet, receipt);
+        self.selective = self.config.repeats_selectively(io).then(Box::default);
+        let least_timeout = if io.is_lossless() { USUAL_TIMEOUT } else { EARLY_TIMEOUT };
+        self.least_timeout = self.config.settings.timeout.is_none().then_some(least_timeout);
+        self.smoothed_rtt = path.base_rtt;
+        self.sample_rtt(path.base_rtt);
+        self.window.size = path.packets() * self.window.segment;
+        self.window.threshold = self.window.size;
+        if self.config.needs.longest_rtt {
+            path.base_rtt = path.base_rtt.max(io.longest_rtt(packet, receipt));
+        }
+        self.control.on_path(path, &mut self.window);
+        self.control.on_start(io.now(), path.base_rtt, stream, &mut self.window);
+    }
+
+    /// Follows up a call of the congestion control.
+    #[inline]
+    fn obey(&mut self, io: &mut Io) {
+        io.record_window(&self.window);
+        let due = self.control.next_timer();
+        if std::mem::replace(&mut self.control_due, due) != due {
+            match due {
+                Some(time) => io.set_timer(CONTROL_TIMER, time),
+                None => io.cancel_timer(CONTROL_TIMER),
+            }
+        }
+    }
+
+    fn react(&mut self, sign: Congestion, now: Time) {
+        self.control.on_congestion(sign, now, &mut self.window);
+        self.reacted = now;
+        if sign != Congestion::Mark {
+            self.reacted_to_loss = now;
+        }
+    }
+
+    fn time_out(&mut self, now: Time) {
+        match &mut self.selective {
+            Some(packets) => _ = packets.lose_before(Time::NEVER),
+            None => self.next = self.first,
+        }
+        self.react(Congestion::Timeout, now);
+        if !self.config.needs.rdma {
+            self.window.size = self.window.segment;
+        }
+    }
+}
+
+impl Endpoint for Sender {
+    fn on_start(&mut self, io: &mut Io) {
+        if let Some(stream) = self.stream.take() {
+            self.start(*stream, io);
+        } else if self.first < self.unsent {
+            self.patience.arm(io);
+        }
+        // After a restart, the time that the congestion control asked for may have passed.
+        (self.pacing_due, self.control_due) = (Time::NEVER, None);
+        if self.control.next_timer().is_some_and(|time| time < io.now()) {
+            self.control.on_timer(io.now(), &mut self.window);
+        }
+        self.obey(io);
+        self.send(io);
+    }
+
+    fn on_packet(&mut self, body: &Body, envelope: Envelope, io: &mut Io) {
+        self.on_packet_mut(&mut body.clone(), envelope, io);
+    }
+
+    fn on_packet_mut(&mut self, body: &mut Body, _: Envelope, io: &mut Io) {
+        let &mut Body::Receipt { verdict, ahead, next, echo, ref mut telemetry } = body else { return };
+        let (now, window_limited) = (io.now(), self.in_flight() + self.window.segment > self.window.size);
+        let (rtt, marked) = (now - echo, verdict == Verdict::Marked);
+        self.sample_rtt(rtt);
+        let (arrived, lost) = self.book((widen(next, self.first), ahead), verdict, echo, io);
+        io.record_rtt(rtt);
+        if self.first == self.unsent {
+            self.patience.reset();
+            io.cancel_timer(LOSS_TIMER);
+        } else if arrived > 0 {
+            self.patience.renew(io);
+        }
+        if lost > 0 && echo >= self.reacted_to_loss {
+            self.react(Congestion::Loss, now);
+        } else if marked && echo >= self.reacted {
+            self.react(Congestion::Mark, now);
+        }
+        if let Some(mut hops) = telemetry.take() {
+            self.control.on_telemetry(&hops);
+            hops.clear();
+            self.spare_telemetry.push(hops);
+        }
+        let new_round = echo >= self.round_began;
+        if new_round {
+            self.round_began = now;
+        }
+        let ack = Ack {
+            now,
+            acked: arrived * self.window.segment,
+            marked,
+            lost: lost * self.window.segment,
+            in_flight: self.in_flight(),
+            rtt: Some(rtt),
+            smoothed_rtt: self.smoothed_rtt,
+            new_round,
+            recovering: echo < self.reacted,
+            window_limited,
+            delivery: None,
+        };
+        self.control.on_ack(&ack, &mut self.window);
+        self.obey(io);
+        self.send(io);
+    }
+
+    fn on_timer(&mut self, timer: u8, io: &mut Io) {
+        match timer {
+            PACING_TIMER => return self.send(io),
+            CONTROL_TIMER => {
+                self.control_due = None;
+                self.control.on_timer(io.now(), &mut self.window);
+            }
+            _ if self.patience.tries_again(io) => self.time_out(io.now()),
+            _ => return,
+        }
+        self.obey(io);
+        self.send(io);
+    }
+
+    fn on_room(&mut self, io: &mut Io) {
+        self.send(io);
+    }
+}

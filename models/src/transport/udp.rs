@@ -1,0 +1,285 @@
+//! Traffic of single packets that nothing repairs: UDP streams and pings.
+
+use crate::host::Io;
+use crate::ip::Body;
+use crate::transport::{Demands, End, Endpoint, Transport};
+use crate::workload::Flow;
+use paceline_core::messages::Envelope;
+use paceline_core::random::Stream;
+use paceline_core::units::{Bytes, Invalid, Rate, Time};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// IPv4's header, and UDP's or ICMP's.
+pub(crate) const HEADERS: Bytes = Bytes(28);
+const LARGEST_PACKET: u64 = 65_535;
+const NEXT_PACKET: u8 = 0;
+
+/// How the gaps between packets are spread.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Arrivals {
+    /// All are equal, and the first packet goes at the start.
+    #[default]
+    Constant,
+    /// They are exponential, as is the one before the first packet.
+    Poisson,
+}
+
+/// How the sizes of packets are spread.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Sizes {
+    /// All are `packet_size`.
+    #[default]
+    Constant,
+    /// They are exponential with that mean, though at least 28B and at most 65535B.
+    Exponential,
+}
+
+/// A stream of UDP packets at a set rate.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Udp {
+    /// Each flow's rate, headers included.
+    pub rate: Rate,
+    /// Each packet's size, with its 28 bytes of headers.
+    #[serde(default = "Udp::default_packet_size")]
+    pub packet_size: Bytes,
+    /// How the gaps between packets are spread.
+    #[serde(default)]
+    pub arrivals: Arrivals,
+    /// How the sizes of packets are spread.
+    #[serde(default)]
+    pub packet_sizes: Sizes,
+    /// How many packets each flow sends; without it they never end.
+    pub count: Option<u64>,
+}
+
+/// Echo requests and their replies, which measure the round trip.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Ping {
+    /// The time between two requests.
+    pub every: Time,
+    /// How many requests each flow sends; without it they never end.
+    pub count: Option<u64>,
+    /// The size of a request and of a reply, with 28 bytes of headers.
+    pub packet_size: Bytes,
+}
+
+impl Default for Ping {
+    fn default() -> Self {
+        Self { every: Time::from_secs(1), count: None, packet_size: Bytes(84) }
+    }
+}
+
+fn check(packet_size: Bytes, count: Option<u64>) -> Result<(), Invalid> {
+    Invalid::unless(
+        (HEADERS.0..=LARGEST_PACKET).contains(&packet_size.0),
+        "packet_size",
+        "be from 28B to 65535B",
+    )?;
+    Invalid::unless(count != Some(0), "count", "be at least 1")
+}
+
+impl Udp {
+    /// An endless stream of 1,500-byte packets at even gaps.
+    pub fn new(rate: Rate) -> Self {
+        Self {
+            rate,
+            packet_size: Self::default_packet_size(),
+            arrivals: Arrivals::Constant,
+            packet_sizes: Sizes::Constant,
+            count: None,
+        }
+    }
+
+    pub(crate) fn default_packet_size() -> Bytes {
+        Bytes(1_500)
+    }
+
+    /// Checks the settings.
+    pub fn check(&self) -> Result<(), Invalid> {
+        check(self.packet_size, self.count)?;
+        Invalid::unless(
+            self.rate.time_for(self.packet_size) > Time::ZERO,
+            "rate",
+            "leave a picosecond for each packet",
+        )
+    }
+
+    /// The times and the sizes of a flow's packets, from `start`.
+    pub(crate) fn schedule(
+        self,
+        start: Time,
+        mut stream: Stream,
+    ) -> impl Iterator<Item = (Time, Bytes)> + Send {
+        let (mean_gap, mut latest) = (self.rate.time_for(self.packet_size), start);
+        (0..self.count.unwrap_or(u64::MAX)).map(move |index| {
+            latest = match self.arrivals {
+                // From the start each time, so that rounding does not add up.
+                Arrivals::Constant => {
+                    start.saturating_add(self.rate.time_for(Bytes(self.packet_size.0.saturating_mul(index))))
+                }
+                Arrivals::Poisson => latest.saturating_add(stream.exponential(mean_gap)),
+            };
+            let size = match self.packet_sizes {
+                Sizes::Constant => self.packet_size.0,
+                Sizes::Exponential => (self.packet_size.0 as f64 * stream.unit_exponential()).round() as u64,
+            };
+            (latest, Bytes(size.clamp(HEADERS.0, LARGEST_PACKET)))
+        })
+    }
+}
+
+impl Ping {
+    /// Checks the settings.
+    pub fn check(&self) -> Result<(), Invalid> {
+        check(self.packet_size, self.count)?;
+        Invalid::unless(self.every > Time::ZERO, "every", "be above zero")
+    }
+}
+
+impl Transport for Udp {
+    fn open(&self, flow: &Flow, end: End, stream: Stream) -> Box<dyn Endpoint> {
+        match end {
+            End::Sender => Source::boxed(self.schedule(flow.start, stream), flow),
+            End::Receiver => Box::new(Sink),
+        }
+    }
+
+    fn ends(&self, _: &Flow) -> bool {
+        self.count.is_some()
+    }
+
+    fn is_two_way(&self) -> bool {
+        false
+    }
+
+    fn is_reliable(&self) -> bool {
+        false
+    }
+
+    fn demands(&self) -> Demands {
+        if self.packet_sizes == Sizes::Constant {
+            Demands::up_to(self.packet_size)
+        } else {
+            Demands::default()
+        }
+    }
+}
+
+impl Transport for Ping {
+    fn open(&self, flow: &Flow, end: End, _: Stream) -> Box<dyn Endpoint> {
+        let Self { every, packet_size, .. } = *self;
+        let times = std::iter::successors(Some(flow.start), move |time| Some(time.saturating_add(every)));
+        let times = times.map(move |time| (time, packet_size));
+        match end {
+            End::Sender => {
+                Source::boxed(times.take(self.count.map_or(usize::MAX, |count| count as usize)), flow)
+            }
+            End::Receiver => Box::new(Echo),
+        }
+    }
+
+    fn is_reliable(&self) -> bool {
+        false
+    }
+
+    fn demands(&self) -> Demands {
+        Demands::up_to(self.packet_size)
+    }
+
+    fn ends(&self, _: &Flow) -> bool {
+        self.count.is_some()
+    }
+}
+
+/// Sends a packet at each of some times, and times any replies.
+pub(crate) struct Source<T> {
+    times: T,
+    stop: Time,
+    /// The next packet, whose time is kept here too as a crash takes the timer.
+    next: Option<(Time, Bytes)>,
+    /// Whether reaching `stop` leaves the flow short: it has a count, or it has sent nothing yet.
+    is_owing: bool,
+    has_count: bool,
+}
+
+impl<T: Iterator<Item = (Time, Bytes)> + Send + 'static> Source<T> {
+    pub fn boxed(times: T, flow: &Flow) -> Box<dyn Endpoint> {
+        Box::new(Self {
+            times,
+            stop: flow.stop,
+            next: None,
+            is_owing: true,
+            has_count: flow.transport.ends(flow),
+        })
+    }
+
+    /// Sets the timer for the next packet. Those that fell due while the host was down count as missing.
+    #[inline]
+    fn plan_next(&mut self, io: &mut Io) {
+        self.next = self.next.or_else(|| self.times.next());
+        while self.next.is_some_and(|(time, _)| time < io.now().min(self.stop)) {
+            self.count_packet(io);
+            self.next = self.times.next();
+        }
+        match self.next {
+            Some((time, _)) if time < self.stop => return io.set_timer(NEXT_PACKET, time),
+            Some(_) if self.is_owing => io.stop(),
+            _ => io.all_sent(),
+        }
+        io.release_timers();
+    }
+
+    #[inline]
+    fn count_packet(&mut self, io: &mut Io) {
+        self.is_owing = self.has_count;
+        io.expect_datagram();
+    }
+}
+
+impl<T: Iterator<Item = (Time, Bytes)> + Send + 'static> Endpoint for Source<T> {
+    fn on_start(&mut self, io: &mut Io) {
+        self.plan_next(io);
+    }
+
+    fn on_timer(&mut self, _: u8, io: &mut Io) {
+        if let Some((_, size)) = self.next.take() {
+            io.send(Body::Datagram { sent: io.now() }, size);
+            self.count_packet(io);
+        }
+        self.plan_next(io);
+    }
+
+    fn on_packet(&mut self, body: &Body, envelope: Envelope, io: &mut Io) {
+        if let Body::Datagram { sent } = *body {
+            io.deliver_datagram(payload(envelope));
+            io.record_rtt(io.now() - sent);
+        }
+    }
+}
+
+fn payload(envelope: Envelope) -> Bytes {
+    Bytes(envelope.size().0.saturating_sub(HEADERS.0))
+}
+
+pub(crate) struct Sink;
+
+impl Endpoint for Sink {
+    fn on_packet(&mut self, body: &Body, envelope: Envelope, io: &mut Io) {
+        if let Body::Datagram { sent } = *body {
+            io.deliver_datagram(payload(envelope));
+            io.record_latency(io.now() - sent);
+        }
+    }
+}
+
+struct Echo;
+
+impl Endpoint for Echo {
+    fn on_packet(&mut self, body: &Body, envelope: Envelope, io: &mut Io) {
+        io.send(body.clone(), envelope.size());
+    }
+}

@@ -1,0 +1,60 @@
+//! Flows, as they are offered to the network.
+
+use crate::transport::Transport;
+use paceline_core::units::{Bytes, NodeId, Time};
+use std::sync::Arc;
+
+/// One conversation between two hosts.
+#[derive(Clone)]
+pub struct Flow {
+    /// The sender.
+    pub from: NodeId,
+    /// The receiver.
+    pub to: NodeId,
+    /// When it starts.
+    pub start: Time,
+    /// When it stops offering new data; [`Time::NEVER`] if it does not.
+    pub stop: Time,
+    /// The payload to transfer, for a transport that takes one.
+    pub size: Option<Bytes>,
+    /// The traffic class of its packets, from 0 to 7.
+    pub class: u8,
+    /// Its protocol.
+    pub transport: Arc<dyn Transport>,
+}
+
+impl Flow {
+    /// A flow of class 0 that starts at once, and has no size or stop.
+    pub fn new(from: NodeId, to: NodeId, transport: Arc<dyn Transport>) -> Self {
+        Self { from, to, start: Time::ZERO, stop: Time::NEVER, size: None, class: 0, transport }
+    }
+
+    /// The same flow with a size.
+    pub fn with_size(self, size: Bytes) -> Self {
+        Self { size: Some(size), ..self }
+    }
+}
+
+/// Flows whose results are reported together.
+#[derive(Clone)]
+pub struct Traffic {
+    /// The name, from which the flows' random streams come too.
+    pub name: String,
+    /// The flows.
+    pub flows: Vec<Flow>,
+    /// What they amount to, if they are a collective. Then all that one host sends to another takes one path.
+    pub rounds: Option<crate::workload::Rounds>,
+}
+
+/// A figure of a flow that can be recorded. Its number is the `gauge` of its readings, whose subject is the flow.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Gauge {
+    /// Bytes of payload that have just been delivered.
+    Delivered,
+    /// The congestion window in bytes.
+    Window,
+    /// The pacing rate in bits a second, or 0 if the flow is not paced.
+    Rate,
+    /// A round trip in picoseconds.
+    Rtt,
+}

@@ -1,0 +1,11 @@
+//! What a run leaves: its results, its recordings and its report.
+
+pub(crate) mod expect;
+pub(crate) mod figures;
+pub(crate) mod provenance;
+pub(crate) mod record;
+pub(crate) mod report;
+pub(crate) mod results;
+
+pub use expect::Expectation;
+pub use results::{LinksSummary, Metric, Results, RunSummary};

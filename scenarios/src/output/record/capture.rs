@@ -1,0 +1,185 @@
+//! Captures: the headers that simulated packets would have, in pcap files with nanosecond stamps.
+//!
+//! Node n has the address 10.0.0.0 + n + 1. Payloads are zeros, and most are cut off.
+
+mod tcp;
+
+use crate::output::results::folder::Writer;
+use etherparse::{IpDscp, IpEcn, IpHeaders, Ipv4Header, PacketBuilder};
+use paceline_core::messages::{Ecn, Envelope};
+use paceline_core::units::{NodeId, Time};
+use paceline_models::internet::{Installed, Internet};
+use paceline_models::ip::{Body, Packet, Verdict};
+use paceline_models::workload::Flow;
+use pcap_file::DataLink;
+use pcap_file::pcap::{PcapHeader, PcapPacket, PcapTsResolution, PcapWriter};
+use std::collections::BTreeMap;
+use std::io;
+use std::time::Duration;
+
+static ZEROS: [u8; 65_535] = [0; _];
+const IP_AND_UDP: usize = 28;
+const ROCE_PORT: u16 = 4_791;
+/// The size of the checksum at the end of a RoCE packet, which is left zero.
+const ICRC: usize = 4;
+/// The first of the ports that no protocol has claimed, and of some that Wireshark gives to none.
+const CLIENT_PORTS: u16 = 49_152;
+const SERVER_PORTS: u16 = 30_001;
+
+/// The two ends of a conversation: the client, the server, and a number that tells it from their others.
+type Talk = (NodeId, NodeId, u32);
+
+pub(super) struct Capture {
+    file: PcapWriter<Writer>,
+    connections: BTreeMap<Talk, tcp::Connection>,
+    /// For each ping: how many requests have passed, and when the latest few thousand were sent.
+    pings: BTreeMap<u32, (u16, std::collections::VecDeque<Time>)>,
+    bytes: Vec<u8>,
+}
+
+/// The library's own message leaves out what the system said.
+fn with_cause(error: impl std::error::Error) -> io::Error {
+    io::Error::other(error.source().unwrap_or(&error).to_string())
+}
+
+fn address(node: NodeId) -> [u8; 4] {
+    ((10 << 24) + node.0 + 1).to_be_bytes()
+}
+
+fn ip_header(from: NodeId, envelope: Envelope, packet: &Packet, hop_limit: u16) -> IpHeaders {
+    let ecn = match envelope.ecn() {
+        Ecn::NotCapable => IpEcn::NotEct,
+        Ecn::Capable => IpEcn::Ect0,
+        Ecn::Marked => IpEcn::CongestionExperienced,
+    };
+    let header = Ipv4Header {
+        dscp: IpDscp::try_new(envelope.class() << 3).unwrap_or_default(),
+        ecn,
+        dont_fragment: true,
+        time_to_live: 64u16.saturating_sub(hop_limit.saturating_sub(packet.hops_left)).max(1) as u8,
+        source: address(from),
+        destination: address(packet.to),
+        ..Ipv4Header::default()
+    };
+    IpHeaders::Ipv4(header, Default::default())
+}
+
+/// InfiniBand's base transport header, and after it an acknowledgement's syndrome.
+fn roce_headers(body: &Body, queue_pair: u32, padding: usize) -> Option<Vec<u8>> {
+    const SEND_ONLY: u32 = 4;
+    const ACKNOWLEDGE: u32 = 17;
+    const SEQUENCE_ERROR: u32 = 0x60;
+    let (opcode, number, syndrome) = match *body {
+        Body::Data { number, .. } => (SEND_ONLY, number, None),
+        Body::Receipt { verdict: Verdict::Refused, next, .. } => {
+            (ACKNOWLEDGE, next, Some(SEQUENCE_ERROR << 24))
+        }
+        Body::Receipt { next, .. } => (ACKNOWLEDGE, next.wrapping_sub(1), Some(0)),
+        _ => return None,
+    };
+    // Queue pairs 0 and 1 are for management.
+    let words =
+        [opcode << 24 | (padding as u32) << 20 | 0xffff, 2 + queue_pair % 0xff_fff0, number & 0xff_ffff];
+    Some(words.into_iter().chain(syndrome).flat_map(u32::to_be_bytes).collect())
+}
+
+impl Capture {
+    pub fn new(file: Writer) -> io::Result<Self> {
+        let header = PcapHeader {
+            datalink: DataLink::RAW,
+            ts_resolution: PcapTsResolution::NanoSecond,
+            endianness: pcap_file::Endianness::Little,
+            snaplen: ZEROS.len() as u32,
+            ..PcapHeader::default()
+        };
+        let file = PcapWriter::with_header(file, header).map_err(with_cause)?;
+        Ok(Self { file, connections: BTreeMap::new(), pings: BTreeMap::new(), bytes: Vec::new() })
+    }
+
+    /// The sequence number of a request, or of the reply to it.
+    fn ping_number(&mut self, flow: u32, sent: Time) -> u16 {
+        let (count, times) = self.pings.entry(flow).or_default();
+        if times.back() < Some(&sent) {
+            *count = count.wrapping_add(1);
+            times.push_back(sent);
+            times.drain(..times.len().saturating_sub(4_096));
+        }
+        count.wrapping_sub((times.len() - 1 - times.partition_point(|&time| time < sent)) as u16)
+    }
+
+    pub fn write(
+        &mut self,
+        time: Time,
+        envelope: Envelope,
+        packet: &Packet,
+        installed: &Installed,
+    ) -> io::Result<()> {
+        let (number, size) = (envelope.flow(), (envelope.size().0 as usize).min(ZEROS.len()));
+        let flow: Option<&Flow> =
+            ((number as usize) < installed.flow_count()).then(|| installed.flow(number as usize).2);
+        let (from, is_forward) = match flow {
+            Some(flow) if packet.to == flow.to => (flow.from, true),
+            Some(flow) => (flow.to, false),
+            None => (
+                NodeId(number.saturating_sub(Internet::MOST_FLOWS)),
+                !matches!(packet.body, Body::SynAck { .. } | Body::Ack(_) | Body::Reset),
+            ),
+        };
+        let number = flow.map_or(packet.entropy.into(), |_| number);
+        let (client, server) = (
+            CLIENT_PORTS + (number % 16_384) as u16,
+            SERVER_PORTS + (number / 16_384) as u16 + u16::from(flow.is_none()) * 5_000,
+        );
+        let (talk, ports) = if is_forward {
+            ((from, packet.to, number), (client, server))
+        } else {
+            ((packet.to, from, number), (server, client))
+        };
+        let (ip, payload) = (
+            PacketBuilder::ip(ip_header(from, envelope, packet, installed.hop_limit())),
+            &ZEROS[..size.saturating_sub(IP_AND_UDP)],
+        );
+        // InfiniBand pads a payload to whole words.
+        let framing = flow
+            .and_then(|flow| flow.transport.framing())
+            .filter(|_| matches!(packet.body, Body::Data { .. }));
+        let data = framing.map_or(0, |framing| size.saturating_sub(framing.headers.0 as usize));
+        let padding = data.next_multiple_of(4) - data;
+        self.bytes.clear();
+        let (written, kept) = match (&packet.body, roce_headers(&packet.body, number, padding)) {
+            (_, Some(headers)) => {
+                let payload = [&headers, &ZEROS[..data + padding], &ZEROS[..ICRC]].concat();
+                // Wireshark takes one that is cut off for malformed.
+                (ip.udp(client, ROCE_PORT).write(&mut self.bytes, &payload), usize::MAX)
+            }
+            (&Body::Datagram { sent }, _) if flow.is_some_and(|flow| flow.transport.is_two_way()) => {
+                let sequence = self.ping_number(number, sent);
+                let icmp = if is_forward {
+                    ip.icmpv4_echo_request(client, sequence)
+                } else {
+                    ip.icmpv4_echo_reply(client, sequence)
+                };
+                // With its payload, Wireshark can verify the checksum and pair requests with replies.
+                (icmp.write(&mut self.bytes, payload), 128)
+            }
+            (Body::Datagram { .. } | Body::Parcel(_) | Body::Pull { .. }, _) => {
+                (ip.udp(ports.0, ports.1).write(&mut self.bytes, payload), IP_AND_UDP)
+            }
+            (body, _) => {
+                let connection = self.connections.entry(talk).or_insert_with(|| tcp::Connection::new(flow));
+                let (header, length) = connection.header(body, (is_forward, ports), size);
+                let kept = Ipv4Header::MIN_LEN + header.header_len();
+                (ip.tcp_header(header).write(&mut self.bytes, &ZEROS[..length]), kept)
+            }
+        };
+        written.map_err(io::Error::other)?;
+        let (stamp, kept) =
+            (Duration::from_nanos(time.as_picos() / 1_000), &self.bytes[..kept.min(self.bytes.len())]);
+        let packet = PcapPacket::new(stamp, self.bytes.len() as u32, kept).map_err(io::Error::other)?;
+        self.file.write_packet(&packet).map(drop).map_err(with_cause)
+    }
+
+    pub fn finish(&mut self) -> io::Result<()> {
+        self.file.flush().map_err(with_cause)
+    }
+}

@@ -1,0 +1,236 @@
+//! series.csv: models' points as they come, and a value of each recorded series at each of its ticks.
+
+use super::{Measure, Plan, Sampling, Use};
+use crate::input::limits;
+use crate::output::results::files::cell;
+use crate::output::results::folder::Writer;
+use paceline_core::network::Topology;
+use paceline_core::stats::{Entry, Record};
+use paceline_core::units::{NodeId, Time};
+use paceline_models::internet::Installed;
+use paceline_models::workload::Gauge;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BinaryHeap};
+use std::io;
+
+/// A series with more ticks than this, or of a run without a duration, has no rows within a stretch in which nothing happens.
+const MOST_DENSE_TICKS: u64 = 10_000;
+
+/// What has been read of one flow since the last tick, and all that it has delivered.
+#[derive(Default)]
+struct Readings {
+    count: u64,
+    sum: u128,
+    latest: u64,
+    delivered: u64,
+}
+
+#[derive(Default)]
+struct State {
+    ends: Option<(NodeId, NodeId)>,
+    queue_packets: u64,
+    busy: Time,
+    busy_at_last_tick: Time,
+    /// The flows that are under way. A total is kept under the first flow.
+    flows: BTreeMap<u32, Readings>,
+    /// Whether a record has come since its last tick.
+    has_news: bool,
+    /// Its last tick, if it has none to come until a record does.
+    resting_since: Option<Time>,
+}
+
+pub(super) struct SeriesWriter<'a> {
+    table: csv::Writer<Writer>,
+    plan: &'a Plan,
+    installed: &'a Installed,
+    states: Vec<State>,
+    /// The indices of the series that are of flows.
+    of_flows: Vec<usize>,
+    /// Each series' next tick.
+    ticks: BinaryHeap<Reverse<(Time, usize)>>,
+    ticks_taken: u64,
+}
+
+impl<'a> SeriesWriter<'a> {
+    pub fn new(file: Writer, plan: &'a Plan, installed: &'a Installed) -> io::Result<Self> {
+        let mut table = csv::Writer::from_writer(file);
+        table.write_record(["time_s", "node", "series", "value", "subject"])?;
+        let (mut states, mut of_flows, mut ticks) = (Vec::new(), Vec::new(), BinaryHeap::new());
+        for (index, series) in plan.series.iter().enumerate() {
+            let (every, mut state) = (series.sampling.every, State::default());
+            // The tick before the start only takes what came earlier out of the way.
+            ticks
+                .push(Reverse((every * (series.sampling.period.start.as_picos() / every.as_picos()), index)));
+            if let Measure::Flows { flows, is_total, .. } = &series.measure {
+                of_flows.push(index);
+                state.flows.extend(is_total.then(|| (flows[0], Readings::default())));
+            }
+            states.push(state);
+        }
+        for (ends, purpose) in &plan.probes {
+            if let Use::Series(index) = purpose {
+                states[*index].ends = Some(*ends);
+            }
+        }
+        Ok(Self { table, plan, installed, states, of_flows, ticks, ticks_taken: 0 })
+    }
+
+    pub fn take(&mut self, record: &Record, topology: &Topology) -> io::Result<()> {
+        self.tick_before(|_| record.time, topology)?;
+        match record.entry {
+            Entry::Point { ref series, value } => self.table.serialize((
+                record.time.as_secs_f64(),
+                cell(topology.names().of(record.node)),
+                cell(series),
+                value,
+                "",
+            ))?,
+            Entry::Sample { probe, queue_packets, busy } => {
+                if let Use::Series(index) = self.plan.probes[probe as usize].1 {
+                    self.wake(index, record.time, topology)?;
+                    self.states[index].queue_packets = queue_packets;
+                    self.states[index].busy = busy;
+                }
+            }
+            Entry::Reading { gauge: number, subject, value } => {
+                for position in 0..self.of_flows.len() {
+                    let index = self.of_flows[position];
+                    let series = &self.plan.series[index];
+                    if let Measure::Flows { gauge, flows, is_total } = &series.measure
+                        && *gauge as u8 == number
+                        && record.time < series.sampling.period.end
+                        && flows.binary_search(&subject).is_ok()
+                    {
+                        self.wake(index, record.time, topology)?;
+                        let readings = self.states[index]
+                            .flows
+                            .entry(if *is_total { flows[0] } else { subject })
+                            .or_default();
+                        (readings.count, readings.sum, readings.latest) =
+                            (readings.count + 1, readings.sum + u128::from(value), value);
+                    }
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// A record has come for a series. If that was at rest, it gets the row that ends the stretch.
+    fn wake(&mut self, index: usize, time: Time, topology: &Topology) -> io::Result<()> {
+        self.states[index].has_news = true;
+        let Some(since) = self.states[index].resting_since.take() else { return Ok(()) };
+        let last = self.end_rest(index, since, time, topology)?;
+        self.plan_tick(index, last);
+        Ok(())
+    }
+
+    /// Writes a series' last tick before a time, unless that is the one at which it came to rest. Returns that tick.
+    fn end_rest(&mut self, index: usize, since: Time, time: Time, topology: &Topology) -> io::Result<Time> {
+        let Sampling { every, period } = &self.plan.series[index].sampling;
+        let latest = time.saturating_sub(Time::TICK).min(period.end);
+        let last = (*every * (latest.as_picos() / every.as_picos())).max(since);
+        if last > since {
+            self.tick(index, last, last > period.start, topology)?;
+        }
+        Ok(last)
+    }
+
+    fn plan_tick(&mut self, index: usize, last: Time) {
+        let sampling = &self.plan.series[index].sampling;
+        let next = last.saturating_add(sampling.every);
+        if next <= sampling.period.end && next != Time::NEVER {
+            self.ticks.push(Reverse((next, index)));
+        }
+    }
+
+    /// Writes the ticks before a time, which may depend on the series' interval.
+    fn tick_before(&mut self, time: impl Fn(Time) -> Time, topology: &Topology) -> io::Result<()> {
+        while let Some(&Reverse((tick, index))) = self.ticks.peek()
+            && let series = &self.plan.series[index]
+            && tick < time(series.sampling.every)
+        {
+            self.ticks.pop();
+            self.ticks_taken += 1;
+            if self.ticks_taken > limits::SERIES_ROWS {
+                return Err(io::Error::other(format!(
+                    "the series pass the limit of {} rows; raise `every`",
+                    limits::SERIES_ROWS
+                )));
+            }
+            let is_shown = tick > series.sampling.period.start;
+            self.tick(index, tick, is_shown, topology)?;
+            let has_news = std::mem::take(&mut self.states[index].has_news);
+            if has_news || !is_shown || series.ticks.is_some_and(|ticks| ticks <= MOST_DENSE_TICKS) {
+                self.plan_tick(index, tick);
+            } else {
+                self.states[index].resting_since = Some(tick);
+            }
+        }
+        Ok(())
+    }
+
+    fn tick(&mut self, index: usize, tick: Time, is_shown: bool, topology: &Topology) -> io::Result<()> {
+        let (series, state, names) = (&self.plan.series[index], &mut self.states[index], topology.names());
+        let every_s = series.sampling.every.as_secs_f64();
+        let mut row = |node: String, name: &str, value: f64, subject: String| match is_shown {
+            true => self.table.serialize((tick.as_secs_f64(), node, name, value, subject)),
+            false => Ok(()),
+        };
+        let Measure::Flows { gauge, is_total, .. } = series.measure else {
+            let busy = state.busy.saturating_sub(std::mem::replace(&mut state.busy_at_last_tick, state.busy));
+            let (name, value) = match series.measure {
+                Measure::Queue => ("queue_packets", state.queue_packets as f64),
+                _ => (
+                    "utilization",
+                    (busy.as_picos() as f64 / series.sampling.every.as_picos() as f64).min(1.0),
+                ),
+            };
+            return Ok(state
+                .ends
+                .map_or(Ok(()), |(from, to)| row(cell(names.of(from)), name, value, cell(names.of(to))))?);
+        };
+        for (number, readings) in std::mem::take(&mut state.flows) {
+            let (traffic, index, flow) = self.installed.flow(number as usize);
+            let (name, value) = match gauge {
+                Gauge::Delivered => ("goodput_bps", readings.sum as f64 * 8.0 / every_s),
+                Gauge::Window => ("cwnd_bytes", readings.latest as f64),
+                Gauge::Rate => ("rate_bps", readings.latest as f64),
+                Gauge::Rtt => (
+                    "rtt_s",
+                    Time::from_picos((readings.sum / u128::from(readings.count.max(1))) as u64).as_secs_f64(),
+                ),
+            };
+            if is_total {
+                row(String::new(), name, value, cell(traffic))?;
+            } else if gauge != Gauge::Rate || value > 0.0 {
+                row(cell(names.of(flow.from)), name, value, cell(format_args!("{traffic}/{index}")))?;
+            }
+            // A flow that is not over has a goodput even while nothing arrives.
+            let delivered = readings.delivered.saturating_add(readings.sum as u64);
+            if gauge == Gauge::Delivered
+                && (is_total || (tick < flow.stop && flow.size.is_none_or(|size| delivered < size.0)))
+            {
+                state.flows.insert(number, Readings { delivered, ..Readings::default() });
+            }
+        }
+        Ok(())
+    }
+
+    pub fn finish(&mut self, end: Time, was_stopped: bool, topology: &Topology) -> io::Result<()> {
+        let until = |every| if was_stopped { end } else { end.saturating_add(every) };
+        // A series that is complete must not stand in the way of one with a longer interval.
+        loop {
+            self.tick_before(until, topology)?;
+            if self.ticks.pop().is_none() {
+                break;
+            }
+        }
+        for index in 0..self.states.len() {
+            if let Some(since) = self.states[index].resting_since {
+                self.end_rest(index, since, until(self.plan.series[index].sampling.every), topology)?;
+            }
+        }
+        self.table.flush()
+    }
+}

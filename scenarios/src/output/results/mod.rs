@@ -1,0 +1,139 @@
+//! The results of a run, as values and as files.
+
+pub(crate) mod claim;
+pub(crate) mod files;
+pub(crate) mod folder;
+pub(crate) mod stored;
+pub(crate) mod summary;
+pub(crate) mod text;
+mod troubles;
+
+pub use summary::{LinksSummary, Metric, RunSummary};
+
+use crate::output::figures::{Figures, flatten};
+use crate::output::provenance::Provenance;
+use folder::{Earlier, Folder};
+use paceline_core::engine::Outcome;
+use paceline_core::model::Node;
+use paceline_core::stats::{Distribution, Summary};
+use paceline_core::units::{NodeId, Side, Time};
+use paceline_models::host::{App, Host};
+use paceline_models::internet::Installed;
+use paceline_models::results::FlowResult;
+use paceline_sync::control::{EngineStats, History};
+use paceline_sync::run::Finished;
+use std::io;
+use std::path::Path;
+use std::time::Duration;
+use summary::LinkFigures;
+
+/// The version of the result files' format.
+pub(crate) const FORMAT: u32 = 1;
+
+/// All that a run has shown.
+pub struct Results {
+    /// The figures of `summary.json`.
+    pub summary: RunSummary,
+    /// Each link's statistics, the models' metrics, and every node's final state.
+    pub outcome: Outcome,
+    /// How each engine spent its time. This alone depends on the machine.
+    pub engines: Vec<EngineStats>,
+    /// The same over time, and the moves of nodes between engines.
+    pub history: History,
+    /// The traffics' samples: the traffic, the figure and its distribution.
+    samples: Vec<(String, &'static str, Distribution)>,
+    /// The files that were written during the run.
+    pub(crate) folder: Option<Folder>,
+    end: Time,
+    installed: Installed,
+    pub(crate) provenance: Provenance,
+    step: Time,
+    wall: Duration,
+}
+
+impl Results {
+    pub(crate) fn new(
+        finished: Finished,
+        installed: Installed,
+        mut provenance: Provenance,
+        folder: Option<Folder>,
+    ) -> Self {
+        let Finished { outcome, engines, history, step, setup, wall } = finished;
+        provenance.setup += setup;
+        let end = installed.end_time(&outcome);
+        let mut samples = Vec::new();
+        let traffic = installed.traffic_samples(&outcome).map(|traffic| {
+            samples.extend(
+                traffic
+                    .distributions
+                    .map(|(figure, distribution)| (traffic.name.to_owned(), figure, distribution)),
+            );
+            (traffic.name.to_owned(), traffic.result)
+        });
+        Self {
+            summary: RunSummary::new(&outcome, traffic.collect(), end),
+            history,
+            samples,
+            folder,
+            outcome,
+            engines,
+            end,
+            installed,
+            provenance,
+            step,
+            wall,
+        }
+    }
+
+    /// The duration, or without one the time at which the last traffic finished.
+    pub fn end_time(&self) -> Time {
+        self.end
+    }
+
+    /// Every flow that was offered.
+    pub fn flows(&self) -> impl Iterator<Item = FlowResult<'_>> {
+        self.installed.flows(&self.outcome)
+    }
+
+    /// The final state of every node whose model is an `N`.
+    pub fn nodes<N: Node>(&self) -> impl Iterator<Item = (NodeId, &N)> {
+        self.outcome.models()
+    }
+
+    /// The final state of every application that is an `A`.
+    pub fn apps<A: App>(&self) -> impl Iterator<Item = (NodeId, &A)> {
+        self.nodes::<Host>().filter_map(|(node, host)| Some((node, host.app()?)))
+    }
+
+    /// The total of a counter that models recorded; zero if none did.
+    pub fn counter(&self, name: &str) -> u64 {
+        self.outcome.metrics.counters.get(name).copied().unwrap_or(0)
+    }
+
+    /// The figures of a distribution or a series that models recorded, by its name with its unit's ending.
+    pub fn distribution(&self, name: &str) -> Option<Summary> {
+        let metrics = &self.outcome.metrics;
+        metrics.distributions.get(name).or(metrics.series.get(name))?.summary()
+    }
+
+    fn link_figures(&self, link: paceline_core::units::LinkId, side: Side) -> LinkFigures {
+        LinkFigures::new(self.outcome.link(link, side), self.outcome.warmup, self.end)
+    }
+
+    /// Every figure of the summary, and those of the named links that are wanted.
+    pub(crate) fn figures(&self, wants_link: impl Fn(&str) -> bool) -> Figures {
+        let links = self.provenance.links.iter().filter(|(name, _)| wants_link(name));
+        let links = links.flat_map(|(name, link)| {
+            LinkFigures::flatten(name, Side::BOTH.map(|side| self.link_figures(*link, side)))
+        });
+        flatten("", &serde_json::json!(self.summary)).into_iter().chain(links).collect()
+    }
+
+    /// Writes the result files into a folder that holds no earlier results.
+    pub fn write(&self, folder: impl AsRef<Path>) -> io::Result<()> {
+        let mut folder = Folder::claim(folder.as_ref(), Earlier::Refused)?;
+        folder.expect(&self.provenance.recordings.captures)?;
+        self.folder.iter().try_for_each(|recorded| folder.copy_from(recorded))?;
+        self.write_into(folder).map(drop)
+    }
+}

@@ -1,0 +1,123 @@
+//! Sweeps: a run for each combination of some settings.
+
+pub(crate) mod journal;
+mod report;
+pub(crate) mod table;
+
+pub(crate) use report::of_sweep;
+
+use crate::input::InputError;
+use crate::language::axes::{self, Axis};
+use crate::language::{Registry, Scenario};
+use crate::output::figures::is_count;
+use crate::output::results::FORMAT;
+use journal::Finished;
+use std::collections::BTreeMap;
+use table::{Row, State, Table};
+
+pub(crate) const RUNS: &str = "runs.csv";
+pub(crate) const MEANS: &str = "means.csv";
+pub(crate) const RUN_FOLDERS: &str = "runs";
+
+pub(crate) struct Sweep {
+    /// The scenario without its `sweep`.
+    pub base: Scenario,
+    axes: Vec<Axis>,
+}
+
+impl Sweep {
+    pub fn new(scenario: Scenario, registry: &Registry) -> Result<Self, InputError> {
+        Ok(Self { axes: axes::axes(&scenario, registry)?, base: scenario.set("sweep=null")? })
+    }
+
+    pub fn len(&self) -> usize {
+        self.axes.iter().map(|axis| axis.settings.len()).product()
+    }
+
+    pub fn varies(&self, path: &str) -> bool {
+        let covers = |swept: &str| {
+            path.strip_prefix(swept.trim()).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+        };
+        self.axes.iter().any(|axis| axis.paths.split(',').any(covers))
+    }
+
+    /// The first run, and those that differ from it in one of the first few values of one axis.
+    pub fn samples(&self) -> impl Iterator<Item = usize> {
+        let mut stride = self.len();
+        let others = self.axes.iter().flat_map(move |axis| {
+            stride /= axis.settings.len();
+            let values = if axis.paths == "seed" { 1 } else { axis.settings.len().min(8) };
+            (1..values).map(move |value| value * stride)
+        });
+        [0].into_iter().chain(others)
+    }
+
+    /// The scenario of a run.
+    pub fn scenario(&self, run: usize) -> Result<Scenario, InputError> {
+        self.sets(run).iter().try_fold(self.base.clone(), |scenario, set| scenario.set(set))
+    }
+
+    /// A run's value on each axis. The last changes fastest.
+    fn choices(&self, mut run: usize) -> Vec<usize> {
+        let mut choices = vec![0; self.axes.len()];
+        for (choice, axis) in choices.iter_mut().zip(&self.axes).rev() {
+            (*choice, run) = (run % axis.settings.len(), run / axis.settings.len());
+        }
+        choices
+    }
+
+    /// What a run adds to the scenario, as `--set` takes it.
+    pub fn sets(&self, run: usize) -> Vec<String> {
+        let chosen = self.choices(run).into_iter().zip(&self.axes);
+        chosen
+            .flat_map(|(choice, axis)| {
+                axis.paths
+                    .split(',')
+                    .map(move |path| format!("{}={}", path.trim(), axis.settings[choice].yaml))
+            })
+            .collect()
+    }
+
+    /// `command` gives the command line that repeats a run with some sets.
+    pub fn table(
+        &self,
+        finished: &BTreeMap<Vec<String>, Finished>,
+        failed: &BTreeMap<usize, String>,
+        command: impl Fn(&[String]) -> String,
+    ) -> Table {
+        let runs = Vec::from_iter((0..self.len()).map(|run| finished.get(&self.sets(run))));
+        let (mut figures, mut columns) = (Vec::new(), BTreeMap::new());
+        for (name, _) in runs.iter().flatten().flat_map(|run| &run.figures) {
+            columns.entry(name).or_insert_with(|| {
+                figures.push(name.clone());
+                figures.len() - 1
+            });
+        }
+        let row = |(number, run): (usize, Option<&Finished>)| {
+            let mut values =
+                Vec::from_iter(figures.iter().map(|name| (run.is_some() && is_count(name)).then_some(0.0)));
+            run.into_iter()
+                .flat_map(|run| &run.figures)
+                .for_each(|(name, value)| values[columns[name]] = Some(*value));
+            let trouble = run.map_or(failed.get(&number), |run| run.trouble.as_ref()).cloned();
+            let status = [[State::NotRun, State::Failed], [State::Done, State::Unmet]]
+                [usize::from(run.is_some())][usize::from(trouble.is_some())];
+            let (command, folder) = (
+                trouble.as_ref().map(|_| command(&self.sets(number))),
+                run.and_then(|run| run.folder.clone()),
+            );
+            Row { choices: self.choices(number), status, trouble, command, folder, figures: values }
+        };
+        let runs = runs.into_iter().enumerate().map(row).collect();
+        let axes = self.axes.iter().map(|axis| {
+            (axis.paths.clone(), axis.settings.iter().map(|setting| setting.label.clone()).collect())
+        });
+        Table {
+            format: FORMAT,
+            name: self.base.document.name().to_owned(),
+            axes: axes.collect(),
+            figures,
+            runs,
+        }
+    }
+}

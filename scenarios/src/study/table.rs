@@ -1,0 +1,246 @@
+//! A sweep's figures: a row for each run, and means across seeds.
+
+use super::{MEANS, RUNS};
+use crate::output::figures::{Unit, is_headline};
+use crate::output::results::files::{cell, write_json};
+use crate::output::results::folder::{REPORT, SWEEP, replace_file};
+use serde::{Deserialize, Serialize};
+use statrs::distribution::{ContinuousCDF, StudentsT};
+use std::collections::BTreeMap;
+use std::io;
+use std::path::Path;
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum State {
+    Done,
+    /// It has figures, and an expectation or a check has failed, or flows have stalled.
+    Unmet,
+    Failed,
+    NotRun,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Row {
+    /// The index of its value on each axis.
+    pub choices: Vec<usize>,
+    pub status: State,
+    pub trouble: Option<String>,
+    /// The command that repeats it, if it had trouble.
+    pub command: Option<String>,
+    pub folder: Option<String>,
+    pub figures: Vec<Option<f64>>,
+}
+
+/// The content of sweep.json.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Table {
+    pub format: u32,
+    pub name: String,
+    /// Each path, with its values.
+    pub axes: Vec<(String, Vec<String>)>,
+    pub figures: Vec<String>,
+    pub runs: Vec<Row>,
+}
+
+/// The mean of a figure across seeds, and half the width of its 95% interval if there are several.
+#[derive(Clone, Copy)]
+pub(crate) struct Estimate {
+    pub runs: usize,
+    pub mean: f64,
+    pub margin: Option<f64>,
+}
+
+/// The runs that differ only in their seed, by their choices on the other axes.
+pub(crate) struct Groups<'a> {
+    pub axes: Vec<&'a (String, Vec<String>)>,
+    pub members: BTreeMap<Vec<usize>, Vec<&'a Row>>,
+    /// Student's t for each count of runs.
+    quantiles: Vec<f64>,
+}
+
+/// A value without the keys that it has in common with the other values of its axis.
+fn distinct(value: &str, all: &[String]) -> String {
+    fn entries(map: &str) -> impl Iterator<Item = &str> {
+        map.strip_prefix('{')
+            .and_then(|map| map.strip_suffix('}'))
+            .into_iter()
+            .flat_map(|map| map.split(", "))
+    }
+    let own =
+        entries(value).filter(|&entry| !all.iter().all(|other| entries(other).any(|other| other == entry)));
+    Some(Vec::from_iter(own).join(", ")).filter(|own| !own.is_empty()).unwrap_or_else(|| value.to_owned())
+}
+
+impl Groups<'_> {
+    /// The values of the axes, but for one, in words.
+    pub fn label(&self, choices: &[usize], left_out: Option<usize>) -> String {
+        let values = choices.iter().zip(&self.axes).enumerate();
+        let values = values.filter(|(index, (_, axis))| {
+            Some(*index) != left_out && (axis.1.len() > 1 || choices.len() == 1)
+        });
+        Vec::from_iter(values.map(|(_, (&choice, axis))| distinct(&axis.1[choice], &axis.1))).join(", ")
+    }
+
+    /// A figure's estimate for each group that has it.
+    pub fn estimates(&self, figure: usize) -> Vec<(&[usize], Estimate)> {
+        self.members
+            .iter()
+            .filter_map(|(choices, runs)| Some((&choices[..], self.estimate(runs, figure)?)))
+            .collect()
+    }
+
+    pub fn estimate(&self, runs: &[&Row], figure: usize) -> Option<Estimate> {
+        let values = Vec::from_iter(runs.iter().filter_map(|run| *run.figures.get(figure)?));
+        let (first, count) = (*values.first()?, values.len() as f64);
+        // From the first value, so that equal values give exactly that.
+        let mean = first + values.iter().map(|value| value - first).sum::<f64>() / count;
+        let variance = values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (count - 1.0);
+        Some(Estimate {
+            runs: values.len(),
+            mean,
+            margin: (count > 1.0).then(|| self.quantiles[values.len()] * (variance / count).sqrt()),
+        })
+    }
+}
+
+/// A swept value for a CSV cell. A negative number is no formula.
+fn value_cell(text: &str) -> String {
+    if text.parse::<f64>().is_ok_and(f64::is_finite) { text.to_owned() } else { cell(text) }
+}
+
+impl Table {
+    /// Whether each run has a value of each axis, as a file may have been edited.
+    pub fn is_consistent(&self) -> bool {
+        let fits = |run: &Row| {
+            run.choices.len() == self.axes.len()
+                && run.choices.iter().zip(&self.axes).all(|(&choice, axis)| choice < axis.1.len())
+        };
+        !self.axes.is_empty() && self.runs.iter().all(fits)
+    }
+
+    pub fn groups(&self) -> Groups<'_> {
+        let (kept, mut members) = (
+            Vec::from_iter((0..self.axes.len()).filter(|&axis| self.axes[axis].0 != "seed")),
+            BTreeMap::<_, Vec<_>>::new(),
+        );
+        self.runs.iter().for_each(|run| {
+            members.entry(kept.iter().map(|&axis| run.choices[axis]).collect()).or_default().push(run)
+        });
+        let quantile = |runs: usize| {
+            StudentsT::new(0.0, 1.0, runs as f64 - 1.0).map_or(f64::NAN, |t| t.inverse_cdf(0.975))
+        };
+        let quantiles = (0..=members.values().map(Vec::len).max().unwrap_or(0)).map(quantile).collect();
+        Groups { axes: kept.iter().map(|&axis| &self.axes[axis]).collect(), members, quantiles }
+    }
+
+    /// Each run that had trouble: its number, the trouble, and the command that repeats it.
+    pub fn troubled(&self) -> impl Iterator<Item = (usize, &String, &String)> {
+        self.runs
+            .iter()
+            .enumerate()
+            .filter_map(|(number, run)| Some((number, run.trouble.as_ref()?, run.command.as_ref()?)))
+    }
+
+    /// The figures that say most: those that vary, with the traffics' first, and the others.
+    pub fn main_figures(&self) -> (Vec<usize>, Vec<usize>) {
+        let varies = |&figure: &usize| {
+            let mut values = self.runs.iter().filter_map(|run| *run.figures.get(figure)?);
+            values.next().is_some_and(|first| values.any(|value| value != first))
+        };
+        // Short flows are what a fabric's congestion control is judged by.
+        let is_main =
+            |name: &str| is_headline(name) || name.ends_with(".slowdown_by_size.10000.slowdown.p99");
+        let (mut varying, constant): (Vec<_>, Vec<_>) =
+            (0..self.figures.len()).filter(|&figure| is_main(&self.figures[figure])).partition(varies);
+        varying.sort_by_key(|&figure| !self.figures[figure].starts_with("traffic."));
+        (varying, constant)
+    }
+
+    /// For each main figure that varies, where its mean is lowest and highest.
+    pub fn extremes(&self) -> impl Iterator<Item = String> {
+        let groups = self.groups();
+        self.main_figures().0.into_iter().filter_map(move |figure| {
+            let (name, mut estimates) = (&self.figures[figure], groups.estimates(figure));
+            estimates.sort_by(|a, b| a.1.mean.total_cmp(&b.1.mean));
+            let [low, high] = [estimates.first()?, estimates.last()?].map(|(choices, it)| {
+                let (mean, label) = (Unit::of(name).show(it.mean), groups.label(choices, None));
+                if label.is_empty() { mean } else { format!("{mean} ({label})") }
+            });
+            Some(if low == high { format!("{name}: {low}") } else { format!("{name}: from {low} to {high}") })
+        })
+    }
+
+    fn write_runs(&self, to: &mut dyn io::Write) -> io::Result<()> {
+        let (mut table, paths) = (csv::Writer::from_writer(to), self.axes.iter().map(|axis| cell(&axis.0)));
+        let [run, status, error] = ["run", "status", "error"].map(String::from);
+        table.write_record(
+            [run]
+                .into_iter()
+                .chain(paths)
+                .chain([status])
+                .chain(self.figures.iter().map(cell))
+                .chain([error]),
+        )?;
+        for (number, run) in self.runs.iter().enumerate() {
+            let values = Vec::from_iter(
+                run.choices.iter().zip(&self.axes).map(|(&choice, axis)| value_cell(&axis.1[choice])),
+            );
+            let figures =
+                Vec::from_iter(run.figures.iter().map(|figure| figure.map(|figure| figure.to_string())));
+            table.serialize((
+                number,
+                values,
+                run.status,
+                figures,
+                run.trouble.as_ref().map(|trouble| cell(trouble.lines().next().unwrap_or_default())),
+            ))?;
+        }
+        table.flush()
+    }
+
+    fn write_means(&self, to: &mut dyn io::Write) -> io::Result<()> {
+        let (mut table, groups) = (csv::Writer::from_writer(to), self.groups());
+        table.write_record(
+            groups
+                .axes
+                .iter()
+                .map(|axis| cell(&axis.0))
+                .chain(["metric", "runs", "mean", "low95", "high95"].map(String::from)),
+        )?;
+        for (choices, runs) in &groups.members {
+            let values = Vec::from_iter(
+                choices.iter().zip(&groups.axes).map(|(&choice, axis)| value_cell(&axis.1[choice])),
+            );
+            for (name, estimate) in self
+                .figures
+                .iter()
+                .enumerate()
+                .filter_map(|(index, name)| Some((name, groups.estimate(runs, index)?)))
+            {
+                let Estimate { runs, mean, margin } = estimate;
+                table.serialize((
+                    &values,
+                    cell(name),
+                    runs,
+                    mean,
+                    margin.map(|margin| mean - margin),
+                    margin.map(|margin| mean + margin),
+                ))?;
+            }
+        }
+        table.flush()
+    }
+
+    /// Whether every run was made.
+    pub fn is_complete(&self) -> bool {
+        self.runs.iter().all(|run| run.status != State::NotRun)
+    }
+
+    pub fn write(&self, folder: &Path) -> io::Result<()> {
+        replace_file(folder, RUNS, |file| self.write_runs(file))?;
+        replace_file(folder, MEANS, |file| self.write_means(file))?;
+        replace_file(folder, SWEEP, |file| write_json(file, self))?;
+        replace_file(folder, REPORT, |file| file.write_all(crate::study::of_sweep(self).as_bytes()))
+    }
+}

@@ -1,0 +1,78 @@
+//! Gives a model the state that the kernel keeps beside it: its ports and its random streams.
+
+use crate::engine::node_slot::Resident;
+use crate::events::kernel::World;
+use crate::events::timers::Timers;
+use crate::model::AnyNode;
+use crate::model::network::Probes;
+use crate::model::state::NodeState;
+use crate::port::{Attachment, Buffer, Duty, PortState, Ports, Tap};
+use crate::random::{Stream, hash_name};
+use crate::units::NodeId;
+use std::cell::OnceCell;
+use std::fmt::Write;
+
+/// `name` is scratch space.
+pub(crate) fn resident(
+    world: &World,
+    probes: &Probes,
+    node: NodeId,
+    model: Box<dyn AnyNode>,
+    name: &mut String,
+) -> Resident {
+    name.clear();
+    let _ = write!(name, "{}", world.topology.names.of(node));
+    let own = hash_name(world.seed, &["node", name]);
+    let ports = ports(world, probes, node, own);
+    let state = NodeState {
+        id: node,
+        crashed: false,
+        logged: false,
+        life: 0,
+        ports_are_planned: ports.are_planned(),
+        ports,
+        timers: Timers::default(),
+        stream: Stream::from_hash(own),
+        attachment: Attachment::new(world.topology.cloud(), Stream::named(own, &["cloud"])),
+        oddities: None,
+    };
+    Resident { model, state }
+}
+
+fn ports(world: &World, probes: &Probes, node: NodeId, own: u64) -> Ports {
+    let (topology, by_peer) = (&*world.topology, OnceCell::new());
+    let (exits, settings) = (topology.exits(node), topology.buffer(node));
+    let ports = exits.iter().zip(0..).map(|(&(link, side), index)| {
+        let peer = topology.ends(link, side).1;
+        let stream = |purpose: &str| {
+            let by_peer: &Vec<_> = by_peer.get_or_init(|| {
+                let mut by_peer =
+                    Vec::from_iter(exits.iter().map(|&(link, side)| (topology.ends(link, side).1, link)));
+                by_peer.sort_unstable();
+                by_peer
+            });
+            // Parallel links have the same ends, so they are told apart by their order.
+            let twins = by_peer.partition_point(|&other| other < (peer, link))
+                - by_peer.partition_point(|other| other.0 < peer);
+            Stream::named(own.wrapping_add(twins as u64), &[purpose, &topology.names.of(peer).to_string()])
+        };
+        let duty = match (settings, topology.buffer(peer).and_then(|buffer| buffer.pfc)) {
+            (Some(_), _) => Duty::SharesBuffer,
+            (None, Some(_)) => Duty::ObeysPauses,
+            (None, None) => Duty::None,
+        };
+        let tap = probes.get(&(link, side)).and_then(|probes| Tap::new(probes));
+        PortState::new(
+            topology.link(link, side),
+            (index, peer, topology.port(link, side.other()).0),
+            (duty, tap),
+            stream,
+        )
+    });
+    let mut each: Box<[PortState]> = ports.collect();
+    let buffer = each.iter().any(PortState::is_classed).then(|| {
+        let headrooms = settings.map_or(Vec::new(), |settings| settings.headrooms(topology, node));
+        Box::new(Buffer::new(settings, headrooms, &mut each, Stream::named(own, &["buffer"])))
+    });
+    Ports { each, buffer }
+}

@@ -1,0 +1,114 @@
+//! A node on an engine: its model, the state that the kernel keeps beside it, and the handling of its events.
+
+use crate::events::event::{Event, Kind};
+use crate::events::kernel::Kernel;
+use crate::events::ready_queue::Agenda;
+use crate::events::timers::Timers;
+use crate::messages::payload::Payload;
+use crate::model::AnyNode;
+use crate::model::node::Call;
+use crate::model::state::NodeState;
+use crate::units::{Port, Time, Timer};
+
+/// A model and its state.
+pub(crate) struct Resident {
+    pub model: Box<dyn AnyNode>,
+    pub state: NodeState,
+}
+
+impl Resident {
+    /// Brings the node's state into cache.
+    #[inline]
+    pub fn warm(&self) {
+        std::hint::black_box(
+            self.state.ports.each.iter().fold(self.state.id.0.into(), |sum: u64, port| sum ^ port.warm()),
+        );
+    }
+
+    /// Handles the running event, which is at `place` in the calendar.
+    #[inline(always)]
+    pub fn handle(&mut self, place: usize, agenda: &mut Agenda, kernel: &mut Kernel) {
+        let origin = kernel.origin;
+        let is_reminder = origin.is(Kind::Own) & (kernel.envelope.label() == self.state.life);
+        if (origin.is(Kind::Link) | origin.is(Kind::Cloud) | is_reminder) && !self.state.crashed {
+            self.model.deliver(place, agenda, &mut self.state, kernel);
+        } else {
+            self.handle_other(place, agenda, kernel);
+        }
+    }
+
+    /// Handles all but the messages that `handle` delivers.
+    #[inline(never)]
+    fn handle_other(&mut self, place: usize, agenda: &mut Agenda, kernel: &mut Kernel) {
+        let (state, origin, envelope) = (&mut self.state, kernel.origin, kernel.envelope);
+        match origin.kind() {
+            Kind::Own if envelope.label() == Timers::LABEL => {
+                if state.timers.expire(Timer(envelope.slot()), origin, kernel) {
+                    self.call(Call::Timer(Timer(envelope.slot())), kernel);
+                }
+            }
+            Kind::Signal if !state.crashed => self.model.deliver(place, agenda, state, kernel),
+            Kind::Access if !state.crashed => {
+                state.attachment.receive(kernel.calendar.event(place).detach(), kernel)
+            }
+            Kind::Signal => state.oddities().held_signals.push(kernel.calendar.event(place).detach()),
+            Kind::Own => drop(take_payload(place, kernel)),
+            Kind::Link | Kind::Access | Kind::Cloud => {
+                drop(take_payload(place, kernel));
+                kernel.count_drop("node_down", envelope, kernel.now);
+            }
+            Kind::Depart | Kind::Pause | Kind::Sample => state.ports.handle(kernel),
+            Kind::Lost => {
+                state.ports.handle(kernel);
+                let cause = take_payload(place, kernel).take();
+                kernel.count_drop(cause, envelope, kernel.now);
+            }
+            Kind::Ready => {
+                state.ports.handle(kernel);
+                self.call(Call::Room(Port(origin.source())), kernel);
+            }
+            Kind::Completion => {
+                self.call(Call::Completion { port: Port(envelope.label()), tag: origin.source() }, kernel)
+            }
+            Kind::Start => self.call(Call::Start, kernel),
+            Kind::Measure => {
+                let now = kernel.now;
+                let baselines = (0..state.ports.each.len()).map(|index| {
+                    let port = state.ports.caught_up(index, now - Time::TICK, kernel);
+                    port.forget_longest(now);
+                    port.totals(now)
+                });
+                state.oddities().baselines = baselines.collect();
+            }
+            Kind::Fault => match take_payload(place, kernel).take() {
+                Some(successor) => self.restart(successor, kernel),
+                None => state.crash(),
+            },
+        }
+    }
+
+    fn call(&mut self, call: Call, kernel: &mut Kernel) {
+        if !self.state.crashed {
+            self.model.call(call, &mut self.state, kernel);
+            kernel.note_activity();
+        }
+    }
+
+    fn restart(&mut self, successor: Box<dyn AnyNode>, kernel: &mut Kernel) {
+        if std::mem::take(&mut self.state.crashed) {
+            let crashed = std::mem::replace(&mut self.model, successor);
+            self.model.succeed(crashed);
+            // At time zero the node's first start is still to come.
+            if kernel.now > Time::ZERO {
+                self.call(Call::Start, kernel);
+            }
+            for signal in std::mem::take(&mut self.state.oddities().held_signals) {
+                kernel.schedule(Event { time: kernel.now, ..signal });
+            }
+        }
+    }
+}
+
+fn take_payload(place: usize, kernel: &mut Kernel) -> Payload {
+    kernel.calendar.event(place).payload.detach()
+}

@@ -1,0 +1,182 @@
+//! What a run leaves behind: counts, statistics, and every node's final state.
+
+use crate::engine::node_slot::Resident;
+use crate::events::kernel::{Kernel, World};
+use crate::model::{AnyNode, Node};
+use crate::network::Topology;
+use crate::port::{self, Hold};
+use crate::stats::{LinkStats, Metrics, Packets};
+use crate::units::{LinkId, NodeId, Port, Side, Time};
+use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Totals {
+    packets: Packets,
+    drops: BTreeMap<String, u64>,
+    flow_drops: BTreeMap<u32, u64>,
+    metrics: Metrics,
+    pub last_activity: Time,
+}
+
+fn add_counts<K: Ord + Clone>(total: &mut BTreeMap<K, u64>, counts: &BTreeMap<K, u64>) {
+    for (key, count) in counts {
+        *total.entry(key.clone()).or_default() += count;
+    }
+}
+
+impl Totals {
+    pub fn add(&mut self, kernel: &Kernel) {
+        self.packets.sent += kernel.tally.sent;
+        self.packets.delivered += kernel.tally.delivered;
+        self.packets.in_flight += kernel.tally.beyond_end;
+        self.packets.hops += kernel.tally.hops;
+        kernel.tally.merge_drops_into(&mut self.drops);
+        add_counts(&mut self.flow_drops, &kernel.tally.flow_drops);
+        self.metrics.merge(&kernel.recorded.metrics());
+        self.last_activity = self.last_activity.max(kernel.last_activity);
+    }
+}
+
+/// What is left of a node, besides its model.
+#[derive(Default, Serialize, Deserialize)]
+struct Remains {
+    crashed: bool,
+    ports: Box<[LinkStats]>,
+}
+
+/// The part of an outcome that one of several processes has, without the models.
+#[derive(Serialize, Deserialize)]
+pub struct Share {
+    totals: Totals,
+    nodes: Vec<(NodeId, Remains)>,
+    holds: Vec<Hold>,
+}
+
+/// The results of a run. None of it depends on the engines.
+pub struct Outcome {
+    /// The nodes' names and the links.
+    pub topology: Arc<Topology>,
+    /// When statistics began.
+    pub warmup: Time,
+    /// The duration, or the time at which the run was interrupted, if it did not end by itself.
+    pub stopped_at: Option<Time>,
+    /// Whether the run was interrupted.
+    pub interrupted: bool,
+    /// When a model was last called.
+    pub last_activity: Time,
+    /// The fate of all packets.
+    pub packets: Packets,
+    /// Dropped packets by cause, over the whole run.
+    pub drops: BTreeMap<String, u64>,
+    /// Those since the warm-up by flow, if [they were counted](crate::model::Network::count_drops_by_flow).
+    pub flow_drops: BTreeMap<u32, u64>,
+    /// What models recorded.
+    pub metrics: Metrics,
+    models: Vec<Option<Box<dyn AnyNode>>>,
+    nodes: Vec<Remains>,
+    holds: Vec<Hold>,
+}
+
+impl Outcome {
+    pub(crate) fn gather(
+        world: &World,
+        totals: Totals,
+        residents: impl Iterator<Item = Resident>,
+        in_flight: u64,
+        interrupted: Option<Time>,
+    ) -> Self {
+        let Totals { mut packets, drops, flow_drops, metrics, last_activity } = totals;
+        packets.dropped = drops.values().sum();
+        packets.in_flight += in_flight;
+        let interrupted = interrupted.filter(|&time| time < world.end);
+        let stopped_at = interrupted.or((world.end != Time::NEVER).then_some(world.end));
+        let measured = stopped_at.is_none_or(|end| end > world.warmup);
+        let mut models = Vec::from_iter(world.topology.nodes().map(|_| None));
+        let mut nodes = Vec::from_iter(world.topology.nodes().map(|_| Remains::default()));
+        let mut holds = Vec::new();
+        for Resident { model, mut state } in residents {
+            holds.extend(
+                state.ports.buffer.iter().flat_map(|buffer| buffer.holds(state.id, &state.ports.each)),
+            );
+            let baselines = state.oddities.as_ref().map_or(&[][..], |oddities| &oddities.baselines);
+            let ports = state.ports.each.iter_mut().enumerate().map(|(index, port)| {
+                let end = stopped_at.unwrap_or(last_activity.max(port.free_at()).saturating_add(Time::TICK));
+                let totals = port.totals(end);
+                (packets.hops, packets.in_flight) =
+                    (packets.hops + totals.packets, packets.in_flight + port.held().0);
+                let stats = totals.since(baselines.get(index).copied().unwrap_or_default());
+                let share_of_trace = port.share_of_trace(&stats, world.warmup, end);
+                if measured { LinkStats { share_of_trace, ..stats } } else { LinkStats::default() }
+            });
+            nodes[state.id.index()] = Remains { crashed: state.crashed, ports: ports.collect() };
+            models[state.id.index()] = Some(model);
+        }
+        let (topology, warmup, interrupted) = (world.topology.clone(), world.warmup, interrupted.is_some());
+        Self {
+            topology,
+            warmup,
+            stopped_at,
+            interrupted,
+            last_activity,
+            packets,
+            drops,
+            flow_drops,
+            metrics,
+            models,
+            nodes,
+            holds,
+        }
+    }
+
+    /// What this process has of a run that several have made.
+    pub fn into_share(self) -> Share {
+        let Self { packets, drops, flow_drops, metrics, last_activity, .. } = self;
+        let nodes =
+            self.topology.nodes().zip(self.nodes).filter(|(node, _)| self.models[node.index()].is_some());
+        Share {
+            totals: Totals { packets, drops, flow_drops, metrics, last_activity },
+            nodes: nodes.collect(),
+            holds: self.holds,
+        }
+    }
+
+    /// Adds what another process has.
+    pub fn absorb(&mut self, Share { totals, nodes, holds }: Share) {
+        let (own, other) = (&mut self.packets, totals.packets);
+        (own.sent, own.delivered, own.dropped) =
+            (own.sent + other.sent, own.delivered + other.delivered, own.dropped + other.dropped);
+        (own.in_flight, own.hops) = (own.in_flight + other.in_flight, own.hops + other.hops);
+        add_counts(&mut self.drops, &totals.drops);
+        add_counts(&mut self.flow_drops, &totals.flow_drops);
+        self.metrics.merge(&totals.metrics);
+        nodes.into_iter().for_each(|(node, remains)| self.nodes[node.index()] = remains);
+        self.holds.extend(holds);
+    }
+
+    /// A node's final state, if its model is an `N` and ran in this process.
+    pub fn model<N: Node>(&self, node: NodeId) -> Option<&N> {
+        self.models[node.index()].as_ref()?.downcast_ref()
+    }
+
+    /// The final state of every node whose model is an `N`.
+    pub fn models<N: Node>(&self) -> impl Iterator<Item = (NodeId, &N)> {
+        self.topology.nodes().filter_map(|node| Some((node, self.model(node)?)))
+    }
+
+    /// Whether a node had crashed and not restarted when the run ended.
+    pub fn is_down(&self, node: NodeId) -> bool {
+        self.nodes[node.index()].crashed
+    }
+
+    /// What happened in one direction of a link.
+    pub fn link(&self, link: LinkId, side: Side) -> &LinkStats {
+        &self.nodes[self.topology.ends(link, side).0.index()].ports[self.topology.port(link, side).index()]
+    }
+
+    /// The queues, each a node's port and a class, that pauses held for good when the run ended.
+    pub fn deadlocked(&self) -> BTreeSet<(NodeId, Port, u8)> {
+        port::deadlocked(&self.holds)
+    }
+}

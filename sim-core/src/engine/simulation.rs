@@ -1,0 +1,194 @@
+//! A network that is under way: its engines, which can be rearranged between steps.
+
+use crate::engine::node_slot::Resident;
+use crate::engine::outcome::Totals;
+use crate::engine::{Engine, Outcome, build};
+use crate::events::event::{Event, Kind, Origin};
+use crate::events::kernel::World;
+use crate::events::{WireFormat, failure};
+use crate::messages::payload::Payload;
+use crate::model::Network;
+use crate::model::network::Fault;
+use crate::model::state::NodeState;
+use crate::network::placement::Layout;
+use crate::network::{Placement, Topology};
+use crate::units::{NodeId, Time};
+use std::ops::Range;
+use std::sync::Arc;
+
+/// The engines of one run.
+pub struct Simulation {
+    world: Arc<World>,
+    engines: Vec<Engine>,
+    placement: Placement,
+    distributions: usize,
+    format: WireFormat,
+    /// What engines that have been replaced had counted.
+    totals: Totals,
+}
+
+impl Simulation {
+    /// Puts a network's nodes on engines, ready for the first step.
+    pub fn new(network: Network, placement: Placement) -> Self {
+        Self::partial(network, placement, 0..usize::MAX)
+    }
+
+    /// The same for a process that runs only some of the engines. The others stay empty here.
+    pub fn partial(network: Network, placement: Placement, own: Range<usize>) -> Self {
+        failure::install_panic_hook();
+        let Network {
+            seed,
+            duration,
+            warmup,
+            topology,
+            models,
+            faults,
+            clock_rates,
+            logged,
+            distributions,
+            probes,
+            counted_message,
+            ..
+        } = network;
+        let world = Arc::new(World {
+            topology: Arc::new(topology),
+            seed,
+            warmup,
+            end: duration.unwrap_or(Time::NEVER),
+            counts_flow_drops: counted_message.map_or(Vec::new(), |counted| {
+                models.iter().map(|model| model.codec().message_type == counted).collect()
+            }),
+        });
+        let mut format = WireFormat::default();
+        models.iter().for_each(|model| format.add(model.codec()));
+        let is_own: Vec<bool> =
+            placement.engine_of.iter().map(|&engine| own.contains(&engine.into())).collect();
+        let (engines, distributions) = (Vec::new(), distributions as usize);
+        let mut simulation = Self {
+            world: world.clone(),
+            engines,
+            placement,
+            distributions,
+            format,
+            totals: Totals::default(),
+        };
+        let mut name = String::new();
+        // The other processes' models go first, so that the memory that they held is used again.
+        let nodes =
+            Vec::from_iter(world.topology.nodes().zip(models).filter(|(node, _)| is_own[node.index()]));
+        simulation.house(
+            nodes.into_iter().map(|(node, model)| build::resident(&world, &probes, node, model, &mut name)),
+        );
+        for (node, rate) in clock_rates.into_iter().filter(|(node, _)| is_own[node.index()]) {
+            simulation.state(node).oddities().clock_rate = rate;
+        }
+        for node in logged.into_iter().flat_map(|nodes| nodes.iter()).filter(|node| is_own[node.index()]) {
+            simulation.state(node).logged = true;
+        }
+        for node in world.topology.nodes().filter(|node| is_own[node.index()]) {
+            simulation.schedule(Event::bare(Time::ZERO, node, Origin::new(Kind::Start, 0)));
+            if warmup > Time::ZERO && world.topology.degree(node) > 0 {
+                simulation.schedule(Event::bare(warmup, node, Origin::new(Kind::Measure, 0)));
+            }
+        }
+        for (order, Fault { node, at, successor }) in
+            (0..).zip(faults).filter(|(_, fault)| is_own[fault.node.index()])
+        {
+            let payload = Payload::new(successor);
+            simulation.schedule(Event { payload, ..Event::bare(at, node, Origin::new(Kind::Fault, order)) });
+        }
+        simulation
+    }
+
+    /// Makes engines for the placement, and moves the nodes in; they come in order of number.
+    fn house(&mut self, residents: impl Iterator<Item = Resident>) {
+        let topology = &self.world.topology;
+        let step = self.placement.safe_step(topology);
+        self.placement.step = step;
+        let Layout { homes, engines } = Layout::new(topology, &self.placement, step);
+        let (homes, count) = (homes.into(), engines.len());
+        let engine =
+            |(index, share)| Engine::new(index, count, &self.world, &homes, share, step, self.distributions);
+        self.engines = engines.into_iter().enumerate().map(engine).collect();
+        for mut resident in residents {
+            let engine = &mut self.engines[usize::from(self.placement.engine_of[resident.state.id.index()])];
+            engine.kernel.node = resident.state.id;
+            resident.state.ports.move_in(&mut engine.kernel);
+            engine.residents.push(resident);
+        }
+    }
+
+    fn state(&mut self, node: NodeId) -> &mut NodeState {
+        let home = self.engines[0].kernel.homes[node.index()];
+        &mut self.engines[usize::from(home.engine)].residents[home.slot as usize].state
+    }
+
+    fn schedule(&mut self, event: Event) {
+        self.engines[usize::from(self.placement.engine_of[event.to.index()])].kernel.schedule(event);
+    }
+
+    /// The nodes' names and the links.
+    pub fn topology(&self) -> &Arc<Topology> {
+        &self.world.topology
+    }
+
+    /// Where the nodes are, and the width of a step.
+    pub fn placement(&self) -> &Placement {
+        &self.placement
+    }
+
+    /// How its batches are written as bytes.
+    pub fn wire_format(&self) -> &WireFormat {
+        &self.format
+    }
+
+    /// The engines.
+    pub fn engines(&mut self) -> &mut [Engine] {
+        &mut self.engines
+    }
+
+    /// Takes the engines apart. Their events go to `take`, and their nodes are returned in order.
+    fn dissolve(&mut self, take: &mut dyn FnMut(Event)) -> impl Iterator<Item = Resident> + use<> {
+        let mut residents = Vec::new();
+        for Engine { kernel, residents: own, .. } in std::mem::take(&mut self.engines) {
+            self.totals.add(&kernel);
+            kernel.calendar.drain(&mut *take);
+            residents.push(own.into_iter());
+        }
+        let engine_of = std::mem::take(&mut self.placement.engine_of);
+        engine_of.into_iter().filter_map(move |engine| residents[usize::from(engine)].next())
+    }
+
+    /// Moves nodes, with their pending events, to new engines.
+    ///
+    /// Every engine must have run all its steps up to one time, with no batch or record under way.
+    pub fn rearrange(&mut self, placement: Placement) {
+        let mut events = Vec::new();
+        let residents = self.dissolve(&mut |event| events.push(event));
+        self.placement = placement;
+        self.house(residents);
+        events.into_iter().for_each(|event| self.schedule(event));
+    }
+
+    /// When a model in this process was last called.
+    pub fn last_activity(&self) -> Time {
+        self.engines
+            .iter()
+            .map(|engine| engine.kernel.last_activity)
+            .fold(self.totals.last_activity, Time::max)
+    }
+
+    /// Takes note of when a model in another process was last called.
+    pub fn note_activity(&mut self, time: Time) {
+        self.totals.last_activity = self.totals.last_activity.max(time);
+    }
+
+    /// Ends the run and gathers its results.
+    ///
+    /// Every engine must have run all its steps, or all before the time at which it was `interrupted`.
+    pub fn finish(mut self, interrupted: Option<Time>) -> Outcome {
+        let mut in_flight = 0;
+        let residents = self.dissolve(&mut |event| in_flight += u64::from(event.origin.is_packet()));
+        Outcome::gather(&self.world, self.totals, residents, in_flight, interrupted)
+    }
+}

@@ -1,0 +1,226 @@
+//! One engine: runs its nodes a step at a time, bucket by bucket and node by node.
+
+use crate::engine::node_slot::Resident;
+use crate::events::calendar::Calendar;
+use crate::events::event::{Event, Origin};
+use crate::events::kernel::{Kernel, Near, World};
+use crate::events::ready_queue::{Agenda, Imminent};
+use crate::events::{Batch, Failure, LateMessage, failure};
+use crate::messages::{Envelope, prefetch};
+use crate::network::placement::{Block, Home};
+use crate::stats::metrics::{Recorded, Tally};
+use crate::stats::{Distribution, Record};
+use crate::units::{NodeId, Time};
+use std::sync::Arc;
+use strength_reduce::StrengthReducedU64;
+
+/// About how many nodes stay in cache from one step to the next.
+const CACHED_NODES: usize = 2_048;
+
+/// So many messages for other engines are handed over even within a step, so that batches stay small.
+const FULL_OUTBOXES: usize = 16_384;
+
+/// Simulates a set of nodes. It never waits: whoever drives it decides when a step is safe.
+// Engines lie side by side, and their threads must not share a cache line.
+#[repr(align(128))]
+pub struct Engine {
+    pub(crate) kernel: Kernel,
+    pub(crate) residents: Vec<Resident>,
+    blocks: Vec<Block>,
+    agenda: Agenda,
+    /// Whether the bucket has events for most ports, so that it pays to fetch each node ahead of its turn.
+    is_dense: bool,
+    events: u64,
+    /// The events of each node, while they are being counted.
+    loads: Option<Vec<u32>>,
+}
+
+impl Engine {
+    pub(crate) fn new(
+        index: usize,
+        engines: usize,
+        world: &Arc<World>,
+        homes: &Arc<[Home]>,
+        (blocks, nodes): (Vec<Block>, usize),
+        step: Time,
+        distributions: usize,
+    ) -> Self {
+        let kernel = Kernel {
+            now: Time::ZERO,
+            node: NodeId(0),
+            origin: Origin(0),
+            envelope: Envelope::NONE,
+            holding: false,
+            index: index as u16,
+            step,
+            per_step: StrengthReducedU64::new(step.as_picos()),
+            step_start: Time::ZERO,
+            step_end: Time::ZERO,
+            near: Near::new(step),
+            end: world.end,
+            seed: world.seed,
+            warmup: world.warmup,
+            homes: homes.clone(),
+            world: world.clone(),
+            calendar: Calendar::new(blocks.len(), nodes),
+            imminent: Imminent::default(),
+            unfiled: Vec::new(),
+            outboxes: (0..engines).map(|_| Batch::default()).collect(),
+            last_activity: Time::ZERO,
+            tally: Tally::default(),
+            recorded: Recorded {
+                reserved: vec![Distribution::default(); distributions],
+                ..Recorded::default()
+            },
+            records: Vec::new(),
+            failure: None,
+        };
+        Self {
+            kernel,
+            residents: Vec::with_capacity(nodes),
+            blocks,
+            agenda: Agenda::default(),
+            is_dense: false,
+            events: 0,
+            loads: None,
+        }
+    }
+
+    /// How many nodes it has.
+    pub fn nodes(&self) -> usize {
+        self.residents.len()
+    }
+
+    /// How many events it has handled.
+    pub fn events(&self) -> u64 {
+        self.events
+    }
+
+    /// Starts or stops counting each node's events.
+    pub fn count_loads(&mut self, on: bool) {
+        if on != self.loads.is_some() {
+            self.loads = on.then(|| vec![0; self.residents.len()]);
+        }
+    }
+
+    /// Stops counting them, and returns each node's count.
+    pub fn take_loads(&mut self) -> impl Iterator<Item = (NodeId, u32)> {
+        self.residents.iter().map(|resident| resident.state.id).zip(self.loads.take().unwrap_or_default())
+    }
+
+    /// The end of the latest step that it ran.
+    pub fn reached(&self) -> Time {
+        self.kernel.step_end
+    }
+
+    /// The earliest step in which it has something to do. Step `n` begins at `n` times the width.
+    #[inline]
+    pub fn next_step(&self) -> Option<u64> {
+        match self.agenda.is_open() {
+            true => Some(self.kernel.step_start.as_picos() / self.kernel.per_step),
+            false => self.kernel.calendar.next_step(),
+        }
+    }
+
+    /// The earliest failure among its nodes.
+    pub fn failure(&self) -> Option<&Failure> {
+        self.kernel.failure.as_ref()
+    }
+
+    /// What it has to send to each engine, and what its nodes have written, each node's in order.
+    pub fn output(&mut self) -> (&mut [Batch], &mut Vec<Record>) {
+        (&mut self.kernel.outboxes, &mut self.kernel.records)
+    }
+
+    /// Takes in messages from another engine, and empties the batch.
+    pub fn accept(&mut self, batch: &mut Batch) -> Result<(), LateMessage> {
+        if let Some(late) = batch
+            .earliest()
+            .filter(|&time| time < self.reached())
+            .and_then(|time| batch.events.iter().find(|event| event.time == time))
+        {
+            let name = self.kernel.world.topology.names.of(late.to).to_string();
+            return Err(LateMessage { name, time: late.time, reached: self.reached() });
+        }
+        self.kernel.schedule_all(batch.drain());
+        Ok(())
+    }
+
+    /// Runs the steps before step `limit` that hold events, and returns how many it ran.
+    ///
+    /// It stops early after a failure or once it has handled `budget` events: between steps, or with much to send within one.
+    pub fn run(&mut self, limit: u64, budget: u64) -> u64 {
+        let (enough, mut steps) = (self.events.saturating_add(budget), 0);
+        while let Err(message) = failure::catch(|| self.run_steps(limit, enough, &mut steps)) {
+            self.kernel.fail(message);
+            self.residents[self.kernel.homes[self.kernel.node.index()].slot as usize].state.crash();
+        }
+        steps
+    }
+
+    /// Handles an event at once, though its step, which is one picosecond wide, may have been run.
+    pub(crate) fn run_at_once(&mut self, event: Event) {
+        self.kernel.reopen_at(event.time);
+        self.kernel.schedule(event);
+        self.agenda.open_empty();
+        self.run(0, 0);
+    }
+
+    fn run_steps(&mut self, limit: u64, enough: u64, steps: &mut u64) {
+        loop {
+            // A bucket is in hand here at the start of a step, or after a panic or an early stop.
+            while self.agenda.is_open() {
+                self.run_bucket();
+                self.next_bucket();
+                let waiting = || self.kernel.outboxes.iter().map(Batch::count).sum::<usize>();
+                if self.events >= enough && waiting() > FULL_OUTBOXES {
+                    return;
+                }
+            }
+            let go_on = self.events < enough && self.kernel.failure.is_none();
+            let Some(step) = self.next_step().filter(|&step| step < limit && go_on) else { return };
+            self.kernel.open_step(step, &mut self.agenda.bucket);
+            self.next_bucket();
+            *steps += 1;
+        }
+    }
+
+    /// Takes up the open step's next bucket, if it has one.
+    #[inline]
+    fn next_bucket(&mut self) {
+        let Some(block) = self.kernel.calendar.take_bucket(&mut self.agenda.bucket) else { return };
+        let block = &self.blocks[usize::from(block)];
+        self.agenda.open(block.clusters, &self.kernel);
+        if let Some(loads) = &mut self.loads {
+            for event in self.agenda.bucket.runs().flat_map(|run| &self.kernel.calendar.events()[run]) {
+                let load = &mut loads[self.kernel.homes[event.to.index()].slot as usize];
+                *load = load.saturating_add(1);
+            }
+        }
+        self.is_dense = self.agenda.bucket.len as u64 >= block.weight && self.blocks.len() > 2;
+    }
+
+    #[inline]
+    fn run_bucket(&mut self) {
+        let (kernel, agenda) = (&mut self.kernel, &mut self.agenda);
+        while let Some(place) = agenda.take(&mut kernel.imminent) {
+            let node = kernel.begin(place).to;
+            let slot = kernel.homes[node.index()].slot as usize;
+            if std::mem::replace(&mut kernel.node, node) != node && self.is_dense {
+                self.residents.get(slot + 1).into_iter().for_each(Resident::warm);
+            } else if let Some(ahead) =
+                agenda.keys.get(agenda.started + 6).filter(|_| self.residents.len() > CACHED_NODES)
+            {
+                let slot = kernel.homes[kernel.calendar.events()[ahead.place as usize].to.index()].slot;
+                prefetch(&self.residents, slot as usize);
+            }
+            self.residents[slot].handle(place, agenda, kernel);
+        }
+        self.events += agenda.close(kernel);
+        if !kernel.unfiled.is_empty() {
+            let mut unfiled = std::mem::take(&mut kernel.unfiled);
+            kernel.schedule_all(unfiled.drain(..));
+            kernel.unfiled = unfiled;
+        }
+    }
+}

@@ -1,0 +1,239 @@
+//! The part of an engine that a running node reaches through its context.
+
+use crate::events::calendar::{Bucket, Calendar};
+use crate::events::event::{Event, Header, Kind, Origin};
+use crate::events::order::Key;
+use crate::events::ready_queue::Imminent;
+use crate::events::{Batch, Failure};
+use crate::messages::payload::Payload;
+use crate::messages::{Envelope, prefetch};
+use crate::network::Topology;
+use crate::network::placement::Home;
+use crate::stats::Record;
+use crate::stats::metrics::{Recorded, Tally};
+use crate::units::{NodeId, Time};
+use std::sync::Arc;
+use strength_reduce::StrengthReducedU64;
+
+/// What all engines share, and none changes.
+pub(crate) struct World {
+    pub topology: Arc<Topology>,
+    pub seed: u64,
+    pub warmup: Time,
+    pub end: Time,
+    /// Whether each node's drops are counted by flow; empty if none's are.
+    pub counts_flow_drops: Vec<bool>,
+}
+
+/// The times just after the running step, for which one test and one product find the bucket.
+pub(crate) struct Near {
+    span: u64,
+    first_slot: usize,
+    /// 2^64 over the width of a step, rounded up, which divides exactly up to `exact_span`.
+    reciprocal: u64,
+    exact_span: u64,
+}
+
+impl Near {
+    pub fn new(step: Time) -> Self {
+        let (reciprocal, overflowed) = (u64::MAX / step.as_picos()).overflowing_add(1);
+        Self { span: 0, first_slot: 0, reciprocal, exact_span: if overflowed { 0 } else { reciprocal - 1 } }
+    }
+}
+
+pub(crate) struct Kernel {
+    pub now: Time,
+    /// The running node, and the origin and envelope of its event.
+    pub node: NodeId,
+    pub origin: Origin,
+    pub envelope: Envelope,
+    /// Whether that event is a packet that has been neither forwarded nor discarded.
+    pub holding: bool,
+
+    pub index: u16,
+    pub step: Time,
+    pub per_step: StrengthReducedU64,
+    pub step_start: Time,
+    pub step_end: Time,
+    pub near: Near,
+    pub end: Time,
+    pub seed: u64,
+    pub warmup: Time,
+    pub homes: Arc<[Home]>,
+    pub world: Arc<World>,
+
+    pub calendar: Calendar,
+    pub imminent: Imminent,
+    pub unfiled: Vec<Event>,
+    pub outboxes: Vec<Batch>,
+
+    pub last_activity: Time,
+    pub tally: Tally,
+    pub recorded: Recorded,
+    pub records: Vec<Record>,
+    pub failure: Option<Failure>,
+}
+
+impl Kernel {
+    /// Schedules a message. `block` is the receiver's, if it is on this engine.
+    ///
+    /// The message is written once, straight to its place: a copy would stall on the writes.
+    #[inline(always)]
+    pub fn post<M: Send + 'static>(&mut self, header: Header, block: Option<u16>, message: M) {
+        if let Some(place) = self.reserve(header, block) {
+            place.fill(message);
+        }
+    }
+
+    /// The same for a message that is stored, which is left empty.
+    #[inline(always)]
+    pub fn post_from(&mut self, header: Header, block: Option<u16>, payload: &mut Payload) {
+        match self.reserve(header, block) {
+            Some(place) => place.put(payload.detach()),
+            None => drop(payload.detach()),
+        }
+    }
+
+    #[inline(always)]
+    pub fn schedule(&mut self, Event { time, to, origin, envelope, payload }: Event) {
+        if let Some(place) = self.reserve(Header { time, to, origin, envelope }, self.block_of(to)) {
+            place.put(payload);
+        }
+    }
+
+    /// Schedules an event by the end of the bucket. Its receiver is any node, whose home is seldom in cache.
+    #[inline]
+    pub fn schedule_soon(&mut self, event: Event) {
+        if event.time < self.step_end { self.schedule(event) } else { self.unfiled.push(event) }
+    }
+
+    /// Schedules events that may be in another core's cache, for nodes whose homes may be in none.
+    #[inline]
+    pub fn schedule_all(&mut self, mut events: std::vec::Drain<Event>) {
+        while let Some(event) = events.next() {
+            prefetch(events.as_slice(), 24);
+            events.as_slice().get(8).into_iter().for_each(|ahead| prefetch(&self.homes, ahead.to.index()));
+            self.schedule(event);
+        }
+    }
+
+    #[inline]
+    pub fn start_of_step(&self, time: Time) -> Time {
+        self.step * (time.as_picos() / self.per_step)
+    }
+
+    /// The last picosecond of the step that `time` is in, or of the run if that comes between.
+    #[inline]
+    pub fn last_instant_of_step(&self, time: Time) -> Time {
+        let end = if time < self.step_end {
+            self.step_end
+        } else {
+            self.start_of_step(time).saturating_add(self.step)
+        };
+        (end.min(self.end) - Time::TICK).max(time)
+    }
+
+    #[inline(always)]
+    pub fn block_of(&self, node: NodeId) -> Option<u16> {
+        self.homes[node.index()].block_on(self.index)
+    }
+
+    /// Writes an event into a free place, and returns where its payload goes, unless the run ends before it.
+    #[inline(always)]
+    fn reserve(
+        &mut self,
+        Header { time, to, origin, envelope }: Header,
+        block: Option<u16>,
+    ) -> Option<&mut Payload> {
+        let ahead = time.as_picos().wrapping_sub(self.step_end.as_picos());
+        let event = match block {
+            Some(block) if ahead < self.near.span => {
+                let steps = (u128::from(ahead) * u128::from(self.near.reciprocal)) >> 64;
+                let place = self.calendar.reserve_near(self.near.first_slot + steps as usize, block);
+                self.calendar.event(place)
+            }
+            _ => self.reserve_anywhere(time, to, origin)?,
+        };
+        (event.time, event.to, event.origin, event.envelope) = (time, to, origin, envelope);
+        Some(&mut event.payload)
+    }
+
+    #[inline(never)]
+    fn reserve_anywhere(&mut self, time: Time, to: NodeId, origin: Origin) -> Option<&mut Event> {
+        let home = self.homes[to.index()];
+        if time >= self.end {
+            self.tally.beyond_end += u64::from(origin.is_packet());
+            return None;
+        }
+        let place = if time < self.step_end {
+            let own = self.homes[self.node.index()];
+            let is_own_cluster =
+                (home.engine, home.block, home.cluster) == (own.engine, own.block, own.cluster);
+            assert!(is_own_cluster, "the step is wider than the lookahead");
+            let position = home.position((time - self.step_start).as_picos(), self.step.as_picos());
+            self.imminent
+                .reserve(&mut self.calendar, |place| Key::new(position, self.seed, time, origin, place))
+        } else if home.engine == self.index {
+            self.calendar.reserve(time.as_picos() / self.per_step, home.block)
+        } else {
+            return Some(self.outboxes[usize::from(home.engine)].reserve(time));
+        };
+        Some(self.calendar.event(place))
+    }
+
+    /// Moves on to a step, which must be the next that holds events.
+    #[inline]
+    pub fn open_step(&mut self, step: u64, scratch: &mut Bucket) {
+        self.step_start = self.step * step;
+        self.step_end = self.step_start.saturating_add(self.step);
+        let (homes, per_step) = (&self.homes, self.per_step);
+        let locate = |event: &Event| (event.time.as_picos() / per_step, homes[event.to.index()].block);
+        self.calendar.open(step, scratch, locate);
+        let (first_slot, slots) = self.calendar.slots_ahead();
+        let before_end = self.end.saturating_sub(self.step_end).as_picos();
+        self.near.first_slot = first_slot;
+        self.near.span = (slots * self.step.as_picos()).min(before_end).min(self.near.exact_span);
+    }
+
+    /// Makes the step that starts at `time` the running one, though the calendar holds nothing for it.
+    pub fn reopen_at(&mut self, time: Time) {
+        (self.step_start, self.step_end, self.near.span) = (time, time.saturating_add(self.step), 0);
+    }
+
+    /// Makes the event at `place` the running one.
+    #[inline(always)]
+    pub fn begin(&mut self, place: usize) -> &mut Event {
+        let event = self.calendar.event(place);
+        (self.now, self.origin, self.envelope) = (event.time, event.origin, event.envelope);
+        event
+    }
+
+    /// Schedules an event without a payload for the running node.
+    #[inline(never)]
+    pub fn schedule_bare(&mut self, time: Time, kind: Kind, source: u32) {
+        self.schedule(Event::bare(time, self.node, Origin::new(kind, source)));
+    }
+
+    /// Counts a packet that the running node or its link drops at a time.
+    #[inline(never)]
+    pub fn count_drop(&mut self, cause: &'static str, envelope: Envelope, time: Time) {
+        self.tally.drop(cause);
+        if time >= self.warmup && self.world.counts_flow_drops.get(self.node.index()) == Some(&true) {
+            *self.tally.flow_drops.entry(envelope.flow()).or_default() += 1;
+        }
+    }
+
+    #[inline(always)]
+    pub fn note_activity(&mut self) {
+        self.last_activity = self.last_activity.max(self.now);
+    }
+
+    /// Fails the run in the running node's name. The step goes on, as it may hold an earlier failure.
+    #[cold]
+    pub fn fail(&mut self, message: String) {
+        if self.failure.as_ref().is_none_or(|first| (self.now, self.node) < (first.time, first.node)) {
+            let name = self.world.topology.names.of(self.node).to_string();
+            self.failure = Some(Failure { time: self.now, node: self.node, name, message });
+        }
+    }
+}

@@ -1,0 +1,11 @@
+//! What a model of a node implements, what it can do, and how models make up a [`Network`].
+
+pub(crate) mod context;
+pub(crate) mod network;
+pub(crate) mod node;
+pub(crate) mod state;
+pub(crate) mod transit;
+
+pub use context::Context;
+pub use network::{Network, NetworkError};
+pub use node::{AnyNode, Node};

@@ -1,0 +1,159 @@
+//! The trait that every model of a node implements.
+
+use crate::events::event::Kind;
+use crate::events::kernel::Kernel;
+use crate::events::ready_queue::Agenda;
+use crate::events::wire_format::Codec;
+use crate::messages::prefetch;
+use crate::model::Context;
+use crate::model::state::NodeState;
+use crate::network::Hop;
+use crate::units::{Bytes, Invalid, Port, Time, Timer};
+use serde::{Serialize, de::DeserializeOwned};
+use std::any::{Any, type_name};
+
+/// The model of a node: a state machine that is handed messages and timers, one at a time.
+///
+/// A node must keep to its own state and its [`Context`]. If it reads the wall clock, a global or a
+/// randomly ordered map, its runs cannot be repeated.
+pub trait Node: Send + Sized + 'static {
+    /// What this node sends and receives. Up to 32 bytes travel without an allocation.
+    type Message: Serialize + DeserializeOwned + Send + 'static;
+
+    /// The run begins, or the node has restarted.
+    fn on_start(&mut self, _cx: &mut Context<Self>) {}
+
+    /// A message arrives.
+    fn on_message(&mut self, message: Self::Message, cx: &mut Context<Self>);
+
+    /// A timer fires.
+    fn on_timer(&mut self, _timer: Timer, _cx: &mut Context<Self>) {}
+
+    /// A port that was passed to [`Context::await_room`] may have room.
+    fn on_room(&mut self, _port: Port, _cx: &mut Context<Self>) {}
+
+    /// A message that was passed to [`Context::send_with_completion`] is out of its port's queue.
+    fn on_completion(&mut self, _port: Port, _tag: u32, _cx: &mut Context<Self>) {}
+
+    /// The node restarts, and `self` is a new model. Whatever is taken from `crashed` is durable.
+    fn recover(&mut self, _crashed: Self) {}
+
+    /// Whether the node stops setting timers and sending by itself, so that a run needs no duration.
+    fn ends(&self) -> bool {
+        false
+    }
+
+    /// Cuts a message down to its headers and returns their size, if it is one that a [`SharedBuffer`](crate::network::SharedBuffer) may trim.
+    fn trim(_message: &mut Self::Message) -> Option<Bytes> {
+        None
+    }
+
+    /// Writes a port's telemetry into a message that was passed to [`Context::forward_stamped`].
+    fn stamp(_message: &mut Self::Message, _hop: Hop) {}
+
+    /// The port, if all that `on_message` would do is [forward](Context::forward) this message as it is. It saves time.
+    fn transit(&self, _message: &Self::Message, _now: Time) -> Option<Port> {
+        None
+    }
+
+    /// Checks the parameters, once they have been read from a scenario.
+    fn check(&self) -> Result<(), Invalid> {
+        Ok(())
+    }
+}
+
+/// A [`Node`] of any type. Every node is one.
+#[expect(private_bounds, reason = "only the kernel may drive a node")]
+pub trait AnyNode: Driven {}
+
+impl<N: Node> AnyNode for N {}
+
+impl dyn AnyNode {
+    /// The model, if it is an `N`.
+    pub fn downcast_ref<N: Node>(&self) -> Option<&N> {
+        (self as &dyn Any).downcast_ref()
+    }
+
+    pub(crate) fn downcast_mut<N: Node>(&mut self) -> Option<&mut N> {
+        (self as &mut dyn Any).downcast_mut()
+    }
+}
+
+pub(crate) enum Call {
+    Start,
+    Timer(Timer),
+    Room(Port),
+    Completion { port: Port, tag: u32 },
+}
+
+pub(crate) trait Driven: Any + Send {
+    /// Hands over the running message, at `place` in the calendar, and any that follow it over links.
+    fn deliver(&mut self, place: usize, agenda: &mut Agenda, state: &mut NodeState, kernel: &mut Kernel);
+    fn call(&mut self, call: Call, state: &mut NodeState, kernel: &mut Kernel);
+    fn succeed(&mut self, crashed: Box<dyn AnyNode>);
+    fn codec(&self) -> Codec;
+    fn ends(&self) -> bool;
+}
+
+impl<N: Node> Driven for N {
+    fn deliver(&mut self, mut place: usize, agenda: &mut Agenda, state: &mut NodeState, kernel: &mut Kernel) {
+        if crate::model::transit::pass_on(self, place, agenda, state, kernel) {
+            return;
+        }
+        kernel.holding = kernel.origin.is_packet();
+        let (id, keys) = (state.id, &agenda.keys[..]);
+        loop {
+            state.ports.catch_up_buffer(kernel);
+            let payload = &mut kernel.calendar.event(place).payload;
+            if !payload.holds::<N::Message>() {
+                return kernel
+                    .fail(format!("it was sent a message that is not a {}", type_name::<N::Message>()));
+            }
+            self.on_message(payload.take(), &mut Context::new(state, kernel));
+            kernel.tally.delivered += u64::from(kernel.holding);
+
+            let [next, rest @ ..] = &keys[agenda.started..] else { break };
+            rest.get(2)
+                .into_iter()
+                .for_each(|ahead| prefetch(kernel.calendar.events(), ahead.place as usize));
+            let event = &kernel.calendar.events()[next.place as usize];
+            if event.to != id
+                || !event.origin.is(Kind::Link)
+                || kernel.imminent.comes_before(next)
+                || state.crashed
+            {
+                break;
+            }
+            (place, kernel.holding) = (next.place as usize, true);
+            agenda.started += 1;
+            kernel.begin(place);
+        }
+        kernel.holding = false;
+        kernel.note_activity();
+    }
+
+    fn call(&mut self, call: Call, state: &mut NodeState, kernel: &mut Kernel) {
+        state.ports.catch_up_buffer(kernel);
+        let cx = &mut Context::new(state, kernel);
+        match call {
+            Call::Start => self.on_start(cx),
+            Call::Timer(timer) => self.on_timer(timer, cx),
+            Call::Room(port) => self.on_room(port, cx),
+            Call::Completion { port, tag } => self.on_completion(port, tag, cx),
+        }
+    }
+
+    fn succeed(&mut self, crashed: Box<dyn AnyNode>) {
+        if let Ok(crashed) = (crashed as Box<dyn Any>).downcast() {
+            self.recover(*crashed);
+        }
+    }
+
+    fn codec(&self) -> Codec {
+        Codec::of::<N::Message>()
+    }
+
+    fn ends(&self) -> bool {
+        Node::ends(self)
+    }
+}

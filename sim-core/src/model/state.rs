@@ -1,0 +1,59 @@
+//! What the kernel keeps for a node, beside its model.
+
+use crate::events::event::Event;
+use crate::events::timers::Timers;
+use crate::port::{Attachment, Ports};
+use crate::random::Stream;
+use crate::stats::LinkStats;
+use crate::units::{NodeId, Time};
+
+/// All that a node owns besides its model. It holds nothing of an engine's, so it can move.
+pub(crate) struct NodeState {
+    pub id: NodeId,
+    pub crashed: bool,
+    pub logged: bool,
+    /// How often it has crashed; its messages to itself die with the life that sent them.
+    pub life: u32,
+    pub ports_are_planned: bool,
+    pub ports: Ports,
+    pub timers: Timers,
+    pub stream: Stream,
+    pub attachment: Attachment,
+    pub oddities: Option<Box<Oddities>>,
+}
+
+/// What few nodes have.
+pub(crate) struct Oddities {
+    pub clock_rate: f64,
+    /// The latest instant in which it scheduled something for that same instant, and how often.
+    pub immediate: (Time, u32),
+    /// What had happened at each port by the end of the warm-up.
+    pub baselines: Vec<LinkStats>,
+    /// The signals that have come while it is down.
+    pub held_signals: Vec<Event>,
+}
+
+impl NodeState {
+    pub fn oddities(&mut self) -> &mut Oddities {
+        self.oddities.get_or_insert_with(|| {
+            Box::new(Oddities {
+                clock_rate: 1.0,
+                immediate: (Time::ZERO, 0),
+                baselines: Vec::new(),
+                held_signals: Vec::new(),
+            })
+        })
+    }
+
+    /// The rate of its clock, unless that is true.
+    #[inline]
+    pub fn drift(&self) -> Option<f64> {
+        self.oddities.as_ref().map(|oddities| oddities.clock_rate).filter(|&rate| rate != 1.0)
+    }
+
+    pub fn crash(&mut self) {
+        self.crashed = true;
+        self.life += 1;
+        self.timers.cancel_all();
+    }
+}

@@ -1,0 +1,41 @@
+//! Packets that only pass through a node. All their ports are found first, and then they are sent, as
+//! two short loops keep the processor fuller than one long one.
+
+use crate::events::event::{Event, Kind};
+use crate::events::kernel::Kernel;
+use crate::events::ready_queue::Agenda;
+use crate::model::Node;
+use crate::model::state::NodeState;
+use crate::units::{NodeId, Port};
+
+const MOST_AT_ONCE: usize = 64;
+
+#[inline(always)]
+fn port_of<N: Node>(model: &N, event: &Event, node: NodeId, ports: usize) -> Option<Port> {
+    let message = event.payload.get().filter(|_| event.to == node && event.origin.is(Kind::Link))?;
+    model.transit(message, event.time).filter(|port| port.index() < ports)
+}
+
+/// Passes on the running event, which is at `place`, and those like it that follow. Says whether it did.
+#[inline(always)]
+pub(crate) fn pass_on<N: Node>(
+    model: &N,
+    place: usize,
+    agenda: &mut Agenda,
+    state: &mut NodeState,
+    kernel: &mut Kernel,
+) -> bool {
+    let (events, id, ports) = (kernel.calendar.events(), state.id, state.ports.each.len());
+    if !state.ports_are_planned || !kernel.imminent.is_empty() {
+        return false;
+    }
+    let Some(port) = port_of(model, &events[place], id, ports) else { return false };
+    let (mut passing, mut count) = ([(place as u32, port.0); MOST_AT_ONCE], 1);
+    for (pair, key) in passing[1..].iter_mut().zip(&agenda.keys[agenda.started..]) {
+        let Some(port) = port_of(model, &events[key.place as usize], id, ports) else { break };
+        (*pair, count) = ((key.place, port.0), count + 1);
+    }
+    state.ports.pass_on(&passing[..count], &mut agenda.started, kernel);
+    kernel.note_activity();
+    true
+}

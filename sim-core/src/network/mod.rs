@@ -1,0 +1,22 @@
+//! What a network is made of: nodes' names, links, queues and clouds, and how it is placed on engines.
+
+pub(crate) mod cloud;
+pub(crate) mod cut;
+pub(crate) mod link;
+pub(crate) mod names;
+pub(crate) mod packet_store;
+pub(crate) mod placement;
+pub(crate) mod probe;
+pub(crate) mod queue;
+pub(crate) mod shared_buffer;
+pub(crate) mod topology;
+
+pub use cloud::{Cloud, Delay};
+pub use cut::Cut;
+pub use link::{Capacity, Change, Hop, Link, Loss, Trace, Wire};
+pub use names::Names;
+pub use placement::{Placement, clusters};
+pub use probe::{Describe, Probe};
+pub use queue::{Discipline, Fifo, Frame, Queue, QueueContext};
+pub use shared_buffer::{MarkingCurve, Pfc, SharedBuffer};
+pub use topology::{Edge, Topology};

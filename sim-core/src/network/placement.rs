@@ -1,0 +1,160 @@
+//! Where each node lives: on which engine, in which block, and in which cluster.
+//!
+//! Nodes that can affect each other inside a step form a cluster, which runs in time order. A block
+//! is a run of clusters whose events for one step fit in cache together.
+
+use crate::network::Topology;
+use crate::units::{NodeId, Side, Time};
+use petgraph::unionfind::UnionFind;
+
+/// How many nodes and ports a block aims for.
+const BLOCK_WEIGHT: u64 = 192;
+const MOST_BLOCKS: u64 = 512;
+/// With up to 2^16 clusters in a block, positions in a bucket then fit in 64 bits.
+const WIDEST_STEP: Time = Time::from_secs(1);
+
+/// Which engine runs each node, and how wide a step is. Results depend on neither.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Placement {
+    /// How many engines there are. Some may have no node.
+    pub engines: usize,
+    /// The engine of each node.
+    pub engine_of: Vec<u16>,
+    /// The widest step that is wanted. The lookahead may make it narrower.
+    pub step: Time,
+}
+
+impl Placement {
+    /// Everything on one engine, with a step that leaves only very short links inside it.
+    pub fn single(topology: &Topology) -> Self {
+        let mut delays: Vec<Time> = topology.links().map(|link| topology.least_delay(link)).collect();
+        delays.extend(topology.least_direct_delay());
+        delays.retain(|&delay| delay > Time::TICK);
+        let step = if delays.is_empty() {
+            Time::from_millis(1)
+        } else {
+            let middle = (delays.len() - 1) / 2;
+            let median = *delays.select_nth_unstable(middle).1;
+            delays.into_iter().filter(|&delay| delay >= median / 8).fold(median, Time::min)
+        };
+        Self { engines: 1, engine_of: vec![0; topology.nodes().len()], step }
+    }
+
+    /// The least delay of anything from each engine to each other, row by row.
+    pub fn lookahead(&self, topology: &Topology) -> Vec<Time> {
+        let direct = topology.least_direct_delay().unwrap_or(Time::NEVER);
+        let pairs = (0..self.engines).flat_map(|from| (0..self.engines).map(move |to| from != to));
+        let mut least: Vec<Time> = pairs.map(|apart| if apart { direct } else { Time::NEVER }).collect();
+        for (link, side) in topology.links().flat_map(|link| Side::BOTH.map(|side| (link, side))) {
+            let (from, to) = topology.ends(link, side);
+            let [from, to] = [from, to].map(|node| usize::from(self.engine_of[node.index()]));
+            if from != to {
+                let least = &mut least[from * self.engines + to];
+                *least = topology.link(link, side).least_delay().min(*least);
+            }
+        }
+        least
+    }
+
+    pub(crate) fn safe_step(&self, topology: &Topology) -> Time {
+        let widest = self.step.clamp(Time::TICK, WIDEST_STEP);
+        self.lookahead(topology).into_iter().fold(widest, Time::min)
+    }
+}
+
+/// For each node, the lowest node that it is joined to by delays shorter than `step`.
+pub fn clusters(topology: &Topology, step: Time) -> Vec<NodeId> {
+    let count = topology.nodes().len();
+    if topology.least_direct_delay().is_some_and(|delay| delay < step) {
+        return vec![NodeId(0); count];
+    }
+    let mut sets = UnionFind::<u32>::new(count);
+    for link in topology.links().filter(|&link| topology.least_delay(link) < step) {
+        let (a, b) = topology.ends(link, Side::Forward);
+        sets.union(a.0, b.0);
+    }
+    let mut lowest = vec![None; count];
+    topology.nodes().map(|node| *lowest[sets.find_mut(node.0) as usize].get_or_insert(node)).collect()
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Home {
+    /// The node's index among its engine's.
+    pub slot: u32,
+    pub engine: u16,
+    pub block: u16,
+    /// Counted from the start of the block.
+    pub cluster: u16,
+}
+
+impl Home {
+    /// Orders the events of a bucket by cluster, and then by their offset from the start of the step.
+    #[inline(always)]
+    pub fn position(self, offset: u64, step_width: u64) -> u64 {
+        u64::from(self.cluster) * step_width + offset
+    }
+
+    /// The block, if the node is on this engine.
+    #[inline(always)]
+    pub fn block_on(self, engine: u16) -> Option<u16> {
+        (self.engine == engine).then_some(self.block)
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Block {
+    pub clusters: u16,
+    /// How many nodes and ports it has.
+    pub weight: u64,
+}
+
+impl Block {
+    /// Whether a cluster should go in this block. A bucket is sorted fastest if its clusters are about equally busy.
+    fn suits(&self, weight: u64, wanted: u64) -> bool {
+        let mean = self.weight / u64::from(self.clusters);
+        let is_alike = weight <= 4 * mean && mean <= 4 * weight;
+        self.clusters < u16::MAX && self.weight < if is_alike { wanted } else { wanted / 4 }
+    }
+}
+
+pub(crate) struct Layout {
+    pub homes: Vec<Home>,
+    /// Each engine's blocks, and how many nodes it has.
+    pub engines: Vec<(Vec<Block>, usize)>,
+}
+
+impl Layout {
+    pub fn new(topology: &Topology, placement: &Placement, step: Time) -> Self {
+        let leaders = clusters(topology, step);
+        let engine_of = |node: NodeId| usize::from(placement.engine_of[node.index()]);
+        let (mut cluster_weights, mut engine_weights) = (vec![0; leaders.len()], vec![0; placement.engines]);
+        for node in topology.nodes() {
+            let weight = 1 + u64::from(topology.degree(node));
+            cluster_weights[leaders[node.index()].index()] += weight;
+            engine_weights[engine_of(node)] += weight;
+        }
+
+        let mut homes = vec![Home::default(); leaders.len()];
+        let mut blocks = vec![Vec::<Block>::new(); placement.engines];
+        let mut slots = vec![0; placement.engines];
+        for node in topology.nodes() {
+            let (engine, leader) = (engine_of(node), leaders[node.index()]);
+            let (slot, blocks, weight) = (slots[engine], &mut blocks[engine], cluster_weights[node.index()]);
+            let home = if leader != node {
+                homes[leader.index()]
+            } else {
+                let wanted = BLOCK_WEIGHT.max(engine_weights[engine] / MOST_BLOCKS);
+                if !blocks.last().is_some_and(|block| block.suits(weight, wanted)) {
+                    blocks.push(Block { clusters: 0, weight: 0 });
+                }
+                let index = blocks.len() - 1;
+                let block = &mut blocks[index];
+                (block.clusters, block.weight) = (block.clusters + 1, block.weight + weight);
+                Home { slot: 0, engine: engine as u16, block: index as u16, cluster: block.clusters - 1 }
+            };
+            homes[node.index()] = Home { slot: slot as u32, ..home };
+            slots[engine] += 1;
+        }
+        Self { homes, engines: blocks.into_iter().zip(slots).collect() }
+    }
+}

@@ -1,0 +1,259 @@
+//! Queue disciplines: the trait that they implement, and the plain FIFO.
+
+use crate::messages::Envelope;
+use crate::network::packet_store::{Locker, Ticket};
+use crate::random::Stream;
+use crate::stats::counters::Counters;
+use crate::units::{Amount, Bytes, Invalid, Rate, Time};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::collections::VecDeque;
+use std::fmt;
+use std::sync::Arc;
+
+/// A packet in a queue. It must leave through [`Queue::dequeue`] or [`QueueContext::drop`].
+#[must_use = "a frame must be kept, or dropped through the queue's context"]
+pub struct Frame {
+    pub(crate) arrived: Time,
+    pub(crate) envelope: Envelope,
+    /// The message stays with the port, so that a frame is quick to move.
+    pub(crate) ticket: Ticket,
+}
+
+impl Frame {
+    /// Its size, flow, class and ECN field.
+    #[inline]
+    pub fn envelope(&self) -> Envelope {
+        self.envelope
+    }
+
+    /// Its size.
+    #[inline]
+    pub fn size(&self) -> Bytes {
+        self.envelope.size()
+    }
+
+    /// When it reached the port.
+    #[inline]
+    pub fn arrived(&self) -> Time {
+        self.arrived
+    }
+}
+
+/// A queue discipline: decides which packets wait at a port, and which goes next.
+pub trait Queue: Send {
+    /// A packet arrives. Keep it, or pass it to [`QueueContext::drop`].
+    fn enqueue(&mut self, frame: Frame, cx: &mut QueueContext);
+
+    /// The wire is free: return the packet to send.
+    ///
+    /// To hold packets back, call [`QueueContext::retry_at`] and return `None`.
+    fn dequeue(&mut self, cx: &mut QueueContext) -> Option<Frame>;
+
+    /// Whether such a packet would fit. A host holds its own RoCE and NDP packets back while it would not.
+    fn has_room(&self, _envelope: Envelope, _cx: &QueueContext) -> bool {
+        true
+    }
+
+    /// Whether TCP should use ECN for its sake. A queue that never marks, or was not told to, says no.
+    fn offers_ecn(&self) -> bool {
+        true
+    }
+
+    /// Checks the parameters, once they have been read from a scenario.
+    fn check(&self) -> Result<(), Invalid> {
+        Ok(())
+    }
+}
+
+/// What a [`Queue`] can see and do at its port.
+pub struct QueueContext<'a> {
+    pub(crate) now: Time,
+    pub(crate) rate: Rate,
+    pub(crate) wire_is_idle: bool,
+    pub(crate) retry_at: Time,
+    pub(crate) stream: &'a mut Stream,
+    pub(crate) counters: &'a mut Counters,
+    pub(crate) locker: &'a mut Locker,
+    /// The arriving packet is not counted here until `enqueue` returns.
+    pub(crate) packets: i32,
+    pub(crate) bytes: i64,
+}
+
+impl QueueContext<'_> {
+    /// The simulated time.
+    #[inline]
+    pub fn now(&self) -> Time {
+        self.now
+    }
+
+    /// The link's rate.
+    #[inline]
+    pub fn rate(&self) -> Rate {
+        self.rate
+    }
+
+    /// How many packets wait at the port, without the one that is arriving.
+    #[inline]
+    pub fn packets(&self) -> u64 {
+        self.packets.max(0) as u64
+    }
+
+    /// How many bytes wait at the port, without the packet that is arriving.
+    #[inline]
+    pub fn bytes(&self) -> Bytes {
+        Bytes(self.bytes.max(0) as u64)
+    }
+
+    /// Whether nothing waits and nothing is being sent, so that an arrival need not wait at all.
+    #[inline]
+    pub fn is_idle(&self) -> bool {
+        self.wire_is_idle && self.packets == 0
+    }
+
+    /// Whether one more packet of `size` would take what waits at the port above `limit`.
+    #[inline]
+    pub fn would_exceed(&self, limit: Amount, size: Bytes) -> bool {
+        !self.is_idle() && limit.is_exceeded_by(self.packets() + 1, self.bytes().0 + size.0)
+    }
+
+    /// The port's own random stream.
+    pub fn rng(&mut self) -> &mut Stream {
+        self.stream
+    }
+
+    /// Drops a packet, which the results count under `cause`.
+    pub fn drop(&mut self, frame: Frame, cause: &'static str) {
+        self.packets -= 1;
+        self.bytes -= frame.size().0 as i64;
+        self.locker.dropped.push((frame.ticket, cause));
+    }
+
+    /// Sets a packet's ECN mark, or returns `false` if its sender would not notice one.
+    #[inline]
+    pub fn mark(&mut self, frame: &mut Frame) -> bool {
+        let marked = frame.envelope.mark_if(true);
+        self.counters.marks += u64::from(marked);
+        marked
+    }
+
+    /// Asks for another call of [`Queue::dequeue`] at a later time.
+    pub fn retry_at(&mut self, time: Time) {
+        assert!(time > self.now, "a queue asked to be tried again at {time}, which is not in the future");
+        self.retry_at = self.retry_at.min(time);
+    }
+}
+
+/// First in, first out; what does not fit is dropped.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Fifo {
+    /// The most that may wait, not counting the packet on the wire.
+    pub limit: Amount,
+    /// Mark an arriving packet that takes the queue above this length.
+    pub ecn: Option<Amount>,
+}
+
+impl Fifo {
+    /// The cause under which a packet that finds a queue full is counted.
+    pub const FULL: &str = "queue_full";
+    /// The limit of a queue for which none is given.
+    pub const DEFAULT_LIMIT: Amount = Amount::Packets(1_000);
+}
+
+impl Default for Fifo {
+    fn default() -> Self {
+        Self { limit: Self::DEFAULT_LIMIT, ecn: None }
+    }
+}
+
+struct FifoQueue(Fifo, VecDeque<Frame>);
+
+impl Queue for FifoQueue {
+    fn enqueue(&mut self, mut frame: Frame, cx: &mut QueueContext) {
+        if cx.would_exceed(self.0.limit, frame.size()) {
+            return cx.drop(frame, Fifo::FULL);
+        }
+        if self.0.ecn.is_some_and(|threshold| cx.would_exceed(threshold, frame.size())) {
+            cx.mark(&mut frame);
+        }
+        self.1.push_back(frame);
+    }
+
+    fn dequeue(&mut self, _: &mut QueueContext) -> Option<Frame> {
+        self.1.pop_front()
+    }
+
+    fn has_room(&self, envelope: Envelope, cx: &QueueContext) -> bool {
+        !cx.would_exceed(self.0.limit, envelope.size())
+    }
+
+    fn offers_ecn(&self) -> bool {
+        self.0.ecn.is_some()
+    }
+}
+
+/// The kind of queue that a link has. Each port gets a queue of its own from it.
+#[derive(Clone)]
+pub enum Discipline {
+    /// A plain FIFO. Its port knows when a packet will leave as it arrives, which saves an event.
+    Fifo(Fifo),
+    /// A FIFO with this ECN threshold whose limit is left open: that of a shared buffer, or else the default.
+    OpenFifo(Option<Amount>),
+    /// Any other queue.
+    Other(Arc<dyn Fn() -> Box<dyn Queue> + Send + Sync>),
+}
+
+impl Discipline {
+    /// The discipline whose queues `make` builds.
+    pub fn new<Q: Queue + 'static>(make: impl Fn() -> Q + Send + Sync + 'static) -> Self {
+        Self::Other(Arc::new(move || Box::new(make())))
+    }
+
+    /// A new, empty queue.
+    pub fn build(&self) -> Box<dyn Queue> {
+        match self {
+            Self::Fifo(fifo) => Box::new(FifoQueue(*fifo, VecDeque::new())),
+            Self::OpenFifo(ecn) => Self::Fifo(Fifo { ecn: *ecn, ..Fifo::default() }).build(),
+            Self::Other(make) => make(),
+        }
+    }
+
+    /// Its settings, if it is a FIFO.
+    pub fn fifo(&self) -> Option<Fifo> {
+        match *self {
+            Self::Fifo(fifo) => Some(fifo),
+            Self::OpenFifo(ecn) => Some(Fifo { ecn, ..Fifo::default() }),
+            Self::Other(_) => None,
+        }
+    }
+
+    /// Those of them that hold at a port of a shared buffer, if any do.
+    pub(crate) fn beside_shared_buffer(&self) -> Option<Fifo> {
+        match *self {
+            Self::OpenFifo(ecn) => ecn.map(|_| Fifo { limit: Amount::Packets(u64::MAX), ecn }),
+            _ => self.fifo(),
+        }
+    }
+}
+
+impl Default for Discipline {
+    fn default() -> Self {
+        Self::OpenFifo(None)
+    }
+}
+
+impl From<Fifo> for Discipline {
+    fn from(fifo: Fifo) -> Self {
+        Self::Fifo(fifo)
+    }
+}
+
+impl fmt::Debug for Discipline {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self.fifo() {
+            Some(fifo) => fifo.fmt(f),
+            None => f.write_str("Other"),
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! The shape of a network: its nodes' names, and the links between them.
+
+use crate::network::{Cloud, Cut, Link, Names, SharedBuffer};
+use crate::units::{LinkId, NodeId, Port, Side, Time};
+use petgraph::graph::{EdgeIndex, UnGraph};
+use std::sync::Arc;
+
+/// A link in the graph. Both arrays are indexed by [`Side`].
+#[derive(Clone, Debug)]
+pub struct Edge {
+    /// Each direction.
+    pub links: [Arc<Link>; 2],
+    /// The port through which each direction's sender sends.
+    pub ports: [Port; 2],
+}
+
+/// Nodes and links, without the models that run on them.
+#[derive(Debug, Default)]
+pub struct Topology {
+    pub(crate) names: Names,
+    pub(crate) graph: UnGraph<(), Edge>,
+    pub(crate) degrees: Vec<u32>,
+    pub(crate) pins: Vec<(NodeId, usize)>,
+    pub(crate) cloud: Option<Cloud>,
+    /// Each node's shared buffer; empty if none has one.
+    pub(crate) buffers: Vec<Option<Arc<SharedBuffer>>>,
+    pub(crate) cuts: Vec<Cut>,
+    pub(crate) signal_delay: Option<Time>,
+}
+
+impl Topology {
+    /// The nodes' names.
+    pub fn names(&self) -> &Names {
+        &self.names
+    }
+
+    /// The graph, whose indices are those of [`NodeId`] and [`LinkId`].
+    pub fn graph(&self) -> &UnGraph<(), Edge> {
+        &self.graph
+    }
+
+    /// Every node.
+    pub fn nodes(&self) -> impl ExactSizeIterator<Item = NodeId> + Clone + use<> {
+        (0..self.names.count()).map(NodeId)
+    }
+
+    /// Every link.
+    pub fn links(&self) -> impl ExactSizeIterator<Item = LinkId> + Clone + use<> {
+        (0..self.graph.edge_count() as u32).map(LinkId)
+    }
+
+    /// Each direction of every link.
+    pub fn directions(&self) -> impl Iterator<Item = (LinkId, Side)> + Clone + use<> {
+        self.links().flat_map(|link| Side::BOTH.map(|side| (link, side)))
+    }
+
+    /// The sender and the receiver in one direction of a link.
+    pub fn ends(&self, link: LinkId, side: Side) -> (NodeId, NodeId) {
+        let edge = &self.graph.raw_edges()[link.0 as usize];
+        let ends = [edge.source(), edge.target()].map(|end| NodeId(end.index() as u32));
+        (ends[side as usize], ends[side.other() as usize])
+    }
+
+    /// One direction of a link.
+    pub fn link(&self, link: LinkId, side: Side) -> &Arc<Link> {
+        &self.graph[EdgeIndex::new(link.0 as usize)].links[side as usize]
+    }
+
+    /// The port through which the sender in one direction of a link sends.
+    pub fn port(&self, link: LinkId, side: Side) -> Port {
+        self.graph[EdgeIndex::new(link.0 as usize)].ports[side as usize]
+    }
+
+    /// How many links a node has.
+    pub fn degree(&self, node: NodeId) -> u32 {
+        self.degrees[node.index()]
+    }
+
+    /// The links out of a node, in the order of its ports.
+    pub fn exits(&self, node: NodeId) -> Vec<(LinkId, Side)> {
+        use petgraph::visit::EdgeRef;
+        let links = self.graph.edges(node.0.into()).map(|edge| LinkId(edge.id().index() as u32));
+        let side =
+            |link| if self.ends(link, Side::Forward).0 == node { Side::Forward } else { Side::Reverse };
+        let mut exits: Vec<_> = links.map(|link| (link, side(link))).collect();
+        exits.sort_unstable();
+        exits
+    }
+
+    /// The least time that a message takes over a link, in either direction and at any time.
+    pub fn least_delay(&self, link: LinkId) -> Time {
+        self.link(link, Side::Forward).least_delay().min(self.link(link, Side::Reverse).least_delay())
+    }
+
+    /// The least time that anything takes which needs no link: a signal, or a message in the cloud.
+    pub fn least_direct_delay(&self) -> Option<Time> {
+        let through_cloud = self.cloud.as_ref().map(|cloud| cloud.latency.least());
+        through_cloud.into_iter().chain(self.signal_delay).min().map(|delay| delay.max(Time::TICK))
+    }
+
+    /// A node's shared buffer, if it has one.
+    pub fn buffer(&self, node: NodeId) -> Option<&SharedBuffer> {
+        self.buffers.get(node.index())?.as_deref()
+    }
+
+    /// How long a signal between nodes takes, if they may send any.
+    pub fn signal_delay(&self) -> Option<Time> {
+        self.signal_delay
+    }
+
+    /// The cloud, if the network has one.
+    pub fn cloud(&self) -> Option<&Cloud> {
+        self.cloud.as_ref()
+    }
+
+    /// The partitions.
+    pub fn cuts(&self) -> &[Cut] {
+        &self.cuts
+    }
+
+    /// The nodes that must run on a certain engine, modulo the number of engines.
+    pub fn pins(&self) -> &[(NodeId, usize)] {
+        &self.pins
+    }
+}

@@ -1,0 +1,12 @@
+//! What a run counts, samples and records.
+
+pub(crate) mod counters;
+pub(crate) mod distribution;
+pub(crate) mod links;
+pub(crate) mod metrics;
+pub(crate) mod record;
+
+pub use distribution::{Distribution, Summary};
+pub use links::{LinkStats, Packets};
+pub use metrics::{DistributionId, Metrics, Sample};
+pub use record::{Entry, Record};

@@ -1,0 +1,317 @@
+//! The guard, and the hand-off of batches between engines.
+//!
+//! Each engine's clock is the earliest step in which it has anything to do, counting the batches
+//! that wait for it. An engine may run a step when no engine's clock is early enough to cause a
+//! message that lands in it. Since a clock names the next event and not the last, engines jump over
+//! idle time together. A batch and the clocks that it affects change under one lock, so a message in
+//! transit is never overlooked.
+
+#[cfg(all(test, feature = "loom"))]
+use loom::sync::{Condvar, Mutex, MutexGuard, atomic::AtomicBool};
+#[cfg(not(all(test, feature = "loom")))]
+use std::sync::{Condvar, Mutex, MutexGuard, atomic::AtomicBool};
+
+use std::sync::{PoisonError, atomic::Ordering};
+use std::time::{Duration, Instant};
+
+pub(crate) type EngineBoard = Board<paceline_core::events::Batch, paceline_core::stats::Record>;
+
+/// The clock of an engine that has nothing to do.
+pub(crate) const IDLE: u64 = u64::MAX;
+
+/// How many steps an engine may lead one that cannot reach it. Without a bound, stopping both at one
+/// time could take as long as the whole run.
+const UNCONNECTED_LEAD: u64 = 4096;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Activity {
+    Working,
+    Pausing,
+    /// Held at the guard by this engine.
+    WaitingFor(usize),
+}
+
+struct Lane<B> {
+    clock: u64,
+    inbox: Vec<B>,
+    inbox_clock: u64,
+    activity: Activity,
+    parked: bool,
+}
+
+struct State<B, R> {
+    lanes: Vec<Lane<B>>,
+    /// Emptied batches, whose memory is used again.
+    spare: Vec<B>,
+    records: Vec<R>,
+    /// No step from this one on is run.
+    end: u64,
+    /// Records of this step and later ones are held back.
+    failed_step: u64,
+    halted: bool,
+}
+
+impl<B, R> State<B, R> {
+    fn least_clock(&self) -> u64 {
+        self.lanes.iter().map(|lane| lane.clock).min().unwrap_or(IDLE)
+    }
+
+    fn is_over(&self) -> bool {
+        self.halted || self.least_clock() >= self.end
+    }
+}
+
+/// Wakes one engine. It has a cache line of its own, as its engine spins on it.
+#[repr(align(128))]
+struct Bell {
+    /// Only a hint to look again: all that an engine then reads is under the lock, so `Relaxed` will do.
+    rung: AtomicBool,
+    sleeper: Condvar,
+}
+
+pub(crate) enum Admission {
+    /// The engine may run the steps before this one.
+    Run(u64),
+    Wait,
+    Over,
+}
+
+/// What the engines of a run share. `B` is a batch and `R` a record.
+pub(crate) struct Board<B, R> {
+    state: Mutex<State<B, R>>,
+    bells: Vec<Bell>,
+    /// The fewest steps in which one engine can affect another, or itself, by any chain of messages.
+    distance: Vec<Vec<u64>>,
+}
+
+impl<B: Default, R> Board<B, R> {
+    /// `lookahead[from][to]` is in steps, at least 1, and `IDLE` where nothing can be sent.
+    pub fn new(clocks: &[u64], mut lookahead: Vec<Vec<u64>>, end: u64) -> Self {
+        let count = clocks.len();
+        for via in 0..count {
+            let onward = lookahead[via].clone();
+            for row in &mut lookahead {
+                let first = row[via];
+                row.iter_mut()
+                    .zip(&onward)
+                    .for_each(|(best, rest)| *best = first.saturating_add(*rest).min(*best));
+            }
+        }
+        for (from, row) in lookahead.iter_mut().enumerate() {
+            let unconnected = row.iter_mut().enumerate().filter(|(to, steps)| *to != from && **steps == IDLE);
+            unconnected.for_each(|(_, steps)| *steps = UNCONNECTED_LEAD);
+        }
+        let lane = |&clock| Lane {
+            clock,
+            inbox: Vec::new(),
+            inbox_clock: IDLE,
+            activity: Activity::Working,
+            parked: false,
+        };
+        let lanes = clocks.iter().map(lane).collect();
+        let state =
+            State { lanes, spare: Vec::new(), records: Vec::new(), end, failed_step: IDLE, halted: false };
+        let bells =
+            (0..count).map(|_| Bell { rung: AtomicBool::new(false), sleeper: Condvar::new() }).collect();
+        Self { state: Mutex::new(state), bells, distance: lookahead }
+    }
+
+    fn lock(&self) -> MutexGuard<'_, State<B, R>> {
+        // A panic halts the board, and the other engines must still get in to see that.
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The first step of engine `to` that engine `from` could still affect.
+    fn reach(&self, state: &State<B, R>, from: usize, to: usize) -> u64 {
+        state.lanes[from].clock.saturating_add(self.distance[from][to])
+    }
+
+    /// The first step that an engine may not run yet, and the engine that is the reason.
+    fn horizon(&self, state: &State<B, R>, engine: usize) -> (u64, usize) {
+        let reaches = (0..state.lanes.len()).map(|from| (self.reach(state, from, engine), from));
+        let (horizon, reason) = reaches.min().unwrap_or((IDLE, engine));
+        (horizon.min(state.end), reason)
+    }
+
+    /// The guard. If the engine may run, its batches are put in `batches`, in place of emptied ones.
+    pub fn admit(&self, engine: usize, batches: &mut Vec<B>) -> Admission {
+        let mut state = self.lock();
+        if state.is_over() {
+            return Admission::Over;
+        }
+        let (horizon, reason) = self.horizon(&state, engine);
+        if state.lanes[engine].clock >= horizon {
+            self.bells[engine].rung.store(false, Ordering::Relaxed);
+            self.hold(&mut state, engine, reason);
+            return Admission::Wait;
+        }
+        state.spare.append(batches);
+        let lane = &mut state.lanes[engine];
+        batches.append(&mut lane.inbox);
+        lane.inbox_clock = IDLE;
+        Admission::Run(horizon.min(self.first_release(&state, engine)))
+    }
+
+    /// The first clock of an engine that lets another go on. If it ran past that before it published, the two
+    /// would leap over each other for ever, with one always waiting.
+    fn first_release(&self, state: &State<B, R>, engine: usize) -> u64 {
+        let is_held = |&(other, lane): &(usize, &Lane<B>)| {
+            other != engine && lane.clock != IDLE && self.reach(state, engine, other) <= lane.clock
+        };
+        let held = state.lanes.iter().enumerate().filter(is_held);
+        held.map(|(other, lane)| lane.clock + 1 - self.distance[engine][other]).min().unwrap_or(IDLE)
+    }
+
+    fn hold(&self, state: &mut State<B, R>, engine: usize, reason: usize) {
+        state.lanes[engine].activity = Activity::WaitingFor(reason);
+        if state.lanes[reason].activity == Activity::Pausing && state.lanes[engine].clock != IDLE {
+            self.ring(state, reason);
+        }
+    }
+
+    fn ring(&self, state: &mut State<B, R>, engine: usize) {
+        state.lanes[engine].activity = Activity::Working;
+        self.bells[engine].rung.store(true, Ordering::Relaxed);
+        if state.lanes[engine].parked {
+            self.bells[engine].sleeper.notify_one();
+        }
+    }
+
+    /// Waits after [`Admission::Wait`] until it is worth asking again, spinning at first.
+    pub fn wait(&self, engine: usize, spin: Duration) {
+        let bell = &self.bells[engine];
+        if !spin_until(spin, || bell.rung.load(Ordering::Relaxed)) {
+            let mut state = self.lock();
+            state.lanes[engine].parked = true;
+            while state.lanes[engine].activity != Activity::Working {
+                state = bell.sleeper.wait(state).unwrap_or_else(PoisonError::into_inner);
+            }
+            state.lanes[engine].parked = false;
+        }
+    }
+
+    /// Pauses an engine that is ahead of another. The pause ends as soon as any engine waits for it.
+    pub fn pause(&self, engine: usize, length: Duration, sleep: bool) {
+        let (mut state, bell) = (self.lock(), &self.bells[engine]);
+        let awaited = state
+            .lanes
+            .iter()
+            .any(|lane| lane.activity == Activity::WaitingFor(engine) && lane.clock != IDLE);
+        if awaited || state.is_over() || state.lanes[engine].clock <= state.least_clock() {
+            return;
+        }
+        bell.rung.store(false, Ordering::Relaxed);
+        (state.lanes[engine].activity, state.lanes[engine].parked) = (Activity::Pausing, sleep);
+        let mut state = if sleep {
+            bell.sleeper.wait_timeout(state, length).unwrap_or_else(PoisonError::into_inner).0
+        } else {
+            drop(state);
+            spin_until(length, || bell.rung.load(Ordering::Relaxed));
+            self.lock()
+        };
+        (state.lanes[engine].activity, state.lanes[engine].parked) = (Activity::Working, false);
+    }
+
+    /// Whether it is worth asking again, for an engine that has other things to do than to wait.
+    pub fn is_rung(&self, engine: usize) -> bool {
+        self.bells[engine].rung.load(Ordering::Relaxed)
+    }
+
+    /// Hands over batches, each with its receiver and earliest step, and sets the next step of some lanes.
+    pub fn publish<'a>(
+        &self,
+        next_steps: impl IntoIterator<Item = (usize, u64)>,
+        batches: impl Iterator<Item = (usize, u64, &'a mut B)>,
+        records: &mut Vec<R>,
+    ) where
+        B: 'a,
+    {
+        let mut state = self.lock();
+        for (to, step, batch) in batches {
+            let full = std::mem::replace(batch, state.spare.pop().unwrap_or_default());
+            let lane = &mut state.lanes[to];
+            lane.inbox.push(full);
+            (lane.clock, lane.inbox_clock) = (lane.clock.min(step), lane.inbox_clock.min(step));
+        }
+        state.records.append(records);
+        for (engine, next_step) in next_steps {
+            state.lanes[engine].clock = next_step.min(state.lanes[engine].inbox_clock);
+        }
+        self.release(&mut state);
+    }
+
+    /// Wakes the engines that no longer need to wait.
+    fn release(&self, state: &mut State<B, R>) {
+        let over = state.is_over();
+        for engine in 0..state.lanes.len() {
+            let clock = state.lanes[engine].clock;
+            match state.lanes[engine].activity {
+                Activity::Working => {}
+                _ if over => self.ring(state, engine),
+                Activity::WaitingFor(reason) if self.reach(state, reason, engine) > clock => {
+                    match self.horizon(state, engine) {
+                        (horizon, _) if clock < horizon => self.ring(state, engine),
+                        (_, reason) => self.hold(state, engine, reason),
+                    }
+                }
+                Activity::WaitingFor(_) | Activity::Pausing => {}
+            }
+        }
+    }
+
+    /// Ends the run once every engine has finished `step`, in which a model failed.
+    pub fn fail_in(&self, step: u64) {
+        let mut state = self.lock();
+        (state.end, state.failed_step) = (state.end.min(step + 1), state.failed_step.min(step));
+        self.release(&mut state);
+    }
+
+    /// Ends the run at once, with each engine wherever it has got to.
+    pub fn halt(&self) {
+        let mut state = self.lock();
+        state.halted = true;
+        self.release(&mut state);
+    }
+
+    /// Takes the records that engines have handed over, and returns the step before which there are no more.
+    pub fn take_records(&self, records: &mut Vec<R>) -> u64 {
+        let mut state = self.lock();
+        records.append(&mut state.records);
+        state.least_clock().min(state.failed_step)
+    }
+
+    /// The least clock of the first so many lanes, and the step in which a model has failed.
+    pub fn standing(&self, lanes: usize) -> (u64, u64) {
+        let state = self.lock();
+        (state.lanes[..lanes].iter().map(|lane| lane.clock).min().unwrap_or(IDLE), state.failed_step)
+    }
+
+    /// The batches that an engine had not taken when the run ended.
+    pub fn take_inbox(&self, engine: usize) -> Vec<B> {
+        std::mem::take(&mut self.lock().lanes[engine].inbox)
+    }
+
+    /// How many steps an engine can fall behind before it holds another up.
+    pub fn slack(&self, engine: usize) -> u64 {
+        let others = self.distance[engine].iter().enumerate().filter(|(to, _)| *to != engine);
+        others.map(|(_, &steps)| steps).min().unwrap_or(0)
+    }
+}
+
+/// Spins until `done`, or for `most`; says which.
+fn spin_until(most: Duration, done: impl Fn() -> bool) -> bool {
+    /// After this long the engine that is awaited may be short of a core, perhaps of this one.
+    const YIELD_AFTER: Duration = Duration::from_micros(20);
+    let start = Instant::now();
+    while !done() {
+        match start.elapsed() {
+            waited if waited >= most => return false,
+            waited if waited >= YIELD_AFTER => std::thread::yield_now(),
+            _ => std::hint::spin_loop(),
+        }
+    }
+    true
+}
+
+#[cfg(all(test, feature = "loom"))]
+mod interleavings;

@@ -1,0 +1,253 @@
+//! What passes between ranks while the engines run: batches, clocks, records, reports and step delays.
+//!
+//! On a rank's board, each other rank is one more lane after those of its own engines. The guard then
+//! works as it does among threads. Whichever thread has something to send, or waits, does the talking.
+
+use super::transit::{News, Transit};
+use super::{Ranks, decode, encode, poll_until};
+use crate::control::messages::{Answer, Status};
+use crate::error::RunError;
+use crate::guard::{EngineBoard, IDLE};
+use paceline_core::events::{Batch, WireFormat};
+use paceline_core::stats::Record;
+use paceline_core::units::Time;
+use serde::{Deserialize, Serialize};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// Which engines a process runs: `count` of them, after those of the ranks before it.
+#[derive(Clone, Copy)]
+pub(crate) struct Seats {
+    pub rank: usize,
+    pub ranks: usize,
+    pub count: usize,
+}
+
+impl Seats {
+    pub fn own(self) -> std::ops::Range<usize> {
+        self.rank * self.count..(self.rank + 1) * self.count
+    }
+
+    pub fn lanes(self) -> usize {
+        self.count + self.ranks - 1
+    }
+
+    fn others(self) -> impl Iterator<Item = usize> {
+        (0..self.ranks).filter(move |&rank| rank != self.rank)
+    }
+
+    fn lane_of_rank(self, rank: usize) -> usize {
+        self.count + rank - usize::from(rank > self.rank)
+    }
+
+    pub fn lane(self, engine: usize) -> usize {
+        if self.own().contains(&engine) {
+            engine % self.count
+        } else {
+            self.lane_of_rank(engine / self.count)
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+enum Message {
+    /// The bytes of the batches follow it. Each is listed with its engine and its length.
+    Steps {
+        news: News,
+        failed_step: u64,
+        batches: Vec<(usize, usize)>,
+        records: Vec<Record>,
+    },
+    Status(Status),
+    Answer(usize, Answer),
+    /// Nothing more follows. If the rank has `given_up`, the others must stop too.
+    End {
+        given_up: bool,
+    },
+}
+
+struct State<'a> {
+    ranks: &'a mut dyn Ranks,
+    transit: Transit,
+    /// What the others were last told, and the step of a failure.
+    told: Option<(u64, Vec<u64>, u64)>,
+    has_ended: Vec<bool>,
+    /// The bytes for each rank, and emptied batches for each engine, whose memory is used again.
+    bytes: Vec<Vec<u8>>,
+    batches: Vec<Batch>,
+    statuses: Vec<Status>,
+    answers: Vec<(usize, Answer)>,
+}
+
+pub(crate) struct Exchange<'a> {
+    state: Mutex<State<'a>>,
+    board: &'a EngineBoard,
+    seats: Seats,
+    format: WireFormat,
+    step: Time,
+}
+
+impl<'a> Exchange<'a> {
+    pub fn new(
+        ranks: &'a mut dyn Ranks,
+        board: &'a EngineBoard,
+        seats: Seats,
+        format: WireFormat,
+        step: Time,
+    ) -> Self {
+        let mut state = State {
+            ranks,
+            transit: Transit::new(seats.ranks),
+            told: None,
+            has_ended: vec![false; seats.ranks],
+            bytes: vec![Vec::new(); seats.ranks],
+            batches: Vec::new(),
+            statuses: Vec::new(),
+            answers: Vec::new(),
+        };
+        state.batches.resize_with(seats.count, Batch::default);
+        let exchange = Self { state: Mutex::new(state), board, seats, format, step };
+        exchange.tell(&mut exchange.lock(), Vec::new(), &mut vec![Vec::new(); seats.ranks], &mut Vec::new());
+        exchange
+    }
+
+    fn lock(&self) -> MutexGuard<'_, State<'a>> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn step_of(&self, batch: &Batch) -> Option<u64> {
+        Some(batch.earliest()?.as_picos() / self.step.as_picos())
+    }
+
+    fn clocks(&self, transit: &Transit) -> impl Iterator<Item = (usize, u64)> {
+        self.seats.others().map(|rank| (self.seats.lane_of_rank(rank), transit.clock(rank)))
+    }
+
+    /// Does for an engine what [`Board::publish`](crate::guard::Board::publish) does, on every rank.
+    pub fn publish(
+        &self,
+        lane: usize,
+        next_step: u64,
+        batches: &mut [Batch],
+        records: &mut Vec<Record>,
+    ) -> Result<(), RunError> {
+        let (state, mut sent, mut lists) =
+            (&mut *self.lock(), Vec::new(), vec![Vec::new(); self.seats.ranks]);
+        for rank in self.seats.others() {
+            let (bytes, first) = (&mut state.bytes[rank], rank * self.seats.count);
+            let own = &mut batches[first..first + self.seats.count];
+            sent.extend(own.iter().filter_map(|batch| self.step_of(batch)).min().map(|step| (rank, step)));
+            for (engine, batch) in own.iter_mut().enumerate().filter(|(_, batch)| batch.earliest().is_some())
+            {
+                let before = bytes.len();
+                self.format.write(batch, bytes)?;
+                lists[rank].push((engine, bytes.len() - before));
+            }
+        }
+        state.transit.note_sent(self.seats.rank, &sent, self.seats.rank);
+        let local = batches[self.seats.own()]
+            .iter_mut()
+            .enumerate()
+            .filter_map(|(to, batch)| Some((to, self.step_of(batch)?, batch)));
+        let kept = if self.seats.rank == 0 { &mut *records } else { &mut Vec::new() };
+        self.board.publish(self.clocks(&state.transit).chain([(lane, next_step)]), local, kept);
+        self.tell(state, sent, &mut lists, records);
+        Ok(())
+    }
+
+    fn tell(
+        &self,
+        state: &mut State,
+        sent: Vec<(usize, u64)>,
+        lists: &mut [Vec<(usize, usize)>],
+        records: &mut Vec<Record>,
+    ) {
+        let ((clock, failed_step), received) =
+            (self.board.standing(self.seats.count), state.transit.sent_to(self.seats.rank).to_vec());
+        let standing = Some((clock, received.clone(), failed_step));
+        if sent.is_empty() && records.is_empty() && state.told == standing {
+            return;
+        }
+        state.told = standing;
+        let news = News { clock, received, sent };
+        for rank in self.seats.others() {
+            let (batches, records) = (std::mem::take(&mut lists[rank]), std::mem::take(records));
+            let mut message = encode(&Message::Steps { news: news.clone(), failed_step, batches, records });
+            message.append(&mut state.bytes[rank]);
+            state.ranks.send(rank, &message);
+        }
+    }
+
+    /// Takes in all that has come.
+    pub fn poll(&self) -> Result<(), RunError> {
+        let state = &mut *self.lock();
+        for from in self.seats.others() {
+            while let Some(bytes) = (!state.has_ended[from]).then(|| state.ranks.try_receive(from)).flatten()
+            {
+                self.take(state, from, &bytes)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn take(&self, state: &mut State, from: usize, bytes: &[u8]) -> Result<(), RunError> {
+        match decode(bytes) {
+            (Message::Steps { news, failed_step, batches, mut records }, mut rest) => {
+                for (engine, length) in batches {
+                    self.format
+                        .read(rest.split_off(..length).unwrap_or_default(), &mut state.batches[engine])?;
+                }
+                if failed_step != IDLE {
+                    self.board.fail_in(failed_step);
+                }
+                state.transit.hear(from, news, self.seats.rank);
+                let batches = state
+                    .batches
+                    .iter_mut()
+                    .enumerate()
+                    .filter_map(|(to, batch)| Some((to, self.step_of(batch)?, batch)));
+                self.board.publish(self.clocks(&state.transit), batches, &mut records);
+            }
+            (Message::Status(status), _) => state.statuses.push(status),
+            (Message::Answer(engine, answer), _) => state.answers.push((engine, answer)),
+            (Message::End { given_up }, _) => {
+                state.has_ended[from] = true;
+                if given_up {
+                    self.board.halt();
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Waits at the guard for an engine.
+    pub fn wait(&self, lane: usize) -> Result<(), RunError> {
+        poll_until(|| self.poll().map(|()| self.board.is_rung(lane).then_some(())).transpose())
+    }
+
+    /// Sends an engine's status to the controller, which is on rank 0.
+    pub fn send_status(&self, status: Status) {
+        self.lock().ranks.send(0, &encode(&Message::Status(status)));
+    }
+
+    pub fn send_answer(&self, engine: usize, answer: Answer) {
+        self.lock().ranks.send(engine / self.seats.count, &encode(&Message::Answer(engine, answer)));
+    }
+
+    /// The statuses and the answers that have come since the last call.
+    pub fn take_mail(&self) -> (Vec<Status>, Vec<(usize, Answer)>) {
+        let state = &mut *self.lock();
+        (std::mem::take(&mut state.statuses), std::mem::take(&mut state.answers))
+    }
+
+    /// Says that this rank has stopped, and waits until all have.
+    pub fn end(&self, given_up: bool) {
+        self.seats
+            .others()
+            .for_each(|rank| self.lock().ranks.send(rank, &encode(&Message::End { given_up })));
+        poll_until(|| {
+            // A batch that cannot be read is of no use now.
+            let _ = self.poll();
+            self.seats.others().all(|rank| self.lock().has_ended[rank]).then_some(())
+        });
+    }
+}

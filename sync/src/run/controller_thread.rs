@@ -1,0 +1,125 @@
+//! What the controller's thread does while the engines run: it answers each report as it comes.
+
+use crate::control::load_balancer::{Decision, Steward};
+use crate::control::messages::{Answer, Status};
+use crate::control::{Controller, History};
+use crate::mpi::exchange::Seats;
+use crate::partition::partition;
+use crate::run::sink::Sink;
+use crate::run::worker::Shift;
+use crate::run::{Observer, Progress};
+use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
+use paceline_core::network::{Placement, Topology};
+use paceline_core::units::Time;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+/// How long the controller waits for a report before it looks for an interrupt.
+const POLL: Duration = Duration::from_millis(50);
+
+/// Why the controller halted the engines.
+#[derive(Clone, Copy)]
+pub(crate) enum Halt {
+    Interrupt,
+    Change(Decision),
+}
+
+/// The channels to one process's engines.
+pub(crate) struct Lines {
+    pub seats: Seats,
+    pub reports: Receiver<Status>,
+    pub answers: Vec<Sender<Answer>>,
+}
+
+pub(crate) struct Supervisor<'a> {
+    pub observer: &'a mut dyn Observer,
+    pub topology: Arc<Topology>,
+    pub steward: Steward,
+    pub sink: Sink,
+    pub history: History,
+    pub started: Instant,
+    pub cores: usize,
+    /// The partition among all cores and its lookahead, once they have been needed.
+    pub widest: Option<(Placement, Time)>,
+}
+
+/// A partition without spare engines at its end, and its lookahead.
+pub(crate) fn split(topology: &Topology, engines: usize) -> (Placement, Time) {
+    let mut placement = partition(topology, engines);
+    placement.engines = placement.engine_of.iter().max().map_or(1, |&last| usize::from(last) + 1);
+    let lookahead = placement.lookahead(topology).into_iter().min().unwrap_or(Time::NEVER);
+    (placement, lookahead)
+}
+
+impl Supervisor<'_> {
+    /// Returns when every engine of this process has stopped.
+    pub fn supervise(
+        &mut self,
+        shift: Shift,
+        lines: &Lines,
+        start: Progress,
+        may_halt: bool,
+    ) -> Option<Halt> {
+        let mut controller = Controller::new(start.engines, start.clock);
+        let (mut halt, mut events) = (None, vec![0; start.engines]);
+        let answer = |engine: usize, answer: Answer| match shift
+            .exchange
+            .filter(|_| !lines.seats.own().contains(&engine))
+        {
+            Some(exchange) => exchange.send_answer(engine, answer),
+            None => _ = lines.answers[lines.seats.lane(engine)].send(answer),
+        };
+        if may_halt {
+            self.steward.begin(start.engines, start.clock);
+        }
+        loop {
+            let own = match lines.reports.recv_timeout(POLL) {
+                Ok(status) => Some(status),
+                Err(RecvTimeoutError::Timeout) => None,
+                Err(RecvTimeoutError::Disconnected) => return halt,
+            };
+            let (others, answers) = shift.exchange.map(|exchange| exchange.take_mail()).unwrap_or_default();
+            answers.into_iter().for_each(|(engine, given)| answer(engine, given));
+            if let Some(exchange) = shift.exchange.filter(|_| lines.seats.rank > 0) {
+                own.into_iter().for_each(|status| exchange.send_status(status));
+                continue;
+            }
+            let was_halted = halt.is_some();
+            for Status(report, stats) in own.into_iter().chain(others) {
+                events[report.engine] = report.events;
+                self.history.add(report.engine, self.started.elapsed(), report.clock, &stats, false);
+                if may_halt && halt.is_none() {
+                    let lookahead = || self.widest.get_or_insert_with(|| split(&self.topology, self.cores)).1;
+                    halt = self.steward.on_report(report, lookahead).map(Halt::Change);
+                }
+                let step_delay =
+                    if shift.options.pacing { controller.on_report(report) } else { Duration::ZERO };
+                answer(report.engine, Answer { step_delay, counts_loads: self.steward.is_counting });
+            }
+            let settled = Time::from_picos(
+                shift.board.take_records(&mut self.sink.pending).saturating_mul(shift.step.as_picos()),
+            );
+            self.flush_before(settled);
+            if settled != Time::NEVER {
+                let clock = shift.wall_clock.map_or(settled, |clock| clock.now().min(settled));
+                self.observer.on_progress(Progress {
+                    clock,
+                    events: start.events + events.iter().sum::<u64>(),
+                    ..start
+                });
+            }
+            if may_halt && halt.is_none() && self.observer.wants_to_stop() {
+                halt = Some(Halt::Interrupt);
+            }
+            if halt.is_some() && !was_halted {
+                shift.board.halt();
+            }
+        }
+    }
+
+    pub fn flush_before(&mut self, time: Time) {
+        let began = Instant::now();
+        self.sink.flush_before(time, &self.topology, self.observer);
+        self.steward.writing += began.elapsed();
+    }
+}

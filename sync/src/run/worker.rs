@@ -1,0 +1,175 @@
+//! The loop on each engine's thread: pause, pass the guard, run, publish, report.
+
+use crate::control::messages::{Answer, Status};
+use crate::control::pacer::{Pacer, Pause};
+use crate::control::wall_clock::WallClock;
+use crate::control::{EngineStats, Report};
+use crate::error::RunError;
+use crate::guard::{Admission, EngineBoard, IDLE};
+use crate::mpi::exchange::Exchange;
+use crate::run::Options;
+use crossbeam_channel::{Receiver, Sender};
+use paceline_core::engine::Engine;
+use paceline_core::events::Batch;
+use paceline_core::units::Time;
+use std::time::{Duration, Instant};
+
+/// The wall time between two reports. The first come sooner, so that short runs are paced too.
+const PERIOD: Duration = Duration::from_millis(5);
+const FIRST_PERIOD: Duration = Duration::from_millis(1);
+/// How long an engine with a core of its own spins at the guard before it parks.
+const SPIN: Duration = Duration::from_millis(2);
+/// Small steps are run together, up to this many events, to share the cost of a hand-off.
+const EVENTS_PER_TURN: u64 = 256;
+
+/// Halts the board if its thread ends abnormally, so that no other thread waits for ever.
+pub(crate) struct HaltOnPanic<'a>(pub &'a EngineBoard);
+
+impl Drop for HaltOnPanic<'_> {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            self.0.halt();
+        }
+    }
+}
+
+/// What all workers of a process have in common.
+#[derive(Clone, Copy)]
+pub(crate) struct Shift<'a, 'b> {
+    pub board: &'a EngineBoard,
+    pub exchange: Option<&'a Exchange<'b>>,
+    pub step: Time,
+    pub options: &'a Options,
+    pub wall_clock: Option<WallClock>,
+    pub has_core: bool,
+}
+
+pub(crate) struct Worker<'a, 'b> {
+    /// Its engine's number, and its lane on this process's board.
+    pub index: usize,
+    pub lane: usize,
+    pub engine: &'a mut Engine,
+    /// A copy, as the engines' stats lie side by side in memory.
+    pub stats: EngineStats,
+    pub shift: Shift<'a, 'b>,
+    pub reports: Sender<Status>,
+    pub answers: Receiver<Answer>,
+    /// The batch that goes to each engine next.
+    pub parcels: Vec<Batch>,
+    /// Up to when its wall time has been booked.
+    pub mark: Instant,
+}
+
+impl Worker<'_, '_> {
+    pub fn run(mut self) -> Result<EngineStats, RunError> {
+        let _halt = HaltOnPanic(self.shift.board);
+        self.turns().inspect_err(|_| self.shift.board.halt())?;
+        Ok(self.stats)
+    }
+
+    fn turns(&mut self) -> Result<(), RunError> {
+        let board = self.shift.board;
+        let mut pacer = Pacer::new(board.slack(self.lane), self.shift.has_core);
+        let (mut batches, mut steps, start) = (Vec::new(), 0, self.stats);
+        let (mut period, mut period_start, mut reported_busy) = (FIRST_PERIOD, self.mark, start.busy);
+        loop {
+            if let Some(pause) = pacer.pause_after(steps) {
+                let (Pause::Sleep(length) | Pause::Spin(length)) = pause;
+                board.pause(self.lane, length, matches!(pause, Pause::Sleep(_)));
+                let paused = lap(&mut self.mark);
+                self.stats.step_delay += paused;
+                pacer.paused(paused);
+            }
+            let Some(limit) = self.pass_guard(&mut batches)? else { return Ok(()) };
+            steps = self.run_steps(limit, &mut batches)?;
+            let is_between_steps =
+                || self.engine.next_step().is_none_or(|next| self.shift.step * next >= self.engine.reached());
+            if self.mark - period_start >= period && is_between_steps() {
+                self.stats.reports += 1;
+                let report = Report {
+                    engine: self.index,
+                    steps: self.stats.steps - start.steps,
+                    events: self.stats.events - start.events,
+                    clock: self.engine.reached(),
+                    period: self.mark - period_start,
+                    busy: self.stats.busy - reported_busy,
+                };
+                // The channel is bounded, so a controller that is stuck writing records holds the engines.
+                let _ = self.reports.send(Status(report, self.stats));
+                (period, period_start, reported_busy) = (PERIOD.min(period * 2), self.mark, self.stats.busy);
+            }
+            if let Some(answer) = self.answers.try_iter().last() {
+                pacer.delay = answer.step_delay;
+                self.engine.count_loads(answer.counts_loads);
+            }
+        }
+    }
+
+    /// Returns the first step that is not safe yet, or nothing when the run is over.
+    fn pass_guard(&mut self, batches: &mut Vec<Batch>) -> Result<Option<u64>, RunError> {
+        let Shift { board, exchange, has_core, .. } = self.shift;
+        exchange.map_or(Ok(()), Exchange::poll)?;
+        loop {
+            match (board.admit(self.lane, batches), exchange) {
+                (Admission::Run(limit), _) => return Ok(Some(limit)),
+                (Admission::Over, _) => return Ok(None),
+                (Admission::Wait, Some(exchange)) => exchange.wait(self.lane)?,
+                // An engine without nodes will not be needed again, so it leaves its core to others.
+                (Admission::Wait, None) => board
+                    .wait(self.lane, if has_core && self.engine.nodes() > 0 { SPIN } else { Duration::ZERO }),
+            }
+            self.stats.guard_wait += lap(&mut self.mark);
+        }
+    }
+
+    /// Pauses, if the next step is ahead of the wall clock. Returns the first step that is not due.
+    fn keep_to(&mut self, clock: WallClock) -> u64 {
+        match self.engine.next_step().map(|next| clock.until(self.shift.step * next)) {
+            Some(Ok(early)) => {
+                std::thread::sleep(early.min(WallClock::NAP));
+                self.stats.step_delay += lap(&mut self.mark);
+            }
+            Some(Err(late)) => self.stats.lag = self.stats.lag.max(late),
+            None => {}
+        }
+        (clock.now().as_picos() / self.shift.step.as_picos()).saturating_add(1)
+    }
+
+    fn run_steps(&mut self, limit: u64, batches: &mut [Batch]) -> Result<u64, RunError> {
+        let Shift { board, exchange, step, options, wall_clock, .. } = self.shift;
+        options.before_steps.iter().for_each(|hook| hook(self.index));
+        batches.iter_mut().try_for_each(|batch| self.engine.accept(batch))?;
+        let (limit, events) =
+            (wall_clock.map_or(limit, |clock| self.keep_to(clock).min(limit)), self.engine.events());
+        let steps = self.engine.run(limit, EVENTS_PER_TURN);
+        (self.stats.steps, self.stats.events) =
+            (self.stats.steps + steps, self.stats.events + self.engine.events() - events);
+
+        let step_of = |time: Time| time.as_picos() / step.as_picos();
+        if let Some(failure) = self.engine.failure() {
+            board.fail_in(step_of(failure.time));
+        }
+        let next_step = self.engine.next_step().unwrap_or(IDLE);
+        let (outboxes, records) = self.engine.output();
+        if let Some(exchange) = exchange {
+            exchange.publish(self.lane, next_step, outboxes, records)?;
+        } else {
+            self.parcels.resize_with(outboxes.len(), Batch::default);
+            outboxes.iter_mut().zip(&mut self.parcels).for_each(|(outbox, parcel)| outbox.pour_into(parcel));
+            let batches = self
+                .parcels
+                .iter_mut()
+                .enumerate()
+                .filter_map(|(to, batch)| Some((to, step_of(batch.earliest()?), batch)));
+            board.publish([(self.lane, next_step)], batches, records);
+        }
+        self.stats.busy += lap(&mut self.mark);
+        Ok(steps)
+    }
+}
+
+/// The time since `mark`, which moves to the present.
+fn lap(mark: &mut Instant) -> Duration {
+    let earlier = std::mem::replace(mark, Instant::now());
+    *mark - earlier
+}
