@@ -1,7 +1,7 @@
 //! The models that every scenario can name.
 
 use crate::input::{Fault, Part};
-use crate::language::{Choice, QueueChoice, Registry, Setup};
+use crate::language::{Choice, Params, QueueChoice, Registry, Setup};
 use crate::topology::{files, generators};
 use crate::traffic;
 use paceline_core::network::{Discipline, Fifo};
@@ -51,7 +51,26 @@ impl Shaper {
     }
 }
 
-pub(crate) fn add_all(registry: Registry) -> Registry {
+impl Default for Registry {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Registry {
+    /// The built-in models.
+    pub fn new() -> Self {
+        add_all(Self::empty())
+    }
+
+    /// Adds a transport: one that collectives and flow files can name, and a type of traffic of that name.
+    pub fn transport<T: traffic::TransportModel + Params>(mut self, name: &str) -> Self {
+        self.add_transport::<T>(name);
+        self.traffic::<traffic::Transfers<T>>(name)
+    }
+}
+
+fn add_all(registry: Registry) -> Registry {
     registry
         .node_from("host", |HostParams {}| Ok(Host::new()))
         .node_from("switch", |SwitchParams {}| Ok(Switch::default()))

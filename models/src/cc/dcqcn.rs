@@ -25,14 +25,14 @@ pub enum DcqcnPreset {
 impl DcqcnPreset {
     /// The marking curve that its source runs it with.
     pub fn marking(self) -> MarkingCurve {
-        let (from, until, chance, gbps) = match self {
+        let (kmin, kmax, pmax, gbps) = match self {
             Self::HpccRepository | Self::Paper => (400_000, 1_600_000, 0.2, 100),
             Self::Ns3Rdma => (40_000, 1_000_000, 1.0, 40),
         };
         MarkingCurve {
-            from: Bytes(from),
-            until: Bytes(until),
-            chance: Fraction::new(chance),
+            kmin: Bytes(kmin),
+            kmax: Bytes(kmax),
+            pmax: Fraction::new(pmax),
             rate: Rate::from_gbps(gbps),
         }
     }

@@ -3,8 +3,8 @@
 use super::Io;
 use super::binding::{Delays, Ending};
 use crate::cc::Window;
-use crate::host::Parcel;
 use crate::host::app::Notice;
+use crate::ip::Parcel;
 use crate::workload::Gauge;
 use paceline_core::units::{Bytes, Time};
 use std::sync::Arc;
@@ -139,11 +139,11 @@ impl Io<'_, '_> {
     }
 
     pub(crate) fn tell_message(&mut self, parcel: Arc<Parcel>) {
-        self.stack.seldom().notices.push_back(Notice::Message(self.binding.peer, parcel));
+        self.stack.cold().notices.push_back(Notice::Message(self.binding.peer, parcel));
     }
 
     pub(crate) fn tell_broken(&mut self) {
-        self.stack.seldom().notices.push_back(Notice::Broken(self.binding.peer));
+        self.stack.cold().notices.push_back(Notice::Broken(self.binding.peer));
     }
 
     /// Gives the flow up, and closes this endpoint.

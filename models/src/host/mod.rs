@@ -3,7 +3,7 @@
 mod accounts;
 pub(crate) mod app;
 mod binding;
-mod guest;
+mod hosted_app;
 mod io;
 mod nic;
 mod noise;
@@ -11,11 +11,11 @@ mod small_queues;
 mod stack;
 mod starts;
 
-pub use app::{App, AppContext, Parcel};
+pub use app::{App, AppContext};
 
 use crate::host::app::Notice;
 pub(crate) use binding::{Ending, Ledger};
-use guest::Guest;
+use hosted_app::HostedApp;
 pub use io::Io;
 pub(crate) use noise::AckNoise;
 pub(crate) use stack::app_timer;
@@ -50,7 +50,7 @@ pub struct Host {
     sockets: Vec<Socket>,
     /// The sockets whose flows wait for nothing but their time.
     unstarted: BinaryHeap<Reverse<(Time, u32)>>,
-    guest: Option<Box<Guest>>,
+    hosted_app: Option<Box<HostedApp>>,
 }
 
 impl Host {
@@ -66,7 +66,7 @@ impl Host {
 
     /// Whether it runs an application.
     pub fn has_app(&self) -> bool {
-        self.guest.is_some()
+        self.hosted_app.is_some()
     }
 
     pub(crate) fn forwards(&self) -> bool {
@@ -78,15 +78,15 @@ impl Host {
     }
 
     /// Makes a socket for the receiving end of a flow, and returns its number.
-    pub(crate) fn seat_receiver(&mut self, flow: u32) -> u32 {
+    pub(crate) fn add_receiver(&mut self, flow: u32) -> u32 {
         let socket = self.sockets.len() as u32;
         self.sockets.push(Socket { endpoint: None, binding: Binding::new(socket, flow) });
         socket
     }
 
     /// The same for the sending end, which starts at a time once so many waits are over.
-    pub(crate) fn seat_sender(&mut self, flow: u32, start: Time, waits: u32) -> u32 {
-        let socket = self.seat_receiver(flow);
+    pub(crate) fn add_sender(&mut self, flow: u32, start: Time, waits: u32) -> u32 {
+        let socket = self.add_receiver(flow);
         self.sockets[socket as usize].binding.ledger = Ledger { start, waits, ..Ledger::default() };
         if waits == 0 {
             self.unstarted.reserve_exact(usize::from(self.unstarted.is_empty()));
@@ -96,7 +96,7 @@ impl Host {
     }
 
     pub(crate) fn connect(&mut self, plan: Arc<Plan>) {
-        self.stack = Some(Stack::new(plan, self.guest.is_some()));
+        self.stack = Some(Stack::new(plan, self.hosted_app.is_some()));
     }
 
     pub(crate) fn ledger(&self, socket: u32) -> &Ledger {
@@ -153,7 +153,7 @@ impl Host {
         forward(
             stack.route(stack.plan.balance, packet.to, packet.entropy, cx),
             packet,
-            stack.plan.chores,
+            stack.plan.forwarding,
             cx,
         );
     }
@@ -193,8 +193,9 @@ impl Node for Host {
             return self.pass_on(packet, cx);
         }
         let envelope = cx.envelope();
-        let seat = self.stack.as_ref().and_then(|stack| stack.plan.seats.get(envelope.flow() as usize));
-        let Some(seat) = seat.filter(|_| packet.hops_left > 0) else {
+        let socket_ids =
+            self.stack.as_ref().and_then(|stack| stack.plan.socket_ids.get(envelope.flow() as usize));
+        let Some(socket_ids) = socket_ids.filter(|_| packet.hops_left > 0) else {
             return match packet.body {
                 Body::Reached { .. } | Body::Released { .. } => self.hear(packet.body, cx),
                 Body::PauseOver { socket } => self.release_socket(socket, cx),
@@ -202,7 +203,7 @@ impl Node for Host {
             };
         };
         cx.consume();
-        let socket = seat.sockets[usize::from(seat.receiver == packet.to)];
+        let socket = socket_ids.sockets[usize::from(socket_ids.receiver == packet.to)];
         match &self.sockets[socket as usize] {
             Socket { endpoint: Some(_), .. } => {}
             Socket { binding, .. } if binding.closed => return self.receive_late(socket, &packet.body, cx),
@@ -225,7 +226,7 @@ impl Node for Host {
                 }
                 Owner::Socket(socket) => {
                     self.drive(socket, cx, |endpoint, io| endpoint.on_timer(timer, io));
-                    if self.guest.is_some() {
+                    if self.hosted_app.is_some() {
                         self.notify(None, cx);
                     }
                 }
@@ -266,8 +267,11 @@ impl Node for Host {
     /// Flows outlive their host's crash, and go on when it is back. An application's connections do not.
     fn recover(&mut self, crashed: Self) {
         (self.stack, self.sockets, self.unstarted) = (crashed.stack, crashed.sockets, crashed.unstarted);
-        let lost =
-            self.guest.as_mut().zip(crashed.guest).map_or(0, |(guest, crashed)| guest.succeed(*crashed));
+        let lost = self
+            .hosted_app
+            .as_mut()
+            .zip(crashed.hosted_app)
+            .map_or(0, |(hosted_app, crashed)| hosted_app.succeed(*crashed));
         let Some(stack) = &mut self.stack else { return };
         stack.forget_held();
         self.sockets.drain(self.sockets.len() - lost..).for_each(|mut socket| socket.binding.abandon(stack));
@@ -278,6 +282,6 @@ impl Node for Host {
     }
 
     fn ends(&self) -> bool {
-        self.guest.as_ref().is_none_or(|guest| guest.ends())
+        self.hosted_app.as_ref().is_none_or(|hosted_app| hosted_app.ends())
     }
 }

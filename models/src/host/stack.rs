@@ -39,7 +39,7 @@ pub(super) enum Owner {
 
 /// What most hosts never need.
 #[derive(Default)]
-pub(super) struct Seldom {
+pub(super) struct ColdState {
     /// Only ports at which something waits have an entry.
     held: BTreeMap<Port, VecDeque<(Packet, Envelope)>>,
     /// What sockets have to tell the application.
@@ -57,17 +57,17 @@ pub(super) struct Stack {
     timer_shift: u32,
     pub nics: Vec<Nic>,
     pub pauses: Pauses,
-    pub seldom: Option<Box<Seldom>>,
+    pub cold: Option<Box<ColdState>>,
 }
 
 impl Stack {
     pub fn new(plan: Arc<Plan>, has_app: bool) -> Self {
         let (timer_owners, free_blocks, nics, pauses) = Default::default();
-        Self { plan, timer_shift: has_app.into(), timer_owners, free_blocks, nics, pauses, seldom: None }
+        Self { plan, timer_shift: has_app.into(), timer_owners, free_blocks, nics, pauses, cold: None }
     }
 
-    pub fn seldom(&mut self) -> &mut Seldom {
-        self.seldom.get_or_insert_default()
+    pub fn cold(&mut self) -> &mut ColdState {
+        self.cold.get_or_insert_default()
     }
 
     #[inline]
@@ -135,25 +135,24 @@ impl Stack {
         entropy: u16,
         cx: &mut Context<Host>,
     ) -> Option<Port> {
-        self.seldom.get_or_insert_default().balancer.pick(balance, &*self.plan.routes, (to, entropy), cx)
+        self.cold.get_or_insert_default().balancer.pick(balance, &*self.plan.routes, (to, entropy), cx)
     }
 
     /// Whether a packet can go to a port now, without jumping the line.
     #[inline(always)]
     pub fn is_clear(&self, port: Port, envelope: Envelope, cx: &mut Context<Host>) -> bool {
-        self.seldom.as_ref().is_none_or(|seldom| !seldom.held.contains_key(&port))
-            && cx.has_room(port, envelope)
+        self.cold.as_ref().is_none_or(|cold| !cold.held.contains_key(&port)) && cx.has_room(port, envelope)
     }
 
     #[inline(never)]
     pub fn hold(&mut self, port: Port, packet: Packet, envelope: Envelope, cx: &mut Context<Host>) {
-        self.seldom().held.entry(port).or_default().push_back((packet, envelope));
+        self.cold().held.entry(port).or_default().push_back((packet, envelope));
         cx.await_room(port);
     }
 
     /// Sends what is held for a port, as far as there is room.
     pub fn send_held(&mut self, port: Port, cx: &mut Context<Host>) {
-        let Some(Seldom { held, .. }) = self.seldom.as_deref_mut() else { return };
+        let Some(ColdState { held, .. }) = self.cold.as_deref_mut() else { return };
         let Some(line) = held.get_mut(&port) else { return };
         while let Some((packet, envelope)) = line.pop_front() {
             if !cx.has_room(port, envelope) {
@@ -166,7 +165,7 @@ impl Stack {
     }
 
     pub fn forget_held(&mut self) {
-        self.seldom.iter_mut().for_each(|seldom| seldom.held.clear());
+        self.cold.iter_mut().for_each(|cold| cold.held.clear());
         self.nics.iter_mut().for_each(Nic::forget);
     }
 

@@ -33,11 +33,11 @@ impl Host {
         binding.has_news = false;
         endpoint.take_if(|_| binding.closed);
         let (flow, ending) = (binding.flow, binding.ledger.ending);
-        let Some(seat) = stack.plan.seats.get(flow as usize) else { return };
+        let Some(socket_ids) = stack.plan.socket_ids.get(flow as usize) else { return };
         if ending != Some(Ending::Failed) && !std::mem::replace(&mut binding.has_told, true) {
             self.announce(
                 flow,
-                if seat.receiver == cx.id() { Milestone::Received } else { Milestone::Sent },
+                if socket_ids.receiver == cx.id() { Milestone::Received } else { Milestone::Sent },
                 cx,
             );
         }
@@ -63,7 +63,7 @@ impl Host {
         };
         match word {
             Body::Reached { wait } => {
-                let (slot, counts) = (waits.home(wait).1 as usize, &mut stack.seldom().counts);
+                let (slot, counts) = (waits.home(wait).1 as usize, &mut stack.cold().counts);
                 counts.resize(counts.len().max(slot + 1), 0);
                 counts[slot] += 1;
                 for start in waits.released_at(wait, counts[slot]) {
@@ -72,7 +72,7 @@ impl Host {
                 }
             }
             Body::Released { flow, delay } => {
-                let socket = stack.plan.seats[flow as usize].sockets[0];
+                let socket = stack.plan.socket_ids[flow as usize].sockets[0];
                 let ledger = &mut self.sockets[socket as usize].binding.ledger;
                 (ledger.waits, ledger.start) =
                     (ledger.waits - 1, ledger.start.max(cx.now().saturating_add(delay)));

@@ -1,11 +1,11 @@
 //! Gives a network's hosts and switches their routes and their flows.
 
 use crate::host::{Host, Ledger};
-use crate::internet::plan::{Group, Plan, Seat};
+use crate::internet::plan::{Group, Plan, SocketIds};
 use crate::ip::Packet;
 use crate::routing::{Balance, Map, Metric, Role, Routes, Routing, ShortestPaths, Tiers};
 use crate::switch::Switch;
-use crate::switch::forwarding::Chores;
+use crate::switch::forwarding::ForwardingOptions;
 use crate::transport::Demands;
 use crate::workload::{Flow, Gauge, Traffic, Waits};
 use paceline_core::messages::Envelope;
@@ -121,7 +121,8 @@ impl Internet {
     /// Checks the traffic, and hands routes and flows to the nodes. The network's links must be final.
     pub fn install(self, network: &mut Network) -> Result<Installed, TrafficError> {
         let keeps_order = self.keeps_order(network);
-        let map = Arc::new(Map::new(network, &self.weights, self.tiers, self.metric));
+        let roles = network.topology().nodes().map(|node| Role::of(network, node)).collect();
+        let map = Arc::new(Map::new(network, roles, &self.weights, self.tiers, self.metric));
         drop(self.weights);
         let (flows, groups) = gather(self.traffic, network)?;
         network.count_drops_by_flow::<Packet>();
@@ -141,13 +142,13 @@ impl Internet {
             warmup: network.warmup,
             end: network.duration.unwrap_or(Time::NEVER),
             farthest_hosts: OnceLock::new(),
-            chores: Chores {
+            forwarding: ForwardingOptions {
                 counting_hops: may_loop || self.hop_limit.is_some() || network.has_probes(),
                 telemetry,
             },
             map: map.clone(),
             flows,
-            seats: Vec::new(),
+            socket_ids: Vec::new(),
             groups,
             waits: None,
             gauges: self.gauges,
@@ -162,7 +163,7 @@ impl Internet {
                     .allow_signals(*assumed_signal_delay.insert(Placement::single(network.topology()).step));
             }
         }
-        plan.seats = seat(&plan, &waits_of, network);
+        plan.socket_ids = add_sockets(&plan, &waits_of, network);
         let plan = Arc::new(plan);
         for node in map.nodes() {
             network.model_mut(node).into_iter().for_each(|host: &mut Host| host.connect(plan.clone()));
@@ -173,6 +174,18 @@ impl Internet {
         }
         check_routes(&plan, network)?;
         Ok(Installed { plan, foreign: Vec::new(), conclusion: OnceLock::new(), assumed_signal_delay })
+    }
+}
+
+impl Role {
+    /// The role of a node of a network.
+    pub fn of(network: &Network, node: NodeId) -> Self {
+        match network.model::<Host>(node) {
+            Some(host) if host.forwards() => Self::Router,
+            Some(_) => Self::Host,
+            None if network.model::<Switch>(node).is_some() => Self::Switch,
+            None => Self::Other,
+        }
     }
 }
 
@@ -225,13 +238,13 @@ fn gather(traffics: Vec<Traffic>, network: &mut Network) -> Result<(Vec<Flow>, V
 }
 
 /// Gives each end of each flow a socket.
-fn seat(plan: &Plan, waits_of: &[u32], network: &mut Network) -> Vec<Seat> {
+fn add_sockets(plan: &Plan, waits_of: &[u32], network: &mut Network) -> Vec<SocketIds> {
     let mut ends = vec![0; plan.map.nodes().len()];
     plan.flows.iter().flat_map(|flow| [flow.from, flow.to]).for_each(|node| ends[node.index()] += 1u32);
     for (node, ends) in plan.map.nodes().zip(ends) {
         network.model_mut(node).into_iter().for_each(|host: &mut Host| host.expect_sockets(ends as usize));
     }
-    let mut seats = Vec::with_capacity(plan.flows.len());
+    let mut socket_ids = Vec::with_capacity(plan.flows.len());
     for (group, index) in (0..)
         .zip(&plan.groups)
         .flat_map(|(number, group)| group.flows.clone().map(move |index| (number, index)))
@@ -239,12 +252,12 @@ fn seat(plan: &Plan, waits_of: &[u32], network: &mut Network) -> Vec<Seat> {
         let (flow, waits) = (&plan.flows[index], waits_of.get(index).copied().unwrap_or(0));
         let sender = network
             .model_mut(flow.from)
-            .map_or(0, |host: &mut Host| host.seat_sender(index as u32, flow.start, waits));
+            .map_or(0, |host: &mut Host| host.add_sender(index as u32, flow.start, waits));
         let receiver =
-            network.model_mut(flow.to).map_or(0, |host: &mut Host| host.seat_receiver(index as u32));
-        seats.push(Seat { group, sockets: [sender, receiver], receiver: flow.to });
+            network.model_mut(flow.to).map_or(0, |host: &mut Host| host.add_receiver(index as u32));
+        socket_ids.push(SocketIds { group, sockets: [sender, receiver], receiver: flow.to });
     }
-    seats
+    socket_ids
 }
 
 /// Makes sure that each flow has a route at some time.

@@ -1,7 +1,7 @@
 //! What all hosts and switches of a run share: the routes, the flows, and where each flow's state is.
 
 use crate::routing::{Balance, Map, Routes};
-use crate::switch::forwarding::Chores;
+use crate::switch::forwarding::ForwardingOptions;
 use crate::transport::Framing;
 use crate::workload::{Flow, Rounds, Waits};
 use paceline_core::random::mix;
@@ -22,7 +22,7 @@ pub(crate) struct Group {
 
 /// Where a flow's state is: its traffic, and its socket on each of its hosts.
 #[derive(Clone, Copy)]
-pub(crate) struct Seat {
+pub(crate) struct SocketIds {
     pub group: u32,
     pub sockets: [u32; 2],
     pub receiver: NodeId,
@@ -49,9 +49,9 @@ pub(crate) struct Plan {
     pub end: Time,
     /// The two hosts that are farthest apart, once they have been looked for.
     pub farthest_hosts: OnceLock<Option<(NodeId, NodeId)>>,
-    pub chores: Chores,
+    pub forwarding: ForwardingOptions,
     pub flows: Vec<Flow>,
-    pub seats: Vec<Seat>,
+    pub socket_ids: Vec<SocketIds>,
     pub groups: Vec<Group>,
     pub waits: Option<Arc<Waits>>,
     /// The gauges of each flow that are recorded, as a bit for each; it ends with the last flow that has any.
@@ -60,7 +60,7 @@ pub(crate) struct Plan {
 
 impl Plan {
     pub fn group_of(&self, flow: usize) -> &Group {
-        &self.groups[self.seats[flow].group as usize]
+        &self.groups[self.socket_ids[flow].group as usize]
     }
 
     /// Depends only on the seed, the traffic's name and the flow's index in it.

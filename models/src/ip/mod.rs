@@ -1,5 +1,11 @@
 //! Packets.
 
-pub(crate) mod packet;
+mod packet;
+mod parcel;
+mod tcp_header;
 
-pub use packet::{Body, Packet, Telemetry, Verdict};
+pub(crate) use packet::NDP_HEADERS;
+pub use packet::{AckKind, Body, Packet, Telemetry};
+pub use parcel::Parcel;
+pub(crate) use tcp_header::widen;
+pub use tcp_header::{Acknowledgement, Segment, Trigger};

@@ -1,11 +1,13 @@
 //! The packet that hosts, switches and routers exchange. It is small enough to travel in its event.
 
-use crate::host::Parcel;
-use crate::transport::{Acknowledgement, Segment};
+use super::{Acknowledgement, Parcel, Segment};
 use paceline_core::network::Hop;
-use paceline_core::units::{NodeId, Time};
+use paceline_core::units::{Bytes, NodeId, Time};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
+
+/// What is left of a packet that is trimmed.
+pub(crate) const NDP_HEADERS: Bytes = Bytes(64);
 
 /// An IP packet. Its size, flow, class and ECN field are in its envelope.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -76,9 +78,9 @@ pub enum Body {
         telemetry: Option<Telemetry>,
     },
     /// The answer to such a packet.
-    Receipt {
+    RdmaAck {
         /// What became of that packet.
-        verdict: Verdict,
+        kind: AckKind,
         /// How far its number is beyond `next`.
         ahead: u16,
         /// The low bits of the first number that is missing.
@@ -112,15 +114,15 @@ pub enum Body {
     },
 }
 
-/// What a [`Body::Receipt`] says of a packet.
+/// What a [`Body::RdmaAck`] says of a packet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Verdict {
+pub enum AckKind {
     /// It has arrived.
-    Arrived,
+    Ack,
     /// It had an ECN mark, whether it was kept or not. This stands for DCQCN's notification packet.
     Marked,
     /// It, or under go-back-N all from the first that is missing, must be sent again.
-    Refused,
+    Nack,
 }
 
 /// A record from each switch on a path. It returns to the sender, which uses its memory again.

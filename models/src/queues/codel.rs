@@ -1,6 +1,6 @@
 //! CoDel (RFC 8289).
 
-use super::lane::Lane;
+use super::list::PacketList;
 use super::{DEFAULT_LIMIT, mark_or_drop};
 use paceline_core::messages::Envelope;
 use paceline_core::network::{Fifo, Frame, Queue, QueueContext};
@@ -54,10 +54,10 @@ impl CoDelSettings {
     }
 }
 
-/// A lane under CoDel's control law.
+/// A list under CoDel's control law.
 #[derive(Default)]
 pub(super) struct Controlled {
-    pub lane: Lane,
+    pub list: PacketList,
     /// When waits will have been above the target for a whole interval.
     overdue_at: Option<Time>,
     dropping: bool,
@@ -68,7 +68,7 @@ pub(super) struct Controlled {
 }
 
 impl Controlled {
-    /// The lane has been found empty.
+    /// The list has been found empty.
     #[inline]
     pub fn rest(&mut self) {
         (self.overdue_at, self.dropping) = (None, false);
@@ -77,7 +77,7 @@ impl Controlled {
     /// The first packet, and whether waits have been too long for long enough to drop it.
     #[inline]
     fn take(&mut self, settings: &CoDelSettings, cx: &QueueContext) -> Option<(Frame, bool)> {
-        let Some(frame) = self.lane.pop() else {
+        let Some(frame) = self.list.pop() else {
             self.rest();
             return None;
         };
@@ -133,7 +133,7 @@ pub struct CoDel(pub CoDelSettings, #[serde(skip)] Controlled);
 
 impl Queue for CoDel {
     fn enqueue(&mut self, frame: Frame, cx: &mut QueueContext) {
-        self.1.lane.admit(frame, Fifo { limit: self.0.limit.unwrap_or(DEFAULT_LIMIT), ecn: None }, cx);
+        self.1.list.admit(frame, Fifo { limit: self.0.limit.unwrap_or(DEFAULT_LIMIT), ecn: None }, cx);
     }
 
     fn dequeue(&mut self, cx: &mut QueueContext) -> Option<Frame> {

@@ -1,7 +1,7 @@
 //! Deficit round robin (Shreedhar and Varghese).
 
 use super::DEFAULT_LIMIT;
-use super::lane::{Buckets, Lane, bucket_of};
+use super::list::{Buckets, PacketList, bucket_of};
 use paceline_core::messages::Envelope;
 use paceline_core::network::{Fifo, Frame, Queue, QueueContext};
 use paceline_core::units::{Amount, Bytes, Invalid};
@@ -23,7 +23,7 @@ pub enum Sharing {
 
 #[derive(Default)]
 struct Share {
-    lane: Lane,
+    list: PacketList,
     deficit: u64,
 }
 
@@ -75,9 +75,9 @@ impl Drr {
 impl Queue for Drr {
     fn enqueue(&mut self, frame: Frame, cx: &mut QueueContext) {
         let index = self.shares.index(self.bucket(frame.envelope()));
-        let lane = &mut self.shares.used[index].lane;
-        let was_empty = lane.front().is_none();
-        if lane.admit(frame, Fifo { limit: self.limit, ecn: self.ecn }, cx) && was_empty {
+        let list = &mut self.shares.used[index].list;
+        let was_empty = list.front().is_none();
+        if list.admit(frame, Fifo { limit: self.limit, ecn: self.ecn }, cx) && was_empty {
             self.round.push_back(index);
         }
     }
@@ -85,11 +85,11 @@ impl Queue for Drr {
     fn dequeue(&mut self, _: &mut QueueContext) -> Option<Frame> {
         loop {
             let share = &mut self.shares.used[*self.round.front()?];
-            let next = share.lane.front()?.envelope();
+            let next = share.list.front()?.envelope();
             if let Some(left) = share.deficit.checked_sub(next.size().0) {
-                let frame = share.lane.pop();
+                let frame = share.list.pop();
                 share.deficit = left;
-                if share.lane.front().is_none() {
+                if share.list.front().is_none() {
                     share.deficit = 0;
                     self.round.pop_front();
                 }
@@ -108,7 +108,7 @@ impl Queue for Drr {
 
     fn has_room(&self, envelope: Envelope, cx: &QueueContext) -> bool {
         let unused = Share::default();
-        !self.shares.get(self.bucket(envelope)).unwrap_or(&unused).lane.would_exceed(
+        !self.shares.get(self.bucket(envelope)).unwrap_or(&unused).list.would_exceed(
             self.limit,
             envelope.size(),
             cx,

@@ -1,7 +1,7 @@
 //! FQ-CoDel (RFC 8290).
 
 use super::codel::{CoDelSettings, Controlled};
-use super::lane::{Buckets, bucket_of};
+use super::list::{Buckets, bucket_of};
 use paceline_core::messages::Envelope;
 use paceline_core::network::{Fifo, Frame, Queue, QueueContext};
 use paceline_core::units::{Amount, Bytes, Invalid};
@@ -63,7 +63,7 @@ impl Scheduler {
     fn file(&mut self, frame: Frame) {
         let index = self.queues.index(bucket_of(frame.envelope().flow(), self.flows));
         let queue = &mut self.queues.used[index];
-        queue.codel.lane.push(frame);
+        queue.codel.list.push(frame);
         if !std::mem::replace(&mut queue.is_listed, true) {
             queue.credit = self.quantum.0 as i64;
             self.lists[NEW].push_back(index);
@@ -73,8 +73,8 @@ impl Scheduler {
     /// Drops from the head of the longest queue, up to half of it. Says whether there was anything to drop.
     #[cold]
     fn make_room(&mut self, cx: &mut QueueContext) -> bool {
-        let lanes = self.queues.used.iter_mut().map(|queue| &mut queue.codel.lane);
-        let Some(longest) = lanes.filter(|lane| lane.front().is_some()).max_by_key(|lane| lane.bytes())
+        let lists = self.queues.used.iter_mut().map(|queue| &mut queue.codel.list);
+        let Some(longest) = lists.filter(|list| list.front().is_some()).max_by_key(|list| list.bytes())
         else {
             return false;
         };

@@ -3,7 +3,7 @@
 mod codel;
 mod drr;
 mod fq_codel;
-mod lane;
+mod list;
 mod pie;
 mod priority;
 mod red;

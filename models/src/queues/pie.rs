@@ -1,6 +1,6 @@
 //! PIE (RFC 8033), with delays measured by time stamps.
 
-use super::lane::Lane;
+use super::list::PacketList;
 use super::{DEFAULT_LIMIT, mark_or_drop};
 use paceline_core::messages::Envelope;
 use paceline_core::network::{Fifo, Frame, Queue, QueueContext};
@@ -34,7 +34,7 @@ pub struct Pie {
     /// Mark packets in place of dropping them, where their senders would notice.
     pub ecn: bool,
     #[serde(skip)]
-    lane: Lane,
+    list: PacketList,
     #[serde(skip)]
     probability: f64,
     /// The wait of the latest packet to leave, and that at the latest update.
@@ -54,7 +54,7 @@ impl Default for Pie {
             update: None,
             burst: None,
             ecn: false,
-            lane: Lane::default(),
+            list: PacketList::default(),
             probability: 0.0,
             waits: Default::default(),
             allowance: Time::ZERO,
@@ -80,7 +80,7 @@ impl Pie {
     #[inline]
     fn catch_up(&mut self, now: Time) {
         while self.next_update <= now {
-            let wait = if self.lane.front().is_some() { self.waits.0 } else { Time::ZERO };
+            let wait = if self.list.front().is_some() { self.waits.0 } else { Time::ZERO };
             let [new, old, target] = [wait, self.waits.1, self.target].map(Time::as_secs_f64);
             let divisor =
                 AUTO_TUNING.iter().find(|tuning| self.probability < tuning.0).map_or(1.0, |tuning| tuning.1);
@@ -115,12 +115,12 @@ impl Queue for Pie {
         }
         let may_mark = self.ecn && self.probability < MOST_MARKED;
         let kept = if self.picks(&frame, cx) { mark_or_drop(frame, may_mark, cx) } else { Some(frame) };
-        kept.into_iter().for_each(|frame| self.lane.push(frame));
+        kept.into_iter().for_each(|frame| self.list.push(frame));
     }
 
     fn dequeue(&mut self, cx: &mut QueueContext) -> Option<Frame> {
         self.catch_up(cx.now());
-        self.lane.pop().inspect(|frame| self.waits.0 = cx.now() - frame.arrived())
+        self.list.pop().inspect(|frame| self.waits.0 = cx.now() - frame.arrived())
     }
 
     fn offers_ecn(&self) -> bool {

@@ -1,7 +1,7 @@
 //! Strict priority between traffic classes.
 
 use super::DEFAULT_LIMIT;
-use super::lane::Lane;
+use super::list::PacketList;
 use paceline_core::messages::Envelope;
 use paceline_core::network::{Fifo, Frame, Queue, QueueContext};
 use paceline_core::units::Amount;
@@ -18,24 +18,24 @@ pub struct Priority {
     pub ecn: Option<Amount>,
     /// Up to the highest class that has been seen.
     #[serde(skip)]
-    lanes: Vec<Lane>,
+    lists: Vec<PacketList>,
 }
 
 impl Default for Priority {
     fn default() -> Self {
-        Self { limit: DEFAULT_LIMIT, ecn: None, lanes: Vec::new() }
+        Self { limit: DEFAULT_LIMIT, ecn: None, lists: Vec::new() }
     }
 }
 
 impl Queue for Priority {
     fn enqueue(&mut self, frame: Frame, cx: &mut QueueContext) {
         let class = usize::from(frame.envelope().class());
-        self.lanes.resize_with(self.lanes.len().max(class + 1), Lane::default);
-        self.lanes[class].admit(frame, Fifo { limit: self.limit, ecn: self.ecn }, cx);
+        self.lists.resize_with(self.lists.len().max(class + 1), PacketList::default);
+        self.lists[class].admit(frame, Fifo { limit: self.limit, ecn: self.ecn }, cx);
     }
 
     fn dequeue(&mut self, _: &mut QueueContext) -> Option<Frame> {
-        self.lanes.iter_mut().rev().find_map(Lane::pop)
+        self.lists.iter_mut().rev().find_map(PacketList::pop)
     }
 
     fn offers_ecn(&self) -> bool {
@@ -43,8 +43,8 @@ impl Queue for Priority {
     }
 
     fn has_room(&self, envelope: Envelope, cx: &QueueContext) -> bool {
-        let unused = Lane::default();
-        !self.lanes.get(usize::from(envelope.class())).unwrap_or(&unused).would_exceed(
+        let unused = PacketList::default();
+        !self.lists.get(usize::from(envelope.class())).unwrap_or(&unused).would_exceed(
             self.limit,
             envelope.size(),
             cx,

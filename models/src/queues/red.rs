@@ -1,6 +1,6 @@
 //! Random early detection (Floyd and Jacobson), with the gentle ramp above its upper threshold.
 
-use super::lane::Lane;
+use super::list::PacketList;
 use super::{DEFAULT_LIMIT, mark_or_drop};
 use paceline_core::messages::Envelope;
 use paceline_core::network::{Fifo, Frame, Queue, QueueContext};
@@ -34,7 +34,7 @@ pub struct Red {
     /// With `ecn`, drop and do not mark where the chance has reached certainty, as ns-3 does and Linux can.
     pub hard_drop: bool,
     #[serde(skip)]
-    lane: Lane,
+    list: PacketList,
     #[serde(skip)]
     average: f64,
     /// Packets since the last drop.
@@ -55,7 +55,7 @@ impl Default for Red {
             gentle: true,
             ecn: false,
             hard_drop: false,
-            lane: Lane::default(),
+            list: PacketList::default(),
             average: 0.0,
             count: 0,
             idle_from: Time::ZERO,
@@ -109,12 +109,12 @@ impl Queue for Red {
         let certain_from = number(self.max) * if self.gentle { 2.0 } else { 1.0 };
         let may_mark = self.ecn && !(self.hard_drop && self.average >= certain_from);
         let kept = if self.picks(cx) { mark_or_drop(frame, may_mark, cx) } else { Some(frame) };
-        kept.into_iter().for_each(|frame| self.lane.push(frame));
+        kept.into_iter().for_each(|frame| self.list.push(frame));
     }
 
     fn dequeue(&mut self, cx: &mut QueueContext) -> Option<Frame> {
         self.idle_from = cx.now();
-        self.lane.pop()
+        self.list.pop()
     }
 
     fn offers_ecn(&self) -> bool {

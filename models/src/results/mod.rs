@@ -182,7 +182,7 @@ impl<'a> Reader<'a> {
 impl Installed {
     fn own_ledger<'a>(&self, outcome: &'a Outcome, flow: usize, end: usize) -> Option<&'a Ledger> {
         let Flow { from, to, .. } = self.plan.flows[flow];
-        Some(outcome.model::<Host>([from, to][end])?.ledger(self.plan.seats[flow].sockets[end]))
+        Some(outcome.model::<Host>([from, to][end])?.ledger(self.plan.socket_ids[flow].sockets[end]))
     }
 
     fn ledgers<'a>(&'a self, outcome: &'a Outcome, flow: usize) -> [&'a Ledger; 2] {

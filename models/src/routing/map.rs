@@ -1,8 +1,6 @@
 //! The network as routing sees it.
 
 use super::{Metric, Tiers};
-use crate::host::Host;
-use crate::switch::Switch;
 use paceline_core::model::Network;
 use paceline_core::network::Link;
 use paceline_core::units::{LinkId, NodeId, Port, Rate, Side};
@@ -22,16 +20,6 @@ pub enum Role {
 }
 
 impl Role {
-    /// The role of a node of a network.
-    pub fn of(network: &Network, node: NodeId) -> Self {
-        match network.model::<Host>(node) {
-            Some(host) if host.forwards() => Self::Router,
-            Some(_) => Self::Host,
-            None if network.model::<Switch>(node).is_some() => Self::Switch,
-            None => Self::Other,
-        }
-    }
-
     /// Whether flows can start and end at it.
     pub fn ends_traffic(self) -> bool {
         matches!(self, Self::Host | Self::Router)
@@ -72,7 +60,13 @@ pub struct Map {
 }
 
 impl Map {
-    pub(crate) fn new(network: &Network, weights: &[[u32; 2]], tiers: Option<Tiers>, metric: Metric) -> Self {
+    pub(crate) fn new(
+        network: &Network,
+        roles: Vec<Role>,
+        weights: &[[u32; 2]],
+        tiers: Option<Tiers>,
+        metric: Metric,
+    ) -> Self {
         let topology = network.topology();
         let (mut first_exit, mut exits) = (vec![0], Vec::with_capacity(2 * topology.links().len()));
         let exit = |(link, side): (LinkId, Side)| Exit {
@@ -85,7 +79,6 @@ impl Map {
             exits.extend(topology.exits(node).into_iter().map(exit));
             first_exit.push(exits.len());
         }
-        let roles = topology.nodes().map(|node| Role::of(network, node)).collect();
         let cloud_rate =
             topology.cloud().and_then(|cloud| cloud.upload.into_iter().chain(cloud.download).min());
         Self { roles, first_exit, exits, tiers, metric, has_cloud: topology.cloud().is_some(), cloud_rate }

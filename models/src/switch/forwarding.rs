@@ -1,9 +1,9 @@
 //! The switch, and the forwarding step that routers share with it.
 
 use crate::internet::plan::Plan;
+use crate::ip::NDP_HEADERS;
 use crate::ip::{Body, Packet};
 use crate::routing::{Balance, Balancer, Ecmp, Rule};
-use crate::transport::rdma::NDP_HEADERS;
 use paceline_core::model::{Context, Node};
 use paceline_core::network::Hop;
 use paceline_core::units::{Bytes, NodeId, Port, Time};
@@ -13,7 +13,7 @@ pub(crate) const NO_ROUTE: &str = "no_route";
 
 /// What forwarding involves in a network, besides the choice of a port.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Chores {
+pub(crate) struct ForwardingOptions {
     /// A change to a packet stalls the processor as it is copied on, so hops are counted only where that can matter.
     pub counting_hops: bool,
     pub telemetry: bool,
@@ -25,14 +25,16 @@ pub struct Switch {
     plan: Option<Arc<Plan>>,
     rule: Option<Rule>,
     ecmp: Ecmp,
-    chores: Chores,
+    forwarding: ForwardingOptions,
     balancer: Balancer,
 }
 
 impl Switch {
     pub(crate) fn connect(&mut self, node: NodeId, plan: Arc<Plan>) {
-        let (rule, chores) = (plan.routes.rule(node).filter(|_| plan.balance == Balance::Flow), plan.chores);
-        *self = Self { rule, plan: Some(plan), ecmp: Ecmp::at(node), chores, balancer: Balancer::default() };
+        let (rule, forwarding) =
+            (plan.routes.rule(node).filter(|_| plan.balance == Balance::Flow), plan.forwarding);
+        *self =
+            Self { rule, plan: Some(plan), ecmp: Ecmp::at(node), forwarding, balancer: Balancer::default() };
     }
 
     /// A packet's port, if a rule or the memory of its flow gives it.
@@ -53,12 +55,12 @@ impl Node for Switch {
             let plan = self.plan.as_ref()?;
             self.balancer.pick(plan.balance, &*plan.routes, (packet.to, packet.entropy), cx)
         });
-        forward(port, packet, self.chores, cx);
+        forward(port, packet, self.forwarding, cx);
     }
 
     #[inline(always)]
     fn transit(&self, packet: &Packet, now: Time) -> Option<Port> {
-        self.known_port(packet, now).filter(|_| !(self.chores.counting_hops | self.chores.telemetry))
+        self.known_port(packet, now).filter(|_| !(self.forwarding.counting_hops | self.forwarding.telemetry))
     }
 
     fn recover(&mut self, crashed: Self) {
@@ -88,17 +90,17 @@ impl Node for Switch {
 pub(crate) fn forward<N: Node<Message = Packet>>(
     port: Option<Port>,
     mut packet: Packet,
-    chores: Chores,
+    forwarding: ForwardingOptions,
     cx: &mut Context<N>,
 ) {
     let Some(port) = port else { return cx.discard(NO_ROUTE) };
-    if chores.counting_hops {
+    if forwarding.counting_hops {
         if packet.hops_left <= 1 {
             return cx.discard("hop_limit");
         }
         packet.hops_left -= 1;
     }
-    if chores.telemetry
+    if forwarding.telemetry
         && let Body::Data { telemetry: Some(_), .. } = packet.body
     {
         cx.forward_stamped(port, packet);

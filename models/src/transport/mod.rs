@@ -9,5 +9,5 @@ pub(crate) mod udp;
 pub use endpoint::{Demands, End, Endpoint, Framing, Marks, Transport};
 pub use on_off::{OnOff, Periods, Spread};
 pub use rdma::{Ndp, Recovery, Roce, RoceSettings};
-pub use tcp::{Acknowledgement, Exchanges, RequestResponse, Segment, Tcp, TcpSettings, Trigger};
+pub use tcp::{Exchanges, RequestResponse, Tcp, TcpSettings};
 pub use udp::{Arrivals, Ping, Sizes, Udp};

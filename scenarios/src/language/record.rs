@@ -5,7 +5,7 @@ use crate::input::suggest::unknown;
 use crate::input::{Fault, Part, limits};
 use crate::language::Nodes;
 use crate::language::blueprint::Blueprint;
-use crate::output::record::{Measure, PacketFilter, Plan, Sampling, Series, Use};
+use crate::output::record::{Measure, PacketFilter, RecordPlan, Sampling, Series, Use};
 use paceline_core::messages::Envelope;
 use paceline_core::network::{Placement, Probe};
 use paceline_core::units::{Invalid, Side, Time};
@@ -69,15 +69,15 @@ enum Way {
 struct Planner<'a, 'b> {
     blueprint: &'a mut Blueprint<'b>,
     internet: &'a mut Internet,
-    plan: Plan,
+    plan: RecordPlan,
 }
 
 pub(super) fn plan(
     blueprint: &mut Blueprint,
     parts: &[Part<RecordSpec>],
     internet: &mut Internet,
-) -> Result<Plan, Fault> {
-    let mut planner = Planner { blueprint, internet, plan: Plan::default() };
+) -> Result<RecordPlan, Fault> {
+    let mut planner = Planner { blueprint, internet, plan: RecordPlan::default() };
     for &part in parts {
         planner.add(planner.blueprint.setup().read(part)?).map_err(|fault| fault.within(part.place))?;
     }

@@ -103,12 +103,6 @@ pub struct Registry {
     pub(crate) topologies: Shelf<TopologyJob>,
 }
 
-impl Default for Registry {
-    fn default() -> Self {
-        Self::new()
-    }
-}
-
 impl Registry {
     /// Every model: the kind, the name, and the schema of its parameters.
     pub(crate) fn models(&self) -> Vec<(&'static str, &str, SchemaOf)> {
@@ -120,9 +114,8 @@ impl Registry {
         models.chain(of(&self.controls)).chain(of(&self.queues)).chain(of(&self.routings)).collect()
     }
 
-    /// The built-in models.
-    pub fn new() -> Self {
-        crate::builtin::add_all(Self {
+    pub(crate) fn empty() -> Self {
+        Self {
             nodes: Shelf::new("node model", None),
             queues: Shelf::new("queue", Some("fifo")),
             controls: Shelf::new("congestion control", Some("cubic")),
@@ -131,7 +124,7 @@ impl Registry {
             transports: Shelf::new("transport", Some("roce")),
             sizes: Shelf::new("flow sizes", Some("cdf")),
             topologies: Shelf::new("topology", None),
-        })
+        }
     }
 
     /// Adds a node model. Each node is read anew from its `params`.
@@ -199,10 +192,9 @@ impl Registry {
         self
     }
 
-    /// Adds a transport: one that collectives and flow files can name, and a type of traffic of that name.
-    pub fn transport<T: TransportModel + Params>(mut self, name: &str) -> Self {
+    /// Adds a transport that collectives and flow files can name.
+    pub(crate) fn add_transport<T: TransportModel + Params>(&mut self, name: &str) {
         self.transports.add::<T>(name, |keys, setup| keys.read::<T>(setup.document())?.transport(setup));
-        self.traffic::<crate::traffic::Transfers<T>>(name)
     }
 
     /// Adds a distribution of flow sizes.

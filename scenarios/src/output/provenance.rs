@@ -24,7 +24,7 @@ pub(crate) struct Provenance {
     pub links: Vec<(String, LinkId)>,
     /// Where nodes are, as longitude and latitude or in any other plane.
     pub positions: Vec<(NodeId, (f64, f64))>,
-    pub recordings: record::Plan,
+    pub recordings: record::RecordPlan,
     pub bounds: Bounds,
 }
 

@@ -1,25 +1,25 @@
 //! Gives a model the state that the kernel keeps beside it: its ports and its random streams.
 
-use crate::engine::node_slot::Resident;
+use crate::engine::node_slot::NodeSlot;
 use crate::events::kernel::World;
 use crate::events::timers::Timers;
 use crate::model::AnyNode;
 use crate::model::network::Probes;
 use crate::model::state::NodeState;
-use crate::port::{Attachment, Buffer, Duty, PortState, Ports, Tap};
+use crate::port::{Attachment, Buffer, FlowControl, PortState, Ports, Tap};
 use crate::random::{Stream, hash_name};
 use crate::units::NodeId;
 use std::cell::OnceCell;
 use std::fmt::Write;
 
 /// `name` is scratch space.
-pub(crate) fn resident(
+pub(crate) fn node_slot(
     world: &World,
     probes: &Probes,
     node: NodeId,
     model: Box<dyn AnyNode>,
     name: &mut String,
-) -> Resident {
+) -> NodeSlot {
     name.clear();
     let _ = write!(name, "{}", world.topology.names.of(node));
     let own = hash_name(world.seed, &["node", name]);
@@ -34,9 +34,9 @@ pub(crate) fn resident(
         timers: Timers::default(),
         stream: Stream::from_hash(own),
         attachment: Attachment::new(world.topology.cloud(), Stream::named(own, &["cloud"])),
-        oddities: None,
+        cold: None,
     };
-    Resident { model, state }
+    NodeSlot { model, state }
 }
 
 fn ports(world: &World, probes: &Probes, node: NodeId, own: u64) -> Ports {
@@ -56,16 +56,16 @@ fn ports(world: &World, probes: &Probes, node: NodeId, own: u64) -> Ports {
                 - by_peer.partition_point(|other| other.0 < peer);
             Stream::named(own.wrapping_add(twins as u64), &[purpose, &topology.names.of(peer).to_string()])
         };
-        let duty = match (settings, topology.buffer(peer).and_then(|buffer| buffer.pfc)) {
-            (Some(_), _) => Duty::SharesBuffer,
-            (None, Some(_)) => Duty::ObeysPauses,
-            (None, None) => Duty::None,
+        let flow_control = match (settings, topology.buffer(peer).and_then(|buffer| buffer.pfc)) {
+            (Some(_), _) => FlowControl::SharesBuffer,
+            (None, Some(_)) => FlowControl::ObeysPauses,
+            (None, None) => FlowControl::None,
         };
         let tap = probes.get(&(link, side)).and_then(|probes| Tap::new(probes));
         PortState::new(
             topology.link(link, side),
             (index, peer, topology.port(link, side.other()).0),
-            (duty, tap),
+            (flow_control, tap),
             stream,
         )
     });

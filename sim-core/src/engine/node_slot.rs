@@ -2,7 +2,7 @@
 
 use crate::events::event::{Event, Kind};
 use crate::events::kernel::Kernel;
-use crate::events::ready_queue::Agenda;
+use crate::events::ready_queue::ReadyQueue;
 use crate::events::timers::Timers;
 use crate::messages::payload::Payload;
 use crate::model::AnyNode;
@@ -11,12 +11,12 @@ use crate::model::state::NodeState;
 use crate::units::{Port, Time, Timer};
 
 /// A model and its state.
-pub(crate) struct Resident {
+pub(crate) struct NodeSlot {
     pub model: Box<dyn AnyNode>,
     pub state: NodeState,
 }
 
-impl Resident {
+impl NodeSlot {
     /// Brings the node's state into cache.
     #[inline]
     pub fn warm(&self) {
@@ -27,19 +27,19 @@ impl Resident {
 
     /// Handles the running event, which is at `place` in the calendar.
     #[inline(always)]
-    pub fn handle(&mut self, place: usize, agenda: &mut Agenda, kernel: &mut Kernel) {
+    pub fn handle(&mut self, place: usize, ready: &mut ReadyQueue, kernel: &mut Kernel) {
         let origin = kernel.origin;
         let is_reminder = origin.is(Kind::Own) & (kernel.envelope.label() == self.state.life);
         if (origin.is(Kind::Link) | origin.is(Kind::Cloud) | is_reminder) && !self.state.crashed {
-            self.model.deliver(place, agenda, &mut self.state, kernel);
+            self.model.deliver(place, ready, &mut self.state, kernel);
         } else {
-            self.handle_other(place, agenda, kernel);
+            self.handle_other(place, ready, kernel);
         }
     }
 
     /// Handles all but the messages that `handle` delivers.
     #[inline(never)]
-    fn handle_other(&mut self, place: usize, agenda: &mut Agenda, kernel: &mut Kernel) {
+    fn handle_other(&mut self, place: usize, ready: &mut ReadyQueue, kernel: &mut Kernel) {
         let (state, origin, envelope) = (&mut self.state, kernel.origin, kernel.envelope);
         match origin.kind() {
             Kind::Own if envelope.label() == Timers::LABEL => {
@@ -47,11 +47,11 @@ impl Resident {
                     self.call(Call::Timer(Timer(envelope.slot())), kernel);
                 }
             }
-            Kind::Signal if !state.crashed => self.model.deliver(place, agenda, state, kernel),
+            Kind::Signal if !state.crashed => self.model.deliver(place, ready, state, kernel),
             Kind::Access if !state.crashed => {
                 state.attachment.receive(kernel.calendar.event(place).detach(), kernel)
             }
-            Kind::Signal => state.oddities().held_signals.push(kernel.calendar.event(place).detach()),
+            Kind::Signal => state.cold().held_signals.push(kernel.calendar.event(place).detach()),
             Kind::Own => drop(take_payload(place, kernel)),
             Kind::Link | Kind::Access | Kind::Cloud => {
                 drop(take_payload(place, kernel));
@@ -78,9 +78,9 @@ impl Resident {
                     port.forget_longest(now);
                     port.totals(now)
                 });
-                state.oddities().baselines = baselines.collect();
+                state.cold().baselines = baselines.collect();
             }
-            Kind::Fault => match take_payload(place, kernel).take() {
+            Kind::CrashOrRestart => match take_payload(place, kernel).take() {
                 Some(successor) => self.restart(successor, kernel),
                 None => state.crash(),
             },
@@ -97,12 +97,12 @@ impl Resident {
     fn restart(&mut self, successor: Box<dyn AnyNode>, kernel: &mut Kernel) {
         if std::mem::take(&mut self.state.crashed) {
             let crashed = std::mem::replace(&mut self.model, successor);
-            self.model.succeed(crashed);
+            self.model.recover_from(crashed);
             // At time zero the node's first start is still to come.
             if kernel.now > Time::ZERO {
                 self.call(Call::Start, kernel);
             }
-            for signal in std::mem::take(&mut self.state.oddities().held_signals) {
+            for signal in std::mem::take(&mut self.state.cold().held_signals) {
                 kernel.schedule(Event { time: kernel.now, ..signal });
             }
         }

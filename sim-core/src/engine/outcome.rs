@@ -1,6 +1,6 @@
 //! What a run leaves behind: counts, statistics, and every node's final state.
 
-use crate::engine::node_slot::Resident;
+use crate::engine::node_slot::NodeSlot;
 use crate::events::kernel::{Kernel, World};
 use crate::model::{AnyNode, Node};
 use crate::network::Topology;
@@ -41,7 +41,7 @@ impl Totals {
 
 /// What is left of a node, besides its model.
 #[derive(Default, Serialize, Deserialize)]
-struct Remains {
+struct FinalState {
     crashed: bool,
     ports: Box<[LinkStats]>,
 }
@@ -50,7 +50,7 @@ struct Remains {
 #[derive(Serialize, Deserialize)]
 pub struct Share {
     totals: Totals,
-    nodes: Vec<(NodeId, Remains)>,
+    nodes: Vec<(NodeId, FinalState)>,
     holds: Vec<Hold>,
 }
 
@@ -75,7 +75,7 @@ pub struct Outcome {
     /// What models recorded.
     pub metrics: Metrics,
     models: Vec<Option<Box<dyn AnyNode>>>,
-    nodes: Vec<Remains>,
+    nodes: Vec<FinalState>,
     holds: Vec<Hold>,
 }
 
@@ -83,7 +83,7 @@ impl Outcome {
     pub(crate) fn gather(
         world: &World,
         totals: Totals,
-        residents: impl Iterator<Item = Resident>,
+        node_slots: impl Iterator<Item = NodeSlot>,
         in_flight: u64,
         interrupted: Option<Time>,
     ) -> Self {
@@ -94,13 +94,13 @@ impl Outcome {
         let stopped_at = interrupted.or((world.end != Time::NEVER).then_some(world.end));
         let measured = stopped_at.is_none_or(|end| end > world.warmup);
         let mut models = Vec::from_iter(world.topology.nodes().map(|_| None));
-        let mut nodes = Vec::from_iter(world.topology.nodes().map(|_| Remains::default()));
+        let mut nodes = Vec::from_iter(world.topology.nodes().map(|_| FinalState::default()));
         let mut holds = Vec::new();
-        for Resident { model, mut state } in residents {
+        for NodeSlot { model, mut state } in node_slots {
             holds.extend(
                 state.ports.buffer.iter().flat_map(|buffer| buffer.holds(state.id, &state.ports.each)),
             );
-            let baselines = state.oddities.as_ref().map_or(&[][..], |oddities| &oddities.baselines);
+            let baselines = state.cold.as_ref().map_or(&[][..], |cold| &cold.baselines);
             let ports = state.ports.each.iter_mut().enumerate().map(|(index, port)| {
                 let end = stopped_at.unwrap_or(last_activity.max(port.free_at()).saturating_add(Time::TICK));
                 let totals = port.totals(end);
@@ -110,7 +110,7 @@ impl Outcome {
                 let share_of_trace = port.share_of_trace(&stats, world.warmup, end);
                 if measured { LinkStats { share_of_trace, ..stats } } else { LinkStats::default() }
             });
-            nodes[state.id.index()] = Remains { crashed: state.crashed, ports: ports.collect() };
+            nodes[state.id.index()] = FinalState { crashed: state.crashed, ports: ports.collect() };
             models[state.id.index()] = Some(model);
         }
         let (topology, warmup, interrupted) = (world.topology.clone(), world.warmup, interrupted.is_some());
@@ -151,7 +151,7 @@ impl Outcome {
         add_counts(&mut self.drops, &totals.drops);
         add_counts(&mut self.flow_drops, &totals.flow_drops);
         self.metrics.merge(&totals.metrics);
-        nodes.into_iter().for_each(|(node, remains)| self.nodes[node.index()] = remains);
+        nodes.into_iter().for_each(|(node, final_state)| self.nodes[node.index()] = final_state);
         self.holds.extend(holds);
     }
 

@@ -1,6 +1,6 @@
 //! A network that is under way: its engines, which can be rearranged between steps.
 
-use crate::engine::node_slot::Resident;
+use crate::engine::node_slot::NodeSlot;
 use crate::engine::outcome::Totals;
 use crate::engine::{Engine, Outcome, build};
 use crate::events::event::{Event, Kind, Origin};
@@ -8,7 +8,7 @@ use crate::events::kernel::World;
 use crate::events::{WireFormat, failure};
 use crate::messages::payload::Payload;
 use crate::model::Network;
-use crate::model::network::Fault;
+use crate::model::network::CrashOrRestart;
 use crate::model::state::NodeState;
 use crate::network::placement::Layout;
 use crate::network::{Placement, Topology};
@@ -77,10 +77,10 @@ impl Simulation {
         let nodes =
             Vec::from_iter(world.topology.nodes().zip(models).filter(|(node, _)| is_own[node.index()]));
         simulation.house(
-            nodes.into_iter().map(|(node, model)| build::resident(&world, &probes, node, model, &mut name)),
+            nodes.into_iter().map(|(node, model)| build::node_slot(&world, &probes, node, model, &mut name)),
         );
         for (node, rate) in clock_rates.into_iter().filter(|(node, _)| is_own[node.index()]) {
-            simulation.state(node).oddities().clock_rate = rate;
+            simulation.state(node).cold().clock_rate = rate;
         }
         for node in logged.into_iter().flat_map(|nodes| nodes.iter()).filter(|node| is_own[node.index()]) {
             simulation.state(node).logged = true;
@@ -91,36 +91,40 @@ impl Simulation {
                 simulation.schedule(Event::bare(warmup, node, Origin::new(Kind::Measure, 0)));
             }
         }
-        for (order, Fault { node, at, successor }) in
+        for (order, CrashOrRestart { node, at, successor }) in
             (0..).zip(faults).filter(|(_, fault)| is_own[fault.node.index()])
         {
             let payload = Payload::new(successor);
-            simulation.schedule(Event { payload, ..Event::bare(at, node, Origin::new(Kind::Fault, order)) });
+            simulation.schedule(Event {
+                payload,
+                ..Event::bare(at, node, Origin::new(Kind::CrashOrRestart, order))
+            });
         }
         simulation
     }
 
     /// Makes engines for the placement, and moves the nodes in; they come in order of number.
-    fn house(&mut self, residents: impl Iterator<Item = Resident>) {
+    fn house(&mut self, node_slots: impl Iterator<Item = NodeSlot>) {
         let topology = &self.world.topology;
         let step = self.placement.safe_step(topology);
         self.placement.step = step;
-        let Layout { homes, engines } = Layout::new(topology, &self.placement, step);
-        let (homes, count) = (homes.into(), engines.len());
-        let engine =
-            |(index, share)| Engine::new(index, count, &self.world, &homes, share, step, self.distributions);
+        let Layout { locations, engines } = Layout::new(topology, &self.placement, step);
+        let (locations, count) = (locations.into(), engines.len());
+        let engine = |(index, share)| {
+            Engine::new(index, count, &self.world, &locations, share, step, self.distributions)
+        };
         self.engines = engines.into_iter().enumerate().map(engine).collect();
-        for mut resident in residents {
-            let engine = &mut self.engines[usize::from(self.placement.engine_of[resident.state.id.index()])];
-            engine.kernel.node = resident.state.id;
-            resident.state.ports.move_in(&mut engine.kernel);
-            engine.residents.push(resident);
+        for mut node_slot in node_slots {
+            let engine = &mut self.engines[usize::from(self.placement.engine_of[node_slot.state.id.index()])];
+            engine.kernel.node = node_slot.state.id;
+            node_slot.state.ports.move_in(&mut engine.kernel);
+            engine.node_slots.push(node_slot);
         }
     }
 
     fn state(&mut self, node: NodeId) -> &mut NodeState {
-        let home = self.engines[0].kernel.homes[node.index()];
-        &mut self.engines[usize::from(home.engine)].residents[home.slot as usize].state
+        let location = self.engines[0].kernel.locations[node.index()];
+        &mut self.engines[usize::from(location.engine)].node_slots[location.slot as usize].state
     }
 
     fn schedule(&mut self, event: Event) {
@@ -148,15 +152,15 @@ impl Simulation {
     }
 
     /// Takes the engines apart. Their events go to `take`, and their nodes are returned in order.
-    fn dissolve(&mut self, take: &mut dyn FnMut(Event)) -> impl Iterator<Item = Resident> + use<> {
-        let mut residents = Vec::new();
-        for Engine { kernel, residents: own, .. } in std::mem::take(&mut self.engines) {
+    fn dissolve(&mut self, take: &mut dyn FnMut(Event)) -> impl Iterator<Item = NodeSlot> + use<> {
+        let mut node_slots = Vec::new();
+        for Engine { kernel, node_slots: own, .. } in std::mem::take(&mut self.engines) {
             self.totals.add(&kernel);
             kernel.calendar.drain(&mut *take);
-            residents.push(own.into_iter());
+            node_slots.push(own.into_iter());
         }
         let engine_of = std::mem::take(&mut self.placement.engine_of);
-        engine_of.into_iter().filter_map(move |engine| residents[usize::from(engine)].next())
+        engine_of.into_iter().filter_map(move |engine| node_slots[usize::from(engine)].next())
     }
 
     /// Moves nodes, with their pending events, to new engines.
@@ -164,9 +168,9 @@ impl Simulation {
     /// Every engine must have run all its steps up to one time, with no batch or record under way.
     pub fn rearrange(&mut self, placement: Placement) {
         let mut events = Vec::new();
-        let residents = self.dissolve(&mut |event| events.push(event));
+        let node_slots = self.dissolve(&mut |event| events.push(event));
         self.placement = placement;
-        self.house(residents);
+        self.house(node_slots);
         events.into_iter().for_each(|event| self.schedule(event));
     }
 
@@ -188,7 +192,7 @@ impl Simulation {
     /// Every engine must have run all its steps, or all before the time at which it was `interrupted`.
     pub fn finish(mut self, interrupted: Option<Time>) -> Outcome {
         let mut in_flight = 0;
-        let residents = self.dissolve(&mut |event| in_flight += u64::from(event.origin.is_packet()));
-        Outcome::gather(&self.world, self.totals, residents, in_flight, interrupted)
+        let node_slots = self.dissolve(&mut |event| in_flight += u64::from(event.origin.is_packet()));
+        Outcome::gather(&self.world, self.totals, node_slots, in_flight, interrupted)
     }
 }

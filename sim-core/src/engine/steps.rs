@@ -1,13 +1,13 @@
 //! One engine: runs its nodes a step at a time, bucket by bucket and node by node.
 
-use crate::engine::node_slot::Resident;
+use crate::engine::node_slot::NodeSlot;
 use crate::events::calendar::Calendar;
 use crate::events::event::{Event, Origin};
 use crate::events::kernel::{Kernel, Near, World};
-use crate::events::ready_queue::{Agenda, Imminent};
+use crate::events::ready_queue::{InStepEvents, ReadyQueue};
 use crate::events::{Batch, Failure, LateMessage, failure};
 use crate::messages::{Envelope, prefetch};
-use crate::network::placement::{Block, Home};
+use crate::network::placement::{Block, Location};
 use crate::stats::metrics::{Recorded, Tally};
 use crate::stats::{Distribution, Record};
 use crate::units::{NodeId, Time};
@@ -25,9 +25,9 @@ const FULL_OUTBOXES: usize = 16_384;
 #[repr(align(128))]
 pub struct Engine {
     pub(crate) kernel: Kernel,
-    pub(crate) residents: Vec<Resident>,
+    pub(crate) node_slots: Vec<NodeSlot>,
     blocks: Vec<Block>,
-    agenda: Agenda,
+    ready: ReadyQueue,
     /// Whether the bucket has events for most ports, so that it pays to fetch each node ahead of its turn.
     is_dense: bool,
     events: u64,
@@ -40,7 +40,7 @@ impl Engine {
         index: usize,
         engines: usize,
         world: &Arc<World>,
-        homes: &Arc<[Home]>,
+        locations: &Arc<[Location]>,
         (blocks, nodes): (Vec<Block>, usize),
         step: Time,
         distributions: usize,
@@ -60,10 +60,10 @@ impl Engine {
             end: world.end,
             seed: world.seed,
             warmup: world.warmup,
-            homes: homes.clone(),
+            locations: locations.clone(),
             world: world.clone(),
             calendar: Calendar::new(blocks.len(), nodes),
-            imminent: Imminent::default(),
+            in_step: InStepEvents::default(),
             unfiled: Vec::new(),
             outboxes: (0..engines).map(|_| Batch::default()).collect(),
             last_activity: Time::ZERO,
@@ -77,9 +77,9 @@ impl Engine {
         };
         Self {
             kernel,
-            residents: Vec::with_capacity(nodes),
+            node_slots: Vec::with_capacity(nodes),
             blocks,
-            agenda: Agenda::default(),
+            ready: ReadyQueue::default(),
             is_dense: false,
             events: 0,
             loads: None,
@@ -88,7 +88,7 @@ impl Engine {
 
     /// How many nodes it has.
     pub fn nodes(&self) -> usize {
-        self.residents.len()
+        self.node_slots.len()
     }
 
     /// How many events it has handled.
@@ -99,13 +99,13 @@ impl Engine {
     /// Starts or stops counting each node's events.
     pub fn count_loads(&mut self, on: bool) {
         if on != self.loads.is_some() {
-            self.loads = on.then(|| vec![0; self.residents.len()]);
+            self.loads = on.then(|| vec![0; self.node_slots.len()]);
         }
     }
 
     /// Stops counting them, and returns each node's count.
     pub fn take_loads(&mut self) -> impl Iterator<Item = (NodeId, u32)> {
-        self.residents.iter().map(|resident| resident.state.id).zip(self.loads.take().unwrap_or_default())
+        self.node_slots.iter().map(|node_slot| node_slot.state.id).zip(self.loads.take().unwrap_or_default())
     }
 
     /// The end of the latest step that it ran.
@@ -116,7 +116,7 @@ impl Engine {
     /// The earliest step in which it has something to do. Step `n` begins at `n` times the width.
     #[inline]
     pub fn next_step(&self) -> Option<u64> {
-        match self.agenda.is_open() {
+        match self.ready.is_open() {
             true => Some(self.kernel.step_start.as_picos() / self.kernel.per_step),
             false => self.kernel.calendar.next_step(),
         }
@@ -153,7 +153,7 @@ impl Engine {
         let (enough, mut steps) = (self.events.saturating_add(budget), 0);
         while let Err(message) = failure::catch(|| self.run_steps(limit, enough, &mut steps)) {
             self.kernel.fail(message);
-            self.residents[self.kernel.homes[self.kernel.node.index()].slot as usize].state.crash();
+            self.node_slots[self.kernel.locations[self.kernel.node.index()].slot as usize].state.crash();
         }
         steps
     }
@@ -162,14 +162,14 @@ impl Engine {
     pub(crate) fn run_at_once(&mut self, event: Event) {
         self.kernel.reopen_at(event.time);
         self.kernel.schedule(event);
-        self.agenda.open_empty();
+        self.ready.open_empty();
         self.run(0, 0);
     }
 
     fn run_steps(&mut self, limit: u64, enough: u64, steps: &mut u64) {
         loop {
             // A bucket is in hand here at the start of a step, or after a panic or an early stop.
-            while self.agenda.is_open() {
+            while self.ready.is_open() {
                 self.run_bucket();
                 self.next_bucket();
                 let waiting = || self.kernel.outboxes.iter().map(Batch::count).sum::<usize>();
@@ -179,7 +179,7 @@ impl Engine {
             }
             let go_on = self.events < enough && self.kernel.failure.is_none();
             let Some(step) = self.next_step().filter(|&step| step < limit && go_on) else { return };
-            self.kernel.open_step(step, &mut self.agenda.bucket);
+            self.kernel.open_step(step, &mut self.ready.bucket);
             self.next_bucket();
             *steps += 1;
         }
@@ -188,35 +188,35 @@ impl Engine {
     /// Takes up the open step's next bucket, if it has one.
     #[inline]
     fn next_bucket(&mut self) {
-        let Some(block) = self.kernel.calendar.take_bucket(&mut self.agenda.bucket) else { return };
+        let Some(block) = self.kernel.calendar.take_bucket(&mut self.ready.bucket) else { return };
         let block = &self.blocks[usize::from(block)];
-        self.agenda.open(block.clusters, &self.kernel);
+        self.ready.open(block.clusters, &self.kernel);
         if let Some(loads) = &mut self.loads {
-            for event in self.agenda.bucket.runs().flat_map(|run| &self.kernel.calendar.events()[run]) {
-                let load = &mut loads[self.kernel.homes[event.to.index()].slot as usize];
+            for event in self.ready.bucket.runs().flat_map(|run| &self.kernel.calendar.events()[run]) {
+                let load = &mut loads[self.kernel.locations[event.to.index()].slot as usize];
                 *load = load.saturating_add(1);
             }
         }
-        self.is_dense = self.agenda.bucket.len as u64 >= block.weight && self.blocks.len() > 2;
+        self.is_dense = self.ready.bucket.len as u64 >= block.weight && self.blocks.len() > 2;
     }
 
     #[inline]
     fn run_bucket(&mut self) {
-        let (kernel, agenda) = (&mut self.kernel, &mut self.agenda);
-        while let Some(place) = agenda.take(&mut kernel.imminent) {
+        let (kernel, ready) = (&mut self.kernel, &mut self.ready);
+        while let Some(place) = ready.take(&mut kernel.in_step) {
             let node = kernel.begin(place).to;
-            let slot = kernel.homes[node.index()].slot as usize;
+            let slot = kernel.locations[node.index()].slot as usize;
             if std::mem::replace(&mut kernel.node, node) != node && self.is_dense {
-                self.residents.get(slot + 1).into_iter().for_each(Resident::warm);
+                self.node_slots.get(slot + 1).into_iter().for_each(NodeSlot::warm);
             } else if let Some(ahead) =
-                agenda.keys.get(agenda.started + 6).filter(|_| self.residents.len() > CACHED_NODES)
+                ready.keys.get(ready.started + 6).filter(|_| self.node_slots.len() > CACHED_NODES)
             {
-                let slot = kernel.homes[kernel.calendar.events()[ahead.place as usize].to.index()].slot;
-                prefetch(&self.residents, slot as usize);
+                let slot = kernel.locations[kernel.calendar.events()[ahead.place as usize].to.index()].slot;
+                prefetch(&self.node_slots, slot as usize);
             }
-            self.residents[slot].handle(place, agenda, kernel);
+            self.node_slots[slot].handle(place, ready, kernel);
         }
-        self.events += agenda.close(kernel);
+        self.events += ready.close(kernel);
         if !kernel.unfiled.is_empty() {
             let mut unfiled = std::mem::take(&mut kernel.unfiled);
             kernel.schedule_all(unfiled.drain(..));

@@ -98,9 +98,12 @@ impl<N: Node> TestBench<N> {
     /// Crashes the node, and a picosecond later restarts it as `successor`.
     #[track_caller]
     pub fn restart(&mut self, successor: N) {
-        self.inject(Origin::new(Kind::Fault, 0), Payload::new(None::<Box<dyn AnyNode>>));
+        self.inject(Origin::new(Kind::CrashOrRestart, 0), Payload::new(None::<Box<dyn AnyNode>>));
         self.advance(Time::TICK);
-        self.inject(Origin::new(Kind::Fault, 1), Payload::new(Some(Box::new(successor) as Box<dyn AnyNode>)));
+        self.inject(
+            Origin::new(Kind::CrashOrRestart, 1),
+            Payload::new(Some(Box::new(successor) as Box<dyn AnyNode>)),
+        );
     }
 
     /// The simulated time.
@@ -110,7 +113,7 @@ impl<N: Node> TestBench<N> {
 
     /// The node's state.
     pub fn node(&mut self) -> &N {
-        self.engine().residents[0].model.downcast_ref().expect("the node's type does not change")
+        self.engine().node_slots[0].model.downcast_ref().expect("the node's type does not change")
     }
 
     /// Takes what the node has sent since the last call.

@@ -12,7 +12,7 @@ pub(crate) enum Kind {
     /// A probe takes a sample. The source is the port, and the label the probe.
     Sample,
     /// The node crashes, or restarts with the model in the payload. The source orders them.
-    Fault,
+    CrashOrRestart,
     Start,
     /// A port that decides at dequeue may send. The source is the port, here and in the next three.
     Depart,
@@ -37,8 +37,22 @@ pub(crate) enum Kind {
 const KINDS: [Kind; 16] = {
     use Kind::*;
     [
-        Measure, Sample, Fault, Start, Depart, Lost, Pause, Ready, Completion, Own, Link, Access, Cloud,
-        Signal, Signal, Signal,
+        Measure,
+        Sample,
+        CrashOrRestart,
+        Start,
+        Depart,
+        Lost,
+        Pause,
+        Ready,
+        Completion,
+        Own,
+        Link,
+        Access,
+        Cloud,
+        Signal,
+        Signal,
+        Signal,
     ]
 };
 

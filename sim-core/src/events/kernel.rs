@@ -3,12 +3,12 @@
 use crate::events::calendar::{Bucket, Calendar};
 use crate::events::event::{Event, Header, Kind, Origin};
 use crate::events::order::Key;
-use crate::events::ready_queue::Imminent;
+use crate::events::ready_queue::InStepEvents;
 use crate::events::{Batch, Failure};
 use crate::messages::payload::Payload;
 use crate::messages::{Envelope, prefetch};
 use crate::network::Topology;
-use crate::network::placement::Home;
+use crate::network::placement::Location;
 use crate::stats::Record;
 use crate::stats::metrics::{Recorded, Tally};
 use crate::units::{NodeId, Time};
@@ -59,11 +59,11 @@ pub(crate) struct Kernel {
     pub end: Time,
     pub seed: u64,
     pub warmup: Time,
-    pub homes: Arc<[Home]>,
+    pub locations: Arc<[Location]>,
     pub world: Arc<World>,
 
     pub calendar: Calendar,
-    pub imminent: Imminent,
+    pub in_step: InStepEvents,
     pub unfiled: Vec<Event>,
     pub outboxes: Vec<Batch>,
 
@@ -101,18 +101,22 @@ impl Kernel {
         }
     }
 
-    /// Schedules an event by the end of the bucket. Its receiver is any node, whose home is seldom in cache.
+    /// Schedules an event by the end of the bucket. Its receiver is any node, whose location is seldom in cache.
     #[inline]
     pub fn schedule_soon(&mut self, event: Event) {
         if event.time < self.step_end { self.schedule(event) } else { self.unfiled.push(event) }
     }
 
-    /// Schedules events that may be in another core's cache, for nodes whose homes may be in none.
+    /// Schedules events that may be in another core's cache, for nodes whose locations may be in none.
     #[inline]
     pub fn schedule_all(&mut self, mut events: std::vec::Drain<Event>) {
         while let Some(event) = events.next() {
             prefetch(events.as_slice(), 24);
-            events.as_slice().get(8).into_iter().for_each(|ahead| prefetch(&self.homes, ahead.to.index()));
+            events
+                .as_slice()
+                .get(8)
+                .into_iter()
+                .for_each(|ahead| prefetch(&self.locations, ahead.to.index()));
             self.schedule(event);
         }
     }
@@ -135,7 +139,7 @@ impl Kernel {
 
     #[inline(always)]
     pub fn block_of(&self, node: NodeId) -> Option<u16> {
-        self.homes[node.index()].block_on(self.index)
+        self.locations[node.index()].block_on(self.index)
     }
 
     /// Writes an event into a free place, and returns where its payload goes, unless the run ends before it.
@@ -160,23 +164,23 @@ impl Kernel {
 
     #[inline(never)]
     fn reserve_anywhere(&mut self, time: Time, to: NodeId, origin: Origin) -> Option<&mut Event> {
-        let home = self.homes[to.index()];
+        let location = self.locations[to.index()];
         if time >= self.end {
             self.tally.beyond_end += u64::from(origin.is_packet());
             return None;
         }
         let place = if time < self.step_end {
-            let own = self.homes[self.node.index()];
+            let own = self.locations[self.node.index()];
             let is_own_cluster =
-                (home.engine, home.block, home.cluster) == (own.engine, own.block, own.cluster);
+                (location.engine, location.block, location.cluster) == (own.engine, own.block, own.cluster);
             assert!(is_own_cluster, "the step is wider than the lookahead");
-            let position = home.position((time - self.step_start).as_picos(), self.step.as_picos());
-            self.imminent
+            let position = location.position((time - self.step_start).as_picos(), self.step.as_picos());
+            self.in_step
                 .reserve(&mut self.calendar, |place| Key::new(position, self.seed, time, origin, place))
-        } else if home.engine == self.index {
-            self.calendar.reserve(time.as_picos() / self.per_step, home.block)
+        } else if location.engine == self.index {
+            self.calendar.reserve(time.as_picos() / self.per_step, location.block)
         } else {
-            return Some(self.outboxes[usize::from(home.engine)].reserve(time));
+            return Some(self.outboxes[usize::from(location.engine)].reserve(time));
         };
         Some(self.calendar.event(place))
     }
@@ -186,8 +190,8 @@ impl Kernel {
     pub fn open_step(&mut self, step: u64, scratch: &mut Bucket) {
         self.step_start = self.step * step;
         self.step_end = self.step_start.saturating_add(self.step);
-        let (homes, per_step) = (&self.homes, self.per_step);
-        let locate = |event: &Event| (event.time.as_picos() / per_step, homes[event.to.index()].block);
+        let (locations, per_step) = (&self.locations, self.per_step);
+        let locate = |event: &Event| (event.time.as_picos() / per_step, locations[event.to.index()].block);
         self.calendar.open(step, scratch, locate);
         let (first_slot, slots) = self.calendar.slots_ahead();
         let before_end = self.end.saturating_sub(self.step_end).as_picos();

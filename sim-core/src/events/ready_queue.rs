@@ -9,7 +9,7 @@ use std::collections::BinaryHeap;
 
 /// Events that nodes add inside the running step: their own, and those within a cluster.
 #[derive(Default)]
-pub(crate) struct Imminent {
+pub(crate) struct InStepEvents {
     /// Each one's turn, how many came before it, and its place in the calendar's arena.
     heap: BinaryHeap<Reverse<(Turn, u64, u32)>>,
     added: u64,
@@ -18,7 +18,7 @@ pub(crate) struct Imminent {
     running: Option<u32>,
 }
 
-impl Imminent {
+impl InStepEvents {
     /// Makes room for an event. `key` is given its place.
     pub fn reserve(&mut self, calendar: &mut Calendar, key: impl FnOnce(u32) -> Key) -> usize {
         let place = self.free_places.pop().unwrap_or_else(|| calendar.lend(&mut self.free_places));
@@ -45,7 +45,7 @@ impl Imminent {
 }
 
 #[derive(Default)]
-pub(crate) struct Agenda {
+pub(crate) struct ReadyQueue {
     pub bucket: Bucket,
     pub keys: Vec<Key>,
     /// How many of `keys` have been started, so that a bucket can go on after a panic.
@@ -54,7 +54,7 @@ pub(crate) struct Agenda {
     sorter: Sorter,
 }
 
-impl Agenda {
+impl ReadyQueue {
     /// Whether a bucket is in hand.
     #[inline]
     pub fn is_open(&self) -> bool {
@@ -65,7 +65,7 @@ impl Agenda {
     #[inline]
     pub fn open(&mut self, clusters: u16, kernel: &Kernel) {
         let (start, width, seed) = (kernel.step_start.as_picos(), kernel.step.as_picos(), kernel.seed);
-        let (events, homes) = (kernel.calendar.events(), &kernel.homes[..]);
+        let (events, locations) = (kernel.calendar.events(), &kernel.locations[..]);
         self.keys.resize(self.bucket.len, Key::default());
         self.open = true;
         let mut keys = &mut self.keys[..];
@@ -80,7 +80,7 @@ impl Agenda {
             let (filled, rest) = keys.split_at_mut(run.len());
             for ((key, event), place) in filled.iter_mut().zip(&events[run.clone()]).zip(run) {
                 prefetch(events, place.wrapping_add(ahead));
-                let position = homes[event.to.index()].position(event.time.as_picos() - start, width);
+                let position = locations[event.to.index()].position(event.time.as_picos() - start, width);
                 *key = Key::new(position, seed, event.time, event.origin, place as u32);
             }
             keys = rest;
@@ -89,20 +89,20 @@ impl Agenda {
         self.started = 0;
     }
 
-    /// Opens a bucket without events, so that imminent ones are run.
+    /// Opens a bucket without events, so that those within the step are run.
     pub fn open_empty(&mut self) {
         *self = Self { open: true, ..Self::default() };
     }
 
     /// Takes the next event, and returns its place.
     #[inline]
-    pub fn take(&mut self, imminent: &mut Imminent) -> Option<usize> {
+    pub fn take(&mut self, in_step: &mut InStepEvents) -> Option<usize> {
         match self.keys.get(self.started) {
-            Some(key) if !imminent.comes_before(key) => {
+            Some(key) if !in_step.comes_before(key) => {
                 self.started += 1;
                 Some(key.place as usize)
             }
-            _ => imminent.take(),
+            _ => in_step.take(),
         }
     }
 
@@ -111,6 +111,6 @@ impl Agenda {
     pub fn close(&mut self, kernel: &mut Kernel) -> u64 {
         kernel.calendar.release(&self.bucket);
         self.open = false;
-        self.bucket.len as u64 + std::mem::take(&mut kernel.imminent.added)
+        self.bucket.len as u64 + std::mem::take(&mut kernel.in_step.added)
     }
 }

@@ -35,7 +35,7 @@ pub enum NetworkError {
 pub(crate) type Probes = std::collections::BTreeMap<(LinkId, Side), Vec<(u32, Probe)>>;
 
 /// A crash, or a restart with a new model.
-pub(crate) struct Fault {
+pub(crate) struct CrashOrRestart {
     pub node: NodeId,
     pub at: Time,
     pub successor: Option<Box<dyn AnyNode>>,
@@ -51,7 +51,7 @@ pub struct Network {
     pub warmup: Time,
     pub(crate) topology: Topology,
     pub(crate) models: Vec<Box<dyn AnyNode>>,
-    pub(crate) faults: Vec<Fault>,
+    pub(crate) faults: Vec<CrashOrRestart>,
     pub(crate) clock_rates: Vec<(NodeId, f64)>,
     pub(crate) logged: Vec<NodeRange>,
     pub(crate) distributions: u32,
@@ -226,12 +226,12 @@ impl Network {
 
     /// Stops a node: its timers are cancelled, and messages that reach it are dropped.
     pub fn crash(&mut self, node: NodeId, at: Time) {
-        self.faults.push(Fault { node, at, successor: None });
+        self.faults.push(CrashOrRestart { node, at, successor: None });
     }
 
     /// Starts a crashed node again, as `successor`, which may [recover](Node::recover) durable state.
     pub fn restart(&mut self, node: NodeId, at: Time, successor: Box<dyn AnyNode>) {
-        self.faults.push(Fault { node, at, successor: Some(successor) });
+        self.faults.push(CrashOrRestart { node, at, successor: Some(successor) });
     }
 
     /// Makes a node's clock run at `rate` times the true one; 1.0001 gains 100 parts in a million.

@@ -2,7 +2,7 @@
 
 use crate::events::event::Kind;
 use crate::events::kernel::Kernel;
-use crate::events::ready_queue::Agenda;
+use crate::events::ready_queue::ReadyQueue;
 use crate::events::wire_format::Codec;
 use crate::messages::prefetch;
 use crate::model::Context;
@@ -64,7 +64,7 @@ pub trait Node: Send + Sized + 'static {
 
 /// A [`Node`] of any type. Every node is one.
 #[expect(private_bounds, reason = "only the kernel may drive a node")]
-pub trait AnyNode: Driven {}
+pub trait AnyNode: ErasedNode {}
 
 impl<N: Node> AnyNode for N {}
 
@@ -86,22 +86,28 @@ pub(crate) enum Call {
     Completion { port: Port, tag: u32 },
 }
 
-pub(crate) trait Driven: Any + Send {
+pub(crate) trait ErasedNode: Any + Send {
     /// Hands over the running message, at `place` in the calendar, and any that follow it over links.
-    fn deliver(&mut self, place: usize, agenda: &mut Agenda, state: &mut NodeState, kernel: &mut Kernel);
+    fn deliver(&mut self, place: usize, ready: &mut ReadyQueue, state: &mut NodeState, kernel: &mut Kernel);
     fn call(&mut self, call: Call, state: &mut NodeState, kernel: &mut Kernel);
-    fn succeed(&mut self, crashed: Box<dyn AnyNode>);
+    fn recover_from(&mut self, crashed: Box<dyn AnyNode>);
     fn codec(&self) -> Codec;
     fn ends(&self) -> bool;
 }
 
-impl<N: Node> Driven for N {
-    fn deliver(&mut self, mut place: usize, agenda: &mut Agenda, state: &mut NodeState, kernel: &mut Kernel) {
-        if crate::model::transit::pass_on(self, place, agenda, state, kernel) {
+impl<N: Node> ErasedNode for N {
+    fn deliver(
+        &mut self,
+        mut place: usize,
+        ready: &mut ReadyQueue,
+        state: &mut NodeState,
+        kernel: &mut Kernel,
+    ) {
+        if crate::model::transit::pass_on(self, place, ready, state, kernel) {
             return;
         }
         kernel.holding = kernel.origin.is_packet();
-        let (id, keys) = (state.id, &agenda.keys[..]);
+        let (id, keys) = (state.id, &ready.keys[..]);
         loop {
             state.ports.catch_up_buffer(kernel);
             let payload = &mut kernel.calendar.event(place).payload;
@@ -112,20 +118,20 @@ impl<N: Node> Driven for N {
             self.on_message(payload.take(), &mut Context::new(state, kernel));
             kernel.tally.delivered += u64::from(kernel.holding);
 
-            let [next, rest @ ..] = &keys[agenda.started..] else { break };
+            let [next, rest @ ..] = &keys[ready.started..] else { break };
             rest.get(2)
                 .into_iter()
                 .for_each(|ahead| prefetch(kernel.calendar.events(), ahead.place as usize));
             let event = &kernel.calendar.events()[next.place as usize];
             if event.to != id
                 || !event.origin.is(Kind::Link)
-                || kernel.imminent.comes_before(next)
+                || kernel.in_step.comes_before(next)
                 || state.crashed
             {
                 break;
             }
             (place, kernel.holding) = (next.place as usize, true);
-            agenda.started += 1;
+            ready.started += 1;
             kernel.begin(place);
         }
         kernel.holding = false;
@@ -143,7 +149,7 @@ impl<N: Node> Driven for N {
         }
     }
 
-    fn succeed(&mut self, crashed: Box<dyn AnyNode>) {
+    fn recover_from(&mut self, crashed: Box<dyn AnyNode>) {
         if let Ok(crashed) = (crashed as Box<dyn Any>).downcast() {
             self.recover(*crashed);
         }

@@ -19,11 +19,11 @@ pub(crate) struct NodeState {
     pub timers: Timers,
     pub stream: Stream,
     pub attachment: Attachment,
-    pub oddities: Option<Box<Oddities>>,
+    pub cold: Option<Box<ColdState>>,
 }
 
 /// What few nodes have.
-pub(crate) struct Oddities {
+pub(crate) struct ColdState {
     pub clock_rate: f64,
     /// The latest instant in which it scheduled something for that same instant, and how often.
     pub immediate: (Time, u32),
@@ -34,9 +34,9 @@ pub(crate) struct Oddities {
 }
 
 impl NodeState {
-    pub fn oddities(&mut self) -> &mut Oddities {
-        self.oddities.get_or_insert_with(|| {
-            Box::new(Oddities {
+    pub fn cold(&mut self) -> &mut ColdState {
+        self.cold.get_or_insert_with(|| {
+            Box::new(ColdState {
                 clock_rate: 1.0,
                 immediate: (Time::ZERO, 0),
                 baselines: Vec::new(),
@@ -48,7 +48,7 @@ impl NodeState {
     /// The rate of its clock, unless that is true.
     #[inline]
     pub fn drift(&self) -> Option<f64> {
-        self.oddities.as_ref().map(|oddities| oddities.clock_rate).filter(|&rate| rate != 1.0)
+        self.cold.as_ref().map(|cold| cold.clock_rate).filter(|&rate| rate != 1.0)
     }
 
     pub fn crash(&mut self) {

@@ -3,7 +3,7 @@
 
 use crate::events::event::{Event, Kind};
 use crate::events::kernel::Kernel;
-use crate::events::ready_queue::Agenda;
+use crate::events::ready_queue::ReadyQueue;
 use crate::model::Node;
 use crate::model::state::NodeState;
 use crate::units::{NodeId, Port};
@@ -21,21 +21,21 @@ fn port_of<N: Node>(model: &N, event: &Event, node: NodeId, ports: usize) -> Opt
 pub(crate) fn pass_on<N: Node>(
     model: &N,
     place: usize,
-    agenda: &mut Agenda,
+    ready: &mut ReadyQueue,
     state: &mut NodeState,
     kernel: &mut Kernel,
 ) -> bool {
     let (events, id, ports) = (kernel.calendar.events(), state.id, state.ports.each.len());
-    if !state.ports_are_planned || !kernel.imminent.is_empty() {
+    if !state.ports_are_planned || !kernel.in_step.is_empty() {
         return false;
     }
     let Some(port) = port_of(model, &events[place], id, ports) else { return false };
     let (mut passing, mut count) = ([(place as u32, port.0); MOST_AT_ONCE], 1);
-    for (pair, key) in passing[1..].iter_mut().zip(&agenda.keys[agenda.started..]) {
+    for (pair, key) in passing[1..].iter_mut().zip(&ready.keys[ready.started..]) {
         let Some(port) = port_of(model, &events[key.place as usize], id, ports) else { break };
         (*pair, count) = ((key.place, port.0), count + 1);
     }
-    state.ports.pass_on(&passing[..count], &mut agenda.started, kernel);
+    state.ports.pass_on(&passing[..count], &mut ready.started, kernel);
     kernel.note_activity();
     true
 }

@@ -5,9 +5,9 @@ use crate::messages::payload::Payload;
 use std::num::NonZeroU64;
 
 /// One more than a message's index.
-pub(crate) struct Ticket(NonZeroU64);
+pub(crate) struct PacketIndex(NonZeroU64);
 
-impl Ticket {
+impl PacketIndex {
     #[inline(always)]
     pub fn place(&self) -> usize {
         self.0.get() as usize - 1
@@ -15,21 +15,21 @@ impl Ticket {
 }
 
 #[derive(Default)]
-pub(crate) struct Locker {
+pub(crate) struct PacketStore {
     packets: Vec<(Envelope, Payload)>,
     free: Vec<u32>,
     /// The packets that the queue has just dropped, each with the cause.
-    pub dropped: Vec<(Ticket, &'static str)>,
+    pub dropped: Vec<(PacketIndex, &'static str)>,
 }
 
-impl Locker {
+impl PacketStore {
     #[inline(always)]
-    pub fn store<M: Send + 'static>(&mut self, envelope: Envelope, message: M) -> Ticket {
+    pub fn store<M: Send + 'static>(&mut self, envelope: Envelope, message: M) -> PacketIndex {
         let index = self.free.pop().map_or_else(|| self.grow(), |index| index as usize);
         let packet = &mut self.packets[index];
         packet.0 = envelope;
         packet.1.fill(message);
-        Ticket(NonZeroU64::MIN.saturating_add(index as u64))
+        PacketIndex(NonZeroU64::MIN.saturating_add(index as u64))
     }
 
     #[inline(never)]
@@ -40,9 +40,9 @@ impl Locker {
 
     /// The envelope as it was before the queue could mark it, and the message, which the caller must take.
     #[inline(always)]
-    pub fn claim(&mut self, ticket: Ticket) -> (Envelope, &mut Payload) {
-        self.free.push(ticket.place() as u32);
-        let packet = &mut self.packets[ticket.place()];
+    pub fn take(&mut self, stored: PacketIndex) -> (Envelope, &mut Payload) {
+        self.free.push(stored.place() as u32);
+        let packet = &mut self.packets[stored.place()];
         (packet.0, &mut packet.1)
     }
 

@@ -78,7 +78,7 @@ pub fn clusters(topology: &Topology, step: Time) -> Vec<NodeId> {
 }
 
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Home {
+pub(crate) struct Location {
     /// The node's index among its engine's.
     pub slot: u32,
     pub engine: u16,
@@ -87,7 +87,7 @@ pub(crate) struct Home {
     pub cluster: u16,
 }
 
-impl Home {
+impl Location {
     /// Orders the events of a bucket by cluster, and then by their offset from the start of the step.
     #[inline(always)]
     pub fn position(self, offset: u64, step_width: u64) -> u64 {
@@ -118,7 +118,7 @@ impl Block {
 }
 
 pub(crate) struct Layout {
-    pub homes: Vec<Home>,
+    pub locations: Vec<Location>,
     /// Each engine's blocks, and how many nodes it has.
     pub engines: Vec<(Vec<Block>, usize)>,
 }
@@ -134,14 +134,14 @@ impl Layout {
             engine_weights[engine_of(node)] += weight;
         }
 
-        let mut homes = vec![Home::default(); leaders.len()];
+        let mut locations = vec![Location::default(); leaders.len()];
         let mut blocks = vec![Vec::<Block>::new(); placement.engines];
         let mut slots = vec![0; placement.engines];
         for node in topology.nodes() {
             let (engine, leader) = (engine_of(node), leaders[node.index()]);
             let (slot, blocks, weight) = (slots[engine], &mut blocks[engine], cluster_weights[node.index()]);
-            let home = if leader != node {
-                homes[leader.index()]
+            let location = if leader != node {
+                locations[leader.index()]
             } else {
                 let wanted = BLOCK_WEIGHT.max(engine_weights[engine] / MOST_BLOCKS);
                 if !blocks.last().is_some_and(|block| block.suits(weight, wanted)) {
@@ -150,11 +150,11 @@ impl Layout {
                 let index = blocks.len() - 1;
                 let block = &mut blocks[index];
                 (block.clusters, block.weight) = (block.clusters + 1, block.weight + weight);
-                Home { slot: 0, engine: engine as u16, block: index as u16, cluster: block.clusters - 1 }
+                Location { slot: 0, engine: engine as u16, block: index as u16, cluster: block.clusters - 1 }
             };
-            homes[node.index()] = Home { slot: slot as u32, ..home };
+            locations[node.index()] = Location { slot: slot as u32, ..location };
             slots[engine] += 1;
         }
-        Self { homes, engines: blocks.into_iter().zip(slots).collect() }
+        Self { locations, engines: blocks.into_iter().zip(slots).collect() }
     }
 }

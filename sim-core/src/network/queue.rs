@@ -1,7 +1,7 @@
 //! Queue disciplines: the trait that they implement, and the plain FIFO.
 
 use crate::messages::Envelope;
-use crate::network::packet_store::{Locker, Ticket};
+use crate::network::packet_store::{PacketIndex, PacketStore};
 use crate::random::Stream;
 use crate::stats::counters::Counters;
 use crate::units::{Amount, Bytes, Invalid, Rate, Time};
@@ -17,7 +17,7 @@ pub struct Frame {
     pub(crate) arrived: Time,
     pub(crate) envelope: Envelope,
     /// The message stays with the port, so that a frame is quick to move.
-    pub(crate) ticket: Ticket,
+    pub(crate) stored: PacketIndex,
 }
 
 impl Frame {
@@ -74,7 +74,7 @@ pub struct QueueContext<'a> {
     pub(crate) retry_at: Time,
     pub(crate) stream: &'a mut Stream,
     pub(crate) counters: &'a mut Counters,
-    pub(crate) locker: &'a mut Locker,
+    pub(crate) store: &'a mut PacketStore,
     /// The arriving packet is not counted here until `enqueue` returns.
     pub(crate) packets: i32,
     pub(crate) bytes: i64,
@@ -126,7 +126,7 @@ impl QueueContext<'_> {
     pub fn drop(&mut self, frame: Frame, cause: &'static str) {
         self.packets -= 1;
         self.bytes -= frame.size().0 as i64;
-        self.locker.dropped.push((frame.ticket, cause));
+        self.store.dropped.push((frame.stored, cause));
     }
 
     /// Sets a packet's ECN mark, or returns `false` if its sender would not notice one.

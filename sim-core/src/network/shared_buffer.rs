@@ -10,11 +10,11 @@ pub(crate) const PAUSE_FRAME: u64 = 64;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct MarkingCurve {
     /// Up to this length nothing is marked.
-    pub from: Bytes,
+    pub kmin: Bytes,
     /// Above this length everything is.
-    pub until: Bytes,
+    pub kmax: Bytes,
     /// The chance at that length; it rises in a straight line.
-    pub chance: Fraction,
+    pub pmax: Fraction,
     /// The rate that the lengths are for. Each port scales them to its own.
     pub rate: Rate,
 }

@@ -1,6 +1,6 @@
 //! What a node can ask of a port for one packet: a later arrival, or word of its departure.
 
-use super::Outlet;
+use super::Transmitter;
 use crate::events::event::{Event, Kind, Origin};
 use crate::events::kernel::Kernel;
 use crate::messages::Envelope;
@@ -25,7 +25,7 @@ impl Handling {
     }
 }
 
-impl Outlet {
+impl Transmitter {
     /// Calls `send`, which puts a packet on the wire at `start`, and does what was asked for that packet.
     #[inline(always)]
     pub fn handle(

@@ -4,7 +4,7 @@
 //! worked out, at their own times, when the port is next touched, and at the latest as their step ends.
 
 use super::impairments::LINK_DOWN;
-use super::{Handlings, Locker, Outlet, Tap, Ticket, Timeline};
+use super::{Handlings, PacketIndex, PacketStore, Tap, Timeline, Transmitter};
 use crate::events::event::Kind;
 use crate::events::kernel::Kernel;
 use crate::messages::Envelope;
@@ -16,7 +16,7 @@ use std::sync::Arc;
 pub(super) struct Managed {
     pub timeline: Timeline,
     queue: Box<dyn Queue>,
-    pub locker: Locker,
+    pub store: PacketStore,
     pub handlings: Handlings,
     stream: Stream,
     pub tap: Option<Box<Tap>>,
@@ -36,11 +36,16 @@ pub(super) struct Managed {
 }
 
 impl Managed {
-    pub fn new(link: &Arc<Link>, stream: Stream, tap: Option<Box<Tap>>, outlet: &mut Outlet) -> Self {
+    pub fn new(
+        link: &Arc<Link>,
+        stream: Stream,
+        tap: Option<Box<Tap>>,
+        transmitter: &mut Transmitter,
+    ) -> Self {
         Self {
-            timeline: Timeline::new(link, outlet),
+            timeline: Timeline::new(link, transmitter),
             queue: link.queue.build(),
-            locker: Locker::default(),
+            store: PacketStore::default(),
             handlings: Handlings::default(),
             stream,
             tap,
@@ -55,16 +60,16 @@ impl Managed {
     }
 
     /// Must be called whenever nodes have been put on engines, as the step may have changed.
-    pub fn adapt_to_step(&mut self, outlet: &Outlet, kernel: &mut Kernel) {
+    pub fn adapt_to_step(&mut self, transmitter: &Transmitter, kernel: &mut Kernel) {
         (self.may_defer, self.wake_at) = (self.timeline.link.least_delay() >= kernel.step, Time::NEVER);
-        self.arrange_wake(outlet, kernel);
+        self.arrange_wake(transmitter, kernel);
     }
 
     /// When the queue is next asked for a packet.
     #[inline]
-    fn next_turn(&self, outlet: &Outlet) -> Time {
+    fn next_turn(&self, transmitter: &Transmitter) -> Time {
         if self.packets > 0 {
-            outlet.line.free_at.max(self.retry_at).max(self.touched_at)
+            transmitter.line.free_at.max(self.retry_at).max(self.touched_at)
         } else {
             Time::NEVER
         }
@@ -72,39 +77,44 @@ impl Managed {
 
     /// Carries out all changes and departures up to and at `until`, each at its own time.
     #[inline]
-    pub fn catch_up(&mut self, until: Time, outlet: &mut Outlet, kernel: &mut Kernel) {
-        if self.next_turn(outlet).min(self.timeline.next_change) <= until {
-            self.work_off(until, outlet, kernel);
+    pub fn catch_up(&mut self, until: Time, transmitter: &mut Transmitter, kernel: &mut Kernel) {
+        if self.next_turn(transmitter).min(self.timeline.next_change) <= until {
+            self.depart_until(until, transmitter, kernel);
         }
     }
 
     #[inline(never)]
-    fn work_off(&mut self, until: Time, outlet: &mut Outlet, kernel: &mut Kernel) {
+    fn depart_until(&mut self, until: Time, transmitter: &mut Transmitter, kernel: &mut Kernel) {
         let present = kernel.now;
         loop {
-            let due = self.next_turn(outlet).min(self.timeline.next_change);
+            let due = self.next_turn(transmitter).min(self.timeline.next_change);
             if due > until {
                 break;
             }
             (kernel.now, self.touched_at) = (due, due);
             if due == self.timeline.next_change {
-                self.apply_change(outlet, kernel)
+                self.apply_change(transmitter, kernel)
             } else {
-                self.depart(present, outlet, kernel)
+                self.depart(present, transmitter, kernel)
             }
         }
         kernel.now = present;
     }
 
     #[cold]
-    fn apply_change(&mut self, outlet: &mut Outlet, kernel: &mut Kernel) {
-        self.timeline.apply_change(outlet);
+    fn apply_change(&mut self, transmitter: &mut Transmitter, kernel: &mut Kernel) {
+        self.timeline.apply_change(transmitter);
         if !self.timeline.up {
-            outlet.counters.waiting.add(self.length(), kernel.now);
-            for (envelope, mut payload) in self.locker.empty() {
-                outlet.drop((kernel.now, LINK_DOWN), (envelope, &mut payload), self.tap.as_deref(), kernel);
+            transmitter.counters.waiting.add(self.length(), kernel.now);
+            for (envelope, mut payload) in self.store.empty() {
+                transmitter.drop(
+                    (kernel.now, LINK_DOWN),
+                    (envelope, &mut payload),
+                    self.tap.as_deref(),
+                    kernel,
+                );
             }
-            self.handlings.on_outage(outlet.index, kernel);
+            self.handlings.on_outage(transmitter.index, kernel);
             (self.queue, self.packets, self.bytes) = (self.timeline.link.queue.build(), 0, 0);
             self.retry_at = Time::ZERO;
         }
@@ -114,79 +124,91 @@ impl Managed {
     #[inline]
     fn ask<T>(
         &mut self,
-        outlet: &mut Outlet,
+        transmitter: &mut Transmitter,
         kernel: &mut Kernel,
         call: impl FnOnce(&mut dyn Queue, &mut QueueContext) -> T,
     ) -> (T, Time) {
         let mut cx = QueueContext {
             now: kernel.now,
-            rate: outlet.line.rate,
-            wire_is_idle: outlet.line.free_at <= kernel.now,
+            rate: transmitter.line.rate,
+            wire_is_idle: transmitter.line.free_at <= kernel.now,
             retry_at: Time::NEVER,
             stream: &mut self.stream,
-            counters: &mut outlet.counters,
-            locker: &mut self.locker,
+            counters: &mut transmitter.counters,
+            store: &mut self.store,
             packets: self.packets,
             bytes: self.bytes,
         };
         let answer = call(&mut *self.queue, &mut cx);
         let retry_at = cx.retry_at;
         (self.packets, self.bytes) = (cx.packets, cx.bytes);
-        if !self.locker.dropped.is_empty() {
-            self.clear_dropped(outlet, kernel);
+        if !self.store.dropped.is_empty() {
+            self.clear_dropped(transmitter, kernel);
         }
         (answer, retry_at)
     }
 
     #[inline(never)]
-    fn clear_dropped(&mut self, outlet: &mut Outlet, kernel: &mut Kernel) {
-        while let Some((ticket, cause)) = self.locker.dropped.pop() {
-            outlet.counters.waiting.add(1, kernel.now);
-            self.drop(ticket, cause, outlet, kernel);
+    fn clear_dropped(&mut self, transmitter: &mut Transmitter, kernel: &mut Kernel) {
+        while let Some((stored, cause)) = self.store.dropped.pop() {
+            transmitter.counters.waiting.add(1, kernel.now);
+            self.drop(stored, cause, transmitter, kernel);
         }
     }
 
-    fn drop(&mut self, ticket: Ticket, cause: &'static str, outlet: &mut Outlet, kernel: &mut Kernel) {
-        self.handlings.on_drop(ticket.place(), outlet.index, kernel.now, kernel);
-        outlet.drop((kernel.now, cause), self.locker.claim(ticket), self.tap.as_deref(), kernel);
+    fn drop(
+        &mut self,
+        stored: PacketIndex,
+        cause: &'static str,
+        transmitter: &mut Transmitter,
+        kernel: &mut Kernel,
+    ) {
+        self.handlings.on_drop(stored.place(), transmitter.index, kernel.now, kernel);
+        transmitter.drop((kernel.now, cause), self.store.take(stored), self.tap.as_deref(), kernel);
     }
 
-    /// The port must have caught up before the message was stored, as an outage empties the locker.
+    /// The port must have caught up before the message was stored, as an outage empties the store.
     #[inline(never)]
-    pub fn send(&mut self, envelope: Envelope, ticket: Ticket, outlet: &mut Outlet, kernel: &mut Kernel) {
+    pub fn send(
+        &mut self,
+        envelope: Envelope,
+        stored: PacketIndex,
+        transmitter: &mut Transmitter,
+        kernel: &mut Kernel,
+    ) {
         let now = kernel.now;
         if !self.timeline.up {
-            return self.drop(ticket, LINK_DOWN, outlet, kernel);
+            return self.drop(stored, LINK_DOWN, transmitter, kernel);
         }
-        self.tap.iter_mut().for_each(|tap| tap.arm(outlet.index, kernel));
-        outlet.counters.waiting.take_off(1, now);
-        let frame = Frame { arrived: now, envelope, ticket };
-        self.ask(outlet, kernel, |queue, cx| queue.enqueue(frame, cx));
+        self.tap.iter_mut().for_each(|tap| tap.arm(transmitter.index, kernel));
+        transmitter.counters.waiting.take_off(1, now);
+        let frame = Frame { arrived: now, envelope, stored };
+        self.ask(transmitter, kernel, |queue, cx| queue.enqueue(frame, cx));
         (self.packets, self.bytes) = (self.packets + 1, self.bytes + envelope.size().0 as i64);
         (self.retry_at, self.touched_at) = (Time::ZERO, now);
-        self.catch_up(now, outlet, kernel);
-        outlet.counters.longest = outlet.counters.longest.max(self.length());
-        self.arrange_wake(outlet, kernel);
+        self.catch_up(now, transmitter, kernel);
+        transmitter.counters.longest = transmitter.counters.longest.max(self.length());
+        self.arrange_wake(transmitter, kernel);
     }
 
-    pub fn on_wake(&mut self, outlet: &mut Outlet, kernel: &mut Kernel) {
+    pub fn on_wake(&mut self, transmitter: &mut Transmitter, kernel: &mut Kernel) {
         if kernel.now != self.wake_at {
             return;
         }
         self.wake_at = Time::NEVER;
-        self.catch_up(kernel.now, outlet, kernel);
+        self.catch_up(kernel.now, transmitter, kernel);
         if self.room_at.take_if(|&mut at| at <= kernel.now).is_some() {
-            kernel.schedule_bare(kernel.now, Kind::Ready, outlet.index);
+            kernel.schedule_bare(kernel.now, Kind::Ready, transmitter.index);
         }
-        self.arrange_wake(outlet, kernel);
+        self.arrange_wake(transmitter, kernel);
     }
 
     /// Asks the queue for a packet. The node has already got as far as `present`.
     #[inline]
-    fn depart(&mut self, present: Time, outlet: &mut Outlet, kernel: &mut Kernel) {
+    fn depart(&mut self, present: Time, transmitter: &mut Transmitter, kernel: &mut Kernel) {
         let now = kernel.now;
-        let (frame, retry_at) = self.ask(outlet, kernel, |queue, cx| queue.dequeue(cx));
-        let Some(Frame { envelope, ticket, .. }) = frame else {
+        let (frame, retry_at) = self.ask(transmitter, kernel, |queue, cx| queue.dequeue(cx));
+        let Some(Frame { envelope, stored, .. }) = frame else {
             self.retry_at = retry_at;
             if self.packets > 0 && retry_at == Time::NEVER {
                 kernel.fail(format!("a queue has {} packets that it neither sends nor drops", self.packets));
@@ -194,48 +216,58 @@ impl Managed {
             return;
         };
         (self.packets, self.bytes) = (self.packets - 1, self.bytes - envelope.size().0 as i64);
-        outlet.counters.waiting.add(1, now);
-        let finish = self.timeline.occupy(outlet, now, envelope);
-        let handling = self.handlings.take(ticket.place());
-        let packet = (envelope, self.locker.claim(ticket).1);
-        outlet.handle(
+        transmitter.counters.waiting.add(1, now);
+        let finish = self.timeline.occupy(transmitter, now, envelope);
+        let handling = self.handlings.take(stored.place());
+        let packet = (envelope, self.store.take(stored).1);
+        transmitter.handle(
             handling,
             now,
             kernel,
             #[inline(always)]
-            |outlet, kernel| outlet.send_stored((now, finish, present), packet, self.tap.as_deref(), kernel),
+            |transmitter, kernel| {
+                transmitter.send_stored((now, finish, present), packet, self.tap.as_deref(), kernel)
+            },
         );
     }
 
     /// The next departure, or the outage that will empty the queue before it.
     #[inline]
-    fn next_deed(&self, outlet: &Outlet) -> Time {
-        let outage = outlet.impairments.as_ref().map_or(Time::NEVER, |impairments| impairments.outage);
-        self.next_turn(outlet).min(if self.packets > 0 { outage } else { Time::NEVER })
+    fn next_action(&self, transmitter: &Transmitter) -> Time {
+        let outage = transmitter.impairments.as_ref().map_or(Time::NEVER, |impairments| impairments.outage);
+        self.next_turn(transmitter).min(if self.packets > 0 { outage } else { Time::NEVER })
     }
 
     #[inline]
-    fn arrange_wake(&mut self, outlet: &Outlet, kernel: &mut Kernel) {
-        let due = self.next_deed(outlet);
+    fn arrange_wake(&mut self, transmitter: &Transmitter, kernel: &mut Kernel) {
+        let due = self.next_action(transmitter);
         let may_defer = self.may_defer && !self.handlings.are_awaited();
         let latest = if may_defer && due < self.wake_at { kernel.last_instant_of_step(due) } else { due };
         let at = latest.min(self.room_at.unwrap_or(Time::NEVER));
         if at < self.wake_at {
             self.wake_at = at;
-            kernel.schedule_bare(at, Kind::Depart, outlet.index);
+            kernel.schedule_bare(at, Kind::Depart, transmitter.index);
         }
     }
 
-    pub fn has_room(&mut self, envelope: Envelope, outlet: &mut Outlet, kernel: &mut Kernel) -> bool {
-        self.catch_up(kernel.now, outlet, kernel);
-        !self.timeline.up || self.ask(outlet, kernel, |queue, cx| queue.has_room(envelope, cx)).0
+    pub fn has_room(
+        &mut self,
+        envelope: Envelope,
+        transmitter: &mut Transmitter,
+        kernel: &mut Kernel,
+    ) -> bool {
+        self.catch_up(kernel.now, transmitter, kernel);
+        !self.timeline.up || self.ask(transmitter, kernel, |queue, cx| queue.has_room(envelope, cx)).0
     }
 
-    pub fn await_room(&mut self, outlet: &mut Outlet, kernel: &mut Kernel) {
-        self.catch_up(kernel.now, outlet, kernel);
-        self.room_at =
-            Some(if self.packets > 0 { self.next_deed(outlet) } else { outlet.line.free_at.max(kernel.now) });
-        self.arrange_wake(outlet, kernel);
+    pub fn await_room(&mut self, transmitter: &mut Transmitter, kernel: &mut Kernel) {
+        self.catch_up(kernel.now, transmitter, kernel);
+        self.room_at = Some(if self.packets > 0 {
+            self.next_action(transmitter)
+        } else {
+            transmitter.line.free_at.max(kernel.now)
+        });
+        self.arrange_wake(transmitter, kernel);
     }
 
     pub fn length(&self) -> u64 {

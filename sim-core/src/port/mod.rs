@@ -10,11 +10,11 @@ mod handling;
 mod impairments;
 mod line;
 mod managed;
-mod outlet;
 mod planned;
 mod ports;
 mod tap;
 mod timeline;
+mod transmitter;
 
 pub(crate) use attachment::Attachment;
 pub(crate) use buffer::{Buffer, Hold, deadlocked};
@@ -24,7 +24,7 @@ pub(crate) use tap::Tap;
 
 use crate::events::event::{Kind, Origin};
 use crate::messages::prefetch;
-use crate::network::packet_store::{Locker, Ticket};
+use crate::network::packet_store::{PacketIndex, PacketStore};
 use crate::network::{Link, Loss};
 use crate::random::Stream;
 use crate::stats::LinkStats;
@@ -35,12 +35,12 @@ use handling::Handlings;
 use impairments::Impairments;
 use line::Line;
 use managed::Managed;
-use outlet::Outlet;
 use planned::Planned;
 use std::sync::Arc;
 use timeline::Timeline;
+use transmitter::Transmitter;
 
-enum Gate {
+enum PortKind {
     Planned(Planned),
     Managed(Box<Managed>),
     Classed(Classed),
@@ -48,15 +48,15 @@ enum Gate {
 
 /// What a port's node and its peer ask of it.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Duty {
+pub(crate) enum FlowControl {
     None,
     ObeysPauses,
     SharesBuffer,
 }
 
 pub(crate) struct PortState {
-    outlet: Outlet,
-    gate: Gate,
+    transmitter: Transmitter,
+    kind: PortKind,
 }
 
 impl PortState {
@@ -64,12 +64,12 @@ impl PortState {
     pub fn new(
         link: &Arc<Link>,
         (index, peer, peer_port): (u32, NodeId, u32),
-        (duty, tap): (Duty, Option<Box<Tap>>),
+        (flow_control, tap): (FlowControl, Option<Box<Tap>>),
         stream: impl Fn(&str) -> Stream,
     ) -> Self {
         let wire = &link.wire;
         let perfect = link.is_steady() && wire.loss == Loss::None && wire.jitter == Time::ZERO;
-        let mut outlet = Outlet {
+        let mut transmitter = Transmitter {
             line: Line::new(wire.capacity.mean_rate()),
             latency: wire.latency,
             overhead: link.overhead.0.try_into().unwrap_or(u32::MAX),
@@ -81,69 +81,72 @@ impl PortState {
             counters: Counters::default(),
             impairments: (!perfect).then(|| Box::new(Impairments::new(wire, stream("wire")))),
         };
-        let gate = match link.queue.fifo() {
-            _ if duty != Duty::None => {
-                Gate::Classed(Classed::new(link, duty == Duty::SharesBuffer, tap, &mut outlet))
-            }
+        let kind = match link.queue.fifo() {
+            _ if flow_control != FlowControl::None => PortKind::Classed(Classed::new(
+                link,
+                flow_control == FlowControl::SharesBuffer,
+                tap,
+                &mut transmitter,
+            )),
             Some(fifo) if link.is_steady() && tap.is_none() => {
-                Gate::Planned(Planned::new(fifo, outlet.line.rate))
+                PortKind::Planned(Planned::new(fifo, transmitter.line.rate))
             }
-            _ => Gate::Managed(Box::new(Managed::new(link, stream("queue"), tap, &mut outlet))),
+            _ => PortKind::Managed(Box::new(Managed::new(link, stream("queue"), tap, &mut transmitter))),
         };
-        Self { outlet, gate }
+        Self { transmitter, kind }
     }
 
     pub fn peer(&self) -> NodeId {
-        self.outlet.peer
+        self.transmitter.peer
     }
 
     pub fn is_classed(&self) -> bool {
-        matches!(self.gate, Gate::Classed(_))
+        matches!(self.kind, PortKind::Classed(_))
     }
 
     /// Reads what the next packet will need. The result means nothing.
     #[inline]
     pub fn warm(&self) -> u64 {
-        let Outlet { line, counters, .. } = &self.outlet;
-        match &self.gate {
-            Gate::Planned(planned) => planned.warm(counters.longest),
-            Gate::Managed(managed) => prefetch(std::slice::from_ref(&**managed), 0),
-            Gate::Classed(_) => {}
+        let Transmitter { line, counters, .. } = &self.transmitter;
+        match &self.kind {
+            PortKind::Planned(planned) => planned.warm(counters.longest),
+            PortKind::Managed(managed) => prefetch(std::slice::from_ref(&**managed), 0),
+            PortKind::Classed(_) => {}
         }
         line.free_at.as_picos() ^ counters.packets
     }
 
     pub fn free_at(&self) -> Time {
-        self.outlet.line.free_at
+        self.transmitter.line.free_at
     }
 
     /// How many packets wait.
     pub fn queue_length(&self, now: Time) -> u64 {
-        if let Gate::Planned(planned) = &self.gate { planned.length(now) } else { self.held().0 }
+        if let PortKind::Planned(planned) = &self.kind { planned.length(now) } else { self.held().0 }
     }
 
     /// The packets that the port holds and no event stands for, and their bytes.
     #[inline]
     pub fn held(&self) -> (u64, u64) {
-        match &self.gate {
-            Gate::Planned(_) => (0, 0),
-            Gate::Managed(managed) => (managed.length(), managed.bytes()),
-            Gate::Classed(gate) => (gate.packets.into(), gate.bytes),
+        match &self.kind {
+            PortKind::Planned(_) => (0, 0),
+            PortKind::Managed(managed) => (managed.length(), managed.bytes()),
+            PortKind::Classed(kind) => (kind.packets.into(), kind.bytes),
         }
     }
 
     /// All that has happened before `now`.
     pub fn totals(&mut self, now: Time) -> LinkStats {
-        let (mut counters, held) = (self.outlet.counters, self.held().0);
+        let (mut counters, held) = (self.transmitter.counters, self.held().0);
         let (mut paused, mut trims) = (Time::ZERO, 0);
-        match &mut self.gate {
-            Gate::Planned(planned) => planned.take_off_future(&self.outlet, now, &mut counters),
-            Gate::Managed(_) => {}
-            Gate::Classed(gate) => (paused, trims) = (gate.paused_time(now), gate.rare.trims),
+        match &mut self.kind {
+            PortKind::Planned(planned) => planned.take_off_future(&self.transmitter, now, &mut counters),
+            PortKind::Managed(_) => {}
+            PortKind::Classed(kind) => (paused, trims) = (kind.paused_time(now), kind.cold.trims),
         }
         counters.waiting.add(held, now);
         let Counters { packets, bytes, drops, marks, busy, waiting, longest } = counters;
-        let free_at = self.outlet.line.free_at;
+        let free_at = self.transmitter.line.free_at;
         LinkStats {
             packets,
             bytes,
@@ -161,17 +164,17 @@ impl PortState {
 
     /// Starts the record of the longest queue again.
     pub fn forget_longest(&mut self, now: Time) {
-        self.outlet.counters.longest = self.queue_length(now - Time::TICK);
+        self.transmitter.counters.longest = self.queue_length(now - Time::TICK);
     }
 
     /// The share that these packets took of what a trace offered, if the link follows one.
     pub fn share_of_trace(&self, stats: &LinkStats, since: Time, until: Time) -> Option<f64> {
-        let offered = match &self.gate {
-            Gate::Planned(_) => None,
-            Gate::Managed(managed) => managed.timeline.offered_by_trace(since, until),
-            Gate::Classed(gate) => gate.rare.timeline.offered_by_trace(since, until),
+        let offered = match &self.kind {
+            PortKind::Planned(_) => None,
+            PortKind::Managed(managed) => managed.timeline.offered_by_trace(since, until),
+            PortKind::Classed(kind) => kind.cold.timeline.offered_by_trace(since, until),
         };
-        let wire_bytes = stats.bytes + stats.packets * u64::from(self.outlet.overhead);
+        let wire_bytes = stats.bytes + stats.packets * u64::from(self.transmitter.overhead);
         offered.map(|offered| (wire_bytes as f64 / offered.max(1) as f64).min(1.0))
     }
 }

@@ -3,7 +3,7 @@
 //! It keeps the departures of the latest packets. More than `n` packets wait exactly if the one
 //! that came `n` before the newest has not left, so no loop is needed to find the queue's length.
 
-use super::{Counters, Outlet};
+use super::{Counters, Transmitter};
 use crate::events::kernel::Kernel;
 use crate::messages::{Envelope, prefetch};
 use crate::network::Fifo;
@@ -77,12 +77,12 @@ impl Planned {
     #[inline(always)]
     pub fn accept(
         &mut self,
-        outlet: &mut Outlet,
+        transmitter: &mut Transmitter,
         envelope: &mut Envelope,
         kernel: &mut Kernel,
     ) -> Option<Time> {
-        let (now, counters) = (kernel.now, &mut outlet.counters);
-        let start = outlet.line.free_at.max(now);
+        let (now, counters) = (kernel.now, &mut transmitter.counters);
+        let start = transmitter.line.free_at.max(now);
         while self.departures.is_empty() {
             self.grow();
         }
@@ -142,18 +142,19 @@ impl Planned {
     }
 
     #[inline(always)]
-    pub fn has_room(&mut self, outlet: &Outlet, envelope: Envelope, now: Time) -> bool {
-        (outlet.counters.longest < self.limit.into() && self.byte_count.is_none())
-            || self.has_room_near_limit(outlet, envelope, now)
+    pub fn has_room(&mut self, transmitter: &Transmitter, envelope: Envelope, now: Time) -> bool {
+        (transmitter.counters.longest < self.limit.into() && self.byte_count.is_none())
+            || self.has_room_near_limit(transmitter, envelope, now)
     }
 
     #[inline(never)]
-    fn has_room_near_limit(&mut self, outlet: &Outlet, envelope: Envelope, now: Time) -> bool {
+    fn has_room_near_limit(&mut self, transmitter: &Transmitter, envelope: Envelope, now: Time) -> bool {
         let limit = self.limit as usize;
-        let full = outlet.counters.longest >= limit as u64 && (limit == 0 || self.departure(limit) > now);
+        let full =
+            transmitter.counters.longest >= limit as u64 && (limit == 0 || self.departure(limit) > now);
         let too_large =
             self.byte_count.as_mut().is_some_and(|count| count.after(now) + envelope.size().0 > count.limit);
-        !(full || too_large) || outlet.line.free_at <= now
+        !(full || too_large) || transmitter.line.free_at <= now
     }
 
     /// How many packets leave the queue after `time`.
@@ -166,23 +167,23 @@ impl Planned {
         waiting as u64
     }
 
-    pub fn next_departure(&self, outlet: &Outlet, now: Time) -> Time {
+    pub fn next_departure(&self, transmitter: &Transmitter, now: Time) -> Time {
         match self.length(now) {
-            0 => outlet.line.free_at.max(now),
+            0 => transmitter.line.free_at.max(now),
             waiting => self.departure(waiting as usize),
         }
     }
 
     /// Takes off what has been counted in advance for packets that leave the queue at `now` or later.
-    pub fn take_off_future(&mut self, outlet: &Outlet, now: Time, counters: &mut Counters) {
+    pub fn take_off_future(&mut self, transmitter: &Transmitter, now: Time, counters: &mut Counters) {
         let just_before = now.saturating_sub(Time::TICK);
         let packets = self.length(just_before);
         let bytes = match &mut self.byte_count {
             Some(count) => count.after(just_before),
             None if packets == 0 => 0,
             None => {
-                outlet.line.bytes_since(self.departure(packets as usize))
-                    - packets * u64::from(outlet.overhead)
+                transmitter.line.bytes_since(self.departure(packets as usize))
+                    - packets * u64::from(transmitter.overhead)
             }
         };
         (1..=packets as usize).for_each(|back| counters.waiting.take_off(1, self.departure(back) - now));

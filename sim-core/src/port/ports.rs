@@ -1,6 +1,6 @@
 //! All the ports of one node, and what it can ask of any kind of them.
 
-use super::{Buffer, Gate, Handling, PortState};
+use super::{Buffer, Handling, PortKind, PortState};
 use crate::events::event::Kind;
 use crate::events::kernel::Kernel;
 use crate::messages::Envelope;
@@ -17,15 +17,15 @@ pub(crate) struct Ports {
 
 impl Ports {
     pub fn are_planned(&self) -> bool {
-        self.each.iter().all(|port| matches!(port.gate, Gate::Planned(_)))
+        self.each.iter().all(|port| matches!(port.kind, PortKind::Planned(_)))
     }
 
     /// Must be called, with their node as the running one, whenever nodes have been put on engines.
     pub fn move_in(&mut self, kernel: &mut Kernel) {
-        for PortState { outlet, gate } in &mut self.each {
-            outlet.peer_block = kernel.block_of(outlet.peer);
-            if let Gate::Managed(managed) = gate {
-                managed.adapt_to_step(outlet, kernel);
+        for PortState { transmitter, kind } in &mut self.each {
+            transmitter.peer_block = kernel.block_of(transmitter.peer);
+            if let PortKind::Managed(managed) = kind {
+                managed.adapt_to_step(transmitter, kernel);
             }
         }
         self.buffer.iter_mut().for_each(|buffer| buffer.adapt_to_step(&self.each, kernel));
@@ -42,10 +42,10 @@ impl Ports {
     /// Carries out what a port has put off, up to and at `until`.
     #[inline(always)]
     pub fn caught_up(&mut self, index: usize, until: Time, kernel: &mut Kernel) -> &mut PortState {
-        let PortState { outlet, gate } = &mut self.each[index];
-        match (gate, &mut self.buffer) {
-            (Gate::Managed(managed), _) => managed.catch_up(until, outlet, kernel),
-            (Gate::Classed(_), Some(buffer)) => buffer.catch_up_at(index, until, &mut self.each, kernel),
+        let PortState { transmitter, kind } = &mut self.each[index];
+        match (kind, &mut self.buffer) {
+            (PortKind::Managed(managed), _) => managed.catch_up(until, transmitter, kernel),
+            (PortKind::Classed(_), Some(buffer)) => buffer.catch_up_at(index, until, &mut self.each, kernel),
             _ => {}
         }
         &mut self.each[index]
@@ -65,30 +65,30 @@ impl Ports {
         if is_stamped && !self.each[index].is_classed() {
             N::stamp(&mut message, self.hop_on_arrival(index, kernel));
         }
-        let PortState { outlet, gate } = &mut self.each[index];
-        match gate {
-            Gate::Planned(planned) => {
-                if let Some(start) = planned.accept(outlet, &mut envelope, kernel) {
-                    outlet.handle(
+        let PortState { transmitter, kind } = &mut self.each[index];
+        match kind {
+            PortKind::Planned(planned) => {
+                if let Some(start) = planned.accept(transmitter, &mut envelope, kernel) {
+                    transmitter.handle(
                         handling,
                         start,
                         kernel,
                         #[inline(always)]
-                        |outlet, kernel| outlet.send(start, envelope, message, kernel),
+                        |transmitter, kernel| transmitter.send(start, envelope, message, kernel),
                     );
                 } else if let Some(handling) = handling {
-                    handling.on_leaving(outlet.index, kernel.now, kernel);
+                    handling.on_leaving(transmitter.index, kernel.now, kernel);
                 }
             }
-            Gate::Managed(managed) => {
-                managed.catch_up(kernel.now, outlet, kernel);
-                let ticket = managed.locker.store(envelope, message);
+            PortKind::Managed(managed) => {
+                managed.catch_up(kernel.now, transmitter, kernel);
+                let stored = managed.store.store(envelope, message);
                 if let Some(handling) = handling {
-                    managed.handlings.insert(ticket.place(), handling);
+                    managed.handlings.insert(stored.place(), handling);
                 }
-                managed.send(envelope, ticket, outlet, kernel);
+                managed.send(envelope, stored, transmitter, kernel);
             }
-            Gate::Classed(_) => {
+            PortKind::Classed(_) => {
                 if let Some(buffer) = &mut self.buffer {
                     buffer.send::<N>(
                         (index, &mut self.each),
@@ -110,17 +110,18 @@ impl Ports {
     pub fn pass_on(&mut self, passing: &[(u32, u32)], started: &mut usize, kernel: &mut Kernel) {
         let (ports, first) = (&mut self.each[..], *started);
         for (index, &(place, port)) in passing.iter().enumerate() {
-            let PortState { outlet, gate: Gate::Planned(planned) } = &mut ports[port as usize] else {
+            let PortState { transmitter, kind: PortKind::Planned(planned) } = &mut ports[port as usize]
+            else {
                 unreachable!()
             };
             let event = kernel.calendar.event(place as usize);
             let mut envelope = event.envelope;
             (kernel.now, *started) = (event.time, first + index);
-            match planned.accept(outlet, &mut envelope, kernel) {
-                Some(start) => outlet.send_on(start, envelope, place as usize, kernel),
+            match planned.accept(transmitter, &mut envelope, kernel) {
+                Some(start) => transmitter.send_on(start, envelope, place as usize, kernel),
                 None => drop(kernel.calendar.event(place as usize).payload.detach()),
             }
-            if !kernel.imminent.is_empty() {
+            if !kernel.in_step.is_empty() {
                 break;
             }
         }
@@ -128,32 +129,32 @@ impl Ports {
 
     fn hop_on_arrival(&mut self, index: usize, kernel: &mut Kernel) -> Hop {
         let backlog = self.drained_at(index, kernel) - kernel.now;
-        let (outlet, (packets, bytes)) = (&self.each[index].outlet, self.each[index].held());
-        let hop = outlet.hop(kernel.now, outlet.line.rate.bytes_in(backlog).0, kernel);
+        let (transmitter, (packets, bytes)) = (&self.each[index].transmitter, self.each[index].held());
+        let hop = transmitter.hop(kernel.now, transmitter.line.rate.bytes_in(backlog).0, kernel);
         // A planned port has counted all that it holds, and a managed one none of it.
-        let offered = hop.sent.0 + bytes + packets * u64::from(outlet.overhead);
+        let offered = hop.sent.0 + bytes + packets * u64::from(transmitter.overhead);
         Hop { sent: Bytes(offered.saturating_sub(hop.queued.0)), ..hop }
     }
 
     #[inline(always)]
     pub fn has_room(&mut self, index: usize, envelope: Envelope, kernel: &mut Kernel) -> bool {
-        let PortState { outlet, gate } = &mut self.each[index];
-        match gate {
-            Gate::Planned(planned) => planned.has_room(outlet, envelope, kernel.now),
-            Gate::Managed(managed) => managed.has_room(envelope, outlet, kernel),
-            Gate::Classed(_) => self.has_classed_room(index, envelope, kernel),
+        let PortState { transmitter, kind } = &mut self.each[index];
+        match kind {
+            PortKind::Planned(planned) => planned.has_room(transmitter, envelope, kernel.now),
+            PortKind::Managed(managed) => managed.has_room(envelope, transmitter, kernel),
+            PortKind::Classed(_) => self.has_classed_room(index, envelope, kernel),
         }
     }
 
     #[inline]
     fn has_classed_room(&mut self, index: usize, envelope: Envelope, kernel: &mut Kernel) -> bool {
-        let PortState { outlet, gate } = self.caught_up(index, kernel.now, kernel);
-        matches!(gate, Gate::Classed(gate) if gate.has_room(outlet, envelope, kernel.now))
+        let PortState { transmitter, kind } = self.caught_up(index, kernel.now, kernel);
+        matches!(kind, PortKind::Classed(kind) if kind.has_room(transmitter, envelope, kernel.now))
     }
 
     #[inline]
     pub fn is_paused(&self, index: usize, class: u8) -> bool {
-        matches!(&self.each[index].gate, Gate::Classed(gate) if gate.paused >> class & 1 != 0)
+        matches!(&self.each[index].kind, PortKind::Classed(kind) if kind.paused >> class & 1 != 0)
     }
 
     /// When a port will have sent all that it has, if nothing changes.
@@ -161,28 +162,28 @@ impl Ports {
     pub fn drained_at(&mut self, index: usize, kernel: &mut Kernel) -> Time {
         let port = self.caught_up(index, kernel.now, kernel);
         let (packets, bytes) = port.held();
-        port.outlet.free_after(packets, bytes).max(kernel.now)
+        port.transmitter.free_after(packets, bytes).max(kernel.now)
     }
 
     #[inline]
     pub fn rate(&mut self, index: usize, kernel: &mut Kernel) -> Rate {
-        self.caught_up(index, kernel.now, kernel).outlet.line.rate
+        self.caught_up(index, kernel.now, kernel).transmitter.line.rate
     }
 
     /// Arranges a `Ready` event for when the next packet leaves the queue, the wire is free, or a pause ends.
     pub fn await_room(&mut self, index: usize, kernel: &mut Kernel) {
         self.caught_up(index, kernel.now, kernel);
         let port = &mut self.each[index];
-        match (&mut port.gate, &mut self.buffer) {
-            (Gate::Classed(_), Some(buffer)) => buffer.await_room(port, kernel),
-            _ if std::mem::replace(&mut port.outlet.wanted, true) => {}
-            (Gate::Planned(planned), _) => kernel.schedule_bare(
-                planned.next_departure(&port.outlet, kernel.now),
+        match (&mut port.kind, &mut self.buffer) {
+            (PortKind::Classed(_), Some(buffer)) => buffer.await_room(port, kernel),
+            _ if std::mem::replace(&mut port.transmitter.wanted, true) => {}
+            (PortKind::Planned(planned), _) => kernel.schedule_bare(
+                planned.next_departure(&port.transmitter, kernel.now),
                 Kind::Ready,
                 index as u32,
             ),
-            (Gate::Managed(managed), _) => managed.await_room(&mut port.outlet, kernel),
-            (Gate::Classed(_), None) => {}
+            (PortKind::Managed(managed), _) => managed.await_room(&mut port.transmitter, kernel),
+            (PortKind::Classed(_), None) => {}
         }
     }
 
@@ -195,12 +196,12 @@ impl Ports {
                 buffer.on_wake(&mut self.each, kernel)
             }
             (Kind::Depart, _) => {
-                if let PortState { outlet, gate: Gate::Managed(managed) } = &mut self.each[index] {
-                    managed.on_wake(outlet, kernel);
+                if let PortState { transmitter, kind: PortKind::Managed(managed) } = &mut self.each[index] {
+                    managed.on_wake(transmitter, kernel);
                 }
             }
-            (Kind::Lost, _) => self.each[index].outlet.counters.drops += 1,
-            (Kind::Ready, _) => self.each[index].outlet.wanted = false,
+            (Kind::Lost, _) => self.each[index].transmitter.counters.drops += 1,
+            (Kind::Ready, _) => self.each[index].transmitter.wanted = false,
             (Kind::Sample, _) => self.sample(index, kernel),
             _ => {}
         }
@@ -211,14 +212,16 @@ impl Ports {
         let port = self.caught_up(index, now - Time::TICK, kernel);
         let entry = Entry::Sample { probe, queue_packets: port.held().0, busy: port.totals(now).busy };
         kernel.records.push(Record { time: now, node: kernel.node, entry });
-        let (will_move, tap) = match &mut port.gate {
-            Gate::Planned(_) => return,
-            Gate::Managed(managed) => (managed.length() > 0, &mut managed.tap),
-            Gate::Classed(gate) => (gate.next_deed(&port.outlet, now) != Time::NEVER, &mut gate.rare.tap),
+        let (will_move, tap) = match &mut port.kind {
+            PortKind::Planned(_) => return,
+            PortKind::Managed(managed) => (managed.length() > 0, &mut managed.tap),
+            PortKind::Classed(kind) => {
+                (kind.next_action(&port.transmitter, now) != Time::NEVER, &mut kind.cold.tap)
+            }
         };
         if let Some(tap) = tap {
             tap.disarm(probe);
-            if will_move || port.outlet.line.free_at > now {
+            if will_move || port.transmitter.line.free_at > now {
                 tap.arm(index as u32, kernel);
             }
         }

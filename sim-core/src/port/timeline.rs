@@ -1,6 +1,6 @@
 //! A wire that may change or follow a trace, for the ports that decide at dequeue.
 
-use super::Outlet;
+use super::Transmitter;
 use crate::messages::Envelope;
 use crate::network::{Capacity, Link, Trace, Wire};
 use crate::units::Time;
@@ -18,7 +18,7 @@ pub(super) struct Timeline {
 }
 
 impl Timeline {
-    pub fn new(link: &Arc<Link>, outlet: &mut Outlet) -> Self {
+    pub fn new(link: &Arc<Link>, transmitter: &mut Transmitter) -> Self {
         let mut timeline = Self {
             link: link.clone(),
             applied: 0,
@@ -27,11 +27,11 @@ impl Timeline {
             trace: None,
             trace_position: 0,
         };
-        timeline.adopt(&link.wire, outlet);
+        timeline.adopt(&link.wire, transmitter);
         timeline
     }
 
-    fn adopt(&mut self, wire: &Wire, outlet: &mut Outlet) {
+    fn adopt(&mut self, wire: &Wire, transmitter: &mut Transmitter) {
         let later = &self.link.changes[self.applied..];
         self.next_change = later.first().map_or(Time::NEVER, |change| change.at);
         self.up = wire.up;
@@ -39,9 +39,9 @@ impl Timeline {
         if trace.map(Arc::as_ptr) != self.trace.as_ref().map(Arc::as_ptr) {
             (self.trace, self.trace_position) = (trace.cloned(), 0);
         }
-        outlet.line.set_rate(wire.capacity.mean_rate());
-        outlet.latency = wire.latency;
-        if let Some(impairments) = &mut outlet.impairments {
+        transmitter.line.set_rate(wire.capacity.mean_rate());
+        transmitter.latency = wire.latency;
+        if let Some(impairments) = &mut transmitter.impairments {
             (impairments.loss, impairments.jitter) = (wire.loss, wire.jitter);
             if self.applied == 0 || !wire.up {
                 impairments.outage =
@@ -52,28 +52,28 @@ impl Timeline {
 
     /// Applies the next change. If the link is down after it, the port must empty its queue.
     #[cold]
-    pub fn apply_change(&mut self, outlet: &mut Outlet) {
+    pub fn apply_change(&mut self, transmitter: &mut Transmitter) {
         let change = self.link.changes[self.applied].clone();
         self.applied += 1;
-        self.adopt(&change.wire, outlet);
+        self.adopt(&change.wire, transmitter);
         if !self.up {
-            let unsent = outlet.line.free_at.saturating_sub(change.at);
-            outlet.counters.busy = outlet.counters.busy.saturating_sub(unsent);
-            outlet.line.free_at = outlet.line.free_at.min(change.at);
+            let unsent = transmitter.line.free_at.saturating_sub(change.at);
+            transmitter.counters.busy = transmitter.counters.busy.saturating_sub(unsent);
+            transmitter.line.free_at = transmitter.line.free_at.min(change.at);
         }
     }
 
     /// Puts a packet on the wire, and returns when its last bit has left.
     #[inline]
-    pub fn occupy(&mut self, outlet: &mut Outlet, now: Time, envelope: Envelope) -> Time {
-        let Some(trace) = &self.trace else { return outlet.occupy(now, envelope) };
+    pub fn occupy(&mut self, transmitter: &mut Transmitter, now: Time, envelope: Envelope) -> Time {
+        let Some(trace) = &self.trace else { return transmitter.occupy(now, envelope) };
         if trace.instant(self.trace_position / Trace::GRANT.0) < now {
             self.trace_position = trace.grants_before(now) * Trace::GRANT.0;
         }
-        self.trace_position += (envelope.size().0 + u64::from(outlet.overhead)).max(1);
-        outlet.line.free_at = trace.instant((self.trace_position - 1) / Trace::GRANT.0);
-        outlet.counters.busy += outlet.line.free_at - now;
-        outlet.line.free_at
+        self.trace_position += (envelope.size().0 + u64::from(transmitter.overhead)).max(1);
+        transmitter.line.free_at = trace.instant((self.trace_position - 1) / Trace::GRANT.0);
+        transmitter.counters.busy += transmitter.line.free_at - now;
+        transmitter.line.free_at
     }
 
     /// The bytes that a trace would have let through in a period, if the link has only that trace.

@@ -34,7 +34,7 @@ struct Share {
     steps: u64,
 }
 
-pub(crate) struct Steward {
+pub(crate) struct LoadBalancer {
     /// The most engines, if their number is free.
     cores: Option<usize>,
     rebalances: bool,
@@ -55,7 +55,7 @@ pub(crate) struct Steward {
     pub is_counting: bool,
 }
 
-impl Steward {
+impl LoadBalancer {
     pub fn new(cores: Option<usize>, rebalances: bool, cost: Duration) -> Self {
         let (window, window_began, age, lull, setbacks) = Default::default();
         Self {
@@ -180,8 +180,8 @@ mod tests {
     const PERIOD: Duration = Duration::from_millis(5);
 
     /// Feeds reports of engines that are so busy, at so many steps a period. Returns the first decision, and when it came.
-    fn first_decision(steward: &mut Steward, busy: &[f64], steps: u64) -> Option<(Decision, u64)> {
-        steward.begin(busy.len(), Time::ZERO);
+    fn first_decision(load_balancer: &mut LoadBalancer, busy: &[f64], steps: u64) -> Option<(Decision, u64)> {
+        load_balancer.begin(busy.len(), Time::ZERO);
         let mut reports = (1..2_000).flat_map(|round| (0..busy.len()).map(move |engine| (round, engine)));
         reports.find_map(|(round, engine)| {
             let (steps, busy) = (round * steps, PERIOD.mul_f64(busy[engine]));
@@ -193,27 +193,31 @@ mod tests {
                 period: PERIOD,
                 busy,
             };
-            Some((steward.on_report(report, || Time::from_micros(1))?, round))
+            Some((load_balancer.on_report(report, || Time::from_micros(1))?, round))
         })
     }
 
     #[test]
     fn only_a_lasting_imbalance_moves_nodes_and_moves_without_gain_grow_rare() {
-        let steward = &mut Steward::new(None, true, Duration::from_millis(1));
-        assert_eq!(first_decision(steward, &[1.0, 0.85], 10), None);
+        let load_balancer = &mut LoadBalancer::new(None, true, Duration::from_millis(1));
+        assert_eq!(first_decision(load_balancer, &[1.0, 0.85], 10), None);
         let waits = [(); 4].map(|()| {
-            let (decision, round) = first_decision(steward, &[1.0, 0.2], 10).unwrap();
-            steward.carried_out(decision, Duration::from_millis(1), false);
+            let (decision, round) = first_decision(load_balancer, &[1.0, 0.2], 10).unwrap();
+            load_balancer.carried_out(decision, Duration::from_millis(1), false);
             (decision == Decision::Rebalance).then_some(round).unwrap()
         });
         assert!(waits[0] <= 6 && waits.windows(2).all(|pair| 2 * pair[1] > 3 * pair[0]), "{waits:?}");
-        assert_eq!(first_decision(&mut Steward::new(None, false, Duration::ZERO), &[1.0, 0.2], 10), None);
+        assert_eq!(
+            first_decision(&mut LoadBalancer::new(None, false, Duration::ZERO), &[1.0, 0.2], 10),
+            None
+        );
     }
 
     #[test]
     fn the_number_of_engines_follows_the_work_in_a_step() {
-        let steward = &mut Steward::new(Some(8), true, Duration::from_millis(1));
-        let mut decide = |busy: &[f64], steps| first_decision(steward, busy, steps).map(|first| first.0);
+        let load_balancer = &mut LoadBalancer::new(Some(8), true, Duration::from_millis(1));
+        let mut decide =
+            |busy: &[f64], steps| first_decision(load_balancer, busy, steps).map(|first| first.0);
         assert_eq!(decide(&[1.0], 1_000), None);
         assert_eq!(decide(&[1.0], 120), Some(Decision::Resize(4)));
         assert_eq!(decide(&[1.0; 4], 100), Some(Decision::Resize(8)));

@@ -7,13 +7,13 @@ use loom::sync::Arc;
 type Relay = (u64, &'static [usize]);
 
 /// A toy engine. Returns the steps that it ran, and panics on a late message.
-fn relay(board: &Board<Vec<Relay>, ()>, engine: usize, mut pending: Vec<Relay>) -> Vec<u64> {
+fn relay(guard: &Guard<Vec<Relay>, ()>, engine: usize, mut pending: Vec<Relay>) -> Vec<u64> {
     let (mut ran, mut batches) = (Vec::new(), Vec::new());
     loop {
-        let limit = match board.admit(engine, &mut batches) {
+        let limit = match guard.admit(engine, &mut batches) {
             Admission::Run(limit) => limit,
             Admission::Wait => {
-                board.wait(engine, Duration::ZERO);
+                guard.wait(engine, Duration::ZERO);
                 continue;
             }
             Admission::Over => return ran,
@@ -25,7 +25,7 @@ fn relay(board: &Board<Vec<Relay>, ()>, engine: usize, mut pending: Vec<Relay>) 
         ran.push(step);
         let mut sent = onward.split_first().map(|(&to, rest)| (to, vec![(step + 1, rest)]));
         let next = pending.first().map_or(IDLE, |relay| relay.0);
-        board.publish(
+        guard.publish(
             [(engine, next)],
             sent.iter_mut().map(|(to, batch)| (*to, step + 1, batch)),
             &mut Vec::new(),
@@ -41,14 +41,14 @@ fn check(start: &'static [&'static [Relay]], expected: Option<&'static [&'static
         let clocks: Vec<u64> =
             start.iter().map(|pending| pending.first().map_or(IDLE, |relay| relay.0)).collect();
         let row = |from| (0..start.len()).map(|to| if from == to { IDLE } else { 1 }).collect();
-        let board = Arc::new(Board::new(&clocks, (0..start.len()).map(row).collect(), IDLE));
+        let guard = Arc::new(Guard::new(&clocks, (0..start.len()).map(row).collect(), IDLE));
         let spawn = |engine: usize| {
-            let board = board.clone();
-            loom::thread::spawn(move || relay(&board, engine, start[engine].to_vec()))
+            let guard = guard.clone();
+            loom::thread::spawn(move || relay(&guard, engine, start[engine].to_vec()))
         };
         let threads: Vec<_> = (0..start.len()).map(spawn).collect();
         if expected.is_none() {
-            board.halt();
+            guard.halt();
         }
         let ran: Vec<_> = threads.into_iter().map(|thread| thread.join().unwrap()).collect();
         assert!(expected.is_none_or(|expected| ran == expected), "{ran:?}");
@@ -73,8 +73,8 @@ fn a_message_in_transit_between_two_engines_holds_back_a_third() {
 #[test]
 fn an_engine_that_holds_another_back_stops_as_soon_as_that_may_go_on() {
     loom::model(|| {
-        let board = Board::<(), ()>::new(&[4, 5], vec![vec![IDLE, 1], vec![1, IDLE]], IDLE);
-        assert!(matches!(board.admit(0, &mut Vec::new()), Admission::Run(5)));
+        let guard = Guard::<(), ()>::new(&[4, 5], vec![vec![IDLE, 1], vec![1, IDLE]], IDLE);
+        assert!(matches!(guard.admit(0, &mut Vec::new()), Admission::Run(5)));
     });
 }
 

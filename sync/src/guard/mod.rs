@@ -14,7 +14,7 @@ use std::sync::{Condvar, Mutex, MutexGuard, atomic::AtomicBool};
 use std::sync::{PoisonError, atomic::Ordering};
 use std::time::{Duration, Instant};
 
-pub(crate) type EngineBoard = Board<paceline_core::events::Batch, paceline_core::stats::Record>;
+pub(crate) type EngineGuard = Guard<paceline_core::events::Batch, paceline_core::stats::Record>;
 
 /// The clock of an engine that has nothing to do.
 pub(crate) const IDLE: u64 = u64::MAX;
@@ -31,7 +31,7 @@ enum Activity {
     WaitingFor(usize),
 }
 
-struct Lane<B> {
+struct EngineSlot<B> {
     clock: u64,
     inbox: Vec<B>,
     inbox_clock: u64,
@@ -40,7 +40,7 @@ struct Lane<B> {
 }
 
 struct State<B, R> {
-    lanes: Vec<Lane<B>>,
+    slots: Vec<EngineSlot<B>>,
     /// Emptied batches, whose memory is used again.
     spare: Vec<B>,
     records: Vec<R>,
@@ -53,7 +53,7 @@ struct State<B, R> {
 
 impl<B, R> State<B, R> {
     fn least_clock(&self) -> u64 {
-        self.lanes.iter().map(|lane| lane.clock).min().unwrap_or(IDLE)
+        self.slots.iter().map(|slot| slot.clock).min().unwrap_or(IDLE)
     }
 
     fn is_over(&self) -> bool {
@@ -77,14 +77,14 @@ pub(crate) enum Admission {
 }
 
 /// What the engines of a run share. `B` is a batch and `R` a record.
-pub(crate) struct Board<B, R> {
+pub(crate) struct Guard<B, R> {
     state: Mutex<State<B, R>>,
     bells: Vec<Bell>,
     /// The fewest steps in which one engine can affect another, or itself, by any chain of messages.
     distance: Vec<Vec<u64>>,
 }
 
-impl<B: Default, R> Board<B, R> {
+impl<B: Default, R> Guard<B, R> {
     /// `lookahead[from][to]` is in steps, at least 1, and `IDLE` where nothing can be sent.
     pub fn new(clocks: &[u64], mut lookahead: Vec<Vec<u64>>, end: u64) -> Self {
         let count = clocks.len();
@@ -101,34 +101,34 @@ impl<B: Default, R> Board<B, R> {
             let unconnected = row.iter_mut().enumerate().filter(|(to, steps)| *to != from && **steps == IDLE);
             unconnected.for_each(|(_, steps)| *steps = UNCONNECTED_LEAD);
         }
-        let lane = |&clock| Lane {
+        let slot = |&clock| EngineSlot {
             clock,
             inbox: Vec::new(),
             inbox_clock: IDLE,
             activity: Activity::Working,
             parked: false,
         };
-        let lanes = clocks.iter().map(lane).collect();
+        let slots = clocks.iter().map(slot).collect();
         let state =
-            State { lanes, spare: Vec::new(), records: Vec::new(), end, failed_step: IDLE, halted: false };
+            State { slots, spare: Vec::new(), records: Vec::new(), end, failed_step: IDLE, halted: false };
         let bells =
             (0..count).map(|_| Bell { rung: AtomicBool::new(false), sleeper: Condvar::new() }).collect();
         Self { state: Mutex::new(state), bells, distance: lookahead }
     }
 
     fn lock(&self) -> MutexGuard<'_, State<B, R>> {
-        // A panic halts the board, and the other engines must still get in to see that.
+        // A panic halts the guard, and the other engines must still get in to see that.
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The first step of engine `to` that engine `from` could still affect.
     fn reach(&self, state: &State<B, R>, from: usize, to: usize) -> u64 {
-        state.lanes[from].clock.saturating_add(self.distance[from][to])
+        state.slots[from].clock.saturating_add(self.distance[from][to])
     }
 
     /// The first step that an engine may not run yet, and the engine that is the reason.
     fn horizon(&self, state: &State<B, R>, engine: usize) -> (u64, usize) {
-        let reaches = (0..state.lanes.len()).map(|from| (self.reach(state, from, engine), from));
+        let reaches = (0..state.slots.len()).map(|from| (self.reach(state, from, engine), from));
         let (horizon, reason) = reaches.min().unwrap_or((IDLE, engine));
         (horizon.min(state.end), reason)
     }
@@ -140,39 +140,39 @@ impl<B: Default, R> Board<B, R> {
             return Admission::Over;
         }
         let (horizon, reason) = self.horizon(&state, engine);
-        if state.lanes[engine].clock >= horizon {
+        if state.slots[engine].clock >= horizon {
             self.bells[engine].rung.store(false, Ordering::Relaxed);
             self.hold(&mut state, engine, reason);
             return Admission::Wait;
         }
         state.spare.append(batches);
-        let lane = &mut state.lanes[engine];
-        batches.append(&mut lane.inbox);
-        lane.inbox_clock = IDLE;
+        let slot = &mut state.slots[engine];
+        batches.append(&mut slot.inbox);
+        slot.inbox_clock = IDLE;
         Admission::Run(horizon.min(self.first_release(&state, engine)))
     }
 
     /// The first clock of an engine that lets another go on. If it ran past that before it published, the two
     /// would leap over each other for ever, with one always waiting.
     fn first_release(&self, state: &State<B, R>, engine: usize) -> u64 {
-        let is_held = |&(other, lane): &(usize, &Lane<B>)| {
-            other != engine && lane.clock != IDLE && self.reach(state, engine, other) <= lane.clock
+        let is_held = |&(other, slot): &(usize, &EngineSlot<B>)| {
+            other != engine && slot.clock != IDLE && self.reach(state, engine, other) <= slot.clock
         };
-        let held = state.lanes.iter().enumerate().filter(is_held);
-        held.map(|(other, lane)| lane.clock + 1 - self.distance[engine][other]).min().unwrap_or(IDLE)
+        let held = state.slots.iter().enumerate().filter(is_held);
+        held.map(|(other, slot)| slot.clock + 1 - self.distance[engine][other]).min().unwrap_or(IDLE)
     }
 
     fn hold(&self, state: &mut State<B, R>, engine: usize, reason: usize) {
-        state.lanes[engine].activity = Activity::WaitingFor(reason);
-        if state.lanes[reason].activity == Activity::Pausing && state.lanes[engine].clock != IDLE {
+        state.slots[engine].activity = Activity::WaitingFor(reason);
+        if state.slots[reason].activity == Activity::Pausing && state.slots[engine].clock != IDLE {
             self.ring(state, reason);
         }
     }
 
     fn ring(&self, state: &mut State<B, R>, engine: usize) {
-        state.lanes[engine].activity = Activity::Working;
+        state.slots[engine].activity = Activity::Working;
         self.bells[engine].rung.store(true, Ordering::Relaxed);
-        if state.lanes[engine].parked {
+        if state.slots[engine].parked {
             self.bells[engine].sleeper.notify_one();
         }
     }
@@ -182,11 +182,11 @@ impl<B: Default, R> Board<B, R> {
         let bell = &self.bells[engine];
         if !spin_until(spin, || bell.rung.load(Ordering::Relaxed)) {
             let mut state = self.lock();
-            state.lanes[engine].parked = true;
-            while state.lanes[engine].activity != Activity::Working {
+            state.slots[engine].parked = true;
+            while state.slots[engine].activity != Activity::Working {
                 state = bell.sleeper.wait(state).unwrap_or_else(PoisonError::into_inner);
             }
-            state.lanes[engine].parked = false;
+            state.slots[engine].parked = false;
         }
     }
 
@@ -194,14 +194,14 @@ impl<B: Default, R> Board<B, R> {
     pub fn pause(&self, engine: usize, length: Duration, sleep: bool) {
         let (mut state, bell) = (self.lock(), &self.bells[engine]);
         let awaited = state
-            .lanes
+            .slots
             .iter()
-            .any(|lane| lane.activity == Activity::WaitingFor(engine) && lane.clock != IDLE);
-        if awaited || state.is_over() || state.lanes[engine].clock <= state.least_clock() {
+            .any(|slot| slot.activity == Activity::WaitingFor(engine) && slot.clock != IDLE);
+        if awaited || state.is_over() || state.slots[engine].clock <= state.least_clock() {
             return;
         }
         bell.rung.store(false, Ordering::Relaxed);
-        (state.lanes[engine].activity, state.lanes[engine].parked) = (Activity::Pausing, sleep);
+        (state.slots[engine].activity, state.slots[engine].parked) = (Activity::Pausing, sleep);
         let mut state = if sleep {
             bell.sleeper.wait_timeout(state, length).unwrap_or_else(PoisonError::into_inner).0
         } else {
@@ -209,7 +209,7 @@ impl<B: Default, R> Board<B, R> {
             spin_until(length, || bell.rung.load(Ordering::Relaxed));
             self.lock()
         };
-        (state.lanes[engine].activity, state.lanes[engine].parked) = (Activity::Working, false);
+        (state.slots[engine].activity, state.slots[engine].parked) = (Activity::Working, false);
     }
 
     /// Whether it is worth asking again, for an engine that has other things to do than to wait.
@@ -217,7 +217,7 @@ impl<B: Default, R> Board<B, R> {
         self.bells[engine].rung.load(Ordering::Relaxed)
     }
 
-    /// Hands over batches, each with its receiver and earliest step, and sets the next step of some lanes.
+    /// Hands over batches, each with its receiver and earliest step, and sets the next step of some slots.
     pub fn publish<'a>(
         &self,
         next_steps: impl IntoIterator<Item = (usize, u64)>,
@@ -229,13 +229,13 @@ impl<B: Default, R> Board<B, R> {
         let mut state = self.lock();
         for (to, step, batch) in batches {
             let full = std::mem::replace(batch, state.spare.pop().unwrap_or_default());
-            let lane = &mut state.lanes[to];
-            lane.inbox.push(full);
-            (lane.clock, lane.inbox_clock) = (lane.clock.min(step), lane.inbox_clock.min(step));
+            let slot = &mut state.slots[to];
+            slot.inbox.push(full);
+            (slot.clock, slot.inbox_clock) = (slot.clock.min(step), slot.inbox_clock.min(step));
         }
         state.records.append(records);
         for (engine, next_step) in next_steps {
-            state.lanes[engine].clock = next_step.min(state.lanes[engine].inbox_clock);
+            state.slots[engine].clock = next_step.min(state.slots[engine].inbox_clock);
         }
         self.release(&mut state);
     }
@@ -243,9 +243,9 @@ impl<B: Default, R> Board<B, R> {
     /// Wakes the engines that no longer need to wait.
     fn release(&self, state: &mut State<B, R>) {
         let over = state.is_over();
-        for engine in 0..state.lanes.len() {
-            let clock = state.lanes[engine].clock;
-            match state.lanes[engine].activity {
+        for engine in 0..state.slots.len() {
+            let clock = state.slots[engine].clock;
+            match state.slots[engine].activity {
                 Activity::Working => {}
                 _ if over => self.ring(state, engine),
                 Activity::WaitingFor(reason) if self.reach(state, reason, engine) > clock => {
@@ -280,15 +280,15 @@ impl<B: Default, R> Board<B, R> {
         state.least_clock().min(state.failed_step)
     }
 
-    /// The least clock of the first so many lanes, and the step in which a model has failed.
-    pub fn standing(&self, lanes: usize) -> (u64, u64) {
+    /// The least clock of the first so many slots, and the step in which a model has failed.
+    pub fn standing(&self, slots: usize) -> (u64, u64) {
         let state = self.lock();
-        (state.lanes[..lanes].iter().map(|lane| lane.clock).min().unwrap_or(IDLE), state.failed_step)
+        (state.slots[..slots].iter().map(|slot| slot.clock).min().unwrap_or(IDLE), state.failed_step)
     }
 
     /// The batches that an engine had not taken when the run ended.
     pub fn take_inbox(&self, engine: usize) -> Vec<B> {
-        std::mem::take(&mut self.lock().lanes[engine].inbox)
+        std::mem::take(&mut self.lock().slots[engine].inbox)
     }
 
     /// How many steps an engine can fall behind before it holds another up.

@@ -1,13 +1,13 @@
 //! What passes between ranks while the engines run: batches, clocks, records, reports and step delays.
 //!
-//! On a rank's board, each other rank is one more lane after those of its own engines. The guard then
+//! On a rank's guard, each other rank is one more slot after those of its own engines. The guard then
 //! works as it does among threads. Whichever thread has something to send, or waits, does the talking.
 
-use super::transit::{News, Transit};
+use super::remote_clocks::{News, RemoteClocks};
 use super::{Ranks, decode, encode, poll_until};
 use crate::control::messages::{Answer, Status};
 use crate::error::RunError;
-use crate::guard::{EngineBoard, IDLE};
+use crate::guard::{EngineGuard, IDLE};
 use paceline_core::events::{Batch, WireFormat};
 use paceline_core::stats::Record;
 use paceline_core::units::Time;
@@ -16,18 +16,18 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// Which engines a process runs: `count` of them, after those of the ranks before it.
 #[derive(Clone, Copy)]
-pub(crate) struct Seats {
+pub(crate) struct EngineRange {
     pub rank: usize,
     pub ranks: usize,
     pub count: usize,
 }
 
-impl Seats {
+impl EngineRange {
     pub fn own(self) -> std::ops::Range<usize> {
         self.rank * self.count..(self.rank + 1) * self.count
     }
 
-    pub fn lanes(self) -> usize {
+    pub fn slots(self) -> usize {
         self.count + self.ranks - 1
     }
 
@@ -39,7 +39,7 @@ impl Seats {
         self.count + rank - usize::from(rank > self.rank)
     }
 
-    pub fn lane(self, engine: usize) -> usize {
+    pub fn slot(self, engine: usize) -> usize {
         if self.own().contains(&engine) {
             engine % self.count
         } else {
@@ -67,7 +67,7 @@ enum Message {
 
 struct State<'a> {
     ranks: &'a mut dyn Ranks,
-    transit: Transit,
+    remote_clocks: RemoteClocks,
     /// What the others were last told, and the step of a failure.
     told: Option<(u64, Vec<u64>, u64)>,
     has_ended: Vec<bool>,
@@ -80,8 +80,8 @@ struct State<'a> {
 
 pub(crate) struct Exchange<'a> {
     state: Mutex<State<'a>>,
-    board: &'a EngineBoard,
-    seats: Seats,
+    guard: &'a EngineGuard,
+    engine_range: EngineRange,
     format: WireFormat,
     step: Time,
 }
@@ -89,24 +89,29 @@ pub(crate) struct Exchange<'a> {
 impl<'a> Exchange<'a> {
     pub fn new(
         ranks: &'a mut dyn Ranks,
-        board: &'a EngineBoard,
-        seats: Seats,
+        guard: &'a EngineGuard,
+        engine_range: EngineRange,
         format: WireFormat,
         step: Time,
     ) -> Self {
         let mut state = State {
             ranks,
-            transit: Transit::new(seats.ranks),
+            remote_clocks: RemoteClocks::new(engine_range.ranks),
             told: None,
-            has_ended: vec![false; seats.ranks],
-            bytes: vec![Vec::new(); seats.ranks],
+            has_ended: vec![false; engine_range.ranks],
+            bytes: vec![Vec::new(); engine_range.ranks],
             batches: Vec::new(),
             statuses: Vec::new(),
             answers: Vec::new(),
         };
-        state.batches.resize_with(seats.count, Batch::default);
-        let exchange = Self { state: Mutex::new(state), board, seats, format, step };
-        exchange.tell(&mut exchange.lock(), Vec::new(), &mut vec![Vec::new(); seats.ranks], &mut Vec::new());
+        state.batches.resize_with(engine_range.count, Batch::default);
+        let exchange = Self { state: Mutex::new(state), guard, engine_range, format, step };
+        exchange.tell(
+            &mut exchange.lock(),
+            Vec::new(),
+            &mut vec![Vec::new(); engine_range.ranks],
+            &mut Vec::new(),
+        );
         exchange
     }
 
@@ -118,23 +123,25 @@ impl<'a> Exchange<'a> {
         Some(batch.earliest()?.as_picos() / self.step.as_picos())
     }
 
-    fn clocks(&self, transit: &Transit) -> impl Iterator<Item = (usize, u64)> {
-        self.seats.others().map(|rank| (self.seats.lane_of_rank(rank), transit.clock(rank)))
+    fn clocks(&self, remote_clocks: &RemoteClocks) -> impl Iterator<Item = (usize, u64)> {
+        self.engine_range
+            .others()
+            .map(|rank| (self.engine_range.lane_of_rank(rank), remote_clocks.clock(rank)))
     }
 
-    /// Does for an engine what [`Board::publish`](crate::guard::Board::publish) does, on every rank.
+    /// Does for an engine what [`Guard::publish`](crate::guard::Board::publish) does, on every rank.
     pub fn publish(
         &self,
-        lane: usize,
+        slot: usize,
         next_step: u64,
         batches: &mut [Batch],
         records: &mut Vec<Record>,
     ) -> Result<(), RunError> {
         let (state, mut sent, mut lists) =
-            (&mut *self.lock(), Vec::new(), vec![Vec::new(); self.seats.ranks]);
-        for rank in self.seats.others() {
-            let (bytes, first) = (&mut state.bytes[rank], rank * self.seats.count);
-            let own = &mut batches[first..first + self.seats.count];
+            (&mut *self.lock(), Vec::new(), vec![Vec::new(); self.engine_range.ranks]);
+        for rank in self.engine_range.others() {
+            let (bytes, first) = (&mut state.bytes[rank], rank * self.engine_range.count);
+            let own = &mut batches[first..first + self.engine_range.count];
             sent.extend(own.iter().filter_map(|batch| self.step_of(batch)).min().map(|step| (rank, step)));
             for (engine, batch) in own.iter_mut().enumerate().filter(|(_, batch)| batch.earliest().is_some())
             {
@@ -143,13 +150,13 @@ impl<'a> Exchange<'a> {
                 lists[rank].push((engine, bytes.len() - before));
             }
         }
-        state.transit.note_sent(self.seats.rank, &sent, self.seats.rank);
-        let local = batches[self.seats.own()]
+        state.remote_clocks.note_sent(self.engine_range.rank, &sent, self.engine_range.rank);
+        let local = batches[self.engine_range.own()]
             .iter_mut()
             .enumerate()
             .filter_map(|(to, batch)| Some((to, self.step_of(batch)?, batch)));
-        let kept = if self.seats.rank == 0 { &mut *records } else { &mut Vec::new() };
-        self.board.publish(self.clocks(&state.transit).chain([(lane, next_step)]), local, kept);
+        let kept = if self.engine_range.rank == 0 { &mut *records } else { &mut Vec::new() };
+        self.guard.publish(self.clocks(&state.remote_clocks).chain([(slot, next_step)]), local, kept);
         self.tell(state, sent, &mut lists, records);
         Ok(())
     }
@@ -161,15 +168,17 @@ impl<'a> Exchange<'a> {
         lists: &mut [Vec<(usize, usize)>],
         records: &mut Vec<Record>,
     ) {
-        let ((clock, failed_step), received) =
-            (self.board.standing(self.seats.count), state.transit.sent_to(self.seats.rank).to_vec());
+        let ((clock, failed_step), received) = (
+            self.guard.standing(self.engine_range.count),
+            state.remote_clocks.sent_to(self.engine_range.rank).to_vec(),
+        );
         let standing = Some((clock, received.clone(), failed_step));
         if sent.is_empty() && records.is_empty() && state.told == standing {
             return;
         }
         state.told = standing;
         let news = News { clock, received, sent };
-        for rank in self.seats.others() {
+        for rank in self.engine_range.others() {
             let (batches, records) = (std::mem::take(&mut lists[rank]), std::mem::take(records));
             let mut message = encode(&Message::Steps { news: news.clone(), failed_step, batches, records });
             message.append(&mut state.bytes[rank]);
@@ -180,7 +189,7 @@ impl<'a> Exchange<'a> {
     /// Takes in all that has come.
     pub fn poll(&self) -> Result<(), RunError> {
         let state = &mut *self.lock();
-        for from in self.seats.others() {
+        for from in self.engine_range.others() {
             while let Some(bytes) = (!state.has_ended[from]).then(|| state.ranks.try_receive(from)).flatten()
             {
                 self.take(state, from, &bytes)?;
@@ -197,22 +206,22 @@ impl<'a> Exchange<'a> {
                         .read(rest.split_off(..length).unwrap_or_default(), &mut state.batches[engine])?;
                 }
                 if failed_step != IDLE {
-                    self.board.fail_in(failed_step);
+                    self.guard.fail_in(failed_step);
                 }
-                state.transit.hear(from, news, self.seats.rank);
+                state.remote_clocks.hear(from, news, self.engine_range.rank);
                 let batches = state
                     .batches
                     .iter_mut()
                     .enumerate()
                     .filter_map(|(to, batch)| Some((to, self.step_of(batch)?, batch)));
-                self.board.publish(self.clocks(&state.transit), batches, &mut records);
+                self.guard.publish(self.clocks(&state.remote_clocks), batches, &mut records);
             }
             (Message::Status(status), _) => state.statuses.push(status),
             (Message::Answer(engine, answer), _) => state.answers.push((engine, answer)),
             (Message::End { given_up }, _) => {
                 state.has_ended[from] = true;
                 if given_up {
-                    self.board.halt();
+                    self.guard.halt();
                 }
             }
         }
@@ -220,8 +229,8 @@ impl<'a> Exchange<'a> {
     }
 
     /// Waits at the guard for an engine.
-    pub fn wait(&self, lane: usize) -> Result<(), RunError> {
-        poll_until(|| self.poll().map(|()| self.board.is_rung(lane).then_some(())).transpose())
+    pub fn wait(&self, slot: usize) -> Result<(), RunError> {
+        poll_until(|| self.poll().map(|()| self.guard.is_rung(slot).then_some(())).transpose())
     }
 
     /// Sends an engine's status to the controller, which is on rank 0.
@@ -230,7 +239,7 @@ impl<'a> Exchange<'a> {
     }
 
     pub fn send_answer(&self, engine: usize, answer: Answer) {
-        self.lock().ranks.send(engine / self.seats.count, &encode(&Message::Answer(engine, answer)));
+        self.lock().ranks.send(engine / self.engine_range.count, &encode(&Message::Answer(engine, answer)));
     }
 
     /// The statuses and the answers that have come since the last call.
@@ -241,13 +250,13 @@ impl<'a> Exchange<'a> {
 
     /// Says that this rank has stopped, and waits until all have.
     pub fn end(&self, given_up: bool) {
-        self.seats
+        self.engine_range
             .others()
             .for_each(|rank| self.lock().ranks.send(rank, &encode(&Message::End { given_up })));
         poll_until(|| {
             // A batch that cannot be read is of no use now.
             let _ = self.poll();
-            self.seats.others().all(|rank| self.lock().has_ended[rank]).then_some(())
+            self.engine_range.others().all(|rank| self.lock().has_ended[rank]).then_some(())
         });
     }
 }

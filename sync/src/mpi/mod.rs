@@ -3,7 +3,7 @@
 pub(crate) mod exchange;
 #[cfg(feature = "mpi")]
 mod mpi;
-mod transit;
+mod remote_clocks;
 
 #[cfg(feature = "mpi")]
 pub use mpi::Mpi;

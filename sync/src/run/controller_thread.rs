@@ -1,12 +1,12 @@
 //! What the controller's thread does while the engines run: it answers each report as it comes.
 
-use crate::control::load_balancer::{Decision, Steward};
+use crate::control::load_balancer::{Decision, LoadBalancer};
 use crate::control::messages::{Answer, Status};
 use crate::control::{Controller, History};
-use crate::mpi::exchange::Seats;
+use crate::mpi::exchange::EngineRange;
 use crate::partition::partition;
 use crate::run::sink::Sink;
-use crate::run::worker::Shift;
+use crate::run::worker::SharedState;
 use crate::run::{Observer, Progress};
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
 use paceline_core::network::{Placement, Topology};
@@ -25,16 +25,16 @@ pub(crate) enum Halt {
 }
 
 /// The channels to one process's engines.
-pub(crate) struct Lines {
-    pub seats: Seats,
+pub(crate) struct Channels {
+    pub engine_range: EngineRange,
     pub reports: Receiver<Status>,
     pub answers: Vec<Sender<Answer>>,
 }
 
-pub(crate) struct Supervisor<'a> {
+pub(crate) struct ControllerThread<'a> {
     pub observer: &'a mut dyn Observer,
     pub topology: Arc<Topology>,
-    pub steward: Steward,
+    pub load_balancer: LoadBalancer,
     pub sink: Sink,
     pub history: History,
     pub started: Instant,
@@ -51,36 +51,36 @@ pub(crate) fn split(topology: &Topology, engines: usize) -> (Placement, Time) {
     (placement, lookahead)
 }
 
-impl Supervisor<'_> {
+impl ControllerThread<'_> {
     /// Returns when every engine of this process has stopped.
     pub fn supervise(
         &mut self,
-        shift: Shift,
-        lines: &Lines,
+        shared: SharedState,
+        channels: &Channels,
         start: Progress,
         may_halt: bool,
     ) -> Option<Halt> {
         let mut controller = Controller::new(start.engines, start.clock);
         let (mut halt, mut events) = (None, vec![0; start.engines]);
-        let answer = |engine: usize, answer: Answer| match shift
+        let answer = |engine: usize, answer: Answer| match shared
             .exchange
-            .filter(|_| !lines.seats.own().contains(&engine))
+            .filter(|_| !channels.engine_range.own().contains(&engine))
         {
             Some(exchange) => exchange.send_answer(engine, answer),
-            None => _ = lines.answers[lines.seats.lane(engine)].send(answer),
+            None => _ = channels.answers[channels.engine_range.slot(engine)].send(answer),
         };
         if may_halt {
-            self.steward.begin(start.engines, start.clock);
+            self.load_balancer.begin(start.engines, start.clock);
         }
         loop {
-            let own = match lines.reports.recv_timeout(POLL) {
+            let own = match channels.reports.recv_timeout(POLL) {
                 Ok(status) => Some(status),
                 Err(RecvTimeoutError::Timeout) => None,
                 Err(RecvTimeoutError::Disconnected) => return halt,
             };
-            let (others, answers) = shift.exchange.map(|exchange| exchange.take_mail()).unwrap_or_default();
+            let (others, answers) = shared.exchange.map(|exchange| exchange.take_mail()).unwrap_or_default();
             answers.into_iter().for_each(|(engine, given)| answer(engine, given));
-            if let Some(exchange) = shift.exchange.filter(|_| lines.seats.rank > 0) {
+            if let Some(exchange) = shared.exchange.filter(|_| channels.engine_range.rank > 0) {
                 own.into_iter().for_each(|status| exchange.send_status(status));
                 continue;
             }
@@ -90,18 +90,18 @@ impl Supervisor<'_> {
                 self.history.add(report.engine, self.started.elapsed(), report.clock, &stats, false);
                 if may_halt && halt.is_none() {
                     let lookahead = || self.widest.get_or_insert_with(|| split(&self.topology, self.cores)).1;
-                    halt = self.steward.on_report(report, lookahead).map(Halt::Change);
+                    halt = self.load_balancer.on_report(report, lookahead).map(Halt::Change);
                 }
                 let step_delay =
-                    if shift.options.pacing { controller.on_report(report) } else { Duration::ZERO };
-                answer(report.engine, Answer { step_delay, counts_loads: self.steward.is_counting });
+                    if shared.options.pacing { controller.on_report(report) } else { Duration::ZERO };
+                answer(report.engine, Answer { step_delay, counts_loads: self.load_balancer.is_counting });
             }
             let settled = Time::from_picos(
-                shift.board.take_records(&mut self.sink.pending).saturating_mul(shift.step.as_picos()),
+                shared.guard.take_records(&mut self.sink.pending).saturating_mul(shared.step.as_picos()),
             );
             self.flush_before(settled);
             if settled != Time::NEVER {
-                let clock = shift.wall_clock.map_or(settled, |clock| clock.now().min(settled));
+                let clock = shared.wall_clock.map_or(settled, |clock| clock.now().min(settled));
                 self.observer.on_progress(Progress {
                     clock,
                     events: start.events + events.iter().sum::<u64>(),
@@ -112,7 +112,7 @@ impl Supervisor<'_> {
                 halt = Some(Halt::Interrupt);
             }
             if halt.is_some() && !was_halted {
-                shift.board.halt();
+                shared.guard.halt();
             }
         }
     }
@@ -120,6 +120,6 @@ impl Supervisor<'_> {
     pub fn flush_before(&mut self, time: Time) {
         let began = Instant::now();
         self.sink.flush_before(time, &self.topology, self.observer);
-        self.steward.writing += began.elapsed();
+        self.load_balancer.writing += began.elapsed();
     }
 }

@@ -1,16 +1,16 @@
 //! A whole run: it starts the engines, and stops them to move nodes or to end.
 
-use crate::control::load_balancer::{Decision, Steward};
+use crate::control::load_balancer::{Decision, LoadBalancer};
 use crate::control::wall_clock::WallClock;
 use crate::control::{EngineStats, History, Move};
 use crate::error::RunError;
-use crate::guard::{Board, EngineBoard, IDLE};
+use crate::guard::{EngineGuard, Guard, IDLE};
 use crate::mpi::Ranks;
-use crate::mpi::exchange::{Exchange, Seats};
+use crate::mpi::exchange::{EngineRange, Exchange};
 use crate::partition::{partition, repartition};
-use crate::run::controller_thread::{Halt, Lines, Supervisor, split};
+use crate::run::controller_thread::{Channels, ControllerThread, Halt, split};
 use crate::run::sink::Sink;
-use crate::run::worker::{HaltOnPanic, Shift, Worker};
+use crate::run::worker::{HaltOnPanic, SharedState, Worker};
 use crate::run::{Engines, Observer, Options, Progress};
 use paceline_core::engine::{Engine, Outcome, Simulation};
 use paceline_core::events::Failure;
@@ -62,7 +62,7 @@ pub fn run_among(
 
 pub(crate) struct Run<'a> {
     simulation: Simulation,
-    supervisor: Supervisor<'a>,
+    controller_thread: ControllerThread<'a>,
     options: &'a Options,
     ranks: Option<&'a mut dyn Ranks>,
     stats: Vec<EngineStats>,
@@ -74,9 +74,9 @@ pub(crate) struct Run<'a> {
     pub unguarded: bool,
 }
 
-fn seats(ranks: Option<&dyn Ranks>, engines: usize) -> Seats {
+fn engine_range(ranks: Option<&dyn Ranks>, engines: usize) -> EngineRange {
     let (rank, ranks) = ranks.map_or((0, 1), |ranks| (ranks.rank(), ranks.count()));
-    Seats { rank, ranks, count: engines / ranks }
+    EngineRange { rank, ranks, count: engines / ranks }
 }
 
 impl<'a> Run<'a> {
@@ -120,20 +120,20 @@ impl<'a> Run<'a> {
         let may_move =
             ranks.is_none() && !matches!(options.engines, Engines::Placed(_)) && placement.engines <= cores;
         let cost = MOVE_COST.mul_f64(size as f64);
-        let steward = Steward::new(
+        let load_balancer = LoadBalancer::new(
             (may_move && options.engines == Engines::Auto).then_some(cores),
             may_move && options.rebalance,
             cost,
         );
-        let (own, duration) = (seats(ranks.as_deref(), placement.engines).own(), network.duration);
+        let (own, duration) = (engine_range(ranks.as_deref(), placement.engines).own(), network.duration);
         let simulation = Simulation::partial(network, placement, own);
         let (topology, sink, history) = (simulation.topology().clone(), Sink::default(), History::default());
         Ok(Self {
             simulation,
-            supervisor: Supervisor {
+            controller_thread: ControllerThread {
                 observer,
                 topology,
-                steward,
+                load_balancer,
                 sink,
                 history,
                 started: Instant::now(),
@@ -157,10 +157,10 @@ impl<'a> Run<'a> {
         } else {
             self.run_alone()?
         };
-        self.supervisor.flush_before(Time::NEVER);
+        self.controller_thread.flush_before(Time::NEVER);
         let interrupted = interrupted.or_else(|| self.sit_out_duration());
-        let (step, Supervisor { mut history, started, .. }) =
-            (self.simulation.placement().step, self.supervisor);
+        let (step, ControllerThread { mut history, started, .. }) =
+            (self.simulation.placement().step, self.controller_thread);
         let reached = self.simulation.engines().iter().map(Engine::reached).fold(self.together_at, Time::max);
         let clock = reached.min(self.duration.unwrap_or(self.simulation.last_activity()));
         self.stats
@@ -201,7 +201,7 @@ impl<'a> Run<'a> {
             Ok(halt) => halt.map(|_| "it was interrupted, or cannot write what the run records".to_owned()),
             Err(error) => Some(error.to_string()),
         };
-        let own = self.stats[seats(self.ranks.as_deref(), self.stats.len()).own()].to_vec();
+        let own = self.stats[engine_range(self.ranks.as_deref(), self.stats.len()).own()].to_vec();
         let ending = (trouble, self.first_failure(), self.simulation.last_activity(), own);
         let endings = self.ranks.as_mut().map(|ranks| ranks.all_gather(&ending)).unwrap_or_default();
         if let Some((rank, trouble)) =
@@ -216,7 +216,7 @@ impl<'a> Run<'a> {
     }
 
     fn wall_clock(&self) -> Option<WallClock> {
-        self.options.realtime.map(|factor| WallClock { origin: self.supervisor.started, factor })
+        self.options.realtime.map(|factor| WallClock { origin: self.controller_thread.started, factor })
     }
 
     /// A run against the wall clock lasts its whole duration. Returns the time of an interrupt, if one comes first.
@@ -224,11 +224,11 @@ impl<'a> Run<'a> {
         let (clock, duration) = self.wall_clock().zip(self.duration).filter(|_| self.ranks.is_none())?;
         let reached = self.simulation.engines().iter().map(Engine::reached).fold(self.together_at, Time::max);
         while let Ok(left) = clock.until(duration) {
-            if self.supervisor.observer.wants_to_stop() {
+            if self.controller_thread.observer.wants_to_stop() {
                 return Some(clock.now().max(reached));
             }
             let events = self.stats.iter().map(|stats| stats.events).sum();
-            self.supervisor.observer.on_progress(Progress {
+            self.controller_thread.observer.on_progress(Progress {
                 clock: clock.now(),
                 events,
                 engines: self.simulation.placement().engines,
@@ -240,7 +240,7 @@ impl<'a> Run<'a> {
 
     fn carry_out(&mut self, decision: Decision) {
         let (began, topology) = (Instant::now(), self.simulation.topology().clone());
-        let placement = match (decision, &self.supervisor.widest) {
+        let placement = match (decision, &self.controller_thread.widest) {
             (Decision::Resize(engines), Some((widest, _))) if engines >= widest.engines => {
                 Some(widest.clone())
             }
@@ -260,12 +260,13 @@ impl<'a> Run<'a> {
             placement.engine_of.iter().zip(before).filter(|(new, old)| new != old).count()
         });
         if let Some(placement) = placement.filter(|_| nodes > 0) {
-            let (wall_s, engines) = ((began - self.supervisor.started).as_secs_f64(), placement.engines);
+            let (wall_s, engines) =
+                ((began - self.controller_thread.started).as_secs_f64(), placement.engines);
             self.simulation.rearrange(placement);
             let (clock_s, took_s) = (self.together_at.as_secs_f64(), began.elapsed().as_secs_f64());
-            self.supervisor.history.moves.push(Move { wall_s, clock_s, engines, nodes, took_s });
+            self.controller_thread.history.moves.push(Move { wall_s, clock_s, engines, nodes, took_s });
         }
-        self.supervisor.steward.carried_out(decision, began.elapsed(), nodes > 0);
+        self.controller_thread.load_balancer.carried_out(decision, began.elapsed(), nodes > 0);
     }
 
     /// Brings all engines to the time that the foremost has reached.
@@ -281,16 +282,17 @@ impl<'a> Run<'a> {
 
     fn check_models(&mut self, first: Option<Failure>) -> Result<(), Failure> {
         let Some(failure) = first else { return Ok(()) };
-        self.supervisor.flush_before(failure.time.saturating_add(Time::TICK));
+        self.controller_thread.flush_before(failure.time.saturating_add(Time::TICK));
         Err(failure)
     }
 
-    fn board(&mut self, seats: Seats, end: u64) -> EngineBoard {
+    fn guard(&mut self, engine_range: EngineRange, end: u64) -> EngineGuard {
         let placement = self.simulation.placement();
         let (width, mut lookahead) =
-            (placement.step.as_picos(), vec![vec![IDLE; seats.lanes()]; seats.lanes()]);
+            (placement.step.as_picos(), vec![vec![IDLE; engine_range.slots()]; engine_range.slots()]);
         for (pair, delay) in placement.lookahead(self.simulation.topology()).into_iter().enumerate() {
-            let (from, to) = (seats.lane(pair / placement.engines), seats.lane(pair % placement.engines));
+            let (from, to) =
+                (engine_range.slot(pair / placement.engines), engine_range.slot(pair % placement.engines));
             if from != to && delay != Time::NEVER {
                 lookahead[from][to] = lookahead[from][to].min(delay.as_picos() / width);
             }
@@ -299,25 +301,34 @@ impl<'a> Run<'a> {
         let lookahead =
             if self.unguarded { vec![vec![IDLE - 1; lookahead.len()]; lookahead.len()] } else { lookahead };
         let mut clocks = Vec::from_iter(
-            self.simulation.engines()[seats.own()].iter().map(|engine| engine.next_step().unwrap_or(IDLE)),
+            self.simulation.engines()[engine_range.own()]
+                .iter()
+                .map(|engine| engine.next_step().unwrap_or(IDLE)),
         );
-        clocks.resize(seats.lanes(), 0);
-        let board = Board::new(&clocks, lookahead, end);
-        self.first_failure().into_iter().for_each(|failure| board.fail_in(failure.time.as_picos() / width));
-        board
+        clocks.resize(engine_range.slots(), 0);
+        let guard = Guard::new(&clocks, lookahead, end);
+        self.first_failure().into_iter().for_each(|failure| guard.fail_in(failure.time.as_picos() / width));
+        guard
     }
 
     /// Runs this process's engines up to step `end`. Only a run without such an end can be halted.
     fn advance(&mut self, end: u64) -> Result<Option<Halt>, RunError> {
         let (count, step) = (self.simulation.placement().engines, self.simulation.placement().step);
-        let (seats, wall_clock) = (seats(self.ranks.as_deref(), count), self.wall_clock());
-        let (board, format) = (&self.board(seats, end), self.simulation.wire_format().clone());
+        let (engine_range, wall_clock) = (engine_range(self.ranks.as_deref(), count), self.wall_clock());
+        let (guard, format) = (&self.guard(engine_range, end), self.simulation.wire_format().clone());
         let exchange =
-            self.ranks.as_deref_mut().map(|ranks| Exchange::new(ranks, board, seats, format, step));
-        let engines = &mut self.simulation.engines()[seats.own()];
-        let has_core = engines.iter().filter(|engine| engine.nodes() > 0).count() <= self.supervisor.cores;
-        let shift =
-            Shift { board, exchange: exchange.as_ref(), step, options: self.options, wall_clock, has_core };
+            self.ranks.as_deref_mut().map(|ranks| Exchange::new(ranks, guard, engine_range, format, step));
+        let engines = &mut self.simulation.engines()[engine_range.own()];
+        let has_core =
+            engines.iter().filter(|engine| engine.nodes() > 0).count() <= self.controller_thread.cores;
+        let shared = SharedState {
+            guard,
+            exchange: exchange.as_ref(),
+            step,
+            options: self.options,
+            wall_clock,
+            has_core,
+        };
         self.stats.resize(self.stats.len().max(count), EngineStats::default());
         self.stats.iter_mut().for_each(|stats| stats.nodes = 0);
         let progress = Progress {
@@ -326,40 +337,41 @@ impl<'a> Run<'a> {
             engines: count,
         };
         let halt = std::thread::scope(|scope| {
-            let _halt = HaltOnPanic(board);
-            let (report_sender, reports) = crossbeam_channel::bounded(4 * seats.count);
-            let (mut lines, mut threads) = (Lines { seats, reports, answers: Vec::new() }, Vec::new());
-            for (lane, (engine, index)) in engines.iter_mut().zip(seats.own()).enumerate() {
+            let _halt = HaltOnPanic(guard);
+            let (report_sender, reports) = crossbeam_channel::bounded(4 * engine_range.count);
+            let (mut channels, mut threads) =
+                (Channels { engine_range, reports, answers: Vec::new() }, Vec::new());
+            for (slot, (engine, index)) in engines.iter_mut().zip(engine_range.own()).enumerate() {
                 let ((answer, answers), reports) = (crossbeam_channel::unbounded(), report_sender.clone());
                 let stats = EngineStats { nodes: engine.nodes(), ..self.stats[index] };
                 let worker = Worker {
                     index,
-                    lane,
+                    slot,
                     engine,
                     stats,
-                    shift,
+                    shared,
                     reports,
                     answers,
-                    parcels: Vec::new(),
+                    outgoing: Vec::new(),
                     mark: Instant::now(),
                 };
                 let thread =
                     std::thread::Builder::new().name(format!("engine {index}")).stack_size(STACK_BYTES);
-                threads.push(thread.spawn_scoped(scope, || worker.run()).inspect_err(|_| board.halt())?);
-                lines.answers.push(answer);
+                threads.push(thread.spawn_scoped(scope, || worker.run()).inspect_err(|_| guard.halt())?);
+                channels.answers.push(answer);
             }
             drop(report_sender);
-            let halt = self.supervisor.supervise(shift, &lines, progress, end == IDLE);
-            for (thread, index) in threads.into_iter().zip(seats.own()) {
+            let halt = self.controller_thread.supervise(shared, &channels, progress, end == IDLE);
+            for (thread, index) in threads.into_iter().zip(engine_range.own()) {
                 self.stats[index] = thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
             }
             Ok::<_, RunError>(halt)
         });
         exchange.iter().for_each(|exchange| exchange.end(!matches!(halt, Ok(None))));
-        board.take_records(&mut self.supervisor.sink.pending);
+        guard.take_records(&mut self.controller_thread.sink.pending);
         let halt = halt?;
-        for (lane, engine) in engines.iter_mut().enumerate() {
-            board.take_inbox(lane).iter_mut().try_for_each(|batch| engine.accept(batch))?;
+        for (slot, engine) in engines.iter_mut().enumerate() {
+            guard.take_inbox(slot).iter_mut().try_for_each(|batch| engine.accept(batch))?;
         }
         Ok(halt)
     }

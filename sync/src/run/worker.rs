@@ -5,7 +5,7 @@ use crate::control::pacer::{Pacer, Pause};
 use crate::control::wall_clock::WallClock;
 use crate::control::{EngineStats, Report};
 use crate::error::RunError;
-use crate::guard::{Admission, EngineBoard, IDLE};
+use crate::guard::{Admission, EngineGuard, IDLE};
 use crate::mpi::exchange::Exchange;
 use crate::run::Options;
 use crossbeam_channel::{Receiver, Sender};
@@ -22,8 +22,8 @@ const SPIN: Duration = Duration::from_millis(2);
 /// Small steps are run together, up to this many events, to share the cost of a hand-off.
 const EVENTS_PER_TURN: u64 = 256;
 
-/// Halts the board if its thread ends abnormally, so that no other thread waits for ever.
-pub(crate) struct HaltOnPanic<'a>(pub &'a EngineBoard);
+/// Halts the guard if its thread ends abnormally, so that no other thread waits for ever.
+pub(crate) struct HaltOnPanic<'a>(pub &'a EngineGuard);
 
 impl Drop for HaltOnPanic<'_> {
     fn drop(&mut self) {
@@ -35,8 +35,8 @@ impl Drop for HaltOnPanic<'_> {
 
 /// What all workers of a process have in common.
 #[derive(Clone, Copy)]
-pub(crate) struct Shift<'a, 'b> {
-    pub board: &'a EngineBoard,
+pub(crate) struct SharedState<'a, 'b> {
+    pub guard: &'a EngineGuard,
     pub exchange: Option<&'a Exchange<'b>>,
     pub step: Time,
     pub options: &'a Options,
@@ -45,45 +45,46 @@ pub(crate) struct Shift<'a, 'b> {
 }
 
 pub(crate) struct Worker<'a, 'b> {
-    /// Its engine's number, and its lane on this process's board.
+    /// Its engine's number, and its slot on this process's guard.
     pub index: usize,
-    pub lane: usize,
+    pub slot: usize,
     pub engine: &'a mut Engine,
     /// A copy, as the engines' stats lie side by side in memory.
     pub stats: EngineStats,
-    pub shift: Shift<'a, 'b>,
+    pub shared: SharedState<'a, 'b>,
     pub reports: Sender<Status>,
     pub answers: Receiver<Answer>,
     /// The batch that goes to each engine next.
-    pub parcels: Vec<Batch>,
+    pub outgoing: Vec<Batch>,
     /// Up to when its wall time has been booked.
     pub mark: Instant,
 }
 
 impl Worker<'_, '_> {
     pub fn run(mut self) -> Result<EngineStats, RunError> {
-        let _halt = HaltOnPanic(self.shift.board);
-        self.turns().inspect_err(|_| self.shift.board.halt())?;
+        let _halt = HaltOnPanic(self.shared.guard);
+        self.turns().inspect_err(|_| self.shared.guard.halt())?;
         Ok(self.stats)
     }
 
     fn turns(&mut self) -> Result<(), RunError> {
-        let board = self.shift.board;
-        let mut pacer = Pacer::new(board.slack(self.lane), self.shift.has_core);
+        let guard = self.shared.guard;
+        let mut pacer = Pacer::new(guard.slack(self.slot), self.shared.has_core);
         let (mut batches, mut steps, start) = (Vec::new(), 0, self.stats);
         let (mut period, mut period_start, mut reported_busy) = (FIRST_PERIOD, self.mark, start.busy);
         loop {
             if let Some(pause) = pacer.pause_after(steps) {
                 let (Pause::Sleep(length) | Pause::Spin(length)) = pause;
-                board.pause(self.lane, length, matches!(pause, Pause::Sleep(_)));
+                guard.pause(self.slot, length, matches!(pause, Pause::Sleep(_)));
                 let paused = lap(&mut self.mark);
                 self.stats.step_delay += paused;
                 pacer.paused(paused);
             }
             let Some(limit) = self.pass_guard(&mut batches)? else { return Ok(()) };
             steps = self.run_steps(limit, &mut batches)?;
-            let is_between_steps =
-                || self.engine.next_step().is_none_or(|next| self.shift.step * next >= self.engine.reached());
+            let is_between_steps = || {
+                self.engine.next_step().is_none_or(|next| self.shared.step * next >= self.engine.reached())
+            };
             if self.mark - period_start >= period && is_between_steps() {
                 self.stats.reports += 1;
                 let report = Report {
@@ -107,16 +108,16 @@ impl Worker<'_, '_> {
 
     /// Returns the first step that is not safe yet, or nothing when the run is over.
     fn pass_guard(&mut self, batches: &mut Vec<Batch>) -> Result<Option<u64>, RunError> {
-        let Shift { board, exchange, has_core, .. } = self.shift;
+        let SharedState { guard, exchange, has_core, .. } = self.shared;
         exchange.map_or(Ok(()), Exchange::poll)?;
         loop {
-            match (board.admit(self.lane, batches), exchange) {
+            match (guard.admit(self.slot, batches), exchange) {
                 (Admission::Run(limit), _) => return Ok(Some(limit)),
                 (Admission::Over, _) => return Ok(None),
-                (Admission::Wait, Some(exchange)) => exchange.wait(self.lane)?,
+                (Admission::Wait, Some(exchange)) => exchange.wait(self.slot)?,
                 // An engine without nodes will not be needed again, so it leaves its core to others.
-                (Admission::Wait, None) => board
-                    .wait(self.lane, if has_core && self.engine.nodes() > 0 { SPIN } else { Duration::ZERO }),
+                (Admission::Wait, None) => guard
+                    .wait(self.slot, if has_core && self.engine.nodes() > 0 { SPIN } else { Duration::ZERO }),
             }
             self.stats.guard_wait += lap(&mut self.mark);
         }
@@ -124,7 +125,7 @@ impl Worker<'_, '_> {
 
     /// Pauses, if the next step is ahead of the wall clock. Returns the first step that is not due.
     fn keep_to(&mut self, clock: WallClock) -> u64 {
-        match self.engine.next_step().map(|next| clock.until(self.shift.step * next)) {
+        match self.engine.next_step().map(|next| clock.until(self.shared.step * next)) {
             Some(Ok(early)) => {
                 std::thread::sleep(early.min(WallClock::NAP));
                 self.stats.step_delay += lap(&mut self.mark);
@@ -132,11 +133,11 @@ impl Worker<'_, '_> {
             Some(Err(late)) => self.stats.lag = self.stats.lag.max(late),
             None => {}
         }
-        (clock.now().as_picos() / self.shift.step.as_picos()).saturating_add(1)
+        (clock.now().as_picos() / self.shared.step.as_picos()).saturating_add(1)
     }
 
     fn run_steps(&mut self, limit: u64, batches: &mut [Batch]) -> Result<u64, RunError> {
-        let Shift { board, exchange, step, options, wall_clock, .. } = self.shift;
+        let SharedState { guard, exchange, step, options, wall_clock, .. } = self.shared;
         options.before_steps.iter().for_each(|hook| hook(self.index));
         batches.iter_mut().try_for_each(|batch| self.engine.accept(batch))?;
         let (limit, events) =
@@ -147,21 +148,21 @@ impl Worker<'_, '_> {
 
         let step_of = |time: Time| time.as_picos() / step.as_picos();
         if let Some(failure) = self.engine.failure() {
-            board.fail_in(step_of(failure.time));
+            guard.fail_in(step_of(failure.time));
         }
         let next_step = self.engine.next_step().unwrap_or(IDLE);
         let (outboxes, records) = self.engine.output();
         if let Some(exchange) = exchange {
-            exchange.publish(self.lane, next_step, outboxes, records)?;
+            exchange.publish(self.slot, next_step, outboxes, records)?;
         } else {
-            self.parcels.resize_with(outboxes.len(), Batch::default);
-            outboxes.iter_mut().zip(&mut self.parcels).for_each(|(outbox, parcel)| outbox.pour_into(parcel));
+            self.outgoing.resize_with(outboxes.len(), Batch::default);
+            outboxes.iter_mut().zip(&mut self.outgoing).for_each(|(outbox, parcel)| outbox.pour_into(parcel));
             let batches = self
-                .parcels
+                .outgoing
                 .iter_mut()
                 .enumerate()
                 .filter_map(|(to, batch)| Some((to, step_of(batch.earliest()?), batch)));
-            board.publish([(self.lane, next_step)], batches, records);
+            guard.publish([(self.slot, next_step)], batches, records);
         }
         self.stats.busy += lap(&mut self.mark);
         Ok(steps)

@@ -52,8 +52,8 @@ fn failure(fault: fn(&mut Context<Faulty>), engines: usize) -> (String, Vec<Reco
 
 #[test]
 fn the_earliest_failure_is_told_with_its_node_and_time_on_any_engines() {
-    type Fault = fn(&mut Context<Faulty>);
-    let faults: [(Fault, &str); 8] = [
+    type Mistake = fn(&mut Context<Faulty>);
+    let faults: [(Mistake, &str); 8] = [
         (|_| panic!("out of cheese"), "out of cheese (panicked at sync/src/tests/faults.rs:"),
         (|cx| cx.fail("two leaders"), "two leaders"),
         (|cx| cx.send(Port(7), (), Bytes(1)), "it sent through port 7, but has 2 ports"),

@@ -13,7 +13,7 @@ enum Event {
     Input(usize, Input),
 }
 
-struct Outlet {
+struct Transmitter {
     link: usize,
     peer: (usize, u32),
     busy: bool,
@@ -27,7 +27,7 @@ struct Reference<'a> {
     now: Time,
     scheduled: u64,
     events: BTreeMap<Key, Event>,
-    outlets: Vec<Outlet>,
+    transmitters: Vec<Transmitter>,
 }
 
 impl Reference<'_> {
@@ -46,25 +46,27 @@ impl Reference<'_> {
     }
 
     fn send(&mut self, index: usize, hops_left: u32, size: u64) {
-        let outlet = &mut self.outlets[index];
-        let waiting = outlet.queue.len() as u64;
-        if !outlet.busy || waiting < self.case.links[outlet.link].limit {
-            outlet.queue.push_back((hops_left, size, waiting >= 1));
+        let transmitter = &mut self.transmitters[index];
+        let waiting = transmitter.queue.len() as u64;
+        if !transmitter.busy || waiting < self.case.links[transmitter.link].limit {
+            transmitter.queue.push_back((hops_left, size, waiting >= 1));
             self.serve(index);
         }
     }
 
     fn serve(&mut self, index: usize) {
-        while !self.outlets[index].busy
-            && let Some((hops_left, size, marked)) = self.outlets[index].queue.pop_front()
+        while !self.transmitters[index].busy
+            && let Some((hops_left, size, marked)) = self.transmitters[index].queue.pop_front()
         {
-            let outlet = &mut self.outlets[index];
-            let link = &self.case.links[outlet.link];
-            let (work, bps) =
-                (u128::from(size) * 8_000_000_000_000 + outlet.carry, u128::from(link.gbps) * 1_000_000_000);
+            let transmitter = &mut self.transmitters[index];
+            let link = &self.case.links[transmitter.link];
+            let (work, bps) = (
+                u128::from(size) * 8_000_000_000_000 + transmitter.carry,
+                u128::from(link.gbps) * 1_000_000_000,
+            );
             let sending = Time::from_picos((work / bps) as u64);
-            (outlet.carry, outlet.busy) = (work % bps, sending > Time::ZERO);
-            let ((node, port), busy) = (outlet.peer, outlet.busy);
+            (transmitter.carry, transmitter.busy) = (work % bps, sending > Time::ZERO);
+            let ((node, port), busy) = (transmitter.peer, transmitter.busy);
             let arrival = self.now + (sending + link.latency).max(Time::TICK);
             self.schedule(arrival, Event::Input(node, Input::Message { port, hops_left, marked }));
             if busy {
@@ -77,13 +79,13 @@ impl Reference<'_> {
 /// What each node sees.
 pub fn simulate(case: &Case) -> Vec<History> {
     let mut run =
-        Reference { case, now: Time::ZERO, scheduled: 0, events: BTreeMap::new(), outlets: Vec::new() };
+        Reference { case, now: Time::ZERO, scheduled: 0, events: BTreeMap::new(), transmitters: Vec::new() };
     let mut ports = vec![Vec::new(); case.nodes];
     for (link, wiring) in case.links.iter().enumerate() {
         let ends = wiring.ends.map(|node| (node, ports[node].len() as u32));
         for (own, peer) in [(ends[0], ends[1]), (ends[1], ends[0])] {
-            ports[own.0].push(run.outlets.len());
-            run.outlets.push(Outlet { link, peer, busy: false, carry: 0, queue: VecDeque::new() });
+            ports[own.0].push(run.transmitters.len());
+            run.transmitters.push(Transmitter { link, peer, busy: false, carry: 0, queue: VecDeque::new() });
         }
     }
     let mut relays: Vec<_> = (0..case.nodes).map(|node| case.relay(node)).collect();
@@ -99,7 +101,7 @@ pub fn simulate(case: &Case) -> Vec<History> {
         let (node, input) = match event {
             Event::Input(node, input) => (node, input),
             Event::WireFree(index) => {
-                run.outlets[index].busy = false;
+                run.transmitters[index].busy = false;
                 run.serve(index);
                 continue;
             }

@@ -1,10 +1,9 @@
 //! Applications: users' programs on a built-in host, whose messages cross the simulated network.
 
 mod context;
-mod parcel;
 
+use crate::ip::Parcel;
 pub use context::AppContext;
-pub use parcel::Parcel;
 
 use crate::cc::Cubic;
 use crate::host::Host;

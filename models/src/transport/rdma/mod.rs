@@ -10,6 +10,7 @@ pub use ndp::Ndp;
 pub use roce::{Recovery, Roce, RoceSettings};
 
 use crate::host::Io;
+use crate::ip::NDP_HEADERS;
 use crate::transport::Framing;
 use crate::workload::Flow;
 use paceline_core::units::{Bytes, Invalid, Time};
@@ -17,20 +18,17 @@ use paceline_core::units::{Bytes, Invalid, Time};
 /// The most packets between the first that is not acknowledged and the newest.
 const MOST_OUTSTANDING: u64 = u16::MAX as u64;
 
-/// The size of a packet that NDP has trimmed, and of its other packets without payload.
-pub(crate) const NDP_HEADERS: Bytes = Bytes(64);
-
 const LOSS_TIMER: u8 = 0;
 
 /// A flow's bytes as packets.
 #[derive(Clone, Copy)]
-struct Cutting {
+struct Segmentation {
     framing: Framing,
     size: u64,
     packets: u64,
 }
 
-impl Cutting {
+impl Segmentation {
     fn new(flow: &Flow, framing: Framing) -> Self {
         let size = flow.size.map_or(u64::MAX, |size| size.0);
         Self { framing, size, packets: size.div_ceil(framing.payload.0) }
@@ -55,7 +53,7 @@ impl Cutting {
 
 /// A retransmission timeout that doubles each time that it fires without progress in between.
 #[derive(Clone, Copy)]
-struct Patience {
+struct Backoff {
     /// The first timeout, and the least that counts as a retry.
     first: Time,
     counted_from: Time,
@@ -64,7 +62,7 @@ struct Patience {
     retried: u32,
 }
 
-impl Patience {
+impl Backoff {
     fn new(timeout: Time, retries: u32) -> Self {
         Self { first: timeout, counted_from: timeout, retries, timeouts: 0, retried: 0 }
     }

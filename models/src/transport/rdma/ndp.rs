@@ -5,10 +5,10 @@
 
 use super::outstanding::Outstanding;
 use super::receiver::Reassembly;
-use super::{Cutting, LOSS_TIMER, MOST_OUTSTANDING, NDP_HEADERS, Patience};
+use super::{Backoff, LOSS_TIMER, MOST_OUTSTANDING, NDP_HEADERS, Segmentation};
 use crate::host::Io;
-use crate::ip::{Body, Verdict};
-use crate::transport::tcp::widen;
+use crate::ip::widen;
+use crate::ip::{AckKind, Body};
 use crate::transport::{Demands, End, Endpoint, Framing, Transport};
 use crate::workload::Flow;
 use paceline_core::messages::{Ecn, Envelope};
@@ -45,13 +45,13 @@ impl Default for Ndp {
 impl Ndp {
     /// Checks the settings.
     pub fn check(&self) -> Result<(), Invalid> {
-        Patience::check(self.mss, self.timeout, self.retries)?;
+        Backoff::check(self.mss, self.timeout, self.retries)?;
         let holds_a_packet = self.initial_window.is_none_or(|window| window.in_bytes(self.mss) >= self.mss);
         Invalid::unless(holds_a_packet, "initial_window", "hold at least one packet")
     }
 
-    fn cutting(&self, flow: &Flow) -> Cutting {
-        Cutting::new(flow, Framing { payload: self.mss, headers: NDP_HEADERS })
+    fn segmentation(&self, flow: &Flow) -> Segmentation {
+        Segmentation::new(flow, Framing { payload: self.mss, headers: NDP_HEADERS })
     }
 
     /// Both ends work out the same.
@@ -65,24 +65,24 @@ impl Ndp {
 
 impl Transport for Ndp {
     fn open(&self, flow: &Flow, end: End, stream: Stream) -> Box<dyn Endpoint> {
-        let (settings, cutting) = (*self, self.cutting(flow));
+        let (settings, segmentation) = (*self, self.segmentation(flow));
         match end {
             End::Sender => Box::new(Sender {
                 settings,
-                cutting,
+                segmentation,
                 stop: flow.stop,
                 packets: Outstanding::default(),
                 unsent: 0,
                 credit: None,
                 pulled: 0,
-                patience: Patience::new(self.timeout, self.retries),
+                backoff: Backoff::new(self.timeout, self.retries),
                 paths: Vec::new(),
                 unused: 0,
                 stream,
             }),
             End::Receiver => Box::new(Receiver {
                 settings,
-                has: Reassembly::new(cutting),
+                has: Reassembly::new(segmentation),
                 wanted: None,
                 owed: 0,
                 pulled: 0,
@@ -110,13 +110,13 @@ impl Transport for Ndp {
     }
 
     fn answer_late(&self, flow: &Flow, body: &Body, io: &mut Io) {
-        Reassembly::answer_late(self.cutting(flow), body, NDP_HEADERS, io);
+        Reassembly::answer_late(self.segmentation(flow), body, NDP_HEADERS, io);
     }
 }
 
 struct Sender {
     settings: Ndp,
-    cutting: Cutting,
+    segmentation: Segmentation,
     stop: Time,
     packets: Outstanding,
     /// The first packet that was never sent.
@@ -124,7 +124,7 @@ struct Sender {
     /// How many more packets may go, once it has started.
     credit: Option<u64>,
     pulled: u64,
-    patience: Patience,
+    backoff: Backoff,
     /// An entropy for each path; those before `unused` have not been taken in this round.
     paths: Vec<u16>,
     unused: usize,
@@ -144,20 +144,20 @@ impl Sender {
     }
 
     fn find_paths(&mut self, io: &mut Io) {
-        (self.paths, self.unused) = (io.entropies(self.cutting.packets.min(MOST_PATHS) as usize), 0);
+        (self.paths, self.unused) = (io.entropies(self.segmentation.packets.min(MOST_PATHS) as usize), 0);
         self.take_next_path(io);
     }
 
     fn send(&mut self, io: &mut Io) {
         let (sent, first) = (io.now(), self.packets.first());
-        let end = if sent < self.stop { self.cutting.packets } else { self.unsent };
+        let end = if sent < self.stop { self.segmentation.packets } else { self.unsent };
         if first == end {
-            return io.finish_sending(end < self.cutting.packets);
+            return io.finish_sending(end < self.segmentation.packets);
         }
         while let Some(credit @ 1..) = self.credit
             && let new = Some(self.unsent).filter(|&next| next < end.min(first + MOST_OUTSTANDING))
             && let Some(number) = self.packets.next_lost().or(new)
-            && io.try_send_in_turn(self.cutting.wire_size(number), Ecn::NotCapable, || Body::Data {
+            && io.try_send_in_turn(self.segmentation.wire_size(number), Ecn::NotCapable, || Body::Data {
                 trimmed: false,
                 may_trim: true,
                 number: number as u32,
@@ -168,7 +168,7 @@ impl Sender {
             if number < self.unsent {
                 io.count_retransmit();
             } else if number == 0 {
-                self.patience.arm(io);
+                self.backoff.arm(io);
             }
             self.packets.on_send(number, sent);
             (self.credit, self.unsent) = (Some(credit - 1), self.unsent.max(number + 1));
@@ -182,7 +182,7 @@ impl Endpoint for Sender {
         self.credit.get_or_insert_with(|| self.settings.first_packets(io));
         self.find_paths(io);
         if self.unsent > 0 {
-            self.patience.arm(io);
+            self.backoff.arm(io);
         }
         self.send(io);
     }
@@ -193,9 +193,9 @@ impl Endpoint for Sender {
                 self.grant(count.saturating_sub(self.pulled));
                 self.pulled = self.pulled.max(count);
             }
-            Body::Receipt { verdict, ahead, next, echo, .. } => {
+            Body::RdmaAck { kind, ahead, next, echo, .. } => {
                 let next = widen(next, self.packets.first());
-                let (number, has_arrived) = (next + u64::from(ahead), verdict != Verdict::Refused);
+                let (number, has_arrived) = (next + u64::from(ahead), kind != AckKind::Nack);
                 self.packets.on_arrivals(next, (has_arrived && ahead > 0).then_some(number));
                 if has_arrived {
                     io.record_rtt(io.now() - echo)
@@ -208,12 +208,12 @@ impl Endpoint for Sender {
             }
             _ => return,
         }
-        self.patience.renew(io);
+        self.backoff.renew(io);
         self.send(io);
     }
 
     fn on_timer(&mut self, timer: u8, io: &mut Io) {
-        if timer == LOSS_TIMER && self.patience.tries_again(io) {
+        if timer == LOSS_TIMER && self.backoff.tries_again(io) {
             let lost = self.packets.lose_before(Time::NEVER);
             self.grant(lost.max(1));
             self.find_paths(io);
@@ -245,23 +245,23 @@ impl Endpoint for Receiver {
     fn on_packet(&mut self, body: &Body, _: Envelope, io: &mut Io) {
         let Body::Data { trimmed, number, sent, .. } = *body else { return };
         let number = self.has.widen(number);
-        let wanted = self
-            .wanted
-            .get_or_insert_with(|| self.has.cutting.packets.saturating_sub(self.settings.first_packets(io)));
+        let wanted = self.wanted.get_or_insert_with(|| {
+            self.has.segmentation.packets.saturating_sub(self.settings.first_packets(io))
+        });
         (*wanted, self.owed) = (wanted.saturating_add(trimmed.into()), self.owed + 1);
         if !trimmed {
             self.has.keep(number, io);
         }
-        let verdict = if trimmed && number >= self.has.next { Verdict::Refused } else { Verdict::Arrived };
+        let kind = if trimmed && number >= self.has.next { AckKind::Nack } else { AckKind::Ack };
         io.set_entropy(self.stream.below(1 << 16) as u16);
-        io.send_or_hold(self.has.receipt(number, verdict, sent, None), NDP_HEADERS);
+        io.send_or_hold(self.has.ack(number, kind, sent, None), NDP_HEADERS);
         if !self.has.closes(io) {
             self.on_room(io);
         }
     }
 
     fn on_room(&mut self, io: &mut Io) {
-        let (packet, pull) = (self.has.cutting.framing.packet(), |count| Body::Pull { count });
+        let (packet, pull) = (self.has.segmentation.framing.packet(), |count| Body::Pull { count });
         while self.owed > 0
             && Some(self.pulled) < self.wanted
             && io.try_pull(packet, pull(self.pulled + 1), NDP_HEADERS)

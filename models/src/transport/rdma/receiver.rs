@@ -1,14 +1,14 @@
-//! What a receiver has of a flow, and the receipts that say so.
+//! What a receiver has of a flow, and the ACKs that say so.
 
-use super::Cutting;
+use super::Segmentation;
 use crate::host::Io;
-use crate::ip::{Body, Telemetry, Verdict};
-use crate::transport::tcp::widen;
+use crate::ip::widen;
+use crate::ip::{AckKind, Body, Telemetry};
 use paceline_core::units::{Bytes, Time};
 use std::collections::VecDeque;
 
 pub(super) struct Reassembly {
-    pub cutting: Cutting,
+    pub segmentation: Segmentation,
     /// The first packet that is missing.
     pub next: u64,
     /// Whether each packet after it has come.
@@ -16,8 +16,8 @@ pub(super) struct Reassembly {
 }
 
 impl Reassembly {
-    pub fn new(cutting: Cutting) -> Self {
-        Self { cutting, next: 0, later: VecDeque::new() }
+    pub fn new(segmentation: Segmentation) -> Self {
+        Self { segmentation, next: 0, later: VecDeque::new() }
     }
 
     #[inline]
@@ -41,20 +41,20 @@ impl Reassembly {
         } else {
             return;
         }
-        io.deliver(self.cutting.payload(number));
+        io.deliver(self.segmentation.payload(number));
     }
 
     /// The answer to a packet that was sent at `echo`.
     #[inline]
-    pub fn receipt(&self, number: u64, verdict: Verdict, echo: Time, telemetry: Option<Telemetry>) -> Body {
+    pub fn ack(&self, number: u64, kind: AckKind, echo: Time, telemetry: Option<Telemetry>) -> Body {
         let ahead = number.saturating_sub(self.next) as u16;
-        Body::Receipt { verdict, ahead, next: self.next as u32, echo, telemetry }
+        Body::RdmaAck { kind, ahead, next: self.next as u32, echo, telemetry }
     }
 
     /// Ends the flow at this end if nothing is missing, and says whether it did.
     #[inline]
     pub fn closes(&self, io: &mut Io) -> bool {
-        let is_whole = self.next == self.cutting.packets;
+        let is_whole = self.next == self.segmentation.packets;
         if is_whole {
             io.complete();
             io.close();
@@ -63,10 +63,10 @@ impl Reassembly {
     }
 
     /// Answers a packet that comes after that.
-    pub fn answer_late(cutting: Cutting, body: &Body, size: Bytes, io: &mut Io) {
+    pub fn answer_late(segmentation: Segmentation, body: &Body, size: Bytes, io: &mut Io) {
         if let Body::Data { sent, .. } = *body {
-            let whole = Self { next: cutting.packets, ..Self::new(cutting) };
-            io.send_or_hold(whole.receipt(0, Verdict::Arrived, sent, None), size);
+            let whole = Self { next: segmentation.packets, ..Self::new(segmentation) };
+            io.send_or_hold(whole.ack(0, AckKind::Ack, sent, None), size);
         }
     }
 }

@@ -2,10 +2,10 @@
 
 use super::receiver::Reassembly;
 use super::roce_sender::Sender;
-use super::{Cutting, Patience};
+use super::{Backoff, Segmentation};
 use crate::cc::{Algorithm, DcqcnPreset, Echo, Needs};
 use crate::host::Io;
-use crate::ip::{Body, Verdict};
+use crate::ip::{AckKind, Body};
 use crate::transport::{Demands, End, Endpoint, Framing, Marks, Transport};
 use crate::workload::Flow;
 use paceline_core::messages::{Ecn, Envelope};
@@ -19,7 +19,7 @@ const HEADERS: u64 = 48;
 /// HPCC's header has room for five switches.
 const TELEMETRY: u64 = 42;
 /// An acknowledgement's headers, and Ethernet's least frame, to which it is padded.
-const RECEIPT: u64 = 46;
+const ACK_HEADERS: u64 = 46;
 const LEAST_FRAME: u64 = 60;
 /// About the timeout that verbs programs usually set. A lossless fabric can hold packets for many milliseconds.
 pub(super) const USUAL_TIMEOUT: Time = Time::from_millis(64);
@@ -82,8 +82,8 @@ impl Config {
         Framing { payload: self.settings.mss, headers: Bytes(HEADERS + self.telemetry_bytes()) }
     }
 
-    pub fn receipt_size(&self) -> Bytes {
-        Bytes((RECEIPT + self.telemetry_bytes()).max(LEAST_FRAME))
+    pub fn ack_size(&self) -> Bytes {
+        Bytes((ACK_HEADERS + self.telemetry_bytes()).max(LEAST_FRAME))
     }
 
     /// Both ends work out the same.
@@ -104,7 +104,7 @@ impl Roce {
     pub fn new(algorithm: impl Into<Algorithm>, settings: RoceSettings) -> Result<Self, Invalid> {
         let algorithm = algorithm.into();
         let needs = algorithm.build().needs();
-        Patience::check(settings.mss, settings.timeout.unwrap_or(USUAL_TIMEOUT), settings.retries)?;
+        Backoff::check(settings.mss, settings.timeout.unwrap_or(USUAL_TIMEOUT), settings.retries)?;
         Invalid::unless(
             !needs.delivery_rate,
             "cc",
@@ -126,9 +126,9 @@ impl Transport for Roce {
         match end {
             End::Sender => Box::new(Sender::new(&self.0, flow, stream)),
             End::Receiver => Box::new(Receiver {
-                has: Reassembly::new(Cutting::new(flow, self.0.framing())),
+                has: Reassembly::new(Segmentation::new(flow, self.0.framing())),
                 config: self.0.clone(),
-                receipt_size: self.0.receipt_size(),
+                ack_size: self.0.ack_size(),
                 refused: None,
             }),
         }
@@ -143,7 +143,7 @@ impl Transport for Roce {
     }
 
     fn demands(&self) -> Demands {
-        let largest_packet = self.0.framing().packet().max(self.0.receipt_size());
+        let largest_packet = self.0.framing().packet().max(self.0.ack_size());
         let Config { settings, needs, .. } = &*self.0;
         let marks = match (needs.marking, needs.echo) {
             (Some(curve), _) => Marks::Curve(curve),
@@ -163,14 +163,14 @@ impl Transport for Roce {
     }
 
     fn answer_late(&self, flow: &Flow, body: &Body, io: &mut Io) {
-        Reassembly::answer_late(Cutting::new(flow, self.0.framing()), body, self.0.receipt_size(), io);
+        Reassembly::answer_late(Segmentation::new(flow, self.0.framing()), body, self.0.ack_size(), io);
     }
 }
 
 struct Receiver {
     has: Reassembly,
     config: Arc<Config>,
-    receipt_size: Bytes,
+    ack_size: Bytes,
     /// The latest packet that was thrown away since the gap opened.
     refused: Option<u64>,
 }
@@ -190,18 +190,15 @@ impl Endpoint for Receiver {
         } else {
             // Once for the gap, and again if the sender has gone back and the same packet is missing still.
             if self.refused.replace(number).is_none_or(|before| number <= before) {
-                io.send_or_hold(
-                    self.has.receipt(number, Verdict::Refused, *sent, telemetry.take()),
-                    self.receipt_size,
-                );
+                io.send_or_hold(self.has.ack(number, AckKind::Nack, *sent, telemetry.take()), self.ack_size);
             }
             // A mark counts though its packet is thrown away.
             if !is_marked {
                 return;
             }
         }
-        let verdict = if is_marked { Verdict::Marked } else { Verdict::Arrived };
-        io.send_or_hold(self.has.receipt(number, verdict, *sent, telemetry.take()), self.receipt_size);
+        let kind = if is_marked { AckKind::Marked } else { AckKind::Ack };
+        io.send_or_hold(self.has.ack(number, kind, *sent, telemetry.take()), self.ack_size);
         self.has.closes(io);
     }
 }

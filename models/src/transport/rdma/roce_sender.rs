@@ -2,12 +2,12 @@
 
 use super::outstanding::Outstanding;
 use super::roce::{Config, USUAL_TIMEOUT};
-use super::{Cutting, LOSS_TIMER, MOST_OUTSTANDING, Patience};
+use super::{Backoff, LOSS_TIMER, MOST_OUTSTANDING, Segmentation};
 use crate::cc::{Ack, Congestion, CongestionControl, Echo, Window};
 use crate::host::Io;
-use crate::ip::{Body, Telemetry, Verdict};
+use crate::ip::widen;
+use crate::ip::{AckKind, Body, Telemetry};
 use crate::transport::Endpoint;
-use crate::transport::tcp::widen;
 use crate::workload::Flow;
 use paceline_core::messages::{Ecn, Envelope};
 use paceline_core::random::Stream;
@@ -25,14 +25,14 @@ pub(super) struct Sender {
     config: Arc<Config>,
     control: Box<dyn CongestionControl>,
     window: Window,
-    cutting: Cutting,
+    segmentation: Segmentation,
     stop: Time,
     /// The first packet that is not acknowledged, the next in line, and the first that was never sent.
     first: u64,
     next: u64,
     unsent: u64,
     selective: Option<Box<Outstanding>>,
-    patience: Patience,
+    backoff: Backoff,
     /// When the latest packet was sent, and its size.
     latest: (Time, Bytes),
     /// What the two timers are set to; setting one again for the same time would cost an event.
@@ -62,13 +62,13 @@ impl Sender {
             config: config.clone(),
             control: config.algorithm.build(),
             window: Window { size: 0, threshold: 0, segment: settings.mss.0, pacing: None },
-            cutting: Cutting::new(flow, config.framing()),
+            segmentation: Segmentation::new(flow, config.framing()),
             stop: flow.stop,
             first: 0,
             next: 0,
             unsent: 0,
             selective: None,
-            patience: Patience::new(settings.timeout.unwrap_or(USUAL_TIMEOUT), settings.retries),
+            backoff: Backoff::new(settings.timeout.unwrap_or(USUAL_TIMEOUT), settings.retries),
             latest: (Time::ZERO, Bytes(0)),
             pacing_due: Time::NEVER,
             control_due: None,
@@ -94,9 +94,9 @@ impl Sender {
     #[inline]
     fn send(&mut self, io: &mut Io) {
         let now = io.now();
-        let end = if now < self.stop { self.cutting.packets } else { self.unsent };
+        let end = if now < self.stop { self.segmentation.packets } else { self.unsent };
         if self.first == end {
-            return io.finish_sending(end < self.cutting.packets);
+            return io.finish_sending(end < self.segmentation.packets);
         }
         while !io.is_waiting() && self.in_flight() < self.window.size.max(1) {
             let lost = self.selective.as_mut().and_then(|packets| packets.next_lost());
@@ -119,7 +119,7 @@ impl Sender {
 
     #[inline]
     fn transmit(&mut self, number: u64, io: &mut Io) {
-        let (sent, size, needs) = (io.now(), self.cutting.wire_size(number), self.config.needs);
+        let (sent, size, needs) = (io.now(), self.segmentation.wire_size(number), self.config.needs);
         let body = || {
             let telemetry = needs.telemetry.then(|| self.spare_telemetry.pop().unwrap_or_default());
             Body::Data { trimmed: false, may_trim: false, number: number as u32, sent, telemetry }
@@ -132,7 +132,7 @@ impl Sender {
             return;
         }
         if self.first == self.unsent {
-            self.patience.arm(io);
+            self.backoff.arm(io);
         }
         if number < self.unsent {
             io.count_retransmit();
@@ -142,9 +142,9 @@ impl Sender {
             (self.next.max(number + 1), self.unsent.max(number + 1), (sent, size));
     }
 
-    /// Takes a receipt into the books. Returns how many packets have newly arrived, and are newly lost.
+    /// Takes an ACK into the books. Returns how many packets have newly arrived, and are newly lost.
     #[inline]
-    fn book(&mut self, (next, ahead): (u64, u16), verdict: Verdict, echo: Time, io: &Io) -> (u64, u64) {
+    fn book(&mut self, (next, ahead): (u64, u16), kind: AckKind, echo: Time, io: &Io) -> (u64, u64) {
         if let Some(packets) = &mut self.selective {
             let reordering = match self.config.settings.reordering {
                 Some(reordering) => reordering,
@@ -161,7 +161,7 @@ impl Sender {
         if arrived > 0 {
             self.setbacks = 0;
         }
-        let goes_back = verdict == Verdict::Refused && next == self.first;
+        let goes_back = kind == AckKind::Nack && next == self.first;
         (arrived, if goes_back { self.go_back(io) } else { 0 })
     }
 
@@ -182,13 +182,13 @@ impl Sender {
         self.smoothed_rtt = self.smoothed_rtt - self.smoothed_rtt / 8 + rtt / 8;
         self.peak_rtt = rtt.max(self.peak_rtt - self.peak_rtt / 256);
         if let Some(least) = self.least_timeout {
-            self.patience.first = least.max(self.peak_rtt * ROUND_TRIPS_IN_A_TIMEOUT);
+            self.backoff.first = least.max(self.peak_rtt * ROUND_TRIPS_IN_A_TIMEOUT);
         }
     }
 
     fn start(&mut self, stream: Stream, io: &mut Io) {
-        let (packet, receipt) = (self.cutting.framing.packet(), self.config.receipt_size());
-        let mut path = io.path(packet, receipt);
+        let (packet, ack) = (self.segmentation.framing.packet(), self.config.ack_size());
+        let mut path = io.path(packet, ack);
         self.selective = self.config.repeats_selectively(io).then(Box::default);
         let least_timeout = if io.is_lossless() { USUAL_TIMEOUT } else { EARLY_TIMEOUT };
         self.least_timeout = self.config.settings.timeout.is_none().then_some(least_timeout);
@@ -197,7 +197,7 @@ impl Sender {
         self.window.size = path.packets() * self.window.segment;
         self.window.threshold = self.window.size;
         if self.config.needs.longest_rtt {
-            path.base_rtt = path.base_rtt.max(io.longest_rtt(packet, receipt));
+            path.base_rtt = path.base_rtt.max(io.longest_rtt(packet, ack));
         }
         self.control.on_path(path, &mut self.window);
         self.control.on_start(io.now(), path.base_rtt, stream, &mut self.window);
@@ -241,7 +241,7 @@ impl Endpoint for Sender {
         if let Some(stream) = self.stream.take() {
             self.start(*stream, io);
         } else if self.first < self.unsent {
-            self.patience.arm(io);
+            self.backoff.arm(io);
         }
         // After a restart, the time that the congestion control asked for may have passed.
         (self.pacing_due, self.control_due) = (Time::NEVER, None);
@@ -257,17 +257,17 @@ impl Endpoint for Sender {
     }
 
     fn on_packet_mut(&mut self, body: &mut Body, _: Envelope, io: &mut Io) {
-        let &mut Body::Receipt { verdict, ahead, next, echo, ref mut telemetry } = body else { return };
+        let &mut Body::RdmaAck { kind, ahead, next, echo, ref mut telemetry } = body else { return };
         let (now, window_limited) = (io.now(), self.in_flight() + self.window.segment > self.window.size);
-        let (rtt, marked) = (now - echo, verdict == Verdict::Marked);
+        let (rtt, marked) = (now - echo, kind == AckKind::Marked);
         self.sample_rtt(rtt);
-        let (arrived, lost) = self.book((widen(next, self.first), ahead), verdict, echo, io);
+        let (arrived, lost) = self.book((widen(next, self.first), ahead), kind, echo, io);
         io.record_rtt(rtt);
         if self.first == self.unsent {
-            self.patience.reset();
+            self.backoff.reset();
             io.cancel_timer(LOSS_TIMER);
         } else if arrived > 0 {
-            self.patience.renew(io);
+            self.backoff.renew(io);
         }
         if lost > 0 && echo >= self.reacted_to_loss {
             self.react(Congestion::Loss, now);
@@ -308,7 +308,7 @@ impl Endpoint for Sender {
                 self.control_due = None;
                 self.control.on_timer(io.now(), &mut self.window);
             }
-            _ if self.patience.tries_again(io) => self.time_out(io.now()),
+            _ if self.backoff.tries_again(io) => self.time_out(io.now()),
             _ => return,
         }
         self.obey(io);

@@ -1,8 +1,9 @@
 //! A stream of an application's messages. Each one's content travels with its last segment.
 
 use super::{Receiver, Sender, Tcp};
-use crate::host::{Io, Parcel};
+use crate::host::Io;
 use crate::ip::Body;
+use crate::ip::Parcel;
 use crate::transport::Endpoint;
 use paceline_core::messages::Envelope;
 use paceline_core::random::Stream;

@@ -14,14 +14,12 @@ mod rtt;
 mod scoreboard;
 mod sender;
 mod undo;
-mod wire;
 
+use crate::ip::{Acknowledgement, Segment, Trigger};
 pub use exchange::{Exchanges, RequestResponse};
 pub(crate) use messages::{MessageReceiver, MessageSender};
 use receiver::Receiver;
 use sender::Sender;
-pub(crate) use wire::widen;
-pub use wire::{Acknowledgement, Segment, Trigger};
 
 use crate::cc::{Algorithm, Echo, Needs};
 use crate::host::Io;

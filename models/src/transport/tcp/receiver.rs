@@ -1,11 +1,11 @@
 //! The receiving side of a stream: reassembly, and when and what to acknowledge.
 
 use super::ranges::{Ranges, Run};
-use super::wire::widen;
 use super::{ACK_DELAY, ACK_TIMER, Acknowledgement, HEADERS, Segment, Tcp, Trigger};
 use crate::cc::Echo;
 use crate::host::{AckNoise, Io};
 use crate::ip::Body;
+use crate::ip::widen;
 use paceline_core::messages::{Ecn, Envelope};
 use paceline_core::units::Bytes;
 

@@ -4,7 +4,7 @@
 
 use super::Acknowledgement;
 use super::ranges::{Ranges, Run};
-use super::wire::widen;
+use crate::ip::widen;
 use paceline_core::messages::prefetch;
 use paceline_core::units::Time;
 use std::collections::VecDeque;

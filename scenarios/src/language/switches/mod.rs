@@ -107,10 +107,10 @@ impl Switches<'_> {
             (Said::On(curve), _) => Some(curve),
             (Said::Off, _) => None,
             (Said::Nothing, Some(curve)) => {
-                let MarkingCurve { from, until, rate, .. } = curve;
+                let MarkingCurve { kmin, kmax, rate, .. } = curve;
                 let others = if self.needs.threshold.is_some() { ", and DCTCP goes by that too" } else { "" };
                 self.setup.assume(format!(
-                    "switches mark from {from} to {until} at {rate}, as RoCE's `cc` needs{others}; `defaults.switch.ecn` sets that"
+                    "switches mark from {kmin} to {kmax} at {rate}, as RoCE's `cc` needs{others}; `defaults.switch.ecn` sets that"
                 ));
                 Some(curve)
             }

@@ -128,20 +128,15 @@ fn read_curve(part: Part<Curve>, setup: &Setup) -> Result<MarkingCurve, Fault> {
     if setup.document().is_map(part.place) {
         let Curve { kmin, kmax, pmax, at } = setup.read(part)?;
         Invalid::unless(kmin <= kmax, "kmax", "be at least `kmin`")?;
-        return Ok(MarkingCurve {
-            from: kmin,
-            until: kmax,
-            chance: pmax,
-            rate: at.unwrap_or(Rate::from_gbps(100)),
-        });
+        return Ok(MarkingCurve { kmin, kmax, pmax, rate: at.unwrap_or(Rate::from_gbps(100)) });
     }
     Ok(match setup.document().read(part.place)? {
         CurvePreset::HpccRepository => DcqcnPreset::HpccRepository.marking(),
         CurvePreset::Ns3Rdma => DcqcnPreset::Ns3Rdma.marking(),
         CurvePreset::DcqcnPaper => MarkingCurve {
-            from: Bytes(5_000),
-            until: Bytes(200_000),
-            chance: Fraction::new(0.01),
+            kmin: Bytes(5_000),
+            kmax: Bytes(200_000),
+            pmax: Fraction::new(0.01),
             rate: Rate::from_gbps(40),
         },
     })

@@ -9,7 +9,7 @@ use etherparse::{IpDscp, IpEcn, IpHeaders, Ipv4Header, PacketBuilder};
 use paceline_core::messages::{Ecn, Envelope};
 use paceline_core::units::{NodeId, Time};
 use paceline_models::internet::{Installed, Internet};
-use paceline_models::ip::{Body, Packet, Verdict};
+use paceline_models::ip::{AckKind, Body, Packet};
 use paceline_models::workload::Flow;
 use pcap_file::DataLink;
 use pcap_file::pcap::{PcapHeader, PcapPacket, PcapTsResolution, PcapWriter};
@@ -71,10 +71,8 @@ fn roce_headers(body: &Body, queue_pair: u32, padding: usize) -> Option<Vec<u8>>
     const SEQUENCE_ERROR: u32 = 0x60;
     let (opcode, number, syndrome) = match *body {
         Body::Data { number, .. } => (SEND_ONLY, number, None),
-        Body::Receipt { verdict: Verdict::Refused, next, .. } => {
-            (ACKNOWLEDGE, next, Some(SEQUENCE_ERROR << 24))
-        }
-        Body::Receipt { next, .. } => (ACKNOWLEDGE, next.wrapping_sub(1), Some(0)),
+        Body::RdmaAck { kind: AckKind::Nack, next, .. } => (ACKNOWLEDGE, next, Some(SEQUENCE_ERROR << 24)),
+        Body::RdmaAck { next, .. } => (ACKNOWLEDGE, next.wrapping_sub(1), Some(0)),
         _ => return None,
     };
     // Queue pairs 0 and 1 are for management.

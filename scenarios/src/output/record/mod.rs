@@ -5,7 +5,7 @@ mod plan;
 mod series;
 mod trace;
 
-pub(crate) use plan::{Measure, Only, PacketFilter, Plan, Sampling, Series, Use};
+pub(crate) use plan::{Measure, Only, PacketFilter, RecordPlan, Sampling, Series, Use};
 
 use crate::output::results::folder::{self, Folder};
 use capture::Capture;
@@ -21,7 +21,7 @@ use trace::TraceWriter;
 
 /// Stands between a run and its observer, and takes the records that go into files.
 pub(crate) struct Recorder<'a> {
-    plan: &'a Plan,
+    plan: &'a RecordPlan,
     installed: &'a Installed,
     folder: &'a mut Folder,
     observer: &'a mut dyn Observer,
@@ -35,7 +35,7 @@ pub(crate) struct Recorder<'a> {
 impl<'a> Recorder<'a> {
     /// A file that cannot be begun stops the run as any later error does, which other ranks then hear of.
     pub fn new(
-        plan: &'a Plan,
+        plan: &'a RecordPlan,
         installed: &'a Installed,
         folder: &'a mut Folder,
         observer: &'a mut dyn Observer,

@@ -64,7 +64,7 @@ pub(crate) enum Use {
 }
 
 #[derive(Default)]
-pub(crate) struct Plan {
+pub(crate) struct RecordPlan {
     pub series: Vec<Series>,
     /// Each probe's sender and receiver, and its use, by its number.
     pub probes: Vec<((NodeId, NodeId), Use)>,
@@ -72,7 +72,7 @@ pub(crate) struct Plan {
     pub captures: Vec<String>,
 }
 
-impl Plan {
+impl RecordPlan {
     pub fn is_empty(&self) -> bool {
         self.series.is_empty() && self.probes.is_empty()
     }

@@ -1,6 +1,6 @@
 //! series.csv: models' points as they come, and a value of each recorded series at each of its ticks.
 
-use super::{Measure, Plan, Sampling, Use};
+use super::{Measure, RecordPlan, Sampling, Use};
 use crate::input::limits;
 use crate::output::results::files::cell;
 use crate::output::results::folder::Writer;
@@ -41,7 +41,7 @@ struct State {
 
 pub(super) struct SeriesWriter<'a> {
     table: csv::Writer<Writer>,
-    plan: &'a Plan,
+    plan: &'a RecordPlan,
     installed: &'a Installed,
     states: Vec<State>,
     /// The indices of the series that are of flows.
@@ -52,7 +52,7 @@ pub(super) struct SeriesWriter<'a> {
 }
 
 impl<'a> SeriesWriter<'a> {
-    pub fn new(file: Writer, plan: &'a Plan, installed: &'a Installed) -> io::Result<Self> {
+    pub fn new(file: Writer, plan: &'a RecordPlan, installed: &'a Installed) -> io::Result<Self> {
         let mut table = csv::Writer::from_writer(file);
         table.write_record(["time_s", "node", "series", "value", "subject"])?;
         let (mut states, mut of_flows, mut ticks) = (Vec::new(), Vec::new(), BinaryHeap::new());

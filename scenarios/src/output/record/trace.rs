@@ -6,7 +6,7 @@ use paceline_core::messages::{Ecn, Envelope};
 use paceline_core::network::Topology;
 use paceline_core::units::{NodeId, Time};
 use paceline_models::internet::Installed;
-use paceline_models::ip::{Body, Packet, Verdict};
+use paceline_models::ip::{AckKind, Body, Packet};
 use std::io;
 
 pub(super) struct TraceWriter(csv::Writer<Writer>);
@@ -21,8 +21,8 @@ fn describe(body: &Body) -> (&'static str, Option<u64>) {
         Body::LastSegment(ref last) => ("data", Some(last.0.number.into())),
         Body::Ack(ack) => ("ack", Some({ ack.next }.into())),
         Body::Data { trimmed, number, .. } => (if trimmed { "header" } else { "data" }, Some(number.into())),
-        Body::Receipt { verdict, next, .. } => {
-            (if verdict == Verdict::Refused { "nak" } else { "ack" }, Some(next.into()))
+        Body::RdmaAck { kind, next, .. } => {
+            (if kind == AckKind::Nack { "nak" } else { "ack" }, Some(next.into()))
         }
         Body::Pull { count } => ("pull", Some(count)),
         _ => ("datagram", None),

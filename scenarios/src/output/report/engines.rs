@@ -22,7 +22,7 @@ fn seconds(engine: &Value, key: &str) -> f64 {
     engine[key].as_f64().unwrap_or(0.0)
 }
 
-fn verdict(engines: &[Value]) -> String {
+fn kind(engines: &[Value]) -> String {
     let busy = Vec::from_iter(engines.iter().map(|engine| seconds(engine, "busy_s")));
     let (slowest, most) = busy
         .iter()
@@ -60,7 +60,7 @@ pub(super) fn figures(facts: &Value) -> Vec<Markup> {
         &Axis::linear("wall time", Unit::Seconds),
         &totals,
         &PARTS.map(|part| part.1),
-        &verdict(engines),
+        &kind(engines),
     )];
 
     let mut busiest = Vec::from_iter(0..engines.len());

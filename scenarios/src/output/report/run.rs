@@ -6,7 +6,7 @@ use crate::input::wording::counted;
 use crate::output::figures::Unit;
 use crate::output::results::files::uncell;
 use crate::output::results::folder;
-use crate::output::{Expectation, Metric, RunSummary};
+use crate::output::{Expectation, MetricValue, RunSummary};
 use maud::{Markup, html};
 use paceline_core::stats::Summary;
 use paceline_models::results::TrafficResult;
@@ -199,12 +199,12 @@ fn traffic_charts(summary: &RunSummary, cdfs: &Cdfs) -> Vec<Markup> {
 }
 
 fn metrics(summary: &RunSummary, cdfs: &Cdfs) -> Vec<Markup> {
-    let row = |(name, metric): (&String, &Metric)| match *metric {
-        Metric::Counter(total) => [name.clone(), Unit::Plain.show(total as f64)]
+    let row = |(name, metric): (&String, &MetricValue)| match *metric {
+        MetricValue::Counter(total) => [name.clone(), Unit::Plain.show(total as f64)]
             .into_iter()
             .chain([const { String::new() }; 6])
             .collect(),
-        Metric::Distribution(it) => {
+        MetricValue::Distribution(it) => {
             let figures = [it.min, it.mean, it.p50, it.p99, it.max].map(|value| Unit::of(name).show(value));
             [name.clone(), String::new(), Unit::Plain.show(it.count as f64)]
                 .into_iter()
@@ -213,7 +213,7 @@ fn metrics(summary: &RunSummary, cdfs: &Cdfs) -> Vec<Markup> {
         }
     };
     let charts = summary.metrics.iter().filter_map(|(name, metric)| match *metric {
-        Metric::Distribution(it) if it.min < it.max => Some(
+        MetricValue::Distribution(it) if it.min < it.max => Some(
             Chart::new(
                 name,
                 Axis::fitted(name, Unit::of(name)),

@@ -8,7 +8,7 @@ pub(crate) mod summary;
 pub(crate) mod text;
 mod troubles;
 
-pub use summary::{LinksSummary, Metric, RunSummary};
+pub use summary::{LinksSummary, MetricValue, RunSummary};
 
 use crate::output::figures::{Figures, flatten};
 use crate::output::provenance::Provenance;

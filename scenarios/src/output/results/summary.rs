@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 /// Something that models recorded.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(untagged)]
-pub enum Metric {
+pub enum MetricValue {
     /// The total of a counter.
     Counter(u64),
     /// The figures of a distribution, or of the values of a time series.
@@ -110,14 +110,17 @@ pub struct RunSummary {
     /// Each traffic.
     pub traffic: BTreeMap<String, TrafficResult>,
     /// What models recorded.
-    pub metrics: BTreeMap<String, Metric>,
+    pub metrics: BTreeMap<String, MetricValue>,
 }
 
 impl RunSummary {
     pub(super) fn new(outcome: &Outcome, traffic: BTreeMap<String, TrafficResult>, end: Time) -> Self {
         let recorded = &outcome.metrics;
-        let mut metrics: BTreeMap<_, _> =
-            recorded.counters.iter().map(|(name, &count)| (name.clone(), Metric::Counter(count))).collect();
+        let mut metrics: BTreeMap<_, _> = recorded
+            .counters
+            .iter()
+            .map(|(name, &count)| (name.clone(), MetricValue::Counter(count)))
+            .collect();
         for (kind, distributions) in [("distribution", &recorded.distributions), ("series", &recorded.series)]
         {
             for (name, figures) in
@@ -125,7 +128,7 @@ impl RunSummary {
             {
                 // One name may have been used for metrics of several kinds, and none may be lost.
                 let name = if metrics.contains_key(name) { format!("{name}_{kind}") } else { name.clone() };
-                metrics.insert(name, Metric::Distribution(figures));
+                metrics.insert(name, MetricValue::Distribution(figures));
             }
         }
         Self {

@@ -1,6 +1,6 @@
 //! The summary that people read.
 
-use super::{Metric, Results};
+use super::{MetricValue, Results};
 use crate::input::wording::{counted, grouped};
 use crate::output::figures::Unit;
 use paceline_core::stats::Summary;
@@ -155,8 +155,8 @@ impl fmt::Display for Results {
         let width = summary.metrics.keys().map(|name| name.chars().count()).max().unwrap_or(0);
         for (name, metric) in &summary.metrics {
             match metric {
-                Metric::Counter(count) => writeln!(f, "  {name:<width$}  {}", grouped(*count))?,
-                Metric::Distribution(samples) => {
+                MetricValue::Counter(count) => writeln!(f, "  {name:<width$}  {}", grouped(*count))?,
+                MetricValue::Distribution(samples) => {
                     let show = if name.ends_with("_s") && samples.min >= 0.0 { seconds } else { plain };
                     writeln!(
                         f,

@@ -55,7 +55,7 @@ impl<N: Node> Context<'_, N> {
     /// How many nodes the network has.
     #[inline]
     pub fn node_count(&self) -> u32 {
-        self.kernel.homes.len() as u32
+        self.kernel.locations.len() as u32
     }
 
     /// How many ports this node has: one for each link, and in a cloud one for each other node.

@@ -79,9 +79,9 @@ impl<N: Node> Context<'_, N> {
     }
 
     pub(super) fn note_immediate(&mut self) {
-        let (instant, count) = self.state.oddities().immediate;
+        let (instant, count) = self.state.cold().immediate;
         let count = if instant == self.now() { count + 1 } else { 1 };
-        self.state.oddities().immediate = (self.kernel.now, count);
+        self.state.cold().immediate = (self.kernel.now, count);
         if count > MOST_IMMEDIATE {
             self.fail(format!("it is in a loop of zero-delay events: {MOST_IMMEDIATE} without time passing"));
         }

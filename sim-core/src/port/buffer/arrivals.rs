@@ -9,7 +9,7 @@ use crate::messages::payload::Payload;
 use crate::model::Node;
 use crate::network::{Fifo, Hop};
 use crate::port::impairments::LINK_DOWN;
-use crate::port::{Handling, Outlet, PortState};
+use crate::port::{Handling, PortState, Transmitter};
 use crate::units::{Amount, Time};
 
 /// Trimmed packets go before all others.
@@ -23,17 +23,17 @@ impl Classed {
     #[inline(never)]
     fn pass_or_drop(
         &mut self,
-        outlet: &mut Outlet,
+        transmitter: &mut Transmitter,
         envelope: Envelope,
         mut payload: Payload,
         kernel: &mut Kernel,
     ) {
-        match self.rare.timeline.up {
-            true => self.emit(outlet, kernel.now, (envelope, &mut payload), kernel),
-            false => outlet.drop(
+        match self.cold.timeline.up {
+            true => self.emit(transmitter, kernel.now, (envelope, &mut payload), kernel),
+            false => transmitter.drop(
                 (kernel.now, LINK_DOWN),
                 (envelope, &mut payload),
-                self.rare.tap.as_deref(),
+                self.cold.tap.as_deref(),
                 kernel,
             ),
         }
@@ -41,8 +41,8 @@ impl Classed {
 
     /// Whether a packet goes on the wire at once. The port must have caught up.
     #[inline(always)]
-    fn lets_pass(&self, outlet: &Outlet, envelope: Envelope, now: Time) -> bool {
-        (outlet.line.free_at <= now) & (self.paused >> envelope.class() & 1 == 0)
+    fn lets_pass(&self, transmitter: &Transmitter, envelope: Envelope, now: Time) -> bool {
+        (transmitter.line.free_at <= now) & (self.paused >> envelope.class() & 1 == 0)
     }
 
     fn would_exceed(&self, limit: Amount, envelope: Envelope) -> bool {
@@ -50,11 +50,11 @@ impl Classed {
     }
 
     #[inline]
-    pub fn has_room(&self, outlet: &Outlet, envelope: Envelope, now: Time) -> bool {
+    pub fn has_room(&self, transmitter: &Transmitter, envelope: Envelope, now: Time) -> bool {
         self.packets < self.sure_room
-            || self.lets_pass(outlet, envelope, now)
-            || !self.rare.timeline.up
-            || self.rare.fifo.is_none_or(|fifo| !self.would_exceed(fifo.limit, envelope))
+            || self.lets_pass(transmitter, envelope, now)
+            || !self.cold.timeline.up
+            || self.cold.fifo.is_none_or(|fifo| !self.would_exceed(fifo.limit, envelope))
     }
 }
 
@@ -72,28 +72,28 @@ impl Buffer {
         kernel: &mut Kernel,
     ) {
         let now = kernel.now;
-        let (outlet, gate) = classed(&mut ports[index]);
-        if !gate.is_plain {
-            self.apply_changes(now, outlet, gate);
+        let (transmitter, kind) = classed(&mut ports[index]);
+        if !kind.is_plain {
+            self.apply_changes(now, transmitter, kind);
         }
-        let passes = gate.lets_pass(outlet, envelope, now);
+        let passes = kind.lets_pass(transmitter, envelope, now);
         if is_stamped && passes {
-            N::stamp(&mut message, outlet.hop(now, 0, kernel));
+            N::stamp(&mut message, transmitter.hop(now, 0, kernel));
         }
-        if passes & gate.is_plain {
-            return outlet.handle(
+        if passes & kind.is_plain {
+            return transmitter.handle(
                 handling,
                 now,
                 kernel,
                 #[inline(always)]
-                |outlet, kernel| outlet.send(now, envelope, message, kernel),
+                |transmitter, kernel| transmitter.send(now, envelope, message, kernel),
             );
         }
-        if !gate.is_plain {
-            gate.rare.tap.iter_mut().for_each(|tap| tap.arm(outlet.index, kernel));
-            if passes || !gate.rare.timeline.up {
-                return outlet.handle(handling, now, kernel, |outlet, kernel| {
-                    gate.pass_or_drop(outlet, envelope, Payload::new(message), kernel)
+        if !kind.is_plain {
+            kind.cold.tap.iter_mut().for_each(|tap| tap.arm(transmitter.index, kernel));
+            if passes || !kind.cold.timeline.up {
+                return transmitter.handle(handling, now, kernel, |transmitter, kernel| {
+                    kind.pass_or_drop(transmitter, envelope, Payload::new(message), kernel)
                 });
             }
         }
@@ -101,7 +101,7 @@ impl Buffer {
             && self.is_beyond(limit, (index, ports.len()), envelope)
             && let Some(size) = N::trim(&mut message)
         {
-            classed(&mut ports[index]).1.rare.trims += 1;
+            classed(&mut ports[index]).1.cold.trims += 1;
             envelope = Envelope::new(size).with_flow(envelope.flow()).with_class(HEADER_CLASS);
         }
         match self.enqueue(index, ports, envelope, kernel) {
@@ -113,15 +113,15 @@ impl Buffer {
                 }
             }
             Err(cause) => {
-                let (outlet, gate) = classed(&mut ports[index]);
-                outlet.drop(
+                let (transmitter, kind) = classed(&mut ports[index]);
+                transmitter.drop(
                     (now, cause),
                     (envelope, &mut Payload::new(message)),
-                    gate.rare.tap.as_deref(),
+                    kind.cold.tap.as_deref(),
                     kernel,
                 );
                 if let Some(handling) = handling {
-                    handling.on_leaving(outlet.index, now, kernel);
+                    handling.on_leaving(transmitter.index, now, kernel);
                 }
             }
         }
@@ -160,14 +160,14 @@ impl Buffer {
             self.lanes.resize(first_lane + ports.len(), Default::default());
         }
         let mut is_marked = false;
-        if let gate = classed(&mut ports[index]).1
-            && gate.packets >= gate.sure_room
-            && let Some(Fifo { limit, ecn }) = gate.rare.fifo
+        if let kind = classed(&mut ports[index]).1
+            && kind.packets >= kind.sure_room
+            && let Some(Fifo { limit, ecn }) = kind.cold.fifo
         {
-            if gate.would_exceed(limit, envelope) {
+            if kind.would_exceed(limit, envelope) {
                 return Err(Fifo::FULL);
             }
-            is_marked = ecn.is_some_and(|threshold| gate.would_exceed(threshold, envelope));
+            is_marked = ecn.is_some_and(|threshold| kind.would_exceed(threshold, envelope));
         }
         let ingress = if self.lossless >> class & 1 != 0 && kernel.origin.is(Kind::Link) {
             let ingress = kernel.origin.source() as usize;
@@ -179,14 +179,14 @@ impl Buffer {
             self.pool.admit_lossy(self.lanes[first_lane + index].0.bytes, size)?;
             NO_PORT
         };
-        let (outlet, gate) = classed(&mut ports[index]);
-        outlet.counters.marks += u64::from(envelope.mark_if(is_marked));
-        (gate.packets, gate.bytes) = (gate.packets + 1, gate.bytes + size);
-        outlet.counters.waiting.take_off(1, now);
-        outlet.counters.longest = outlet.counters.longest.max(gate.packets.into());
-        if gate.waiting >> class & 1 == 0 {
-            gate.waiting |= 1 << class;
-            self.turns.set(index, gate.next_deed(outlet, now));
+        let (transmitter, kind) = classed(&mut ports[index]);
+        transmitter.counters.marks += u64::from(envelope.mark_if(is_marked));
+        (kind.packets, kind.bytes) = (kind.packets + 1, kind.bytes + size);
+        transmitter.counters.waiting.take_off(1, now);
+        transmitter.counters.longest = transmitter.counters.longest.max(kind.packets.into());
+        if kind.waiting >> class & 1 == 0 {
+            kind.waiting |= 1 << class;
+            self.turns.set(index, kind.next_action(transmitter, now));
         }
         let slot = self.store.push(&mut self.lanes[first_lane + index].0, envelope);
         slot.ingress = ingress;

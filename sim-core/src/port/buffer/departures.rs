@@ -7,7 +7,7 @@ use crate::messages::payload::Payload;
 use crate::messages::{Ecn, Envelope};
 use crate::network::MarkingCurve;
 use crate::port::impairments::LINK_DOWN;
-use crate::port::{Outlet, PortState};
+use crate::port::{PortState, Transmitter};
 use crate::random::Stream;
 use crate::units::{Bytes, Time};
 
@@ -16,16 +16,16 @@ impl Classed {
     #[inline(always)]
     pub(super) fn emit(
         &mut self,
-        outlet: &mut Outlet,
+        transmitter: &mut Transmitter,
         start: Time,
         packet: (Envelope, &mut Payload),
         kernel: &mut Kernel,
     ) {
         let (finish, tap) = match self.is_plain {
-            true => (outlet.occupy(start, packet.0), None),
-            false => (self.rare.timeline.occupy(outlet, start, packet.0), self.rare.tap.as_deref()),
+            true => (transmitter.occupy(start, packet.0), None),
+            false => (self.cold.timeline.occupy(transmitter, start, packet.0), self.cold.tap.as_deref()),
         };
-        outlet.send_stored((start, finish, kernel.now), packet, tap, kernel);
+        transmitter.send_stored((start, finish, kernel.now), packet, tap, kernel);
     }
 
     /// Takes the first place of one of its lanes.
@@ -35,75 +35,79 @@ impl Classed {
         store: &'a mut Store,
         lane: &mut Lane,
         now: Time,
-        outlet: &mut Outlet,
+        transmitter: &mut Transmitter,
     ) -> &'a mut Slot {
         let slot = store.pop(lane);
         self.waiting &= !(u8::from(lane.packets == 0) << slot.envelope.class());
         (self.packets, self.bytes) = (self.packets - 1, self.bytes - slot.envelope.size().0);
-        outlet.counters.waiting.add(1, now);
+        transmitter.counters.waiting.add(1, now);
         slot
     }
 }
 
 #[inline(never)]
-fn draws_mark(curve: Option<&MarkingCurve>, behind: u64, outlet: &Outlet, stream: &mut Stream) -> bool {
+fn draws_mark(
+    curve: Option<&MarkingCurve>,
+    behind: u64,
+    transmitter: &Transmitter,
+    stream: &mut Stream,
+) -> bool {
     curve.is_some_and(|curve| {
-        let [from, until] = [curve.from, curve.until].map(|length| scaled(curve, length, outlet));
-        behind as f64 > until
-            || stream.uniform() * (until - from) < curve.chance.get() * (behind as f64 - from)
+        let [from, until] = [curve.kmin, curve.kmax].map(|length| scaled(curve, length, transmitter));
+        behind as f64 > until || stream.uniform() * (until - from) < curve.pmax.get() * (behind as f64 - from)
     })
 }
 
-fn scaled(curve: &MarkingCurve, length: Bytes, outlet: &Outlet) -> f64 {
-    length.0 as f64 * (outlet.line.rate.as_bps() as f64 / curve.rate.as_bps() as f64)
+fn scaled(curve: &MarkingCurve, length: Bytes, transmitter: &Transmitter) -> f64 {
+    length.0 as f64 * (transmitter.line.rate.as_bps() as f64 / curve.rate.as_bps() as f64)
 }
 
 impl Buffer {
-    pub(super) fn scale_marking(&self, outlet: &Outlet, gate: &mut Classed) {
-        let curve = self.marking.filter(|_| gate.rare.fifo.is_none_or(|fifo| fifo.ecn.is_none()));
-        gate.marks_from = curve.map_or(u64::MAX, |curve| scaled(&curve, curve.from, outlet) as u64);
+    pub(super) fn scale_marking(&self, transmitter: &Transmitter, kind: &mut Classed) {
+        let curve = self.marking.filter(|_| kind.cold.fifo.is_none_or(|fifo| fifo.ecn.is_none()));
+        kind.marks_from = curve.map_or(u64::MAX, |curve| scaled(&curve, curve.kmin, transmitter) as u64);
     }
 
     /// Applies the changes of a port's wire up to and at `until`.
     #[inline(never)]
-    pub(super) fn apply_changes(&self, until: Time, outlet: &mut Outlet, gate: &mut Classed) {
-        while gate.rare.timeline.next_change <= until {
-            gate.rare.timeline.apply_change(outlet);
-            self.scale_marking(outlet, gate);
+    pub(super) fn apply_changes(&self, until: Time, transmitter: &mut Transmitter, kind: &mut Classed) {
+        while kind.cold.timeline.next_change <= until {
+            kind.cold.timeline.apply_change(transmitter);
+            self.scale_marking(transmitter, kind);
         }
     }
 
     #[inline(never)]
-    pub(super) fn work_off(&mut self, until: Time, ports: &mut [PortState], kernel: &mut Kernel) {
+    pub(super) fn depart_until(&mut self, until: Time, ports: &mut [PortState], kernel: &mut Kernel) {
         while let (due, index) = self.turns.first()
             && due <= until
         {
             let count = ports.len();
-            let (outlet, gate) = classed(&mut ports[index]);
-            if !gate.is_plain && gate.rare.timeline.next_change <= due {
+            let (transmitter, kind) = classed(&mut ports[index]);
+            if !kind.is_plain && kind.cold.timeline.next_change <= due {
                 self.meet_change(due, index, ports, kernel);
                 continue;
             }
-            let class = (gate.waiting & !gate.paused).ilog2() as u8;
+            let class = (kind.waiting & !kind.paused).ilog2() as u8;
             let lane = &mut self.lanes[usize::from(class) * count + index].0;
             let handling = self.handlings.take(lane.oldest());
-            let slot = gate.dequeue(&mut self.store, lane, due, outlet);
+            let slot = kind.dequeue(&mut self.store, lane, due, transmitter);
             let (ingress, mut envelope) = (slot.ingress, slot.envelope);
-            if lane.bytes > gate.marks_from && envelope.ecn() != Ecn::NotCapable {
-                let is_marked = draws_mark(self.marking.as_ref(), lane.bytes, outlet, &mut self.stream);
-                outlet.counters.marks += u64::from(envelope.mark_if(is_marked));
+            if lane.bytes > kind.marks_from && envelope.ecn() != Ecn::NotCapable {
+                let is_marked = draws_mark(self.marking.as_ref(), lane.bytes, transmitter, &mut self.stream);
+                transmitter.counters.marks += u64::from(envelope.mark_if(is_marked));
             }
             if let Some(stamp) = slot.stamp {
-                stamp(&mut slot.payload, outlet.hop(due, lane.bytes, kernel));
+                stamp(&mut slot.payload, transmitter.hop(due, lane.bytes, kernel));
             }
-            outlet.handle(
+            transmitter.handle(
                 handling,
                 due,
                 kernel,
                 #[inline(always)]
-                |outlet, kernel| gate.emit(outlet, due, (envelope, &mut slot.payload), kernel),
+                |transmitter, kernel| kind.emit(transmitter, due, (envelope, &mut slot.payload), kernel),
             );
-            self.turns.set(index, gate.next_deed(outlet, due));
+            self.turns.set(index, kind.next_action(transmitter, due));
             self.release((ingress, class), envelope.size().0, due, ports, kernel);
         }
     }
@@ -138,25 +142,25 @@ impl Buffer {
         kernel: &mut Kernel,
     ) {
         let count = ports.len();
-        let (outlet, gate) = classed(&mut ports[index]);
-        self.apply_changes(now, outlet, gate);
-        while let (outlet, gate) = classed(&mut ports[index])
-            && !gate.rare.timeline.up
-            && let Some(class) = gate.waiting.checked_ilog2()
+        let (transmitter, kind) = classed(&mut ports[index]);
+        self.apply_changes(now, transmitter, kind);
+        while let (transmitter, kind) = classed(&mut ports[index])
+            && !kind.cold.timeline.up
+            && let Some(class) = kind.waiting.checked_ilog2()
         {
             let lane = &mut self.lanes[class as usize * count + index].0;
-            self.handlings.on_drop(lane.oldest(), outlet.index, now, kernel);
-            let slot = gate.dequeue(&mut self.store, lane, now, outlet);
+            self.handlings.on_drop(lane.oldest(), transmitter.index, now, kernel);
+            let slot = kind.dequeue(&mut self.store, lane, now, transmitter);
             let (ingress, size) = (slot.ingress, slot.envelope.size().0);
-            outlet.drop(
+            transmitter.drop(
                 (now, LINK_DOWN),
                 (slot.envelope, &mut slot.payload),
-                gate.rare.tap.as_deref(),
+                kind.cold.tap.as_deref(),
                 kernel,
             );
             self.release((ingress, class as u8), size, now, ports, kernel);
         }
-        let (outlet, gate) = classed(&mut ports[index]);
-        self.turns.set(index, gate.next_deed(outlet, now));
+        let (transmitter, kind) = classed(&mut ports[index]);
+        self.turns.set(index, kind.next_action(transmitter, now));
     }
 }

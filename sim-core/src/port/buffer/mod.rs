@@ -12,7 +12,7 @@ mod turns;
 
 pub(crate) use pauses::{Hold, deadlocked};
 
-use super::{Gate, Handlings, Outlet, PortState, Tap, Timeline};
+use super::{Handlings, PortKind, PortState, Tap, Timeline, Transmitter};
 use crate::events::event::{Kind, Origin};
 use crate::events::kernel::Kernel;
 use crate::network::{Fifo, Link, MarkingCurve, SharedBuffer};
@@ -38,11 +38,11 @@ pub(super) struct Classed {
     pub bytes: u64,
     /// The length above which the marking curve begins.
     marks_from: u64,
-    pub rare: Box<Rare>,
+    pub cold: Box<ColdState>,
 }
 
 /// What a packet seldom needs of its port.
-pub(super) struct Rare {
+pub(super) struct ColdState {
     pub timeline: Timeline,
     pub tap: Option<Box<Tap>>,
     /// The limit and the ECN threshold of the port as a whole.
@@ -55,10 +55,10 @@ pub(super) struct Rare {
 }
 
 impl Classed {
-    pub fn new(link: &Arc<Link>, shares: bool, tap: Option<Box<Tap>>, outlet: &mut Outlet) -> Self {
+    pub fn new(link: &Arc<Link>, shares: bool, tap: Option<Box<Tap>>, transmitter: &mut Transmitter) -> Self {
         let is_plain = link.is_steady() && tap.is_none();
-        let rare = Rare {
-            timeline: Timeline::new(link, outlet),
+        let cold = ColdState {
+            timeline: Timeline::new(link, transmitter),
             tap,
             fifo: if shares { link.queue.beside_shared_buffer() } else { link.queue.fifo() },
             trims: 0,
@@ -67,9 +67,9 @@ impl Classed {
             frame_due: Time::ZERO,
         };
         let in_packets = |amount| if let Amount::Packets(packets) = amount { packets } else { 0 };
-        let amounts = rare.fifo.into_iter().flat_map(|fifo| [Some(fifo.limit), fifo.ecn]).flatten();
+        let amounts = cold.fifo.into_iter().flat_map(|fifo| [Some(fifo.limit), fifo.ecn]).flatten();
         let sure_room = amounts.map(in_packets).fold(u32::MAX.into(), u64::min) as u32;
-        let (rare, marks_from) = (Box::new(rare), u64::MAX);
+        let (cold, marks_from) = (Box::new(cold), u64::MAX);
         Self {
             packets: 0,
             sure_room,
@@ -79,22 +79,23 @@ impl Classed {
             awaits_resume: false,
             bytes: 0,
             marks_from,
-            rare,
+            cold,
         }
     }
 
     /// When it next sends, or meets a change while packets wait.
     #[inline(always)]
-    pub fn next_deed(&self, outlet: &Outlet, now: Time) -> Time {
-        let turn = if self.waiting & !self.paused != 0 { outlet.line.free_at.max(now) } else { Time::NEVER };
-        if self.is_plain || self.packets == 0 { turn } else { turn.min(self.rare.timeline.next_change) }
+    pub fn next_action(&self, transmitter: &Transmitter, now: Time) -> Time {
+        let turn =
+            if self.waiting & !self.paused != 0 { transmitter.line.free_at.max(now) } else { Time::NEVER };
+        if self.is_plain || self.packets == 0 { turn } else { turn.min(self.cold.timeline.next_change) }
     }
 }
 
 #[inline(always)]
-fn classed(port: &mut PortState) -> (&mut Outlet, &mut Classed) {
-    match &mut port.gate {
-        Gate::Classed(gate) => (&mut port.outlet, gate),
+fn classed(port: &mut PortState) -> (&mut Transmitter, &mut Classed) {
+    match &mut port.kind {
+        PortKind::Classed(kind) => (&mut port.transmitter, kind),
         _ => unreachable!("both ends of a link with flow control have classes"),
     }
 }
@@ -133,7 +134,7 @@ impl Buffer {
             store: Store::default(),
             handlings: Handlings::default(),
             lanes: Vec::new(),
-            pool: Pool::new(settings, headrooms, ports.iter().map(|port| port.outlet.line.rate)),
+            pool: Pool::new(settings, headrooms, ports.iter().map(|port| port.transmitter.line.rate)),
             lossless: settings.and_then(|settings| settings.pfc).map_or(0, |pfc| pfc.classes),
             trim: settings.and_then(|settings| settings.trim),
             marking: settings.and_then(|settings| settings.marking),
@@ -143,8 +144,8 @@ impl Buffer {
             may_defer: false,
         };
         for port in ports {
-            if let Gate::Classed(gate) = &mut port.gate {
-                buffer.scale_marking(&port.outlet, gate);
+            if let PortKind::Classed(kind) = &mut port.kind {
+                buffer.scale_marking(&port.transmitter, kind);
             }
         }
         buffer
@@ -152,8 +153,8 @@ impl Buffer {
 
     /// Must be called whenever nodes have been put on engines, as the step may have changed.
     pub fn adapt_to_step(&mut self, ports: &[PortState], kernel: &mut Kernel) {
-        self.may_defer = ports.iter().all(|port| match &port.gate {
-            Gate::Classed(gate) => gate.rare.timeline.link.least_delay() >= kernel.step,
+        self.may_defer = ports.iter().all(|port| match &port.kind {
+            PortKind::Classed(kind) => kind.cold.timeline.link.least_delay() >= kernel.step,
             _ => true,
         });
         (self.wake_at, self.covered_from) = (Time::NEVER, Time::NEVER);
@@ -190,30 +191,30 @@ impl Buffer {
     #[inline(always)]
     pub fn catch_up_at(&mut self, index: usize, until: Time, ports: &mut [PortState], kernel: &mut Kernel) {
         self.catch_up(until, ports, kernel);
-        let (outlet, gate) = classed(&mut ports[index]);
-        if !gate.is_plain {
-            self.apply_changes(until, outlet, gate);
+        let (transmitter, kind) = classed(&mut ports[index]);
+        if !kind.is_plain {
+            self.apply_changes(until, transmitter, kind);
         }
     }
 
     #[inline(always)]
     pub fn catch_up(&mut self, until: Time, ports: &mut [PortState], kernel: &mut Kernel) {
         if self.turns.first().0 <= until {
-            self.work_off(until, ports, kernel);
+            self.depart_until(until, ports, kernel);
         }
     }
 
     /// Arranges a `Ready` event for the next departure, or else for the end of a pause.
     pub fn await_room(&mut self, port: &mut PortState, kernel: &mut Kernel) {
-        let (outlet, gate) = classed(port);
-        gate.awaits_resume = gate.paused != 0;
-        let at = match self.turns.of(outlet.index as usize) {
-            Time::NEVER if gate.paused != 0 => return,
-            Time::NEVER => outlet.line.free_at.max(kernel.now),
+        let (transmitter, kind) = classed(port);
+        kind.awaits_resume = kind.paused != 0;
+        let at = match self.turns.of(transmitter.index as usize) {
+            Time::NEVER if kind.paused != 0 => return,
+            Time::NEVER => transmitter.line.free_at.max(kernel.now),
             due => due,
         };
-        if !std::mem::replace(&mut outlet.wanted, true) {
-            kernel.schedule_bare(at, Kind::Ready, outlet.index);
+        if !std::mem::replace(&mut transmitter.wanted, true) {
+            kernel.schedule_bare(at, Kind::Ready, transmitter.index);
         }
     }
 }

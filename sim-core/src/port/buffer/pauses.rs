@@ -8,7 +8,7 @@ use crate::events::event::{Event, Kind, Origin};
 use crate::events::kernel::Kernel;
 use crate::messages::Envelope;
 use crate::network::shared_buffer::PAUSE_FRAME;
-use crate::port::{Gate, PortState};
+use crate::port::{PortKind, PortState};
 use crate::units::{NodeId, Port, Time};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
@@ -42,8 +42,8 @@ pub(crate) fn deadlocked(holds: &[Hold]) -> BTreeSet<Lane> {
 impl Classed {
     /// The time up to `now` for which any class has been paused.
     pub fn paused_time(&self, now: Time) -> Time {
-        self.rare.paused_before
-            + if self.paused == 0 { Time::ZERO } else { now.saturating_sub(self.rare.paused_since) }
+        self.cold.paused_before
+            + if self.paused == 0 { Time::ZERO } else { now.saturating_sub(self.cold.paused_since) }
     }
 }
 
@@ -56,37 +56,41 @@ impl Buffer {
         (class, pause): (u8, bool),
         kernel: &mut Kernel,
     ) {
-        let (outlet, gate) = classed(port);
-        if !gate.is_plain && gate.packets == 0 {
-            self.apply_changes(now, outlet, gate);
+        let (transmitter, kind) = classed(port);
+        if !kind.is_plain && kind.packets == 0 {
+            self.apply_changes(now, transmitter, kind);
         }
-        let start = outlet.line.free_at.max(now);
-        if gate.rare.timeline.up {
-            outlet.counters.busy += outlet.line.occupy(start, PAUSE_FRAME);
+        let start = transmitter.line.free_at.max(now);
+        if kind.cold.timeline.up {
+            transmitter.counters.busy += transmitter.line.occupy(start, PAUSE_FRAME);
         }
         // A latency that has fallen must not let a frame overtake the one before it.
-        gate.rare.frame_due = outlet.due(start, outlet.line.free_at.max(start)).max(gate.rare.frame_due);
-        let event =
-            Event::bare(gate.rare.frame_due, outlet.peer, Origin::new(Kind::Pause, outlet.arrival.source()));
+        kind.cold.frame_due =
+            transmitter.due(start, transmitter.line.free_at.max(start)).max(kind.cold.frame_due);
+        let event = Event::bare(
+            kind.cold.frame_due,
+            transmitter.peer,
+            Origin::new(Kind::Pause, transmitter.arrival.source()),
+        );
         kernel.schedule(Event { envelope: Envelope::of_own(class.into(), pause.into()), ..event });
-        self.turns.set(outlet.index as usize, gate.next_deed(outlet, now));
+        self.turns.set(transmitter.index as usize, kind.next_action(transmitter, now));
     }
 
     /// Handles the running event, which is a frame.
     pub fn on_frame(&mut self, ports: &mut [PortState], kernel: &mut Kernel) {
         let (now, index, frame) = (kernel.now, kernel.origin.source() as usize, kernel.envelope);
         self.catch_up_at(index, now, ports, kernel);
-        let (outlet, gate) = classed(&mut ports[index]);
-        (gate.rare.paused_before, gate.rare.paused_since) = (gate.paused_time(now), now);
-        gate.paused = gate.paused & !(1 << frame.label()) | (frame.slot() as u8) << frame.label();
-        gate.rare.tap.iter_mut().for_each(|tap| tap.arm(outlet.index, kernel));
+        let (transmitter, kind) = classed(&mut ports[index]);
+        (kind.cold.paused_before, kind.cold.paused_since) = (kind.paused_time(now), now);
+        kind.paused = kind.paused & !(1 << frame.label()) | (frame.slot() as u8) << frame.label();
+        kind.cold.tap.iter_mut().for_each(|tap| tap.arm(transmitter.index, kernel));
         if frame.slot() == 0
-            && std::mem::take(&mut gate.awaits_resume)
-            && !std::mem::replace(&mut outlet.wanted, true)
+            && std::mem::take(&mut kind.awaits_resume)
+            && !std::mem::replace(&mut transmitter.wanted, true)
         {
-            kernel.schedule_bare(now, Kind::Ready, outlet.index);
+            kernel.schedule_bare(now, Kind::Ready, transmitter.index);
         }
-        self.turns.set(index, gate.next_deed(outlet, now));
+        self.turns.set(index, kind.next_action(transmitter, now));
         self.catch_up(now, ports, kernel);
         self.arrange_wake(kernel);
     }
@@ -97,7 +101,8 @@ impl Buffer {
         let any_paused = self.lanes.iter().any(|lane| lane.1.is_paused);
         for (index, &(lane, _)) in self.lanes.iter().enumerate().filter(|_| any_paused) {
             let (port, class) = (index % ports.len(), (index / ports.len()) as u8);
-            let is_paused = matches!(&ports[port].gate, Gate::Classed(gate) if gate.paused >> class & 1 != 0);
+            let is_paused =
+                matches!(&ports[port].kind, PortKind::Classed(kind) if kind.paused >> class & 1 != 0);
             for ingress in
                 self.store.iter(lane).map(|slot| slot.ingress as usize).filter(|&port| port < ports.len())
             {
@@ -110,8 +115,11 @@ impl Buffer {
             }
         }
         let hold = |((ingress, class), behind): ((usize, u8), Option<_>)| {
-            let outlet = &ports[ingress].outlet;
-            Some(Hold { paused: (outlet.peer, Port(outlet.arrival.source()), class), behind: behind? })
+            let transmitter = &ports[ingress].transmitter;
+            Some(Hold {
+                paused: (transmitter.peer, Port(transmitter.arrival.source()), class),
+                behind: behind?,
+            })
         };
         behind.into_iter().filter_map(hold).collect()
     }

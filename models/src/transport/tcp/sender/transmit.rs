@@ -3,7 +3,7 @@
 use super::{Sender, Waiting};
 use crate::host::Io;
 use crate::ip::Body;
-use crate::transport::Segment;
+use crate::ip::Segment;
 use crate::transport::tcp::recovery::Phase;
 use crate::transport::tcp::scoreboard::Piece;
 use crate::transport::tcp::{HEADERS, PACING_TIMER};

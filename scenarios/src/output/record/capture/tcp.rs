@@ -2,7 +2,7 @@
 
 use etherparse::{TcpHeader, TcpOptionElement};
 use paceline_models::ip::Body;
-use paceline_models::transport::Segment;
+use paceline_models::ip::Segment;
 use paceline_models::workload::Flow;
 use std::collections::BTreeMap;
 

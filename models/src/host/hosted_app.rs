@@ -5,9 +5,10 @@
 
 use super::binding::Binding;
 use super::{Host, Io, Socket};
+use crate::host::App;
 use crate::host::app::{AnyApp, Notice};
-use crate::host::{App, Parcel};
 use crate::internet::Internet;
+use crate::ip::Parcel;
 use crate::ip::{Body, Packet};
 use crate::transport::Tcp;
 use crate::transport::tcp::{MessageReceiver, MessageSender};
@@ -20,7 +21,7 @@ use std::any::Any;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-pub(super) struct Guest {
+pub(super) struct HostedApp {
     /// Taken out while it runs, as it may reach the rest of the host.
     app: Option<Box<dyn AnyApp>>,
     tcp: Tcp,
@@ -31,7 +32,7 @@ pub(super) struct Guest {
     connections: u16,
 }
 
-impl Guest {
+impl HostedApp {
     pub fn ends(&self) -> bool {
         self.app.as_ref().is_none_or(|app| app.ends())
     }
@@ -51,7 +52,7 @@ impl Host {
     pub fn with_app(self, app: impl App) -> Self {
         let (tcp, outgoing, incoming) = (app.tcp(), BTreeMap::new(), BTreeMap::new());
         Self {
-            guest: Some(Box::new(Guest {
+            hosted_app: Some(Box::new(HostedApp {
                 app: Some(Box::new(app)),
                 tcp,
                 outgoing,
@@ -64,21 +65,23 @@ impl Host {
 
     /// The host's application, if it has one and that is an `A`.
     pub fn app<A: App>(&self) -> Option<&A> {
-        (&**self.guest.as_ref()?.app.as_ref()? as &dyn Any).downcast_ref()
+        (&**self.hosted_app.as_ref()?.app.as_ref()? as &dyn Any).downcast_ref()
     }
 
     /// Tells the application of something, and then of all that its sockets have to say.
     #[inline(never)]
     pub(super) fn notify(&mut self, first: Option<Notice>, cx: &mut Context<Self>) {
-        let Some(mut app) = self.guest.as_mut().and_then(|guest| guest.app.take()) else { return };
+        let Some(mut app) = self.hosted_app.as_mut().and_then(|hosted_app| hosted_app.app.take()) else {
+            return;
+        };
         first.into_iter().for_each(|notice| app.notify(notice, self, cx));
         while let Some(notice) =
-            self.stack.as_mut().and_then(|stack| stack.seldom.as_mut()?.notices.pop_front())
+            self.stack.as_mut().and_then(|stack| stack.cold.as_mut()?.notices.pop_front())
         {
             app.notify(notice, self, cx);
         }
-        if let Some(guest) = &mut self.guest {
-            guest.app = Some(app);
+        if let Some(hosted_app) = &mut self.hosted_app {
+            hosted_app.app = Some(app);
         }
     }
 
@@ -119,14 +122,14 @@ impl Host {
         size: Bytes,
         cx: &mut Context<Self>,
     ) {
-        let Some(guest) = &mut self.guest else { return };
-        let socket = *guest.outgoing.entry(to).or_insert(self.sockets.len() as u32);
+        let Some(hosted_app) = &mut self.hosted_app else { return };
+        let socket = *hosted_app.outgoing.entry(to).or_insert(self.sockets.len() as u32);
         let is_new = self.sockets.get(socket as usize).is_none_or(|socket| socket.endpoint.is_none());
         if is_new {
-            guest.connections = guest.connections.wrapping_add(1);
+            hosted_app.connections = hosted_app.connections.wrapping_add(1);
             let entropy =
-                (paceline_core::random::mix(cx.id().0.into()) as u16).wrapping_add(guest.connections);
-            let sender = MessageSender::new(&guest.tcp, Stream::from_hash(cx.rng().below(u64::MAX)));
+                (paceline_core::random::mix(cx.id().0.into()) as u16).wrapping_add(hosted_app.connections);
+            let sender = MessageSender::new(&hosted_app.tcp, Stream::from_hash(cx.rng().below(u64::MAX)));
             self.rebind(socket, to, entropy, Box::new(sender), cx);
         }
         self.drive(socket, cx, |endpoint, io| {
@@ -164,23 +167,25 @@ impl Host {
         cx: &mut Context<Self>,
     ) {
         let peer = NodeId(envelope.flow().wrapping_sub(Internet::MOST_FLOWS));
-        let Some(guest) = self.guest.as_mut() else { return cx.discard("no_application") };
+        let Some(hosted_app) = self.hosted_app.as_mut() else { return cx.discard("no_application") };
         cx.consume();
         let socket = match body {
             Body::Reminder(parcel) => return self.notify(Some(Notice::Message(cx.id(), parcel)), cx),
             Body::Parcel(parcel) => return self.notify(Some(Notice::Message(peer, parcel)), cx),
             Body::Syn { opened, .. } => {
-                let known = guest.incoming.get(&peer).copied();
+                let known = hosted_app.incoming.get(&peer).copied();
                 let socket = known.map_or(self.sockets.len() as u32, |(socket, _)| socket);
                 if known.is_none_or(|(_, earlier)| earlier < opened) {
-                    guest.incoming.insert(peer, (socket, opened));
-                    let receiver = MessageReceiver::new(&guest.tcp);
+                    hosted_app.incoming.insert(peer, (socket, opened));
+                    let receiver = MessageReceiver::new(&hosted_app.tcp);
                     self.rebind(socket, peer, entropy, Box::new(receiver), cx);
                 }
                 Some(socket)
             }
-            Body::Segment(_) | Body::LastSegment(_) => guest.incoming.get(&peer).map(|&(socket, _)| socket),
-            _ => guest.outgoing.get(&peer).copied(),
+            Body::Segment(_) | Body::LastSegment(_) => {
+                hosted_app.incoming.get(&peer).map(|&(socket, _)| socket)
+            }
+            _ => hosted_app.outgoing.get(&peer).copied(),
         };
         match (socket.filter(|&socket| self.sockets[socket as usize].binding.entropy == entropy), &body) {
             (Some(socket), _) => {

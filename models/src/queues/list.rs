@@ -6,12 +6,12 @@ use paceline_core::units::{Amount, Bytes};
 use std::collections::VecDeque;
 
 #[derive(Default)]
-pub(super) struct Lane {
+pub(super) struct PacketList {
     frames: VecDeque<Frame>,
     bytes: u64,
 }
 
-impl Lane {
+impl PacketList {
     #[inline]
     pub fn bytes(&self) -> u64 {
         self.bytes
@@ -33,7 +33,7 @@ impl Lane {
         self.frames.pop_front().inspect(|frame| self.bytes -= frame.size().0)
     }
 
-    /// Whether one more packet would take this lane above `limit`.
+    /// Whether one more packet would take this list above `limit`.
     #[inline]
     pub fn would_exceed(&self, limit: Amount, size: Bytes, cx: &QueueContext) -> bool {
         !cx.is_idle() && limit.is_exceeded_by(self.frames.len() as u64 + 1, self.bytes + size.0)

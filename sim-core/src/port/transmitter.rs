@@ -9,7 +9,7 @@ use crate::messages::payload::Payload;
 use crate::network::Hop;
 use crate::units::{Bytes, NodeId, Port, Time};
 
-pub(super) struct Outlet {
+pub(super) struct Transmitter {
     pub line: Line,
     pub latency: Time,
     pub overhead: u32,
@@ -24,7 +24,7 @@ pub(super) struct Outlet {
     pub impairments: Option<Box<Impairments>>,
 }
 
-impl Outlet {
+impl Transmitter {
     /// Puts a packet on the wire at `start`, and returns when its last bit has left.
     #[inline(always)]
     pub fn occupy(&mut self, start: Time, envelope: Envelope) -> Time {

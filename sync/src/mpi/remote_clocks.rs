@@ -27,9 +27,9 @@ struct View {
     under_way: VecDeque<(usize, u64, u64)>,
 }
 
-pub(super) struct Transit(Vec<View>);
+pub(super) struct RemoteClocks(Vec<View>);
 
-impl Transit {
+impl RemoteClocks {
     /// Until a rank is heard of, it may do anything from the first step on.
     pub fn new(ranks: usize) -> Self {
         Self(
@@ -79,17 +79,17 @@ mod tests {
     fn a_third_rank_counts_a_batch_until_it_is_received_in_either_order_of_the_news() {
         let sent = News { clock: IDLE, received: vec![0; 3], sent: vec![(1, 7)] };
         let received = News { clock: 20, received: vec![1, 0, 0], sent: Vec::new() };
-        let mut transit = Transit::new(3);
-        transit.hear(1, News { clock: IDLE, received: vec![0; 3], sent: Vec::new() }, 2);
-        transit.hear(0, sent.clone(), 2);
-        assert_eq!(transit.clock(1), 7);
-        transit.hear(1, received.clone(), 2);
-        assert_eq!(transit.clock(1), 20);
+        let mut remote_clocks = RemoteClocks::new(3);
+        remote_clocks.hear(1, News { clock: IDLE, received: vec![0; 3], sent: Vec::new() }, 2);
+        remote_clocks.hear(0, sent.clone(), 2);
+        assert_eq!(remote_clocks.clock(1), 7);
+        remote_clocks.hear(1, received.clone(), 2);
+        assert_eq!(remote_clocks.clock(1), 20);
 
-        let mut transit = Transit::new(3);
-        transit.hear(1, received, 2);
-        assert_eq!(transit.clock(0), 0);
-        transit.hear(0, sent, 2);
-        assert_eq!([transit.clock(0), transit.clock(1)], [IDLE, 20]);
+        let mut remote_clocks = RemoteClocks::new(3);
+        remote_clocks.hear(1, received, 2);
+        assert_eq!(remote_clocks.clock(0), 0);
+        remote_clocks.hear(0, sent, 2);
+        assert_eq!([remote_clocks.clock(0), remote_clocks.clock(1)], [IDLE, 20]);
     }
 }
