@@ -28,7 +28,9 @@ pub fn run(bench: &Bench) -> Result<()> {
         ("wall time of eight engines over that of one", even.median(|runs| runs[3].wall_s / runs[0].wall_s)),
         ("wall time of `auto` over that of two engines", even.median(|runs| runs[4].wall_s / runs[1].wall_s)),
     ];
-    ratios.iter().for_each(|(figure, ratio)| println!("| {figure} | {ratio:.2} |"));
+    for (figure, ratio) in ratios.iter() {
+        println!("| {figure} | {ratio:.2} |");
+    }
     println!(
         "| a ten-line scenario, from start to exit | {:.1} ms |",
         small.median(|runs| runs[0].wall_s * 1e3)

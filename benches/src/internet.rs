@@ -46,7 +46,8 @@ impl Internet {
 /// Two million segments under heavy loss, in flows of two windows each. BBR keeps its window through the losses.
 fn recovery(bench: &Bench) -> Result<()> {
     let command = |window: u64| {
-        let (size, flows) = (2 * window * 1_460, 2_000_000 / (2 * window));
+        let size = 2 * window * 1_460;
+        let flows = 2_000_000 / (2 * window);
         let flow = format!(
             "traffic.flow={{type: tcp, from: a, to: b, cc: bbr, size: {size}B, initial_window: {window} packets, parallel: {flows}, stagger: 1s}}"
         );
@@ -64,7 +65,8 @@ fn reroute(path: &Path, metric: &str) -> Result<()> {
     let text = format!(
         "topology: {{type: gml, file: {path:?}}}\ndefaults: {{link: {{rate: 1Gbps, latency: 1ms}}}}\nrouting: {{metric: {metric}}}"
     );
-    let (scenario, registry) = (Scenario::parse(&text)?, Registry::new());
+    let scenario = Scenario::parse(&text)?;
+    let registry = Registry::new();
     let intact = scenario.build(&registry)?;
     let topology = intact.network().topology();
     let mut times = Vec::new();

@@ -74,7 +74,8 @@ impl Bench {
     }
 
     pub fn once(&self, command: &mut Command) -> Result<Run> {
-        let (started, mut output) = (Instant::now(), String::new());
+        let started = Instant::now();
+        let mut output = String::new();
         let child = command.current_dir(self.scratch.path()).stdout(Stdio::piped()).spawn();
         let mut child =
             child.map_err(|error| format!("cannot start {:?}: {error}", command.get_program()))?;

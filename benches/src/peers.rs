@@ -69,7 +69,8 @@ fn compare(
         let of = |runs: &[Run]| if index < 2 { runs[index].hops_a_second() } else { speed(&runs[index]) };
         let ratio = name
             .map_or(String::new(), |_| format!("{:.1}", rounds.median(|runs| of(runs) / speed(&runs[2]))));
-        let (hops, peak) = (rounds.median(of) / 1e6, rounds.median(|runs| runs[index].peak_mb));
+        let hops = rounds.median(of) / 1e6;
+        let peak = rounds.median(|runs| runs[index].peak_mb);
         println!(
             "| {}, k={k}, {} flows | {simulator} | {hops:.2} | {ratio} | {peak:.0} |",
             if scenario == ROCE { "RoCE" } else { "DCTCP" },
@@ -82,7 +83,8 @@ fn compare(
 /// The command for a permutation in htsim, and the hops that its packets and their ACKs will make.
 fn htsim(bench: &Bench, path: &Path, k: u64, bytes: u64) -> Result<(Command, u64)> {
     let hosts: Vec<_> = (0..(k * k * k / 4) as u32).map(NodeId).collect();
-    let (mut matrix, mut hops) = (format!("Nodes {0}\nConnections {0}\n", hosts.len()), 0);
+    let mut matrix = format!("Nodes {0}\nConnections {0}\n", hosts.len());
+    let mut hops = 0;
     for (NodeId(from), NodeId(to)) in Pattern::Permutation.pairs(&hosts, &hosts, &mut Stream::from_hash(1))? {
         writeln!(matrix, "{from}->{to} id {} start 0 size {bytes}", from + 1)?;
         let apart = |size: u64| u64::from(u64::from(from) / size != u64::from(to) / size);

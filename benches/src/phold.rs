@@ -53,10 +53,8 @@ impl Phold {
                 .into_iter()
                 .chain(self.ross.as_ref().map(|_| "ROSS, two ranks"));
             for (index, name) in names.enumerate() {
-                let (events, ratio) = (
-                    rounds.median(|runs| speed(runs, index)),
-                    rounds.median(|runs| speed(runs, index) / speed(runs, 2)),
-                );
+                let events = rounds.median(|runs| speed(runs, index));
+                let ratio = rounds.median(|runs| speed(runs, index) / speed(runs, 2));
                 println!(
                     "| {nodes} | {name} | {:.1} | {ratio:.1} | {:.0} |",
                     events / 1e6,

@@ -36,7 +36,9 @@ struct Counts {
 fn count(experiment: Experiment, engines: usize) -> Result<Counts> {
     let placement = partition(experiment.network().topology(), engines);
     let mut simulation = Simulation::new(experiment.into_network(), placement);
-    let (engines, mut steps, mut crossing) = (simulation.engines(), Vec::new(), (0.0, 0));
+    let engines = simulation.engines();
+    let mut steps = Vec::new();
+    let mut crossing = (0.0, 0);
     let mut inboxes = Vec::from_iter(engines.iter().map(|_| Batch::default()));
     let mut taken = vec![0; engines.len()];
     while let Some(step) = engines.iter().filter_map(Engine::next_step).min() {
@@ -48,12 +50,9 @@ fn count(experiment: Experiment, engines: usize) -> Result<Counts> {
         steps.push(engines.iter_mut().zip(&taken).map(run).collect());
         let began = Instant::now();
         for engine in engines.iter_mut() {
-            engine
-                .output()
-                .0
-                .iter_mut()
-                .zip(&mut inboxes)
-                .for_each(|(outbox, inbox)| outbox.pour_into(inbox));
+            for (outbox, inbox) in engine.output().0.iter_mut().zip(&mut inboxes) {
+                outbox.pour_into(inbox);
+            }
         }
         taken = inboxes.iter().map(|inbox| inbox.count() as u64).collect();
         engines.iter_mut().zip(&mut inboxes).try_for_each(|(engine, inbox)| engine.accept(inbox))?;
@@ -81,8 +80,8 @@ impl Projection {
                 .alternate(["1", "2"].map(|engines| {
                     crate::measure::with_out(bench.sim(PERMUTATION, engines, &sets), "run")
                 }))?;
-        let (alone_s, measured) =
-            (rounds.median(|runs| runs[0].loop_s), rounds.median(|runs| runs[0].loop_s / runs[1].loop_s));
+        let alone_s = rounds.median(|runs| runs[0].loop_s);
+        let measured = rounds.median(|runs| runs[0].loop_s / runs[1].loop_s);
         println!(
             "A hand-off takes {:.2}. Two engines are measured at {measured:.2} times one.\n",
             Time::from_secs_f64(handoff_s)
@@ -104,7 +103,8 @@ impl Projection {
                         .map(|step| step.iter().map(cost).fold(0.0, f64::max) + handoff_s)
                         .sum::<f64>()
             };
-            let (ideal, projected) = (speed_up(0.0, 0.0), speed_up(crossing_s, handoff_s));
+            let ideal = speed_up(0.0, 0.0);
+            let projected = speed_up(crossing_s, handoff_s);
             println!(
                 "| {engines} | {ideal:.2} | {projected:.2} | {:.0}% |",
                 100.0 * projected / engines as f64

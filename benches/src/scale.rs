@@ -26,7 +26,8 @@ fn random_graph() -> String {
     let nodes = |stride: u64| {
         Vec::from_iter((0..10_000).map(|index| format!("node{}", (index + 1) * stride % 100_000))).join(", ")
     };
-    let (from, to) = (nodes(7_919), nodes(30_011));
+    let from = nodes(7_919);
+    let to = nodes(30_011);
     format!(
         "topology: {{type: barabasi_albert, count: 100000, links: 3}}\ndefaults: {{link: {{rate: 10Gbps, latency: 100us}}}}
 traffic: {{t: {{type: tcp, from: [{from}], to: [{to}], size: 15kB}}}}"
@@ -35,15 +36,19 @@ traffic: {{t: {{type: tcp, from: [{from}], to: [{to}], size: 15kB}}}}"
 
 /// Four sites of eight racks in a ring. Each in turn is busy, mostly within its racks.
 fn hot_spot() -> Result<String> {
-    let (mut nodes, mut links, mut traffic) = (String::new(), String::new(), String::new());
+    let mut nodes = String::new();
+    let mut links = String::new();
+    let mut traffic = String::new();
     for site in 0..4 {
-        let (start, stop) = (100 * site, 100 * site + 100);
+        let start = 100 * site;
+        let stop = 100 * site + 100;
         let busy =
             format!("type: udp, packet_size: 500B, arrivals: poisson, start: {start}ms, stop: {stop}ms");
         writeln!(nodes, "  site{site}: {{model: switch}}")?;
         writeln!(links, "  - {{between: [site{site}, site{}]}}", (site + 1) % 4)?;
         for rack in 8 * site..8 * site + 8 {
-            let (hosts, next) = (format!("rack{rack}_"), 8 * site + (rack + 1) % 8);
+            let hosts = format!("rack{rack}_");
+            let next = 8 * site + (rack + 1) % 8;
             writeln!(nodes, "  {hosts}: {{model: host, count: 16}}\n  top{rack}: {{model: switch}}")?;
             writeln!(
                 links,
@@ -102,7 +107,8 @@ impl Scale {
             );
         }
         if self.mpi {
-            let (rank, mut ranks) = (bench.sim(PERMUTATION, "1", &[]), Command::new("mpirun"));
+            let rank = bench.sim(PERMUTATION, "1", &[]);
+            let mut ranks = Command::new("mpirun");
             ranks.args(["-np", "2", "--oversubscribe"]).arg(rank.get_program()).args(rank.get_args());
             let rounds = bench.alternate(
                 [ranks, bench.sim(PERMUTATION, "2", &[])].map(|command| with_out(command, "ranks")),

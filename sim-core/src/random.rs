@@ -33,8 +33,10 @@ const TAIL: f64 = 7.697_117_470_131_05;
 /// The widths of layers of equal area that cover exp(-x), from the lowest: Marsaglia and Tsang's ziggurat.
 /// It spares most draws a logarithm, which would be a quarter of the cost of an event.
 static LAYERS: LazyLock<[f64; LAYER_COUNT + 1]> = LazyLock::new(|| {
-    let (mut widths, area) = ([0.0; _], (TAIL + 1.0) * libm::exp(-TAIL));
-    (widths[0], widths[1]) = (TAIL + 1.0, TAIL);
+    let mut widths = [0.0; _];
+    let area = (TAIL + 1.0) * libm::exp(-TAIL);
+    widths[0] = TAIL + 1.0;
+    widths[1] = TAIL;
     for layer in 2..LAYER_COUNT {
         widths[layer] = -libm::log(area / widths[layer - 1] + libm::exp(-widths[layer - 1]));
     }
@@ -90,7 +92,8 @@ impl Stream {
     /// An exponentially distributed number with mean 1.
     #[inline]
     pub fn unit_exponential(&mut self) -> f64 {
-        let (layers, bits) = (&*LAYERS, self.0.next_u64());
+        let layers = &*LAYERS;
+        let bits = self.0.next_u64();
         let layer = bits as usize % LAYER_COUNT;
         let drawn = to_unit(bits) * layers[layer];
         if drawn < layers[layer + 1] { drawn } else { self.exponential_at_edge(layer, drawn) }
@@ -154,8 +157,8 @@ mod tests {
         let mut stream = Stream::named(1, &["tail"]);
         let samples: Vec<f64> = (0..2_000_000).map(|_| stream.unit_exponential()).collect();
         for point in [0.02, 0.5, 2.0, 5.0, 8.5f64] {
-            let (above, share) =
-                (samples.iter().filter(|&&sample| sample > point).count() as f64, (-point).exp());
+            let above = samples.iter().filter(|&&sample| sample > point).count() as f64;
+            let share = (-point).exp();
             assert!((above - 2e6 * share).abs() < 4.0 * (2e6 * share * (1.0 - share)).sqrt(), "{point}");
         }
         let top = LAYERS[LAYER_COUNT - 1];

@@ -29,17 +29,16 @@ pub fn partition(topology: &Topology, engines: usize) -> Placement {
 /// A partition by each node's measured load, if it is clearly better than the present one.
 pub fn repartition(topology: &Topology, present: &Placement, loads: &[u32]) -> Option<Placement> {
     // Idle nodes keep a little weight, so that they are spread too. METIS adds weights up in 32 bits.
-    let (total, nodes) = (loads.iter().map(|&load| f64::from(load)).sum::<f64>(), loads.len() as f64);
+    let total = loads.iter().map(|&load| f64::from(load)).sum::<f64>();
+    let nodes = loads.len() as f64;
     let weights = Vec::from_iter(
         loads.iter().map(|&load| 1 + (f64::from(load) / total.max(1.0) * (64.0 * nodes).min(1e9)) as u64),
     );
     let heaviest = |placement: &Placement| {
         let mut sums = vec![0; placement.engines];
-        placement
-            .engine_of
-            .iter()
-            .zip(loads)
-            .for_each(|(&engine, &load)| sums[usize::from(engine)] += u64::from(load));
+        for (&engine, &load) in placement.engine_of.iter().zip(loads) {
+            sums[usize::from(engine)] += u64::from(load);
+        }
         sums.into_iter().max().unwrap_or(0) as f64
     };
     Some(by_weight(topology, present.engines, &weights))
@@ -49,11 +48,16 @@ pub fn repartition(topology: &Topology, present: &Placement, loads: &[u32]) -> O
 fn by_weight(topology: &Topology, engines: usize, weights: &[u64]) -> Placement {
     let Placement { mut engine_of, step, .. } = Placement::single(topology);
     let pieces = coarsest_pieces(topology, engines, step, weights);
-    let (graph, mut engine_of_piece) = (pieces.graph(topology), vec![0; pieces.weights.len()]);
+    let graph = pieces.graph(topology);
+    let mut engine_of_piece = vec![0; pieces.weights.len()];
     divide(&graph, &pieces, (0..graph.len() as u32).collect(), 0..engines as u16, &mut engine_of_piece);
     follow_pins(topology, &pieces, engines, &mut engine_of_piece);
-    topology.nodes().for_each(|node| engine_of[node.index()] = engine_of_piece[pieces.of(node)]);
-    topology.pins().iter().for_each(|&(node, engine)| engine_of[node.index()] = (engine % engines) as u16);
+    for node in topology.nodes() {
+        engine_of[node.index()] = engine_of_piece[pieces.of(node)];
+    }
+    for &(node, engine) in topology.pins().iter() {
+        engine_of[node.index()] = (engine % engines) as u16;
+    }
     Placement { engines, engine_of, step }
 }
 
@@ -67,31 +71,39 @@ struct Pieces {
 
 impl Pieces {
     fn new(topology: &Topology, shortest_cut: Time, engines: usize, node_weights: &[u64]) -> Self {
-        let (mut leaders, mut sums) = (clusters(topology, shortest_cut), vec![0; node_weights.len()]);
-        leaders.iter().zip(node_weights).for_each(|(leader, weight)| sums[leader.index()] += weight);
+        let mut leaders = clusters(topology, shortest_cut);
+        let mut sums = vec![0; node_weights.len()];
+        for (leader, weight) in leaders.iter().zip(node_weights) {
+            sums[leader.index()] += weight;
+        }
         // Hosts are most of a fabric's nodes, and METIS is far quicker without them.
         let most = node_weights.iter().sum::<u64>() / (FINENESS * engines as u64);
         let mut is_pinned = vec![false; leaders.len()];
-        topology.pins().iter().for_each(|pin| is_pinned[pin.0.index()] = true);
+        for pin in topology.pins().iter() {
+            is_pinned[pin.0.index()] = true;
+        }
         for (leaf, neighbour) in
             topology.links().flat_map(|link| Side::BOTH.map(|side| topology.ends(link, side)))
         {
-            let (leader, weight) = (leaders[neighbour.index()], node_weights[leaf.index()]);
+            let leader = leaders[neighbour.index()];
+            let weight = node_weights[leaf.index()];
             let is_leaf =
                 topology.degree(leaf) == 1 && topology.degree(neighbour) > 1 && !is_pinned[leaf.index()];
             if is_leaf && leaders[leaf.index()] != leader && sums[leader.index()] + weight <= most {
-                (leaders[leaf.index()], sums[leader.index()]) = (leader, sums[leader.index()] + weight);
+                leaders[leaf.index()] = leader;
+                sums[leader.index()] += weight;
             }
         }
-        let (mut numbers, mut weights) = (vec![None; leaders.len()], Vec::new());
+        let mut numbers = vec![None; leaders.len()];
+        let mut weights = Vec::new();
         let number = |leader: &NodeId| {
             *numbers[leader.index()].get_or_insert_with(|| {
                 weights.push(sums[leader.index()]);
                 weights.len() as u32 - 1
             })
         };
-        let (piece_of, mut has_leaf) =
-            (Vec::from_iter(leaders.iter().map(number)), vec![false; weights.len()]);
+        let piece_of = Vec::from_iter(leaders.iter().map(number));
+        let mut has_leaf = vec![false; weights.len()];
         for leaf in topology.nodes().filter(|&node| topology.degree(node) == 1) {
             has_leaf[piece_of[leaf.index()] as usize] = true;
         }
@@ -108,7 +120,9 @@ impl Pieces {
         weights.sort_unstable_by_key(|&weight| Reverse(weight));
         let mut loads = BinaryHeap::from(vec![Reverse(0); engines]);
         for weight in weights {
-            loads.peek_mut().into_iter().for_each(|mut lightest| lightest.0 += weight);
+            if let Some(mut lightest) = loads.peek_mut() {
+                lightest.0 += weight;
+            }
         }
         loads.into_iter().map(|load| load.0).max().unwrap_or(0)
     }
@@ -118,13 +132,16 @@ impl Pieces {
         let mut graph = vec![Vec::new(); self.weights.len()];
         for link in topology.links() {
             let (a, b) = topology.ends(link, Side::Forward);
-            let (a, b) = (self.of(a), self.of(b));
+            let a = self.of(a);
+            let b = self.of(b);
             if a != b {
                 graph[a].push(b as u32);
                 graph[b].push(a as u32);
             }
         }
-        graph.iter_mut().for_each(|neighbours| neighbours.sort_unstable());
+        for neighbours in graph.iter_mut() {
+            neighbours.sort_unstable();
+        }
         graph
     }
 }
@@ -157,9 +174,10 @@ fn divide(
 ) {
     if engines.len() == 1 || members.len() <= engines.len() {
         let last = engines.end - 1;
-        return members.iter().zip(engines.chain(std::iter::repeat(last))).for_each(|(&member, engine)| {
+        for (&member, engine) in members.iter().zip(engines.chain(std::iter::repeat(last))) {
             engine_of[member as usize] = engine;
-        });
+        }
+        return;
     }
     let middle = engines.start + engines.len() as u16 / 2;
     let share = f32::from(middle - engines.start) / engines.len() as f32;
@@ -176,7 +194,9 @@ fn divide(
 ///
 /// METIS is only ever asked for two parts: with more it may print to standard output.
 fn least_cut(graph: &[Vec<u32>], pieces: &Pieces, members: &[u32], share: f32) -> Option<Vec<bool>> {
-    let (mut starts, mut neighbours, mut links) = (vec![0], Vec::new(), Vec::new());
+    let mut starts = vec![0];
+    let mut neighbours = Vec::new();
+    let mut links = Vec::new();
     for &member in members {
         for run in graph[member as usize].chunk_by(|a, b| a == b) {
             if let Ok(index) = members.binary_search(&run[0]) {
@@ -203,8 +223,8 @@ fn least_cut(graph: &[Vec<u32>], pieces: &Pieces, members: &[u32], share: f32) -
         own[usize::from(pieces.has_leaf[member as usize]) % kinds] =
             pieces.weights[member as usize] as metis::Idx;
     }
-    let (shares, mut parts) =
-        ([vec![share; kinds], vec![1.0 - share; kinds]].concat(), vec![0; members.len()]);
+    let shares = [vec![share; kinds], vec![1.0 - share; kinds]].concat();
+    let mut parts = vec![0; members.len()];
     // METIS draws from one generator for the whole process, so two calls at once would disturb each other.
     static TURN: Mutex<()> = Mutex::new(());
     let _turn = TURN.lock();
@@ -216,7 +236,8 @@ fn least_cut(graph: &[Vec<u32>], pieces: &Pieces, members: &[u32], share: f32) -
 /// Cuts the list of members where `share` of the weight is reached, leaving neither part empty.
 fn in_order(weights: &[u64], members: &[u32], share: f32) -> Vec<bool> {
     let weights = members.iter().map(|&member| weights[member as usize]);
-    let (wanted, mut sum) = (weights.clone().sum::<u64>() as f64 * f64::from(share), 0);
+    let wanted = weights.clone().sum::<u64>() as f64 * f64::from(share);
+    let mut sum = 0;
     let fitting = weights.take_while(|weight| {
         sum += weight;
         sum as f64 <= wanted
@@ -238,6 +259,10 @@ fn follow_pins(topology: &Topology, pieces: &Pieces, engines: usize, engine_of_p
             claimed[part] = true;
         }
     }
-    engine_of_piece.iter_mut().for_each(|part| *part = number[usize::from(*part)]);
-    pins().for_each(|(piece, engine)| engine_of_piece[piece] = engine);
+    for part in engine_of_piece.iter_mut() {
+        *part = number[usize::from(*part)];
+    }
+    for (piece, engine) in pins() {
+        engine_of_piece[piece] = engine;
+    }
 }

@@ -46,8 +46,8 @@ pub fn collectives() -> Result<Vec<String>> {
         let results =
             simulate(FAT_TREE, &format!("topology={{type: star, hosts: 8}}; traffic.shuffle={traffic}"))?;
         let figures = results.summary.traffic["shuffle"].collective.clone().unwrap_or_default();
-        let (time, bound) =
-            (figures.time_s.unwrap_or_default().mean * 1e3, passes * 7.0 / 8.0 * 64e6 * 8.0 / 100e9 * 1e3);
+        let time = figures.time_s.unwrap_or_default().mean * 1e3;
+        let bound = passes * 7.0 / 8.0 * 64e6 * 8.0 / 100e9 * 1e3;
         Ok(format!(
             "| {kind} | {algorithm} | {} | {bound:.2} | {:.1} |",
             beside(time, bound, 2),
@@ -76,13 +76,15 @@ pub fn controls() -> Result<Vec<String>> {
             "traffic.search.cc={cc}; traffic.bursts.transport.cc={cc}; traffic.search.stop=50ms; traffic.bursts.stop=50ms"
         );
         let results = simulate("scenarios/examples/fabric_controls.yaml", &sets)?;
-        let (outcome, end) = (&results.outcome, results.end_time());
+        let outcome = &results.outcome;
+        let end = results.end_time();
         let queues = outcome.topology.links().flat_map(|link| {
             Side::BOTH.map(|side| outcome.link(link, side).queue_mean_packets(outcome.warmup, end))
         });
-        let (queue, links) =
-            (queues.sum::<f64>() / (2 * outcome.topology.links().len()) as f64, results.summary.links);
-        let (short, long) = (slowdown(&results, 10_000), slowdown(&results, 10_000_000));
+        let queue = queues.sum::<f64>() / (2 * outcome.topology.links().len()) as f64;
+        let links = results.summary.links;
+        let short = slowdown(&results, 10_000);
+        let long = slowdown(&results, 10_000_000);
         Ok(format!(
             "| {cc} | {:.2} | {:.1} | {:.1} | {queue:.2} | {} | {:.2} |",
             short.p50,

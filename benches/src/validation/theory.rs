@@ -47,7 +47,8 @@ pub fn queueing() -> Result<Vec<String>> {
             100.0 * load
         );
         let results = simulate(ONE_LINK, &format!("traffic.flow={flow}; duration=2000s"))?;
-        let (wait, queue) = (80.0 * share * load / (1.0 - load), share * load * load / (1.0 - load));
+        let wait = 80.0 * share * load / (1.0 - load);
+        let queue = share * load * load / (1.0 - load);
         let waited = results.summary.traffic["flow"]
             .latency_s
             .map_or(f64::NAN, |latency| latency.mean * 1e6 - 1_080.0);
@@ -67,10 +68,8 @@ pub fn bufferbloat() -> Result<Vec<String>> {
             "scenarios/examples/bufferbloat.yaml",
             &format!("links.uplink.queue.limit={limit} packets"),
         )?;
-        let (peak, expected) = (
-            results.summary.traffic["ping"].rtt_s.map_or(f64::NAN, |rtt| rtt.max * 1e3),
-            4.0 + 1.2 * f64::from(limit),
-        );
+        let peak = results.summary.traffic["ping"].rtt_s.map_or(f64::NAN, |rtt| rtt.max * 1e3);
+        let expected = 4.0 + 1.2 * f64::from(limit);
         Ok(format!("| {limit} packets | {} | {expected} |", beside(peak, expected, 1)))
     };
     [20, 100].into_iter().map(row).collect()

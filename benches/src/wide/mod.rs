@@ -33,7 +33,9 @@ impl Wide {
             for workload in workloads.iter().filter(|workload| workload.name.contains(&self.only)) {
                 let [small, usual, large] =
                     [1, 10, 100].map(|size| measure(bench, workload, size, unit == "hops"));
-                let (small, usual, large) = (small?, usual?, large?);
+                let small = small?;
+                let usual = usual?;
+                let large = large?;
                 let both = |rates: &Rates| format!("{:.2} / {:.2}", rates.command, rates.library);
                 println!(
                     "| {} | {} | {} | {} | {:.2} |",
@@ -58,7 +60,8 @@ struct Rates {
 
 fn measure(bench: &Bench, workload: &Workload, size: u64, counts_hops: bool) -> Result<Rates> {
     let (text, input) = (workload.make)(size);
-    let (path, writes) = (bench.file("wide.yaml", &text)?, text.contains("record:"));
+    let path = bench.file("wide.yaml", &text)?;
+    let writes = text.contains("record:");
     bench.file("input", &input)?;
     let library = |_| -> Result<(f64, f64)> {
         let began = Instant::now();

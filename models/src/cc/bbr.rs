@@ -84,7 +84,8 @@ impl State {
         let is_low = sample.app_limited || matches!(self.mode, Mode::ProbeRtt(_));
         let new_round = sample.delivered_before >= self.round_ends_at;
         if new_round {
-            (self.round, self.round_ends_at) = (self.round + 1, sample.delivered);
+            self.round += 1;
+            self.round_ends_at = sample.delivered;
         }
         if is_low && sample.bytes_per_second < self.bandwidth {
             return;
@@ -111,7 +112,8 @@ impl State {
     }
 
     fn advance_mode(&mut self, ack: &Ack, window: &mut Window) {
-        let (flight_before, segment) = (ack.in_flight + ack.acked + ack.lost, window.segment);
+        let flight_before = ack.in_flight + ack.acked + ack.lost;
+        let segment = window.segment;
         self.mode = match self.mode {
             Mode::Startup if self.pipe_is_full => Mode::Drain,
             Mode::Drain if ack.in_flight <= self.flight(1.0, segment) => self.probe_bandwidth(ack.now),
@@ -132,7 +134,8 @@ impl State {
                 Mode::ProbeRtt(Some((ack.now + PROBE_RTT_TIME, self.round + 1)))
             }
             Mode::ProbeRtt(Some((time, round))) if ack.now > time && self.round >= round => {
-                (self.least_rtt_at, window.size) = (ack.now, window.size.max(self.saved_window));
+                self.least_rtt_at = ack.now;
+                window.size = window.size.max(self.saved_window);
                 if self.pipe_is_full { self.probe_bandwidth(ack.now) } else { Mode::Startup }
             }
             mode => mode,
@@ -142,7 +145,8 @@ impl State {
     fn sample_rtt(&mut self, ack: &Ack, window: &Window) {
         let expired = ack.now > self.least_rtt_at + RTT_LIFETIME;
         if let Some(rtt) = ack.rtt.filter(|&rtt| rtt < self.least_rtt || expired) {
-            (self.least_rtt, self.least_rtt_at) = (rtt, ack.now);
+            self.least_rtt = rtt;
+            self.least_rtt_at = ack.now;
         }
         if !std::mem::take(&mut self.resumed) && expired && !matches!(self.mode, Mode::ProbeRtt(_)) {
             self.save_window(window);
@@ -164,11 +168,12 @@ impl State {
 
     /// Sections 4.2.3.4 to 4.2.3.6.
     fn size_window(&mut self, ack: &Ack, gain: f64, window: &mut Window) {
-        let (least, target) = (LEAST_SEGMENTS * window.segment, self.flight(gain, window.segment));
+        let least = LEAST_SEGMENTS * window.segment;
+        let target = self.flight(gain, window.segment);
         window.size = window.size.saturating_sub(ack.lost).max(window.segment);
         if std::mem::take(&mut self.loss_is_new) {
-            (window.size, self.conserving_until) =
-                (ack.in_flight + ack.acked.max(window.segment), Some(self.round + 1));
+            window.size = ack.in_flight + ack.acked.max(window.segment);
+            self.conserving_until = Some(self.round + 1);
             self.round_ends_at = ack.delivery.map_or(self.round_ends_at, |sample| sample.delivered);
         }
         if self.conserving_until.is_some_and(|round| self.round < round) {
@@ -187,7 +192,8 @@ impl State {
 impl CongestionControl for Bbr {
     fn on_start(&mut self, now: Time, rtt: Time, stream: Stream, window: &mut Window) {
         let pacing = HIGH_GAIN * window.size as f64 / rtt.max(Time::TICK).as_secs_f64();
-        let (stream, initial_window) = (Some(stream), window.size);
+        let stream = Some(stream);
+        let initial_window = window.size;
         self.state =
             State { stream, least_rtt: rtt, least_rtt_at: now, pacing, initial_window, ..State::default() };
         self.state.pace(HIGH_GAIN, window);
@@ -195,7 +201,9 @@ impl CongestionControl for Bbr {
 
     fn on_ack(&mut self, ack: &Ack, window: &mut Window) {
         let state = &mut self.state;
-        ack.delivery.into_iter().for_each(|sample| state.sample_bandwidth(sample));
+        if let Some(sample) = ack.delivery {
+            state.sample_bandwidth(sample);
+        }
         state.advance_mode(ack, window);
         state.sample_rtt(ack, window);
         let (pacing_gain, window_gain) = state.gains();
@@ -205,11 +213,14 @@ impl CongestionControl for Bbr {
 
     fn on_congestion(&mut self, sign: Congestion, _: Time, window: &mut Window) {
         self.state.save_window(window);
-        (self.state.repairing, self.state.loss_is_new) = (true, sign == Congestion::Loss);
+        self.state.repairing = true;
+        self.state.loss_is_new = sign == Congestion::Loss;
     }
 
     fn on_recovered(&mut self, window: &mut Window) {
-        (self.state.repairing, self.state.loss_is_new, self.state.conserving_until) = (false, false, None);
+        self.state.repairing = false;
+        self.state.loss_is_new = false;
+        self.state.conserving_until = None;
         window.size = window.size.max(self.state.saved_window);
     }
 

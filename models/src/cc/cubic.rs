@@ -76,7 +76,8 @@ impl Cubic {
             return;
         }
         epoch.elapsed += since_latest;
-        let (elapsed, share) = (epoch.elapsed.as_secs_f64(), segments(ack.acked) / epoch.window);
+        let elapsed = epoch.elapsed.as_secs_f64();
+        let share = segments(ack.acked) / epoch.window;
         epoch.reno_window += share * RENO_ALPHA;
         if epoch.curve(elapsed) < epoch.reno_window {
             epoch.window = epoch.window.max(epoch.reno_window);

@@ -359,11 +359,17 @@ mod tests {
             &mut window,
         );
         let state = dcqcn.state.as_mut().unwrap();
-        (0..20).for_each(|_| state.cut(0.5, Time::ZERO));
+        for _ in 0..20 {
+            state.cut(0.5, Time::ZERO);
+        }
         assert_eq!((state.rate, state.target), (100e6, 100e6));
-        (0..14).for_each(|_| state.increase_by_timer(Time::ZERO));
+        for _ in 0..14 {
+            state.increase_by_timer(Time::ZERO);
+        }
         assert_eq!(state.target, 100e6 + 10.0 * 40e6);
-        (0..5).for_each(|_| state.count_bytes(BYTE_COUNTER));
+        for _ in 0..5 {
+            state.count_bytes(BYTE_COUNTER);
+        }
         assert_eq!(state.target, 100e6 + 14.0 * 40e6 + 200e6);
     }
 }

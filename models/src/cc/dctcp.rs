@@ -34,7 +34,8 @@ impl CongestionControl for Dctcp {
         self.marked += ack.acked * u64::from(ack.marked);
         if ack.new_round && self.acked > 0 {
             self.alpha += self.gain.get() * (self.marked as f64 / self.acked as f64 - self.alpha);
-            (self.acked, self.marked) = (0, 0);
+            self.acked = 0;
+            self.marked = 0;
         }
         self.reno.on_ack(ack, window);
     }

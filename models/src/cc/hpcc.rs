@@ -39,7 +39,8 @@ pub struct Hpcc {
 
 impl Default for Hpcc {
     fn default() -> Self {
-        let (target, additive) = (Fraction::new(0.95), Rate::from_mbps(40));
+        let target = Fraction::new(0.95);
+        let additive = Rate::from_mbps(40);
         Self {
             preset: HpccPreset::default(),
             target,
@@ -92,7 +93,8 @@ impl CongestionControl for Hpcc {
             .filter(|(hop, before)| hop.at == before.at && hop.time > before.time);
         let loads = pairs.map(|(hop, before)| {
             let period = (hop.time - before.time).as_secs_f64();
-            let (sent, queued) = (hop.sent.0.saturating_sub(before.sent.0), hop.queued.min(before.queued).0);
+            let sent = hop.sent.0.saturating_sub(before.sent.0);
+            let queued = hop.queued.min(before.queued).0;
             ((queued as f64 / rtt + sent as f64 / period) * 8.0 / hop.rate.as_bps() as f64, period)
         });
         let busiest = loads.max_by(|a, b| a.0.total_cmp(&b.0));
@@ -106,12 +108,14 @@ impl CongestionControl for Hpcc {
     fn on_ack(&mut self, ack: &Ack, window: &mut Window) {
         let Some(state) = self.state.as_mut().filter(|state| state.is_measured) else { return };
         let max_stage = self.max_stage.unwrap_or(if self.preset == HpccPreset::Paper { 5 } else { 0 });
-        let (overload, additive) = (state.load / self.target.get(), state.path.scaled(self.additive));
+        let overload = state.load / self.target.get();
+        let additive = state.path.scaled(self.additive);
         let scales = overload >= 1.0 || state.stage >= max_stage;
         let rate = state.reference / if scales { overload } else { 1.0 } + additive;
         let rate = rate.max(state.floor).min(state.path.line_rate.as_bps() as f64);
         if ack.new_round {
-            (state.reference, state.stage) = (rate, if scales { 0 } else { state.stage + 1 });
+            state.reference = rate;
+            state.stage = if scales { 0 } else { state.stage + 1 };
         }
         state.steer(rate, window);
     }

@@ -31,7 +31,9 @@ impl HyStart {
     /// Grows the window, and ends slow start by setting the threshold.
     pub fn on_ack(&mut self, ack: &Ack, window: &mut Window) {
         if ack.new_round {
-            (self.last_round, self.this_round, self.samples) = (self.this_round, Time::NEVER, 0);
+            self.last_round = self.this_round;
+            self.this_round = Time::NEVER;
+            self.samples = 0;
             if let Some((_, rounds)) = &mut self.cautious {
                 *rounds += 1;
                 if *rounds >= CAUTIOUS_ROUNDS {

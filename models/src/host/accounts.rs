@@ -18,7 +18,8 @@ impl Io<'_, '_> {
     }
 
     fn end(&mut self, ending: Ending) {
-        (self.binding.ledger.ending, self.binding.has_news) = (Some(ending), true);
+        self.binding.ledger.ending = Some(ending);
+        self.binding.has_news = true;
     }
 
     /// Shows the congestion window and the pacing rate to whoever records them.
@@ -148,7 +149,8 @@ impl Io<'_, '_> {
 
     /// Gives the flow up, and closes this endpoint.
     pub fn give_up(&mut self) {
-        (self.binding.ledger.ending, self.binding.ledger.latest) = (Some(Ending::Failed), self.now());
+        self.binding.ledger.ending = Some(Ending::Failed);
+        self.binding.ledger.latest = self.now();
         self.close();
     }
 }

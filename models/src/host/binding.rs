@@ -132,7 +132,8 @@ impl Binding {
             End::Sender => (flow.to, flow.class),
             End::Receiver => (flow.from, flow.transport.demands().reply_class.unwrap_or(flow.class)),
         };
-        (self.group, self.entropy) = (plan.socket_ids[index].group, plan.entropy(index));
+        self.group = plan.socket_ids[index].group;
+        self.entropy = plan.entropy(index);
         self.gauges = plan.gauges.get(index).copied().unwrap_or(0);
     }
 }

@@ -50,7 +50,9 @@ impl HostedApp {
 impl Host {
     /// The same host, running an application.
     pub fn with_app(self, app: impl App) -> Self {
-        let (tcp, outgoing, incoming) = (app.tcp(), BTreeMap::new(), BTreeMap::new());
+        let tcp = app.tcp();
+        let outgoing = BTreeMap::new();
+        let incoming = BTreeMap::new();
         Self {
             hosted_app: Some(Box::new(HostedApp {
                 app: Some(Box::new(app)),
@@ -74,7 +76,9 @@ impl Host {
         let Some(mut app) = self.hosted_app.as_mut().and_then(|hosted_app| hosted_app.app.take()) else {
             return;
         };
-        first.into_iter().for_each(|notice| app.notify(notice, self, cx));
+        if let Some(notice) = first {
+            app.notify(notice, self, cx);
+        }
         while let Some(notice) =
             self.stack.as_mut().and_then(|stack| stack.cold.as_mut()?.notices.pop_front())
         {

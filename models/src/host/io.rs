@@ -89,10 +89,8 @@ impl Io<'_, '_> {
         let Binding { socket, peer, entropy, flow, class, waiting: false, .. } = *self.binding else {
             return false;
         };
-        let (route, envelope) = (
-            self.stack.port_to(peer, entropy, self.cx),
-            Envelope::new(size).with_flow(flow).with_class(class),
-        );
+        let route = self.stack.port_to(peer, entropy, self.cx);
+        let envelope = Envelope::new(size).with_flow(flow).with_class(class);
         // Packets without a route take their time too, or a flow would lose them all at once.
         let nic = self.stack.nic(route.unwrap_or(Port(0)), purpose);
         if !self.stack.nics[nic].is_clear(envelope, std::mem::take(&mut self.binding.has_turn), self.cx) {
@@ -179,12 +177,15 @@ impl Io<'_, '_> {
 
     /// Cancels all timers, and lets another endpoint use them.
     pub fn release_timers(&mut self) {
-        self.binding.timers.take().into_iter().for_each(|block| self.stack.return_timers(block, self.cx));
+        if let Some(block) = self.binding.timers.take() {
+            self.stack.return_timers(block, self.cx);
+        }
     }
 
     /// Frees this endpoint. Packets that still come for a receiver go to its transport's `answer_late`.
     pub fn close(&mut self) {
         self.release_timers();
-        (self.binding.closed, self.binding.has_news) = (true, true);
+        self.binding.closed = true;
+        self.binding.has_news = true;
     }
 }

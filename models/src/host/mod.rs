@@ -125,7 +125,8 @@ impl Host {
         else {
             return;
         };
-        let (plan, index) = (&stack.plan, binding.flow as usize);
+        let plan = &stack.plan;
+        let index = binding.flow as usize;
         let mut flow = Cow::Borrowed(&plan.flows[index]);
         if binding.ledger.start > flow.start {
             // It has waited for other flows.
@@ -266,7 +267,9 @@ impl Node for Host {
 
     /// Flows outlive their host's crash, and go on when it is back. An application's connections do not.
     fn recover(&mut self, crashed: Self) {
-        (self.stack, self.sockets, self.unstarted) = (crashed.stack, crashed.sockets, crashed.unstarted);
+        self.stack = crashed.stack;
+        self.sockets = crashed.sockets;
+        self.unstarted = crashed.unstarted;
         let lost = self
             .hosted_app
             .as_mut()
@@ -274,7 +277,9 @@ impl Node for Host {
             .map_or(0, |(hosted_app, crashed)| hosted_app.succeed(*crashed));
         let Some(stack) = &mut self.stack else { return };
         stack.forget_held();
-        self.sockets.drain(self.sockets.len() - lost..).for_each(|mut socket| socket.binding.abandon(stack));
+        for mut socket in self.sockets.drain(self.sockets.len() - lost..) {
+            socket.binding.abandon(stack);
+        }
         for socket in &mut self.sockets {
             socket.binding.waiting = false;
             socket.binding.queued = 0;

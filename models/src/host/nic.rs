@@ -46,7 +46,8 @@ impl Nic {
     pub fn occupy(&mut self, envelope: Envelope, cx: &mut Context<Host>) {
         let length =
             cx.rate(self.port).map_or(Time::ZERO, |rate| rate.time_for(envelope.size())).max(Time::TICK);
-        let (least, most) = (cx.now() + length, cx.now() + length * 2);
+        let least = cx.now() + length;
+        let most = cx.now() + length * 2;
         // Other traffic may keep the port busy for ever, and then the NIC goes on at half its rate.
         self.free_at =
             if self.purpose == Purpose::Pulls { least } else { cx.drained_at(self.port).clamp(least, most) };
@@ -55,7 +56,8 @@ impl Nic {
     /// After a crash, its timer is gone and its sockets ask again.
     pub fn forget(&mut self) {
         self.lines.clear();
-        (self.waiting, self.is_armed) = (0, false);
+        self.waiting = 0;
+        self.is_armed = false;
     }
 }
 
@@ -85,7 +87,8 @@ impl Stack {
 
     #[inline]
     pub fn wait_for_turn(&mut self, index: usize, socket: u32, envelope: Envelope, cx: &mut Context<Host>) {
-        let (nic, class) = (&mut self.nics[index], envelope.class());
+        let nic = &mut self.nics[index];
+        let class = envelope.class();
         let line = nic.lines.iter().position(|line| line.0 <= class).unwrap_or(nic.lines.len());
         if nic.lines.get(line).is_none_or(|line| line.0 != class) {
             nic.lines.insert(line, (class, VecDeque::new()));

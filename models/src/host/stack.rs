@@ -165,7 +165,9 @@ impl Stack {
     }
 
     pub fn forget_held(&mut self) {
-        self.cold.iter_mut().for_each(|cold| cold.held.clear());
+        if let Some(cold) = &mut self.cold {
+            cold.held.clear();
+        }
         self.nics.iter_mut().for_each(Nic::forget);
     }
 
@@ -181,7 +183,9 @@ impl Stack {
     }
 
     pub fn return_timers(&mut self, block: u32, cx: &mut Context<Host>) {
-        (0..SOCKET_TIMERS).for_each(|timer| cx.cancel_timer(self.timer(Alarm::Block { block, timer })));
+        for timer in 0..SOCKET_TIMERS {
+            cx.cancel_timer(self.timer(Alarm::Block { block, timer }));
+        }
         self.free_timers(Some(block));
     }
 

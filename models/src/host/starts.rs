@@ -32,7 +32,8 @@ impl Host {
         };
         binding.has_news = false;
         endpoint.take_if(|_| binding.closed);
-        let (flow, ending) = (binding.flow, binding.ledger.ending);
+        let flow = binding.flow;
+        let ending = binding.ledger.ending;
         let Some(socket_ids) = stack.plan.socket_ids.get(flow as usize) else { return };
         if ending != Some(Ending::Failed) && !std::mem::replace(&mut binding.has_told, true) {
             self.announce(
@@ -63,7 +64,8 @@ impl Host {
         };
         match word {
             Body::Reached { wait } => {
-                let (slot, counts) = (waits.home(wait).1 as usize, &mut stack.cold().counts);
+                let slot = waits.home(wait).1 as usize;
+                let counts = &mut stack.cold().counts;
                 counts.resize(counts.len().max(slot + 1), 0);
                 counts[slot] += 1;
                 for start in waits.released_at(wait, counts[slot]) {
@@ -74,8 +76,8 @@ impl Host {
             Body::Released { flow, delay } => {
                 let socket = stack.plan.socket_ids[flow as usize].sockets[0];
                 let ledger = &mut self.sockets[socket as usize].binding.ledger;
-                (ledger.waits, ledger.start) =
-                    (ledger.waits - 1, ledger.start.max(cx.now().saturating_add(delay)));
+                ledger.waits -= 1;
+                ledger.start = ledger.start.max(cx.now().saturating_add(delay));
                 if ledger.waits == 0 && ledger.start != Time::NEVER {
                     self.unstarted.push(Reverse((ledger.start, socket)));
                     let first = self.unstarted.peek().map_or(ledger.start, |first| first.0.0);

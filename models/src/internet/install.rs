@@ -153,7 +153,9 @@ impl Internet {
             waits: None,
             gauges: self.gauges,
         };
-        let (mut waits, mut waits_of, mut assumed_signal_delay) = (self.waits, Vec::new(), None);
+        let mut waits = self.waits;
+        let mut waits_of = Vec::new();
+        let mut assumed_signal_delay = None;
         if !waits.is_empty() {
             let signals;
             (waits_of, signals) = waits.settle(&plan.flows, map.nodes().len());
@@ -166,11 +168,12 @@ impl Internet {
         plan.socket_ids = add_sockets(&plan, &waits_of, network);
         let plan = Arc::new(plan);
         for node in map.nodes() {
-            network.model_mut(node).into_iter().for_each(|host: &mut Host| host.connect(plan.clone()));
-            network
-                .model_mut(node)
-                .into_iter()
-                .for_each(|switch: &mut Switch| switch.connect(node, plan.clone()));
+            if let Some(host) = network.model_mut::<Host>(node) {
+                host.connect(plan.clone());
+            }
+            if let Some(switch) = network.model_mut::<Switch>(node) {
+                switch.connect(node, plan.clone());
+            }
         }
         check_routes(&plan, network)?;
         Ok(Installed { plan, foreign: Vec::new(), conclusion: OnceLock::new(), assumed_signal_delay })
@@ -211,7 +214,8 @@ fn is_lossless(network: &Network, flows: &[Flow]) -> bool {
 
 /// Checks the traffics, and makes one list of their flows.
 fn gather(traffics: Vec<Traffic>, network: &mut Network) -> Result<(Vec<Flow>, Vec<Group>), TrafficError> {
-    let (mut all, mut groups) = (Vec::new(), Vec::new());
+    let mut all = Vec::new();
+    let mut groups = Vec::new();
     for Traffic { name, mut flows, rounds } in traffics {
         let error = |message| TrafficError { traffic: name.clone(), message };
         let range = all.len()..all.len() + flows.len();
@@ -240,16 +244,21 @@ fn gather(traffics: Vec<Traffic>, network: &mut Network) -> Result<(Vec<Flow>, V
 /// Gives each end of each flow a socket.
 fn add_sockets(plan: &Plan, waits_of: &[u32], network: &mut Network) -> Vec<SocketIds> {
     let mut ends = vec![0; plan.map.nodes().len()];
-    plan.flows.iter().flat_map(|flow| [flow.from, flow.to]).for_each(|node| ends[node.index()] += 1u32);
+    for node in plan.flows.iter().flat_map(|flow| [flow.from, flow.to]) {
+        ends[node.index()] += 1u32;
+    }
     for (node, ends) in plan.map.nodes().zip(ends) {
-        network.model_mut(node).into_iter().for_each(|host: &mut Host| host.expect_sockets(ends as usize));
+        if let Some(host) = network.model_mut::<Host>(node) {
+            host.expect_sockets(ends as usize);
+        }
     }
     let mut socket_ids = Vec::with_capacity(plan.flows.len());
     for (group, index) in (0..)
         .zip(&plan.groups)
         .flat_map(|(number, group)| group.flows.clone().map(move |index| (number, index)))
     {
-        let (flow, waits) = (&plan.flows[index], waits_of.get(index).copied().unwrap_or(0));
+        let flow = &plan.flows[index];
+        let waits = waits_of.get(index).copied().unwrap_or(0);
         let sender = network
             .model_mut(flow.from)
             .map_or(0, |host: &mut Host| host.add_sender(index as u32, flow.start, waits));

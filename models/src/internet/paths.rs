@@ -30,7 +30,8 @@ impl Bottleneck {
 impl Plan {
     /// Follows packets as far as they get. It is an error if that is not their destination.
     pub fn trace(&self, (from, to): (NodeId, NodeId), entropy: u16, time: Time) -> Result<Route, Route> {
-        let (mut at, mut route) = (from, Route::new());
+        let mut at = from;
+        let mut route = Route::new();
         while at != to && (at == from || self.map.role(at).forwards()) && route.len() < self.map.nodes().len()
         {
             let port = choose(&*self.routes, at, to, entropy, time);
@@ -47,7 +48,8 @@ impl Plan {
 
     /// The same for a flow's packets or its replies, at a time or else at any time at which they have a route.
     pub fn route(&self, flow: usize, is_reply: bool, time: Time) -> Result<Route, Route> {
-        let (Flow { from, to, .. }, entropy) = (&self.flows[flow], self.entropy(flow));
+        let Flow { from, to, .. } = &self.flows[flow];
+        let entropy = self.entropy(flow);
         let ends = if is_reply { (*to, *from) } else { (*from, *to) };
         let others = [Time::ZERO].into_iter().chain(self.routes.changes().iter().copied());
         self.trace(ends, entropy, time).or_else(|cut_short| {
@@ -57,8 +59,11 @@ impl Plan {
 
     /// An entropy for each of a flow's paths, or for so many of them, found by trying.
     pub fn entropies(&self, flow: usize, most: usize, time: Time) -> Vec<u16> {
-        let (Flow { from, to, .. }, mut known) = (&self.flows[flow], std::collections::BTreeSet::new());
-        let (mut entropies, mut misses, mut drawn) = (Vec::new(), 0, self.hash(flow));
+        let Flow { from, to, .. } = &self.flows[flow];
+        let mut known = std::collections::BTreeSet::new();
+        let mut entropies = Vec::new();
+        let mut misses = 0;
+        let mut drawn = self.hash(flow);
         while entropies.len() < most && misses < 4 * entropies.len() + 8 {
             drawn = mix(drawn.wrapping_add(1));
             let route = self.trace((*from, *to), drawn as u16, time).unwrap_or_default();

@@ -70,7 +70,8 @@ impl Plan {
     }
 
     pub fn entropy(&self, flow: usize) -> u16 {
-        let (group, Flow { from, to, .. }) = (self.group_of(flow), &self.flows[flow]);
+        let group = self.group_of(flow);
+        let Flow { from, to, .. } = &self.flows[flow];
         match group.rounds {
             Some(_) => mix(group.hash ^ (u64::from(from.0) << 32 | u64::from(to.0))) as u16,
             None => self.hash(flow) as u16,

@@ -26,7 +26,8 @@ pub struct CoDelSettings {
 
 impl Default for CoDelSettings {
     fn default() -> Self {
-        let (target, interval) = (Time::from_millis(5), Time::from_millis(100));
+        let target = Time::from_millis(5);
+        let interval = Time::from_millis(100);
         Self { limit: None, target, interval, ecn: None, ce_threshold: None }
     }
 }
@@ -71,7 +72,8 @@ impl Controlled {
     /// The list has been found empty.
     #[inline]
     pub fn rest(&mut self) {
-        (self.overdue_at, self.dropping) = (None, false);
+        self.overdue_at = None;
+        self.dropping = false;
     }
 
     /// The first packet, and whether waits have been too long for long enough to drop it.
@@ -107,7 +109,8 @@ impl Controlled {
             // Soon after an episode, the rate that ended it is a good guess.
             let is_soon = now.saturating_sub(self.drop_next) < settings.interval * 16;
             self.count = if is_soon { (self.count - self.last_count).max(1) } else { 1 };
-            (self.last_count, self.drop_next) = (self.count, now + self.gap(settings));
+            self.drop_next = now + self.gap(settings);
+            self.last_count = self.count;
         }
         true
     }

@@ -80,7 +80,9 @@ impl Scheduler {
         };
         let half = longest.bytes() / 2;
         for _ in 0..DROP_BATCH {
-            longest.pop().into_iter().for_each(|frame| cx.drop(frame, Fifo::FULL));
+            if let Some(frame) = longest.pop() {
+                cx.drop(frame, Fifo::FULL);
+            }
             if longest.bytes() <= half {
                 break;
             }
@@ -92,7 +94,9 @@ impl Scheduler {
 impl Queue for FqCoDel {
     fn enqueue(&mut self, frame: Frame, cx: &mut QueueContext) {
         let Self(settings, scheduler) = self;
-        scheduler.lone.take().into_iter().for_each(|earlier| scheduler.file(earlier));
+        if let Some(earlier) = scheduler.lone.take() {
+            scheduler.file(earlier);
+        }
         while cx.would_exceed(settings.limit.unwrap_or(DEFAULT_LIMIT), frame.size()) {
             if !scheduler.make_room(cx) {
                 return cx.drop(frame, Fifo::FULL);

@@ -89,7 +89,8 @@ impl Pie {
             self.probability = ((self.probability + (alpha * (new - target) + beta * (new - old)) / divisor)
                 * decay)
                 .clamp(0.0, 1.0);
-            (self.waits, self.allowance) = ((wait, wait), self.allowance.saturating_sub(self.update()));
+            self.waits = (wait, wait);
+            self.allowance = self.allowance.saturating_sub(self.update());
             let is_at_rest = self.probability == 0.0 && wait == Time::ZERO;
             self.next_update = if is_at_rest { now } else { self.next_update }.saturating_add(self.update());
         }
@@ -115,7 +116,9 @@ impl Queue for Pie {
         }
         let may_mark = self.ecn && self.probability < MOST_MARKED;
         let kept = if self.picks(&frame, cx) { mark_or_drop(frame, may_mark, cx) } else { Some(frame) };
-        kept.into_iter().for_each(|frame| self.list.push(frame));
+        if let Some(frame) = kept {
+            self.list.push(frame);
+        }
     }
 
     fn dequeue(&mut self, cx: &mut QueueContext) -> Option<Frame> {

@@ -83,7 +83,9 @@ impl Red {
     }
 
     fn picks(&mut self, cx: &mut QueueContext) -> bool {
-        let (min, max, most) = (number(self.min), number(self.max), self.probability.get());
+        let min = number(self.min);
+        let max = number(self.max);
+        let most = self.probability.get();
         let chance = match self.average {
             average if average < min || cx.packets() == 0 => {
                 self.count = 0;
@@ -109,7 +111,9 @@ impl Queue for Red {
         let certain_from = number(self.max) * if self.gentle { 2.0 } else { 1.0 };
         let may_mark = self.ecn && !(self.hard_drop && self.average >= certain_from);
         let kept = if self.picks(cx) { mark_or_drop(frame, may_mark, cx) } else { Some(frame) };
-        kept.into_iter().for_each(|frame| self.list.push(frame));
+        if let Some(frame) = kept {
+            self.list.push(frame);
+        }
     }
 
     fn dequeue(&mut self, cx: &mut QueueContext) -> Option<Frame> {

@@ -28,7 +28,9 @@ fn time_on_one_path(size: Bytes, framing: Framing, path: &[&Link], period: Range
     let full_packets = size.0.saturating_sub(1) / framing.payload.0;
     let last_payload = size.0 - full_packets * framing.payload.0;
     // In seconds: when the last full packet, and the last packet, have arrived over each link.
-    let (mut first, mut slowest, mut last) = (0.0, 0.0f64, 0.0f64);
+    let mut first = 0.0;
+    let mut slowest = 0.0f64;
+    let mut last = 0.0f64;
     for link in path {
         let (rate, latency) = at_its_best(link, &period)?;
         let sending = |payload: u64| {
@@ -80,7 +82,8 @@ impl Stage {
 /// A time that no spreading over the stages can beat: all bytes cross the tightest, and one packet the others.
 fn time_on_all_paths(size: Bytes, framing: Framing, stages: &[Stage]) -> Option<Time> {
     let full_packets = size.0.saturating_sub(1) / framing.payload.0;
-    let (full, last) = (framing.packet().0, size.0 - full_packets * framing.payload.0 + framing.headers.0);
+    let full = framing.packet().0;
+    let last = size.0 - full_packets * framing.payload.0 + framing.headers.0;
     let bound = |packet: u64, others: u64| {
         let waiting = |stage: &Stage| {
             let all = (stage.bits(packet) + others as f64 * stage.bits(full)) / stage.total_bps;
@@ -111,7 +114,8 @@ impl<'a> IdealTimes<'a> {
 
     /// That of a flow that ran in a period, where it makes sense.
     pub fn of(&self, index: usize, period: Range<Time>) -> Option<Time> {
-        let (plan, flow) = (self.plan, &self.plan.flows[index]);
+        let plan = self.plan;
+        let flow = &self.plan.flows[index];
         let (size, framing) = flow.size.zip(flow.transport.framing()).filter(|_| !plan.map.has_cloud)?;
         let changes = plan.routes.changes();
         let changes = &changes[changes.partition_point(|&change| change <= period.start)..];
@@ -140,7 +144,8 @@ impl<'a> IdealTimes<'a> {
         times: impl Iterator<Item = Time> + Clone,
         period: &Range<Time>,
     ) -> Option<Vec<Stage>> {
-        let (map, routes) = (&self.plan.map, &self.plan.routes);
+        let map = &self.plan.map;
+        let routes = &self.plan.routes;
         let ports_at =
             |at| times.clone().flat_map(|time| routes.next_hops(at, flow.to, time)).copied().collect();
         let (&[Exit { peer: first, link: ref up, .. }], &[Exit { peer: last, back, .. }], true) =
@@ -167,8 +172,9 @@ impl<'a> IdealTimes<'a> {
         ports_at: impl Fn(NodeId) -> BTreeSet<Port>,
         period: &Range<Time>,
     ) -> Option<Vec<Stage>> {
-        let (mut stages, mut reached, mut frontier) =
-            (Vec::new(), BTreeSet::from([from]), BTreeSet::from([from]));
+        let mut stages = Vec::new();
+        let mut reached = BTreeSet::from([from]);
+        let mut frontier = BTreeSet::from([from]);
         while !frontier.contains(&to) {
             let exits = frontier.iter().flat_map(|&at| {
                 ports_at(at).into_iter().filter_map(move |port| self.plan.map.exits(at).get(port.index()))

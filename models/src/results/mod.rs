@@ -211,15 +211,15 @@ impl Installed {
     pub fn absorb(&mut self, accounts: Accounts) {
         self.conclusion.take();
         self.foreign.resize(self.flow_count(), Default::default());
-        accounts
-            .0
-            .into_iter()
-            .for_each(|(flow, end, ledger)| self.foreign[flow as usize][usize::from(end)] = ledger);
+        for (flow, end, ledger) in accounts.0 {
+            self.foreign[flow as usize][usize::from(end)] = ledger;
+        }
     }
 
     /// The flows that are stuck in a deadlock, wait for one that failed, or were left when nothing more happened.
     fn stalled(&self, outcome: &Outcome) -> Vec<bool> {
-        let (plan, deadlocked) = (&self.plan, outcome.deadlocked());
+        let plan = &self.plan;
+        let deadlocked = outcome.deadlocked();
         let is_stuck = |index: usize| {
             let flow = &plan.flows[index];
             [(false, flow.class), (true, flow.transport.demands().reply_class.unwrap_or(flow.class))]
@@ -245,8 +245,9 @@ impl Installed {
             waits.spread(&mut doomed, |flow, milestone| {
                 milestone == Milestone::Started && self.ledgers(outcome, flow as usize)[0].waits == 0
             });
-            (0..stalled.len())
-                .for_each(|index| stalled[index] |= doomed[index] && status_of(index).is_none());
+            for index in 0..stalled.len() {
+                stalled[index] |= doomed[index] && status_of(index).is_none();
+            }
         }
         if stalled.contains(&true) { stalled } else { Vec::new() }
     }

@@ -159,13 +159,18 @@ impl Tally {
             let (count, sum, squares) = self.fairness;
             self.fairness = (count + 1.0, sum + result.goodput_bps, squares + result.goodput_bps.powi(2));
         }
-        result.fct().into_iter().for_each(|time| self.fct.record(time.as_secs_f64()));
+        if let Some(time) = result.fct() {
+            self.fct.record(time.as_secs_f64());
+        }
         if let Some(size) = result.flow.size {
             let bin = (0..).take_while(|&bin| bin_end(bin) < size.0).count();
             self.bins.resize_with(self.bins.len().max(bin + 1), Default::default);
             let (flows, unfinished, slowdown) = &mut self.bins[bin];
-            (*flows, *unfinished) = (*flows + 1, *unfinished + u64::from(!is_complete));
-            result.slowdown.into_iter().for_each(|ratio| slowdown.record(ratio));
+            *flows += 1;
+            *unfinished = *unfinished + u64::from(!is_complete);
+            if let Some(ratio) = result.slowdown {
+                slowdown.record(ratio);
+            }
         }
     }
 
@@ -213,16 +218,21 @@ impl Installed {
     pub fn traffic_samples<'a>(&'a self, outcome: &'a Outcome) -> impl Iterator<Item = TrafficSamples<'a>> {
         let reader = self.reader(outcome);
         self.plan.groups.iter().map(move |group: &Group| {
-            let (mut tally, mut first_start, mut last_end) = (Tally::default(), Time::NEVER, Time::ZERO);
+            let mut tally = Tally::default();
+            let mut first_start = Time::NEVER;
+            let mut last_end = Time::ZERO;
             for result in group.flows.clone().map(|index| reader.flow(index, true)) {
                 tally.add(&result, group.rounds, outcome.warmup);
                 first_start = first_start.min(result.start.unwrap_or(Time::NEVER));
                 last_end = last_end.max(result.ended.unwrap_or(reader.end));
             }
             let mut slowdown = Distribution::default();
-            tally.bins.iter().for_each(|bin| slowdown.merge(&bin.2));
+            for bin in &tally.bins {
+                slowdown.merge(&bin.2);
+            }
             let [latency, rtt] = [group.latency, group.rtt].map(|id| outcome.metrics.reserved(id).clone());
-            let (flows, (count, sum, squares)) = (group.flows.len() as u64, tally.fairness);
+            let flows = group.flows.len() as u64;
+            let (count, sum, squares) = tally.fairness;
             let result = TrafficResult {
                 flows,
                 completed: tally.completed,

@@ -85,7 +85,8 @@ impl Balancer {
             self.recent = vec![0; (16 * cx.link_count() as usize).next_power_of_two().min(1_024)];
         }
         let key = key((to, entropy));
-        let (port, place) = (choose(routes, cx.id(), to, entropy, cx.now())?, self.place(key));
+        let port = choose(routes, cx.id(), to, entropy, cx.now())?;
+        let place = self.place(key);
         if port.0 < 1 << PORT_BITS && routes.holds_between_changes() {
             self.recent[place] = key << PORT_BITS | u64::from(port.0);
         }
@@ -117,7 +118,8 @@ impl Balancer {
         if balance != Balance::Queue {
             return Some(ports[drawn]);
         }
-        let (class, (before, from_drawn)) = (cx.envelope().class(), ports.split_at(drawn));
+        let class = cx.envelope().class();
+        let (before, from_drawn) = ports.split_at(drawn);
         from_drawn
             .iter()
             .chain(before)

@@ -32,10 +32,9 @@ struct Overlay {
 impl Routing for WithStaticRoutes {
     fn routes(&self, map: &Arc<Map>) -> Arc<dyn Routes> {
         let mut exceptions = vec![Vec::new(); map.nodes().len()];
-        self.routes
-            .iter()
-            .rev()
-            .for_each(|route| exceptions[route.at.index()].push((route.to, route.ports.clone())));
+        for route in self.routes.iter().rev() {
+            exceptions[route.at.index()].push((route.to, route.ports.clone()));
+        }
         for own in &mut exceptions {
             own.sort_by_key(|exception| exception.0);
             own.dedup_by_key(|exception| exception.0);

@@ -68,7 +68,8 @@ impl Map {
         metric: Metric,
     ) -> Self {
         let topology = network.topology();
-        let (mut first_exit, mut exits) = (vec![0], Vec::with_capacity(2 * topology.links().len()));
+        let mut first_exit = vec![0];
+        let mut exits = Vec::with_capacity(2 * topology.links().len());
         let exit = |(link, side): (LinkId, Side)| Exit {
             peer: topology.ends(link, side).1,
             back: topology.port(link, side.other()),

@@ -90,8 +90,10 @@ impl Graph {
     ///
     /// It searches from both ends, until each node of those paths has been passed by one of the two.
     pub fn distances_from(&self, source: u32, target: u32) -> Vec<u64> {
-        let (mut outward, mut inward) = (Front::new(self, source, true), Front::new(self, target, false));
-        let (mut best, mut passed) = (UNREACHABLE, Vec::new());
+        let mut outward = Front::new(self, source, true);
+        let mut inward = Front::new(self, target, false);
+        let mut best = UNREACHABLE;
+        let mut passed = Vec::new();
         while let (Some((out, _)), Some((back, _))) = (outward.next(), inward.next())
             && out.saturating_add(back) <= best
         {
@@ -136,7 +138,8 @@ mod tests {
     fn a_search_from_both_ends_finds_all_the_paths_of_a_whole_one() {
         let stream = &mut Stream::from_hash(1);
         for case in 0..2_000 {
-            let (count, is_uniform) = (2 + stream.below(30), case % 2 == 0);
+            let count = 2 + stream.below(30);
+            let is_uniform = case % 2 == 0;
             let mut adjacency = Vec::from_iter((0..count).map(|_| Vec::new()));
             for _ in 0..stream.below(3 * count) {
                 let [a, b] = [(); 2].map(|()| stream.below(count) as u32);
@@ -166,7 +169,9 @@ mod tests {
             let forwards = (0..count).map(|_| stream.below(6) > 0).collect();
             let graph =
                 Graph { adjacency: adjacency.into_iter().map(Vec::into).collect(), forwards, is_uniform };
-            let (whole, part, mut pending) = (graph.distances(0), graph.distances_from(1, 0), vec![1]);
+            let whole = graph.distances(0);
+            let part = graph.distances_from(1, 0);
+            let mut pending = vec![1];
             while let Some(node) = pending.pop() {
                 let peers =
                     |distances| Vec::from_iter(graph.next_links(node, 0, distances).map(|link| link.peer));

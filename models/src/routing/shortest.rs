@@ -56,7 +56,8 @@ impl Default for ShortestPaths {
 
 impl Routing for ShortestPaths {
     fn routes(&self, map: &Arc<Map>) -> Arc<dyn Routes> {
-        let (metric, mut changes) = (self.metric.unwrap_or(map.metric), Vec::new());
+        let metric = self.metric.unwrap_or(map.metric);
+        let mut changes = Vec::new();
         for exit in map.all_exits() {
             let mut cost = metric.cost(exit, &exit.link.wire);
             for change in &exit.link.changes {
@@ -171,8 +172,9 @@ impl Tables {
 impl Epoch {
     #[cold]
     fn corridor(&self, source: u32, target: u32) -> Box<Corridor> {
-        let (distances, mut hops, mut pending) =
-            (self.graph.distances_from(source, target), BTreeMap::new(), vec![source]);
+        let distances = self.graph.distances_from(source, target);
+        let mut hops = BTreeMap::new();
+        let mut pending = vec![source];
         while let Some(node) = pending.pop() {
             hops.entry(node).or_insert_with(|| {
                 self.graph
@@ -198,7 +200,9 @@ impl Epoch {
     #[cold]
     fn column(&self, target: u32) -> Column {
         let distances = self.graph.distances(target);
-        let (mut sets, mut known, mut ports) = (Vec::new(), BTreeMap::new(), Vec::new());
+        let mut sets = Vec::new();
+        let mut known = BTreeMap::new();
+        let mut ports = Vec::new();
         let entries = (0..distances.len() as u32).map(|node| {
             ports.clear();
             ports.extend(self.graph.next_links(node, target, &distances).map(|link| link.port));

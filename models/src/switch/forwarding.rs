@@ -31,8 +31,8 @@ pub struct Switch {
 
 impl Switch {
     pub(crate) fn connect(&mut self, node: NodeId, plan: Arc<Plan>) {
-        let (rule, forwarding) =
-            (plan.routes.rule(node).filter(|_| plan.balance == Balance::Flow), plan.forwarding);
+        let rule = plan.routes.rule(node).filter(|_| plan.balance == Balance::Flow);
+        let forwarding = plan.forwarding;
         *self =
             Self { rule, plan: Some(plan), ecmp: Ecmp::at(node), forwarding, balancer: Balancer::default() };
     }

@@ -73,8 +73,8 @@ impl Transport for OnOff {
         let Self(udp, Periods { on, off, periods }) = *self;
         let packets = udp.schedule(flow.start, Stream::from_hash(stream.below(u64::MAX)));
         // The stream's own clock stands still during pauses.
-        let (mut burst_ends, mut paused) =
-            (flow.start.saturating_add(periods.draw(on, &mut stream)), Time::ZERO);
+        let mut burst_ends = flow.start.saturating_add(periods.draw(on, &mut stream));
+        let mut paused = Time::ZERO;
         let delayed = packets.map(move |(time, size)| {
             while time >= burst_ends && burst_ends != Time::NEVER {
                 paused = paused.saturating_add(periods.draw(off, &mut stream));

@@ -114,7 +114,8 @@ impl Udp {
         start: Time,
         mut stream: Stream,
     ) -> impl Iterator<Item = (Time, Bytes)> + Send {
-        let (mean_gap, mut latest) = (self.rate.time_for(self.packet_size), start);
+        let mean_gap = self.rate.time_for(self.packet_size);
+        let mut latest = start;
         (0..self.count.unwrap_or(u64::MAX)).map(move |index| {
             latest = match self.arrivals {
                 // From the start each time, so that rounding does not add up.

@@ -122,7 +122,8 @@ impl Collective {
         step: impl Fn(usize, usize) -> (usize, u64),
     ) -> Vec<Transfer> {
         let ranks = self.ranks.len();
-        let (mut transfers, mut received) = (Vec::<Transfer>::with_capacity(steps * ranks), vec![0; ranks]);
+        let mut transfers = Vec::<Transfer>::with_capacity(steps * ranks);
+        let mut received = vec![0; ranks];
         for first in (0..steps).map(|number| number * ranks) {
             for (from, &latest) in received.iter().enumerate() {
                 let (to, size) = step(first / ranks, from);
@@ -133,7 +134,9 @@ impl Collective {
                     .flat_map(|own| [(own, Milestone::Started), (latest, Milestone::Received)]);
                 transfers.push(Transfer { from, to, size, needs: needs.collect() });
             }
-            (first..first + ranks).for_each(|index| received[transfers[index].to] = index);
+            for index in first..first + ranks {
+                received[transfers[index].to] = index;
+            }
         }
         transfers
     }
@@ -153,13 +156,15 @@ impl Collective {
 
     /// Place `p` of a tree has the children `2p + 1` and `2p + 2`. The inner ranks of one tree are leaves of the other.
     fn trees(&self) -> Vec<Transfer> {
-        let (ranks, size, mut transfers) =
-            (self.ranks.len(), self.size.0.div_ceil(2).div_ceil(self.chunks()), Vec::new());
+        let ranks = self.ranks.len();
+        let size = self.size.0.div_ceil(2).div_ceil(self.chunks());
+        let mut transfers = Vec::new();
         let per_chunk = 4 * (ranks - 1);
         for (chunk, is_mirrored) in (0..self.chunks()).flat_map(|chunk| [(chunk, false), (chunk, true)]) {
-            let (first, rank) =
-                (transfers.len(), |place: usize| if is_mirrored { ranks - 1 - place } else { place });
-            let (up, down) = (|place: usize| first + place - 1, |place: usize| first + ranks + place - 2);
+            let first = transfers.len();
+            let rank = |place: usize| if is_mirrored { ranks - 1 - place } else { place };
+            let up = |place: usize| first + place - 1;
+            let down = |place: usize| first + ranks + place - 2;
             let reduced =
                 |place: usize| (2 * place + 1..ranks.min(2 * place + 3)).map(up).collect::<Vec<_>>();
             let ups = (1..ranks).map(|place| (place, (place - 1) / 2, reduced(place)));
@@ -181,7 +186,8 @@ impl Collective {
     }
 
     fn transfers(&self) -> Vec<Transfer> {
-        let (ranks, part) = (self.ranks.len(), self.size.0.div_ceil(self.ranks.len() as u64));
+        let ranks = self.ranks.len();
+        let part = self.size.0.div_ceil(self.ranks.len() as u64);
         match self.schedule {
             Schedule::Ring => self
                 .in_steps(self.phases() as usize * (ranks - 1), true, |_, from| ((from + 1) % ranks, part)),
@@ -200,8 +206,10 @@ impl Collective {
         first_flow: usize,
         waits: &mut Waits,
     ) -> (Vec<Flow>, Rounds) {
-        let (transfers, ranks) = (self.transfers(), self.ranks.len());
-        let (mut inputs, mut openers) = (vec![Vec::new(); ranks], vec![Vec::new(); ranks]);
+        let transfers = self.transfers();
+        let ranks = self.ranks.len();
+        let mut inputs = vec![Vec::new(); ranks];
+        let mut openers = vec![Vec::new(); ranks];
         for (index, transfer) in transfers.iter().enumerate().filter(|_| self.repeats > 1) {
             inputs[transfer.to].push(index);
             // A rank's own share goes into every transfer that does not follow another of its own.

@@ -107,7 +107,8 @@ mod tests {
 
     #[test]
     fn a_node_is_never_paired_with_itself() {
-        let (nodes, stream) = ([0, 1, 2].map(NodeId), &mut Stream::from_hash(1));
+        let nodes = [0, 1, 2].map(NodeId);
+        let stream = &mut Stream::from_hash(1);
         let mut count =
             |pattern: Pattern, to: &[NodeId]| pattern.pairs(&nodes, to, stream).map(|pairs| pairs.len()).ok();
         assert_eq!(count(Pattern::Pairs, &nodes[..1]), Some(2));

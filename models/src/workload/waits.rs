@@ -69,7 +69,9 @@ impl Waits {
         causes: impl IntoIterator<Item = (usize, Milestone)>,
         waiters: impl IntoIterator<Item = Waiter>,
     ) {
-        let (wait, before, first) = (self.waits.len() as u32, self.causes.len(), self.starts.len());
+        let wait = self.waits.len() as u32;
+        let before = self.causes.len();
+        let first = self.starts.len();
         self.causes.extend(causes.into_iter().map(|(flow, milestone)| (flow as u32, milestone, wait)));
         let causes = (self.causes.len() - before) as u32;
         let start = |Waiter { flow, needs, delay }| Start {
@@ -107,9 +109,11 @@ impl Waits {
             flow if milestone == Milestone::Received => flow.to,
             flow => flow.from,
         };
-        let (mut slots, mut signals) = (vec![0; nodes], false);
+        let mut slots = vec![0; nodes];
+        let mut signals = false;
         for causes in self.causes.chunk_by(|a, b| a.2 == b.2) {
-            let (wait, first) = (causes[0].2, place(&causes[0]));
+            let wait = causes[0].2;
+            let first = place(&causes[0]);
             let is_one_host = causes.iter().all(|cause| place(cause) == first);
             let home = if is_one_host { first } else { self.starts_of(wait)[0].sender };
             signals |= !is_one_host || self.starts_of(wait).iter().any(|start| start.sender != home);

@@ -15,7 +15,8 @@ fn downtime(
     latency: Delay,
 ) -> Result<Option<Time>, Box<dyn std::error::Error>> {
     let mut network = Network::new();
-    (network.seed, network.duration) = (seed, Some(Time::from_secs(30)));
+    network.seed = seed;
+    network.duration = Some(Time::from_secs(30));
     network.set_cloud(Cloud::new(latency));
     // Server 0 leads. Of the others, the two with the shortest logs cannot win a majority.
     let servers = network.add_group("server", 5, |index| Server {

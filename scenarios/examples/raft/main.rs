@@ -60,7 +60,8 @@ mod tests {
             role: Role::Follower,
             followed: Default::default(),
         };
-        let (mut bench, request) = (TestBench::new(server(), 2), (1, Rpc::RequestVote { log_length: 0 }));
+        let mut bench = TestBench::new(server(), 2);
+        let request = (1, Rpc::RequestVote { log_length: 0 });
         bench.deliver(Port(0), request);
         assert_eq!(bench.sent()[0].message, (1, Rpc::Vote));
         bench.restart(server());

@@ -95,7 +95,8 @@ impl Node for Server {
         if timer == HEARTBEAT {
             return self.beat(cx);
         }
-        (self.durable.term, self.durable.voted_for) = (self.durable.term + 1, Some(cx.id()));
+        self.durable.term += 1;
+        self.durable.voted_for = Some(cx.id());
         self.role = Role::Candidate(BTreeSet::new());
         cx.count("elections", 1);
         cx.plot("term", self.durable.term);
@@ -110,7 +111,8 @@ impl Node for Server {
             return cx.send_to(sender, (self.durable.term, Rpc::Refusal), MESSAGE_SIZE);
         }
         if term > self.durable.term {
-            (self.durable.term, self.durable.voted_for) = (term, None);
+            self.durable.term = term;
+            self.durable.voted_for = None;
             if matches!(std::mem::take(&mut self.role), Role::Leader) {
                 cx.cancel_timer(HEARTBEAT);
                 self.wait_for_leader(cx);

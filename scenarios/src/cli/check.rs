@@ -24,9 +24,10 @@ impl Check {
             let sweep = crate::study::Sweep::new(scenario, registry)?;
             sweep.samples().try_for_each(|run| sweep.scenario(run)?.build(registry).map(drop))?;
         }
-        let (network, assumptions) = (experiment.network(), experiment.assumptions());
-        let (nodes, links) =
-            (network.topology().nodes().len() as u64, network.topology().links().len() as u64);
+        let network = experiment.network();
+        let assumptions = experiment.assumptions();
+        let nodes = network.topology().nodes().len() as u64;
+        let links = network.topology().links().len() as u64;
         let flows = experiment.installed.flow_count() as u64;
         print(|output| {
             if self.json {

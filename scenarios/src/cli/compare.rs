@@ -67,8 +67,9 @@ fn table<const N: usize>(output: &mut dyn Write, rows: &[[String; N]]) -> io::Re
 
 impl Compare {
     pub fn execute(self) -> Result<(), Failure> {
-        let (runs, mut figures, mut places) =
-            ([read_run(&self.a)?, read_run(&self.b)?], Vec::new(), BTreeMap::new());
+        let runs = [read_run(&self.a)?, read_run(&self.b)?];
+        let mut figures = Vec::new();
+        let mut places = BTreeMap::new();
         for (side, run) in runs.iter().enumerate() {
             for (name, value) in flatten("", &json!(run.0)) {
                 let place = *places.entry(name.clone()).or_insert(figures.len());
@@ -106,10 +107,8 @@ impl Compare {
             figures.iter().partition(|figure| self.all || is_headline(&figure.0));
         let mut rows = vec![["figure".into(), a, b, "difference".into(), String::new()]];
         rows.extend(shown.into_iter().map(|(name, values)| {
-            let ([a, b], [difference, share]) = (
-                values.map(|value| value.map_or("-".into(), |value| Unit::of(name).show(value))),
-                change(Unit::of(name), *values),
-            );
+            let [a, b] = values.map(|value| value.map_or("-".into(), |value| Unit::of(name).show(value)));
+            let [difference, share] = change(Unit::of(name), *values);
             [name.clone(), a, b, difference, share]
         }));
         print(|output| {

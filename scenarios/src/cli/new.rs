@@ -93,7 +93,8 @@ impl New {
     }
 
     pub fn execute(self) -> Result<(), Failure> {
-        let (dependency, folder) = (self.dependency()?, self.folder.display());
+        let dependency = self.dependency()?;
+        let folder = self.folder.display();
         self.write(&dependency)
             .map_err(|error| InputError::new(format!("cannot make a crate in {folder}: {error}")))?;
         print(|output| {

@@ -40,7 +40,8 @@ pub(super) fn agree(
 ) -> Result<(), InputError> {
     let digest = |experiment: &Experiment| {
         // The same file may lie at different paths on different machines.
-        let (mut scenario, mut inputs) = (experiment.provenance.resolved.to_string(), Vec::new());
+        let mut scenario = experiment.provenance.resolved.to_string();
+        let mut inputs = Vec::new();
         for (path, digest) in &experiment.provenance.inputs {
             scenario = scenario.replace(&*path.canonicalize().unwrap_or_default().to_string_lossy(), "");
             inputs.push(*digest);

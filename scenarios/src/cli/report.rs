@@ -37,7 +37,8 @@ impl Report {
     }
 
     pub fn execute(self) -> Result<(), Failure> {
-        let (page, path) = (self.page()?, self.folder.join(REPORT));
+        let page = self.page()?;
+        let path = self.folder.join(REPORT);
         let written = replace_file(&self.folder, REPORT, |file| file.write_all(page.as_bytes()));
         written.map_err(|error| Failure::Run(format!("cannot write {}: {error}", path.display())))?;
         print(|output| writeln!(output, "{}", path.display()))

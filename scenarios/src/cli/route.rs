@@ -31,12 +31,17 @@ fn one_node(experiment: &Experiment, name: &str) -> Result<NodeId, InputError> {
 
 /// A line for each path that flows can take at a time, up to one more than are shown.
 fn paths(experiment: &Experiment, from: NodeId, to: NodeId, time: Time) -> Vec<String> {
-    let (names, map) = (experiment.network().topology().names(), experiment.installed.map());
+    let names = experiment.network().topology().names();
+    let map = experiment.installed.map();
     // Each entry is a node to visit, how many nodes come before it, and the latency up to it.
-    let (mut lines, mut pending) = (Vec::new(), vec![(from, 0, Time::ZERO)]);
-    let (mut path, mut on_path) = (Vec::new(), BTreeSet::new());
+    let mut lines = Vec::new();
+    let mut pending = vec![(from, 0, Time::ZERO)];
+    let mut path = Vec::new();
+    let mut on_path = BTreeSet::new();
     while let Some((at, depth, latency)) = pending.pop().filter(|_| lines.len() <= MOST_PATHS) {
-        path.drain(depth..).for_each(|node| _ = on_path.remove(&node));
+        for node in path.drain(depth..) {
+            _ = on_path.remove(&node);
+        }
         let is_loop = on_path.contains(&at);
         let goes_on = at != to && !is_loop && (at == from || map.role(at).forwards());
         let ports = if goes_on { experiment.routes().next_hops(at, to, time) } else { &[] };
@@ -68,7 +73,8 @@ impl Route {
         // A flow without a route is an error, and this command is how to find out why. The other keys name flows.
         self.input.sets.extend(["traffic={}", "record=[]", "expect=[]", "sweep=null"].map(String::from));
         let experiment = self.input.build(registry)?;
-        let (from, to) = (one_node(&experiment, &self.from)?, one_node(&experiment, &self.to)?);
+        let from = one_node(&experiment, &self.from)?;
+        let to = one_node(&experiment, &self.to)?;
         if experiment.installed.map().has_cloud {
             return print(|output| {
                 writeln!(output, "{} > {}  (directly, as the network has a cloud)", self.from, self.to)

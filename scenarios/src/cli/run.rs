@@ -77,7 +77,8 @@ impl Run {
         let mut folder =
             self.out.as_deref().filter(|_| rank == 0).map(|path| self.claim(path)).transpose()?;
         let mut experiment = self.input.scenario()?.build_for_ranks(&cli.registry, ranks)?;
-        (experiment.options.engines, experiment.options.realtime) = (self.engines.clone(), self.realtime);
+        experiment.options.engines = self.engines.clone();
+        experiment.options.realtime = self.realtime;
         self.log.iter().try_for_each(|name| experiment.enable_logs(name))?;
         let recordings = &experiment.provenance.recordings;
         if folder.is_none() && rank == 0 && !recordings.is_empty() {
@@ -109,7 +110,9 @@ impl Run {
             );
             if rank > 0 {
                 // Rank 0 hears of whatever goes wrong, and reports it.
-                agreed.and(ready).into_iter().for_each(|ready| _ = ready.0.assist(ranks));
+                if let Ok(ready) = agreed.and(ready) {
+                    _ = ready.0.assist(ranks);
+                }
                 return Ok(());
             }
             agreed?;
@@ -156,7 +159,9 @@ impl Run {
             print(|output| write!(output, "{results}"))?;
         }
         if !self.quiet {
-            results.late_notes().for_each(|note| tell(format_args!("note: {note}")));
+            for note in results.late_notes() {
+                tell(format_args!("note: {note}"));
+            }
         }
         let lag = results.engines.iter().map(|engine| engine.lag).max().unwrap_or_default();
         if self.realtime.is_some() && !self.quiet {

@@ -72,7 +72,8 @@ impl Sweep {
         registry: &Registry,
         stop: &mut StopOn,
     ) -> Result<(Results, Option<String>), Failure> {
-        let (sets, mut experiment) = (sweep.sets(run), sweep.scenario(run)?.build(registry)?);
+        let sets = sweep.sets(run);
+        let mut experiment = sweep.scenario(run)?.build(registry)?;
         experiment.options.engines = self.engines.clone();
         let recordings = &experiment.provenance.recordings;
         // By its settings and not its number, which changes when the sweep is extended.
@@ -129,8 +130,10 @@ impl Sweep {
             .or_else(|| std::thread::available_parallelism().ok())
             .map_or(1, usize::from)
             .min(left.len());
-        let (next, gave_up, registry, mut failed) =
-            (&AtomicUsize::new(0), &AtomicBool::new(false), &cli.registry, BTreeMap::new());
+        let next = &AtomicUsize::new(0);
+        let gave_up = &AtomicBool::new(false);
+        let registry = &cli.registry;
+        let mut failed = BTreeMap::new();
         std::thread::scope(|scope| {
             let (sender, ended) = std::sync::mpsc::sync_channel(jobs);
             for sender in std::iter::repeat_n(sender, jobs) {
@@ -245,7 +248,8 @@ impl Sweep {
             return Err(Failure::Interrupted("the same command goes on from here"));
         }
         if !self.quiet {
-            let (runs, folder) = (counted(table.runs.len() as u64, "run"), self.out.display());
+            let runs = counted(table.runs.len() as u64, "run");
+            let folder = self.out.display();
             print(|output| {
                 table.extremes().take(MOST_SHOWN).try_for_each(|lines| writeln!(output, "{lines}"))?;
                 writeln!(

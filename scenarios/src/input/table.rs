@@ -128,14 +128,15 @@ pub(crate) fn read_rows<const N: usize>(
         *place = found.next().ok_or_else(|| wrong("no"))?;
         found.next().map_or(Ok(()), |_| Err(wrong("more than one")))?;
     }
-    let (mut line, mut counted) = (1, 0);
+    let mut line = 1;
+    let mut counted = 0;
     for row in rows {
         let row = row.map_err(|error| source.error(header_line, error))?;
         // The reader's position is before any blank rows and comments that it passed over.
         let rest = &table[row.position().map_or(0, |position| position.byte() as usize)..];
         let start = rest.lines().find(has_content).map_or(counted, |text| source.offset_of(text));
-        (line, counted) =
-            (line + source.text()[counted..start.max(counted)].matches('\n').count(), start.max(counted));
+        line = line + source.text()[counted..start.max(counted)].matches('\n').count();
+        counted = start.max(counted);
         if row.iter().skip(header.len()).any(|cell| !cell.trim().is_empty()) {
             return Err(source.error_at(
                 start,

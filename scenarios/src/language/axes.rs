@@ -105,7 +105,8 @@ fn members(
         find_node(topology.names(), &scenario.document.read::<String>(part.place)?)
             .map_err(|message| part.fault(message))
     };
-    let (group, name) = (of.map(group).transpose()?, |node: NodeId| topology.names().of(node).to_string());
+    let group = of.map(group).transpose()?;
+    let name = |node: NodeId| topology.names().of(node).to_string();
     let is_member = |node| group.is_none_or(|group| group.contains(node));
     if let Each::Node = each {
         return Ok(topology
@@ -124,8 +125,8 @@ fn members(
         (a, b, std::mem::replace(count, *count + 1))
     }));
     let setting = |(a, b, index): (NodeId, NodeId, usize)| {
-        let (ends, label) =
-            (format!("[{}, {}]", quoted(&name(a)), quoted(&name(b))), format!("{} - {}", name(a), name(b)));
+        let ends = format!("[{}, {}]", quoted(&name(a)), quoted(&name(b)));
+        let label = format!("{} - {}", name(a), name(b));
         match counts[&(a.min(b), a.max(b))] {
             1 => Setting { yaml: ends, label },
             _ => Setting {
@@ -168,7 +169,8 @@ pub(crate) fn check_shape(document: &Document, sweep: Option<Place>) -> Result<(
 }
 
 pub(crate) fn axes(scenario: &Scenario, registry: &Registry) -> Result<Vec<Axis>, InputError> {
-    let (document, mut runs) = (&scenario.document, 1u64);
+    let document = &scenario.document;
+    let mut runs = 1u64;
     let sweep = document.get(Document::ROOT, "sweep");
     let axis = |(paths, key, place): (&str, Place, Place)| {
         let settings = values(document, place)?.or_else(|wanted| members(scenario, registry, wanted))?;

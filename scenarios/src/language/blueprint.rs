@@ -105,7 +105,8 @@ impl<'a> Blueprint<'a> {
     }
 
     pub(crate) fn finish(self, internet: &mut Internet) -> Network {
-        (internet.weights, internet.tiers) = (self.weights, self.tiers);
+        internet.weights = self.weights;
+        internet.tiers = self.tiers;
         internet.metric = self.metric;
         self.network
     }
@@ -161,14 +162,18 @@ impl<'a> Blueprint<'a> {
         let shelf = &self.setup.registry.nodes;
         let entry =
             kind.model.map_or_else(|| Ok(shelf.find(model)?), |model| self.setup.find(shelf, model.place))?;
-        kind.params.into_iter().for_each(|params| self.setup.note_params(params.place, entry.schema));
+        if let Some(params) = kind.params {
+            self.setup.note_params(params.place, entry.schema);
+        }
         let keys = kind.keys(named_at);
         let models =
             (0..count.unwrap_or(1)).map(|_| entry.build(keys, self.setup)).collect::<Result<_, _>>()?;
         let nodes =
             self.network.add_boxed(name, count.is_some(), models).map_err(|error| error.to_string())?;
         if let Some(engine) = kind.engine {
-            nodes.iter().for_each(|node| self.network.pin(node, engine));
+            for node in nodes.iter() {
+                self.network.pin(node, engine);
+            }
         }
         if let Some([least, most]) =
             kind.drift_ppm.map(|drift| drift.clock_rates(self.setup.document())).transpose()?
@@ -180,9 +185,9 @@ impl<'a> Blueprint<'a> {
                 "go with a model of your own, as the built-in ones keep true time",
             )?;
             let mut stream = Stream::named(self.network.seed, &["drift", name]);
-            nodes.iter().for_each(|node| {
+            for node in nodes.iter() {
                 self.network.set_clock_rate(node, least + (most - least) * stream.uniform())
-            });
+            }
         }
         self.recipes.push((nodes.first, entry, keys));
         self.tiers = None;
@@ -208,7 +213,8 @@ impl<'a> Blueprint<'a> {
 
     pub(crate) fn kind_of(&self, directions: [Settled; 2]) -> Result<LinkKind, Fault> {
         let [forward, reverse] = directions.map(|settings| settings.over(&self.default_link).complete());
-        let (forward, reverse) = (forward?, reverse?);
+        let forward = forward?;
+        let reverse = reverse?;
         Ok(LinkKind { weights: [forward.1, reverse.1], links: [forward.0, reverse.0].map(Arc::new) })
     }
 

@@ -74,7 +74,9 @@ pub(super) fn apply(blueprint: &mut Blueprint, parts: &[Part<EventSpec>]) -> Res
         timeline.now = event.at;
         timeline.apply(event).map_err(|fault| fault.within(part.place))?;
     }
-    timeline.cuts.into_iter().for_each(|cut| timeline.blueprint.network.cut(cut));
+    for cut in timeline.cuts {
+        timeline.blueprint.network.cut(cut);
+    }
     Ok(times)
 }
 
@@ -129,7 +131,9 @@ impl Timeline<'_, '_> {
                 self.blueprint.network.crash(node, self.now);
             }
             for (link, _) in self.blueprint.network.topology().exits(node) {
-                Side::BOTH.into_iter().for_each(|side| self.refresh((link, side)));
+                for side in Side::BOTH {
+                    self.refresh((link, side));
+                }
             }
         }
         Ok(())
@@ -138,7 +142,8 @@ impl Timeline<'_, '_> {
     fn partition(&mut self, parts: &[Part<Nodes>], one_way: bool) -> Result<(), Fault> {
         let mut sides =
             parts.iter().map(|&side| self.blueprint.nodes(side)).collect::<Result<Vec<_>, _>>()?;
-        let (network, mut named) = (&self.blueprint.network, BTreeSet::new());
+        let network = &self.blueprint.network;
+        let mut named = BTreeSet::new();
         Invalid::unless(
             sides.iter().flatten().all(|&node| named.insert(node)),
             "partition",
@@ -162,7 +167,8 @@ impl Timeline<'_, '_> {
                 .enumerate()
                 .filter(|(other, _)| is_opposite(*other))
                 .flat_map(|(_, nodes)| nodes.clone());
-            let (senders, receivers) = (BTreeSet::from_iter(side.clone()), BTreeSet::from_iter(receivers));
+            let senders = BTreeSet::from_iter(side.clone());
+            let receivers = BTreeSet::from_iter(receivers);
             let cut = Cut {
                 from: self.now,
                 until: Time::NEVER,
@@ -172,7 +178,9 @@ impl Timeline<'_, '_> {
             let crossing = self.blueprint.directions_between(&cut.senders, &cut.receivers);
             takes_effect |= !crossing.is_empty();
             self.cuts.push(cut);
-            crossing.into_iter().for_each(|direction| self.refresh(direction));
+            for direction in crossing {
+                self.refresh(direction);
+            }
         }
         Ok(Invalid::unless(
             takes_effect && !sides.is_empty(),
@@ -184,10 +192,9 @@ impl Timeline<'_, '_> {
     fn heal(&mut self) -> Result<(), Fault> {
         Invalid::unless(!self.cuts.is_empty(), "heal", "follow a `partition`")?;
         for cut in std::mem::take(&mut self.cuts) {
-            self.blueprint
-                .directions_between(&cut.senders, &cut.receivers)
-                .into_iter()
-                .for_each(|direction| self.refresh(direction));
+            for direction in self.blueprint.directions_between(&cut.senders, &cut.receivers) {
+                self.refresh(direction);
+            }
             self.blueprint.network.cut(Cut { until: self.now, ..cut });
         }
         Ok(())
@@ -196,7 +203,8 @@ impl Timeline<'_, '_> {
     /// A direction is up if it is so on its own account, both its nodes are, and no partition cuts it.
     fn refresh(&mut self, (link, side): Direction) {
         let topology = self.blueprint.network.topology();
-        let ((from, to), settings) = (topology.ends(link, side), topology.link(link, side));
+        let (from, to) = topology.ends(link, side);
+        let settings = topology.link(link, side);
         let up = self.switched.get(&(link, side)).copied().unwrap_or(settings.wire.up)
             && !(self.crashed.contains(&from) || self.crashed.contains(&to))
             && !self.cuts.iter().any(|cut| cut.separates(from, to));

@@ -25,7 +25,8 @@ pub(crate) type Direction = (LinkId, Side);
 impl Blueprint<'_> {
     /// The links that a part names, each in the direction that counts as forward.
     pub(crate) fn links(&self, name: Part<LinkName>) -> Result<Vec<Direction>, Fault> {
-        let (document, names) = (self.setup().document(), &self.link_names);
+        let document = self.setup().document();
+        let names = &self.link_names;
         if let Some(text) = document.text(name.place) {
             let all = || (text == "all").then(|| self.network.topology().links().collect());
             let links: Vec<_> = names.get(text).cloned().or_else(all).ok_or_else(|| {
@@ -54,7 +55,8 @@ impl Blueprint<'_> {
     }
 
     pub(crate) fn directions_between(&self, from: &[NodeId], to: &[NodeId]) -> Vec<Direction> {
-        let (topology, to) = (self.network.topology(), BTreeSet::from_iter(to));
+        let topology = self.network.topology();
+        let to = BTreeSet::from_iter(to);
         let exits = from.iter().flat_map(|&node| topology.exits(node));
         exits.filter(|&(link, side)| to.contains(&topology.ends(link, side).1)).collect()
     }

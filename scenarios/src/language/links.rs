@@ -82,7 +82,8 @@ impl Settled {
             loss: self.loss.unwrap_or_default(),
             up: self.up.unwrap_or(true),
         };
-        let (overhead, queue) = (self.overhead.unwrap_or_default(), self.queue.unwrap_or_default());
+        let overhead = self.overhead.unwrap_or_default();
+        let queue = self.queue.unwrap_or_default();
         Ok((Link { wire, overhead, queue, changes: Vec::new() }, self.weight.unwrap_or(1)))
     }
 }
@@ -120,7 +121,8 @@ pub(super) fn add(blueprint: &mut Blueprint, part: Part<LinkSpec>) -> Result<(),
 
 fn add_links(blueprint: &mut Blueprint, LinkSpec(ends, both): LinkSpec) -> Result<(), Fault> {
     let setup = blueprint.setup();
-    let (first, second) = (blueprint.nodes(ends.between[0])?, blueprint.nodes(ends.between[1])?);
+    let first = blueprint.nodes(ends.between[0])?;
+    let second = blueprint.nodes(ends.between[1])?;
     let both = both.settle(setup)?;
     let directions =
         [Settled::read(setup, ends.forward)?.over(&both), Settled::read(setup, ends.reverse)?.over(&both)];

@@ -150,9 +150,13 @@ pub(crate) fn build(
         "be less than the duration",
     )?;
     let mut network = Network::new();
-    (network.seed, network.duration, network.warmup) = (top.seed, top.duration, top.warmup);
+    network.seed = top.seed;
+    network.duration = top.duration;
+    network.warmup = top.warmup;
 
-    top.signal_delay.into_iter().for_each(|delay| network.allow_signals(delay));
+    if let Some(delay) = top.signal_delay {
+        network.allow_signals(delay);
+    }
 
     let mut blueprint = Blueprint::new(&setup, network, top.defaults.link, ranks)?;
     crate::language::axes::check_shape(document, top.sweep.map(|sweep| sweep.place))?;
@@ -184,10 +188,8 @@ pub(crate) fn build(
     let single = |(name, links): (&String, &Vec<_>)| {
         if let [link] = links[..] { Some((name.clone(), link)) } else { None }
     };
-    let (links, positions) = (
-        Vec::from_iter(blueprint.link_names.iter().filter_map(single)),
-        std::mem::take(&mut blueprint.positions),
-    );
+    let links = Vec::from_iter(blueprint.link_names.iter().filter_map(single));
+    let positions = std::mem::take(&mut blueprint.positions);
     let names = Vec::from_iter(traffics.iter().map(|traffic| traffic.0));
     let bounds =
         Bounds::read(document, &top.expect, &names, &Vec::from_iter(links.iter().map(|link| &link.0)))?;
@@ -209,8 +211,11 @@ pub(crate) fn build(
     if let Some(note) = top.duration.and_then(|duration| note_late_events(&event_times, duration)) {
         setup.note(note);
     }
-    (experiment.options.pacing, experiment.options.rebalance) = (top.sync.pacing, top.sync.rebalance);
-    let (resolved, name, inputs) = (setup.resolved(), document.name().to_owned(), setup.inputs.take());
+    experiment.options.pacing = top.sync.pacing;
+    experiment.options.rebalance = top.sync.rebalance;
+    let resolved = setup.resolved();
+    let name = document.name().to_owned();
+    let inputs = setup.inputs.take();
     experiment.provenance = Provenance {
         resolved,
         assumptions: setup.assumptions.take(),

@@ -120,7 +120,8 @@ impl Blueprint<'_> {
         part: Part<Nodes>,
         wanted: fn(Role) -> bool,
     ) -> Result<Vec<NodeId>, Fault> {
-        let (document, topology) = (self.setup().document(), self.network.topology());
+        let document = self.setup().document();
+        let topology = self.network.topology();
         let names = document.list(part.place).unwrap_or(std::slice::from_ref(&part.place));
         let mut nodes = Vec::new();
         for &place in names {

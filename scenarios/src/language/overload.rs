@@ -20,9 +20,11 @@ pub(crate) struct Offer {
 }
 
 pub(super) fn note(offers: &[Offer], experiment: &Experiment, setup: &Setup) {
-    let (installed, names) = (&experiment.installed, experiment.network.topology().names());
+    let installed = &experiment.installed;
+    let names = experiment.network.topology().names();
     for Offer { traffic, start, senders, receivers } in offers {
-        let (mut offered, mut part) = (BTreeMap::new(), 0);
+        let mut offered = BTreeMap::new();
+        let mut part = 0;
         for &(sender, bps, set) in senders {
             for _ in 0..PARTS {
                 part += 1;
@@ -40,7 +42,8 @@ pub(super) fn note(offers: &[Offer], experiment: &Experiment, setup: &Setup) {
         if let Some((load, from, to)) =
             loads.filter(|load| load.0 >= OVERLOAD).max_by(|a, b| a.0.total_cmp(&b.0))
         {
-            let (from, to) = (names.of(from), names.of(to));
+            let from = names.of(from);
+            let to = names.of(to);
             setup.note(format!(
                 "`{traffic}` offers {from} > {to} about {load:.1} times its rate, as a `load` is a share of each sender's link"
             ));

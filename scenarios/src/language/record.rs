@@ -97,8 +97,9 @@ impl Planner<'_, '_> {
             Vec::from_iter(on_links.into_iter().filter_map(|(part, measure)| Some((part?, measure))));
         let on_flows = Vec::from_iter(on_flows.into_iter().filter_map(|(part, gauge)| Some((part?, gauge))));
         let packets = Vec::from_iter(spec.trace.into_iter().chain(spec.pcap));
-        let (is_link_series, is_flow_series, is_packets) =
-            (!on_links.is_empty(), !on_flows.is_empty(), !packets.is_empty());
+        let is_link_series = !on_links.is_empty();
+        let is_flow_series = !on_flows.is_empty();
+        let is_packets = !packets.is_empty();
         if on_links.len() + on_flows.len() + packets.len() != 1 {
             return Err("this must have one of `queue`, `utilization`, `goodput`, `cwnd`, `rate`, `rtt`, `trace` and `pcap`".into());
         }
@@ -130,7 +131,9 @@ impl Planner<'_, '_> {
         }
         for (traffic, gauge) in on_flows {
             let flows = self.flows(&spec, Some(traffic))?.unwrap_or_default();
-            flows.iter().for_each(|&flow| self.internet.watch(flow as usize, gauge));
+            for &flow in flows.iter() {
+                self.internet.watch(flow as usize, gauge);
+            }
             self.add_series(Measure::Flows { gauge, flows, is_total: spec.total == Some(true) }, &sampling)?;
         }
         packets.into_iter().try_for_each(|links| self.watch_packets(links, &spec, &sampling))
@@ -150,11 +153,13 @@ impl Planner<'_, '_> {
 
     /// The numbers of the flows that the filters leave, if there is any filter.
     fn flows(&self, spec: &RecordSpec, traffic: Option<Part<String>>) -> Result<Option<Arc<[u32]>>, Fault> {
-        let (name, traffics) =
-            (traffic.map(|part| self.blueprint.setup().read(part)).transpose()?, &self.internet.traffic);
+        let name = traffic.map(|part| self.blueprint.setup().read(part)).transpose()?;
+        let traffics = &self.internet.traffic;
         let [from, to] = [spec.from, spec.to]
             .map(|nodes| nodes.map(|nodes| self.blueprint.nodes(nodes).map(BTreeSet::from_iter)).transpose());
-        let (from, to, indices) = (from?, to?, spec.flows.as_ref().map(BTreeSet::from_iter));
+        let from = from?;
+        let to = to?;
+        let indices = spec.flows.as_ref().map(BTreeSet::from_iter);
         if let Some((part, name)) = traffic.zip(name.as_ref()) {
             let named = traffics.iter().find(|traffic| traffic.name == *name);
             let count = named
@@ -220,7 +225,8 @@ impl Planner<'_, '_> {
         spec: &RecordSpec,
         sampling: &Sampling,
     ) -> Result<(), Fault> {
-        let (flows, directions) = (self.flows(spec, spec.traffic)?, self.directions(links, spec.direction)?);
+        let flows = self.flows(spec, spec.traffic)?;
+        let directions = self.directions(links, spec.direction)?;
         let probe = Probe::Packets(Arc::new(move |message, envelope: Envelope| {
             let is_wanted = flows.as_ref().is_none_or(|flows| flows.binary_search(&envelope.flow()).is_ok());
             is_wanted.then(|| {
@@ -230,8 +236,8 @@ impl Planner<'_, '_> {
                     .unwrap_or_default()
             })
         }));
-        let (filter, mut files) =
-            (PacketFilter { period: sampling.period.clone(), only: spec.only }, BTreeMap::new());
+        let filter = PacketFilter { period: sampling.period.clone(), only: spec.only };
+        let mut files = BTreeMap::new();
         let only_name = self
             .blueprint
             .setup()

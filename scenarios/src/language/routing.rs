@@ -90,7 +90,9 @@ pub(super) fn configure(
     for route in key::<Vec<Route>>(setup, part, "static")?.unwrap_or_default() {
         let [senders, destinations, via] =
             [route.at, route.to, route.via].map(|nodes| blueprint.nodes(nodes));
-        let (senders, destinations, via) = (senders?, destinations?, via?);
+        let senders = senders?;
+        let destinations = destinations?;
+        let via = via?;
         let count = routes.len() as u64 + senders.len() as u64 * destinations.len() as u64;
         limits::check(count, limits::STATIC_ROUTES, "static routes")
             .map_err(|message| route.to.fault(message))?;

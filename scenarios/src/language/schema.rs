@@ -123,8 +123,9 @@ pub(crate) fn help(schema: &Value) -> String {
 impl Registry {
     /// A JSON Schema of the scenario language with these models, which gives editors completion.
     pub fn schema(&self) -> Value {
-        let (mut assembly, mut top, mut kind) =
-            (Assembly::default(), of(Top::json_schema), of(NodeKind::json_schema));
+        let mut assembly = Assembly::default();
+        let mut top = of(Top::json_schema);
+        let mut kind = of(NodeKind::json_schema);
         assembly.with_models(&mut top["properties"]["nodes"]["additionalProperties"], &self.nodes);
         assembly.with_models(&mut kind, &self.nodes);
         let models = json!({"description": "Other models for the topology's groups, by name.", "additionalProperties": kind});

@@ -202,7 +202,8 @@ impl<'a> Setup<'a> {
     /// The scenario as it was used: with merges and `--set` applied, defaults filled in and paths absolute.
     pub(crate) fn resolved(&self) -> Value {
         self.note_params(Document::ROOT, Top::json_schema);
-        let (resolutions, known) = (self.resolutions.borrow(), RefCell::new(BTreeMap::new()));
+        let resolutions = self.resolutions.borrow();
+        let known = RefCell::new(BTreeMap::new());
         let fill = |value: &mut Value, schema: SchemaOf| {
             let mut known = known.borrow_mut();
             let defaults = known.entry(schema as usize).or_insert_with(|| schema::defaults(schema));

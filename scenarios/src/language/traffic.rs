@@ -33,7 +33,9 @@ pub(super) fn add_all(
     traffics: &[NamedPart<Choice<TrafficChoice>>],
     internet: &mut Internet,
 ) -> Result<(), Fault> {
-    let (setup, mut earlier, mut first) = (blueprint.setup(), Earlier::new(), 0);
+    let setup = blueprint.setup();
+    let mut earlier = Earlier::new();
+    let mut first = 0;
     for &(name, key, spec) in traffics {
         check_name(name).map_err(|message| Fault::at(key, message))?;
         let job = setup.choose(&setup.registry.traffics, spec.place, &["type", "after"])?;
@@ -62,7 +64,8 @@ fn note_late_flows(traffic: &Traffic, blueprint: &Blueprint) {
     let Some(duration) = blueprint.network().duration else { return };
     let late = traffic.flows.iter().filter(|flow| flow.start >= duration).count();
     if late > 0 {
-        let (flows, name) = (counted(late as u64, "flow"), &traffic.name);
+        let flows = counted(late as u64, "flow");
+        let name = &traffic.name;
         blueprint
             .setup()
             .note(format!("the run ends at {duration}, before the start of {flows} of `{name}`"));

@@ -108,7 +108,8 @@ fn possible<'a>(
     traffics: impl Iterator<Item = &'a str>,
     links: impl Iterator<Item = &'a String>,
 ) -> Vec<String> {
-    let (some, number) = (Some(Summary::default()), Some(0.0));
+    let some = Some(Summary::default());
+    let number = Some(0.0);
     let ends = (3..13).flat_map(|power| [1, 3].map(|factor| factor * 10u64.pow(power)));
     let traffic = TrafficResult {
         jain: number,
@@ -149,7 +150,8 @@ impl Bounds {
         let mut bounds = Vec::new();
         for &part in parts {
             let spec: ExpectSpec = document.read(part.place)?;
-            let (metric, before) = (document.read::<String>(spec.metric.place)?, bounds.len());
+            let metric = document.read::<String>(spec.metric.place)?;
+            let before = bounds.len();
             // Only the names that could be meant are spelled out, as there may be very many.
             let is_meant = |count: usize, name: &str| count < 20 || metric.contains(name);
             let links = links.iter().copied().filter(|name| is_meant(links.len(), name));

@@ -39,6 +39,7 @@ impl Provenance {
 /// A note on the events at these ascending times that come too late for a run with this end, if any do.
 pub(crate) fn note_late_events(times: &[Time], end: Time) -> Option<String> {
     let late = &times[times.partition_point(|&time| time < end)..];
-    let (first, count) = (late.first()?, counted(late.len() as u64, "event"));
+    let first = late.first()?;
+    let count = counted(late.len() as u64, "event");
     Some(format!("the run ends at {end:.6}, which leaves out {count} from {first} on"))
 }

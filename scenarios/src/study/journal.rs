@@ -77,9 +77,8 @@ impl Journal {
         // A kill may have cut the last line short.
         bytes.truncate(bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |last| last + 1));
         let mut lines = bytes.split_inclusive(|&byte| byte == b'\n');
-        let (earlier, damaged) = (lines.next().map(serde_json::from_slice::<Basis>), |_| {
-            refusal(format_args!("its {JOURNAL} is damaged"))
-        });
+        let earlier = lines.next().map(serde_json::from_slice::<Basis>);
+        let damaged = |_| refusal(format_args!("its {JOURNAL} is damaged"));
         let runs: Result<Vec<Finished>, _> = lines.map(serde_json::from_slice).collect();
         let mut journal = Self { file, _claim: claim, finished: BTreeMap::new() };
         match (earlier, runs) {

@@ -61,7 +61,8 @@ impl Sweep {
     fn choices(&self, mut run: usize) -> Vec<usize> {
         let mut choices = vec![0; self.axes.len()];
         for (choice, axis) in choices.iter_mut().zip(&self.axes).rev() {
-            (*choice, run) = (run % axis.settings.len(), run / axis.settings.len());
+            *choice = run % axis.settings.len();
+            run = run / axis.settings.len();
         }
         choices
     }
@@ -86,7 +87,8 @@ impl Sweep {
         command: impl Fn(&[String]) -> String,
     ) -> Table {
         let runs = Vec::from_iter((0..self.len()).map(|run| finished.get(&self.sets(run))));
-        let (mut figures, mut columns) = (Vec::new(), BTreeMap::new());
+        let mut figures = Vec::new();
+        let mut columns = BTreeMap::new();
         for (name, _) in runs.iter().flatten().flat_map(|run| &run.figures) {
             columns.entry(name).or_insert_with(|| {
                 figures.push(name.clone());
@@ -96,16 +98,14 @@ impl Sweep {
         let row = |(number, run): (usize, Option<&Finished>)| {
             let mut values =
                 Vec::from_iter(figures.iter().map(|name| (run.is_some() && is_count(name)).then_some(0.0)));
-            run.into_iter()
-                .flat_map(|run| &run.figures)
-                .for_each(|(name, value)| values[columns[name]] = Some(*value));
+            for (name, value) in run.into_iter().flat_map(|run| &run.figures) {
+                values[columns[name]] = Some(*value);
+            }
             let trouble = run.map_or(failed.get(&number), |run| run.trouble.as_ref()).cloned();
             let status = [[State::NotRun, State::Failed], [State::Done, State::Unmet]]
                 [usize::from(run.is_some())][usize::from(trouble.is_some())];
-            let (command, folder) = (
-                trouble.as_ref().map(|_| command(&self.sets(number))),
-                run.and_then(|run| run.folder.clone()),
-            );
+            let command = trouble.as_ref().map(|_| command(&self.sets(number)));
+            let folder = run.and_then(|run| run.folder.clone());
             Row { choices: self.choices(number), status, trouble, command, folder, figures: values }
         };
         let runs = runs.into_iter().enumerate().map(row).collect();

@@ -83,7 +83,9 @@ fn last_words(name: &str) -> String {
 }
 
 fn ranked(name: &str, groups: &Groups, estimates: &Estimates) -> Markup {
-    let (unit, mut estimates, count) = (Unit::of(name), estimates.clone(), estimates.len());
+    let unit = Unit::of(name);
+    let count = estimates.len();
+    let mut estimates = estimates.clone();
     if count > MOST_COLUMNS {
         estimates.sort_by(|a, b| b.1.mean.total_cmp(&a.1.mean));
     }
@@ -109,8 +111,8 @@ fn shown(unit: Unit, mean: f64, margin: Option<f64>) -> String {
 
 /// With nothing swept but the seed, a figure is shown for each run.
 fn by_seed(table: &Table, figure: usize) -> Markup {
-    let (name, seed) =
-        (&table.figures[figure], |choice: usize| table.axes[0].1[choice].parse().unwrap_or(choice as f64));
+    let name = &table.figures[figure];
+    let seed = |choice: usize| table.axes[0].1[choice].parse().unwrap_or(choice as f64);
     let points =
         table.runs.iter().filter_map(|run| Some((seed(run.choices[0]), (*run.figures.get(figure)?)?)));
     let line = Line::new("", points.step_by(table.runs.len().div_ceil(4 * MOST_POINTS).max(1)));

@@ -92,7 +92,8 @@ impl Groups<'_> {
 
     pub fn estimate(&self, runs: &[&Row], figure: usize) -> Option<Estimate> {
         let values = Vec::from_iter(runs.iter().filter_map(|run| *run.figures.get(figure)?));
-        let (first, count) = (*values.first()?, values.len() as f64);
+        let first = *values.first()?;
+        let count = values.len() as f64;
         // From the first value, so that equal values give exactly that.
         let mean = first + values.iter().map(|value| value - first).sum::<f64>() / count;
         let variance = values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (count - 1.0);
@@ -120,13 +121,11 @@ impl Table {
     }
 
     pub fn groups(&self) -> Groups<'_> {
-        let (kept, mut members) = (
-            Vec::from_iter((0..self.axes.len()).filter(|&axis| self.axes[axis].0 != "seed")),
-            BTreeMap::<_, Vec<_>>::new(),
-        );
-        self.runs.iter().for_each(|run| {
+        let kept = Vec::from_iter((0..self.axes.len()).filter(|&axis| self.axes[axis].0 != "seed"));
+        let mut members = BTreeMap::<_, Vec<_>>::new();
+        for run in &self.runs {
             members.entry(kept.iter().map(|&axis| run.choices[axis]).collect()).or_default().push(run)
-        });
+        }
         let quantile = |runs: usize| {
             StudentsT::new(0.0, 1.0, runs as f64 - 1.0).map_or(f64::NAN, |t| t.inverse_cdf(0.975))
         };
@@ -161,10 +160,12 @@ impl Table {
     pub fn extremes(&self) -> impl Iterator<Item = String> {
         let groups = self.groups();
         self.main_figures().0.into_iter().filter_map(move |figure| {
-            let (name, mut estimates) = (&self.figures[figure], groups.estimates(figure));
+            let name = &self.figures[figure];
+            let mut estimates = groups.estimates(figure);
             estimates.sort_by(|a, b| a.1.mean.total_cmp(&b.1.mean));
             let [low, high] = [estimates.first()?, estimates.last()?].map(|(choices, it)| {
-                let (mean, label) = (Unit::of(name).show(it.mean), groups.label(choices, None));
+                let mean = Unit::of(name).show(it.mean);
+                let label = groups.label(choices, None);
                 if label.is_empty() { mean } else { format!("{mean} ({label})") }
             });
             Some(if low == high { format!("{name}: {low}") } else { format!("{name}: from {low} to {high}") })
@@ -172,7 +173,8 @@ impl Table {
     }
 
     fn write_runs(&self, to: &mut dyn io::Write) -> io::Result<()> {
-        let (mut table, paths) = (csv::Writer::from_writer(to), self.axes.iter().map(|axis| cell(&axis.0)));
+        let mut table = csv::Writer::from_writer(to);
+        let paths = self.axes.iter().map(|axis| cell(&axis.0));
         let [run, status, error] = ["run", "status", "error"].map(String::from);
         table.write_record(
             [run]
@@ -200,7 +202,8 @@ impl Table {
     }
 
     fn write_means(&self, to: &mut dyn io::Write) -> io::Result<()> {
-        let (mut table, groups) = (csv::Writer::from_writer(to), self.groups());
+        let mut table = csv::Writer::from_writer(to);
+        let groups = self.groups();
         table.write_record(
             groups
                 .axes

@@ -62,7 +62,10 @@ impl Keys {
         setup.expect_flows(collective.check()?)?;
         let (mut flows, rounds) =
             collective.flows(&setup.setup().transport(self.transport)?, setup.first_flow(), setup.waits());
-        flows.iter_mut().for_each(|flow| (flow.start, flow.class) = (self.start, self.class));
+        for flow in flows.iter_mut() {
+            flow.start = self.start;
+            flow.class = self.class;
+        }
         setup.rounds = Some(rounds);
         Ok(flows)
     }

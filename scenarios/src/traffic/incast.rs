@@ -32,11 +32,14 @@ pub(crate) struct Incast(Bursts, SizeKeys, Timing);
 impl TrafficModel for Incast {
     fn flows(self, setup: &mut TrafficSetup) -> Result<Vec<Flow>, Fault> {
         let Self(bursts, sizes, timing) = self;
-        let (mut from, to) = (setup.hosts(bursts.from)?, setup.hosts(bursts.to)?);
-        let (transport, sizing) = (setup.setup().transport(bursts.transport)?, sizes.settle(setup)?);
+        let mut from = setup.hosts(bursts.from)?;
+        let to = setup.hosts(bursts.to)?;
+        let transport = setup.setup().transport(bursts.transport)?;
+        let sizing = sizes.settle(setup)?;
         let senders = std::collections::BTreeSet::from_iter(&from);
         let most = from.len() - usize::from(to.iter().any(|receiver| senders.contains(receiver)));
-        let (fan_in, mean) = (bursts.fan_in.map_or(most, |count| count as usize), sizing.mean()?);
+        let fan_in = bursts.fan_in.map_or(most, |count| count as usize);
+        let mean = sizing.mean()?;
         Invalid::unless(
             (1..=most).contains(&fan_in),
             "fan_in",
@@ -56,14 +59,16 @@ impl TrafficModel for Incast {
                 let with_rate = |&host| Ok((host, load.get() * capacity(host, setup)? * 8.0, 0));
                 let senders = from.iter().map(with_rate).collect::<Result<Vec<_>, Fault>>()?;
                 let bps: f64 = senders.iter().map(|sender| sender.1).sum();
-                let (rate, period) = (bps / 8.0 / (mean * fan_in as f64), timing.period(setup)?);
+                let rate = bps / 8.0 / (mean * fan_in as f64);
+                let period = timing.period(setup)?;
                 expect(rate * period.as_secs_f64(), setup)?;
                 setup.offer(timing.start, senders, vec![to.clone()]);
                 poisson(rate, period, setup.rng())
             }
             (None, None) => vec![Time::ZERO],
         };
-        let (mut flows, stream) = (Vec::new(), setup.rng());
+        let mut flows = Vec::new();
+        let stream = setup.rng();
         for start in times {
             let receiver = to[stream.below(to.len() as u64) as usize];
             // One more than is needed is shuffled to the front, in case the receiver is among them.

@@ -18,7 +18,8 @@ const TO: &[&str] = &["to", "target", "destination", "dst"];
 
 /// The two ends of a flow.
 fn ends(from: &Cell, to: &Cell, setup: &TrafficSetup) -> Result<(NodeId, NodeId), InputError> {
-    let (network, names) = (setup.network(), setup.network().topology().names());
+    let network = setup.network();
+    let names = setup.network().topology().names();
     let host = |cell: &Cell| {
         // The result files put an apostrophe before a name that a spreadsheet would run.
         let unquoted = cell.text.strip_prefix('\'').and_then(|name| names.find(name));
@@ -53,7 +54,8 @@ pub(super) fn csv_flows(
         source,
         [FROM, TO, &["start", "start_s"], &["size", "size_bytes"]],
         |[from, to, start, size]| {
-            let (ends, bytes) = (ends(&from, &to, setup)?, quantity::<Bytes>(&size, "B")?);
+            let ends = ends(&from, &to, setup)?;
+            let bytes = quantity::<Bytes>(&size, "B")?;
             if ends.0 == ends.1 || bytes.0 == 0 {
                 return Err(from.error("a flow needs two different ends, and a size above zero"));
             }
@@ -111,7 +113,8 @@ struct Matrix {
 
 impl Default for Matrix {
     fn default() -> Self {
-        let (packet_size, arrivals) = (Bytes(1_500), Arrivals::Poisson);
+        let packet_size = Bytes(1_500);
+        let arrivals = Arrivals::Poisson;
         Self {
             file: None,
             unit: None,

@@ -63,7 +63,8 @@ impl Pairs {
         setup: &mut TrafficSetup,
     ) -> Result<Vec<Flow>, Fault> {
         Invalid::unless(self.parallel > 0, "parallel", "be at least 1")?;
-        let (from, to) = (setup.hosts(self.from)?, setup.hosts(self.to)?);
+        let from = setup.hosts(self.from)?;
+        let to = setup.hosts(self.to)?;
         setup.expect_flows(
             self.pattern.most_pairs(from.len(), to.len()).saturating_mul(self.parallel.into()),
         )?;

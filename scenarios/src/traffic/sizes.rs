@@ -96,7 +96,8 @@ fn read(source: &Source) -> Result<Table<'_>, Fault> {
                 .into());
         }
         table.points.push(point);
-        (table.columns, table.last_share) = (words.len(), share);
+        table.columns = words.len();
+        table.last_share = share;
     }
     Ok(table)
 }

@@ -98,7 +98,8 @@ impl<T: JsonSchema> JsonSchema for Transfers<T> {
     }
 
     fn json_schema(generator: &mut SchemaGenerator) -> Schema {
-        let (mut schema, own) = (Keys::<T>::json_schema(generator), T::json_schema(generator));
+        let mut schema = Keys::<T>::json_schema(generator);
+        let own = T::json_schema(generator);
         schema.insert("description".into(), own.get("description").cloned().unwrap_or_else(|| "".into()));
         schema
     }
@@ -107,7 +108,8 @@ impl<T: JsonSchema> JsonSchema for Transfers<T> {
 impl<T: TransportModel> TrafficModel for Transfers<T> {
     fn flows(self, setup: &mut TrafficSetup) -> Result<Vec<Flow>, Fault> {
         let Keys(pairs, timing, sizes, Load { load }, keys) = self.0;
-        let (transport, sizing) = (keys.transport(setup.setup())?, sizes.settle(setup)?);
+        let transport = keys.transport(setup.setup())?;
+        let sizing = sizes.settle(setup)?;
         let mut flows = match load {
             Some(load) => timing.apply_to_arrivals(arrivals(
                 pairs,
@@ -118,7 +120,9 @@ impl<T: TransportModel> TrafficModel for Transfers<T> {
             )?)?,
             None => timing.apply(pairs.flows_over(transport, setup)?)?,
         };
-        flows.iter_mut().for_each(|flow| flow.size = sizing.draw(setup.rng()));
+        for flow in flows.iter_mut() {
+            flow.size = sizing.draw(setup.rng());
+        }
         Ok(flows)
     }
 }
@@ -132,7 +136,8 @@ fn arrivals(
 ) -> Result<Vec<Flow>, Fault> {
     Invalid::unless(load > Fraction::default(), "load", "be above zero")?;
     Invalid::unless(pairs.parallel == 1, "parallel", "not go with `load`")?;
-    let (from, to) = (setup.hosts(pairs.from)?, setup.hosts(pairs.to)?);
+    let from = setup.hosts(pairs.from)?;
+    let to = setup.hosts(pairs.to)?;
     let period = timing.period(setup)?;
     // Each sender with the index of the receivers among which each of its flows draws.
     let (senders, receivers): (Vec<_>, Vec<_>) =

@@ -33,7 +33,8 @@ impl App for Counter {
             .to
             .as_ref()
             .map_or_else(|| cx.group().at((cx.index() + 3) % cx.group().count), |name| cx.node(name));
-        let (message, size) = ((self.sent, cx.name().to_string()), Bytes(self.sent % 5 * 900));
+        let message = (self.sent, cx.name().to_string());
+        let size = Bytes(self.sent % 5 * 900);
         if self.datagrams {
             cx.send_datagram(to, message, size)
         } else {

@@ -144,8 +144,8 @@ fn metrics_obey_the_warm_up() {
 #[test]
 fn logs_and_series_come_in_one_order_on_any_engines() {
     let records = |engines| {
-        let (mut experiment, mut records) =
-            (try_build_with(&registry(), CLOUD, &[]).unwrap().on_engines(engines), Vec::new());
+        let mut experiment = try_build_with(&registry(), CLOUD, &[]).unwrap().on_engines(engines);
+        let mut records = Vec::new();
         experiment.enable_logs("n2").unwrap();
         experiment.run_observed(&mut records).unwrap();
         records

@@ -34,7 +34,8 @@ fn check_counts_and_locates() {
 #[test]
 fn the_resolved_scenario_repeats_the_run() {
     let (folder, _) = file("s.yaml", DUMBBELL);
-    let (first, second) = (folder.path().join("first"), folder.path().join("second"));
+    let first = folder.path().join("first");
+    let second = folder.path().join("second");
     let (_, printed, _) = sim(
         folder.path(),
         "run s.yaml --seed 7 --set duration=1s --set defaults.link.loss=1e-2 --out first --json",
@@ -89,13 +90,15 @@ fn ctrl_c_stops_all_engines_at_one_time_and_writes_the_results() {
     let summary = json(folder.join("cut/summary.json"));
     assert!(summary["interrupted"] == true && json(folder.join("cut/run.json"))["interrupted"] == true);
     sim(folder, &format!("run s.yaml --set duration={}s --engines 1 --out whole", summary["end_time_s"]));
-    let (cut, whole) = (files_in(&folder.join("cut")), files_in(&folder.join("whole")));
+    let cut = files_in(&folder.join("cut"));
+    let whole = files_in(&folder.join("whole"));
     assert!(cut["links.csv"] == whole["links.csv"] && cut["flows.csv"] == whole["flows.csv"]);
 }
 
 #[test]
 fn models_are_listed_with_their_parameters_defaults_and_help() {
-    let (all, tcp) = (sim(Path::new("."), "models").1, sim(Path::new("."), "models tcp").1);
+    let all = sim(Path::new("."), "models").1;
+    let tcp = sim(Path::new("."), "models tcp").1;
     assert!(
         ["fat_tree", "mss=1460B", "dctcp", "fifo", "shortest_path", "router"]
             .iter()

@@ -95,7 +95,8 @@ pub fn files(results: &Results) -> BTreeMap<String, String> {
 
 /// Runs on one engine and with other options, and requires the same bytes and packets that add up.
 pub fn same_with(make: impl Fn() -> Experiment, options: Options) -> Results {
-    let (alone, mut split) = (make().on_engines(1).run().unwrap(), make());
+    let alone = make().on_engines(1).run().unwrap();
+    let mut split = make();
     split.options = options;
     assert!(files(&alone) == files(&split.run().unwrap()), "the results depend on the engines");
     let packets = alone.summary.packets;

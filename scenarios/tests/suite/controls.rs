@@ -10,8 +10,9 @@ fn mean_window(cc: &str, rtt_ms: u32, every: u32, seconds: u32) -> f64 {
     let link = format!("topology.bottleneck={{rate: 10Gbps, latency: {}us}}", rtt_ms * 500);
     let loss =
         format!("events=[{{at: 0, link: bottleneck, set: {{forward: {{loss: {{every: {every}}}}}}}}}]");
-    let (cc, duration, warmup) =
-        (format!("traffic.t.cc={cc}"), format!("duration={seconds}s"), format!("warmup={}s", seconds / 2));
+    let cc = format!("traffic.t.cc={cc}");
+    let duration = format!("duration={seconds}s");
+    let warmup = format!("warmup={}s", seconds / 2);
     let results = run_once(
         DUMBBELL,
         &["defaults.link={rate: 10Gbps, latency: 0}", &link, &loss, &cc, &duration, &warmup],
@@ -42,8 +43,8 @@ fn hystart_leaves_slow_start_before_a_deep_queue_overflows() {
 fn bbr_fills_a_link_with_a_short_queue_and_shrugs_off_random_loss() {
     let sets =
         ["traffic.t.cc=bbr", "duration=30s", "warmup=5s", "topology.bottleneck.queue.limit=1000 packets"];
-    let (clean, lossy) =
-        (run(DUMBBELL, &sets), run(DUMBBELL, &[&sets[..], &["topology.bottleneck.loss=1%"]].concat()));
+    let clean = run(DUMBBELL, &sets);
+    let lossy = run(DUMBBELL, &[&sets[..], &["topology.bottleneck.loss=1%"]].concat());
     // It idles for a fifth of a second in every ten, to measure the round trip.
     assert_near(clean.summary.traffic["t"].goodput_bps, 0.98 * 20e6 * 1460.0 / 1500.0, 0.01);
     assert!(mean_queue(&clean, "left", "right") < 10.0 && lossy.summary.traffic["t"].goodput_bps > 17.5e6);
@@ -107,7 +108,8 @@ proptest! {
     ) {
         let flows = |cc| format!("  {cc}: {{type: tcp, from: r, to: r, pattern: permutation, cc: {cc}, size: {size}B, mss: {mss}B, \
             ack_every: {ack_every}, pacing: {pacing}, min_rto: 20ms, retries: 40}}\n");
-        let (ends, up_us) = (format!("[r{link}, r{}]", (link + 1) % 6), down_us + 1_000 * for_ms);
+let ends = format!("[r{link}, r{}]", (link + 1) % 6);
+let up_us = down_us + 1_000 * for_ms;
         let text = format!("{network}routing: {{converge: 3ms}}\ntraffic:\n{}  rpc: {{type: request_response, from: r0, to: r, request: 3kB, response: 9kB, count: 4, retries: 40}}
 events:
   - {{at: {down_us}us, link: {ends}, set: {{up: false, latency: 1us, loss: {{enter: 2%, leave: 40%}}}}}}
@@ -122,7 +124,8 @@ events:
             prop_assert_eq!((flow.status, flow.delivered_bytes), (Status::Completed, flow.flow.size.map_or(48_000, |size| size.0)));
         }
         // Each drop is some link's, or has a cause that is no link's.
-        let (topology, drops) = (&results.outcome.topology, &results.summary.drops);
+let topology = &results.outcome.topology;
+let drops = &results.summary.drops;
         let stats = topology.links().flat_map(|link| paceline::Side::BOTH.map(|side| results.outcome.link(link, side)));
         let elsewhere: u64 = ["no_route", "node_down"].iter().filter_map(|cause| drops.get(*cause)).sum();
         prop_assert_eq!(stats.map(|stats| stats.drops).sum::<u64>() + elsewhere, results.summary.packets.dropped);

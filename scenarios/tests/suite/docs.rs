@@ -6,11 +6,14 @@ use std::path::Path;
 
 /// Goes through a page in a folder that has the examples. A block that begins with `# NAME` is saved under that name.
 fn follow(page: &Path) -> usize {
-    let (folder, text) = (tempfile::tempdir().unwrap(), fs::read_to_string(page).unwrap());
+    let folder = tempfile::tempdir().unwrap();
+    let text = fs::read_to_string(page).unwrap();
     let folder = folder.path();
     for (from, to) in [(example(""), folder.to_owned()), (example("data"), folder.join("data"))] {
         fs::create_dir_all(&to).unwrap();
-        files_in(&from).iter().for_each(|(name, text)| fs::write(to.join(name), text).unwrap());
+        for (name, text) in files_in(&from).iter() {
+            fs::write(to.join(name), text).unwrap();
+        }
     }
     let mut commands = Vec::new();
     for (language, block) in text.split("```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap())

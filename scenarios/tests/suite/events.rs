@@ -82,7 +82,8 @@ fn static_routes_override_and_a_hop_limit_drops() {
 #[test]
 fn the_route_command_shows_each_period() {
     let (folder, _) = file("s.yaml", DETOUR);
-    let (short, long) = ("a > s0 > s1 > b  (3 hops, 22ms)", "a > s0 > s2 > s3 > s1 > b  (5 hops, 5ms)");
+    let short = "a > s0 > s1 > b  (3 hops, 22ms)";
+    let long = "a > s0 > s2 > s3 > s1 > b  (5 hops, 5ms)";
     assert_eq!(
         sim(folder.path(), "route s.yaml a b").1,
         format!("from 0s:\n{short}\nfrom 1.1s:\n{long}\nfrom 2.1s:\n{short}\n")

@@ -13,7 +13,8 @@ fn check_fingerprints(program: impl Fn(&str) -> Option<Command>) -> usize {
         include_str!("../../examples/fingerprints.txt").lines().map(|line| line.split_once(' ').unwrap());
     let lines = Vec::from_iter(lines.filter(|(_, scenario)| program(scenario).is_some()));
     let fingerprint = |scenario: &str, engines| {
-        let (folder, mut command) = (tempfile::tempdir().unwrap(), program(scenario).unwrap());
+        let folder = tempfile::tempdir().unwrap();
+        let mut command = program(scenario).unwrap();
         command.arg("run").arg(example(scenario)).args(["--engines", engines, "--out"]).arg(folder.path());
         assert_eq!(ending(&mut command).0, 0, "{scenario}");
         let files: String = files_in(folder.path()).into_values().collect();

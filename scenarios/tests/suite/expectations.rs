@@ -17,7 +17,9 @@ fn bounds_hold_or_fail_with_the_figure() {
         "{metric: links.wire.utilization, at_least: 50%}",
         "{metric: links.wire.reverse.packets, below: 1}",
     ];
-    holding.into_iter().for_each(|bound| assert_eq!(expecting(bound), (0, String::new()), "{bound}"));
+    for bound in holding {
+        assert_eq!(expecting(bound), (0, String::new()), "{bound}");
+    }
     let (status, errors) = expecting("{metric: traffic.t.latency_s.max, below: 2ms}");
     assert!(status == 1 && errors.contains("is 2 ms; expected below 2ms"), "{errors}");
 }

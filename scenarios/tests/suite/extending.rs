@@ -18,7 +18,8 @@ struct Circle {
 impl TopologyModel for Circle {
     fn build(self, blueprint: &mut Blueprint) -> Result<(), Fault> {
         Invalid::unless(self.size > 2, "size", "be above 2")?;
-        let (nodes, kind) = (blueprint.group("r", self.size.into(), "router")?, blueprint.link_kind(None)?);
+        let nodes = blueprint.group("r", self.size.into(), "router")?;
+        let kind = blueprint.link_kind(None)?;
         (0..self.size)
             .try_for_each(|at| blueprint.link(nodes.at(at), nodes.at((at + 1) % self.size), &kind).map(drop))
     }
@@ -120,7 +121,8 @@ fn the_schema_has_their_keys_and_help() {
 
 #[test]
 fn a_network_built_in_code_gives_the_results_of_its_yaml() {
-    let (mut network, mut internet) = (Network::new(), Internet::default());
+    let mut network = Network::new();
+    let mut internet = Internet::default();
     let [a, b] = ["a", "b"].map(|name| network.add(name, Host::new()).unwrap());
     network.link(a, b, Link::new(Rate::from_mbps(8), Time::from_millis(1))).unwrap();
     internet.add("t", [Flow::new(a, b, Arc::new(Tcp::new(cc::Reno::default()))).with_size(Bytes(1_000_000))]);

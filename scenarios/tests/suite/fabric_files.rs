@@ -98,8 +98,10 @@ fn htsims_triggers_start_flows_once_in_turn_or_after_a_count() {
 5->8 trigger 3 size 1000
 trigger id 1 barrier count 2\ntrigger id 2 multishot\ntrigger id 3 oneshot\n";
     let results = with_file(matrix, &[FLOWS, "traffic.t.start_unit=1us", "signal_delay=1us"]);
-    let (us, there) = (1_000_000, 2 * 1_048 * 80 + 2_000_000);
-    let (and_back, barrier) = (there + 2 * 60 * 80 + 2 * us, 21 * us + there);
+    let us = 1_000_000;
+    let there = 2 * 1_048 * 80 + 2_000_000;
+    let and_back = there + 2 * 60 * 80 + 2 * us;
+    let barrier = 21 * us + there;
     let starts = [
         10 * us,
         20 * us,

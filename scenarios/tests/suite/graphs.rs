@@ -17,7 +17,8 @@ pub fn links(kind: &str, content: impl AsRef<[u8]>) -> Vec<String> {
     let experiment = load(kind, content, "all").unwrap();
     let topology = experiment.network().topology();
     let describe = |link| {
-        let ((a, b), wire) = (topology.ends(link, Side::Forward), &topology.link(link, Side::Forward).wire);
+        let (a, b) = topology.ends(link, Side::Forward);
+        let wire = &topology.link(link, Side::Forward).wire;
         format!(
             "{} - {} {} {:.4}",
             topology.names().of(a),

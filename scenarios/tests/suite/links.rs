@@ -78,7 +78,8 @@ fn statistics_cover_the_time_between_the_warm_up_and_the_end() {
             "warmup=1s",
         ],
     );
-    let (wire, traffic) = (link(&results, "a", "b"), &results.summary.traffic["t"]);
+    let wire = link(&results, "a", "b");
+    let traffic = &results.summary.traffic["t"];
     assert_eq!((wire.packets, wire.bytes, wire.drops), (2_000, 2_000_000, 2_000));
     assert_eq!(wire.utilization(Time::from_secs(1), Time::from_secs(3)), 1.0);
     assert_eq!((traffic.goodput_bps, traffic.endless), (972.0 * 8e3, 1));

@@ -48,7 +48,8 @@ fn a_mistake_names_its_line_its_column_and_its_cause() {
     ];
     for (old, new, place, cause) in cases {
         let text = GOOD.replacen(old, new, 1);
-        let (error, line) = (error(&text, &[]), place.split(':').next().unwrap().parse::<usize>().unwrap());
+        let error = error(&text, &[]);
+        let line = place.split(':').next().unwrap().parse::<usize>().unwrap();
         assert!(error.contains(&format!("scenario:{place}\n")) && error.contains(cause), "{new}: {error}");
         assert!(error.contains(text.lines().nth(line - 1).unwrap().trim()), "{error}");
     }

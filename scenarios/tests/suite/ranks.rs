@@ -40,7 +40,9 @@ pub fn among(ranks: usize, make: impl Fn() -> Experiment + Sync) -> Result<Resul
     let mail = &Vec::from_iter((0..ranks).map(|_| Vec::from_iter((0..ranks).map(|_| Mutex::default()))));
     let part = &|rank| make().run_among(&mut Local { rank, mail, polls: 0 }, &mut ());
     std::thread::scope(|scope| {
-        (1..ranks).for_each(|rank| _ = scope.spawn(move || part(rank).is_ok()));
+        for rank in 1..ranks {
+            _ = scope.spawn(move || part(rank).is_ok());
+        }
         part(0).map(Option::unwrap)
     })
 }
@@ -99,7 +101,8 @@ mod launched {
             (gossip, "gossip/scenario.yaml"),
         ];
         for (program, scenario) in cases {
-            let (folder, scenario) = (tempfile::tempdir().unwrap(), example(scenario));
+            let folder = tempfile::tempdir().unwrap();
+            let scenario = example(scenario);
             let mut alone = Command::new(&program);
             ending(alone.current_dir(&folder).arg("run").arg(&scenario).args([
                 "--engines",

@@ -97,9 +97,9 @@ fn uplink_packets(sets: &[&str]) -> [u64; 4] {
 fn packets_are_spread_by_flow_by_packet_or_by_queue() {
     assert!(uplink_packets(&[]).contains(&1_000));
     assert!(uplink_packets(&["routing.balance=flowlet"]).contains(&1_000));
-    uplink_packets(&["routing.balance=packet"])
-        .into_iter()
-        .for_each(|packets| assert_near(packets as f64, 250.0, 0.2));
+    for packets in uplink_packets(&["routing.balance=packet"]) {
+        assert_near(packets as f64, 250.0, 0.2);
+    }
     // Four senders fill all uplinks, which then carry in proportion to their rates.
     let all = [
         "routing.balance=queue",

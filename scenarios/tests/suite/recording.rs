@@ -42,7 +42,8 @@ fn windows_and_round_trips_follow_the_path() {
 fn recording_changes_no_result() {
     let record = "[{queue: all}, {utilization: all}, {trace: all}, {pcap: all}, {goodput: t}, {rtt: t}]";
     for (text, sets) in [(DUMBBELL, &["duration=2s"][..]), (RACK, &["topology.hosts=4"])] {
-        let (plain, watched) = (files(&run(text, sets)), recorded(text, sets, record));
+        let plain = files(&run(text, sets));
+        let watched = recorded(text, sets, record);
         assert!(plain.iter().all(|(name, content)| watched[name] == *content) && watched.len() > plain.len());
     }
 }
@@ -51,7 +52,8 @@ fn recording_changes_no_result() {
 fn a_trace_has_each_departure_and_drop_that_passes_its_filters() {
     let sets = [&BURST[..], &["links.wire.queue={limit: 4 packets}"]].concat();
     let trace = |record| rows(&recorded(PAIR, &sets, record)["trace.csv"]);
-    let (all, dropped) = (trace("[{trace: wire}]"), run(PAIR, &sets).summary.packets.dropped as usize);
+    let all = trace("[{trace: wire}]");
+    let dropped = run(PAIR, &sets).summary.packets.dropped as usize;
     assert!(all.len() == 20 && dropped > 0);
     assert_eq!(all.iter().filter(|row| row["event"] == "queue_full").count(), dropped);
     assert_eq!(trace("[{trace: wire, only: drops}]").len(), dropped);
@@ -72,11 +74,13 @@ traffic:
 
 #[test]
 fn a_capture_has_each_packet_once_with_true_headers() {
-    let (folder, results) = (tempfile::tempdir().unwrap(), run(MIXED, &[]));
+    let folder = tempfile::tempdir().unwrap();
+    let results = run(MIXED, &[]);
     results.write(folder.path()).unwrap();
     let file = std::fs::File::open(folder.path().join("bottleneck.pcap")).unwrap();
-    let (mut reader, mut counts, mut last_byte) =
-        (pcap_file::pcap::PcapReader::new(file).unwrap(), [0; 3], 0);
+    let mut reader = pcap_file::pcap::PcapReader::new(file).unwrap();
+    let mut counts = [0; 3];
+    let mut last_byte = 0;
     while let Some(packet) = reader.next_packet() {
         let packet = packet.unwrap();
         let mut bytes = packet.data().to_vec();
@@ -115,8 +119,8 @@ fn wireshark_finds_no_fault_in_a_capture() {
         assert_eq!(status, 0, "{errors}");
         output.lines().count()
     };
-    let (faults, roce) =
-        ("_ws.malformed || _ws.expert.severity == error", format!("{RACK}record: [{{pcap: [host1, hub]}}]"));
+    let faults = "_ws.malformed || _ws.expert.severity == error";
+    let roce = format!("{RACK}record: [{{pcap: [host1, hub]}}]");
     assert_eq!((count(MIXED, faults), count(MIXED, "icmp.resp_to")), (0, 3));
     assert_eq!((count(&roce, faults), count(&roce, "infiniband")), (0, 400));
     for transport in

@@ -19,7 +19,8 @@ pub fn networks() -> impl Strategy<Value = String> {
     );
     (any::<u32>(), prop::collection::vec(link, 6..10)).prop_map(|(seed, links)| {
         let link = |(index, (rate, latency, impairment, queue))| {
-            let (a, b) = (index % 6, (index + 1 + index / 6) % 6);
+let a = index % 6;
+let b = (index + 1 + index / 6) % 6;
             format!("  - {{between: [r{a}, r{b}], rate: {rate}, latency: {latency}, {impairment}, queue: {queue}}}\n")
         };
         format!("seed: {seed}\nnodes: {{r: {{model: router, count: 6}}}}\nlinks:\n{}", links.into_iter().enumerate().map(link).collect::<String>())

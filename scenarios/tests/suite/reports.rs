@@ -66,13 +66,16 @@ fn open_stored(release: &Path) {
     let stored = files_in(release);
     let (folder, _) = file("run.json", fs::read(release.join("run.json")).unwrap());
     let folder = folder.path();
-    stored.iter().for_each(|(name, text)| fs::write(folder.join(name), text).unwrap());
+    for (name, text) in stored.iter() {
+        fs::write(folder.join(name), text).unwrap();
+    }
     assert_eq!(sim(folder, "report .").0, 0);
     assert!(fs::read_to_string(folder.join("report.html")).unwrap().contains("Round-trip time"));
 
     fs::write(folder.join("s.yaml"), json(folder.join("run.json"))["scenario"].to_string()).unwrap();
     assert_eq!(sim(folder, "run s.yaml --out again").0, 0);
-    let (old, new) = (rows(&stored["flows.csv"]), rows(&files_in(&folder.join("again"))["flows.csv"]));
+    let old = rows(&stored["flows.csv"]);
+    let new = rows(&files_in(&folder.join("again"))["flows.csv"]);
     assert!(old.len() == new.len() && old[0].keys().all(|column| new[0].contains_key(column)));
     let bytes = |row: &BTreeMap<String, String>| row["delivered_bytes"].parse().unwrap();
     assert_near(bytes(&new[0]), bytes(&old[0]), 0.05);
@@ -85,7 +88,8 @@ fn open_stored(release: &Path) {
 fn a_browser_draws_the_plots_without_an_error_or_a_request() {
     let folder = hostile_results();
     for (name, least_plots) in [("run", 8), ("sweep", 2)] {
-        let (page, log) = (folder.path().join(name).join("report.html"), folder.path().join("network.json"));
+        let page = folder.path().join(name).join("report.html");
+        let log = folder.path().join("network.json");
         let mut browser = Command::new("chromium");
         browser.args(QUIET_BROWSER).args(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
         browser.arg(format!("--user-data-dir={}", folder.path().join("profile").display()));

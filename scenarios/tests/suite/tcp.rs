@@ -69,7 +69,8 @@ fn reno_fills_a_link_whose_queue_holds_a_round_trip() {
 #[test]
 fn marks_take_the_place_of_losses_unless_ecn_is_off() {
     let sets = ["duration=20s", "topology.bottleneck.queue={limit: 400 packets, ecn: 50 packets}"];
-    let (with, without) = (run(DUMBBELL, &sets), run(DUMBBELL, &[sets[0], sets[1], "traffic.t.ecn=false"]));
+    let with = run(DUMBBELL, &sets);
+    let without = run(DUMBBELL, &[sets[0], sets[1], "traffic.t.ecn=false"]);
     assert!(link(&with, "left", "right").marks > 0 && with.summary.packets.dropped == 0);
     assert!(link(&without, "left", "right").marks == 0 && without.summary.packets.dropped > 0);
 }

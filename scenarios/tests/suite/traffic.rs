@@ -8,7 +8,8 @@ fn each_request_waits_for_the_response_before_it() {
     let results = run(PAIR, &[traffic, "defaults.host.noise=false"]);
     let exchanges = &results.summary.traffic["t"];
     // The request, the server's ACK and the response, with the handshake before the first.
-    let (latency, each) = (exchanges.latency_s.unwrap(), (100.0 + 40.0 + 1_000.0) / 1e6 + 2e-3);
+    let latency = exchanges.latency_s.unwrap();
+    let each = (100.0 + 40.0 + 1_000.0) / 1e6 + 2e-3;
     assert_eq!((latency.count, exchanges.completed, exchanges.delivered_bytes), (5, 1, 5 * 1_020));
     assert_near(latency.min, each, 1e-9);
     assert_near(results.summary.end_time_s, 2.08e-3 + 5.0 * each + 4.0 * 0.01, 1e-9);

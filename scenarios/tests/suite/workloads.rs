@@ -84,7 +84,8 @@ fn collective(keys: &str) -> Results {
 
 #[test]
 fn each_step_of_a_collective_takes_its_bytes_and_one_crossing() {
-    let (packet, crossing) = (4_048.0 * 80e-12, 4_048.0 * 80e-12 + 2e-6);
+    let packet = 4_048.0 * 80e-12;
+    let crossing = 4_048.0 * 80e-12 + 2e-6;
     let cases = [
         ("all_reduce, algorithm: ring", 2.0, 30.0),
         ("all_reduce, algorithm: halving_doubling", 2.0, 8.0),
@@ -122,7 +123,8 @@ fn a_tree_moves_twice_the_size_through_its_inner_ranks() {
 fn repeats_follow_each_other_after_the_compute_gap() {
     for algorithm in ["ring", "halving_doubling", "tree"] {
         let keys = format!("type: all_reduce, size: 64kB, algorithm: {algorithm}");
-        let (once, thrice) = (collective(&keys), collective(&format!("{keys}, repeats: 3, compute: 1ms")));
+        let once = collective(&keys);
+        let thrice = collective(&format!("{keys}, repeats: 3, compute: 1ms"));
         assert_near(thrice.summary.end_time_s - 2e-3, 3.0 * once.summary.end_time_s, 0.1);
         assert_eq!(thrice.summary.traffic["t"].collective.clone().unwrap().time_s.unwrap().count, 3);
     }

@@ -40,8 +40,10 @@ pub(crate) fn node_slot(
 }
 
 fn ports(world: &World, probes: &Probes, node: NodeId, own: u64) -> Ports {
-    let (topology, by_peer) = (&*world.topology, OnceCell::new());
-    let (exits, settings) = (topology.exits(node), topology.buffer(node));
+    let topology = &*world.topology;
+    let by_peer = OnceCell::new();
+    let exits = topology.exits(node);
+    let settings = topology.buffer(node);
     let ports = exits.iter().zip(0..).map(|(&(link, side), index)| {
         let peer = topology.ends(link, side).1;
         let stream = |purpose: &str| {

@@ -40,7 +40,9 @@ impl NodeSlot {
     /// Handles all but the messages that `handle` delivers.
     #[inline(never)]
     fn handle_other(&mut self, place: usize, ready: &mut ReadyQueue, kernel: &mut Kernel) {
-        let (state, origin, envelope) = (&mut self.state, kernel.origin, kernel.envelope);
+        let state = &mut self.state;
+        let origin = kernel.origin;
+        let envelope = kernel.envelope;
         match origin.kind() {
             Kind::Own if envelope.label() == Timers::LABEL => {
                 if state.timers.expire(Timer(envelope.slot()), origin, kernel) {

@@ -104,8 +104,8 @@ impl Outcome {
             let ports = state.ports.each.iter_mut().enumerate().map(|(index, port)| {
                 let end = stopped_at.unwrap_or(last_activity.max(port.free_at()).saturating_add(Time::TICK));
                 let totals = port.totals(end);
-                (packets.hops, packets.in_flight) =
-                    (packets.hops + totals.packets, packets.in_flight + port.held().0);
+                packets.hops += totals.packets;
+                packets.in_flight += port.held().0;
                 let stats = totals.since(baselines.get(index).copied().unwrap_or_default());
                 let share_of_trace = port.share_of_trace(&stats, world.warmup, end);
                 if measured { LinkStats { share_of_trace, ..stats } } else { LinkStats::default() }
@@ -113,7 +113,9 @@ impl Outcome {
             nodes[state.id.index()] = FinalState { crashed: state.crashed, ports: ports.collect() };
             models[state.id.index()] = Some(model);
         }
-        let (topology, warmup, interrupted) = (world.topology.clone(), world.warmup, interrupted.is_some());
+        let topology = world.topology.clone();
+        let warmup = world.warmup;
+        let interrupted = interrupted.is_some();
         Self {
             topology,
             warmup,
@@ -144,14 +146,19 @@ impl Outcome {
 
     /// Adds what another process has.
     pub fn absorb(&mut self, Share { totals, nodes, holds }: Share) {
-        let (own, other) = (&mut self.packets, totals.packets);
-        (own.sent, own.delivered, own.dropped) =
-            (own.sent + other.sent, own.delivered + other.delivered, own.dropped + other.dropped);
-        (own.in_flight, own.hops) = (own.in_flight + other.in_flight, own.hops + other.hops);
+        let own = &mut self.packets;
+        let other = totals.packets;
+        own.sent += other.sent;
+        own.delivered += other.delivered;
+        own.dropped += other.dropped;
+        own.in_flight += other.in_flight;
+        own.hops += other.hops;
         add_counts(&mut self.drops, &totals.drops);
         add_counts(&mut self.flow_drops, &totals.flow_drops);
         self.metrics.merge(&totals.metrics);
-        nodes.into_iter().for_each(|(node, final_state)| self.nodes[node.index()] = final_state);
+        for (node, final_state) in nodes {
+            self.nodes[node.index()] = final_state;
+        }
         self.holds.extend(holds);
     }
 

@@ -60,10 +60,13 @@ impl Simulation {
             }),
         });
         let mut format = WireFormat::default();
-        models.iter().for_each(|model| format.add(model.codec()));
+        for model in models.iter() {
+            format.add(model.codec());
+        }
         let is_own: Vec<bool> =
             placement.engine_of.iter().map(|&engine| own.contains(&engine.into())).collect();
-        let (engines, distributions) = (Vec::new(), distributions as usize);
+        let engines = Vec::new();
+        let distributions = distributions as usize;
         let mut simulation = Self {
             world: world.clone(),
             engines,
@@ -109,7 +112,8 @@ impl Simulation {
         let step = self.placement.safe_step(topology);
         self.placement.step = step;
         let Layout { locations, engines } = Layout::new(topology, &self.placement, step);
-        let (locations, count) = (locations.into(), engines.len());
+        let locations = locations.into();
+        let count = engines.len();
         let engine = |(index, share)| {
             Engine::new(index, count, &self.world, &locations, share, step, self.distributions)
         };
@@ -171,7 +175,9 @@ impl Simulation {
         let node_slots = self.dissolve(&mut |event| events.push(event));
         self.placement = placement;
         self.house(node_slots);
-        events.into_iter().for_each(|event| self.schedule(event));
+        for event in events {
+            self.schedule(event);
+        }
     }
 
     /// When a model in this process was last called.

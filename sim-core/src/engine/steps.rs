@@ -150,7 +150,8 @@ impl Engine {
     ///
     /// It stops early after a failure or once it has handled `budget` events: between steps, or with much to send within one.
     pub fn run(&mut self, limit: u64, budget: u64) -> u64 {
-        let (enough, mut steps) = (self.events.saturating_add(budget), 0);
+        let enough = self.events.saturating_add(budget);
+        let mut steps = 0;
         while let Err(message) = failure::catch(|| self.run_steps(limit, enough, &mut steps)) {
             self.kernel.fail(message);
             self.node_slots[self.kernel.locations[self.kernel.node.index()].slot as usize].state.crash();
@@ -202,12 +203,15 @@ impl Engine {
 
     #[inline]
     fn run_bucket(&mut self) {
-        let (kernel, ready) = (&mut self.kernel, &mut self.ready);
+        let kernel = &mut self.kernel;
+        let ready = &mut self.ready;
         while let Some(place) = ready.take(&mut kernel.in_step) {
             let node = kernel.begin(place).to;
             let slot = kernel.locations[node.index()].slot as usize;
             if std::mem::replace(&mut kernel.node, node) != node && self.is_dense {
-                self.node_slots.get(slot + 1).into_iter().for_each(NodeSlot::warm);
+                if let Some(next) = self.node_slots.get(slot + 1) {
+                    next.warm();
+                }
             } else if let Some(ahead) =
                 ready.keys.get(ready.started + 6).filter(|_| self.node_slots.len() > CACHED_NODES)
             {

@@ -247,7 +247,9 @@ impl Calendar {
         let chains = self.near.iter().chain(self.far.iter().map(|(chain, _)| chain));
         for &chain in chains.filter(|chain| chain.tail != 0) {
             self.arena.list(chain, &mut bucket);
-            bucket.runs().flatten().for_each(|place| take(self.arena.events[place].detach()));
+            for place in bucket.runs().flatten() {
+                take(self.arena.events[place].detach());
+            }
         }
     }
 }

@@ -112,11 +112,9 @@ impl Kernel {
     pub fn schedule_all(&mut self, mut events: std::vec::Drain<Event>) {
         while let Some(event) = events.next() {
             prefetch(events.as_slice(), 24);
-            events
-                .as_slice()
-                .get(8)
-                .into_iter()
-                .for_each(|ahead| prefetch(&self.locations, ahead.to.index()));
+            if let Some(ahead) = events.as_slice().get(8) {
+                prefetch(&self.locations, ahead.to.index());
+            }
             self.schedule(event);
         }
     }
@@ -158,7 +156,10 @@ impl Kernel {
             }
             _ => self.reserve_anywhere(time, to, origin)?,
         };
-        (event.time, event.to, event.origin, event.envelope) = (time, to, origin, envelope);
+        event.time = time;
+        event.to = to;
+        event.origin = origin;
+        event.envelope = envelope;
         Some(&mut event.payload)
     }
 
@@ -190,7 +191,8 @@ impl Kernel {
     pub fn open_step(&mut self, step: u64, scratch: &mut Bucket) {
         self.step_start = self.step * step;
         self.step_end = self.step_start.saturating_add(self.step);
-        let (locations, per_step) = (&self.locations, self.per_step);
+        let locations = &self.locations;
+        let per_step = self.per_step;
         let locate = |event: &Event| (event.time.as_picos() / per_step, locations[event.to.index()].block);
         self.calendar.open(step, scratch, locate);
         let (first_slot, slots) = self.calendar.slots_ahead();
@@ -201,14 +203,18 @@ impl Kernel {
 
     /// Makes the step that starts at `time` the running one, though the calendar holds nothing for it.
     pub fn reopen_at(&mut self, time: Time) {
-        (self.step_start, self.step_end, self.near.span) = (time, time.saturating_add(self.step), 0);
+        self.step_start = time;
+        self.step_end = time.saturating_add(self.step);
+        self.near.span = 0;
     }
 
     /// Makes the event at `place` the running one.
     #[inline(always)]
     pub fn begin(&mut self, place: usize) -> &mut Event {
         let event = self.calendar.event(place);
-        (self.now, self.origin, self.envelope) = (event.time, event.origin, event.envelope);
+        self.now = event.time;
+        self.origin = event.origin;
+        self.envelope = event.envelope;
         event
     }
 

@@ -89,12 +89,15 @@ impl Sorter {
         let crowded = bins.iter().fold(0, |all, &count| all | count) > Self::FEW as u32;
         let mut total = 0;
         for row in bins.as_chunks_mut::<8>().0 {
-            row.iter_mut().for_each(|bin| total += std::mem::replace(bin, total));
+            for bin in row.iter_mut() {
+                total += std::mem::replace(bin, total);
+            }
         }
 
         self.dealt.resize(keys.len(), Key::default());
         std::mem::swap(keys, &mut self.dealt);
-        let (keys, mut undealt) = (&mut keys[..], self.dealt.iter());
+        let keys = &mut keys[..];
+        let mut undealt = self.dealt.iter();
         in_batches(
             &mut self.seats,
             |&(bin, index)| bins[bin as usize] + index,
@@ -123,8 +126,12 @@ fn in_batches<T>(items: &mut [T], find: impl Fn(&T) -> u32, mut write: impl FnMu
     let (batches, rest) = items.as_chunks_mut::<8>();
     for batch in batches {
         let mut indices = [0; 8];
-        indices.iter_mut().zip(&*batch).for_each(|(index, item)| *index = find(item));
-        batch.iter_mut().zip(indices).for_each(|(item, index)| write(item, index));
+        for (index, item) in indices.iter_mut().zip(&*batch) {
+            *index = find(item);
+        }
+        for (item, index) in batch.iter_mut().zip(indices) {
+            write(item, index);
+        }
     }
     for item in rest {
         let index = find(item);

@@ -64,8 +64,11 @@ impl ReadyQueue {
     /// Puts the events of `self.bucket`, whose block has so many clusters, in order.
     #[inline]
     pub fn open(&mut self, clusters: u16, kernel: &Kernel) {
-        let (start, width, seed) = (kernel.step_start.as_picos(), kernel.step.as_picos(), kernel.seed);
-        let (events, locations) = (kernel.calendar.events(), &kernel.locations[..]);
+        let start = kernel.step_start.as_picos();
+        let width = kernel.step.as_picos();
+        let seed = kernel.seed;
+        let events = kernel.calendar.events();
+        let locations = &kernel.locations[..];
         self.keys.resize(self.bucket.len, Key::default());
         self.open = true;
         let mut keys = &mut self.keys[..];

@@ -117,7 +117,8 @@ impl Payload {
 
     #[inline]
     pub fn get_mut<T: 'static>(&mut self) -> Option<&mut T> {
-        let (holds, space) = (self.holds::<T>(), self.space.as_mut_ptr());
+        let holds = self.holds::<T>();
+        let space = self.space.as_mut_ptr();
         // SAFETY: the kind is that of `T`, so `fill` wrote one, or a box of one if it does not fit.
         holds.then(|| unsafe {
             if KindOf::<T>::FITS { &mut *space.cast::<T>() } else { &mut **space.cast::<Box<T>>() }

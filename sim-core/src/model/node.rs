@@ -107,7 +107,8 @@ impl<N: Node> ErasedNode for N {
             return;
         }
         kernel.holding = kernel.origin.is_packet();
-        let (id, keys) = (state.id, &ready.keys[..]);
+        let id = state.id;
+        let keys = &ready.keys[..];
         loop {
             state.ports.catch_up_buffer(kernel);
             let payload = &mut kernel.calendar.event(place).payload;
@@ -119,9 +120,9 @@ impl<N: Node> ErasedNode for N {
             kernel.tally.delivered += u64::from(kernel.holding);
 
             let [next, rest @ ..] = &keys[ready.started..] else { break };
-            rest.get(2)
-                .into_iter()
-                .for_each(|ahead| prefetch(kernel.calendar.events(), ahead.place as usize));
+            if let Some(ahead) = rest.get(2) {
+                prefetch(kernel.calendar.events(), ahead.place as usize);
+            }
             let event = &kernel.calendar.events()[next.place as usize];
             if event.to != id
                 || !event.origin.is(Kind::Link)
@@ -130,7 +131,8 @@ impl<N: Node> ErasedNode for N {
             {
                 break;
             }
-            (place, kernel.holding) = (next.place as usize, true);
+            place = next.place as usize;
+            kernel.holding = true;
             ready.started += 1;
             kernel.begin(place);
         }

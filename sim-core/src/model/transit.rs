@@ -25,15 +25,19 @@ pub(crate) fn pass_on<N: Node>(
     state: &mut NodeState,
     kernel: &mut Kernel,
 ) -> bool {
-    let (events, id, ports) = (kernel.calendar.events(), state.id, state.ports.each.len());
+    let events = kernel.calendar.events();
+    let id = state.id;
+    let ports = state.ports.each.len();
     if !state.ports_are_planned || !kernel.in_step.is_empty() {
         return false;
     }
     let Some(port) = port_of(model, &events[place], id, ports) else { return false };
-    let (mut passing, mut count) = ([(place as u32, port.0); MOST_AT_ONCE], 1);
+    let mut passing = [(place as u32, port.0); MOST_AT_ONCE];
+    let mut count = 1;
     for (pair, key) in passing[1..].iter_mut().zip(&ready.keys[ready.started..]) {
         let Some(port) = port_of(model, &events[key.place as usize], id, ports) else { break };
-        (*pair, count) = ((key.place, port.0), count + 1);
+        *pair = (key.place, port.0);
+        count += 1;
     }
     state.ports.pass_on(&passing[..count], &mut ready.started, kernel);
     kernel.note_activity();

@@ -162,7 +162,9 @@ impl Link {
         if self.changes.get(index).is_none_or(|change| change.at != at) {
             self.changes.insert(index, Change { at, wire: self.wire_at(at).clone() });
         }
-        self.changes[index..].iter_mut().for_each(|change| edit(&mut change.wire));
+        for change in self.changes[index..].iter_mut() {
+            edit(&mut change.wire);
+        }
     }
 
     /// Whether it works at one rate for the whole run.

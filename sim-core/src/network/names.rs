@@ -105,25 +105,26 @@ mod tests {
     use std::collections::BTreeSet;
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+            #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), ..Default::default() })]
 
-        #[test]
-        fn a_name_is_refused_exactly_when_it_is_taken(
-            entries in prop::collection::vec(("a[012]{0,2}", prop::option::of(1..130u32)), 1..6)
-        ) {
-            let (mut names, mut taken) = (Names::default(), BTreeSet::new());
-            for (stem, count) in entries {
-                let members = (0..count.unwrap_or(0)).map(|index| format!("{stem}{index}"));
-                let wanted: BTreeSet<_> = members.chain([stem.clone()]).collect();
-                let added = names.add(&stem, count);
-                prop_assert_eq!(added.is_ok(), taken.is_disjoint(&wanted));
-                for node in added.iter().flat_map(|nodes| nodes.iter()) {
-                    prop_assert_eq!(names.find(&names.of(node).to_string()).map(|found| found.first), Some(node));
-                }
-                if added.is_ok() {
-                    taken.extend(wanted);
+            #[test]
+            fn a_name_is_refused_exactly_when_it_is_taken(
+                entries in prop::collection::vec(("a[012]{0,2}", prop::option::of(1..130u32)), 1..6)
+            ) {
+    let mut names = Names::default();
+    let mut taken = BTreeSet::new();
+                for (stem, count) in entries {
+                    let members = (0..count.unwrap_or(0)).map(|index| format!("{stem}{index}"));
+                    let wanted: BTreeSet<_> = members.chain([stem.clone()]).collect();
+                    let added = names.add(&stem, count);
+                    prop_assert_eq!(added.is_ok(), taken.is_disjoint(&wanted));
+                    for node in added.iter().flat_map(|nodes| nodes.iter()) {
+                        prop_assert_eq!(names.find(&names.of(node).to_string()).map(|found| found.first), Some(node));
+                    }
+                    if added.is_ok() {
+                        taken.extend(wanted);
+                    }
                 }
             }
         }
-    }
 }

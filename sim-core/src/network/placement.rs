@@ -127,7 +127,8 @@ impl Layout {
     pub fn new(topology: &Topology, placement: &Placement, step: Time) -> Self {
         let leaders = clusters(topology, step);
         let engine_of = |node: NodeId| usize::from(placement.engine_of[node.index()]);
-        let (mut cluster_weights, mut engine_weights) = (vec![0; leaders.len()], vec![0; placement.engines]);
+        let mut cluster_weights = vec![0; leaders.len()];
+        let mut engine_weights = vec![0; placement.engines];
         for node in topology.nodes() {
             let weight = 1 + u64::from(topology.degree(node));
             cluster_weights[leaders[node.index()].index()] += weight;
@@ -138,8 +139,11 @@ impl Layout {
         let mut blocks = vec![Vec::<Block>::new(); placement.engines];
         let mut slots = vec![0; placement.engines];
         for node in topology.nodes() {
-            let (engine, leader) = (engine_of(node), leaders[node.index()]);
-            let (slot, blocks, weight) = (slots[engine], &mut blocks[engine], cluster_weights[node.index()]);
+            let engine = engine_of(node);
+            let leader = leaders[node.index()];
+            let slot = slots[engine];
+            let blocks = &mut blocks[engine];
+            let weight = cluster_weights[node.index()];
             let location = if leader != node {
                 locations[leader.index()]
             } else {
@@ -149,7 +153,8 @@ impl Layout {
                 }
                 let index = blocks.len() - 1;
                 let block = &mut blocks[index];
-                (block.clusters, block.weight) = (block.clusters + 1, block.weight + weight);
+                block.clusters += 1;
+                block.weight += weight;
                 Location { slot: 0, engine: engine as u16, block: index as u16, cluster: block.clusters - 1 }
             };
             locations[node.index()] = Location { slot: slot as u32, ..location };

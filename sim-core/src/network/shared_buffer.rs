@@ -67,7 +67,8 @@ fn extremes(link: &Link) -> (Rate, Rate, Time) {
 impl Pfc {
     /// The alpha of a port with a rate.
     pub(crate) fn alpha_at(&self, rate: Rate) -> f64 {
-        let (mut alpha, mut bps) = (self.alpha, rate.as_bps());
+        let mut alpha = self.alpha;
+        let mut bps = rate.as_bps();
         while alpha < 1.0 && self.alpha_doubles_above.is_some_and(|base| bps > base.as_bps()) {
             alpha *= 2.0;
             bps /= 2;
@@ -77,7 +78,8 @@ impl Pfc {
 
     /// All that can still come in over a link after the decision to pause it.
     pub fn headroom(&self, inward: &Link, outward: &Link) -> Bytes {
-        let ((_, rate_in, delay_in), (rate_out, _, delay_out)) = (extremes(inward), extremes(outward));
+        let (_, rate_in, delay_in) = extremes(inward);
+        let (rate_out, _, delay_out) = extremes(outward);
         // The pause waits for a packet on the wire, and for a frame each way for each class.
         let frames = 2 * PAUSE_FRAME * u64::from(self.classes.count_ones());
         let sending = rate_out.time_for(Bytes(self.largest_packet.0 + outward.overhead.0 + frames));

@@ -39,7 +39,8 @@ impl Attachment {
     /// Sends `event`, of which only the receiver, the envelope and the payload are set. `delay` adds to its latency.
     #[inline]
     pub fn send(&mut self, mut event: Event, delay: Time, kernel: &mut Kernel) {
-        let (now, sender) = (kernel.now, kernel.node);
+        let now = kernel.now;
+        let sender = kernel.node;
         let Some(cloud) = &kernel.world.topology.cloud else { return };
         let left = self
             .access
@@ -65,7 +66,8 @@ impl Attachment {
         let Some(time) = cloud.pass(&mut access[1], event.envelope.size(), kernel.now) else {
             return kernel.count_drop(Fifo::FULL, event.envelope, kernel.now);
         };
-        (event.time, event.origin) = (time, Origin::new(Kind::Cloud, event.origin.source()));
+        event.time = time;
+        event.origin = Origin::new(Kind::Cloud, event.origin.source());
         kernel.schedule(event);
     }
 }

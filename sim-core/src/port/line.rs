@@ -15,7 +15,8 @@ pub(crate) struct Line {
 
 impl Line {
     pub fn new(rate: Rate) -> Self {
-        let (whole, part) = (Rate::BYTE_PICOS / rate.as_bps(), Rate::BYTE_PICOS % rate.as_bps());
+        let whole = Rate::BYTE_PICOS / rate.as_bps();
+        let part = Rate::BYTE_PICOS % rate.as_bps();
         let whole_if_exact = NonZeroU32::new(whole as u32).filter(|_| part == 0 && whole < 1 << 31);
         Self { free_at: Time::ZERO, whole_if_exact, carry: 0, rate }
     }

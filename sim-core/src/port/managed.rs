@@ -61,7 +61,8 @@ impl Managed {
 
     /// Must be called whenever nodes have been put on engines, as the step may have changed.
     pub fn adapt_to_step(&mut self, transmitter: &Transmitter, kernel: &mut Kernel) {
-        (self.may_defer, self.wake_at) = (self.timeline.link.least_delay() >= kernel.step, Time::NEVER);
+        self.may_defer = self.timeline.link.least_delay() >= kernel.step;
+        self.wake_at = Time::NEVER;
         self.arrange_wake(transmitter, kernel);
     }
 
@@ -91,7 +92,8 @@ impl Managed {
             if due > until {
                 break;
             }
-            (kernel.now, self.touched_at) = (due, due);
+            kernel.now = due;
+            self.touched_at = due;
             if due == self.timeline.next_change {
                 self.apply_change(transmitter, kernel)
             } else {
@@ -115,7 +117,9 @@ impl Managed {
                 );
             }
             self.handlings.on_outage(transmitter.index, kernel);
-            (self.queue, self.packets, self.bytes) = (self.timeline.link.queue.build(), 0, 0);
+            self.queue = self.timeline.link.queue.build();
+            self.packets = 0;
+            self.bytes = 0;
             self.retry_at = Time::ZERO;
         }
     }
@@ -141,7 +145,8 @@ impl Managed {
         };
         let answer = call(&mut *self.queue, &mut cx);
         let retry_at = cx.retry_at;
-        (self.packets, self.bytes) = (cx.packets, cx.bytes);
+        self.packets = cx.packets;
+        self.bytes = cx.bytes;
         if !self.store.dropped.is_empty() {
             self.clear_dropped(transmitter, kernel);
         }
@@ -180,12 +185,16 @@ impl Managed {
         if !self.timeline.up {
             return self.drop(stored, LINK_DOWN, transmitter, kernel);
         }
-        self.tap.iter_mut().for_each(|tap| tap.arm(transmitter.index, kernel));
+        if let Some(tap) = &mut self.tap {
+            tap.arm(transmitter.index, kernel);
+        }
         transmitter.counters.waiting.take_off(1, now);
         let frame = Frame { arrived: now, envelope, stored };
         self.ask(transmitter, kernel, |queue, cx| queue.enqueue(frame, cx));
-        (self.packets, self.bytes) = (self.packets + 1, self.bytes + envelope.size().0 as i64);
-        (self.retry_at, self.touched_at) = (Time::ZERO, now);
+        self.packets += 1;
+        self.bytes += envelope.size().0 as i64;
+        self.retry_at = Time::ZERO;
+        self.touched_at = now;
         self.catch_up(now, transmitter, kernel);
         transmitter.counters.longest = transmitter.counters.longest.max(self.length());
         self.arrange_wake(transmitter, kernel);
@@ -215,7 +224,8 @@ impl Managed {
             }
             return;
         };
-        (self.packets, self.bytes) = (self.packets - 1, self.bytes - envelope.size().0 as i64);
+        self.packets -= 1;
+        self.bytes -= envelope.size().0 as i64;
         transmitter.counters.waiting.add(1, now);
         let finish = self.timeline.occupy(transmitter, now, envelope);
         let handling = self.handlings.take(stored.place());

@@ -137,8 +137,10 @@ impl PortState {
 
     /// All that has happened before `now`.
     pub fn totals(&mut self, now: Time) -> LinkStats {
-        let (mut counters, held) = (self.transmitter.counters, self.held().0);
-        let (mut paused, mut trims) = (Time::ZERO, 0);
+        let mut counters = self.transmitter.counters;
+        let held = self.held().0;
+        let mut paused = Time::ZERO;
+        let mut trims = 0;
         match &mut self.kind {
             PortKind::Planned(planned) => planned.take_off_future(&self.transmitter, now, &mut counters),
             PortKind::Managed(_) => {}

@@ -81,12 +81,15 @@ impl Planned {
         envelope: &mut Envelope,
         kernel: &mut Kernel,
     ) -> Option<Time> {
-        let (now, counters) = (kernel.now, &mut transmitter.counters);
+        let now = kernel.now;
+        let counters = &mut transmitter.counters;
         let start = transmitter.line.free_at.max(now);
         while self.departures.is_empty() {
             self.grow();
         }
-        let (ring, tail, longest) = (&mut self.departures[..], self.tail, counters.longest as usize);
+        let ring = &mut self.departures[..];
+        let tail = self.tail;
+        let longest = counters.longest as usize;
         let mask = ring.len() - 1;
         ring[tail & mask] = start;
         let mut marked = ring[tail.wrapping_sub((self.ecn as usize).min(longest + 1)) & mask] > now;
@@ -136,8 +139,9 @@ impl Planned {
     fn grow(&mut self) {
         let mut ring = vec![Time::ZERO; (2 * self.departures.len()).max(2)];
         let mask = ring.len() - 1;
-        (0..self.departures.len())
-            .for_each(|back| ring[self.tail.wrapping_sub(back) & mask] = self.departure(back));
+        for back in 0..self.departures.len() {
+            ring[self.tail.wrapping_sub(back) & mask] = self.departure(back);
+        }
         self.departures = ring.into();
     }
 
@@ -159,7 +163,8 @@ impl Planned {
 
     /// How many packets leave the queue after `time`.
     pub fn length(&self, time: Time) -> u64 {
-        let (mut waiting, mut gone) = (0, self.departures.len());
+        let mut waiting = 0;
+        let mut gone = self.departures.len();
         while waiting + 1 < gone {
             let middle = (waiting + gone) / 2;
             if self.departure(middle) > time { waiting = middle } else { gone = middle }
@@ -186,7 +191,10 @@ impl Planned {
                     - packets * u64::from(transmitter.overhead)
             }
         };
-        (1..=packets as usize).for_each(|back| counters.waiting.take_off(1, self.departure(back) - now));
-        (counters.packets, counters.bytes) = (counters.packets - packets, counters.bytes - bytes);
+        for back in 1..=packets as usize {
+            counters.waiting.take_off(1, self.departure(back) - now);
+        }
+        counters.packets -= packets;
+        counters.bytes -= bytes;
     }
 }

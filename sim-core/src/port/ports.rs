@@ -28,7 +28,9 @@ impl Ports {
                 managed.adapt_to_step(transmitter, kernel);
             }
         }
-        self.buffer.iter_mut().for_each(|buffer| buffer.adapt_to_step(&self.each, kernel));
+        if let Some(buffer) = &mut self.buffer {
+            buffer.adapt_to_step(&self.each, kernel);
+        }
     }
 
     /// Must be called before the node's model is.
@@ -108,7 +110,8 @@ impl Ports {
     /// `started` counts each after the first.
     #[inline(never)]
     pub fn pass_on(&mut self, passing: &[(u32, u32)], started: &mut usize, kernel: &mut Kernel) {
-        let (ports, first) = (&mut self.each[..], *started);
+        let ports = &mut self.each[..];
+        let first = *started;
         for (index, &(place, port)) in passing.iter().enumerate() {
             let PortState { transmitter, kind: PortKind::Planned(planned) } = &mut ports[port as usize]
             else {
@@ -116,7 +119,8 @@ impl Ports {
             };
             let event = kernel.calendar.event(place as usize);
             let mut envelope = event.envelope;
-            (kernel.now, *started) = (event.time, first + index);
+            kernel.now = event.time;
+            *started = first + index;
             match planned.accept(transmitter, &mut envelope, kernel) {
                 Some(start) => transmitter.send_on(start, envelope, place as usize, kernel),
                 None => drop(kernel.calendar.event(place as usize).payload.detach()),
@@ -129,7 +133,8 @@ impl Ports {
 
     fn hop_on_arrival(&mut self, index: usize, kernel: &mut Kernel) -> Hop {
         let backlog = self.drained_at(index, kernel) - kernel.now;
-        let (transmitter, (packets, bytes)) = (&self.each[index].transmitter, self.each[index].held());
+        let transmitter = &self.each[index].transmitter;
+        let (packets, bytes) = self.each[index].held();
         let hop = transmitter.hop(kernel.now, transmitter.line.rate.bytes_in(backlog).0, kernel);
         // A planned port has counted all that it holds, and a managed one none of it.
         let offered = hop.sent.0 + bytes + packets * u64::from(transmitter.overhead);
@@ -208,7 +213,8 @@ impl Ports {
     }
 
     fn sample(&mut self, index: usize, kernel: &mut Kernel) {
-        let (now, probe) = (kernel.now, kernel.envelope.label());
+        let now = kernel.now;
+        let probe = kernel.envelope.label();
         let port = self.caught_up(index, now - Time::TICK, kernel);
         let entry = Entry::Sample { probe, queue_packets: port.held().0, busy: port.totals(now).busy };
         kernel.records.push(Record { time: now, node: kernel.node, entry });

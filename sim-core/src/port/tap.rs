@@ -36,7 +36,9 @@ impl Tap {
     }
 
     pub fn disarm(&mut self, probe: u32) {
-        self.0.iter_mut().filter(|attached| attached.id == probe).for_each(|attached| attached.armed = false);
+        for attached in self.0.iter_mut().filter(|attached| attached.id == probe) {
+            attached.armed = false;
+        }
     }
 
     /// Writes that a packet leaves, or that it is dropped for a cause.

@@ -37,12 +37,14 @@ impl Timeline {
         self.up = wire.up;
         let trace = if let Capacity::Trace(trace) = &wire.capacity { Some(trace) } else { None };
         if trace.map(Arc::as_ptr) != self.trace.as_ref().map(Arc::as_ptr) {
-            (self.trace, self.trace_position) = (trace.cloned(), 0);
+            self.trace = trace.cloned();
+            self.trace_position = 0;
         }
         transmitter.line.set_rate(wire.capacity.mean_rate());
         transmitter.latency = wire.latency;
         if let Some(impairments) = &mut transmitter.impairments {
-            (impairments.loss, impairments.jitter) = (wire.loss, wire.jitter);
+            impairments.loss = wire.loss;
+            impairments.jitter = wire.jitter;
             if self.applied == 0 || !wire.up {
                 impairments.outage =
                     later.iter().find(|change| !change.wire.up).map_or(Time::NEVER, |down| down.at);

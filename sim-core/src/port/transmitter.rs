@@ -83,11 +83,15 @@ impl Transmitter {
         tap: Option<&Tap>,
         kernel: &mut Kernel,
     ) {
-        tap.into_iter().for_each(|tap| tap.see(start, (envelope, payload), None, kernel));
+        if let Some(tap) = tap {
+            tap.see(start, (envelope, payload), None, kernel);
+        }
         match self.launch(start, finish, envelope) {
             Ok(header) => kernel.post_from(header, self.peer_block, payload),
             Err(loss) => {
-                tap.into_iter().for_each(|tap| tap.see(loss.0, (envelope, payload), Some(loss.1), kernel));
+                if let Some(tap) = tap {
+                    tap.see(loss.0, (envelope, payload), Some(loss.1), kernel);
+                }
                 drop(payload.detach());
                 self.lose(loss, envelope, present, kernel);
             }
@@ -115,7 +119,9 @@ impl Transmitter {
         tap: Option<&Tap>,
         kernel: &mut Kernel,
     ) {
-        tap.into_iter().for_each(|tap| tap.see(time, (packet.0, packet.1), Some(cause), kernel));
+        if let Some(tap) = tap {
+            tap.see(time, (packet.0, packet.1), Some(cause), kernel);
+        }
         drop(packet.1.detach());
         self.counters.drops += 1;
         kernel.count_drop(cause, packet.0, time);

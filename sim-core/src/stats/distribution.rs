@@ -112,9 +112,13 @@ impl Distribution {
         for theirs in &other.octaves {
             let ours = self.octave(theirs.sign_and_exponent);
             ours.mantissas += theirs.mantissas;
-            ours.bins.iter_mut().zip(theirs.bins.iter()).for_each(|(ours, theirs)| *ours += theirs);
+            for (ours, theirs) in ours.bins.iter_mut().zip(theirs.bins.iter()) {
+                *ours += theirs;
+            }
         }
-        other.range.into_iter().for_each(|range| self.widen(range));
+        if let Some(range) = other.range {
+            self.widen(range);
+        }
     }
 
     /// The figures, if there is any sample.
@@ -138,14 +142,17 @@ impl Distribution {
             })
             .collect();
         bins.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let (mut bins, mut edge, mut seen) = (bins.into_iter(), min, 0);
+        let mut bins = bins.into_iter();
+        let mut edge = min;
+        let mut seen = 0;
         // The nearest rank, read at its bin's edge, so that small whole numbers come out whole.
         let quantile = |&share: &u16| {
             let rank = (u128::from(count) * u128::from(share)).div_ceil(10_000) as u64;
             while seen < rank
                 && let Some(bin) = bins.next()
             {
-                (edge, seen) = (bin.0, seen + bin.1);
+                edge = bin.0;
+                seen += bin.1;
             }
             if rank < count { edge.clamp(min, max) } else { max }
         };
@@ -156,7 +163,9 @@ impl Distribution {
 impl FromIterator<f64> for Distribution {
     fn from_iter<I: IntoIterator<Item = f64>>(samples: I) -> Self {
         let mut distribution = Self::default();
-        samples.into_iter().for_each(|sample| distribution.record(sample));
+        for sample in samples {
+            distribution.record(sample);
+        }
         distribution
     }
 }

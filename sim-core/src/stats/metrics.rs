@@ -142,10 +142,14 @@ impl Metrics {
         for (own, other) in
             [(&mut self.distributions, &other.distributions), (&mut self.series, &other.series)]
         {
-            other.iter().for_each(|(name, samples)| own.entry(name.clone()).or_default().merge(samples));
+            for (name, samples) in other.iter() {
+                own.entry(name.clone()).or_default().merge(samples);
+            }
         }
         self.reserved.resize_with(other.reserved.len(), Distribution::default);
-        self.reserved.iter_mut().zip(&other.reserved).for_each(|(total, part)| total.merge(part));
+        for (total, part) in self.reserved.iter_mut().zip(&other.reserved) {
+            total.merge(part);
+        }
     }
 }
 

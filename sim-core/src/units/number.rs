@@ -93,7 +93,8 @@ impl<'a> Quantity<'a> {
     }
 
     pub fn bits_or_bytes(&self, bits: &str, bytes: &str) -> UnitError {
-        let (number, prefix) = (self.number, self.prefix().1);
+        let number = self.number;
+        let prefix = self.prefix().1;
         self.error(&format!(
             "could mean bits or bytes: write `{number}{prefix}{bits}` or `{number}{prefix}{bytes}`"
         ))
@@ -127,7 +128,8 @@ pub(super) fn write_scaled(f: &mut fmt::Formatter, value: u64, units: &[(&str, u
     }
     let fitting = units.iter().find(|unit| value >= unit.1.into());
     let &(unit, scale) = fitting.unwrap_or(&units[units.len() - 1]);
-    let (whole, rest) = (value / u128::from(scale), value % u128::from(scale));
+    let whole = value / u128::from(scale);
+    let rest = value % u128::from(scale);
     let number = format!("{whole}.{rest:0width$}", width = scale.ilog10() as usize);
     write!(f, "{}{unit}", number.trim_end_matches('0').trim_end_matches('.'))
 }

@@ -107,7 +107,8 @@ mod tests {
 
     impl Bench {
         fn new(engines: usize) -> Self {
-            let (controller, noise) = (Controller::new(engines, Time::ZERO), Stream::named(1, &["noise"]));
+            let controller = Controller::new(engines, Time::ZERO);
+            let noise = Stream::named(1, &["noise"]);
             Self { controller, delays: vec![0.0; engines], steps: 0, noise }
         }
 
@@ -124,7 +125,9 @@ mod tests {
                 self.steps += steps as u64;
                 let wall = |micros: f64| Duration::from_secs_f64(micros * steps / 1e6);
                 for (engine, &cost) in costs.iter().enumerate() {
-                    let (clock, period, busy) = (Time::from_micros(self.steps), wall(pace), wall(cost));
+                    let clock = Time::from_micros(self.steps);
+                    let period = wall(pace);
+                    let busy = wall(cost);
                     let report = Report { engine, steps: self.steps, events: 0, clock, period, busy };
                     self.delays[engine] = self.controller.on_report(report).as_secs_f64() * 1e6;
                 }

@@ -75,8 +75,11 @@ impl LoadBalancer {
 
     /// So many engines start, all at one time.
     pub fn begin(&mut self, engines: usize, clock: Time) {
-        (self.window, self.window_began) = (vec![Share::default(); engines], clock);
-        (self.age, self.lull, self.is_counting) = Default::default();
+        self.window = vec![Share::default(); engines];
+        self.window_began = clock;
+        self.age = Duration::ZERO;
+        self.lull = Duration::ZERO;
+        self.is_counting = false;
     }
 
     /// A decision has been carried out at a cost, or has been found to gain nothing.
@@ -97,11 +100,13 @@ impl LoadBalancer {
         let share = &mut self.window[report.engine];
         let (events, steps) =
             share.latest.replace(report).map_or((0, 0), |before| (before.events, before.steps));
-        (share.period, share.busy) = (share.period + report.period, share.busy + report.busy);
-        (share.events, share.steps) =
-            (share.events + report.events - events, share.steps + report.steps - steps);
+        share.period += report.period;
+        share.busy += report.busy;
+        share.events = share.events + report.events - events;
+        share.steps = share.steps + report.steps - steps;
         // A first split need not wait long, as the engines are seen to pay or not soon after.
-        let (period, length) = (share.period, if is_alone { SHORTEST_WINDOW / 5 } else { SHORTEST_WINDOW });
+        let period = share.period;
+        let length = if is_alone { SHORTEST_WINDOW / 5 } else { SHORTEST_WINDOW };
         if period < length || share.steps < FEWEST_STEPS {
             return None;
         }
@@ -109,11 +114,14 @@ impl LoadBalancer {
         // Engines report at different moments, so each one's figures are scaled to the window.
         for share in self.window.iter_mut().filter(|share| !share.period.is_zero()) {
             let scale = period.div_duration_f64(share.period);
-            (share.busy, share.events) = (share.busy.mul_f64(scale), (share.events as f64 * scale) as u64);
+            share.busy = share.busy.mul_f64(scale);
+            share.events = (share.events as f64 * scale) as u64;
         }
         let advance = report.clock.saturating_sub(std::mem::replace(&mut self.window_began, report.clock));
         let decision = self.resize(period, advance, lookahead).or_else(|| self.rebalance(period));
-        self.window.iter_mut().for_each(|share| *share = Share { latest: share.latest, ..Share::default() });
+        for share in &mut self.window {
+            *share = Share { latest: share.latest, ..Share::default() };
+        }
         self.writing = Duration::ZERO;
         decision
     }
@@ -132,7 +140,9 @@ impl LoadBalancer {
         advance: Time,
         lookahead: impl FnOnce() -> Time,
     ) -> Option<Decision> {
-        let (cores, engines, busy) = (self.cores.filter(|&cores| cores > 1)?, self.window.len(), self.busy());
+        let cores = self.cores.filter(|&cores| cores > 1)?;
+        let engines = self.window.len();
+        let busy = self.busy();
         // Much writing needs a core of its own, or it would hold up every engine in turn.
         let cores = cores - usize::from(self.writing > period / 10);
         let events_a_second =
@@ -184,7 +194,8 @@ mod tests {
         load_balancer.begin(busy.len(), Time::ZERO);
         let mut reports = (1..2_000).flat_map(|round| (0..busy.len()).map(move |engine| (round, engine)));
         reports.find_map(|(round, engine)| {
-            let (steps, busy) = (round * steps, PERIOD.mul_f64(busy[engine]));
+            let steps = round * steps;
+            let busy = PERIOD.mul_f64(busy[engine]);
             let report = Report {
                 engine,
                 steps,

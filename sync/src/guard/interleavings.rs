@@ -8,7 +8,8 @@ type Relay = (u64, &'static [usize]);
 
 /// A toy engine. Returns the steps that it ran, and panics on a late message.
 fn relay(guard: &Guard<Vec<Relay>, ()>, engine: usize, mut pending: Vec<Relay>) -> Vec<u64> {
-    let (mut ran, mut batches) = (Vec::new(), Vec::new());
+    let mut ran = Vec::new();
+    let mut batches = Vec::new();
     loop {
         let limit = match guard.admit(engine, &mut batches) {
             Admission::Run(limit) => limit,
@@ -18,7 +19,9 @@ fn relay(guard: &Guard<Vec<Relay>, ()>, engine: usize, mut pending: Vec<Relay>) 
             }
             Admission::Over => return ran,
         };
-        batches.iter_mut().for_each(|batch| pending.append(batch));
+        for batch in batches.iter_mut() {
+            pending.append(batch);
+        }
         pending.sort();
         let (step, onward) = pending.remove(0);
         assert!(step < limit && ran.last().is_none_or(|&last| last < step), "step {step} came after {ran:?}");

@@ -92,14 +92,16 @@ impl<B: Default, R> Guard<B, R> {
             let onward = lookahead[via].clone();
             for row in &mut lookahead {
                 let first = row[via];
-                row.iter_mut()
-                    .zip(&onward)
-                    .for_each(|(best, rest)| *best = first.saturating_add(*rest).min(*best));
+                for (best, rest) in row.iter_mut().zip(&onward) {
+                    *best = first.saturating_add(*rest).min(*best);
+                }
             }
         }
         for (from, row) in lookahead.iter_mut().enumerate() {
             let unconnected = row.iter_mut().enumerate().filter(|(to, steps)| *to != from && **steps == IDLE);
-            unconnected.for_each(|(_, steps)| *steps = UNCONNECTED_LEAD);
+            for (_, steps) in unconnected {
+                *steps = UNCONNECTED_LEAD;
+            }
         }
         let slot = |&clock| EngineSlot {
             clock,
@@ -192,7 +194,8 @@ impl<B: Default, R> Guard<B, R> {
 
     /// Pauses an engine that is ahead of another. The pause ends as soon as any engine waits for it.
     pub fn pause(&self, engine: usize, length: Duration, sleep: bool) {
-        let (mut state, bell) = (self.lock(), &self.bells[engine]);
+        let mut state = self.lock();
+        let bell = &self.bells[engine];
         let awaited = state
             .slots
             .iter()
@@ -201,7 +204,8 @@ impl<B: Default, R> Guard<B, R> {
             return;
         }
         bell.rung.store(false, Ordering::Relaxed);
-        (state.slots[engine].activity, state.slots[engine].parked) = (Activity::Pausing, sleep);
+        state.slots[engine].activity = Activity::Pausing;
+        state.slots[engine].parked = sleep;
         let mut state = if sleep {
             bell.sleeper.wait_timeout(state, length).unwrap_or_else(PoisonError::into_inner).0
         } else {
@@ -209,7 +213,8 @@ impl<B: Default, R> Guard<B, R> {
             spin_until(length, || bell.rung.load(Ordering::Relaxed));
             self.lock()
         };
-        (state.slots[engine].activity, state.slots[engine].parked) = (Activity::Working, false);
+        state.slots[engine].activity = Activity::Working;
+        state.slots[engine].parked = false;
     }
 
     /// Whether it is worth asking again, for an engine that has other things to do than to wait.
@@ -231,7 +236,8 @@ impl<B: Default, R> Guard<B, R> {
             let full = std::mem::replace(batch, state.spare.pop().unwrap_or_default());
             let slot = &mut state.slots[to];
             slot.inbox.push(full);
-            (slot.clock, slot.inbox_clock) = (slot.clock.min(step), slot.inbox_clock.min(step));
+            slot.clock = slot.clock.min(step);
+            slot.inbox_clock = slot.inbox_clock.min(step);
         }
         state.records.append(records);
         for (engine, next_step) in next_steps {
@@ -262,7 +268,8 @@ impl<B: Default, R> Guard<B, R> {
     /// Ends the run once every engine has finished `step`, in which a model failed.
     pub fn fail_in(&self, step: u64) {
         let mut state = self.lock();
-        (state.end, state.failed_step) = (state.end.min(step + 1), state.failed_step.min(step));
+        state.end = state.end.min(step + 1);
+        state.failed_step = state.failed_step.min(step);
         self.release(&mut state);
     }
 

@@ -137,10 +137,12 @@ impl<'a> Exchange<'a> {
         batches: &mut [Batch],
         records: &mut Vec<Record>,
     ) -> Result<(), RunError> {
-        let (state, mut sent, mut lists) =
-            (&mut *self.lock(), Vec::new(), vec![Vec::new(); self.engine_range.ranks]);
+        let state = &mut *self.lock();
+        let mut sent = Vec::new();
+        let mut lists = vec![Vec::new(); self.engine_range.ranks];
         for rank in self.engine_range.others() {
-            let (bytes, first) = (&mut state.bytes[rank], rank * self.engine_range.count);
+            let bytes = &mut state.bytes[rank];
+            let first = rank * self.engine_range.count;
             let own = &mut batches[first..first + self.engine_range.count];
             sent.extend(own.iter().filter_map(|batch| self.step_of(batch)).min().map(|step| (rank, step)));
             for (engine, batch) in own.iter_mut().enumerate().filter(|(_, batch)| batch.earliest().is_some())
@@ -168,10 +170,8 @@ impl<'a> Exchange<'a> {
         lists: &mut [Vec<(usize, usize)>],
         records: &mut Vec<Record>,
     ) {
-        let ((clock, failed_step), received) = (
-            self.guard.standing(self.engine_range.count),
-            state.remote_clocks.sent_to(self.engine_range.rank).to_vec(),
-        );
+        let (clock, failed_step) = self.guard.standing(self.engine_range.count);
+        let received = state.remote_clocks.sent_to(self.engine_range.rank).to_vec();
         let standing = Some((clock, received.clone(), failed_step));
         if sent.is_empty() && records.is_empty() && state.told == standing {
             return;
@@ -179,7 +179,8 @@ impl<'a> Exchange<'a> {
         state.told = standing;
         let news = News { clock, received, sent };
         for rank in self.engine_range.others() {
-            let (batches, records) = (std::mem::take(&mut lists[rank]), std::mem::take(records));
+            let batches = std::mem::take(&mut lists[rank]);
+            let records = std::mem::take(records);
             let mut message = encode(&Message::Steps { news: news.clone(), failed_step, batches, records });
             message.append(&mut state.bytes[rank]);
             state.ranks.send(rank, &message);
@@ -250,9 +251,9 @@ impl<'a> Exchange<'a> {
 
     /// Says that this rank has stopped, and waits until all have.
     pub fn end(&self, given_up: bool) {
-        self.engine_range
-            .others()
-            .for_each(|rank| self.lock().ranks.send(rank, &encode(&Message::End { given_up })));
+        for rank in self.engine_range.others() {
+            self.lock().ranks.send(rank, &encode(&Message::End { given_up }));
+        }
         poll_until(|| {
             // A batch that cannot be read is of no use now.
             let _ = self.poll();

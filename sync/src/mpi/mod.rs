@@ -51,8 +51,11 @@ pub(crate) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> (T, &[u8]) {
 impl dyn Ranks + '_ {
     /// Every rank's value, in order. All ranks must call this.
     pub fn all_gather<T: Serialize + DeserializeOwned>(&mut self, value: &T) -> Vec<T> {
-        let (own, bytes) = (self.rank(), encode(value));
-        (0..self.count()).filter(|&rank| rank != own).for_each(|rank| self.send(rank, &bytes));
+        let own = self.rank();
+        let bytes = encode(value);
+        for rank in (0..self.count()).filter(|&rank| rank != own) {
+            self.send(rank, &bytes);
+        }
         let ranks = 0..self.count();
         let value_of = |rank| {
             if rank == own { decode(&bytes).0 } else { decode(&poll_until(|| self.try_receive(rank))).0 }

@@ -60,13 +60,12 @@ impl Ranks for Mpi {
     }
 
     fn send(&mut self, to: usize, message: &[u8]) {
-        let (world, last) = (SimpleCommunicator::world(), message.len().saturating_sub(1) / PIECE);
+        let world = SimpleCommunicator::world();
+        let last = message.len().saturating_sub(1) / PIECE;
         let receiver = world.process_at_rank(to as i32);
         for index in 0..=last {
-            let (piece, tag) = (
-                &message[index * PIECE..message.len().min((index + 1) * PIECE)],
-                if index < last { MORE } else { LAST },
-            );
+            let piece = &message[index * PIECE..message.len().min((index + 1) * PIECE)];
+            let tag = if index < last { MORE } else { LAST };
             // What might not fit in the buffer goes at the pace of the network.
             if message.len() < BUFFER / 64 {
                 receiver.buffered_send_with_tag(piece, tag)

@@ -63,7 +63,8 @@ impl RemoteClocks {
         self.note_sent(from, &news.sent, own);
         let view = &mut self.0[from];
         view.under_way.retain(|&(sender, number, _)| number > news.received[sender]);
-        (view.clock, view.received) = (news.clock, news.received);
+        view.clock = news.clock;
+        view.received = news.received;
     }
 
     pub fn clock(&self, rank: usize) -> u64 {

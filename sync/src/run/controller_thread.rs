@@ -61,7 +61,8 @@ impl ControllerThread<'_> {
         may_halt: bool,
     ) -> Option<Halt> {
         let mut controller = Controller::new(start.engines, start.clock);
-        let (mut halt, mut events) = (None, vec![0; start.engines]);
+        let mut halt = None;
+        let mut events = vec![0; start.engines];
         let answer = |engine: usize, answer: Answer| match shared
             .exchange
             .filter(|_| !channels.engine_range.own().contains(&engine))
@@ -79,9 +80,13 @@ impl ControllerThread<'_> {
                 Err(RecvTimeoutError::Disconnected) => return halt,
             };
             let (others, answers) = shared.exchange.map(|exchange| exchange.take_mail()).unwrap_or_default();
-            answers.into_iter().for_each(|(engine, given)| answer(engine, given));
+            for (engine, given) in answers {
+                answer(engine, given);
+            }
             if let Some(exchange) = shared.exchange.filter(|_| channels.engine_range.rank > 0) {
-                own.into_iter().for_each(|status| exchange.send_status(status));
+                if let Some(status) = own {
+                    exchange.send_status(status);
+                }
                 continue;
             }
             let was_halted = halt.is_some();

@@ -86,7 +86,8 @@ impl<'a> Run<'a> {
         observer: &'a mut dyn Observer,
         mut ranks: Option<&'a mut dyn Ranks>,
     ) -> Result<Self, RunError> {
-        let (started, topology) = (Instant::now(), network.topology());
+        let started = Instant::now();
+        let topology = network.topology();
         if let Some(node) = network.endless_node() {
             return Err(RunError::Endless(topology.names().of(node).to_string()));
         }
@@ -125,9 +126,12 @@ impl<'a> Run<'a> {
             may_move && options.rebalance,
             cost,
         );
-        let (own, duration) = (engine_range(ranks.as_deref(), placement.engines).own(), network.duration);
+        let own = engine_range(ranks.as_deref(), placement.engines).own();
+        let duration = network.duration;
         let simulation = Simulation::partial(network, placement, own);
-        let (topology, sink, history) = (simulation.topology().clone(), Sink::default(), History::default());
+        let topology = simulation.topology().clone();
+        let sink = Sink::default();
+        let history = History::default();
         Ok(Self {
             simulation,
             controller_thread: ControllerThread {
@@ -159,14 +163,13 @@ impl<'a> Run<'a> {
         };
         self.controller_thread.flush_before(Time::NEVER);
         let interrupted = interrupted.or_else(|| self.sit_out_duration());
-        let (step, ControllerThread { mut history, started, .. }) =
-            (self.simulation.placement().step, self.controller_thread);
+        let step = self.simulation.placement().step;
+        let ControllerThread { mut history, started, .. } = self.controller_thread;
         let reached = self.simulation.engines().iter().map(Engine::reached).fold(self.together_at, Time::max);
         let clock = reached.min(self.duration.unwrap_or(self.simulation.last_activity()));
-        self.stats
-            .iter()
-            .enumerate()
-            .for_each(|(index, stats)| history.add(index, started.elapsed(), clock, stats, true));
+        for (index, stats) in self.stats.iter().enumerate() {
+            history.add(index, started.elapsed(), clock, stats, true);
+        }
         let outcome = self.simulation.finish(interrupted);
         Ok(Finished {
             outcome,
@@ -210,7 +213,9 @@ impl<'a> Run<'a> {
             return Err(RunError::Rank(rank, trouble));
         }
         self.check_models(endings.iter().filter_map(|ending| ending.1.clone()).min())?;
-        endings.iter().for_each(|ending| self.simulation.note_activity(ending.2));
+        for ending in endings.iter() {
+            self.simulation.note_activity(ending.2);
+        }
         self.stats = endings.into_iter().flat_map(|ending| ending.3).collect();
         Ok(())
     }
@@ -239,7 +244,8 @@ impl<'a> Run<'a> {
     }
 
     fn carry_out(&mut self, decision: Decision) {
-        let (began, topology) = (Instant::now(), self.simulation.topology().clone());
+        let began = Instant::now();
+        let topology = self.simulation.topology().clone();
         let placement = match (decision, &self.controller_thread.widest) {
             (Decision::Resize(engines), Some((widest, _))) if engines >= widest.engines => {
                 Some(widest.clone())
@@ -247,11 +253,9 @@ impl<'a> Run<'a> {
             (Decision::Resize(engines), _) => Some(split(&topology, engines).0),
             (Decision::Rebalance, _) => {
                 let mut loads = vec![0; topology.nodes().len()];
-                self.simulation
-                    .engines()
-                    .iter_mut()
-                    .flat_map(Engine::take_loads)
-                    .for_each(|(node, load)| loads[node.index()] = load);
+                for (node, load) in self.simulation.engines().iter_mut().flat_map(Engine::take_loads) {
+                    loads[node.index()] = load;
+                }
                 repartition(&topology, self.simulation.placement(), &loads)
             }
         };
@@ -260,10 +264,11 @@ impl<'a> Run<'a> {
             placement.engine_of.iter().zip(before).filter(|(new, old)| new != old).count()
         });
         if let Some(placement) = placement.filter(|_| nodes > 0) {
-            let (wall_s, engines) =
-                ((began - self.controller_thread.started).as_secs_f64(), placement.engines);
+            let wall_s = (began - self.controller_thread.started).as_secs_f64();
+            let engines = placement.engines;
             self.simulation.rearrange(placement);
-            let (clock_s, took_s) = (self.together_at.as_secs_f64(), began.elapsed().as_secs_f64());
+            let clock_s = self.together_at.as_secs_f64();
+            let took_s = began.elapsed().as_secs_f64();
             self.controller_thread.history.moves.push(Move { wall_s, clock_s, engines, nodes, took_s });
         }
         self.controller_thread.load_balancer.carried_out(decision, began.elapsed(), nodes > 0);
@@ -288,11 +293,11 @@ impl<'a> Run<'a> {
 
     fn guard(&mut self, engine_range: EngineRange, end: u64) -> EngineGuard {
         let placement = self.simulation.placement();
-        let (width, mut lookahead) =
-            (placement.step.as_picos(), vec![vec![IDLE; engine_range.slots()]; engine_range.slots()]);
+        let width = placement.step.as_picos();
+        let mut lookahead = vec![vec![IDLE; engine_range.slots()]; engine_range.slots()];
         for (pair, delay) in placement.lookahead(self.simulation.topology()).into_iter().enumerate() {
-            let (from, to) =
-                (engine_range.slot(pair / placement.engines), engine_range.slot(pair % placement.engines));
+            let from = engine_range.slot(pair / placement.engines);
+            let to = engine_range.slot(pair % placement.engines);
             if from != to && delay != Time::NEVER {
                 lookahead[from][to] = lookahead[from][to].min(delay.as_picos() / width);
             }
@@ -307,15 +312,20 @@ impl<'a> Run<'a> {
         );
         clocks.resize(engine_range.slots(), 0);
         let guard = Guard::new(&clocks, lookahead, end);
-        self.first_failure().into_iter().for_each(|failure| guard.fail_in(failure.time.as_picos() / width));
+        if let Some(failure) = self.first_failure() {
+            guard.fail_in(failure.time.as_picos() / width);
+        }
         guard
     }
 
     /// Runs this process's engines up to step `end`. Only a run without such an end can be halted.
     fn advance(&mut self, end: u64) -> Result<Option<Halt>, RunError> {
-        let (count, step) = (self.simulation.placement().engines, self.simulation.placement().step);
-        let (engine_range, wall_clock) = (engine_range(self.ranks.as_deref(), count), self.wall_clock());
-        let (guard, format) = (&self.guard(engine_range, end), self.simulation.wire_format().clone());
+        let count = self.simulation.placement().engines;
+        let step = self.simulation.placement().step;
+        let engine_range = engine_range(self.ranks.as_deref(), count);
+        let wall_clock = self.wall_clock();
+        let guard = &self.guard(engine_range, end);
+        let format = self.simulation.wire_format().clone();
         let exchange =
             self.ranks.as_deref_mut().map(|ranks| Exchange::new(ranks, guard, engine_range, format, step));
         let engines = &mut self.simulation.engines()[engine_range.own()];
@@ -330,7 +340,9 @@ impl<'a> Run<'a> {
             has_core,
         };
         self.stats.resize(self.stats.len().max(count), EngineStats::default());
-        self.stats.iter_mut().for_each(|stats| stats.nodes = 0);
+        for stats in &mut self.stats {
+            stats.nodes = 0;
+        }
         let progress = Progress {
             clock: self.together_at,
             events: self.stats.iter().map(|stats| stats.events).sum(),
@@ -339,10 +351,11 @@ impl<'a> Run<'a> {
         let halt = std::thread::scope(|scope| {
             let _halt = HaltOnPanic(guard);
             let (report_sender, reports) = crossbeam_channel::bounded(4 * engine_range.count);
-            let (mut channels, mut threads) =
-                (Channels { engine_range, reports, answers: Vec::new() }, Vec::new());
+            let mut channels = Channels { engine_range, reports, answers: Vec::new() };
+            let mut threads = Vec::new();
             for (slot, (engine, index)) in engines.iter_mut().zip(engine_range.own()).enumerate() {
-                let ((answer, answers), reports) = (crossbeam_channel::unbounded(), report_sender.clone());
+                let (answer, answers) = crossbeam_channel::unbounded();
+                let reports = report_sender.clone();
                 let stats = EngineStats { nodes: engine.nodes(), ..self.stats[index] };
                 let worker = Worker {
                     index,
@@ -367,7 +380,9 @@ impl<'a> Run<'a> {
             }
             Ok::<_, RunError>(halt)
         });
-        exchange.iter().for_each(|exchange| exchange.end(!matches!(halt, Ok(None))));
+        for exchange in exchange.iter() {
+            exchange.end(!matches!(halt, Ok(None)));
+        }
         guard.take_records(&mut self.controller_thread.sink.pending);
         let halt = halt?;
         for (slot, engine) in engines.iter_mut().enumerate() {

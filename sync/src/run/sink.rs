@@ -16,6 +16,8 @@ impl Sink {
         // The sort is stable, and each node's records are already in the order of writing.
         self.pending.sort_by_key(Record::key);
         let ready = self.pending.partition_point(|record| record.time < time);
-        self.pending.drain(..ready).for_each(|record| observer.on_record(record, topology));
+        for record in self.pending.drain(..ready) {
+            observer.on_record(record, topology);
+        }
     }
 }

@@ -70,8 +70,12 @@ impl Worker<'_, '_> {
     fn turns(&mut self) -> Result<(), RunError> {
         let guard = self.shared.guard;
         let mut pacer = Pacer::new(guard.slack(self.slot), self.shared.has_core);
-        let (mut batches, mut steps, start) = (Vec::new(), 0, self.stats);
-        let (mut period, mut period_start, mut reported_busy) = (FIRST_PERIOD, self.mark, start.busy);
+        let mut batches = Vec::new();
+        let mut steps = 0;
+        let start = self.stats;
+        let mut period = FIRST_PERIOD;
+        let mut period_start = self.mark;
+        let mut reported_busy = start.busy;
         loop {
             if let Some(pause) = pacer.pause_after(steps) {
                 let (Pause::Sleep(length) | Pause::Spin(length)) = pause;
@@ -97,7 +101,9 @@ impl Worker<'_, '_> {
                 };
                 // The channel is bounded, so a controller that is stuck writing records holds the engines.
                 let _ = self.reports.send(Status(report, self.stats));
-                (period, period_start, reported_busy) = (PERIOD.min(period * 2), self.mark, self.stats.busy);
+                period = PERIOD.min(period * 2);
+                period_start = self.mark;
+                reported_busy = self.stats.busy;
             }
             if let Some(answer) = self.answers.try_iter().last() {
                 pacer.delay = answer.step_delay;
@@ -138,13 +144,15 @@ impl Worker<'_, '_> {
 
     fn run_steps(&mut self, limit: u64, batches: &mut [Batch]) -> Result<u64, RunError> {
         let SharedState { guard, exchange, step, options, wall_clock, .. } = self.shared;
-        options.before_steps.iter().for_each(|hook| hook(self.index));
+        if let Some(hook) = &options.before_steps {
+            hook(self.index);
+        }
         batches.iter_mut().try_for_each(|batch| self.engine.accept(batch))?;
-        let (limit, events) =
-            (wall_clock.map_or(limit, |clock| self.keep_to(clock).min(limit)), self.engine.events());
+        let limit = wall_clock.map_or(limit, |clock| self.keep_to(clock).min(limit));
+        let events = self.engine.events();
         let steps = self.engine.run(limit, EVENTS_PER_TURN);
-        (self.stats.steps, self.stats.events) =
-            (self.stats.steps + steps, self.stats.events + self.engine.events() - events);
+        self.stats.steps += steps;
+        self.stats.events = self.stats.events + self.engine.events() - events;
 
         let step_of = |time: Time| time.as_picos() / step.as_picos();
         if let Some(failure) = self.engine.failure() {
@@ -156,7 +164,9 @@ impl Worker<'_, '_> {
             exchange.publish(self.slot, next_step, outboxes, records)?;
         } else {
             self.outgoing.resize_with(outboxes.len(), Batch::default);
-            outboxes.iter_mut().zip(&mut self.outgoing).for_each(|(outbox, parcel)| outbox.pour_into(parcel));
+            for (outbox, parcel) in outboxes.iter_mut().zip(&mut self.outgoing) {
+                outbox.pour_into(parcel);
+            }
             let batches = self
                 .outgoing
                 .iter_mut()

@@ -122,7 +122,8 @@ fn an_interrupted_run_has_the_results_of_a_run_with_that_duration() {
             self.0 > Time::from_micros(100)
         }
     }
-    let (case, mut observer) = (Case { bursts: u32::MAX, ..long_case() }, Impatient::default());
+    let case = Case { bursts: u32::MAX, ..long_case() };
+    let mut observer = Impatient::default();
     let placement = Placement { engines: 3, engine_of: vec![0, 0, 1, 1, 2, 2], step: Time::from_nanos(300) };
     let outcome = run(case.network(false), &stalling(placement, 1), &mut observer).unwrap().outcome;
     assert!(outcome.interrupted);
@@ -136,7 +137,8 @@ fn nodes_move_between_engines_with_their_pending_events() {
     let mut network = case.network(true);
     network.duration = Some(Time::from_millis(3));
     let single = Placement::single(network.topology());
-    let (mut simulation, mut records) = (Simulation::new(network, single), Vec::new());
+    let mut simulation = Simulation::new(network, single);
+    let mut records = Vec::new();
     // Each stage puts all nodes on another engine, with another step, so no batch is needed.
     for (stage, step) in [1_000, 250, 50_000].into_iter().enumerate() {
         let engine_of = vec![stage as u16; case.nodes];

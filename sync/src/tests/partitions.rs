@@ -50,7 +50,8 @@ fn pins_hold_modulo_the_engines_and_keep_their_neighbours() {
     for pinned in 0..4 {
         let mut network = ring(&[1_000, 1_000, 50_000, 1_000, 1_000, 50_000]);
         network.pin(NodeId(1), pinned);
-        let (own, other) = (pinned as u16 % 2, 1 - pinned as u16 % 2);
+        let own = pinned as u16 % 2;
+        let other = 1 - pinned as u16 % 2;
         assert_eq!(partition(network.topology(), 2).engine_of, [own, own, own, other, other, other]);
     }
 }

@@ -60,13 +60,13 @@ impl Reference<'_> {
         {
             let transmitter = &mut self.transmitters[index];
             let link = &self.case.links[transmitter.link];
-            let (work, bps) = (
-                u128::from(size) * 8_000_000_000_000 + transmitter.carry,
-                u128::from(link.gbps) * 1_000_000_000,
-            );
+            let work = u128::from(size) * 8_000_000_000_000 + transmitter.carry;
+            let bps = u128::from(link.gbps) * 1_000_000_000;
             let sending = Time::from_picos((work / bps) as u64);
-            (transmitter.carry, transmitter.busy) = (work % bps, sending > Time::ZERO);
-            let ((node, port), busy) = (transmitter.peer, transmitter.busy);
+            transmitter.carry = work % bps;
+            transmitter.busy = sending > Time::ZERO;
+            let (node, port) = transmitter.peer;
+            let busy = transmitter.busy;
             let arrival = self.now + (sending + link.latency).max(Time::TICK);
             self.schedule(arrival, Event::Input(node, Input::Message { port, hops_left, marked }));
             if busy {

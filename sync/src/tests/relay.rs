@@ -40,7 +40,8 @@ pub fn cases() -> impl Strategy<Value = Case> {
                 latency: Time::from_nanos(latency),
                 limit,
             };
-            let (duration, warmup) = (duration.map(Time::from_micros), Time::from_micros(warmup));
+            let duration = duration.map(Time::from_micros);
+            let warmup = Time::from_micros(warmup);
             Case { seed, nodes, links: links.into_iter().map(wiring).collect(), bursts, duration, warmup }
         },
     )
@@ -59,7 +60,9 @@ impl Case {
     /// With `managed`, the queues are hidden behind the trait, so that their ports decide at dequeue.
     pub fn network(&self, managed: bool) -> Network {
         let mut network = Network::new();
-        (network.seed, network.duration, network.warmup) = (self.seed, self.duration, self.warmup);
+        network.seed = self.seed;
+        network.duration = self.duration;
+        network.warmup = self.warmup;
         let nodes = network.add_group("n", self.nodes as u32, |node| self.relay(node as usize)).unwrap();
         network.enable_logs(nodes);
         for wiring in &self.links {
@@ -117,8 +120,8 @@ impl Relay {
             }
             Input::Message { port, hops_left: hops_left @ 1.., .. } => {
                 self.digest ^= u64::from(port);
-                let (timer, delay) =
-                    (1 + self.choose(2) as u32, [0, 250, 1_000, 4_000, 2_000_000][self.choose(5) as usize]);
+                let timer = 1 + self.choose(2) as u32;
+                let delay = [0, 250, 1_000, 4_000, 2_000_000][self.choose(5) as usize];
                 actions.push(if self.choose(4) == 0 {
                     Action::Cancel(timer)
                 } else {
@@ -130,8 +133,8 @@ impl Relay {
             _ => (0, 0),
         };
         for _ in (0..copies).filter(|_| ports > 0) {
-            let (port, size) =
-                (self.choose(ports.into()) as u32, [0, 250, 250, 1_000][self.choose(4) as usize]);
+            let port = self.choose(ports.into()) as u32;
+            let size = [0, 250, 250, 1_000][self.choose(4) as usize];
             actions.push(Action::Send { port, hops_left, size });
         }
         actions
@@ -160,7 +163,8 @@ impl Node for Relay {
     }
 
     fn on_message(&mut self, hops_left: u32, cx: &mut Context<Self>) {
-        let (port, marked) = (cx.arrival_port().unwrap().0, cx.envelope().ecn() == Ecn::Marked);
+        let port = cx.arrival_port().unwrap().0;
+        let marked = cx.envelope().ecn() == Ecn::Marked;
         self.drive(Input::Message { port, hops_left, marked }, cx);
     }
 

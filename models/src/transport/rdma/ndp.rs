@@ -65,7 +65,8 @@ impl Ndp {
 
 impl Transport for Ndp {
     fn open(&self, flow: &Flow, end: End, stream: Stream) -> Box<dyn Endpoint> {
-        let (settings, segmentation) = (*self, self.segmentation(flow));
+        let settings = *self;
+        let segmentation = self.segmentation(flow);
         match end {
             End::Sender => Box::new(Sender {
                 settings,
@@ -133,7 +134,9 @@ struct Sender {
 
 impl Sender {
     fn grant(&mut self, packets: u64) {
-        self.credit.iter_mut().for_each(|credit| *credit += packets);
+        if let Some(credit) = &mut self.credit {
+            *credit += packets;
+        }
     }
 
     /// Goes through the paths in a new random order each round, which loads them more evenly than chance would.
@@ -144,12 +147,14 @@ impl Sender {
     }
 
     fn find_paths(&mut self, io: &mut Io) {
-        (self.paths, self.unused) = (io.entropies(self.segmentation.packets.min(MOST_PATHS) as usize), 0);
+        self.paths = io.entropies(self.segmentation.packets.min(MOST_PATHS) as usize);
+        self.unused = 0;
         self.take_next_path(io);
     }
 
     fn send(&mut self, io: &mut Io) {
-        let (sent, first) = (io.now(), self.packets.first());
+        let sent = io.now();
+        let first = self.packets.first();
         let end = if sent < self.stop { self.segmentation.packets } else { self.unsent };
         if first == end {
             return io.finish_sending(end < self.segmentation.packets);
@@ -171,7 +176,8 @@ impl Sender {
                 self.backoff.arm(io);
             }
             self.packets.on_send(number, sent);
-            (self.credit, self.unsent) = (Some(credit - 1), self.unsent.max(number + 1));
+            self.credit = Some(credit - 1);
+            self.unsent = self.unsent.max(number + 1);
             self.take_next_path(io);
         }
     }
@@ -195,7 +201,8 @@ impl Endpoint for Sender {
             }
             Body::RdmaAck { kind, ahead, next, echo, .. } => {
                 let next = widen(next, self.packets.first());
-                let (number, has_arrived) = (next + u64::from(ahead), kind != AckKind::Nack);
+                let number = next + u64::from(ahead);
+                let has_arrived = kind != AckKind::Nack;
                 self.packets.on_arrivals(next, (has_arrived && ahead > 0).then_some(number));
                 if has_arrived {
                     io.record_rtt(io.now() - echo)
@@ -248,7 +255,8 @@ impl Endpoint for Receiver {
         let wanted = self.wanted.get_or_insert_with(|| {
             self.has.segmentation.packets.saturating_sub(self.settings.first_packets(io))
         });
-        (*wanted, self.owed) = (wanted.saturating_add(trimmed.into()), self.owed + 1);
+        *wanted = wanted.saturating_add(trimmed.into());
+        self.owed += 1;
         if !trimmed {
             self.has.keep(number, io);
         }
@@ -261,12 +269,14 @@ impl Endpoint for Receiver {
     }
 
     fn on_room(&mut self, io: &mut Io) {
-        let (packet, pull) = (self.has.segmentation.framing.packet(), |count| Body::Pull { count });
+        let packet = self.has.segmentation.framing.packet();
+        let pull = |count| Body::Pull { count };
         while self.owed > 0
             && Some(self.pulled) < self.wanted
             && io.try_pull(packet, pull(self.pulled + 1), NDP_HEADERS)
         {
-            (self.owed, self.pulled) = (self.owed - 1, self.pulled + 1);
+            self.owed -= 1;
+            self.pulled += 1;
         }
     }
 }

@@ -119,7 +119,9 @@ impl Sender {
 
     #[inline]
     fn transmit(&mut self, number: u64, io: &mut Io) {
-        let (sent, size, needs) = (io.now(), self.segmentation.wire_size(number), self.config.needs);
+        let sent = io.now();
+        let size = self.segmentation.wire_size(number);
+        let needs = self.config.needs;
         let body = || {
             let telemetry = needs.telemetry.then(|| self.spare_telemetry.pop().unwrap_or_default());
             Body::Data { trimmed: false, may_trim: false, number: number as u32, sent, telemetry }
@@ -137,9 +139,12 @@ impl Sender {
         if number < self.unsent {
             io.count_retransmit();
         }
-        self.selective.iter_mut().for_each(|packets| packets.on_send(number, sent));
-        (self.next, self.unsent, self.latest) =
-            (self.next.max(number + 1), self.unsent.max(number + 1), (sent, size));
+        if let Some(packets) = &mut self.selective {
+            packets.on_send(number, sent);
+        }
+        self.next = self.next.max(number + 1);
+        self.unsent = self.unsent.max(number + 1);
+        self.latest = (sent, size);
     }
 
     /// Takes an ACK into the books. Returns how many packets have newly arrived, and are newly lost.
@@ -157,7 +162,8 @@ impl Sender {
             return (arrived, packets.lose_before(echo.saturating_sub(reordering)));
         }
         let arrived = next.saturating_sub(self.first);
-        (self.first, self.next) = (self.first + arrived, self.next.max(next));
+        self.first += arrived;
+        self.next = self.next.max(next);
         if arrived > 0 {
             self.setbacks = 0;
         }
@@ -187,7 +193,8 @@ impl Sender {
     }
 
     fn start(&mut self, stream: Stream, io: &mut Io) {
-        let (packet, ack) = (self.segmentation.framing.packet(), self.config.ack_size());
+        let packet = self.segmentation.framing.packet();
+        let ack = self.config.ack_size();
         let mut path = io.path(packet, ack);
         self.selective = self.config.repeats_selectively(io).then(Box::default);
         let least_timeout = if io.is_lossless() { USUAL_TIMEOUT } else { EARLY_TIMEOUT };
@@ -244,7 +251,8 @@ impl Endpoint for Sender {
             self.backoff.arm(io);
         }
         // After a restart, the time that the congestion control asked for may have passed.
-        (self.pacing_due, self.control_due) = (Time::NEVER, None);
+        self.pacing_due = Time::NEVER;
+        self.control_due = None;
         if self.control.next_timer().is_some_and(|time| time < io.now()) {
             self.control.on_timer(io.now(), &mut self.window);
         }
@@ -258,8 +266,10 @@ impl Endpoint for Sender {
 
     fn on_packet_mut(&mut self, body: &mut Body, _: Envelope, io: &mut Io) {
         let &mut Body::RdmaAck { kind, ahead, next, echo, ref mut telemetry } = body else { return };
-        let (now, window_limited) = (io.now(), self.in_flight() + self.window.segment > self.window.size);
-        let (rtt, marked) = (now - echo, kind == AckKind::Marked);
+        let now = io.now();
+        let window_limited = self.in_flight() + self.window.segment > self.window.size;
+        let rtt = now - echo;
+        let marked = kind == AckKind::Marked;
         self.sample_rtt(rtt);
         let (arrived, lost) = self.book((widen(next, self.first), ahead), kind, echo, io);
         io.record_rtt(rtt);

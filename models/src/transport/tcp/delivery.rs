@@ -31,7 +31,8 @@ pub(super) struct Sampler {
 impl Sampler {
     pub fn on_send(&mut self, number: u64, now: Time, in_flight: u64) {
         if in_flight == 0 {
-            (self.flight_began, self.delivered_at) = (now, now);
+            self.flight_began = now;
+            self.delivered_at = now;
         }
         let Self { delivered, delivered_at, flight_began, .. } = *self;
         let stamp = Stamp {
@@ -52,10 +53,12 @@ impl Sampler {
     }
 
     pub fn on_arrival(&mut self, number: u64, length: u64, now: Time) {
-        (self.delivered, self.delivered_at) = (self.delivered + length, now);
+        self.delivered += length;
+        self.delivered_at = now;
         let stamp = self.stamps[(number - self.first) as usize];
         if self.newest.is_none_or(|newest| stamp.sent >= newest.sent) {
-            (self.newest, self.flight_began) = (Some(stamp), stamp.sent);
+            self.newest = Some(stamp);
+            self.flight_began = stamp.sent;
         }
     }
 

@@ -43,7 +43,8 @@ impl RequestResponse {
 
 impl Transport for RequestResponse {
     fn open(&self, flow: &Flow, end: End, stream: Stream) -> Box<dyn Endpoint> {
-        let (sender, receiver) = (Sender::new(&self.0, stream, Time::NEVER), Receiver::new(&self.0));
+        let sender = Sender::new(&self.0, stream, Time::NEVER);
+        let receiver = Receiver::new(&self.0);
         Box::new(Party {
             sender,
             receiver,
@@ -95,7 +96,9 @@ impl Party {
             self.sender.write(self.exchanges.response.0);
             return self.sender.send(io);
         }
-        self.since.take().into_iter().for_each(|asked| io.record_latency(io.now() - asked));
+        if let Some(asked) = self.since.take() {
+            io.record_latency(io.now() - asked);
+        }
         let next = io.now().saturating_add(self.exchanges.think);
         self.is_done = self.exchanges.count == Some(self.heard) || next >= self.stop;
         match self.is_done {

@@ -51,7 +51,8 @@ impl Rack {
         // An answer is to an earlier copy if it says so, or is quicker than any round trip.
         let ambiguous = sent.again && (trigger == Trigger::FirstCopy || rtt < least_rtt);
         if !ambiguous && !sent.precedes(self.latest) {
-            (self.latest, self.rtt) = (sent.order, rtt);
+            self.latest = sent.order;
+            self.rtt = rtt;
         }
     }
 
@@ -59,8 +60,9 @@ impl Rack {
     #[cold]
     pub fn on_duplicate(&mut self, board: &Scoreboard) {
         if board.first >= self.widened_until {
-            (self.widened, self.recoveries_left, self.widened_until) =
-                (self.widened.saturating_add(1), PERSISTENCE, board.next() + 1);
+            self.widened = self.widened.saturating_add(1);
+            self.recoveries_left = PERSISTENCE;
+            self.widened_until = board.next() + 1;
         }
     }
 

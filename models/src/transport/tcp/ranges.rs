@@ -53,7 +53,8 @@ impl Ranges {
     }
 
     fn run_at(&mut self, index: usize) -> Run {
-        let (start, end) = (index + 1 - self.span::<DOWN>(index), index + self.span::<UP>(index));
+        let start = index + 1 - self.span::<DOWN>(index);
+        let end = index + self.span::<UP>(index);
         Run { start: self.base + start as u64, end: self.base + end as u64, bytes: self.cells[end - 1].bytes }
     }
 
@@ -66,7 +67,8 @@ impl Ranges {
             self.base -= 1;
             self.cells.push_front(Cell::default());
         }
-        let (start, end) = ((new.start - self.base) as usize, (new.end - self.base) as usize);
+        let start = (new.start - self.base) as usize;
+        let end = (new.end - self.base) as usize;
         while self.cells.len() < end {
             self.cells.push_back(Cell::default());
         }
@@ -105,28 +107,30 @@ mod tests {
     use std::collections::BTreeSet;
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+            #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), ..Default::default() })]
 
-        #[test]
-        fn each_number_is_gained_exactly_once(inserts in prop::collection::vec((0..120u64, 1..9u64), 1..40)) {
-            let (mut ranges, mut gained, mut wanted) = (Ranges::default(), Vec::new(), BTreeSet::new());
-            for (start, length) in inserts {
-                let run = Run { start, end: start + length, bytes: 10 * (start + length) };
-                let holder = ranges.insert(run, |number| gained.push(number));
-                wanted.extend(run.start..run.end);
-                prop_assert!((holder.start..holder.end).all(|number| wanted.contains(&number)));
-                prop_assert!(!wanted.contains(&holder.end) && !wanted.contains(&holder.start.wrapping_sub(1)));
-                prop_assert_eq!(holder.bytes, 10 * holder.end);
+            #[test]
+            fn each_number_is_gained_exactly_once(inserts in prop::collection::vec((0..120u64, 1..9u64), 1..40)) {
+    let mut ranges = Ranges::default();
+    let mut gained = Vec::new();
+    let mut wanted = BTreeSet::new();
+                for (start, length) in inserts {
+                    let run = Run { start, end: start + length, bytes: 10 * (start + length) };
+                    let holder = ranges.insert(run, |number| gained.push(number));
+                    wanted.extend(run.start..run.end);
+                    prop_assert!((holder.start..holder.end).all(|number| wanted.contains(&number)));
+                    prop_assert!(!wanted.contains(&holder.end) && !wanted.contains(&holder.start.wrapping_sub(1)));
+                    prop_assert_eq!(holder.bytes, 10 * holder.end);
+                }
+                let mut taken = Vec::new();
+                for number in 0..130 {
+                    let run = ranges.take_reached(number);
+                    prop_assert!(run.is_none_or(|run| run.start == number && run.bytes == 10 * run.end));
+                    taken.extend(run.into_iter().flat_map(|run| run.start..run.end));
+                }
+                gained.sort_unstable();
+                prop_assert!(ranges.is_empty() && taken == gained);
+                prop_assert_eq!(gained, Vec::from_iter(wanted));
             }
-            let mut taken = Vec::new();
-            for number in 0..130 {
-                let run = ranges.take_reached(number);
-                prop_assert!(run.is_none_or(|run| run.start == number && run.bytes == 10 * run.end));
-                taken.extend(run.into_iter().flat_map(|run| run.start..run.end));
-            }
-            gained.sort_unstable();
-            prop_assert!(ranges.is_empty() && taken == gained);
-            prop_assert_eq!(gained, Vec::from_iter(wanted));
         }
-    }
 }

@@ -108,7 +108,8 @@ impl Receiver {
             let Run { start, end, .. } =
                 ahead.insert(Run { start: number, end: number + 1, bytes }, |_| new = true);
             if let Some(run) = ahead.take_reached(self.next) {
-                (self.next, self.bytes) = (run.end, run.bytes);
+                self.next = run.end;
+                self.bytes = run.bytes;
             }
             let apart = |&(other, other_end): &(u64, u64)| other_end < start || other > end;
             let mut blocks = [(start, end)]

@@ -21,14 +21,16 @@ impl Default for Rtt {
 impl Rtt {
     #[inline]
     pub fn sample(&mut self, rtt: Time) {
-        let (sample, smoothed, variation) =
-            (rtt.as_picos(), self.smoothed.as_picos(), self.variation.as_picos());
+        let sample = rtt.as_picos();
+        let smoothed = self.smoothed.as_picos();
+        let variation = self.variation.as_picos();
         let (smoothed, variation) = if self.least == Time::NEVER {
             (sample, sample / 2)
         } else {
             (smoothed - smoothed / 8 + sample / 8, variation - variation / 4 + smoothed.abs_diff(sample) / 4)
         };
-        (self.smoothed, self.variation) = (Time::from_picos(smoothed), Time::from_picos(variation));
+        self.smoothed = Time::from_picos(smoothed);
+        self.variation = Time::from_picos(variation);
         self.least = self.least.min(rtt);
     }
 

@@ -182,7 +182,8 @@ impl Scoreboard {
                 self.in_flight -= if sent.fate == Fate::InFlight { sent.length.into() } else { 0 };
                 arrived(self.first, &sent);
             }
-            (self.first, self.acknowledged) = (self.first + 1, self.acknowledged + u64::from(sent.length));
+            self.first += 1;
+            self.acknowledged = self.acknowledged + u64::from(sent.length);
         }
         if ack.blocks[0].0 != ack.blocks[0].1 || self.is_disordered() {
             self.on_blocks(ack, &mut arrived);
@@ -191,11 +192,13 @@ impl Scoreboard {
 
     #[inline(never)]
     fn on_blocks(&mut self, ack: &Acknowledgement, arrived: &mut dyn FnMut(u64, &Sent)) {
-        let (next, selective) = (self.next(), &mut self.irregular.get_or_insert_default().selective);
+        let next = self.next();
+        let selective = &mut self.irregular.get_or_insert_default().selective;
         while selective.take_reached(self.first).is_some() {}
         // The older block first, so that segments are told of in about the order in which they arrived.
         for &(start, end) in { ack.blocks }.iter().rev().filter(|(start, end)| start != end) {
-            let (start, end) = (widen(start, self.first).max(self.first), widen(end, self.first).min(next));
+            let start = widen(start, self.first).max(self.first);
+            let end = widen(end, self.first).min(next);
             if start >= end {
                 continue;
             }
@@ -233,10 +236,8 @@ impl Scoreboard {
 
     /// Takes a segment that is in flight for lost.
     pub fn mark_lost(&mut self, number: u64) {
-        let (sent, lost) = (
-            &mut self.segments[(number - self.first) as usize],
-            &mut self.irregular.get_or_insert_default().lost,
-        );
+        let sent = &mut self.segments[(number - self.first) as usize];
+        let lost = &mut self.irregular.get_or_insert_default().lost;
         sent.fate = Fate::Lost;
         self.in_flight -= u64::from(sent.length);
         if lost.back().is_none_or(|&last| last < number) {

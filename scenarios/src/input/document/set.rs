@@ -25,8 +25,10 @@ impl Document {
             return Err("expected a path such as `traffic.bulk.cc` before the `=`".into());
         }
         let value = self.append_yaml(text).map_err(|error| error.message)?;
-        let (mut parent, mut rest) = (Self::ROOT, path.as_str());
-        let (mut names, mut is_list) = (None, false);
+        let mut parent = Self::ROOT;
+        let mut rest = path.as_str();
+        let mut names = None;
+        let mut is_list = false;
         loop {
             let (index, key) = self.child(parent, rest, names, is_list)?;
             let last = key.len() == rest.len();
@@ -40,7 +42,8 @@ impl Document {
             }
             names = NAMED.iter().find(|named| parent == Self::ROOT && named.0 == key).map(|named| named.1);
             is_list = parent == Self::ROOT && matches!(key, "links" | "events" | "record" | "expect");
-            (parent, rest) = (self.at(parent, index), &rest[key.len() + 1..]);
+            parent = self.at(parent, index);
+            rest = &rest[key.len() + 1..];
         }
     }
 

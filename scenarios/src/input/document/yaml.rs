@@ -16,7 +16,8 @@ pub(super) struct YamlError {
 
 impl From<serde_yaml::Error> for YamlError {
     fn from(error: serde_yaml::Error) -> Self {
-        let (offset, text) = (error.location().map_or(0, |location| location.index()), error.to_string());
+        let offset = error.location().map_or(0, |location| location.index());
+        let text = error.to_string();
         let message = match text.split(OWN).nth(1) {
             Some(own) => own.to_owned(),
             None if text.contains("cannot start any token") || text.contains("tab character") => {
@@ -100,7 +101,8 @@ fn refuse_deep_brackets(text: &str) -> Result<(), YamlError> {
 
 /// The YAML parser holds all values, at 100 bytes each, before it hands over the first. So they are counted roughly here.
 fn refuse_many_values(text: &str) -> Result<(), YamlError> {
-    let (mut count, mut offset) = (0, 0);
+    let mut count = 0;
+    let mut offset = 0;
     for line in text.split_inclusive('\n') {
         for part in line.split('#').next().unwrap_or_default().split_inclusive([',', ':', '[', '{']) {
             let is_value = part.ends_with(['[', '{'])
@@ -226,7 +228,8 @@ impl<'de> Visitor<'de> for Builder<'_> {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut list: A) -> Result<Place, A::Error> {
-        let (place, mut items) = (self.add(Value::List(Vec::new()))?, Vec::new());
+        let place = self.add(Value::List(Vec::new()))?;
+        let mut items = Vec::new();
         while let Some(item) = list.next_element_seed(self.inner(None))? {
             items.push(item);
         }
@@ -235,8 +238,9 @@ impl<'de> Visitor<'de> for Builder<'_> {
     }
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Place, A::Error> {
-        let (place, mut entries, mut taken) =
-            (self.add(Value::Map(Vec::new()))?, Vec::new(), BTreeSet::new());
+        let place = self.add(Value::Map(Vec::new()))?;
+        let mut entries = Vec::new();
+        let mut taken = BTreeSet::new();
         while let Some(key) = map.next_key_seed(self.inner(Some(&mut taken)))? {
             entries.push((key, map.next_value_seed(self.inner(None))?));
         }

@@ -37,7 +37,8 @@ pub(super) fn apply(
     part: Option<Part<SwitchSettings>>,
     internet: &mut Internet,
 ) -> Result<Option<Bytes>, Fault> {
-    let (setup, network) = (blueprint.setup(), &mut blueprint.network);
+    let setup = blueprint.setup();
+    let network = &mut blueprint.network;
     let given = part.map(|part| Given::read(part, setup)).transpose()?.unwrap_or_default();
     let switches = Switches { given, needs: Needs::of(internet, network), ports: Ports::of(network), setup };
     let Switches { given, needs, ports, .. } = &switches;

@@ -91,7 +91,8 @@ impl Ports {
         // Most links share their settings with the one before, and asking a queue builds one.
         let mut asked: [Option<&Link>; 2] = [None; 2];
         for (link, side) in topology.directions() {
-            let ((from, to), settings) = (topology.ends(link, side), &**topology.link(link, side));
+            let (from, to) = topology.ends(link, side);
+            let settings = &**topology.link(link, side);
             if asked[side as usize].replace(settings).is_none_or(|before| !std::ptr::eq(before, settings)) {
                 ports.offer_ecn |= settings.queue.build().offers_ecn();
             }

@@ -16,11 +16,15 @@ fn threshold(rate: Rate, rtt: Time, packet: Bytes) -> u64 {
 
 /// Gives a threshold to each FIFO of a node that forwards. `packet` is the size of a full packet.
 pub(in crate::language) fn assume(experiment: &mut Experiment, packet: Bytes, setup: &Setup) {
-    let (network, installed) = (&mut experiment.network, &experiment.installed);
+    let network = &mut experiment.network;
+    let installed = &experiment.installed;
     let rtt = installed.longest_rtt(packet);
-    let (mut replacements, mut thresholds, mut others) = (BTreeMap::new(), BTreeSet::new(), 0);
+    let mut replacements = BTreeMap::new();
+    let mut thresholds = BTreeSet::new();
+    let mut others = 0;
     for (link, side) in network.topology().directions() {
-        let (node, settings) = (network.topology().ends(link, side).0, network.topology().link(link, side));
+        let node = network.topology().ends(link, side).0;
+        let settings = network.topology().link(link, side);
         if !installed.map().role(node).forwards() {
             continue;
         }

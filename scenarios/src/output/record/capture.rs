@@ -112,7 +112,8 @@ impl Capture {
         packet: &Packet,
         installed: &Installed,
     ) -> io::Result<()> {
-        let (number, size) = (envelope.flow(), (envelope.size().0 as usize).min(ZEROS.len()));
+        let number = envelope.flow();
+        let size = (envelope.size().0 as usize).min(ZEROS.len());
         let flow: Option<&Flow> =
             ((number as usize) < installed.flow_count()).then(|| installed.flow(number as usize).2);
         let (from, is_forward) = match flow {
@@ -124,19 +125,15 @@ impl Capture {
             ),
         };
         let number = flow.map_or(packet.entropy.into(), |_| number);
-        let (client, server) = (
-            CLIENT_PORTS + (number % 16_384) as u16,
-            SERVER_PORTS + (number / 16_384) as u16 + u16::from(flow.is_none()) * 5_000,
-        );
+        let client = CLIENT_PORTS + (number % 16_384) as u16;
+        let server = SERVER_PORTS + (number / 16_384) as u16 + u16::from(flow.is_none()) * 5_000;
         let (talk, ports) = if is_forward {
             ((from, packet.to, number), (client, server))
         } else {
             ((packet.to, from, number), (server, client))
         };
-        let (ip, payload) = (
-            PacketBuilder::ip(ip_header(from, envelope, packet, installed.hop_limit())),
-            &ZEROS[..size.saturating_sub(IP_AND_UDP)],
-        );
+        let ip = PacketBuilder::ip(ip_header(from, envelope, packet, installed.hop_limit()));
+        let payload = &ZEROS[..size.saturating_sub(IP_AND_UDP)];
         // InfiniBand pads a payload to whole words.
         let framing = flow
             .and_then(|flow| flow.transport.framing())
@@ -171,8 +168,8 @@ impl Capture {
             }
         };
         written.map_err(io::Error::other)?;
-        let (stamp, kept) =
-            (Duration::from_nanos(time.as_picos() / 1_000), &self.bytes[..kept.min(self.bytes.len())]);
+        let stamp = Duration::from_nanos(time.as_picos() / 1_000);
+        let kept = &self.bytes[..kept.min(self.bytes.len())];
         let packet = PcapPacket::new(stamp, self.bytes.len() as u32, kept).map_err(io::Error::other)?;
         self.file.write_packet(&packet).map(drop).map_err(with_cause)
     }

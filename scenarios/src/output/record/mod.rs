@@ -85,7 +85,8 @@ impl<'a> Recorder<'a> {
                 self.series()?.take(record, topology)
             };
         };
-        let (time, packet) = (record.time, || postcard::from_bytes::<Packet>(description).ok());
+        let time = record.time;
+        let packet = || postcard::from_bytes::<Packet>(description).ok();
         match (&self.plan.probes[*probe as usize], &mut self.trace) {
             ((ends, Use::Trace(filter)), Some(trace))
                 if filter.passes(time, *envelope, dropped.is_some()) =>

@@ -55,9 +55,12 @@ impl<'a> SeriesWriter<'a> {
     pub fn new(file: Writer, plan: &'a RecordPlan, installed: &'a Installed) -> io::Result<Self> {
         let mut table = csv::Writer::from_writer(file);
         table.write_record(["time_s", "node", "series", "value", "subject"])?;
-        let (mut states, mut of_flows, mut ticks) = (Vec::new(), Vec::new(), BinaryHeap::new());
+        let mut states = Vec::new();
+        let mut of_flows = Vec::new();
+        let mut ticks = BinaryHeap::new();
         for (index, series) in plan.series.iter().enumerate() {
-            let (every, mut state) = (series.sampling.every, State::default());
+            let every = series.sampling.every;
+            let mut state = State::default();
             // The tick before the start only takes what came earlier out of the way.
             ticks
                 .push(Reverse((every * (series.sampling.period.start.as_picos() / every.as_picos()), index)));
@@ -106,8 +109,9 @@ impl<'a> SeriesWriter<'a> {
                             .flows
                             .entry(if *is_total { flows[0] } else { subject })
                             .or_default();
-                        (readings.count, readings.sum, readings.latest) =
-                            (readings.count + 1, readings.sum + u128::from(value), value);
+                        readings.count += 1;
+                        readings.sum = readings.sum + u128::from(value);
+                        readings.latest = value;
                     }
                 }
             }
@@ -171,7 +175,9 @@ impl<'a> SeriesWriter<'a> {
     }
 
     fn tick(&mut self, index: usize, tick: Time, is_shown: bool, topology: &Topology) -> io::Result<()> {
-        let (series, state, names) = (&self.plan.series[index], &mut self.states[index], topology.names());
+        let series = &self.plan.series[index];
+        let state = &mut self.states[index];
+        let names = topology.names();
         let every_s = series.sampling.every.as_secs_f64();
         let mut row = |node: String, name: &str, value: f64, subject: String| match is_shown {
             true => self.table.serialize((tick.as_secs_f64(), node, name, value, subject)),

@@ -71,8 +71,10 @@ impl Axis {
         let (least, most) =
             values.fold((f64::MAX, f64::MIN), |(least, most), value| (least.min(value), most.max(value)));
         if self.may_be_log && least > 0.0 && most > 30.0 * least {
-            let (first, last) = (least.log10().floor() as i32, most.log10().ceil() as i32);
-            let (range, stride) = (least / 1.25..most * 1.25, (last - first) as usize / 7 + 1);
+            let first = least.log10().floor() as i32;
+            let last = most.log10().ceil() as i32;
+            let range = least / 1.25..most * 1.25;
+            let stride = (last - first) as usize / 7 + 1;
             let multiples: &[f64] = if last - first <= 3 { &[1.0, 3.0] } else { &[1.0] };
             let ticks = (first..=last)
                 .step_by(stride)
@@ -91,7 +93,8 @@ impl Axis {
             .into_iter()
             .find(|step| (most - least) / step <= 6.01)
             .unwrap_or(10.0 * power);
-        let (first, last) = ((least / step + 1e-6).floor() as i64, (most / step - 1e-2).ceil() as i64);
+        let first = (least / step + 1e-6).floor() as i64;
+        let last = (most / step - 1e-2).ceil() as i64;
         Scale {
             range: first as f64 * step..last as f64 * step,
             ticks: (first..=last).take(20).map(|index| index as f64 * step).collect(),
@@ -237,15 +240,14 @@ impl Chart {
         let heights = points().flat_map(|point| {
             [-1.0, 1.0].map(|side| (point.y + side * point.margin.unwrap_or(0.0)).max(point.y.min(0.0)))
         });
-        let (x, y, mut svg) =
-            (self.x.scale(points().map(|point| point.x)), self.y.scale(heights), String::new());
+        let x = self.x.scale(points().map(|point| point.x));
+        let y = self.y.scale(heights);
+        let mut svg = String::new();
         let Some(Ok((across, down))) = (!self.lines.is_empty()).then(|| self.draw(&mut svg, (&x, &y))) else {
             return html! {};
         };
-        let (left, top) = (
-            |value| x.map(&value, (across.start, across.end - 1)),
-            |value| y.map(&value, (down.end - 1, down.start)),
-        );
+        let left = |value| x.map(&value, (across.start, across.end - 1));
+        let top = |value| y.map(&value, (down.end - 1, down.start));
         html! {
             figure.chart {
                 figcaption { (self.title) }

@@ -64,7 +64,8 @@ impl Graph<'_> {
 
     /// In rows from the bottom up, as fabrics are drawn; or from left to right if the tiers are few and narrow.
     pub fn tiered(&self) -> Option<Vec<Position>> {
-        let (tiers, mut positions) = (self.tiers()?, vec![(0.0, 0.0); self.names.len()]);
+        let tiers = self.tiers()?;
+        let mut positions = vec![(0.0, 0.0); self.names.len()];
         let is_chain = tiers.iter().all(|tier| tier.len() <= 16)
             && tiers.iter().any(|tier| tier.len() == 1)
             && tiers[tiers.len() - 1].len() >= tiers[0].len();
@@ -79,7 +80,8 @@ impl Graph<'_> {
     }
 
     fn hops_from(&self, first: usize) -> Vec<f64> {
-        let (mut hops, mut queue) = (vec![None; self.names.len()], VecDeque::from([(first, 0.0)]));
+        let mut hops = vec![None; self.names.len()];
+        let mut queue = VecDeque::from([(first, 0.0)]);
         while let Some((node, distance)) = queue.pop_front() {
             if hops[node].is_none() {
                 hops[node] = Some(distance);
@@ -114,9 +116,12 @@ impl Graph<'_> {
         };
         let mut positions = Vec::from_iter((0..count).map(start));
         for node in (0..60).flat_map(|_| 0..count) {
-            let (own, mut sum) = (positions[node], (0.0, 0.0, 0.0));
+            let own = positions[node];
+            let mut sum = (0.0, 0.0, 0.0);
             for (other, &wanted) in positions.iter().zip(&hops[node]).filter(|(_, wanted)| **wanted > 0.0) {
-                let (dx, dy, weight) = (own.0 - other.0, own.1 - other.1, 1.0 / (wanted * wanted));
+                let dx = own.0 - other.0;
+                let dy = own.1 - other.1;
+                let weight = 1.0 / (wanted * wanted);
                 let stretch = wanted / (dx * dx + dy * dy).sqrt().max(1e-9);
                 sum = (
                     sum.0 + weight * (other.0 + dx * stretch),

@@ -82,7 +82,8 @@ fn read_rows(
     mut take: impl FnMut(&csv::StringRecord) -> Option<()>,
 ) -> io::Result<()> {
     let Some(path) = files(name) else { return Ok(()) };
-    let (mut reader, mut row) = (csv::Reader::from_path(path)?, csv::StringRecord::new());
+    let mut reader = csv::Reader::from_path(path)?;
+    let mut row = csv::StringRecord::new();
     while reader.read_record(&mut row).map_err(|error| io::Error::other(format!("{name}: {error}")))? {
         take(&row).ok_or_else(|| {
             io::Error::other(format!(

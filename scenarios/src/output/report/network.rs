@@ -78,17 +78,21 @@ impl Links {
             self.tiers.len() - 1
         });
         let Tier { directions, sum, least, most } = &mut self.tiers[index].1;
-        (*directions, *least, *most) =
-            (*directions + 1.0, least.min(load.utilization), most.max(load.utilization));
-        (sum.utilization, sum.drops, sum.marks) =
-            (sum.utilization + load.utilization, sum.drops + load.drops, sum.marks + load.marks);
-        (sum.paused_s, sum.queue_max) = (sum.paused_s + load.paused_s, sum.queue_max.max(load.queue_max));
+        *directions += 1.0;
+        *least = least.min(load.utilization);
+        *most = most.max(load.utilization);
+        sum.utilization += load.utilization;
+        sum.drops += load.drops;
+        sum.marks += load.marks;
+        sum.paused_s += load.paused_s;
+        sum.queue_max = sum.queue_max.max(load.queue_max);
     }
 }
 
 fn shade(utilization: f64) -> String {
     let along = utilization.clamp(0.0, 0.999_9) * (RAMP.len() - 1) as f64;
-    let (low, high) = (RAMP[along as usize], RAMP[along as usize + 1]);
+    let low = RAMP[along as usize];
+    let high = RAMP[along as usize + 1];
     (0..3).fold("#".to_owned(), |text, part| {
         format!("{text}{:02x}", (low[part] + (high[part] - low[part]) * along.fract()) as u8)
     })
@@ -119,21 +123,23 @@ fn fit(positions: &mut [Position]) -> f64 {
             .map(of)
             .fold((f64::MAX, f64::MIN), |(least, most), value| (least.min(value), most.max(value)))
     };
-    let ((left, right), (bottom, top)) = (bounds(|point| point.0), bounds(|point| point.1));
+    let (left, right) = bounds(|point| point.0);
+    let (bottom, top) = bounds(|point| point.1);
     let scale = ((WIDTH - 120.0) / (right - left).max(1e-9)).min((HEIGHT - 60.0) / (top - bottom).max(1e-9));
     let rounded = |value: f64| (value * 10.0).round() / 10.0;
-    positions.iter_mut().for_each(|point| {
+    for point in positions.iter_mut() {
         *point = (
             rounded(WIDTH / 2.0 + (point.0 - (left + right) / 2.0) * scale),
             rounded(30.0 + (top - point.1) * scale),
         )
-    });
+    }
     ((top - bottom) * scale + 60.0).round()
 }
 
 /// Names for the nodes with the most links, as far as they do not cover each other.
 fn labels<'a>(graph: &Graph<'a>, positions: &[Position]) -> Vec<(&'a str, Position)> {
-    let (mut order, mut placed) = (Vec::from_iter(0..positions.len()), Vec::<(&str, Position)>::new());
+    let mut order = Vec::from_iter(0..positions.len());
+    let mut placed = Vec::<(&str, Position)>::new();
     order.sort_by_key(|&node| std::cmp::Reverse(graph.neighbours[node].len()));
     let half = |name: &str| 3.4 * name.chars().take(20).count() as f64 + 4.0;
     for (name, at) in order.into_iter().map(|node| (graph.names[node].as_str(), positions[node])) {
@@ -149,7 +155,8 @@ fn labels<'a>(graph: &Graph<'a>, positions: &[Position]) -> Vec<(&'a str, Positi
 }
 
 fn map(directions: &[Direction], known: &BTreeMap<String, Position>) -> Option<Markup> {
-    let (mut names, mut numbers) = (Vec::new(), BTreeMap::new());
+    let mut names = Vec::new();
+    let mut numbers = BTreeMap::new();
     let mut number = |name: &String| {
         *numbers.entry(name.clone()).or_insert_with(|| {
             names.push(name.clone());
@@ -160,12 +167,14 @@ fn map(directions: &[Direction], known: &BTreeMap<String, Position>) -> Option<M
         directions.iter().map(|direction| (number(&direction.0), number(&direction.1), direction)),
     );
     let mut graph = Graph { names: &names, neighbours: vec![Vec::new(); names.len()] };
-    drawn.iter().for_each(|&(from, to, _)| graph.neighbours[from].push(to));
+    for &(from, to, _) in drawn.iter() {
+        graph.neighbours[from].push(to);
+    }
     let laid_out =
         || (directions.len() <= MOST_LAID_OUT).then(|| graph.tiered().or_else(|| graph.free())).flatten();
     let mut positions = graph.located(known).or_else(laid_out)?;
-    let (height, thickness) =
-        (fit(&mut positions), (30.0 / (directions.len() as f64).sqrt()).clamp(1.0, 4.0));
+    let height = fit(&mut positions);
+    let thickness = (30.0 / (directions.len() as f64).sqrt()).clamp(1.0, 4.0);
     drawn.sort_by(|a, b| a.2.2.utilization.total_cmp(&b.2.2.utilization));
     // Each direction is the half of its link that lies at the sender.
     let half = |from: usize, to: usize| {
@@ -235,10 +244,12 @@ fn tiers(links: &Links) -> [Markup; 2] {
 }
 
 pub(super) fn figures(files: Files) -> io::Result<Vec<Markup>> {
-    let (mut links, mut positions) = (Links::default(), BTreeMap::new());
+    let mut links = Links::default();
+    let mut positions = BTreeMap::new();
     read_rows(files, folder::LINKS, |row| {
-        let (utilization, queue_max, paused_s) =
-            (number(row, 6)?, number(row, 8)?, number(row, 9).unwrap_or(0.0));
+        let utilization = number(row, 6)?;
+        let queue_max = number(row, 8)?;
+        let paused_s = number(row, 9).unwrap_or(0.0);
         links.add(
             uncell(&row[0]),
             uncell(&row[1]),

@@ -21,7 +21,8 @@ pub(crate) fn bars(title: &str, axis: &Axis, bars: &[Bar], parts: &[&str], note:
     let ends = bars.iter().flat_map(|bar| {
         [bar.parts.iter().map(|part| part.0).sum(), bar.whisker.map_or(0.0, |whisker| whisker.1)]
     });
-    let (scale, bottom) = (axis.scale(ends), ROW * bars.len() + 8);
+    let scale = axis.scale(ends);
+    let bottom = ROW * bars.len() + 8;
     let left = |value: f64| (LABELS + (f64::from(WIDTH) - LABELS - MARGIN) * scale.share(value)).round();
     let spans = |bar: &Bar| {
         let spans = bar.parts.iter().scan(0.0, |sum, (value, colour)| {

@@ -22,8 +22,9 @@ type Cdfs = BTreeMap<(String, String), Vec<(f64, f64)>>;
 
 fn cards(summary: &RunSummary, facts: &Value) -> Markup {
     let total = |of: fn(&TrafficResult) -> u64| summary.traffic.values().map(of).sum::<u64>() as f64;
-    let (flows, completed, packets) =
-        (total(|traffic| traffic.flows), total(|traffic| traffic.completed), summary.packets);
+    let flows = total(|traffic| traffic.flows);
+    let completed = total(|traffic| traffic.completed);
+    let packets = summary.packets;
     let flows = match completed > 0.0 {
         true => {
             ("flows completed", format!("{} of {}", Unit::Plain.show(completed), Unit::Plain.show(flows)))
@@ -74,12 +75,10 @@ fn traffic_table(summary: &RunSummary) -> Markup {
         "bus bandwidth",
     ];
     let row = |(name, traffic): (&String, &TrafficResult)| {
-        let (count, fct) = (
-            |count: u64| Some(count as f64),
-            traffic
-                .fct_s
-                .filter(|_| traffic.slowdown.is_some() || traffic.latency_s.or(traffic.rtt_s).is_none()),
-        );
+        let count = |count: u64| Some(count as f64);
+        let fct = traffic
+            .fct_s
+            .filter(|_| traffic.slowdown.is_some() || traffic.latency_s.or(traffic.rtt_s).is_none());
         let cells = [
             (count(traffic.flows), Unit::Plain),
             (count(traffic.unfinished), Unit::Plain),

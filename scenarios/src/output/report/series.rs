@@ -54,9 +54,12 @@ fn built_in(series: &str) -> Option<(&'static str, &'static str)> {
 }
 
 pub(super) fn figures(files: Files, end_s: f64) -> io::Result<Vec<Markup>> {
-    let (mut charts, mut label) = (Vec::<(String, BTreeMap<String, Outline>)>::new(), String::new());
+    let mut charts = Vec::<(String, BTreeMap<String, Outline>)>::new();
+    let mut label = String::new();
     read_rows(files, folder::SERIES, |row| {
-        let (time, value, series) = (number(row, 0)?, number(row, 3)?, uncell(row.get(2)?));
+        let time = number(row, 0)?;
+        let value = number(row, 3)?;
+        let series = uncell(row.get(2)?);
         if charts.len() < MOST_CHARTS && charts.iter().all(|chart| chart.0 != series) {
             charts.push((series.to_owned(), BTreeMap::new()));
         }
@@ -71,15 +74,14 @@ pub(super) fn figures(files: Files, end_s: f64) -> io::Result<Vec<Markup>> {
             lines.insert(label.clone(), Outline::default());
         }
         let slice = (time / end_s * SLICES).min(SLICES + 1.0) as u32;
-        lines
-            .get_mut(&label)
-            .into_iter()
-            .for_each(|line| line.add(slice, (time as f32, value.clamp(-3e38, 3e38) as f32)));
+        if let Some(line) = lines.get_mut(&label) {
+            line.add(slice, (time as f32, value.clamp(-3e38, 3e38) as f32));
+        }
         Some(())
     })?;
     let chart = |(series, lines): (String, BTreeMap<String, Outline>)| {
-        let (mut lines, (title, axis)) =
-            (Vec::from_iter(lines), built_in(&series).unwrap_or((&series, &series)));
+        let mut lines = Vec::from_iter(lines);
+        let (title, axis) = built_in(&series).unwrap_or((&series, &series));
         if lines.len() > MOST_LINES {
             lines.sort_by_cached_key(|line| std::cmp::Reverse(line.1.peak().max(0.0).to_bits()));
         }

@@ -84,10 +84,9 @@ impl Results {
     }
 
     fn write_cdfs(&self, to: impl Write) -> io::Result<()> {
-        let (shares, traffics) = (
-            shares(),
-            self.samples.iter().map(|(traffic, figure, samples)| (traffic.as_str(), *figure, samples)),
-        );
+        let shares = shares();
+        let traffics =
+            self.samples.iter().map(|(traffic, figure, samples)| (traffic.as_str(), *figure, samples));
         let metrics =
             self.outcome.metrics.distributions.iter().map(|(name, samples)| ("", name.as_str(), samples));
         let rows = traffics.chain(metrics).flat_map(|(traffic, figure, samples)| {

@@ -82,7 +82,8 @@ pub(crate) struct Folder {
 impl Folder {
     /// Makes sure, before the run, that its results can be written and will mix with no others.
     pub fn claim(path: &Path, earlier: Earlier) -> io::Result<Self> {
-        let (claim, listing) = (Claim::take(path)?, Listing::read(path));
+        let claim = Claim::take(path)?;
+        let listing = Listing::read(path);
         let is_capture = |name: &&String| {
             name.strip_suffix(".pcap").is_some_and(|stem| !stem.contains(['/', '\\', '.', ':']))
         };

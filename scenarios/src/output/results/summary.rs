@@ -64,8 +64,8 @@ pub(crate) struct LinkFigures {
 impl LinkFigures {
     pub fn new(stats: &LinkStats, warmup: Time, end: Time) -> Self {
         let &LinkStats { packets, bytes, drops, marks, queue_max_packets, trims, .. } = stats;
-        let (utilization, queue_mean_packets) =
-            (stats.utilization(warmup, end), stats.queue_mean_packets(warmup, end));
+        let utilization = stats.utilization(warmup, end);
+        let queue_mean_packets = stats.queue_mean_packets(warmup, end);
         Self {
             packets,
             bytes,

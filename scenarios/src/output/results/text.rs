@@ -67,7 +67,8 @@ fn traffic(f: &mut fmt::Formatter, name: &str, traffic: &TrafficResult, has_size
     if let Some((collective, (time, bus))) =
         traffic.collective.as_ref().and_then(|it| Some((it, it.time_s.zip(it.bus_bandwidth_bps)?)))
     {
-        let (repeats, bus) = (counted(time.count, "repeat"), Rate::from_bps(bus as u64));
+        let repeats = counted(time.count, "repeat");
+        let bus = Rate::from_bps(bus as u64);
         writeln!(
             f,
             "  collective  {} on {} ranks, bus bandwidth {bus:.4}  (mean of {repeats})",
@@ -110,7 +111,8 @@ fn traffic(f: &mut fmt::Formatter, name: &str, traffic: &TrafficResult, has_size
 
 impl fmt::Display for Results {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let (summary, packets) = (&self.summary, self.summary.packets);
+        let summary = &self.summary;
+        let packets = self.summary.packets;
         let verb = if summary.interrupted { "Interrupted at" } else { "Simulated" };
         let speed = packets.hops as f64 / self.wall.as_secs_f64().max(1e-9) / 1e6;
         writeln!(

@@ -61,7 +61,8 @@ impl Results {
     pub fn stalls(&self) -> Option<String> {
         let count = Some(self.summary.traffic.values().map(|traffic| traffic.stalled).sum())
             .filter(|&count| count > 0)?;
-        let (topology, deadlocked) = (&self.outcome.topology, self.outcome.deadlocked());
+        let topology = &self.outcome.topology;
+        let deadlocked = self.outcome.deadlocked();
         let name = |node| topology.names().of(node);
         let mut stalled = Vec::from_iter(
             self.installed.flows_in_brief(&self.outcome).filter(|flow| flow.status == Status::Stalled),

@@ -64,7 +64,9 @@ impl Graph {
         if self.sites.is_empty() {
             return Err(source.error_at(0, "the file has no nodes").into());
         }
-        self.assumptions.drain(..).for_each(|assumption| blueprint.assume(assumption));
+        for assumption in self.assumptions.drain(..) {
+            blueprint.assume(assumption);
+        }
         let lines = self.lines.iter().map(|line| (&line.ends, line.offset));
         let demands = self.demands.iter().map(|demand| (&demand.ends, demand.offset));
         let mut lines = self.resolve(lines.chain(demands), source)?;
@@ -125,8 +127,11 @@ impl Graph {
         for &([a, b], _) in joints {
             components.union(a, b);
         }
-        let (component_of, mut sizes) = (components.into_labeling(), vec![0; self.sites.len()]);
-        component_of.iter().for_each(|&component| sizes[component] += 1);
+        let component_of = components.into_labeling();
+        let mut sizes = vec![0; self.sites.len()];
+        for &component in component_of.iter() {
+            sizes[component] += 1;
+        }
         let largest =
             component_of.iter().copied().rev().max_by_key(|&component| sizes[component]).unwrap_or(0);
         let fate = match keep {
@@ -147,7 +152,9 @@ impl Graph {
         };
         let labels: Vec<String> = self.sites.iter().map(|site| tidy(&site.label)).collect();
         let in_file: BTreeSet<&str> = labels.iter().map(String::as_str).collect();
-        let (mut uses, mut renamed, mut nodes) = (BTreeMap::new(), 0, Vec::new());
+        let mut uses = BTreeMap::new();
+        let mut renamed = 0;
+        let mut nodes = Vec::new();
         for (label, &kept) in labels.iter().zip(kept) {
             // Names do not depend on `keep`, so they are given out to every node.
             let uses = uses.entry(label).or_insert(usize::from(Blueprint::check_node_name(label).is_err()));
@@ -178,7 +185,10 @@ impl Graph {
             blueprint.assume("the coordinates are not on the globe: no latency comes from them");
         }
         let on_globe = on_globe && !self.is_drawing;
-        let (mut by_distance, mut without_latency, mut without_rate, mut rounded) = (0, 0, 0, 0);
+        let mut by_distance = 0;
+        let mut without_latency = 0;
+        let mut without_rate = 0;
+        let mut rounded = 0;
         for &(sites, lines) in joints {
             let [a, b] = sites.map(|site| self.sites[site].position.filter(|_| on_globe));
             let by_light =
@@ -190,8 +200,8 @@ impl Graph {
             rounded += usize::from(weight.is_some_and(|weight| weight != f64::from(whole_weight(weight))));
             for line in lines {
                 let Line { settings, weight, offset, .. } = &mut self.lines[line];
-                (settings.latency, settings.weight) =
-                    (settings.latency.or(by_light), weight.map(whole_weight));
+                settings.latency = settings.latency.or(by_light);
+                settings.weight = weight.map(whole_weight);
                 settings
                     .clone()
                     .over(&blueprint.default_link)
@@ -225,7 +235,8 @@ fn whole_weight(weight: f64) -> u32 {
 
 /// Joins each edge with its opposite. Unless `always`, a file in which any has none is an undirected graph that says `directed`.
 fn pair_directions(joints: Vec<Joint>, always: bool, blueprint: &mut Blueprint) -> Vec<Joint> {
-    let (mut paired, mut waiting) = (Vec::<Joint>::new(), BTreeMap::<_, VecDeque<usize>>::new());
+    let mut paired = Vec::<Joint>::new();
+    let mut waiting = BTreeMap::<_, VecDeque<usize>>::new();
     for &([a, b], lines) in &joints {
         match waiting.get_mut(&[b, a]).and_then(VecDeque::pop_front) {
             Some(index) => paired[index].1[1] = lines[0],

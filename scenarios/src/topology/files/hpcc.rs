@@ -35,9 +35,12 @@ fn read_nodes<'a>(
     };
     let [count, nvswitches, others] =
         [nodes, nvswitches, switches].map(|word| whole(source, word, "a count of nodes"));
-    let (count, nvswitches) = (count?, nvswitches?);
+    let count = count?;
+    let nvswitches = nvswitches?;
     limits::check(count, limits::NODES, "nodes").map_err(|message| source.error(nodes, message))?;
-    let (mut groups, mut listed, all) = (vec![0; count as usize], 0, nvswitches.saturating_add(others?));
+    let mut groups = vec![0; count as usize];
+    let mut listed = 0;
+    let all = nvswitches.saturating_add(others?);
     while listed < all {
         for word in lines.next().ok_or_else(|| {
             source.error(switches, format!("the file declares {all} switches, and lists {listed}"))
@@ -60,13 +63,16 @@ impl TopologyModel for Hpcc {
         let source = &blueprint.setup().file(self.file)?;
         let mut lines = lines(source);
         let (groups, declared) = read_nodes(source, &mut lines)?;
-        let (mut nodes, mut ranges) = (vec![NodeId(0); groups.len()], [None; 3]);
+        let mut nodes = vec![NodeId(0); groups.len()];
+        let mut ranges = [None; 3];
         for (group, (name, model)) in GROUPS.into_iter().enumerate() {
             let members =
                 Vec::from_iter((0..groups.len()).filter(|&number| usize::from(groups[number]) == group));
             if !members.is_empty() {
                 let range = ranges[group].insert(blueprint.group(name, members.len() as u64, model)?);
-                members.into_iter().zip(range.iter()).for_each(|(number, node)| nodes[number] = node);
+                for (number, node) in members.into_iter().zip(range.iter()) {
+                    nodes[number] = node;
+                }
             }
         }
         if let Some(first) = groups
@@ -78,7 +84,8 @@ impl TopologyModel for Hpcc {
                 "hosts are named in the order of their numbers, so host0 is node {first} of the file"
             ));
         }
-        let (count, mut kinds) = (whole(source, declared, "the count of links")?, BTreeMap::new());
+        let count = whole(source, declared, "the count of links")?;
+        let mut kinds = BTreeMap::new();
         for found in 0..count {
             let words = lines.next().ok_or_else(|| {
                 source.error(declared, format!("the file declares {count} links, and has {found}"))
@@ -106,10 +113,8 @@ impl TopologyModel for Hpcc {
                         .filter(|&loss| loss > Fraction::default());
                     // ns-3 takes a bare number for bits a second.
                     let unit = if rate.parse::<f64>().is_ok() { "bps" } else { "" };
-                    let (capacity, latency) = (
-                        Some(Capacity::Rate(quantity(source, rate, unit)?)),
-                        Some(quantity(source, delay, "")?),
-                    );
+                    let capacity = Some(Capacity::Rate(quantity(source, rate, unit)?));
+                    let latency = Some(quantity(source, delay, "")?);
                     let settings =
                         Settled { capacity, latency, loss: loss.map(Into::into), ..Settled::default() };
                     new.insert(blueprint.kind_of([settings.clone(), settings])?)
@@ -123,7 +128,9 @@ impl TopologyModel for Hpcc {
             &format!("after the {count} links that the file declares, passed over"),
         );
         blueprint.numbered = nodes;
-        ranges[1].into_iter().for_each(|nvswitches| prefer_nvlink(nvswitches, blueprint));
+        if let Some(nvswitches) = ranges[1] {
+            prefer_nvlink(nvswitches, blueprint);
+        }
         Ok(())
     }
 }

@@ -44,7 +44,8 @@ fn looks_drawn(graph: &Graph) -> bool {
         let values = || positions.iter().map(of);
         (values().fold(f64::INFINITY, f64::min), values().fold(f64::NEG_INFINITY, f64::max))
     };
-    let ((south, north), (west, east)) = (range(|place| place.0), range(|place| place.1));
+    let (south, north) = range(|place| place.0);
+    let (west, east) = range(|place| place.1);
     let reach = ((north - south).max(east - west) / 2.0).max(1.0);
     let gap = south.max(-north).max(west).max(-east);
     gap <= reach && !(west < -30.0 && east - west > 100.0)
@@ -98,7 +99,8 @@ fn read(source: &Source, positions: Option<Positions>) -> Result<Graph, InputErr
         source.error_on_line(error.line(), error.column(), format!("this is not node-link JSON: {error}"))
     })?;
     let mut graph = Graph { directed: file.directed, ..Graph::default() };
-    let (mut has_pos, mut has_distances) = (false, false);
+    let mut has_pos = false;
+    let mut has_distances = false;
     for node in file.nodes {
         let node = attributes(source, node)?;
         has_pos |= node.text(&["pos"]).is_some() && node.text(&["latitude"]).is_none();

@@ -65,10 +65,8 @@ impl TopologyModel for Shadow {
         let routers = graph.build(&source, keep, blueprint)?;
         for (router, node) in routers.into_iter().zip(list.named("node")).filter(|_| hosts > 0) {
             let Some(router) = router else { continue };
-            let (name, kind) = (
-                format!("{}_host", blueprint.network().topology().names().of(router)),
-                blueprint.kind_of(access(&node.values)?)?,
-            );
+            let name = format!("{}_host", blueprint.network().topology().names().of(router));
+            let kind = blueprint.kind_of(access(&node.values)?)?;
             for host in blueprint.group(&name, hosts.into(), "host")?.iter() {
                 blueprint.link(host, router, &kind)?;
             }

@@ -64,7 +64,8 @@ impl<'a> Reader<'a> {
     }
 
     fn site(&mut self) -> Result<Site, InputError> {
-        let (name, mut position) = (self.name()?, None);
+        let name = self.name()?;
+        let mut position = None;
         if self.takes("(")? {
             let longitude = self.number()?;
             position = Some((self.number()?, longitude));
@@ -85,20 +86,23 @@ impl<'a> Reader<'a> {
         self.bracket("(")?;
         self.skip_group()?;
         let capacity = (mbps > 0.0).then(|| Capacity::Rate(Rate::from_bps((mbps * 1e6).round() as u64)));
-        let (settings, weight) =
-            (Settled { capacity, ..Settled::default() }, (routing_cost > 0.0).then_some(routing_cost));
+        let settings = Settled { capacity, ..Settled::default() };
+        let weight = (routing_cost > 0.0).then_some(routing_cost);
         Ok(Line { ends, settings, weight, bare: None, offset })
     }
 
     fn demand(&mut self) -> Result<Demand, InputError> {
         let (ends, offset) = self.ends()?;
-        let (_routing_unit, value, _longest_path) = (self.number()?, self.number()?, self.name()?);
+        let _routing_unit = self.number()?;
+        let value = self.number()?;
+        let _longest_path = self.name()?;
         Ok(Demand { ends, value, offset })
     }
 }
 
 pub(super) fn read(source: &Source) -> Result<Graph, InputError> {
-    let (mut reader, mut graph) = (Reader(Tokens::new(source, ['(', ')'])), Graph::default());
+    let mut reader = Reader(Tokens::new(source, ['(', ')']));
+    let mut graph = Graph::default();
     if reader.0.peek()?.is_some_and(|first| first.starts_with('?')) {
         reader.0.skip_line();
     }

@@ -66,7 +66,8 @@ impl TopologyModel for CloudTopology {
             "buffer",
             "go with `upload` or `download`",
         )?;
-        let (setup, place) = (blueprint.setup(), latency.place);
+        let setup = blueprint.setup();
+        let place = latency.place;
         let latency = match setup.document().is_map(place) {
             true => setup.read(latency)?.delay().map_err(|fault| fault.within(place))?,
             false => Delay::Constant(setup.document().read(place)?),

@@ -36,18 +36,19 @@ impl TopologyModel for Rails {
             ("servers_per_leaf", segment),
             ("spines", spines),
         ])?;
-        let (gpus, leaves) =
-            (u64::from(servers) * u64::from(rails), u64::from(servers.div_ceil(segment)) * u64::from(rails));
+        let gpus = u64::from(servers) * u64::from(rails);
+        let leaves = u64::from(servers.div_ceil(segment)) * u64::from(rails);
         blueprint.expect_links(leaves.saturating_mul(spines.into()).saturating_add(2 * gpus))?;
-        let (access, fabric) = (blueprint.link_kind(self.host_link)?, blueprint.link_kind(None)?);
+        let access = blueprint.link_kind(self.host_link)?;
+        let fabric = blueprint.link_kind(None)?;
         let hosts = blueprint.group("host", gpus, "host")?;
         if self.nvlink.is_some() {
-            let (nvswitches, nvlink) =
-                (blueprint.group("nvswitch", servers.into(), "switch")?, blueprint.link_kind(self.nvlink)?);
+            let nvswitches = blueprint.group("nvswitch", servers.into(), "switch")?;
+            let nvlink = blueprint.link_kind(self.nvlink)?;
             link_up(blueprint, (hosts, nvswitches), 1, |gpu| gpu / rails, &nvlink)?;
         }
-        let (leaves, spines) =
-            (blueprint.group("leaf", leaves, "switch")?, blueprint.group("spine", spines.into(), "switch")?);
+        let leaves = blueprint.group("leaf", leaves, "switch")?;
+        let spines = blueprint.group("spine", spines.into(), "switch")?;
         link_up(blueprint, (hosts, leaves), 1, |gpu| gpu / rails / segment * rails + gpu % rails, &access)?;
         link_up(blueprint, (leaves, spines), spines.count, |_| 0, &fabric)
     }
@@ -84,8 +85,10 @@ impl TopologyModel for Dragonfly {
         blueprint.expect_links(
             (ports / 2 + u64::from(size) * u64::from(hosts_per_switch + size / 2)).saturating_mul(groups),
         )?;
-        let (groups, local) = (groups as u32, blueprint.link_kind(None)?);
-        let (access, global) = (blueprint.link_kind(self.host_link)?, blueprint.link_kind(self.global_link)?);
+        let groups = groups as u32;
+        let local = blueprint.link_kind(None)?;
+        let access = blueprint.link_kind(self.host_link)?;
+        let global = blueprint.link_kind(self.global_link)?;
         let hosts = blueprint.group("host", (groups * size * hosts_per_switch).into(), "host")?;
         let switches = blueprint.group("switch", (groups * size).into(), "switch")?;
         link_up(blueprint, (hosts, switches), 1, |host| host / hosts_per_switch, &access)?;

@@ -74,7 +74,9 @@ pub(super) fn check_counts<const N: usize>(counts: [(&'static str, u32); N]) -> 
 impl TopologyModel for FatTree {
     fn build(self, blueprint: &mut Blueprint) -> Result<(), Fault> {
         Invalid::unless(self.k >= 2 && self.k.is_multiple_of(2), "k", "be an even number, 2 or more")?;
-        let (pods, half, host_link) = (u32::from(self.k), u32::from(self.k / 2), self.host_link);
+        let pods = u32::from(self.k);
+        let half = u32::from(self.k / 2);
+        let host_link = self.host_link;
         Clos {
             pods,
             edges_per_pod: half,
@@ -100,7 +102,8 @@ impl TopologyModel for Clos {
         let in_pod = u64::from(edges_per_pod) * u64::from(hosts_per_edge + aggs_per_pod)
             + u64::from(aggs_per_pod) * u64::from(cores_per_agg);
         blueprint.expect_links(in_pod.saturating_mul(pods.into()))?;
-        let (access, fabric) = (blueprint.link_kind(host_link)?, blueprint.link_kind(None)?);
+        let access = blueprint.link_kind(host_link)?;
+        let fabric = blueprint.link_kind(None)?;
         let hosts = blueprint.group("host", (pods * edges_per_pod * hosts_per_edge).into(), "host")?;
         let edges = blueprint.group("edge", (pods * edges_per_pod).into(), "switch")?;
         let aggs = blueprint.group("agg", (pods * aggs_per_pod).into(), "switch")?;
@@ -141,7 +144,8 @@ impl TopologyModel for LeafSpine {
         Invalid::unless(leaves.is_multiple_of(ports), "host_ports", "divide the number of leaves")?;
         blueprint
             .expect_links(u64::from(leaves).saturating_mul(u64::from(spines) + u64::from(hosts_per_leaf)))?;
-        let (access, fabric) = (blueprint.link_kind(host_link)?, blueprint.link_kind(None)?);
+        let access = blueprint.link_kind(host_link)?;
+        let fabric = blueprint.link_kind(None)?;
         let hosts = blueprint.group("host", (leaves / ports * hosts_per_leaf).into(), "host")?;
         let leaves = blueprint.group("leaf", leaves.into(), "switch")?;
         let spines = blueprint.group("spine", spines.into(), "switch")?;

@@ -39,7 +39,8 @@ impl Waxman {
         stream: &mut Stream,
         blueprint: &Blueprint,
     ) -> Result<Vec<(usize, usize)>, Fault> {
-        let (mut links, rate) = (Vec::new(), -libm::log1p(-self.beta.get()));
+        let mut links = Vec::new();
+        let rate = -libm::log1p(-self.beta.get());
         for a in 1..points.len() {
             // Each pair is a candidate with chance beta, so the gaps between candidates are geometric.
             let mut b = (stream.unit_exponential() / rate) as usize;
@@ -94,7 +95,8 @@ impl TopologyModel for Waxman {
         )?;
         let candidates = self.beta.get() * f64::from(self.count).powi(2) / 2.0;
         Invalid::unless(candidates <= MOST_PAIRS, "beta", "be smaller for so many routers")?;
-        let (nodes, mut stream) = (blueprint.group("node", self.count.into(), "router")?, blueprint.stream());
+        let nodes = blueprint.group("node", self.count.into(), "router")?;
+        let mut stream = blueprint.stream();
         let points: Vec<Point> = nodes.iter().map(|_| (stream.uniform(), stream.uniform())).collect();
         let mut links = self.draw_links(&points, &mut stream, blueprint)?;
         blueprint.positions.extend(nodes.iter().zip(points.iter().copied()));
@@ -127,12 +129,15 @@ pub(crate) struct BarabasiAlbert {
 
 impl TopologyModel for BarabasiAlbert {
     fn build(self, blueprint: &mut Blueprint) -> Result<(), Fault> {
-        let (count, links) = (self.count, u32::from(self.links));
+        let count = self.count;
+        let links = u32::from(self.links);
         Invalid::unless(links > 0 && links < count, "links", "be at least 1, and less than `count`")?;
         blueprint.expect_links(u64::from(count - links) * u64::from(links))?;
-        let (nodes, kind) = (blueprint.group("node", count.into(), "router")?, blueprint.link_kind(None)?);
+        let nodes = blueprint.group("node", count.into(), "router")?;
+        let kind = blueprint.link_kind(None)?;
         // Each node is in `ends` once for each of its links. The first new node links to all before it.
-        let (mut stream, mut ends) = (blueprint.stream(), Vec::new());
+        let mut stream = blueprint.stream();
+        let mut ends = Vec::new();
         let mut targets: std::collections::BTreeSet<u32> = (0..links).collect();
         for new in links..count {
             while targets.len() < links as usize {

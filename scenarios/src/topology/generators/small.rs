@@ -33,7 +33,8 @@ impl TopologyModel for Dumbbell {
         Invalid::unless(self.pairs > 0, "pairs", "be at least 1")?;
         let senders = blueprint.group("sender", self.pairs.into(), "host")?;
         let receivers = blueprint.group("receiver", self.pairs.into(), "host")?;
-        let (left, right) = (blueprint.node("left", "switch")?, blueprint.node("right", "switch")?);
+        let left = blueprint.node("left", "switch")?;
+        let right = blueprint.node("right", "switch")?;
         link_all(blueprint, senders, left)?;
         link_all(blueprint, receivers, right)?;
         let bottleneck = blueprint.link(left, right, &blueprint.link_kind(self.bottleneck)?)?;

@@ -14,7 +14,8 @@ pub(super) fn read(
     port: Option<u64>,
     setup: &mut TrafficSetup,
 ) -> Result<Vec<Flow>, InputError> {
-    let (source, mut flows) = (maker.source, Vec::new());
+    let source = maker.source;
+    let mut flows = Vec::new();
     let mut lines = lines(source);
     let header = lines
         .next()

@@ -55,8 +55,12 @@ impl<'a> Matrix<'a> {
     }
 
     fn connection(&mut self, (from, to): (&str, &str), words: &[&'a str]) -> Result<(), InputError> {
-        let (source, index, mut flow) = (self.source, self.flows.len(), self.maker.flow(from, to)?);
-        let (mut words, mut has_start, mut has_extras) = (words.iter().copied(), false, false);
+        let source = self.source;
+        let index = self.flows.len();
+        let mut flow = self.maker.flow(from, to)?;
+        let mut words = words.iter().copied();
+        let mut has_start = false;
+        let mut has_extras = false;
         while let Some(word) = words.next() {
             let mut value =
                 || words.next().ok_or_else(|| source.error(word, format!("`{word}` needs a value")));
@@ -119,7 +123,8 @@ pub(super) fn read(
     start_unit: Option<Time>,
     setup: &mut TrafficSetup,
 ) -> Result<Vec<Flow>, InputError> {
-    let (source, mut declared) = (maker.source, BTreeMap::new());
+    let source = maker.source;
+    let mut declared = BTreeMap::new();
     let mut matrix =
         Matrix { maker, source, start_unit, flows: Vec::new(), triggers: BTreeMap::new(), with_extras: 0 };
     for words in lines(source) {

@@ -96,7 +96,8 @@ fn recognise(source: &Source) -> Result<Format, &'static str> {
 impl TrafficModel for FlowFile {
     fn flows(self, setup: &mut TrafficSetup) -> Result<Vec<Flow>, Fault> {
         let Self(keys, timing) = self;
-        let (source, network) = (setup.setup().file(keys.file)?, setup.network());
+        let source = setup.setup().file(keys.file)?;
+        let network = setup.network();
         let format =
             keys.format.map_or_else(|| recognise(&source), Ok).map_err(|advice| keys.file.fault(advice))?;
         Invalid::unless(

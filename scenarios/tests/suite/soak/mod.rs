@@ -73,7 +73,8 @@ fn any_mix_of_features_gives_a_possible_answer_on_any_engines() {
     let range = std::env::var("SOAK").unwrap_or("0..100".into());
     let [first, end] =
         <[_; 2]>::from(range.split_once("..").unwrap()).map(|number| number.parse::<u64>().unwrap());
-    let (mut valid, mut failed) = (0, 0);
+    let mut valid = 0;
+    let mut failed = 0;
     for case in first..end {
         let stream = &mut Stream::from_hash(paceline::random::mix(case));
         let (checked, text) = if case % STEADY_EVERY == 0 {

@@ -64,7 +64,9 @@ impl<N: Node> Context<'_, N> {
         N::Message: Clone,
     {
         let envelope = size.into();
-        self.ports().for_each(|port| self.send(port, message.clone(), envelope));
+        for port in self.ports() {
+            self.send(port, message.clone(), envelope);
+        }
     }
 
     /// Passes on the message in hand, in its envelope. It counts as the same packet, not as a new one.

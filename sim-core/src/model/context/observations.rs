@@ -42,7 +42,8 @@ impl<N: Node> Context<'_, N> {
     #[track_caller]
     pub fn plot<S: Sample>(&mut self, name: &'static str, sample: S) {
         if self.is_measuring() {
-            let (label, value) = (Label(name, S::SUFFIX), sample.value());
+            let label = Label(name, S::SUFFIX);
+            let value = sample.value();
             self.kernel.recorded.series.entry(label).record(value);
             self.write(Entry::Point { series: label.full(), value });
         }

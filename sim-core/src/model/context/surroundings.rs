@@ -48,7 +48,8 @@ impl<N: Node> Context<'_, N> {
 
     /// Whether a partition now stands between this node and another.
     pub fn is_cut_off_from(&self, node: NodeId) -> bool {
-        let (now, cuts) = (self.now(), &self.kernel.world.topology.cuts);
+        let now = self.now();
+        let cuts = &self.kernel.world.topology.cuts;
         cuts.iter().any(|cut| cut.stops(self.id(), node, now, now.saturating_add(Time::TICK)))
     }
 

@@ -53,7 +53,8 @@ impl<N: Node> Context<'_, N> {
     pub fn remind(&mut self, delay: Time, message: N::Message) {
         let time = self.after(delay);
         if time > self.now() || self.allows_immediate(time) {
-            let (origin, envelope) = (self.state.timers.next_origin(), Envelope::of_own(self.state.life, 0));
+            let origin = self.state.timers.next_origin();
+            let envelope = Envelope::of_own(self.state.life, 0);
             self.kernel.post(
                 Header { time, to: self.id(), origin, envelope },
                 self.kernel.block_of(self.id()),

@@ -16,7 +16,9 @@ use crate::units::{Amount, Time};
 const HEADER_CLASS: u8 = Envelope::CLASSES - 1;
 
 fn stamp<N: Node>(payload: &mut Payload, hop: Hop) {
-    payload.get_mut().into_iter().for_each(|message| N::stamp(message, hop));
+    if let Some(message) = payload.get_mut() {
+        N::stamp(message, hop);
+    }
 }
 
 impl Classed {
@@ -90,7 +92,9 @@ impl Buffer {
             );
         }
         if !kind.is_plain {
-            kind.cold.tap.iter_mut().for_each(|tap| tap.arm(transmitter.index, kernel));
+            if let Some(tap) = &mut kind.cold.tap {
+                tap.arm(transmitter.index, kernel);
+            }
             if passes || !kind.cold.timeline.up {
                 return transmitter.handle(handling, now, kernel, |transmitter, kernel| {
                     kind.pass_or_drop(transmitter, envelope, Payload::new(message), kernel)
@@ -154,7 +158,9 @@ impl Buffer {
         mut envelope: Envelope,
         kernel: &mut Kernel,
     ) -> Result<&mut Slot, &'static str> {
-        let (class, size, now) = (envelope.class(), envelope.size().0, kernel.now);
+        let class = envelope.class();
+        let size = envelope.size().0;
+        let now = kernel.now;
         let first_lane = usize::from(class) * ports.len();
         if first_lane >= self.lanes.len() {
             self.lanes.resize(first_lane + ports.len(), Default::default());
@@ -181,7 +187,8 @@ impl Buffer {
         };
         let (transmitter, kind) = classed(&mut ports[index]);
         transmitter.counters.marks += u64::from(envelope.mark_if(is_marked));
-        (kind.packets, kind.bytes) = (kind.packets + 1, kind.bytes + size);
+        kind.packets += 1;
+        kind.bytes += size;
         transmitter.counters.waiting.take_off(1, now);
         transmitter.counters.longest = transmitter.counters.longest.max(kind.packets.into());
         if kind.waiting >> class & 1 == 0 {

@@ -39,7 +39,8 @@ impl Classed {
     ) -> &'a mut Slot {
         let slot = store.pop(lane);
         self.waiting &= !(u8::from(lane.packets == 0) << slot.envelope.class());
-        (self.packets, self.bytes) = (self.packets - 1, self.bytes - slot.envelope.size().0);
+        self.packets -= 1;
+        self.bytes -= slot.envelope.size().0;
         transmitter.counters.waiting.add(1, now);
         slot
     }
@@ -92,7 +93,8 @@ impl Buffer {
             let lane = &mut self.lanes[usize::from(class) * count + index].0;
             let handling = self.handlings.take(lane.oldest());
             let slot = kind.dequeue(&mut self.store, lane, due, transmitter);
-            let (ingress, mut envelope) = (slot.ingress, slot.envelope);
+            let ingress = slot.ingress;
+            let mut envelope = slot.envelope;
             if lane.bytes > kind.marks_from && envelope.ecn() != Ecn::NotCapable {
                 let is_marked = draws_mark(self.marking.as_ref(), lane.bytes, transmitter, &mut self.stream);
                 transmitter.counters.marks += u64::from(envelope.mark_if(is_marked));
@@ -151,7 +153,8 @@ impl Buffer {
             let lane = &mut self.lanes[class as usize * count + index].0;
             self.handlings.on_drop(lane.oldest(), transmitter.index, now, kernel);
             let slot = kind.dequeue(&mut self.store, lane, now, transmitter);
-            let (ingress, size) = (slot.ingress, slot.envelope.size().0);
+            let ingress = slot.ingress;
+            let size = slot.envelope.size().0;
             transmitter.drop(
                 (now, LINK_DOWN),
                 (slot.envelope, &mut slot.payload),

@@ -56,7 +56,9 @@ impl Store {
             0 => lane.head = place,
             _ => self.slots[lane.tail as usize].next = place,
         }
-        (lane.tail, lane.packets, lane.bytes) = (place, lane.packets + 1, lane.bytes + envelope.size().0);
+        lane.tail = place;
+        lane.packets += 1;
+        lane.bytes += envelope.size().0;
         let slot = &mut self.slots[place as usize];
         slot.envelope = envelope;
         slot
@@ -82,7 +84,8 @@ impl Store {
         lane.head = self.slots[place as usize].next;
         prefetch(&self.slots, lane.head as usize);
         let slot = &mut self.slots[place as usize];
-        (lane.packets, lane.bytes) = (lane.packets - 1, lane.bytes - slot.envelope.size().0);
+        lane.packets -= 1;
+        lane.bytes -= slot.envelope.size().0;
         slot
     }
 

@@ -69,7 +69,8 @@ impl Classed {
         let in_packets = |amount| if let Amount::Packets(packets) = amount { packets } else { 0 };
         let amounts = cold.fifo.into_iter().flat_map(|fifo| [Some(fifo.limit), fifo.ecn]).flatten();
         let sure_room = amounts.map(in_packets).fold(u32::MAX.into(), u64::min) as u32;
-        let (cold, marks_from) = (Box::new(cold), u64::MAX);
+        let cold = Box::new(cold);
+        let marks_from = u64::MAX;
         Self {
             packets: 0,
             sure_room,
@@ -157,7 +158,8 @@ impl Buffer {
             PortKind::Classed(kind) => kind.cold.timeline.link.least_delay() >= kernel.step,
             _ => true,
         });
-        (self.wake_at, self.covered_from) = (Time::NEVER, Time::NEVER);
+        self.wake_at = Time::NEVER;
+        self.covered_from = Time::NEVER;
         self.arrange_wake(kernel);
     }
 
@@ -181,7 +183,8 @@ impl Buffer {
 
     pub fn on_wake(&mut self, ports: &mut [PortState], kernel: &mut Kernel) {
         if kernel.now == self.wake_at {
-            (self.wake_at, self.covered_from) = (Time::NEVER, Time::NEVER);
+            self.wake_at = Time::NEVER;
+            self.covered_from = Time::NEVER;
             self.catch_up(kernel.now, ports, kernel);
             self.arrange_wake(kernel);
         }

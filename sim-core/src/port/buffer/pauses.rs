@@ -78,12 +78,17 @@ impl Buffer {
 
     /// Handles the running event, which is a frame.
     pub fn on_frame(&mut self, ports: &mut [PortState], kernel: &mut Kernel) {
-        let (now, index, frame) = (kernel.now, kernel.origin.source() as usize, kernel.envelope);
+        let now = kernel.now;
+        let index = kernel.origin.source() as usize;
+        let frame = kernel.envelope;
         self.catch_up_at(index, now, ports, kernel);
         let (transmitter, kind) = classed(&mut ports[index]);
-        (kind.cold.paused_before, kind.cold.paused_since) = (kind.paused_time(now), now);
+        kind.cold.paused_before = kind.paused_time(now);
+        kind.cold.paused_since = now;
         kind.paused = kind.paused & !(1 << frame.label()) | (frame.slot() as u8) << frame.label();
-        kind.cold.tap.iter_mut().for_each(|tap| tap.arm(transmitter.index, kernel));
+        if let Some(tap) = &mut kind.cold.tap {
+            tap.arm(transmitter.index, kernel);
+        }
         if frame.slot() == 0
             && std::mem::take(&mut kind.awaits_resume)
             && !std::mem::replace(&mut transmitter.wanted, true)
@@ -100,7 +105,8 @@ impl Buffer {
         let mut behind = BTreeMap::<(usize, u8), Option<BTreeSet<Lane>>>::new();
         let any_paused = self.lanes.iter().any(|lane| lane.1.is_paused);
         for (index, &(lane, _)) in self.lanes.iter().enumerate().filter(|_| any_paused) {
-            let (port, class) = (index % ports.len(), (index / ports.len()) as u8);
+            let port = index % ports.len();
+            let class = (index / ports.len()) as u8;
             let is_paused =
                 matches!(&ports[port].kind, PortKind::Classed(kind) if kind.paused >> class & 1 != 0);
             for ingress in

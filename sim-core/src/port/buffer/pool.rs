@@ -87,7 +87,8 @@ impl Pool {
     #[inline(always)]
     pub fn admit(&mut self, account: &mut Account, port: usize, size: u64) -> Result<bool, &'static str> {
         if account.shared + size <= self.threshold(port) && size <= self.free {
-            (account.shared, self.free) = (account.shared + size, self.free - size);
+            account.shared += size;
+            self.free -= size;
             return Ok(false);
         }
         if account.in_headroom + size > self.ingresses[port].headroom {

@@ -31,8 +31,8 @@ impl Turns {
         while place > 1 {
             let rival = tree[place ^ 1];
             let loses = rival.0.as_picos() < time.as_picos().saturating_add((place & 1) as u64);
-            (time, port) =
-                (select_unpredictable(loses, rival.0, time), select_unpredictable(loses, rival.1, port));
+            time = select_unpredictable(loses, rival.0, time);
+            port = select_unpredictable(loses, rival.1, port);
             place /= 2;
             tree[place] = (time, port);
         }

@@ -55,7 +55,8 @@ impl Sender {
     #[inline(always)]
     pub(super) fn on_ack(&mut self, ack: &Acknowledgement, io: &mut Io) {
         let now = io.now();
-        let (first_before, flight_before) = (self.board.first, self.board.in_flight);
+        let first_before = self.board.first;
+        let flight_before = self.board.in_flight;
         let arrivals = self.take_arrivals(ack, now);
         let acked = arrivals.bytes;
         // Karn's rule. Any other acknowledgement may also cover segments whose own was lost long ago.

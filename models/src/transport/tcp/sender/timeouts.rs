@@ -31,7 +31,8 @@ impl Sender {
             self.waiting = Waiting::Nothing;
             return io.cancel_timer(LOSS_TIMER);
         }
-        let (now, timeout) = (io.now(), self.timeout());
+        let now = io.now();
+        let timeout = self.timeout();
         // RFC 8985 section 7.2.
         let may_probe =
             self.probe.is_none() && !self.recovery.has_loss() && self.board.selectively_acked == 0;

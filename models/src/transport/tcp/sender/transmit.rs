@@ -55,7 +55,9 @@ impl Sender {
     #[inline(always)]
     fn transmit(&mut self, piece: Piece, urgent: bool, io: &mut Io) -> bool {
         let Piece { number, end, .. } = piece;
-        let (now, again, length) = (io.now(), number < self.board.next(), u64::from(piece.length));
+        let now = io.now();
+        let again = number < self.board.next();
+        let length = u64::from(piece.length);
         let ends_message = self.message_end() == Some(end);
         // A segment that fills the receiver's window must not wait for a second one to be acknowledged.
         // Nor must one that may be the last before the flow's `stop`.
@@ -84,7 +86,8 @@ impl Sender {
                 undo.on_resend(self.board.next());
             }
         } else {
-            (self.sent_bytes, self.announce_reduction) = (end, false);
+            self.sent_bytes = end;
+            self.announce_reduction = false;
         }
         if ends_message && let Some(messages) = &mut self.messages {
             messages.ends.pop_front();
@@ -129,7 +132,9 @@ impl Sender {
 
     fn run_dry(&mut self, now: Time) {
         if !self.has_unsent() {
-            self.sampler.iter_mut().for_each(|sampler| sampler.on_app_limited(self.board.in_flight));
+            if let Some(sampler) = &mut self.sampler {
+                sampler.on_app_limited(self.board.in_flight);
+            }
             if self.board.is_empty() {
                 self.idle_since = self.idle_since.min(now);
             }

@@ -66,10 +66,12 @@ impl Connection {
         (is_clients, ports): (bool, (u16, u16)),
         size: usize,
     ) -> (TcpHeader, usize) {
-        let (own, other, number) =
-            (usize::from(is_clients), usize::from(!is_clients), |bytes: u64| (bytes + 1) as u32);
+        let own = usize::from(is_clients);
+        let other = usize::from(!is_clients);
+        let number = |bytes: u64| (bytes + 1) as u32;
         let mut header = TcpHeader::new(ports.0, ports.1, number(self.streams[own].sent), u16::MAX);
-        let (mut length, mut options) = (0, Vec::new());
+        let mut length = 0;
+        let mut options = Vec::new();
         header.ack = !matches!(body, Body::Syn { .. } | Body::Reset);
         let segment = match body {
             Body::Segment(segment) => Some(segment),
@@ -78,8 +80,9 @@ impl Connection {
         };
         if let Some(segment) = segment {
             length = size.saturating_sub(HEADERS);
-            (header.sequence_number, header.psh, header.cwr) =
-                (number(self.see(own, segment, length)), segment.push, segment.reduced);
+            header.sequence_number = number(self.see(own, segment, length));
+            header.psh = segment.push;
+            header.cwr = segment.reduced;
         } else if let &Body::Ack(ack) = body {
             let blocks = { ack.blocks }.into_iter().filter(|(start, end)| start != end);
             let mut blocks = blocks
@@ -89,8 +92,10 @@ impl Connection {
                     TcpOptionElement::SelectiveAcknowledgement(first, [blocks.next(), None, None])
                 }),
             );
-            let (bytes, stream) = (self.offset(other, ack.next), &mut self.streams[other]);
-            (stream.acknowledged, header.ece) = (stream.acknowledged.max(bytes), ack.marked);
+            let bytes = self.offset(other, ack.next);
+            let stream = &mut self.streams[other];
+            stream.acknowledged = stream.acknowledged.max(bytes);
+            header.ece = ack.marked;
             // Memory stays flat, as nothing below an acknowledgement is asked for again.
             while stream.offsets.keys().nth(1).is_some_and(|&second| second <= ack.next) {
                 stream.offsets.pop_first();
@@ -98,7 +103,8 @@ impl Connection {
         } else if let Body::Reset = body {
             header.rst = true;
         } else {
-            (header.syn, header.sequence_number) = (true, 0);
+            header.syn = true;
+            header.sequence_number = 0;
             // RFC 3168 section 6.1.1.
             header.ece = matches!(body, Body::Syn { ecn: true, .. } | Body::SynAck { ecn: true, .. });
             header.cwr = header.ece && !header.ack;
