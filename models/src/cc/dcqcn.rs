@@ -1,7 +1,7 @@
 //! DCQCN (Zhu et al., SIGCOMM 2015), as the HPCC repository ascribes it to Mellanox's NICs, and as its authors' ns3-rdma has it.
 
+use super::MarkingCurve;
 use super::{Ack, Congestion, CongestionControl, Echo, Needs, Path, Window};
-use paceline_core::network::MarkingCurve;
 use paceline_core::units::{Bytes, Fraction, Invalid, Rate, Time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

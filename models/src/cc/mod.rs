@@ -6,6 +6,7 @@ mod dcqcn;
 mod dctcp;
 mod hpcc;
 mod hystart;
+mod marking;
 mod reno;
 mod unlimited;
 
@@ -14,10 +15,11 @@ pub use cubic::Cubic;
 pub use dcqcn::{Dcqcn, DcqcnPreset};
 pub use dctcp::Dctcp;
 pub use hpcc::{Hpcc, HpccPreset};
+pub use marking::MarkingCurve;
 pub use reno::Reno;
 pub use unlimited::Unlimited;
 
-use paceline_core::network::{Hop, MarkingCurve};
+use paceline_core::network::Hop;
 use paceline_core::random::Stream;
 use paceline_core::units::{Bytes, Fraction, Invalid, Rate, Time};
 use std::sync::Arc;

@@ -22,14 +22,12 @@ pub(crate) use stack::app_timer;
 
 use crate::internet::plan::Plan;
 use crate::ip::{Body, Packet};
-use crate::switch::Switch;
 use crate::switch::forwarding::{NO_ROUTE, forward};
 use crate::transport::{End, Endpoint};
 use binding::Binding;
 use paceline_core::model::{Context, Node};
-use paceline_core::network::Hop;
 use paceline_core::random::Stream;
-use paceline_core::units::{Bytes, Port, Time, Timer};
+use paceline_core::units::{Port, Time, Timer};
 use stack::{Alarm, Owner, Stack};
 use std::borrow::Cow;
 use std::cmp::Reverse;
@@ -253,16 +251,6 @@ impl Node for Host {
             Time::ZERO => self.release_socket(socket, cx),
             pause => cx.remind(pause, Packet::off_the_wire(cx.id(), Body::PauseOver { socket })),
         }
-    }
-
-    #[inline]
-    fn trim(packet: &mut Packet) -> Option<Bytes> {
-        Switch::trim(packet)
-    }
-
-    #[inline]
-    fn stamp(packet: &mut Packet, hop: Hop) {
-        Switch::stamp(packet, hop);
     }
 
     /// Flows outlive their host's crash, and go on when it is back. An application's connections do not.

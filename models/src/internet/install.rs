@@ -4,13 +4,13 @@ use crate::host::{Host, Ledger};
 use crate::internet::plan::{Group, Plan, SocketIds};
 use crate::ip::Packet;
 use crate::routing::{Balance, Map, Metric, Role, Routes, Routing, ShortestPaths, Tiers};
-use crate::switch::Switch;
 use crate::switch::forwarding::ForwardingOptions;
+use crate::switch::{SharedBuffer, Switch};
 use crate::transport::Demands;
 use crate::workload::{Flow, Gauge, Traffic, Waits};
 use paceline_core::messages::Envelope;
 use paceline_core::model::Network;
-use paceline_core::network::{Discipline, Link, Loss, Placement};
+use paceline_core::network::{Link, Loss, Placement};
 use paceline_core::random::hash_name;
 use paceline_core::units::{Bytes, NodeId, Port, Time};
 use std::sync::{Arc, OnceLock};
@@ -202,9 +202,10 @@ fn is_lossless(network: &Network, flows: &[Flow]) -> bool {
     let topology = network.topology();
     let classes = flows.iter().fold(0u8, |classes, flow| classes | 1 << flow.class);
     let holds_all = |node| {
-        let pfc = topology.buffer(node).and_then(|buffer| buffer.pfc);
-        let has_limit =
-            |&(link, side): &_| !matches!(topology.link(link, side).queue, Discipline::OpenFifo(_));
+        let pfc = network.buffer::<SharedBuffer>(node).and_then(|buffer| buffer.pfc);
+        let has_limit = |&(link, side): &_| {
+            topology.link(link, side).queue.class_queues().is_none_or(|queues| queues.limit.is_some())
+        };
         pfc.is_some_and(|pfc| pfc.classes & classes == classes && pfc.headroom.is_none())
             && !topology.exits(node).iter().any(has_limit)
     };

@@ -1,6 +1,7 @@
 //! The packet that hosts, switches and routers exchange. It is small enough to travel in its event.
 
 use super::{Acknowledgement, Parcel, Segment};
+use paceline_core::model::Stamped;
 use paceline_core::network::Hop;
 use paceline_core::units::{Bytes, NodeId, Time};
 use serde::{Deserialize, Serialize};
@@ -128,7 +129,25 @@ pub enum AckKind {
 /// A record from each switch on a path. It returns to the sender, which uses its memory again.
 pub type Telemetry = Box<smallvec::SmallVec<[Hop; 5]>>;
 
+impl Stamped for Packet {
+    #[inline(always)]
+    fn stamp(&mut self, hop: Hop) {
+        if let Body::Data { telemetry: Some(hops), .. } = &mut self.body {
+            hops.push(hop);
+        }
+    }
+}
+
 impl Packet {
+    /// Cuts it down to its headers and returns their size, if it may be trimmed.
+    #[inline]
+    pub fn trim(&mut self) -> Option<Bytes> {
+        let Body::Data { trimmed, may_trim: may_trim @ true, .. } = &mut self.body else { return None };
+        *trimmed = true;
+        *may_trim = false;
+        Some(NDP_HEADERS)
+    }
+
     /// A message that a host hands to itself, or signals to another.
     pub(crate) fn off_the_wire(to: NodeId, body: Body) -> Self {
         // With no hop left, it cannot be taken for a packet of a flow.

@@ -41,16 +41,9 @@ impl PacketList {
 
     /// Takes a packet as a FIFO with these settings would, and says whether it did.
     #[inline]
-    pub fn admit(&mut self, mut frame: Frame, Fifo { limit, ecn }: Fifo, cx: &mut QueueContext) -> bool {
-        if self.would_exceed(limit, frame.size(), cx) {
-            cx.drop(frame, Fifo::FULL);
-            return false;
-        }
-        if ecn.is_some_and(|threshold| self.would_exceed(threshold, frame.size(), cx)) {
-            cx.mark(&mut frame);
-        }
-        self.push(frame);
-        true
+    pub fn admit(&mut self, frame: Frame, fifo: Fifo, cx: &mut QueueContext) -> bool {
+        let admitted = cx.admit(frame, fifo, self.frames.len() as u64, Bytes(self.bytes));
+        admitted.map(|frame| self.push(frame)).is_some()
     }
 }
 

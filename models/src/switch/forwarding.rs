@@ -1,12 +1,10 @@
 //! The switch, and the forwarding step that routers share with it.
 
 use crate::internet::plan::Plan;
-use crate::ip::NDP_HEADERS;
 use crate::ip::{Body, Packet};
 use crate::routing::{Balance, Balancer, Ecmp, Rule};
 use paceline_core::model::{Context, Node};
-use paceline_core::network::Hop;
-use paceline_core::units::{Bytes, NodeId, Port, Time};
+use paceline_core::units::{NodeId, Port, Time};
 use std::sync::Arc;
 
 pub(crate) const NO_ROUTE: &str = "no_route";
@@ -69,20 +67,6 @@ impl Node for Switch {
 
     fn ends(&self) -> bool {
         true
-    }
-
-    #[inline(always)]
-    fn trim(packet: &mut Packet) -> Option<Bytes> {
-        let Body::Data { trimmed, may_trim, .. } = &mut packet.body else { return None };
-        *trimmed |= *may_trim;
-        std::mem::take(may_trim).then_some(NDP_HEADERS)
-    }
-
-    #[inline(always)]
-    fn stamp(packet: &mut Packet, hop: Hop) {
-        if let Body::Data { telemetry: Some(hops), .. } = &mut packet.body {
-            hops.push(hop);
-        }
     }
 }
 

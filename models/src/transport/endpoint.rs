@@ -1,10 +1,10 @@
 //! What a transport protocol must provide: an endpoint for each end of a flow.
 
+use crate::cc::MarkingCurve;
 use crate::host::Io;
 use crate::ip::Body;
 use crate::workload::Flow;
 use paceline_core::messages::Envelope;
-use paceline_core::network::MarkingCurve;
 use paceline_core::random::Stream;
 use paceline_core::units::Bytes;
 

@@ -4,8 +4,9 @@ use crate::engine::node_slot::NodeSlot;
 use crate::events::kernel::World;
 use crate::events::timers::Timers;
 use crate::model::AnyNode;
-use crate::model::network::Probes;
+use crate::model::network::PortExtras;
 use crate::model::state::NodeState;
+use crate::port::Wiring;
 use crate::port::{Attachment, Buffer, FlowControl, PortState, Ports, Tap};
 use crate::random::{Stream, hash_name};
 use crate::units::NodeId;
@@ -15,7 +16,7 @@ use std::fmt::Write;
 /// `name` is scratch space.
 pub(crate) fn node_slot(
     world: &World,
-    probes: &Probes,
+    extras: &PortExtras,
     node: NodeId,
     model: Box<dyn AnyNode>,
     name: &mut String,
@@ -23,7 +24,7 @@ pub(crate) fn node_slot(
     name.clear();
     let _ = write!(name, "{}", world.topology.names.of(node));
     let own = hash_name(world.seed, &["node", name]);
-    let ports = ports(world, probes, node, own);
+    let ports = ports(world, extras, node, own);
     let state = NodeState {
         id: node,
         crashed: false,
@@ -39,11 +40,11 @@ pub(crate) fn node_slot(
     NodeSlot { model, state }
 }
 
-fn ports(world: &World, probes: &Probes, node: NodeId, own: u64) -> Ports {
+fn ports(world: &World, extras: &PortExtras, node: NodeId, own: u64) -> Ports {
     let topology = &*world.topology;
     let by_peer = OnceCell::new();
     let exits = topology.exits(node);
-    let settings = topology.buffer(node);
+    let buffer_model = extras.buffer(node);
     let ports = exits.iter().zip(0..).map(|(&(link, side), index)| {
         let peer = topology.ends(link, side).1;
         let stream = |purpose: &str| {
@@ -58,23 +59,24 @@ fn ports(world: &World, probes: &Probes, node: NodeId, own: u64) -> Ports {
                 - by_peer.partition_point(|other| other.0 < peer);
             Stream::named(own.wrapping_add(twins as u64), &[purpose, &topology.names.of(peer).to_string()])
         };
-        let flow_control = match (settings, topology.buffer(peer).and_then(|buffer| buffer.pfc)) {
+        let flow_control = match (buffer_model, extras.buffer(peer)) {
             (Some(_), _) => FlowControl::SharesBuffer,
-            (None, Some(_)) => FlowControl::ObeysPauses,
-            (None, None) => FlowControl::None,
+            (None, Some(peers)) if peers.may_pause() => FlowControl::ObeysPauses,
+            _ => FlowControl::None,
         };
-        let tap = probes.get(&(link, side)).and_then(|probes| Tap::new(probes));
+        let tap = extras.probes.get(&(link, side)).and_then(|probes| Tap::new(probes));
         PortState::new(
             topology.link(link, side),
-            (index, peer, topology.port(link, side.other()).0),
-            (flow_control, tap),
+            Wiring { index, peer, peer_port: topology.port(link, side.other()).0 },
+            flow_control,
+            tap,
             stream,
         )
     });
-    let mut each: Box<[PortState]> = ports.collect();
+    let each: Box<[PortState]> = ports.collect();
     let buffer = each.iter().any(PortState::is_classed).then(|| {
-        let headrooms = settings.map_or(Vec::new(), |settings| settings.headrooms(topology, node));
-        Box::new(Buffer::new(settings, headrooms, &mut each, Stream::named(own, &["buffer"])))
+        let policy = buffer_model.map(|model| model.policy(topology, node, Stream::named(own, &["buffer"])));
+        Box::new(Buffer::new(policy, each.len()))
     });
     Ports { each, buffer }
 }

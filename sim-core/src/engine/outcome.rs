@@ -4,7 +4,7 @@ use crate::engine::node_slot::NodeSlot;
 use crate::events::kernel::{Kernel, World};
 use crate::model::{AnyNode, Node};
 use crate::network::Topology;
-use crate::port::{self, Hold};
+use crate::port::{self, PauseDependency};
 use crate::stats::{LinkStats, Metrics, Packets};
 use crate::units::{LinkId, NodeId, Port, Side, Time};
 use serde::{Deserialize, Serialize};
@@ -51,7 +51,7 @@ struct FinalState {
 pub struct Share {
     totals: Totals,
     nodes: Vec<(NodeId, FinalState)>,
-    holds: Vec<Hold>,
+    pause_dependencies: Vec<PauseDependency>,
 }
 
 /// The results of a run. None of it depends on the engines.
@@ -76,7 +76,7 @@ pub struct Outcome {
     pub metrics: Metrics,
     models: Vec<Option<Box<dyn AnyNode>>>,
     nodes: Vec<FinalState>,
-    holds: Vec<Hold>,
+    pause_dependencies: Vec<PauseDependency>,
 }
 
 impl Outcome {
@@ -95,10 +95,14 @@ impl Outcome {
         let measured = stopped_at.is_none_or(|end| end > world.warmup);
         let mut models = Vec::from_iter(world.topology.nodes().map(|_| None));
         let mut nodes = Vec::from_iter(world.topology.nodes().map(|_| FinalState::default()));
-        let mut holds = Vec::new();
+        let mut pause_dependencies = Vec::new();
         for NodeSlot { model, mut state } in node_slots {
-            holds.extend(
-                state.ports.buffer.iter().flat_map(|buffer| buffer.holds(state.id, &state.ports.each)),
+            pause_dependencies.extend(
+                state
+                    .ports
+                    .buffer
+                    .iter()
+                    .flat_map(|buffer| buffer.pause_dependencies(state.id, &state.ports.each)),
             );
             let baselines = state.cold.as_ref().map_or(&[][..], |cold| &cold.baselines);
             let ports = state.ports.each.iter_mut().enumerate().map(|(index, port)| {
@@ -128,7 +132,7 @@ impl Outcome {
             metrics,
             models,
             nodes,
-            holds,
+            pause_dependencies,
         }
     }
 
@@ -140,12 +144,12 @@ impl Outcome {
         Share {
             totals: Totals { packets, drops, flow_drops, metrics, last_activity },
             nodes: nodes.collect(),
-            holds: self.holds,
+            pause_dependencies: self.pause_dependencies,
         }
     }
 
     /// Adds what another process has.
-    pub fn absorb(&mut self, Share { totals, nodes, holds }: Share) {
+    pub fn absorb(&mut self, Share { totals, nodes, pause_dependencies }: Share) {
         let own = &mut self.packets;
         let other = totals.packets;
         own.sent += other.sent;
@@ -159,7 +163,7 @@ impl Outcome {
         for (node, final_state) in nodes {
             self.nodes[node.index()] = final_state;
         }
-        self.holds.extend(holds);
+        self.pause_dependencies.extend(pause_dependencies);
     }
 
     /// A node's final state, if its model is an `N` and ran in this process.
@@ -184,6 +188,6 @@ impl Outcome {
 
     /// The queues, each a node's port and a class, that pauses held for good when the run ended.
     pub fn deadlocked(&self) -> BTreeSet<(NodeId, Port, u8)> {
-        port::deadlocked(&self.holds)
+        port::deadlocked(&self.pause_dependencies)
     }
 }

@@ -46,7 +46,7 @@ impl Simulation {
             clock_rates,
             logged,
             distributions,
-            probes,
+            port_extras,
             counted_message,
             ..
         } = network;
@@ -80,7 +80,9 @@ impl Simulation {
         let nodes =
             Vec::from_iter(world.topology.nodes().zip(models).filter(|(node, _)| is_own[node.index()]));
         simulation.house(
-            nodes.into_iter().map(|(node, model)| build::node_slot(&world, &probes, node, model, &mut name)),
+            nodes
+                .into_iter()
+                .map(|(node, model)| build::node_slot(&world, &port_extras, node, model, &mut name)),
         );
         for (node, rate) in clock_rates.into_iter().filter(|(node, _)| is_own[node.index()]) {
             simulation.state(node).cold().clock_rate = rate;

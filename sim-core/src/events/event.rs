@@ -18,7 +18,7 @@ pub(crate) enum Kind {
     Depart,
     /// A packet is lost on the wire. The payload is the cause.
     Lost,
-    /// A pause frame arrives. The label is the class, and the slot is 1 to pause and 0 to go on.
+    /// A pause frame arrives, in the envelope.
     Pause,
     /// A port that was full has room.
     Ready,

@@ -5,10 +5,12 @@
 #![allow(unsafe_code)]
 
 use std::any::{Any, TypeId};
+use std::cell::UnsafeCell;
 use std::marker::PhantomData;
 use std::mem::{self, MaybeUninit};
 
-type Space = MaybeUninit<[u64; 4]>;
+/// A stored value may have a `Cell` in it, and so be changed through a shared reference.
+type Space = UnsafeCell<MaybeUninit<[u64; 4]>>;
 
 struct Kind {
     id: TypeId,
@@ -34,7 +36,7 @@ impl<T: 'static> KindOf<T> {
     #[inline(always)]
     unsafe fn borrow(space: &Space) -> &T {
         // SAFETY: `fill` wrote a `T` if it fits and a `Box<T>` if not, both properly aligned.
-        unsafe { if Self::FITS { &*space.as_ptr().cast::<T>() } else { &*space.as_ptr().cast::<Box<T>>() } }
+        unsafe { if Self::FITS { &*space.get().cast::<T>() } else { &*space.get().cast::<Box<T>>() } }
     }
 
     /// # Safety
@@ -43,11 +45,7 @@ impl<T: 'static> KindOf<T> {
     unsafe fn read(space: &Space) -> T {
         // SAFETY: `fill` wrote a `T` if it fits and a `Box<T>` if not, both properly aligned.
         unsafe {
-            if Self::FITS {
-                space.as_ptr().cast::<T>().read()
-            } else {
-                *space.as_ptr().cast::<Box<T>>().read()
-            }
+            if Self::FITS { space.get().cast::<T>().read() } else { *space.get().cast::<Box<T>>().read() }
         }
     }
 }
@@ -61,7 +59,9 @@ pub(crate) struct Payload {
 }
 
 impl Payload {
-    pub const EMPTY: Self = Self { kind: None, space: Space::uninit(), marker: PhantomData };
+    #[expect(clippy::declare_interior_mutable_const, reason = "each use is meant to be a new payload")]
+    pub const EMPTY: Self =
+        Self { kind: None, space: UnsafeCell::new(MaybeUninit::uninit()), marker: PhantomData };
 
     pub fn new<T: Send + 'static>(value: T) -> Self {
         let mut payload = Self::EMPTY;
@@ -75,9 +75,9 @@ impl Payload {
         // SAFETY: `FITS` checks size and alignment, and a box of a sized type is one pointer.
         unsafe {
             if KindOf::<T>::FITS {
-                self.space.as_mut_ptr().cast::<T>().write(value);
+                self.space.get_mut().as_mut_ptr().cast::<T>().write(value);
             } else {
-                self.space.as_mut_ptr().cast::<Box<T>>().write(Box::new(value));
+                self.space.get_mut().as_mut_ptr().cast::<Box<T>>().write(Box::new(value));
             }
         }
         self.kind = Some(KindOf::<T>::KIND);
@@ -118,7 +118,7 @@ impl Payload {
     #[inline]
     pub fn get_mut<T: 'static>(&mut self) -> Option<&mut T> {
         let holds = self.holds::<T>();
-        let space = self.space.as_mut_ptr();
+        let space = self.space.get_mut().as_mut_ptr();
         // SAFETY: the kind is that of `T`, so `fill` wrote one, or a box of one if it does not fit.
         holds.then(|| unsafe {
             if KindOf::<T>::FITS { &mut *space.cast::<T>() } else { &mut **space.cast::<Box<T>>() }
@@ -169,6 +169,13 @@ mod tests {
         assert!(!payload.holds::<u32>());
         assert_eq!(Payload::new([9u64; 40]).take::<[u64; 40]>(), [9; 40]);
         assert_eq!(Payload::new(u128::MAX).take::<u128>(), u128::MAX);
+    }
+
+    #[test]
+    fn a_cell_can_be_changed_through_a_shared_reference() {
+        let mut payload = Payload::new(std::cell::Cell::new(1u8));
+        payload.get::<std::cell::Cell<u8>>().unwrap().set(2);
+        assert_eq!(payload.take::<std::cell::Cell<u8>>().get(), 2);
     }
 
     #[test]

@@ -8,4 +8,8 @@ pub(crate) mod transit;
 
 pub use context::Context;
 pub use network::{Network, NetworkError};
-pub use node::{AnyNode, Node};
+pub use node::{AnyNode, Node, Stamped};
+
+pub use crate::port::{
+    Admission, AnyBufferPolicy, Arrival, BufferModel, BufferPolicy, Departure, PAUSE_FRAME,
+};

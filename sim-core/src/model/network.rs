@@ -2,9 +2,10 @@
 
 use crate::events::event::Origin;
 use crate::model::{AnyNode, Node};
-use crate::network::{Cloud, Cut, Edge, Link, Probe, SharedBuffer, Topology};
+use crate::network::{Cloud, Cut, Edge, Link, Probe, Topology};
+use crate::port::BufferModel;
 use crate::stats::DistributionId;
-use crate::units::{Bytes, LinkId, NodeId, NodeRange, Port, Side, Time};
+use crate::units::{LinkId, NodeId, NodeRange, Port, Side, Time};
 use petgraph::graph::EdgeIndex;
 use std::any::TypeId;
 use std::sync::Arc;
@@ -25,14 +26,25 @@ pub enum NetworkError {
     #[error("`{0}` and `{1}` cannot be linked, as their models exchange different kinds of message")]
     DifferentMessages(String, String),
     /// A port that must share a buffer or obey pauses has a queue of another kind.
-    #[error("the queue from `{0}` to `{1}` must be a `fifo`, as a shared buffer and PFC work with no other")]
-    NotFifo(String, String),
-    /// The headroom leaves nothing to share.
-    #[error("PFC needs {1:.3} of headroom at `{0}`, which leaves nothing of its buffer of {2}")]
-    BufferTooSmall(String, Bytes, Bytes),
+    #[error(
+        "the queue from `{0}` to `{1}` must be a `fifo`, a `priority` or a `drr` by class, as a shared buffer and PFC work with no other"
+    )]
+    NoClassQueues(String, String),
 }
 
-pub(crate) type Probes = std::collections::BTreeMap<(LinkId, Side), Vec<(u32, Probe)>>;
+/// What some ports have, besides their links.
+#[derive(Default)]
+pub(crate) struct PortExtras {
+    pub probes: std::collections::BTreeMap<(LinkId, Side), Vec<(u32, Probe)>>,
+    /// Each node's shared buffer; it is empty if none has one.
+    buffers: Vec<Option<Arc<dyn BufferModel>>>,
+}
+
+impl PortExtras {
+    pub fn buffer(&self, node: NodeId) -> Option<&dyn BufferModel> {
+        self.buffers.get(node.index())?.as_deref()
+    }
+}
 
 /// A crash, or a restart with a new model.
 pub(crate) struct CrashOrRestart {
@@ -55,7 +67,7 @@ pub struct Network {
     pub(crate) clock_rates: Vec<(NodeId, f64)>,
     pub(crate) logged: Vec<NodeRange>,
     pub(crate) distributions: u32,
-    pub(crate) probes: Probes,
+    pub(crate) port_extras: PortExtras,
     pub(crate) counted_message: Option<TypeId>,
     probe_count: u32,
 }
@@ -83,7 +95,7 @@ impl Network {
             clock_rates: Vec::new(),
             logged: Vec::new(),
             distributions: 0,
-            probes: Probes::new(),
+            port_extras: PortExtras::default(),
             counted_message: None,
             probe_count: 0,
         }
@@ -170,29 +182,36 @@ impl Network {
     }
 
     /// Makes all of a node's ports share a buffer. Its links must be final.
-    pub fn share_buffer(&mut self, node: NodeId, buffer: &Arc<SharedBuffer>) -> Result<(), NetworkError> {
-        let topology = &mut self.topology;
-        let name = |node| topology.names.of(node).to_string();
+    pub fn share_buffer(&mut self, node: NodeId, buffer: Arc<dyn BufferModel>) -> Result<(), NetworkError> {
+        self.check_class_queues(node, buffer.may_pause())?;
+        self.port_extras.buffers.resize(self.topology.degrees.len(), None);
+        self.port_extras.buffers[node.index()] = Some(buffer);
+        Ok(())
+    }
+
+    /// Makes sure that a node's queues can share a buffer, and if it `may_pause`, that those which lead to it can obey.
+    pub fn check_class_queues(&self, node: NodeId, may_pause: bool) -> Result<(), NetworkError> {
+        let topology = &self.topology;
         for (link, side) in topology.exits(node) {
-            let mut sides = [side].into_iter().chain(buffer.pfc.map(|_| side.other()));
-            if let Some(side) = sides.find(|&side| topology.link(link, side).queue.fifo().is_none()) {
+            let mut sides = [side].into_iter().chain(may_pause.then(|| side.other()));
+            if let Some(side) = sides.find(|&side| topology.link(link, side).queue.class_queues().is_none()) {
                 let (from, to) = topology.ends(link, side);
-                return Err(NetworkError::NotFifo(name(from), name(to)));
+                let [from, to] = [from, to].map(|node| topology.names.of(node).to_string());
+                return Err(NetworkError::NoClassQueues(from, to));
             }
         }
-        let reserved = buffer.reserved_at(topology, node);
-        if reserved >= buffer.size {
-            return Err(NetworkError::BufferTooSmall(name(node), reserved, buffer.size));
-        }
-        topology.buffers.resize(topology.degrees.len(), None);
-        topology.buffers[node.index()] = Some(buffer.clone());
         Ok(())
+    }
+
+    /// A node's shared buffer, if it has one that is a `B`.
+    pub fn buffer<B: BufferModel>(&self, node: NodeId) -> Option<&B> {
+        (self.port_extras.buffer(node)? as &dyn std::any::Any).downcast_ref()
     }
 
     /// Watches one direction of a link, and returns the number that the probe's records carry.
     pub fn probe(&mut self, link: LinkId, side: Side, probe: Probe) -> u32 {
         assert!(!matches!(probe, Probe::Samples(Time::ZERO)), "samples must be some time apart");
-        self.probes.entry((link, side)).or_default().push((self.probe_count, probe));
+        self.port_extras.probes.entry((link, side)).or_default().push((self.probe_count, probe));
         self.probe_count += 1;
         self.probe_count - 1
     }

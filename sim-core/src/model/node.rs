@@ -8,7 +8,7 @@ use crate::messages::prefetch;
 use crate::model::Context;
 use crate::model::state::NodeState;
 use crate::network::Hop;
-use crate::units::{Bytes, Invalid, Port, Time, Timer};
+use crate::units::{Invalid, Port, Time, Timer};
 use serde::{Serialize, de::DeserializeOwned};
 use std::any::{Any, type_name};
 
@@ -43,14 +43,6 @@ pub trait Node: Send + Sized + 'static {
         false
     }
 
-    /// Cuts a message down to its headers and returns their size, if it is one that a [`SharedBuffer`](crate::network::SharedBuffer) may trim.
-    fn trim(_message: &mut Self::Message) -> Option<Bytes> {
-        None
-    }
-
-    /// Writes a port's telemetry into a message that was passed to [`Context::forward_stamped`].
-    fn stamp(_message: &mut Self::Message, _hop: Hop) {}
-
     /// The port, if all that `on_message` would do is [forward](Context::forward) this message as it is. It saves time.
     fn transit(&self, _message: &Self::Message, _now: Time) -> Option<Port> {
         None
@@ -60,6 +52,12 @@ pub trait Node: Send + Sized + 'static {
     fn check(&self) -> Result<(), Invalid> {
         Ok(())
     }
+}
+
+/// A message that can be passed to [`Context::forward_stamped`].
+pub trait Stamped {
+    /// Takes a port's telemetry.
+    fn stamp(&mut self, hop: Hop);
 }
 
 /// A [`Node`] of any type. Every node is one.

@@ -8,7 +8,6 @@ pub(crate) mod packet_store;
 pub(crate) mod placement;
 pub(crate) mod probe;
 pub(crate) mod queue;
-pub(crate) mod shared_buffer;
 pub(crate) mod topology;
 
 pub use cloud::{Cloud, Delay};
@@ -17,6 +16,5 @@ pub use link::{Capacity, Change, Hop, Link, Loss, Trace, Wire};
 pub use names::Names;
 pub use placement::{Placement, clusters};
 pub use probe::{Describe, Probe};
-pub use queue::{Discipline, Fifo, Frame, Queue, QueueContext};
-pub use shared_buffer::{MarkingCurve, Pfc, SharedBuffer};
+pub use queue::{ClassQueues, ClassScheduler, Discipline, Fifo, Frame, Queue, QueueContext};
 pub use topology::{Edge, Topology};

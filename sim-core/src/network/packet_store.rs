@@ -24,7 +24,7 @@ pub(crate) struct PacketStore {
 
 impl PacketStore {
     #[inline(always)]
-    pub fn store<M: Send + 'static>(&mut self, envelope: Envelope, message: M) -> PacketIndex {
+    pub fn put<M: Send + 'static>(&mut self, envelope: Envelope, message: M) -> PacketIndex {
         let index = self.free.pop().map_or_else(|| self.grow(), |index| index as usize);
         let packet = &mut self.packets[index];
         packet.0 = envelope;

@@ -60,10 +60,33 @@ pub trait Queue: Send {
         true
     }
 
+    /// The same queue in the form that can share a buffer and be paused, if it has one.
+    fn class_queues(&self) -> Option<ClassQueues> {
+        None
+    }
+
     /// Checks the parameters, once they have been read from a scenario.
     fn check(&self) -> Result<(), Invalid> {
         Ok(())
     }
+}
+
+/// A FIFO for each class, which is the form that a queue takes where it shares a buffer or can be paused.
+pub struct ClassQueues {
+    /// The most that may wait. Without it, that is left to the shared buffer, or else is the default.
+    pub limit: Option<Amount>,
+    /// Mark an arriving packet above this length.
+    pub ecn: Option<Amount>,
+    /// Whether those hold for each class, or for all together.
+    pub is_per_class: bool,
+    /// What chooses among the classes. Without it the node's buffer does, by default the highest.
+    pub scheduler: Option<Box<dyn ClassScheduler>>,
+}
+
+/// Chooses the class that a port sends next.
+pub trait ClassScheduler: Send {
+    /// `first_size` gives the size of a class's first packet, if it has one and is not paused. Some class has.
+    fn next_class(&mut self, first_size: &dyn Fn(u8) -> Option<Bytes>) -> u8;
 }
 
 /// What a [`Queue`] can see and do at its port.
@@ -117,6 +140,20 @@ impl QueueContext<'_> {
         !self.is_idle() && limit.is_exceeded_by(self.packets() + 1, self.bytes().0 + size.0)
     }
 
+    /// Does with a packet what a FIFO would in which so much waits. Returns it, unless it is dropped.
+    #[inline]
+    pub fn admit(&mut self, mut frame: Frame, fifo: Fifo, packets: u64, bytes: Bytes) -> Option<Frame> {
+        match if self.is_idle() { Ok(false) } else { fifo.admit(packets + 1, bytes.0 + frame.size().0) } {
+            Ok(false) => {}
+            Ok(true) => _ = self.mark(&mut frame),
+            Err(cause) => {
+                self.drop(frame, cause);
+                return None;
+            }
+        }
+        Some(frame)
+    }
+
     /// The port's own random stream.
     pub fn rng(&mut self) -> &mut Stream {
         self.stream
@@ -159,6 +196,15 @@ impl Fifo {
     pub const FULL: &str = "queue_full";
     /// The limit of a queue for which none is given.
     pub const DEFAULT_LIMIT: Amount = Amount::Packets(1_000);
+
+    /// Whether to mark a packet with which so much would wait, or else the cause of its drop.
+    #[inline]
+    pub fn admit(self, packets: u64, bytes: u64) -> Result<bool, &'static str> {
+        if self.limit.is_exceeded_by(packets, bytes) {
+            return Err(Self::FULL);
+        }
+        Ok(self.ecn.is_some_and(|threshold| threshold.is_exceeded_by(packets, bytes)))
+    }
 }
 
 impl Default for Fifo {
@@ -170,14 +216,10 @@ impl Default for Fifo {
 struct FifoQueue(Fifo, VecDeque<Frame>);
 
 impl Queue for FifoQueue {
-    fn enqueue(&mut self, mut frame: Frame, cx: &mut QueueContext) {
-        if cx.would_exceed(self.0.limit, frame.size()) {
-            return cx.drop(frame, Fifo::FULL);
+    fn enqueue(&mut self, frame: Frame, cx: &mut QueueContext) {
+        if let Some(frame) = cx.admit(frame, self.0, cx.packets(), cx.bytes()) {
+            self.1.push_back(frame);
         }
-        if self.0.ecn.is_some_and(|threshold| cx.would_exceed(threshold, frame.size())) {
-            cx.mark(&mut frame);
-        }
-        self.1.push_back(frame);
     }
 
     fn dequeue(&mut self, _: &mut QueueContext) -> Option<Frame> {
@@ -228,11 +270,13 @@ impl Discipline {
         }
     }
 
-    /// Those of them that hold at a port of a shared buffer, if any do.
-    pub(crate) fn beside_shared_buffer(&self) -> Option<Fifo> {
-        match *self {
-            Self::OpenFifo(ecn) => ecn.map(|_| Fifo { limit: Amount::Packets(u64::MAX), ecn }),
-            _ => self.fifo(),
+    /// The form that it takes where it shares a buffer or can be paused, if it has one.
+    pub fn class_queues(&self) -> Option<ClassQueues> {
+        let of_fifo = |limit, ecn| ClassQueues { limit, ecn, is_per_class: false, scheduler: None };
+        match self {
+            Self::Fifo(fifo) => Some(of_fifo(Some(fifo.limit), fifo.ecn)),
+            Self::OpenFifo(ecn) => Some(of_fifo(None, *ecn)),
+            Self::Other(make) => make().class_queues(),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The shape of a network: its nodes' names, and the links between them.
 
-use crate::network::{Cloud, Cut, Link, Names, SharedBuffer};
+use crate::network::{Cloud, Cut, Link, Names};
 use crate::units::{LinkId, NodeId, Port, Side, Time};
 use petgraph::graph::{EdgeIndex, UnGraph};
 use std::sync::Arc;
@@ -22,8 +22,6 @@ pub struct Topology {
     pub(crate) degrees: Vec<u32>,
     pub(crate) pins: Vec<(NodeId, usize)>,
     pub(crate) cloud: Option<Cloud>,
-    /// Each node's shared buffer; empty if none has one.
-    pub(crate) buffers: Vec<Option<Arc<SharedBuffer>>>,
     pub(crate) cuts: Vec<Cut>,
     pub(crate) signal_delay: Option<Time>,
 }
@@ -96,11 +94,6 @@ impl Topology {
     pub fn least_direct_delay(&self) -> Option<Time> {
         let through_cloud = self.cloud.as_ref().map(|cloud| cloud.latency.least());
         through_cloud.into_iter().chain(self.signal_delay).min().map(|delay| delay.max(Time::TICK))
-    }
-
-    /// A node's shared buffer, if it has one.
-    pub fn buffer(&self, node: NodeId) -> Option<&SharedBuffer> {
-        self.buffers.get(node.index())?.as_deref()
     }
 
     /// How long a signal between nodes takes, if they may send any.

@@ -7,7 +7,11 @@ use crate::units::Time;
 pub(super) const LINK_DOWN: &str = "link_down";
 
 /// When a packet is lost, and why.
-pub(super) type Lost = (Time, &'static str);
+#[derive(Clone, Copy)]
+pub(super) struct Lost {
+    pub time: Time,
+    pub cause: &'static str,
+}
 
 pub(super) struct Impairments {
     pub loss: Loss,
@@ -35,11 +39,11 @@ impl Impairments {
     #[inline(never)]
     pub fn cross(&mut self, start: Time, due: Time) -> Result<Time, Lost> {
         if self.loses() {
-            return Err((start, "link_loss"));
+            return Err(Lost { time: start, cause: "link_loss" });
         }
         let arrival =
             if self.jitter == Time::ZERO { due } else { self.stream.between(due, due + self.jitter) };
-        if arrival > self.outage { Err((self.outage, LINK_DOWN)) } else { Ok(arrival) }
+        if arrival > self.outage { Err(Lost { time: self.outage, cause: LINK_DOWN }) } else { Ok(arrival) }
     }
 
     fn loses(&mut self) -> bool {

@@ -3,7 +3,8 @@
 //! Only an arrival can change what the queue holds, so departures need no event each. They are
 //! worked out, at their own times, when the port is next touched, and at the latest as their step ends.
 
-use super::impairments::LINK_DOWN;
+use super::impairments::{LINK_DOWN, Lost};
+use super::transmitter::Sending;
 use super::{Handlings, PacketIndex, PacketStore, Tap, Timeline, Transmitter};
 use crate::events::event::Kind;
 use crate::events::kernel::Kernel;
@@ -110,8 +111,9 @@ impl Managed {
             transmitter.counters.waiting.add(self.length(), kernel.now);
             for (envelope, mut payload) in self.store.empty() {
                 transmitter.drop(
-                    (kernel.now, LINK_DOWN),
-                    (envelope, &mut payload),
+                    Lost { time: kernel.now, cause: LINK_DOWN },
+                    envelope,
+                    &mut payload,
                     self.tap.as_deref(),
                     kernel,
                 );
@@ -169,7 +171,8 @@ impl Managed {
         kernel: &mut Kernel,
     ) {
         self.handlings.on_drop(stored.place(), transmitter.index, kernel.now, kernel);
-        transmitter.drop((kernel.now, cause), self.store.take(stored), self.tap.as_deref(), kernel);
+        let (envelope, payload) = self.store.take(stored);
+        transmitter.drop(Lost { time: kernel.now, cause }, envelope, payload, self.tap.as_deref(), kernel);
     }
 
     /// The port must have caught up before the message was stored, as an outage empties the store.
@@ -229,14 +232,15 @@ impl Managed {
         transmitter.counters.waiting.add(1, now);
         let finish = self.timeline.occupy(transmitter, now, envelope);
         let handling = self.handlings.take(stored.place());
-        let packet = (envelope, self.store.take(stored).1);
+        let (_, payload) = self.store.take(stored);
+        let sending = Sending { start: now, finish, present };
         transmitter.handle(
             handling,
             now,
             kernel,
             #[inline(always)]
             |transmitter, kernel| {
-                transmitter.send_stored((now, finish, present), packet, self.tap.as_deref(), kernel)
+                transmitter.send_stored(sending, envelope, payload, self.tap.as_deref(), kernel)
             },
         );
     }

@@ -17,7 +17,8 @@ mod timeline;
 mod transmitter;
 
 pub(crate) use attachment::Attachment;
-pub(crate) use buffer::{Buffer, Hold, deadlocked};
+pub use buffer::{Admission, AnyBufferPolicy, Arrival, BufferModel, BufferPolicy, Departure, PAUSE_FRAME};
+pub(crate) use buffer::{Buffer, PauseDependency, Stamp, deadlocked};
 pub(crate) use handling::Handling;
 pub(crate) use ports::Ports;
 pub(crate) use tap::Tap;
@@ -54,6 +55,13 @@ pub(crate) enum FlowControl {
     SharesBuffer,
 }
 
+/// A port's number, and what is at the far end of its link.
+pub(crate) struct Wiring {
+    pub index: u32,
+    pub peer: NodeId,
+    pub peer_port: u32,
+}
+
 pub(crate) struct PortState {
     transmitter: Transmitter,
     kind: PortKind,
@@ -63,8 +71,9 @@ impl PortState {
     /// `stream` gives the random stream for a purpose; most ports never need one.
     pub fn new(
         link: &Arc<Link>,
-        (index, peer, peer_port): (u32, NodeId, u32),
-        (flow_control, tap): (FlowControl, Option<Box<Tap>>),
+        Wiring { index, peer, peer_port }: Wiring,
+        flow_control: FlowControl,
+        tap: Option<Box<Tap>>,
         stream: impl Fn(&str) -> Stream,
     ) -> Self {
         let wire = &link.wire;
@@ -131,7 +140,7 @@ impl PortState {
         match &self.kind {
             PortKind::Planned(_) => (0, 0),
             PortKind::Managed(managed) => (managed.length(), managed.bytes()),
-            PortKind::Classed(kind) => (kind.packets.into(), kind.bytes),
+            PortKind::Classed(classed) => (classed.packets.into(), classed.bytes),
         }
     }
 
@@ -144,7 +153,7 @@ impl PortState {
         match &mut self.kind {
             PortKind::Planned(planned) => planned.take_off_future(&self.transmitter, now, &mut counters),
             PortKind::Managed(_) => {}
-            PortKind::Classed(kind) => (paused, trims) = (kind.paused_time(now), kind.cold.trims),
+            PortKind::Classed(classed) => (paused, trims) = (classed.paused_time(now), classed.cold.trims),
         }
         counters.waiting.add(held, now);
         let Counters { packets, bytes, drops, marks, busy, waiting, longest } = counters;
@@ -174,7 +183,7 @@ impl PortState {
         let offered = match &self.kind {
             PortKind::Planned(_) => None,
             PortKind::Managed(managed) => managed.timeline.offered_by_trace(since, until),
-            PortKind::Classed(kind) => kind.cold.timeline.offered_by_trace(since, until),
+            PortKind::Classed(classed) => classed.cold.timeline.offered_by_trace(since, until),
         };
         let wire_bytes = stats.bytes + stats.packets * u64::from(self.transmitter.overhead);
         offered.map(|offered| (wire_bytes as f64 / offered.max(1) as f64).min(1.0))

@@ -1,10 +1,9 @@
 //! All the ports of one node, and what it can ask of any kind of them.
 
-use super::{Buffer, Handling, PortKind, PortState};
+use super::{Buffer, Handling, PortKind, PortState, Stamp};
 use crate::events::event::Kind;
 use crate::events::kernel::Kernel;
 use crate::messages::Envelope;
-use crate::model::Node;
 use crate::network::Hop;
 use crate::stats::{Entry, Record};
 use crate::units::{Bytes, Rate, Time};
@@ -53,20 +52,17 @@ impl Ports {
         &mut self.each[index]
     }
 
-    /// A message that `is_stamped` is so as it leaves a classed port, or as it reaches any other.
+    /// Only a classed port calls `stamp`, as the message leaves its queue.
     #[inline(always)]
-    pub fn send<N: Node>(
+    pub fn send<M: Send + 'static>(
         &mut self,
         index: usize,
         mut envelope: Envelope,
-        mut message: N::Message,
-        is_stamped: bool,
+        message: M,
+        stamp: Option<Stamp>,
         handling: Option<Handling>,
         kernel: &mut Kernel,
     ) {
-        if is_stamped && !self.each[index].is_classed() {
-            N::stamp(&mut message, self.hop_on_arrival(index, kernel));
-        }
         let PortState { transmitter, kind } = &mut self.each[index];
         match kind {
             PortKind::Planned(planned) => {
@@ -84,7 +80,7 @@ impl Ports {
             }
             PortKind::Managed(managed) => {
                 managed.catch_up(kernel.now, transmitter, kernel);
-                let stored = managed.store.store(envelope, message);
+                let stored = managed.store.put(envelope, message);
                 if let Some(handling) = handling {
                     managed.handlings.insert(stored.place(), handling);
                 }
@@ -92,14 +88,7 @@ impl Ports {
             }
             PortKind::Classed(_) => {
                 if let Some(buffer) = &mut self.buffer {
-                    buffer.send::<N>(
-                        (index, &mut self.each),
-                        envelope,
-                        message,
-                        is_stamped,
-                        handling,
-                        kernel,
-                    );
+                    buffer.send(index, &mut self.each, envelope, message, stamp, handling, kernel);
                 }
             }
         }
@@ -131,6 +120,16 @@ impl Ports {
         }
     }
 
+    /// The telemetry of a packet that reaches a port, unless that will be known only as it leaves a class's queue.
+    #[inline(always)]
+    pub fn hop_now(&mut self, index: usize, envelope: Envelope, kernel: &mut Kernel) -> Option<Hop> {
+        if self.each[index].is_classed() {
+            Buffer::hop_if_passing(&mut self.each[index], envelope, kernel)
+        } else {
+            Some(self.hop_on_arrival(index, kernel))
+        }
+    }
+
     fn hop_on_arrival(&mut self, index: usize, kernel: &mut Kernel) -> Hop {
         let backlog = self.drained_at(index, kernel) - kernel.now;
         let transmitter = &self.each[index].transmitter;
@@ -153,13 +152,15 @@ impl Ports {
 
     #[inline]
     fn has_classed_room(&mut self, index: usize, envelope: Envelope, kernel: &mut Kernel) -> bool {
-        let PortState { transmitter, kind } = self.caught_up(index, kernel.now, kernel);
-        matches!(kind, PortKind::Classed(kind) if kind.has_room(transmitter, envelope, kernel.now))
+        self.caught_up(index, kernel.now, kernel);
+        self.buffer
+            .as_ref()
+            .is_some_and(|buffer| buffer.has_room(&mut self.each[index], envelope, kernel.now))
     }
 
     #[inline]
     pub fn is_paused(&self, index: usize, class: u8) -> bool {
-        matches!(&self.each[index].kind, PortKind::Classed(kind) if kind.paused >> class & 1 != 0)
+        matches!(&self.each[index].kind, PortKind::Classed(classed) if classed.paused >> class & 1 != 0)
     }
 
     /// When a port will have sent all that it has, if nothing changes.
@@ -221,8 +222,8 @@ impl Ports {
         let (will_move, tap) = match &mut port.kind {
             PortKind::Planned(_) => return,
             PortKind::Managed(managed) => (managed.length() > 0, &mut managed.tap),
-            PortKind::Classed(kind) => {
-                (kind.next_action(&port.transmitter, now) != Time::NEVER, &mut kind.cold.tap)
+            PortKind::Classed(classed) => {
+                (classed.next_action(&port.transmitter, now) != Time::NEVER, &mut classed.cold.tap)
             }
         };
         if let Some(tap) = tap {

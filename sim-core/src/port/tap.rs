@@ -46,11 +46,12 @@ impl Tap {
     pub fn see(
         &self,
         time: Time,
-        packet: (Envelope, &Payload),
+        envelope: Envelope,
+        payload: &Payload,
         dropped: Option<&'static str>,
         kernel: &mut Kernel,
     ) {
-        let (envelope, Some(message)) = (packet.0, packet.1.as_any().filter(|_| time < kernel.end)) else {
+        let Some(message) = payload.as_any().filter(|_| time < kernel.end) else {
             return;
         };
         for Attached { id, probe, .. } in &self.0 {

@@ -9,6 +9,14 @@ use crate::messages::payload::Payload;
 use crate::network::Hop;
 use crate::units::{Bytes, NodeId, Port, Time};
 
+/// When a packet has the wire, and how far its node has already got.
+#[derive(Clone, Copy)]
+pub(super) struct Sending {
+    pub start: Time,
+    pub finish: Time,
+    pub present: Time,
+}
+
 pub(super) struct Transmitter {
     pub line: Line,
     pub latency: Time,
@@ -71,26 +79,27 @@ impl Transmitter {
     pub fn send_on(&mut self, start: Time, envelope: Envelope, place: usize, kernel: &mut Kernel) {
         let finish = self.occupy(start, envelope);
         let payload = &mut kernel.calendar.event(place).payload.detach();
-        self.send_stored((start, finish, kernel.now), (envelope, payload), None, kernel);
+        self.send_stored(Sending { start, finish, present: kernel.now }, envelope, payload, None, kernel);
     }
 
-    /// Sends a packet that has the wire for a period. The node has already got as far as `present`.
+    /// Sends a packet that has the wire.
     #[inline(always)]
     pub fn send_stored(
         &mut self,
-        (start, finish, present): (Time, Time, Time),
-        (envelope, payload): (Envelope, &mut Payload),
+        Sending { start, finish, present }: Sending,
+        envelope: Envelope,
+        payload: &mut Payload,
         tap: Option<&Tap>,
         kernel: &mut Kernel,
     ) {
         if let Some(tap) = tap {
-            tap.see(start, (envelope, payload), None, kernel);
+            tap.see(start, envelope, payload, None, kernel);
         }
         match self.launch(start, finish, envelope) {
             Ok(header) => kernel.post_from(header, self.peer_block, payload),
             Err(loss) => {
                 if let Some(tap) = tap {
-                    tap.see(loss.0, (envelope, payload), Some(loss.1), kernel);
+                    tap.see(loss.time, envelope, payload, Some(loss.cause), kernel);
                 }
                 drop(payload.detach());
                 self.lose(loss, envelope, present, kernel);
@@ -100,7 +109,7 @@ impl Transmitter {
 
     /// A loss that is still to come is an event, so that the packet counts as in flight until then.
     #[cold]
-    fn lose(&mut self, (time, cause): Lost, envelope: Envelope, present: Time, kernel: &mut Kernel) {
+    fn lose(&mut self, Lost { time, cause }: Lost, envelope: Envelope, present: Time, kernel: &mut Kernel) {
         if time < present {
             self.counters.drops += 1;
             kernel.count_drop(cause, envelope, time);
@@ -114,17 +123,27 @@ impl Transmitter {
     #[cold]
     pub fn drop(
         &mut self,
-        (time, cause): Lost,
-        packet: (Envelope, &mut Payload),
+        Lost { time, cause }: Lost,
+        envelope: Envelope,
+        payload: &mut Payload,
         tap: Option<&Tap>,
         kernel: &mut Kernel,
     ) {
         if let Some(tap) = tap {
-            tap.see(time, (packet.0, packet.1), Some(cause), kernel);
+            tap.see(time, envelope, payload, Some(cause), kernel);
         }
-        drop(packet.1.detach());
+        drop(payload.detach());
         self.counters.drops += 1;
-        kernel.count_drop(cause, packet.0, time);
+        kernel.count_drop(cause, envelope, time);
+    }
+
+    /// Arranges a `Ready` event, unless one is on its way.
+    #[inline]
+    pub fn tell_room_at(&mut self, time: Time, kernel: &mut Kernel) {
+        if !self.wanted {
+            self.wanted = true;
+            kernel.schedule_bare(time, Kind::Ready, self.index);
+        }
     }
 
     /// The telemetry of a packet that leaves at `time`, with so many bytes behind it.

@@ -11,12 +11,11 @@ use crate::input::{Fault, Part};
 use crate::language::Setup;
 use crate::language::blueprint::Blueprint;
 use paceline_core::model::Network;
-use paceline_core::network::{MarkingCurve, Pfc, SharedBuffer};
 use paceline_core::units::{Amount, Bytes, Invalid};
 use paceline_models::cc::DcqcnPreset;
 use paceline_models::internet::Internet;
+use paceline_models::switch::{MarkingCurve, Pfc, Scheduling, SharedBuffer};
 use settings::{Given, PfcSettings, Said, USUAL_TRIM};
-use std::sync::Arc;
 use survey::{Needs, Ports};
 
 /// The HPCC repository's buffer, for hosts with links of 100Gbps.
@@ -142,8 +141,14 @@ impl Switches<'_> {
         let pfc = self.pfc();
         let marking = self.marking();
         let size = self.given.buffer.unwrap_or_default();
-        let mut buffer =
-            SharedBuffer { size, alpha: self.given.alpha.unwrap_or(1.0), marking, trim: None, pfc };
+        let mut buffer = SharedBuffer {
+            size,
+            alpha: self.given.alpha.unwrap_or(1.0),
+            marking,
+            trim: None,
+            pfc,
+            scheduling: Scheduling::Priority,
+        };
         if self.given.buffer.is_none() {
             let scale = self.ports.host_rate.map_or(1, |rate| rate.as_bps() / 100_000_000_000).max(1);
             let shared = Bytes(USUAL_BUFFER.0 * scale);
@@ -156,11 +161,7 @@ impl Switches<'_> {
             ));
         }
         buffer.trim = self.trim(&buffer);
-        let buffer = Arc::new(buffer);
-        for &node in &self.ports.switches {
-            network.share_buffer(node, &buffer).map_err(|error| error.to_string())?;
-        }
-        Ok(())
+        Ok(buffer.install(network, &self.ports.switches).map_err(|error| error.to_string())?)
     }
 
     fn note_unmet_needs(&self, has_buffer: bool) {

@@ -3,9 +3,9 @@
 use crate::input::{Fault, Part};
 use crate::language::Setup;
 use paceline_core::messages::Envelope;
-use paceline_core::network::MarkingCurve;
 use paceline_core::units::{Amount, Bytes, Fraction, Invalid, Rate};
 use paceline_models::cc::DcqcnPreset;
+use paceline_models::switch::MarkingCurve;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 

@@ -1,11 +1,12 @@
 //! What the traffic needs of the switches, and what the scenario has already said of their ports.
 
 use paceline_core::model::Network;
-use paceline_core::network::{Discipline, Link, MarkingCurve};
+use paceline_core::network::{Discipline, Link};
 use paceline_core::units::{Bytes, NodeId, Rate};
 use paceline_models::host::Host;
 use paceline_models::internet::Internet;
 use paceline_models::routing::Role;
+use paceline_models::switch::MarkingCurve;
 use paceline_models::transport::{Demands, Marks};
 
 /// What all flows together need.

@@ -3,6 +3,7 @@
 use crate::language::{Experiment, Setup};
 use paceline_core::network::{Discipline, Fifo, Link};
 use paceline_core::units::{Amount, Bytes, Rate, Time};
+use paceline_models::switch::SharedBuffer;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -34,7 +35,7 @@ pub(in crate::language) fn assume(experiment: &mut Experiment, packet: Bytes, se
         };
         // The map keeps each old link alive, so no address comes twice.
         let replacement = replacements.entry(Arc::as_ptr(settings)).or_insert_with(|| {
-            let room = match (&settings.queue, network.topology().buffer(node)) {
+            let room = match (&settings.queue, network.buffer::<SharedBuffer>(node)) {
                 (Discipline::OpenFifo(_), Some(buffer)) => Bytes(buffer.size.0 / 4),
                 _ => limit.in_bytes(packet),
             };

@@ -3,9 +3,15 @@
 use crate::events::event::{Event, Header, Kind, Origin};
 use crate::messages::Envelope;
 use crate::messages::payload::Payload;
-use crate::model::{Context, Node};
-use crate::port::Handling;
+use crate::model::{Context, Node, Stamped};
+use crate::port::{Handling, Stamp};
 use crate::units::{NodeId, Port, Time};
+
+fn stamp_stored<M: Stamped + 'static>(payload: &mut Payload, hop: crate::network::Hop) {
+    if let Some(message) = payload.get_mut::<M>() {
+        message.stamp(hop);
+    }
+}
 
 impl<N: Node> Context<'_, N> {
     /// Sends a new message through a port. `size` is a [`Bytes`](crate::units::Bytes) or a whole [`Envelope`].
@@ -13,14 +19,14 @@ impl<N: Node> Context<'_, N> {
     #[track_caller]
     pub fn send(&mut self, port: Port, message: N::Message, size: impl Into<Envelope>) {
         self.kernel.tally.sent += 1;
-        self.transmit(port, message, size.into(), false, None);
+        self.transmit(port, message, size.into(), None, None);
     }
 
     /// The same for a message that arrives later by `delay`, as if its sender had taken that long over it.
     #[inline(always)]
     pub fn send_delayed(&mut self, port: Port, message: N::Message, envelope: Envelope, delay: Time) {
         self.kernel.tally.sent += 1;
-        self.transmit(port, message, envelope, false, Some(Handling::Delayed(delay)));
+        self.transmit(port, message, envelope, None, Some(Handling::Delayed(delay)));
     }
 
     /// The same, and [`Node::on_completion`] is called with `tag`, which is below 2^28, so long after the
@@ -41,7 +47,7 @@ impl<N: Node> Context<'_, N> {
             self.note_immediate();
         }
         self.kernel.tally.sent += 1;
-        self.transmit(port, message, envelope, false, Some(Handling::Completion { tag, delay }));
+        self.transmit(port, message, envelope, None, Some(Handling::Completion { tag, delay }));
     }
 
     /// Sends a new message to a neighbour, or to any node of a cloud. One to the node itself comes at once.
@@ -72,15 +78,24 @@ impl<N: Node> Context<'_, N> {
     /// Passes on the message in hand, in its envelope. It counts as the same packet, not as a new one.
     #[inline(always)]
     pub fn forward(&mut self, port: Port, message: N::Message) {
+        self.transmit(port, message, self.kernel.envelope, None, None);
         self.let_go();
-        self.transmit(port, message, self.kernel.envelope, false, None);
     }
 
-    /// The same, and the port [stamps](Node::stamp) the message: a shared buffer's as it leaves, any other at once.
+    /// The same, and the port stamps the message: a shared buffer's as it leaves, any other at once.
     #[inline(always)]
-    pub fn forward_stamped(&mut self, port: Port, message: N::Message) {
+    pub fn forward_stamped(&mut self, port: Port, mut message: N::Message)
+    where
+        N::Message: Stamped,
+    {
+        let envelope = self.kernel.envelope;
+        let mut stamp: Option<Stamp> = None;
+        match self.link_at(port).and_then(|index| self.state.ports.hop_now(index, envelope, self.kernel)) {
+            Some(hop) => message.stamp(hop),
+            None => stamp = Some(stamp_stored::<N::Message>),
+        }
+        self.transmit(port, message, envelope, stamp, None);
         self.let_go();
-        self.transmit(port, message, self.kernel.envelope, true, None);
     }
 
     /// Takes the packet in hand, or else counts a new one.
@@ -119,13 +134,11 @@ impl<N: Node> Context<'_, N> {
         port: Port,
         message: N::Message,
         envelope: Envelope,
-        is_stamped: bool,
+        stamp: Option<Stamp>,
         handling: Option<Handling>,
     ) {
         match self.link_at(port) {
-            Some(index) => {
-                self.state.ports.send::<N>(index, envelope, message, is_stamped, handling, self.kernel)
-            }
+            Some(index) => self.state.ports.send(index, envelope, message, stamp, handling, self.kernel),
             None => self.transmit_in_cloud(port, Payload::new(message), envelope, handling),
         }
     }

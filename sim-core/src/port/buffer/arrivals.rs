@@ -1,88 +1,36 @@
-//! What becomes of a packet that reaches a classed port: it passes, waits, is trimmed, or is dropped.
+//! How packets reach classed ports: straight to the wire, into a queue, or to a drop.
 
-use super::lanes::{NO_PORT, Slot};
-use super::{Buffer, Classed, classed};
+use super::class_queue::{NO_PORT, Stamp};
+use super::classed::parts;
+use super::pauses::PauseFrame;
+use super::policy::{Admission, Arrival, BufferPolicy};
+use super::{Buffer, Queues};
 use crate::events::event::Kind;
 use crate::events::kernel::Kernel;
 use crate::messages::Envelope;
-use crate::messages::payload::Payload;
-use crate::model::Node;
-use crate::network::{Fifo, Hop};
-use crate::port::impairments::LINK_DOWN;
-use crate::port::{Handling, PortState, Transmitter};
-use crate::units::{Amount, Time};
-
-/// Trimmed packets go before all others.
-const HEADER_CLASS: u8 = Envelope::CLASSES - 1;
-
-fn stamp<N: Node>(payload: &mut Payload, hop: Hop) {
-    if let Some(message) = payload.get_mut() {
-        N::stamp(message, hop);
-    }
-}
-
-impl Classed {
-    #[inline(never)]
-    fn pass_or_drop(
-        &mut self,
-        transmitter: &mut Transmitter,
-        envelope: Envelope,
-        mut payload: Payload,
-        kernel: &mut Kernel,
-    ) {
-        match self.cold.timeline.up {
-            true => self.emit(transmitter, kernel.now, (envelope, &mut payload), kernel),
-            false => transmitter.drop(
-                (kernel.now, LINK_DOWN),
-                (envelope, &mut payload),
-                self.cold.tap.as_deref(),
-                kernel,
-            ),
-        }
-    }
-
-    /// Whether a packet goes on the wire at once. The port must have caught up.
-    #[inline(always)]
-    fn lets_pass(&self, transmitter: &Transmitter, envelope: Envelope, now: Time) -> bool {
-        (transmitter.line.free_at <= now) & (self.paused >> envelope.class() & 1 == 0)
-    }
-
-    fn would_exceed(&self, limit: Amount, envelope: Envelope) -> bool {
-        limit.is_exceeded_by(u64::from(self.packets) + 1, self.bytes + envelope.size().0)
-    }
-
-    #[inline]
-    pub fn has_room(&self, transmitter: &Transmitter, envelope: Envelope, now: Time) -> bool {
-        self.packets < self.sure_room
-            || self.lets_pass(transmitter, envelope, now)
-            || !self.cold.timeline.up
-            || self.cold.fifo.is_none_or(|fifo| !self.would_exceed(fifo.limit, envelope))
-    }
-}
+use crate::network::Hop;
+use crate::port::impairments::{LINK_DOWN, Lost};
+use crate::port::{Handling, PortState};
+use crate::units::{Bytes, Port, Time};
 
 impl Buffer {
     /// The buffer must have caught up. That is done before the message is taken out of its event: one that
     /// is held across a call goes to the stack in parts, and stalls the processor when it is copied whole.
     #[inline(always)]
-    pub fn send<N: Node>(
+    #[expect(clippy::too_many_arguments, reason = "a struct of them would be built in memory for each hop")]
+    pub fn send<M: Send + 'static>(
         &mut self,
-        (index, ports): (usize, &mut [PortState]),
-        mut envelope: Envelope,
-        mut message: N::Message,
-        is_stamped: bool,
+        index: usize,
+        ports: &mut [PortState],
+        envelope: Envelope,
+        message: M,
+        stamp: Option<Stamp>,
         handling: Option<Handling>,
         kernel: &mut Kernel,
     ) {
         let now = kernel.now;
-        let (transmitter, kind) = classed(&mut ports[index]);
-        if !kind.is_plain {
-            self.apply_changes(now, transmitter, kind);
-        }
-        let passes = kind.lets_pass(transmitter, envelope, now);
-        if is_stamped && passes {
-            N::stamp(&mut message, transmitter.hop(now, 0, kernel));
-        }
-        if passes & kind.is_plain {
+        let (transmitter, classed) = parts(&mut ports[index]);
+        if classed.lets_pass(transmitter, envelope, now) & classed.is_plain {
             return transmitter.handle(
                 handling,
                 now,
@@ -91,112 +39,146 @@ impl Buffer {
                 |transmitter, kernel| transmitter.send(now, envelope, message, kernel),
             );
         }
-        if !kind.is_plain {
-            if let Some(tap) = &mut kind.cold.tap {
-                tap.arm(transmitter.index, kernel);
-            }
-            if passes || !kind.cold.timeline.up {
-                return transmitter.handle(handling, now, kernel, |transmitter, kernel| {
-                    kind.pass_or_drop(transmitter, envelope, Payload::new(message), kernel)
-                });
-            }
+        let place = self.queues.store.put(envelope, message, stamp);
+        if let Some(handling) = handling {
+            self.queues.handlings.insert(place as usize, handling);
+            // The wake that is arranged may have been put off to the end of its step.
+            self.queues.covered_from = Time::NEVER;
         }
-        if let Some(limit) = self.trim
-            && self.is_beyond(limit, (index, ports.len()), envelope)
-            && let Some(size) = N::trim(&mut message)
-        {
-            classed(&mut ports[index]).1.cold.trims += 1;
-            envelope = Envelope::new(size).with_flow(envelope.flow()).with_class(HEADER_CLASS);
-        }
-        match self.enqueue(index, ports, envelope, kernel) {
-            Ok(slot) => {
-                slot.stamp = is_stamped.then_some(stamp::<N>);
-                slot.payload.fill(message);
-                if let Some(handling) = handling {
-                    self.handle_newest(handling, usize::from(envelope.class()) * ports.len() + index);
-                }
-            }
-            Err(cause) => {
-                let (transmitter, kind) = classed(&mut ports[index]);
-                transmitter.drop(
-                    (now, cause),
-                    (envelope, &mut Payload::new(message)),
-                    kind.cold.tap.as_deref(),
-                    kernel,
-                );
-                if let Some(handling) = handling {
-                    handling.on_leaving(transmitter.index, now, kernel);
-                }
-            }
-        }
-        // A header may have found the wire free, if its packet's class is paused.
-        self.catch_up(now, ports, kernel);
-        self.arrange_wake(kernel);
+        self.policy.0.enqueue(&mut self.queues, index, place, ports, kernel);
     }
 
-    fn handle_newest(&mut self, handling: Handling, lane: usize) {
-        self.handlings.insert(self.lanes[lane].0.newest(), handling);
-        // The wake that is arranged may have been put off to the end of its step.
-        self.covered_from = Time::NEVER;
-    }
-
-    fn is_beyond(&self, limit: Amount, (index, ports): (usize, usize), envelope: Envelope) -> bool {
-        let lane = self
-            .lanes
-            .get(usize::from(envelope.class()) * ports + index)
-            .map(|lane| lane.0)
-            .unwrap_or_default();
-        limit.is_exceeded_by(u64::from(lane.packets) + 1, lane.bytes + envelope.size().0)
-    }
-
-    /// Returns the place for the message, or the cause of its drop.
+    /// The telemetry of a packet, if it would go on the wire at once.
     #[inline(always)]
-    fn enqueue(
+    pub fn hop_if_passing(port: &mut PortState, envelope: Envelope, kernel: &Kernel) -> Option<Hop> {
+        let (transmitter, classed) = parts(port);
+        classed.apply_changes(kernel.now, transmitter);
+        classed.lets_pass(transmitter, envelope, kernel.now).then(|| transmitter.hop(kernel.now, 0, kernel))
+    }
+
+    /// Whether a port's own limit would let a packet in. The port must have caught up.
+    #[inline]
+    pub fn has_room(&self, port: &mut PortState, envelope: Envelope, now: Time) -> bool {
+        let (transmitter, classed) = parts(port);
+        let queue = self.queues.queue(transmitter.index as usize, envelope.class());
+        classed.admit(queue, envelope).is_ok()
+            || classed.lets_pass(transmitter, envelope, now)
+            || !classed.cold.timeline.up
+    }
+}
+
+impl Queues {
+    /// Takes the packet at a place of the store to a port.
+    #[inline(always)]
+    pub(super) fn enqueue(
         &mut self,
+        policy: &mut impl BufferPolicy,
         index: usize,
+        place: u32,
         ports: &mut [PortState],
-        mut envelope: Envelope,
         kernel: &mut Kernel,
-    ) -> Result<&mut Slot, &'static str> {
-        let class = envelope.class();
-        let size = envelope.size().0;
+    ) {
+        if !parts(&mut ports[index]).1.is_plain && self.bypasses_queue(place, &mut ports[index], kernel) {
+            return;
+        }
+        if let Err(cause) = self.admit(policy, index, place, ports, kernel) {
+            self.refuse(place, cause, &mut ports[index], kernel);
+        }
+    }
+
+    /// At a port that changes or is watched, sends or drops a packet at once if it can. Says whether it did.
+    #[inline(never)]
+    fn bypasses_queue(&mut self, place: u32, port: &mut PortState, kernel: &mut Kernel) -> bool {
         let now = kernel.now;
-        let first_lane = usize::from(class) * ports.len();
-        if first_lane >= self.lanes.len() {
-            self.lanes.resize(first_lane + ports.len(), Default::default());
+        let (transmitter, classed) = parts(port);
+        classed.apply_changes(now, transmitter);
+        if let Some(tap) = &mut classed.cold.tap {
+            tap.arm(transmitter.index, kernel);
         }
-        let mut is_marked = false;
-        if let kind = classed(&mut ports[index]).1
-            && kind.packets >= kind.sure_room
-            && let Some(Fifo { limit, ecn }) = kind.cold.fifo
-        {
-            if kind.would_exceed(limit, envelope) {
-                return Err(Fifo::FULL);
-            }
-            is_marked = ecn.is_some_and(|threshold| kind.would_exceed(threshold, envelope));
+        if !classed.cold.timeline.up {
+            self.refuse(place, LINK_DOWN, port, kernel);
+            return true;
         }
-        let ingress = if self.lossless >> class & 1 != 0 && kernel.origin.is(Kind::Link) {
-            let ingress = kernel.origin.source() as usize;
-            if self.pool.admit(&mut self.lanes[first_lane + ingress].1, ingress, size)? {
-                self.send_frame(&mut ports[ingress], now, (class, true), kernel);
-            }
-            ingress as u32
-        } else {
-            self.pool.admit_lossy(self.lanes[first_lane + index].0.bytes, size)?;
-            NO_PORT
+        let passes = classed.lets_pass(transmitter, self.store.slot(place).envelope, now);
+        if passes {
+            let slot = self.store.free(place);
+            transmitter.handle(self.handlings.take(place as usize), now, kernel, |transmitter, kernel| {
+                classed.emit(transmitter, now, slot.envelope, &mut slot.payload, kernel)
+            });
+        }
+        passes
+    }
+
+    #[cold]
+    fn refuse(&mut self, place: u32, cause: &'static str, port: &mut PortState, kernel: &mut Kernel) {
+        let (transmitter, classed) = parts(port);
+        let slot = self.store.free(place);
+        let lost = Lost { time: kernel.now, cause };
+        transmitter.drop(lost, slot.envelope, &mut slot.payload, classed.cold.tap.as_deref(), kernel);
+        self.handlings.on_drop(place as usize, transmitter.index, kernel.now, kernel);
+    }
+
+    /// The error is the cause of the packet's drop.
+    #[inline(always)]
+    fn admit(
+        &mut self,
+        policy: &mut impl BufferPolicy,
+        index: usize,
+        place: u32,
+        ports: &mut [PortState],
+        kernel: &mut Kernel,
+    ) -> Result<(), &'static str> {
+        let now = kernel.now;
+        let ingress = (kernel.holding & kernel.origin.is(Kind::Link)).then(|| Port(kernel.origin.source()));
+        let mut envelope = self.store.slot(place).envelope;
+        let mut queue = self.queue(index, envelope.class());
+        let mut arrival = Arrival {
+            port: Port(index as u32),
+            ingress,
+            packets_ahead: queue.packets.into(),
+            bytes_ahead: Bytes(queue.bytes),
+            envelope,
+            payload: &mut self.store.slot(place).payload,
         };
-        let (transmitter, kind) = classed(&mut ports[index]);
-        transmitter.counters.marks += u64::from(envelope.mark_if(is_marked));
-        kind.packets += 1;
-        kind.bytes += size;
-        transmitter.counters.waiting.take_off(1, now);
-        transmitter.counters.longest = transmitter.counters.longest.max(kind.packets.into());
-        if kind.waiting >> class & 1 == 0 {
-            kind.waiting |= 1 << class;
-            self.turns.set(index, kind.next_action(transmitter, now));
+        if let Some(trimmed) = policy.trim(&mut arrival) {
+            parts(&mut ports[index]).1.cold.trims += 1;
+            envelope = trimmed;
+            queue = self.queue(index, envelope.class());
+            let slot = self.store.slot(place);
+            slot.envelope = envelope;
+            arrival = Arrival {
+                port: Port(index as u32),
+                ingress,
+                packets_ahead: queue.packets.into(),
+                bytes_ahead: Bytes(queue.bytes),
+                envelope,
+                payload: &mut slot.payload,
+            };
         }
-        let slot = self.store.push(&mut self.lanes[first_lane + index].0, envelope);
-        slot.ingress = ingress;
-        Ok(slot)
+        let is_marked = parts(&mut ports[index]).1.admit(queue, envelope)?;
+        let admission = policy.admit(&arrival)?;
+        let class = envelope.class();
+        let charged_to = ingress.filter(|_| admission != Admission::Uncharged);
+        if let (Some(ingress), Admission::ChargedAndPaused) = (charged_to, admission) {
+            self.send_frame(&mut ports[ingress.index()], now, PauseFrame { class, pauses: true }, kernel);
+        }
+
+        let (transmitter, classed) = parts(&mut ports[index]);
+        transmitter.counters.marks += u64::from(envelope.mark_if(is_marked));
+        classed.packets += 1;
+        classed.bytes += envelope.size().0;
+        transmitter.counters.waiting.take_off(1, now);
+        transmitter.counters.longest = transmitter.counters.longest.max(classed.packets.into());
+        if classed.waiting >> class & 1 == 0 {
+            classed.waiting |= 1 << class;
+            self.due_times.set(index, classed.next_action(transmitter, now));
+        }
+        let at = self.index(index, class);
+        if at >= self.each.len() {
+            self.each.resize(at - index + self.port_count, Default::default());
+        }
+        let slot = self.store.push(&mut self.each[at], place, envelope);
+        slot.charged_to = charged_to.map_or(NO_PORT, |port| port.0);
+        Ok(())
     }
 }

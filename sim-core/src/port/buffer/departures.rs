@@ -1,44 +1,28 @@
-//! How packets leave classed ports: the highest class first, with their marks and their telemetry.
+//! How packets leave classed ports: class by class, with their marks and their telemetry.
 
-use super::lanes::{Lane, NO_PORT, Slot, Store};
-use super::{Buffer, Classed, classed};
+use super::Queues;
+use super::class_queue::{ClassQueue, NO_PORT, Slot, Store};
+use super::classed::{Classed, parts};
+use super::pauses::PauseFrame;
+use super::policy::{BufferPolicy, Departure};
 use crate::events::kernel::Kernel;
-use crate::messages::payload::Payload;
 use crate::messages::{Ecn, Envelope};
-use crate::network::MarkingCurve;
-use crate::port::impairments::LINK_DOWN;
+use crate::port::impairments::{LINK_DOWN, Lost};
 use crate::port::{PortState, Transmitter};
-use crate::random::Stream;
-use crate::units::{Bytes, Time};
+use crate::units::{Bytes, Port, Time};
 
 impl Classed {
-    /// Puts a stored packet on the wire.
-    #[inline(always)]
-    pub(super) fn emit(
-        &mut self,
-        transmitter: &mut Transmitter,
-        start: Time,
-        packet: (Envelope, &mut Payload),
-        kernel: &mut Kernel,
-    ) {
-        let (finish, tap) = match self.is_plain {
-            true => (transmitter.occupy(start, packet.0), None),
-            false => (self.cold.timeline.occupy(transmitter, start, packet.0), self.cold.tap.as_deref()),
-        };
-        transmitter.send_stored((start, finish, kernel.now), packet, tap, kernel);
-    }
-
-    /// Takes the first place of one of its lanes.
+    /// Takes the first packet of one of its queues.
     #[inline(always)]
     fn dequeue<'a>(
         &mut self,
         store: &'a mut Store,
-        lane: &mut Lane,
+        queue: &mut ClassQueue,
         now: Time,
         transmitter: &mut Transmitter,
     ) -> &'a mut Slot {
-        let slot = store.pop(lane);
-        self.waiting &= !(u8::from(lane.packets == 0) << slot.envelope.class());
+        let slot = store.pop(queue);
+        self.waiting &= !(u8::from(queue.packets == 0) << slot.envelope.class());
         self.packets -= 1;
         self.bytes -= slot.envelope.size().0;
         transmitter.counters.waiting.add(1, now);
@@ -46,124 +30,112 @@ impl Classed {
     }
 }
 
-#[inline(never)]
-fn draws_mark(
-    curve: Option<&MarkingCurve>,
-    behind: u64,
-    transmitter: &Transmitter,
-    stream: &mut Stream,
-) -> bool {
-    curve.is_some_and(|curve| {
-        let [from, until] = [curve.kmin, curve.kmax].map(|length| scaled(curve, length, transmitter));
-        behind as f64 > until || stream.uniform() * (until - from) < curve.pmax.get() * (behind as f64 - from)
-    })
-}
-
-fn scaled(curve: &MarkingCurve, length: Bytes, transmitter: &Transmitter) -> f64 {
-    length.0 as f64 * (transmitter.line.rate.as_bps() as f64 / curve.rate.as_bps() as f64)
-}
-
-impl Buffer {
-    pub(super) fn scale_marking(&self, transmitter: &Transmitter, kind: &mut Classed) {
-        let curve = self.marking.filter(|_| kind.cold.fifo.is_none_or(|fifo| fifo.ecn.is_none()));
-        kind.marks_from = curve.map_or(u64::MAX, |curve| scaled(&curve, curve.kmin, transmitter) as u64);
-    }
-
-    /// Applies the changes of a port's wire up to and at `until`.
+impl Queues {
+    /// Carries out all departures up to and at `until`, in order of time and port.
     #[inline(never)]
-    pub(super) fn apply_changes(&self, until: Time, transmitter: &mut Transmitter, kind: &mut Classed) {
-        while kind.cold.timeline.next_change <= until {
-            kind.cold.timeline.apply_change(transmitter);
-            self.scale_marking(transmitter, kind);
-        }
-    }
-
-    #[inline(never)]
-    pub(super) fn depart_until(&mut self, until: Time, ports: &mut [PortState], kernel: &mut Kernel) {
-        while let (due, index) = self.turns.first()
+    pub(super) fn depart_until(
+        &mut self,
+        policy: &mut impl BufferPolicy,
+        until: Time,
+        ports: &mut [PortState],
+        kernel: &mut Kernel,
+    ) {
+        while let (due, index) = self.due_times.first()
             && due <= until
         {
-            let count = ports.len();
-            let (transmitter, kind) = classed(&mut ports[index]);
-            if !kind.is_plain && kind.cold.timeline.next_change <= due {
-                self.meet_change(due, index, ports, kernel);
+            let (transmitter, classed) = parts(&mut ports[index]);
+            if !classed.is_plain && classed.cold.timeline.next_change <= due {
+                self.meet_change(policy, due, index, ports, kernel);
                 continue;
             }
-            let class = (kind.waiting & !kind.paused).ilog2() as u8;
-            let lane = &mut self.lanes[usize::from(class) * count + index].0;
-            let handling = self.handlings.take(lane.oldest());
-            let slot = kind.dequeue(&mut self.store, lane, due, transmitter);
-            let ingress = slot.ingress;
+            let port = Port(index as u32);
+            let ready = classed.waiting & !classed.paused;
+            let class = if classed.has_scheduler {
+                self.schedule(classed, index, ready)
+            } else {
+                policy.next_class(port, ready)
+            };
+            let at = self.index(index, class);
+            let queue = &mut self.each[at];
+            let handling = self.handlings.take(queue.oldest());
+            let slot = classed.dequeue(&mut self.store, queue, due, transmitter);
+            let charged_to = slot.charged_to;
             let mut envelope = slot.envelope;
-            if lane.bytes > kind.marks_from && envelope.ecn() != Ecn::NotCapable {
-                let is_marked = draws_mark(self.marking.as_ref(), lane.bytes, transmitter, &mut self.stream);
-                transmitter.counters.marks += u64::from(envelope.mark_if(is_marked));
+            let departure = Departure { port, rate: transmitter.line.rate, bytes_behind: Bytes(queue.bytes) };
+            if envelope.ecn() != Ecn::NotCapable && !classed.has_threshold {
+                transmitter.counters.marks += u64::from(envelope.mark_if(policy.marks(departure)));
             }
             if let Some(stamp) = slot.stamp {
-                stamp(&mut slot.payload, transmitter.hop(due, lane.bytes, kernel));
+                stamp(&mut slot.payload, transmitter.hop(due, queue.bytes, kernel));
             }
             transmitter.handle(
                 handling,
                 due,
                 kernel,
                 #[inline(always)]
-                |transmitter, kernel| kind.emit(transmitter, due, (envelope, &mut slot.payload), kernel),
+                |transmitter, kernel| classed.emit(transmitter, due, envelope, &mut slot.payload, kernel),
             );
-            self.turns.set(index, kind.next_action(transmitter, due));
-            self.release((ingress, class), envelope.size().0, due, ports, kernel);
+            self.due_times.set(index, classed.next_action(transmitter, due));
+            self.release(policy, envelope, charged_to, due, ports, kernel);
         }
+    }
+
+    /// The class that a port's own scheduler chooses.
+    #[inline(never)]
+    fn schedule(&self, classed: &mut Classed, index: usize, ready: u8) -> u8 {
+        let first_size = |class: u8| {
+            let is_ready = ready.checked_shr(class.into()).is_some_and(|bits| bits & 1 != 0);
+            is_ready.then(|| self.store.first(self.queue(index, class)).envelope.size())
+        };
+        let chosen = classed.cold.scheduler.as_mut().map(|scheduler| scheduler.next_class(&first_size));
+        chosen.filter(|&class| first_size(class).is_some()).unwrap_or(ready.ilog2() as u8)
     }
 
     #[inline(always)]
     fn release(
         &mut self,
-        (ingress, class): (u32, u8),
-        size: u64,
+        policy: &mut impl BufferPolicy,
+        envelope: Envelope,
+        charged_to: u32,
         now: Time,
         ports: &mut [PortState],
         kernel: &mut Kernel,
     ) {
-        if ingress == NO_PORT {
-            self.pool.release_lossy(size);
-        } else if self.pool.release(
-            &mut self.lanes[usize::from(class) * ports.len() + ingress as usize].1,
-            ingress as usize,
-            size,
-        ) {
-            self.send_frame(&mut ports[ingress as usize], now, (class, false), kernel);
+        let charged_to = (charged_to != NO_PORT).then_some(Port(charged_to));
+        if policy.release(envelope, charged_to)
+            && let Some(ingress) = charged_to
+        {
+            let frame = PauseFrame { class: envelope.class(), pauses: false };
+            self.send_frame(&mut ports[ingress.index()], now, frame, kernel);
         }
     }
 
     /// Applies a change at a port where packets wait, and drops them if the link has failed.
     #[cold]
-    pub(super) fn meet_change(
+    fn meet_change(
         &mut self,
+        policy: &mut impl BufferPolicy,
         now: Time,
         index: usize,
         ports: &mut [PortState],
         kernel: &mut Kernel,
     ) {
-        let count = ports.len();
-        let (transmitter, kind) = classed(&mut ports[index]);
-        self.apply_changes(now, transmitter, kind);
-        while let (transmitter, kind) = classed(&mut ports[index])
-            && !kind.cold.timeline.up
-            && let Some(class) = kind.waiting.checked_ilog2()
+        let (transmitter, classed) = parts(&mut ports[index]);
+        classed.apply_changes(now, transmitter);
+        while let (transmitter, classed) = parts(&mut ports[index])
+            && !classed.cold.timeline.up
+            && let Some(class) = classed.waiting.checked_ilog2()
         {
-            let lane = &mut self.lanes[class as usize * count + index].0;
-            self.handlings.on_drop(lane.oldest(), transmitter.index, now, kernel);
-            let slot = kind.dequeue(&mut self.store, lane, now, transmitter);
-            let ingress = slot.ingress;
-            let size = slot.envelope.size().0;
-            transmitter.drop(
-                (now, LINK_DOWN),
-                (slot.envelope, &mut slot.payload),
-                kind.cold.tap.as_deref(),
-                kernel,
-            );
-            self.release((ingress, class as u8), size, now, ports, kernel);
+            let at = self.index(index, class as u8);
+            let queue = &mut self.each[at];
+            self.handlings.on_drop(queue.oldest(), transmitter.index, now, kernel);
+            let slot = classed.dequeue(&mut self.store, queue, now, transmitter);
+            let Slot { envelope, charged_to, .. } = *slot;
+            let lost = Lost { time: now, cause: LINK_DOWN };
+            transmitter.drop(lost, envelope, &mut slot.payload, classed.cold.tap.as_deref(), kernel);
+            self.release(policy, envelope, charged_to, now, ports, kernel);
         }
-        let (transmitter, kind) = classed(&mut ports[index]);
-        self.turns.set(index, kind.next_action(transmitter, now));
+        let (transmitter, classed) = parts(&mut ports[index]);
+        self.due_times.set(index, classed.next_action(transmitter, now));
     }
 }

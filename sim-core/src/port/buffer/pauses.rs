@@ -3,34 +3,59 @@
 //! A frame takes its turn on the wire, before any packet that waits. It is never lost, and a pause
 //! lasts until it is lifted: that stands for the refreshing of pauses in real switches.
 
-use super::{Buffer, Classed, classed};
+use super::classed::{Classed, parts};
+use super::{Buffer, Queues};
 use crate::events::event::{Event, Kind, Origin};
 use crate::events::kernel::Kernel;
 use crate::messages::Envelope;
-use crate::network::shared_buffer::PAUSE_FRAME;
 use crate::port::{PortKind, PortState};
-use crate::units::{NodeId, Port, Time};
+use crate::units::{Bytes, NodeId, Port, Time};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 
+/// The size of a pause frame.
+pub const PAUSE_FRAME: Bytes = Bytes(64);
+
+#[derive(Clone, Copy)]
+pub(super) struct PauseFrame {
+    pub class: u8,
+    /// Whether it begins a pause, or ends one.
+    pub pauses: bool,
+}
+
+impl PauseFrame {
+    fn envelope(self) -> Envelope {
+        Envelope::of_own(self.class.into(), self.pauses.into())
+    }
+
+    fn in_envelope(envelope: Envelope) -> Self {
+        Self { class: envelope.label() as u8, pauses: envelope.slot() != 0 }
+    }
+
+    /// Applies it to a set of paused classes.
+    fn apply(self, classes: &mut u8) {
+        *classes = *classes & !(1 << self.class) | u8::from(self.pauses) << self.class;
+    }
+}
+
 /// The queue of one class at one port.
-type Lane = (NodeId, Port, u8);
+type QueueId = (NodeId, Port, u8);
 
 /// A pause that can end only if one of some queues moves, all of which are paused themselves.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Hold {
-    paused: Lane,
-    behind: BTreeSet<Lane>,
+pub(crate) struct PauseDependency {
+    paused: QueueId,
+    behind: BTreeSet<QueueId>,
 }
 
 /// The queues that will never move again: each is held by queues that are among them.
-pub(crate) fn deadlocked(holds: &[Hold]) -> BTreeSet<Lane> {
-    let mut stuck: BTreeSet<Lane> = holds.iter().map(|hold| hold.paused).collect();
+pub(crate) fn deadlocked(dependencies: &[PauseDependency]) -> BTreeSet<QueueId> {
+    let mut stuck: BTreeSet<QueueId> = dependencies.iter().map(|dependency| dependency.paused).collect();
     loop {
         let before = stuck.len();
-        for hold in holds {
-            if !hold.behind.is_subset(&stuck) {
-                stuck.remove(&hold.paused);
+        for dependency in dependencies {
+            if !dependency.behind.is_subset(&stuck) {
+                stuck.remove(&dependency.paused);
             }
         }
         if stuck.len() == before {
@@ -39,94 +64,88 @@ pub(crate) fn deadlocked(holds: &[Hold]) -> BTreeSet<Lane> {
     }
 }
 
-impl Classed {
-    /// The time up to `now` for which any class has been paused.
-    pub fn paused_time(&self, now: Time) -> Time {
-        self.cold.paused_before
-            + if self.paused == 0 { Time::ZERO } else { now.saturating_sub(self.cold.paused_since) }
-    }
-}
-
-impl Buffer {
+impl Queues {
     #[inline(never)]
     pub(super) fn send_frame(
         &mut self,
         port: &mut PortState,
         now: Time,
-        (class, pause): (u8, bool),
+        frame: PauseFrame,
         kernel: &mut Kernel,
     ) {
-        let (transmitter, kind) = classed(port);
-        if !kind.is_plain && kind.packets == 0 {
-            self.apply_changes(now, transmitter, kind);
+        let (transmitter, classed) = parts(port);
+        if classed.packets == 0 {
+            classed.apply_changes(now, transmitter);
         }
+        let cold = &mut classed.cold;
+        frame.apply(&mut cold.pausing);
         let start = transmitter.line.free_at.max(now);
-        if kind.cold.timeline.up {
-            transmitter.counters.busy += transmitter.line.occupy(start, PAUSE_FRAME);
+        if cold.timeline.up {
+            transmitter.counters.busy += transmitter.line.occupy(start, PAUSE_FRAME.0);
         }
         // A latency that has fallen must not let a frame overtake the one before it.
-        kind.cold.frame_due =
-            transmitter.due(start, transmitter.line.free_at.max(start)).max(kind.cold.frame_due);
-        let event = Event::bare(
-            kind.cold.frame_due,
-            transmitter.peer,
-            Origin::new(Kind::Pause, transmitter.arrival.source()),
-        );
-        kernel.schedule(Event { envelope: Envelope::of_own(class.into(), pause.into()), ..event });
-        self.turns.set(transmitter.index as usize, kind.next_action(transmitter, now));
+        cold.frame_due = transmitter.due(start, transmitter.line.free_at.max(start)).max(cold.frame_due);
+        let origin = Origin::new(Kind::Pause, transmitter.arrival.source());
+        kernel.schedule(Event {
+            envelope: frame.envelope(),
+            ..Event::bare(cold.frame_due, transmitter.peer, origin)
+        });
+        self.due_times.set(transmitter.index as usize, classed.next_action(transmitter, now));
     }
+}
 
+impl Buffer {
     /// Handles the running event, which is a frame.
     pub fn on_frame(&mut self, ports: &mut [PortState], kernel: &mut Kernel) {
         let now = kernel.now;
         let index = kernel.origin.source() as usize;
-        let frame = kernel.envelope;
+        let frame = PauseFrame::in_envelope(kernel.envelope);
         self.catch_up_at(index, now, ports, kernel);
-        let (transmitter, kind) = classed(&mut ports[index]);
-        kind.cold.paused_before = kind.paused_time(now);
-        kind.cold.paused_since = now;
-        kind.paused = kind.paused & !(1 << frame.label()) | (frame.slot() as u8) << frame.label();
-        if let Some(tap) = &mut kind.cold.tap {
+        let (transmitter, classed) = parts(&mut ports[index]);
+        classed.cold.paused_before = classed.paused_time(now);
+        classed.cold.paused_since = now;
+        frame.apply(&mut classed.paused);
+        if let Some(tap) = &mut classed.cold.tap {
             tap.arm(transmitter.index, kernel);
         }
-        if frame.slot() == 0
-            && std::mem::take(&mut kind.awaits_resume)
-            && !std::mem::replace(&mut transmitter.wanted, true)
-        {
-            kernel.schedule_bare(now, Kind::Ready, transmitter.index);
+        if !frame.pauses && classed.awaits_resume {
+            classed.awaits_resume = false;
+            transmitter.tell_room_at(now, kernel);
         }
-        self.turns.set(index, kind.next_action(transmitter, now));
+        self.queues.due_times.set(index, classed.next_action(transmitter, now));
         self.catch_up(now, ports, kernel);
-        self.arrange_wake(kernel);
+        self.queues.arrange_wake(kernel);
     }
 
     /// The pauses that this node has given and cannot lift by itself.
-    pub fn holds(&self, node: NodeId, ports: &[PortState]) -> Vec<Hold> {
-        let mut behind = BTreeMap::<(usize, u8), Option<BTreeSet<Lane>>>::new();
-        let any_paused = self.lanes.iter().any(|lane| lane.1.is_paused);
-        for (index, &(lane, _)) in self.lanes.iter().enumerate().filter(|_| any_paused) {
+    pub fn pause_dependencies(&self, node: NodeId, ports: &[PortState]) -> Vec<PauseDependency> {
+        let classes = |port: usize, of: fn(&Classed) -> u8| match ports.get(port).map(|port| &port.kind) {
+            Some(PortKind::Classed(classed)) => of(classed),
+            _ => 0,
+        };
+        let pausing = |port| classes(port, |classed| classed.cold.pausing);
+        if (0..ports.len()).all(|port| pausing(port) == 0) {
+            return Vec::new();
+        }
+        // For each port and class that is paused: the queues that hold its packets, unless any of those moves.
+        let mut behind = BTreeMap::<(usize, u8), Option<BTreeSet<QueueId>>>::new();
+        for (index, &queue) in self.queues.each.iter().enumerate() {
             let port = index % ports.len();
             let class = (index / ports.len()) as u8;
-            let is_paused =
-                matches!(&ports[port].kind, PortKind::Classed(kind) if kind.paused >> class & 1 != 0);
-            for ingress in
-                self.store.iter(lane).map(|slot| slot.ingress as usize).filter(|&port| port < ports.len())
-            {
-                if self.lanes[index - port + ingress].1.is_paused {
-                    match behind.entry((ingress, class)).or_insert(Some(BTreeSet::new())) {
-                        Some(lanes) if is_paused => _ = lanes.insert((node, Port(port as u32), class)),
-                        moving => *moving = None,
-                    }
+            let is_paused = classes(port, |classed| classed.paused) >> class & 1 != 0;
+            let ingresses = self.queues.store.iter(queue).map(|slot| slot.charged_to as usize);
+            for ingress in ingresses.filter(|&ingress| pausing(ingress) >> class & 1 != 0) {
+                match behind.entry((ingress, class)).or_insert(Some(BTreeSet::new())) {
+                    Some(queues) if is_paused => _ = queues.insert((node, Port(port as u32), class)),
+                    moving => *moving = None,
                 }
             }
         }
-        let hold = |((ingress, class), behind): ((usize, u8), Option<_>)| {
+        let dependency = |((ingress, class), behind): ((usize, u8), Option<_>)| {
             let transmitter = &ports[ingress].transmitter;
-            Some(Hold {
-                paused: (transmitter.peer, Port(transmitter.arrival.source()), class),
-                behind: behind?,
-            })
+            let paused = (transmitter.peer, Port(transmitter.arrival.source()), class);
+            Some(PauseDependency { paused, behind: behind? })
         };
-        behind.into_iter().filter_map(hold).collect()
+        behind.into_iter().filter_map(dependency).collect()
     }
 }

@@ -1,22 +1,33 @@
 //! The settings of a buffer that all ports of a node share, and the headroom that PFC needs in it.
 
-use crate::network::{Link, Topology};
-use crate::units::{Amount, Bytes, Fraction, NodeId, Rate, Time};
+use super::MarkingCurve;
+use paceline_core::model::{Network, NetworkError, PAUSE_FRAME};
+use paceline_core::network::{Link, Topology};
+use paceline_core::units::{Amount, Bytes, NodeId, Rate, Side, Time};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use std::sync::Arc;
 
-/// The size of a pause frame.
-pub(crate) const PAUSE_FRAME: u64 = 64;
+/// The order in which a port serves its classes, unless its queue has a scheduler of its own.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Scheduling {
+    /// The highest class goes first.
+    #[default]
+    Priority,
+    /// Class 0 goes first, and the others take turns packet by packet, as in the HPCC repository.
+    RoundRobin,
+}
 
-/// The chance of an ECN mark, by the bytes that wait behind a departing packet.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct MarkingCurve {
-    /// Up to this length nothing is marked.
-    pub kmin: Bytes,
-    /// Above this length everything is.
-    pub kmax: Bytes,
-    /// The chance at that length; it rises in a straight line.
-    pub pmax: Fraction,
-    /// The rate that the lengths are for. Each port scales them to its own.
-    pub rate: Rate,
+/// Why a node cannot have a [`SharedBuffer`].
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum BufferError {
+    /// One of its queues is of the wrong kind.
+    #[error(transparent)]
+    Queue(#[from] NetworkError),
+    /// The headroom leaves nothing to share.
+    #[error("PFC needs {1:.3} of headroom at `{0}`, which leaves nothing of its buffer of {2}")]
+    TooSmall(String, Bytes, Bytes),
 }
 
 /// Priority flow control (IEEE 802.1Qbb): a node pauses a neighbour in place of dropping its packets.
@@ -38,7 +49,7 @@ pub struct Pfc {
     pub headroom: Option<Bytes>,
 }
 
-/// A buffer that all ports of a node share. Each port has a queue for each class, and the highest goes first.
+/// A buffer that all ports of a node share. Each port has a queue for each class.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct SharedBuffer {
     /// Its size, headroom included.
@@ -47,10 +58,12 @@ pub struct SharedBuffer {
     pub alpha: f64,
     /// How packets are marked, at ports whose FIFO has no threshold of its own.
     pub marking: Option<MarkingCurve>,
-    /// A packet that would take its queue above this is [trimmed](crate::model::Node::trim), if it can be.
+    /// A packet that would take its queue above this is trimmed, if it can be.
     pub trim: Option<Amount>,
     /// Flow control.
     pub pfc: Option<Pfc>,
+    /// The order of the classes.
+    pub scheduling: Scheduling,
 }
 
 /// The extremes of a link over the whole run: its least rate, its highest, and its longest delay.
@@ -81,7 +94,7 @@ impl Pfc {
         let (_, rate_in, delay_in) = extremes(inward);
         let (rate_out, _, delay_out) = extremes(outward);
         // The pause waits for a packet on the wire, and for a frame each way for each class.
-        let frames = 2 * PAUSE_FRAME * u64::from(self.classes.count_ones());
+        let frames = 2 * PAUSE_FRAME.0 * u64::from(self.classes.count_ones());
         let sending = rate_out.time_for(Bytes(self.largest_packet.0 + outward.overhead.0 + frames));
         let under_way = rate_in.bytes_in(sending.saturating_add(delay_out).saturating_add(delay_in));
         // One packet has crossed the threshold, and one has just been begun when the pause arrives.
@@ -90,9 +103,23 @@ impl Pfc {
 }
 
 impl SharedBuffer {
+    /// Gives each of some nodes such a buffer. Their links must be final.
+    pub fn install(self, network: &mut Network, nodes: &[NodeId]) -> Result<(), BufferError> {
+        let model = Arc::new(self);
+        for &node in nodes {
+            network.share_buffer(node, model.clone())?;
+            let reserved = self.reserved_at(network.topology(), node);
+            if reserved >= self.size {
+                let name = network.topology().names().of(node).to_string();
+                return Err(BufferError::TooSmall(name, reserved, self.size));
+            }
+        }
+        Ok(())
+    }
+
     /// The headroom of one class at each of a node's ports.
     pub(crate) fn headrooms(&self, topology: &Topology, node: NodeId) -> Vec<u64> {
-        let headroom = |(link, side): (_, crate::units::Side)| {
+        let headroom = |(link, side): (_, Side)| {
             self.pfc
                 .map_or(0, |pfc| pfc.headroom(topology.link(link, side.other()), topology.link(link, side)).0)
         };

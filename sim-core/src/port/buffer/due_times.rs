@@ -3,12 +3,12 @@
 use crate::units::Time;
 use std::hint::select_unpredictable;
 
-pub(super) struct Turns {
+pub(super) struct DueTimes {
     /// A time and a port; of equal times, the lower port wins. The root is at 1, and the ports are the second half.
     tree: Box<[(Time, usize)]>,
 }
 
-impl Turns {
+impl DueTimes {
     pub fn new(ports: usize) -> Self {
         Self { tree: vec![(Time::NEVER, 0); 2 * ports.next_power_of_two()].into() }
     }

@@ -1,0 +1,100 @@
+//! What a switch with a [`SharedBuffer`] decides for each packet.
+
+use super::pool::Pool;
+use super::{MarkingCurve, Scheduling, SharedBuffer};
+use crate::ip::Packet;
+use paceline_core::messages::Envelope;
+use paceline_core::model::{Admission, AnyBufferPolicy, Arrival, BufferModel, BufferPolicy, Departure};
+use paceline_core::network::Topology;
+use paceline_core::random::Stream;
+use paceline_core::units::{Amount, NodeId, Port};
+
+/// Trimmed packets go before all others.
+const HEADER_CLASS: u8 = Envelope::CLASSES - 1;
+
+struct Policy {
+    pool: Pool,
+    lossless_classes: u8,
+    trim: Option<Amount>,
+    marking: Option<MarkingCurve>,
+    stream: Stream,
+    /// Under round robin, the class that each port sent last; otherwise it is empty.
+    latest_classes: Vec<u8>,
+}
+
+impl BufferModel for SharedBuffer {
+    fn policy(&self, topology: &Topology, node: NodeId, stream: Stream) -> AnyBufferPolicy {
+        let takes_turns = self.scheduling == Scheduling::RoundRobin;
+        AnyBufferPolicy::new(Policy {
+            pool: Pool::new(self, topology, node),
+            lossless_classes: self.pfc.map_or(0, |pfc| pfc.classes),
+            trim: self.trim,
+            marking: self.marking,
+            stream,
+            latest_classes: vec![0; if takes_turns { topology.degree(node) as usize } else { 0 }],
+        })
+    }
+
+    fn may_pause(&self) -> bool {
+        self.pfc.is_some()
+    }
+}
+
+impl Policy {
+    #[inline(never)]
+    fn next_in_turn(&mut self, port: Port, ready: u8) -> u8 {
+        if self.trim.is_some() && ready >> HEADER_CLASS != 0 {
+            return HEADER_CLASS;
+        }
+        if ready & 1 != 0 {
+            return 0;
+        }
+        let latest = &mut self.latest_classes[port.index()];
+        let after_latest = ready.rotate_right(u32::from(*latest) + 1).trailing_zeros() as u8;
+        *latest = (*latest + 1 + after_latest) % Envelope::CLASSES;
+        *latest
+    }
+}
+
+impl BufferPolicy for Policy {
+    #[inline(always)]
+    fn trim(&mut self, arrival: &mut Arrival) -> Option<Envelope> {
+        let envelope = arrival.envelope();
+        if !self.trim?.is_exceeded_by(arrival.packets_ahead + 1, arrival.bytes_ahead.0 + envelope.size().0) {
+            return None;
+        }
+        let size = arrival.message::<Packet>()?.trim()?;
+        Some(Envelope::new(size).with_flow(envelope.flow()).with_class(HEADER_CLASS))
+    }
+
+    #[inline(always)]
+    fn admit(&mut self, arrival: &Arrival) -> Result<Admission, &'static str> {
+        let envelope = arrival.envelope();
+        match arrival.ingress.filter(|_| self.lossless_classes >> envelope.class() & 1 != 0) {
+            Some(ingress) => self.pool.admit_lossless(ingress, envelope),
+            None => self.pool.admit_lossy(arrival.bytes_ahead, envelope.size()),
+        }
+    }
+
+    #[inline(always)]
+    fn next_class(&mut self, port: Port, ready: u8) -> u8 {
+        if self.latest_classes.is_empty() { ready.ilog2() as u8 } else { self.next_in_turn(port, ready) }
+    }
+
+    #[inline(always)]
+    fn marks(&mut self, departure: Departure) -> bool {
+        let Departure { bytes_behind, rate, .. } = departure;
+        self.marking.as_ref().is_some_and(|curve| curve.draws_mark(bytes_behind, rate, &mut self.stream))
+    }
+
+    #[inline(always)]
+    fn release(&mut self, envelope: Envelope, charged_to: Option<Port>) -> bool {
+        match charged_to {
+            Some(ingress) => self.pool.release_lossless(ingress, envelope),
+            None => {
+                self.pool.release_lossy(envelope.size());
+                false
+            }
+        }
+    }
+}

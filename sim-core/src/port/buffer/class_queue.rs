@@ -1,0 +1,118 @@
+//! The queues of a node, one for each port and class, as lists in one store whose freshest place is used first.
+
+use crate::messages::payload::Payload;
+use crate::messages::{Envelope, prefetch};
+use crate::network::Hop;
+
+/// Writes a hop into a message.
+pub(crate) type Stamp = fn(&mut Payload, Hop);
+
+/// The port of arrival of a packet that no neighbour answers for.
+pub(super) const NO_PORT: u32 = u32::MAX;
+
+#[repr(align(64))]
+pub(super) struct Slot {
+    pub payload: Payload,
+    pub envelope: Envelope,
+    pub stamp: Option<Stamp>,
+    /// The port on whose account it waits.
+    pub charged_to: u32,
+    next: u32,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct ClassQueue {
+    head: u32,
+    tail: u32,
+    pub packets: u32,
+    pub bytes: u64,
+}
+
+impl ClassQueue {
+    /// The place of its first packet.
+    #[inline(always)]
+    pub fn oldest(&self) -> usize {
+        self.head as usize
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Store {
+    slots: Vec<Slot>,
+    free: Vec<u32>,
+}
+
+impl Store {
+    /// Keeps a packet that is in no queue yet, and returns its place.
+    #[inline(always)]
+    pub fn put<M: Send + 'static>(&mut self, envelope: Envelope, message: M, stamp: Option<Stamp>) -> u32 {
+        let place = self.free.pop().unwrap_or_else(|| self.grow());
+        let slot = self.slot(place);
+        slot.envelope = envelope;
+        slot.stamp = stamp;
+        slot.payload.fill(message);
+        place
+    }
+
+    #[inline(always)]
+    pub fn slot(&mut self, place: u32) -> &mut Slot {
+        &mut self.slots[place as usize]
+    }
+
+    /// Gives up a place that is in no queue, which the caller empties.
+    #[inline(always)]
+    pub fn free(&mut self, place: u32) -> &mut Slot {
+        self.free.push(place);
+        self.slot(place)
+    }
+
+    /// The first packet of a queue that is not empty.
+    pub fn first(&self, queue: ClassQueue) -> &Slot {
+        &self.slots[queue.oldest()]
+    }
+
+    /// Adds the packet at a place to the end of a queue.
+    #[inline(always)]
+    pub fn push(&mut self, queue: &mut ClassQueue, place: u32, envelope: Envelope) -> &mut Slot {
+        match queue.packets {
+            0 => queue.head = place,
+            _ => self.slots[queue.tail as usize].next = place,
+        }
+        queue.tail = place;
+        queue.packets += 1;
+        queue.bytes += envelope.size().0;
+        let slot = &mut self.slots[place as usize];
+        slot.envelope = envelope;
+        slot
+    }
+
+    #[cold]
+    fn grow(&mut self) -> u32 {
+        self.slots.push(Slot {
+            payload: Payload::EMPTY,
+            envelope: Envelope::NONE,
+            stamp: None,
+            charged_to: NO_PORT,
+            next: 0,
+        });
+        self.slots.len() as u32 - 1
+    }
+
+    /// Takes the first place of a queue that is not empty, which the caller empties.
+    #[inline(always)]
+    pub fn pop(&mut self, queue: &mut ClassQueue) -> &mut Slot {
+        let place = queue.head;
+        self.free.push(place);
+        queue.head = self.slots[place as usize].next;
+        prefetch(&self.slots, queue.head as usize);
+        let slot = &mut self.slots[place as usize];
+        queue.packets -= 1;
+        queue.bytes -= slot.envelope.size().0;
+        slot
+    }
+
+    pub fn iter(&self, queue: ClassQueue) -> impl Iterator<Item = &Slot> {
+        let slot = |place: u32| self.slots.get(place as usize);
+        std::iter::successors(slot(queue.head), move |before| slot(before.next)).take(queue.packets as usize)
+    }
+}

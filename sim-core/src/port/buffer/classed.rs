@@ -1,0 +1,157 @@
+//! One port that has a queue for each class.
+
+use super::class_queue::ClassQueue;
+use crate::events::kernel::Kernel;
+use crate::messages::Envelope;
+use crate::messages::payload::Payload;
+use crate::network::{ClassScheduler, Fifo, Link};
+use crate::port::transmitter::Sending;
+use crate::port::{PortKind, PortState, Tap, Timeline, Transmitter};
+use crate::units::{Amount, Time};
+use std::sync::Arc;
+
+pub(in crate::port) struct Classed {
+    pub packets: u32,
+    /// With fewer packets than this, one more meets neither the limit nor the threshold of its FIFO.
+    sure_room: u32,
+    /// The classes that have packets, and those that the peer has paused, as a bit for each.
+    pub(super) waiting: u8,
+    pub paused: u8,
+    /// Whether its wire is steady and nobody watches it.
+    pub(super) is_plain: bool,
+    /// Whether the node waits to hear of the end of a pause.
+    pub(super) awaits_resume: bool,
+    /// Whether its queue has an ECN threshold, which takes the place of the policy's marks, or a scheduler.
+    pub(super) has_threshold: bool,
+    pub(super) has_scheduler: bool,
+    pub bytes: u64,
+    pub cold: Box<ColdState>,
+}
+
+/// What a packet seldom needs of its port.
+pub(in crate::port) struct ColdState {
+    pub timeline: Timeline,
+    pub tap: Option<Box<Tap>>,
+    /// The limit and the ECN threshold, and whether each class has those or the port as a whole.
+    fifo: Fifo,
+    is_per_class: bool,
+    pub(super) scheduler: Option<Box<dyn ClassScheduler>>,
+    pub trims: u64,
+    pub(super) paused_since: Time,
+    pub(super) paused_before: Time,
+    /// The classes that it has told its peer to pause, and when its latest pause frame arrives.
+    pub(super) pausing: u8,
+    pub(super) frame_due: Time,
+}
+
+/// The two parts of a port that must be classed.
+#[inline(always)]
+pub(super) fn parts(port: &mut PortState) -> (&mut Transmitter, &mut Classed) {
+    match &mut port.kind {
+        PortKind::Classed(classed) => (&mut port.transmitter, classed),
+        _ => unreachable!("both ends of a link with flow control have classes"),
+    }
+}
+
+impl Classed {
+    pub fn new(
+        link: &Arc<Link>,
+        shares_buffer: bool,
+        tap: Option<Box<Tap>>,
+        transmitter: &mut Transmitter,
+    ) -> Self {
+        let queues =
+            link.queue.class_queues().expect("the network has checked the queues of a shared buffer");
+        let open_limit = if shares_buffer { Amount::Packets(u64::MAX) } else { Fifo::DEFAULT_LIMIT };
+        let fifo = Fifo { limit: queues.limit.unwrap_or(open_limit), ecn: queues.ecn };
+        let in_packets = |amount| if let Amount::Packets(packets) = amount { packets } else { 0 };
+        let sure_room =
+            fifo.ecn.into_iter().chain([fifo.limit]).map(in_packets).fold(u32::MAX.into(), u64::min);
+        Self {
+            packets: 0,
+            sure_room: sure_room as u32,
+            waiting: 0,
+            paused: 0,
+            is_plain: link.is_steady() && tap.is_none(),
+            awaits_resume: false,
+            has_threshold: fifo.ecn.is_some(),
+            has_scheduler: queues.scheduler.is_some(),
+            bytes: 0,
+            cold: Box::new(ColdState {
+                timeline: Timeline::new(link, transmitter),
+                tap,
+                fifo,
+                is_per_class: queues.is_per_class,
+                scheduler: queues.scheduler,
+                trims: 0,
+                paused_since: Time::ZERO,
+                paused_before: Time::ZERO,
+                pausing: 0,
+                frame_due: Time::ZERO,
+            }),
+        }
+    }
+
+    /// When it next sends, or meets a change while packets wait.
+    #[inline(always)]
+    pub fn next_action(&self, transmitter: &Transmitter, now: Time) -> Time {
+        let may_send = self.waiting & !self.paused != 0;
+        let turn = if may_send { transmitter.line.free_at.max(now) } else { Time::NEVER };
+        if self.is_plain || self.packets == 0 { turn } else { turn.min(self.cold.timeline.next_change) }
+    }
+
+    /// Applies the changes of its wire up to and at `until`.
+    #[inline(always)]
+    pub(super) fn apply_changes(&mut self, until: Time, transmitter: &mut Transmitter) {
+        while !self.is_plain && self.cold.timeline.next_change <= until {
+            self.cold.timeline.apply_change(transmitter);
+        }
+    }
+
+    /// Whether a packet goes on the wire at once. The port must have caught up.
+    #[inline(always)]
+    pub(super) fn lets_pass(&self, transmitter: &Transmitter, envelope: Envelope, now: Time) -> bool {
+        (transmitter.line.free_at <= now) & (self.paused >> envelope.class() & 1 == 0)
+    }
+
+    /// What its own FIFO makes of a packet that joins a queue: whether to mark it, or the cause of its drop.
+    #[inline(always)]
+    pub(super) fn admit(&self, queue: ClassQueue, envelope: Envelope) -> Result<bool, &'static str> {
+        if self.packets < self.sure_room {
+            return Ok(false);
+        }
+        let (packets, bytes) =
+            if self.cold.is_per_class { (queue.packets, queue.bytes) } else { (self.packets, self.bytes) };
+        self.cold.fifo.admit(u64::from(packets) + 1, bytes + envelope.size().0)
+    }
+
+    /// Puts a stored packet on the wire.
+    #[inline(always)]
+    pub(super) fn emit(
+        &mut self,
+        transmitter: &mut Transmitter,
+        start: Time,
+        envelope: Envelope,
+        payload: &mut Payload,
+        kernel: &mut Kernel,
+    ) {
+        let (finish, tap) = match self.is_plain {
+            true => (transmitter.occupy(start, envelope), None),
+            false => (self.cold.timeline.occupy(transmitter, start, envelope), self.cold.tap.as_deref()),
+        };
+        transmitter.send_stored(
+            Sending { start, finish, present: kernel.now },
+            envelope,
+            payload,
+            tap,
+            kernel,
+        );
+    }
+
+    /// The time up to `now` for which any class has been paused.
+    pub fn paused_time(&self, now: Time) -> Time {
+        let present_pause =
+            if self.paused == 0 { Time::ZERO } else { now.saturating_sub(self.cold.paused_since) };
+        self.cold.paused_before + present_pause
+    }
+}

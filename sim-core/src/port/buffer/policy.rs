@@ -1,0 +1,168 @@
+//! What a model decides for a node whose ports share a buffer. The kernel keeps the queues and the time.
+
+use super::Queues;
+use crate::events::kernel::Kernel;
+use crate::messages::Envelope;
+use crate::messages::payload::Payload;
+use crate::network::Topology;
+use crate::port::PortState;
+use crate::random::Stream;
+use crate::units::{Bytes, NodeId, Port, Rate, Time};
+use std::any::Any;
+
+/// The settings of a shared buffer, from which each node that has it gets a policy of its own.
+pub trait BufferModel: Any + Send + Sync {
+    /// The policy of a node. `stream` is that node's for any random choice.
+    fn policy(&self, topology: &Topology, node: NodeId, stream: Stream) -> AnyBufferPolicy;
+
+    /// Whether it ever pauses a neighbour.
+    fn may_pause(&self) -> bool;
+}
+
+/// A packet that cannot go on the wire at once.
+pub struct Arrival<'a> {
+    /// The port that it is to leave by.
+    pub port: Port,
+    /// The port that it came in by, unless the node has made it.
+    pub ingress: Option<Port>,
+    /// The packets of its class that wait at the port.
+    pub packets_ahead: u64,
+    /// Their bytes.
+    pub bytes_ahead: Bytes,
+    pub(super) envelope: Envelope,
+    pub(super) payload: &'a mut Payload,
+}
+
+impl Arrival<'_> {
+    /// Its envelope.
+    #[inline]
+    pub fn envelope(&self) -> Envelope {
+        self.envelope
+    }
+
+    /// Its message, if that is an `M`.
+    #[inline]
+    pub fn message<M: 'static>(&mut self) -> Option<&mut M> {
+        self.payload.get_mut()
+    }
+}
+
+/// How a packet is taken into the buffer.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Admission {
+    /// No neighbour answers for it.
+    Uncharged,
+    /// It is charged to the port that it came in by.
+    Charged,
+    /// Likewise, and the neighbour there must now pause its class.
+    ChargedAndPaused,
+}
+
+/// A packet that leaves its queue.
+#[derive(Clone, Copy)]
+pub struct Departure {
+    /// Its port.
+    pub port: Port,
+    /// That port's present rate.
+    pub rate: Rate,
+    /// The bytes of its class that still wait there.
+    pub bytes_behind: Bytes,
+}
+
+/// Decides which packets a node's buffer takes, marks and sends next, and when neighbours must pause.
+///
+/// Each port has a FIFO for each class. The calls are dispatched statically.
+pub trait BufferPolicy: Send + 'static {
+    /// May cut a packet down before it is admitted, and then returns its new envelope.
+    fn trim(&mut self, _arrival: &mut Arrival) -> Option<Envelope> {
+        None
+    }
+
+    /// Takes a packet, or gives the cause of its drop.
+    fn admit(&mut self, arrival: &Arrival) -> Result<Admission, &'static str>;
+
+    /// Chooses among the classes of a port that may send, which are a bit each, unless its queue schedules them.
+    fn next_class(&mut self, _port: Port, ready: u8) -> u8 {
+        ready.ilog2() as u8
+    }
+
+    /// Whether a departing packet that can be marked is.
+    fn marks(&mut self, _departure: Departure) -> bool {
+        false
+    }
+
+    /// Gives a packet's room back. Returns whether the neighbour that it was charged to may go on now.
+    fn release(&mut self, envelope: Envelope, charged_to: Option<Port>) -> bool;
+}
+
+/// The policy of a node that only obeys pauses.
+pub(super) struct NoSharedBuffer;
+
+impl BufferPolicy for NoSharedBuffer {
+    #[inline(always)]
+    fn admit(&mut self, _: &Arrival) -> Result<Admission, &'static str> {
+        Ok(Admission::Uncharged)
+    }
+
+    #[inline(always)]
+    fn release(&mut self, _: Envelope, _: Option<Port>) -> bool {
+        false
+    }
+}
+
+/// A [`BufferPolicy`] of any type.
+pub struct AnyBufferPolicy(pub(super) Box<dyn ErasedPolicy>);
+
+impl AnyBufferPolicy {
+    /// Wraps a policy.
+    pub fn new(policy: impl BufferPolicy) -> Self {
+        Self(Box::new(policy))
+    }
+}
+
+/// The two loops of the queues, each compiled for one policy.
+pub(super) trait ErasedPolicy: Send {
+    fn enqueue(
+        &mut self,
+        queues: &mut Queues,
+        port: usize,
+        place: u32,
+        ports: &mut [PortState],
+        kernel: &mut Kernel,
+    );
+    fn depart_until(
+        &mut self,
+        queues: &mut Queues,
+        until: Time,
+        ports: &mut [PortState],
+        kernel: &mut Kernel,
+    );
+}
+
+impl<P: BufferPolicy> ErasedPolicy for P {
+    fn enqueue(
+        &mut self,
+        queues: &mut Queues,
+        port: usize,
+        place: u32,
+        ports: &mut [PortState],
+        kernel: &mut Kernel,
+    ) {
+        queues.enqueue(self, port, place, ports, kernel);
+        // A trimmed packet may have found the wire free, if its former class is paused.
+        if queues.due_times.first().0 <= kernel.now {
+            queues.depart_until(self, kernel.now, ports, kernel);
+        }
+        queues.arrange_wake(kernel);
+    }
+
+    fn depart_until(
+        &mut self,
+        queues: &mut Queues,
+        until: Time,
+        ports: &mut [PortState],
+        kernel: &mut Kernel,
+    ) {
+        queues.depart_until(self, until, ports, kernel);
+    }
+}
