@@ -3,7 +3,7 @@
 use super::DEFAULT_LIMIT;
 use super::list::{Buckets, PacketList, bucket_of};
 use paceline_core::messages::Envelope;
-use paceline_core::network::{Fifo, Frame, Queue, QueueContext};
+use paceline_core::network::{ClassQueues, ClassScheduler, Fifo, Frame, Queue, QueueContext};
 use paceline_core::units::{Amount, Bytes, Invalid};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -37,8 +37,8 @@ pub struct Drr {
     pub weights: Vec<u16>,
     /// The bytes that a weight of 1 may send in each round.
     pub quantum: Bytes,
-    /// The most that may wait in each FIFO.
-    pub limit: Amount,
+    /// The most that may wait in each FIFO: by default 1000 packets, or what a shared buffer allows.
+    pub limit: Option<Amount>,
     /// Mark an arriving packet that takes its FIFO above this length.
     pub ecn: Option<Amount>,
     #[serde(skip)]
@@ -51,19 +51,16 @@ pub struct Drr {
 impl Default for Drr {
     fn default() -> Self {
         let (weights, shares, round) = Default::default();
-        Self {
-            by: Sharing::Class,
-            weights,
-            quantum: Bytes(1_500),
-            limit: DEFAULT_LIMIT,
-            ecn: None,
-            shares,
-            round,
-        }
+        Self { by: Sharing::Class, weights, quantum: Bytes(1_500), limit: None, ecn: None, shares, round }
     }
 }
 
 impl Drr {
+    /// The bytes that a packet's class may send in each round.
+    fn quantum_of(&self, class: u8) -> u64 {
+        self.quantum.0 * u64::from(self.weights.get(usize::from(class)).copied().unwrap_or(1))
+    }
+
     fn bucket(&self, envelope: Envelope) -> usize {
         match self.by {
             Sharing::Class => envelope.class().into(),
@@ -77,7 +74,9 @@ impl Queue for Drr {
         let index = self.shares.index(self.bucket(frame.envelope()));
         let list = &mut self.shares.used[index].list;
         let was_empty = list.front().is_none();
-        if list.admit(frame, Fifo { limit: self.limit, ecn: self.ecn }, cx) && was_empty {
+        if list.admit(frame, Fifo { limit: self.limit.unwrap_or(DEFAULT_LIMIT), ecn: self.ecn }, cx)
+            && was_empty
+        {
             self.round.push_back(index);
         }
     }
@@ -96,10 +95,17 @@ impl Queue for Drr {
                 return frame;
             }
             // The quantum is given at the end of a turn, for the next.
-            share.deficit +=
-                self.quantum.0 * u64::from(self.weights.get(usize::from(next.class())).copied().unwrap_or(1));
+            self.shares.used[self.round[0]].deficit += self.quantum_of(next.class());
             self.round.rotate_left(1);
         }
+    }
+
+    fn class_queues(&self) -> Option<ClassQueues> {
+        let quanta = std::array::from_fn(|class| self.quantum_of(class as u8));
+        let scheduler = Box::new(ClassRound { quanta, ..ClassRound::default() });
+        let queues =
+            ClassQueues { limit: self.limit, ecn: self.ecn, is_per_class: true, scheduler: Some(scheduler) };
+        (self.by == Sharing::Class).then_some(queues)
     }
 
     fn offers_ecn(&self) -> bool {
@@ -109,7 +115,7 @@ impl Queue for Drr {
     fn has_room(&self, envelope: Envelope, cx: &QueueContext) -> bool {
         let unused = Share::default();
         !self.shares.get(self.bucket(envelope)).unwrap_or(&unused).list.would_exceed(
-            self.limit,
+            self.limit.unwrap_or(DEFAULT_LIMIT),
             envelope.size(),
             cx,
         )
@@ -119,5 +125,30 @@ impl Queue for Drr {
         let are_usable = self.weights.len() <= Envelope::CLASSES.into() && !self.weights.contains(&0);
         Invalid::unless(are_usable, "weights", "be at most eight numbers above zero")?;
         super::check_quantum(self.quantum)
+    }
+}
+
+/// The round of the classes at a port that keeps their packets itself. A paused class is passed over as an empty one is.
+#[derive(Default)]
+struct ClassRound {
+    quanta: [u64; Envelope::CLASSES as usize],
+    deficits: [u64; Envelope::CLASSES as usize],
+    class: u8,
+}
+
+impl ClassScheduler for ClassRound {
+    fn next_class(&mut self, first_size: &dyn Fn(u8) -> Option<Bytes>) -> u8 {
+        loop {
+            let deficit = &mut self.deficits[usize::from(self.class)];
+            match first_size(self.class) {
+                Some(size) if size.0 <= *deficit => {
+                    *deficit -= size.0;
+                    return self.class;
+                }
+                Some(_) => *deficit += self.quanta[usize::from(self.class)],
+                None => *deficit = 0,
+            }
+            self.class = (self.class + 1) % Envelope::CLASSES;
+        }
     }
 }

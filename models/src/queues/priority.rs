@@ -3,8 +3,8 @@
 use super::DEFAULT_LIMIT;
 use super::list::PacketList;
 use paceline_core::messages::Envelope;
-use paceline_core::network::{Fifo, Frame, Queue, QueueContext};
-use paceline_core::units::Amount;
+use paceline_core::network::{ClassQueues, ClassScheduler, Fifo, Frame, Queue, QueueContext};
+use paceline_core::units::{Amount, Bytes};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -12,8 +12,8 @@ use serde::Deserialize;
 #[derive(Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Priority {
-    /// The most that may wait in each class.
-    pub limit: Amount,
+    /// The most that may wait in each class: by default 1000 packets, or what a shared buffer allows.
+    pub limit: Option<Amount>,
     /// Mark an arriving packet that takes its class above this length.
     pub ecn: Option<Amount>,
     /// Up to the highest class that has been seen.
@@ -23,7 +23,7 @@ pub struct Priority {
 
 impl Default for Priority {
     fn default() -> Self {
-        Self { limit: DEFAULT_LIMIT, ecn: None, lists: Vec::new() }
+        Self { limit: None, ecn: None, lists: Vec::new() }
     }
 }
 
@@ -31,11 +31,24 @@ impl Queue for Priority {
     fn enqueue(&mut self, frame: Frame, cx: &mut QueueContext) {
         let class = usize::from(frame.envelope().class());
         self.lists.resize_with(self.lists.len().max(class + 1), PacketList::default);
-        self.lists[class].admit(frame, Fifo { limit: self.limit, ecn: self.ecn }, cx);
+        self.lists[class].admit(
+            frame,
+            Fifo { limit: self.limit.unwrap_or(DEFAULT_LIMIT), ecn: self.ecn },
+            cx,
+        );
     }
 
     fn dequeue(&mut self, _: &mut QueueContext) -> Option<Frame> {
         self.lists.iter_mut().rev().find_map(PacketList::pop)
+    }
+
+    fn class_queues(&self) -> Option<ClassQueues> {
+        Some(ClassQueues {
+            limit: self.limit,
+            ecn: self.ecn,
+            is_per_class: true,
+            scheduler: Some(Box::new(Highest)),
+        })
     }
 
     fn offers_ecn(&self) -> bool {
@@ -45,9 +58,17 @@ impl Queue for Priority {
     fn has_room(&self, envelope: Envelope, cx: &QueueContext) -> bool {
         let unused = PacketList::default();
         !self.lists.get(usize::from(envelope.class())).unwrap_or(&unused).would_exceed(
-            self.limit,
+            self.limit.unwrap_or(DEFAULT_LIMIT),
             envelope.size(),
             cx,
         )
+    }
+}
+
+struct Highest;
+
+impl ClassScheduler for Highest {
+    fn next_class(&mut self, first_size: &dyn Fn(u8) -> Option<Bytes>) -> u8 {
+        (0..Envelope::CLASSES).rfind(|&class| first_size(class).is_some()).unwrap_or(0)
     }
 }

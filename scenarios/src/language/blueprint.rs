@@ -12,6 +12,7 @@ use paceline_core::random::Stream;
 use paceline_core::units::{Invalid, LinkId, NodeId, NodeRange};
 use paceline_models::internet::Internet;
 use paceline_models::routing::{Metric, Role, Tiers};
+use paceline_models::switch::Scheduling;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -46,6 +47,8 @@ pub struct Blueprint<'a> {
     pub(crate) offers: Vec<Offer>,
     /// What shortest paths have least of, unless the scenario says.
     pub(crate) metric: Metric,
+    /// Likewise the order in which switches serve classes.
+    pub(crate) scheduling: Scheduling,
     /// Where nodes are, for the report's map.
     pub(crate) positions: Vec<(NodeId, (f64, f64))>,
     /// How many processes will share the run.
@@ -75,6 +78,7 @@ impl<'a> Blueprint<'a> {
             demands: Vec::new(),
             offers: Vec::new(),
             metric: Metric::default(),
+            scheduling: Scheduling::default(),
             positions: Vec::new(),
             ranks,
             weights: Vec::new(),

@@ -1,6 +1,7 @@
 //! The switches' shared buffer, marking, trimming and flow control: what the scenario says of them, and where it
 //! is silent, what its transports need.
 
+mod delay;
 mod settings;
 mod survey;
 pub(super) mod thresholds;
@@ -27,6 +28,7 @@ struct Switches<'a> {
     given: Given,
     needs: Needs,
     ports: Ports,
+    usual_scheduling: Scheduling,
     setup: &'a Setup<'a>,
 }
 
@@ -39,10 +41,20 @@ pub(super) fn apply(
     let setup = blueprint.setup();
     let network = &mut blueprint.network;
     let given = part.map(|part| Given::read(part, setup)).transpose()?.unwrap_or_default();
-    let switches = Switches { given, needs: Needs::of(internet, network), ports: Ports::of(network), setup };
+    if let Some(delay) = given.delay {
+        delay::add(network, delay)?;
+    }
+    let is_asked_for = part.is_some() && !given.is_only_a_delay();
+    let switches = Switches {
+        given,
+        needs: Needs::of(internet, network),
+        ports: Ports::of(network, is_asked_for),
+        usual_scheduling: blueprint.scheduling,
+        setup,
+    };
     let Switches { given, needs, ports, .. } = &switches;
-    if part.is_some() && ports.switches.is_empty() {
-        return Err("these settings are for nodes whose model is `switch`, and there is none".into());
+    if is_asked_for && ports.switches.is_empty() {
+        return Err("these settings are for switches, and for routers whose queues can share a buffer, and there is none".into());
     }
     let lacks_threshold = needs.threshold.filter(|_| !ports.offer_ecn);
     Invalid::unless(
@@ -51,7 +63,7 @@ pub(super) fn apply(
         "not be `false`, as DCTCP is steered by marks and no queue gives any",
     )?;
     let is_wanted = switches.assumes_pfc() || needs.trimming() || (needs.curve.is_some() && !ports.offer_ecn);
-    let has_buffer = part.is_some() || (is_wanted && !ports.switches.is_empty() && !ports.have_other_queues);
+    let has_buffer = is_asked_for || (is_wanted && !ports.switches.is_empty() && !ports.have_other_queues);
     if has_buffer {
         switches.share_buffers(network)?;
     }
@@ -137,6 +149,13 @@ impl Switches<'_> {
         Some(length)
     }
 
+    fn scheduling(&self) -> Scheduling {
+        if self.given.scheduling.is_none() && self.usual_scheduling == Scheduling::RoundRobin {
+            self.setup.assume("priority groups take turns, as in the HPCC repository; `defaults.switch.scheduling` sets that");
+        }
+        self.given.scheduling.unwrap_or(self.usual_scheduling)
+    }
+
     fn share_buffers(&self, network: &mut Network) -> Result<(), Fault> {
         let pfc = self.pfc();
         let marking = self.marking();
@@ -147,7 +166,7 @@ impl Switches<'_> {
             marking,
             trim: None,
             pfc,
-            scheduling: Scheduling::Priority,
+            scheduling: self.scheduling(),
         };
         if self.given.buffer.is_none() {
             let scale = self.ports.host_rate.map_or(1, |rate| rate.as_bps() / 100_000_000_000).max(1);
@@ -165,7 +184,7 @@ impl Switches<'_> {
     }
 
     fn note_unmet_needs(&self, has_buffer: bool) {
-        let Self { given, needs, ports, setup } = self;
+        let Self { given, needs, ports, setup, .. } = self;
         let has_switches = !ports.switches.is_empty();
         if needs.lossless_classes != 0
             && has_switches
@@ -175,7 +194,7 @@ impl Switches<'_> {
             setup.note("RoCE runs on a lossy fabric, as the scenario sets its buffers or queues and has no `defaults.switch.pfc`");
         }
         if (needs.lossless_classes != 0 || needs.trimming()) && ports.has_routers {
-            setup.note("routers neither pause nor trim, so RoCE and NDP lose packets at their full queues");
+            setup.note("some routers share no buffer, so RoCE and NDP lose packets at their full queues; see `defaults.switch`");
         }
         let has_marks = ports.offer_ecn || (has_buffer && !matches!(given.ecn, Said::Off));
         if needs.curve.is_some() && (has_switches || ports.has_routers) && !has_marks {
@@ -184,7 +203,7 @@ impl Switches<'_> {
         }
         if needs.trimming() && has_switches && !has_buffer {
             setup.note(
-                "NDP's packets are dropped and not trimmed, as only switches with `fifo` queues can trim",
+                "NDP's packets are dropped and not trimmed, as only queues that can share a buffer trim",
             );
         }
     }

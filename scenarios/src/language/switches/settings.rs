@@ -3,13 +3,13 @@
 use crate::input::{Fault, Part};
 use crate::language::Setup;
 use paceline_core::messages::Envelope;
-use paceline_core::units::{Amount, Bytes, Fraction, Invalid, Rate};
+use paceline_core::units::{Amount, Bytes, Fraction, Invalid, Rate, Time};
 use paceline_models::cc::DcqcnPreset;
-use paceline_models::switch::MarkingCurve;
+use paceline_models::switch::{MarkingCurve, Scheduling};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 
-/// The settings of every switch. Where they are silent, switches get what the traffic's transports need.
+/// The settings of every switch and router. Where they are silent, switches get what the traffic's transports need.
 #[derive(Deserialize, JsonSchema)]
 pub(in crate::language) struct SwitchSettings {
     /// The buffer that its ports share, in place of each queue's default limit; by default 32MiB for each 100Gbps of a host's link, and the headroom.
@@ -28,6 +28,10 @@ pub(in crate::language) struct SwitchSettings {
     #[schemars(schema_with = "flag_or_amount")]
     #[serde(default)]
     trim: Option<Part<Amount>>,
+    /// The order of the classes at a `fifo`; by default `priority`, and `round_robin` for the priority groups of HPCC's flow files.
+    scheduling: Option<Scheduling>,
+    /// How long it takes over a packet before that joins a queue; by default 0. Routers have none.
+    delay: Option<Time>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -96,6 +100,8 @@ pub(super) struct Given {
     pub pfc: Said<PfcSettings>,
     pub ecn: Said<MarkingCurve>,
     pub trim: Said<Amount>,
+    pub scheduling: Option<Scheduling>,
+    pub delay: Option<Time>,
 }
 
 /// As in the NDP paper.
@@ -156,13 +162,25 @@ fn read_pfc(part: Part<PfcSettings>, setup: &Setup) -> Result<PfcSettings, Fault
 }
 
 impl Given {
+    pub fn is_only_a_delay(&self) -> bool {
+        let Self { buffer, alpha, pfc, ecn, trim, scheduling, delay } = self;
+        delay.is_some()
+            && matches!(
+                (buffer, alpha, scheduling, pfc, ecn, trim),
+                (None, None, None, Said::Nothing, Said::Nothing, Said::Nothing)
+            )
+    }
+
     pub fn read(part: Part<SwitchSettings>, setup: &Setup) -> Result<Self, Fault> {
-        let SwitchSettings { buffer, alpha, pfc, ecn, trim } = setup.read(part)?;
+        let SwitchSettings { buffer, alpha, pfc, ecn, trim, scheduling, delay } = setup.read(part)?;
         Invalid::unless(buffer != Some(Bytes(0)), "buffer", "be above zero")?;
+        Invalid::unless(delay.is_none_or(|delay| delay <= Time::from_secs(1)), "delay", "be at most 1s")?;
         check_alpha(alpha)?;
         Ok(Self {
             buffer,
             alpha,
+            scheduling,
+            delay,
             pfc: flag_or(pfc, setup, PfcSettings::default(), read_pfc)?,
             ecn: flag_or(ecn, setup, DcqcnPreset::default().marking(), read_curve)?,
             trim: flag_or(trim, setup, USUAL_TRIM, |part, setup| setup.read(part))?,

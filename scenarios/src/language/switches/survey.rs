@@ -1,7 +1,7 @@
 //! What the traffic needs of the switches, and what the scenario has already said of their ports.
 
 use paceline_core::model::Network;
-use paceline_core::network::{Discipline, Link};
+use paceline_core::network::Link;
 use paceline_core::units::{Bytes, NodeId, Rate};
 use paceline_models::host::Host;
 use paceline_models::internet::Internet;
@@ -68,9 +68,10 @@ impl Needs {
 /// The switches, and the queues around them.
 #[derive(Default)]
 pub(super) struct Ports {
+    /// The nodes that a shared buffer is for, and whether any other node forwards.
     pub switches: Vec<NodeId>,
     pub has_routers: bool,
-    /// Whether any queue of a switch has a limit of its own, or is no FIFO, and whether any that leads to one is no FIFO.
+    /// Whether any queue of those has a limit of its own or cannot share a buffer, and whether any that leads to one cannot be paused.
     pub have_limits: bool,
     pub have_other_queues: bool,
     pub follow_other_queues: bool,
@@ -81,12 +82,19 @@ pub(super) struct Ports {
 }
 
 impl Ports {
-    pub fn of(network: &Network) -> Self {
+    /// Routers and users' models count as switches where their queues allow, if there are switches or `is_asked_for`.
+    pub fn of(network: &Network, is_asked_for: bool) -> Self {
         let topology = network.topology();
         let roles = Vec::from_iter(topology.nodes().map(|node| Role::of(network, node)));
+        let includes_routers = is_asked_for || roles.contains(&Role::Switch);
+        let forwards = |node: NodeId| roles[node.index()].forwards() && topology.degree(node) > 1;
+        let is_switch = Vec::from_iter(topology.nodes().map(|node| {
+            roles[node.index()] == Role::Switch
+                || (includes_routers && forwards(node) && network.check_class_queues(node, true).is_ok())
+        }));
         let mut ports = Self {
-            switches: topology.nodes().filter(|node| roles[node.index()] == Role::Switch).collect(),
-            has_routers: roles.contains(&Role::Router),
+            switches: topology.nodes().filter(|node| is_switch[node.index()]).collect(),
+            has_routers: topology.nodes().any(|node| forwards(node) && !is_switch[node.index()]),
             ..Self::default()
         };
         // Most links share their settings with the one before, and asking a queue builds one.
@@ -97,18 +105,15 @@ impl Ports {
             if asked[side as usize].replace(settings).is_none_or(|before| !std::ptr::eq(before, settings)) {
                 ports.offer_ecn |= settings.queue.build().offers_ecn();
             }
-            let is_other = settings.queue.fifo().is_none();
-            ports.follow_other_queues |= is_other && roles[to.index()] == Role::Switch;
-            match roles[from.index()] {
-                Role::Switch => {
-                    ports.have_limits |= matches!(settings.queue, Discipline::Fifo(_));
-                    ports.have_other_queues |= is_other;
-                }
-                Role::Host => {
-                    let rate = settings.wire.capacity.mean_rate();
-                    ports.host_rate = Some(ports.host_rate.map_or(rate, |slowest| slowest.min(rate)));
-                }
-                Role::Router | Role::Other => {}
+            let queues = settings.queue.class_queues();
+            ports.follow_other_queues |= queues.is_none() && is_switch[to.index()];
+            if is_switch[from.index()] {
+                ports.have_other_queues |= queues.is_none();
+                ports.have_limits |= queues.is_some_and(|queues| queues.limit.is_some());
+            }
+            if roles[from.index()] == Role::Host {
+                let rate = settings.wire.capacity.mean_rate();
+                ports.host_rate = Some(ports.host_rate.map_or(rate, |slowest| slowest.min(rate)));
             }
         }
         ports

@@ -6,6 +6,7 @@ use crate::input::columns::{lines, quantity, whole};
 use crate::language::traffic_setup::TrafficSetup;
 use paceline_core::messages::Envelope;
 use paceline_core::units::{Bytes, Time};
+use paceline_models::switch::Scheduling;
 use paceline_models::workload::Flow;
 
 pub(super) fn read(
@@ -67,6 +68,9 @@ pub(super) fn read(
         ];
         faults.iter().find(|fault| fault.0).map_or(Ok(()), |fault| Err(source.error(fault.1, fault.2)))?;
         flows.push(flow);
+    }
+    if flows.windows(2).any(|pair| pair[0].class != pair[1].class) {
+        setup.blueprint.scheduling = Scheduling::RoundRobin;
     }
     setup.blueprint.note(
         lines.count(),

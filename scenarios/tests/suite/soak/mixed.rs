@@ -36,7 +36,7 @@ const TOPOLOGIES: [(&str, &str, [&str; 2]); 10] = [
 const QUEUE: &str = "(fifo|{limit: (3p|20kB), ecn: (2p|5kB)}|{type: (red|codel|fq_codel|pie), limit: 30p, ecn: (true|false)}|\
     {type: (priority|drr), limit: 9p}|{type: token_bucket, rate: 500Mbps, burst: 9kB})";
 const WIRE: &str = "rate: (1|7|10)Gbps, latency: (1us|1us|5us|300ns)(|||, loss: 2%|, jitter: 2us|, loss: {every: 9}|, loss: {enter: 2%, leave: 30%}|, overhead: 38B)";
-const SWITCH: &str = "{buffer: 2MB(|, alpha: 0.01)(|, pfc: true|, pfc: {pause_above: 9kB})(|, trim: 3p)(|, ecn: false|, ecn: dcqcn_paper)}";
+const SWITCH: &str = "{buffer: 2MB(|, alpha: 0.01)(|, pfc: true|, pfc: {pause_above: 9kB})(|, trim: 3p)(||, scheduling: round_robin)(|||, delay: 700ns)(|, ecn: false|, ecn: dcqcn_paper)}";
 const TRANSPORT: &str = "(type: tcp, cc: (reno|cubic|dctcp|bbr), min_rto: 100us(|, ack_every: 1|, pacing: true|, receive_window: 3p)|\
     type: roce, cc: (none|dcqcn|hpcc)(|, timeout: 100us)(|, recovery: (go_back_n|selective_repeat))(|, ack_class: 7)|type: ndp, timeout: 100us)";
 const TRAFFIC: &str = "(TRANSPORT, PAIRS, size: (1B|3kB|40kB)|TRANSPORT, from: all, to: all, pattern: random, size: 5kB, load: 5%, stop: 100us|\
@@ -55,9 +55,13 @@ pub fn scenario(stream: &mut Stream) -> String {
     let (topology, link, [one, other]) = TOPOLOGIES[stream.below(10) as usize];
     let defaults = match stream.below(8) {
         0 | 1 => format!("link: {{{WIRE}}}"),
-        2..5 if one != "node0" => format!("link: {{{WIRE}}}, switch: {SWITCH}"),
+        2..5 => format!(
+            "link: {{{WIRE}(||, queue: priority|, queue: {{type: drr, weights: [3]}})}}, switch: {SWITCH}"
+        ),
         _ => format!("link: {{{WIRE}, queue: {QUEUE}}}"),
     };
+    // Routers have no delay.
+    let defaults = if one == "node0" { defaults.replace(", delay: 700ns", "") } else { defaults };
     let text = format!(
         "seed: {}
 topology: {{type: {topology}}}

@@ -1,0 +1,35 @@
+//! The forwarding delay of switches.
+//!
+//! A pipeline of constant length before the queues is the same as a longer link. Routes, ideal times, PFC's
+//! headroom and the lookahead then all allow for it.
+
+use paceline_core::model::Network;
+use paceline_core::network::Link;
+use paceline_core::units::{Invalid, Time};
+use paceline_models::routing::Role;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+pub(super) fn add(network: &mut Network, delay: Time) -> Result<(), Invalid> {
+    // Each old link is kept beside its replacement, so no address comes twice.
+    let mut replacements = BTreeMap::new();
+    for (link, side) in network.topology().directions() {
+        let to = network.topology().ends(link, side).1;
+        let role = Role::of(network, to);
+        if role == Role::Switch || (role == Role::Other && network.topology().degree(to) > 1) {
+            let old = network.topology().link(link, side);
+            let (_, new) =
+                replacements.entry(Arc::as_ptr(old)).or_insert_with(|| (old.clone(), lengthened(old, delay)));
+            network.replace_link(link, side, new.clone());
+        }
+    }
+    Invalid::unless(!replacements.is_empty(), "delay", "have a switch to apply to; routers have none")
+}
+
+fn lengthened(link: &Link, delay: Time) -> Arc<Link> {
+    let mut link = link.clone();
+    for wire in link.changes.iter_mut().map(|change| &mut change.wire).chain([&mut link.wire]) {
+        wire.latency = wire.latency.saturating_add(delay);
+    }
+    Arc::new(link)
+}
