@@ -34,23 +34,30 @@ pub mod engines {
 }
 
 pub use cli::Cli;
-pub use input::Fault;
-pub use language::{Experiment, Nodes, Registry, Scenario};
+pub use input::{Fault, InputError, Part};
+pub use language::{Experiment, Nodes, Registry, Scenario, Setup};
 pub use output::{Results, RunSummary};
 pub use paceline_core::engine::TestBench;
+pub use paceline_core::messages::{Ecn, Envelope};
 pub use paceline_core::model::{Context, Network, Node};
-pub use paceline_core::network::{Cloud, Delay, Fifo, Frame, Link, Probe, Queue, QueueContext};
+pub use paceline_core::network::{
+    Cloud, Delay, Fifo, Frame, Hop, Link, Probe, Queue, QueueContext, Topology,
+};
 pub use paceline_core::random::Stream;
-pub use paceline_core::stats::{Distribution, Entry};
-pub use paceline_core::units::{Amount, Bytes, Fraction, Invalid, NodeId, Port, Rate, Side, Time, Timer};
+pub use paceline_core::stats::{Distribution, Entry, Record, Summary};
+pub use paceline_core::units::{
+    Amount, Bytes, Fraction, Invalid, LinkId, NodeId, NodeRange, Port, Rate, Side, Time, Timer,
+};
 pub use paceline_macros::{message, params};
-pub use paceline_models::host::{App, AppContext, Host};
+pub use paceline_models::host::{App, AppContext, Host, Io};
 pub use paceline_models::internet::Internet;
+pub use paceline_models::ip::{Body, Packet};
 pub use paceline_models::results::{Status, TrafficResult};
 pub use paceline_models::switch::Switch;
-pub use paceline_models::transport::{Endpoint, Tcp, Transport};
-pub use paceline_models::workload::{Flow, Traffic};
-pub use paceline_sync::run::{Observer, Options};
+pub use paceline_models::transport::{Demands, End, Endpoint, Framing, Tcp, Transport};
+pub use paceline_models::workload::{Flow, SizeDistribution, Traffic};
+pub use paceline_sync::RunError;
+pub use paceline_sync::run::{Engines, Observer, Options, Progress};
 pub use {rand, schemars, serde};
 
 #[cfg(doctest)]

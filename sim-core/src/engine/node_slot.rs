@@ -20,6 +20,9 @@ impl NodeSlot {
     /// Brings the node's state into cache.
     #[inline]
     pub fn warm(&self) {
+        if let Some(buffer) = &self.state.ports.buffer {
+            buffer.warm();
+        }
         std::hint::black_box(
             self.state.ports.each.iter().fold(self.state.id.0.into(), |sum: u64, port| sum ^ port.warm()),
         );

@@ -150,7 +150,7 @@ impl Ports {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn has_classed_room(&mut self, index: usize, envelope: Envelope, kernel: &mut Kernel) -> bool {
         self.caught_up(index, kernel.now, kernel);
         self.buffer

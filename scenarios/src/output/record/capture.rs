@@ -66,11 +66,12 @@ fn ip_header(from: NodeId, envelope: Envelope, packet: &Packet, hop_limit: u16) 
 
 /// InfiniBand's base transport header, and after it an acknowledgement's syndrome.
 fn roce_headers(body: &Body, queue_pair: u32, padding: usize) -> Option<Vec<u8>> {
-    const SEND_ONLY: u32 = 4;
+    // Wireshark would look into a short SEND for an RPC, and call it malformed.
+    const WRITE_MIDDLE: u32 = 7;
     const ACKNOWLEDGE: u32 = 17;
     const SEQUENCE_ERROR: u32 = 0x60;
     let (opcode, number, syndrome) = match *body {
-        Body::Data { number, .. } => (SEND_ONLY, number, None),
+        Body::Data { number, .. } => (WRITE_MIDDLE, number, None),
         Body::RdmaAck { kind: AckKind::Nack, next, .. } => (ACKNOWLEDGE, next, Some(SEQUENCE_ERROR << 24)),
         Body::RdmaAck { next, .. } => (ACKNOWLEDGE, next.wrapping_sub(1), Some(0)),
         _ => return None,

@@ -1,6 +1,6 @@
 //! How packets reach classed ports: straight to the wire, into a queue, or to a drop.
 
-use super::class_queue::{NO_PORT, Stamp};
+use super::class_queue::{NO_PORT, Stamp, Stored};
 use super::classed::parts;
 use super::pauses::PauseFrame;
 use super::policy::{Admission, Arrival, BufferPolicy};
@@ -39,13 +39,13 @@ impl Buffer {
                 |transmitter, kernel| transmitter.send(now, envelope, message, kernel),
             );
         }
-        let place = self.queues.store.put(envelope, message, stamp);
+        let packet = self.queues.store.put(envelope, message, stamp);
         if let Some(handling) = handling {
-            self.queues.handlings.insert(place as usize, handling);
+            self.queues.handlings.insert(packet.place as usize, handling);
             // The wake that is arranged may have been put off to the end of its step.
             self.queues.covered_from = Time::NEVER;
         }
-        self.policy.0.enqueue(&mut self.queues, index, place, ports, kernel);
+        self.policy.0.enqueue(&mut self.queues, index, packet, ports, kernel);
     }
 
     /// The telemetry of a packet, if it would go on the wire at once.
@@ -57,10 +57,10 @@ impl Buffer {
     }
 
     /// Whether a port's own limit would let a packet in. The port must have caught up.
-    #[inline]
+    #[inline(always)]
     pub fn has_room(&self, port: &mut PortState, envelope: Envelope, now: Time) -> bool {
         let (transmitter, classed) = parts(port);
-        let queue = self.queues.queue(transmitter.index as usize, envelope.class());
+        let queue = || self.queues.queue(transmitter.index as usize, envelope.class());
         classed.admit(queue, envelope).is_ok()
             || classed.lets_pass(transmitter, envelope, now)
             || !classed.cold.timeline.up
@@ -74,15 +74,17 @@ impl Queues {
         &mut self,
         policy: &mut impl BufferPolicy,
         index: usize,
-        place: u32,
+        packet: Stored,
         ports: &mut [PortState],
         kernel: &mut Kernel,
     ) {
-        if !parts(&mut ports[index]).1.is_plain && self.bypasses_queue(place, &mut ports[index], kernel) {
+        if !parts(&mut ports[index]).1.is_plain
+            && self.bypasses_queue(packet.place, &mut ports[index], kernel)
+        {
             return;
         }
-        if let Err(cause) = self.admit(policy, index, place, ports, kernel) {
-            self.refuse(place, cause, &mut ports[index], kernel);
+        if let Err(cause) = self.admit(policy, index, packet, ports, kernel) {
+            self.refuse(packet.place, cause, &mut ports[index], kernel);
         }
     }
 
@@ -124,13 +126,12 @@ impl Queues {
         &mut self,
         policy: &mut impl BufferPolicy,
         index: usize,
-        place: u32,
+        Stored { place, mut envelope }: Stored,
         ports: &mut [PortState],
         kernel: &mut Kernel,
     ) -> Result<(), &'static str> {
         let now = kernel.now;
         let ingress = (kernel.holding & kernel.origin.is(Kind::Link)).then(|| Port(kernel.origin.source()));
-        let mut envelope = self.store.slot(place).envelope;
         let mut queue = self.queue(index, envelope.class());
         let mut arrival = Arrival {
             port: Port(index as u32),
@@ -155,7 +156,7 @@ impl Queues {
                 payload: &mut slot.payload,
             };
         }
-        let is_marked = parts(&mut ports[index]).1.admit(queue, envelope)?;
+        let is_marked = parts(&mut ports[index]).1.admit(|| queue, envelope)?;
         let admission = policy.admit(&arrival)?;
         let class = envelope.class();
         let charged_to = ingress.filter(|_| admission != Admission::Uncharged);

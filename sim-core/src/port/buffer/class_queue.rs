@@ -36,6 +36,13 @@ impl ClassQueue {
     }
 }
 
+/// A packet's place in the store. Its envelope is kept here too, as reading it there would wait for the place's cache line.
+#[derive(Clone, Copy)]
+pub(super) struct Stored {
+    pub place: u32,
+    pub envelope: Envelope,
+}
+
 #[derive(Default)]
 pub(super) struct Store {
     slots: Vec<Slot>,
@@ -43,15 +50,15 @@ pub(super) struct Store {
 }
 
 impl Store {
-    /// Keeps a packet that is in no queue yet, and returns its place.
+    /// Keeps a packet that is in no queue yet.
     #[inline(always)]
-    pub fn put<M: Send + 'static>(&mut self, envelope: Envelope, message: M, stamp: Option<Stamp>) -> u32 {
+    pub fn put<M: Send + 'static>(&mut self, envelope: Envelope, message: M, stamp: Option<Stamp>) -> Stored {
         let place = self.free.pop().unwrap_or_else(|| self.grow());
         let slot = self.slot(place);
         slot.envelope = envelope;
         slot.stamp = stamp;
         slot.payload.fill(message);
-        place
+        Stored { place, envelope }
     }
 
     #[inline(always)]
@@ -64,6 +71,12 @@ impl Store {
     pub fn free(&mut self, place: u32) -> &mut Slot {
         self.free.push(place);
         self.slot(place)
+    }
+
+    /// Asks for the cache line of a queue's first packet.
+    #[inline(always)]
+    pub fn warm(&self, queue: &ClassQueue) {
+        prefetch(&self.slots, queue.oldest());
     }
 
     /// The first packet of a queue that is not empty.

@@ -116,10 +116,15 @@ impl Classed {
 
     /// What its own FIFO makes of a packet that joins a queue: whether to mark it, or the cause of its drop.
     #[inline(always)]
-    pub(super) fn admit(&self, queue: ClassQueue, envelope: Envelope) -> Result<bool, &'static str> {
+    pub(super) fn admit(
+        &self,
+        queue: impl FnOnce() -> ClassQueue,
+        envelope: Envelope,
+    ) -> Result<bool, &'static str> {
         if self.packets < self.sure_room {
             return Ok(false);
         }
+        let queue = queue();
         let (packets, bytes) =
             if self.cold.is_per_class { (queue.packets, queue.bytes) } else { (self.packets, self.bytes) };
         self.cold.fifo.admit(u64::from(packets) + 1, bytes + envelope.size().0)

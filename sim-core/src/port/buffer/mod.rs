@@ -110,6 +110,14 @@ impl Buffer {
         self.queues.arrange_wake(kernel);
     }
 
+    /// Asks for the packets that will leave next.
+    #[inline]
+    pub fn warm(&self) {
+        for queue in &self.queues.each {
+            self.queues.store.warm(queue);
+        }
+    }
+
     pub fn on_wake(&mut self, ports: &mut [PortState], kernel: &mut Kernel) {
         if kernel.now == self.queues.wake_at {
             self.queues.forget_wake();

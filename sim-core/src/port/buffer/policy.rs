@@ -1,6 +1,7 @@
 //! What a model decides for a node whose ports share a buffer. The kernel keeps the queues and the time.
 
 use super::Queues;
+use super::class_queue::Stored;
 use crate::events::kernel::Kernel;
 use crate::messages::Envelope;
 use crate::messages::payload::Payload;
@@ -126,7 +127,7 @@ pub(super) trait ErasedPolicy: Send {
         &mut self,
         queues: &mut Queues,
         port: usize,
-        place: u32,
+        packet: Stored,
         ports: &mut [PortState],
         kernel: &mut Kernel,
     );
@@ -144,11 +145,11 @@ impl<P: BufferPolicy> ErasedPolicy for P {
         &mut self,
         queues: &mut Queues,
         port: usize,
-        place: u32,
+        packet: Stored,
         ports: &mut [PortState],
         kernel: &mut Kernel,
     ) {
-        queues.enqueue(self, port, place, ports, kernel);
+        queues.enqueue(self, port, packet, ports, kernel);
         // A trimmed packet may have found the wire free, if its former class is paused.
         if queues.due_times.first().0 <= kernel.now {
             queues.depart_until(self, kernel.now, ports, kernel);
