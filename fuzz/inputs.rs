@@ -18,7 +18,11 @@ thread_local! {
 }
 
 fn build(scenario: &str, sets: &[&str]) -> Result<(), InputError> {
-    let scenario = sets.iter().try_fold(Scenario::parse(scenario)?, |scenario, set| scenario.set(set))?;
+    let scenario = sets
+        .iter()
+        .try_fold(Scenario::parse(scenario)?, |scenario, set| {
+            scenario.set(set)
+        })?;
     REGISTRY.with(|registry| scenario.build(registry)).map(drop)
 }
 
@@ -26,13 +30,20 @@ fn build(scenario: &str, sets: &[&str]) -> Result<(), InputError> {
 fn with_file(text: &str, set: &str) -> Result<(), InputError> {
     let path = FILE.with(PathBuf::clone);
     std::fs::write(&path, text).expect("the temporary folder can be written");
-    build(BASE, &["traffic={}", &set.replace("FILE", &format!("{path:?}"))])
+    build(
+        BASE,
+        &["traffic={}", &set.replace("FILE", &format!("{path:?}"))],
+    )
 }
 
 fn feed(kind: &str, text: &str) -> Result<(), InputError> {
     match kind {
         "units" => {
-            let _ = (text.parse::<Time>(), text.parse::<Rate>(), text.parse::<Bytes>());
+            let _ = (
+                text.parse::<Time>(),
+                text.parse::<Rate>(),
+                text.parse::<Bytes>(),
+            );
             let _ = (text.parse::<Amount>(), text.parse::<Fraction>());
             Ok(())
         }
@@ -40,10 +51,14 @@ fn feed(kind: &str, text: &str) -> Result<(), InputError> {
         "gml" | "shadow" | "sndlib" | "hpcc" => {
             with_file(text, &format!("topology={{type: {kind}, file: FILE}}"))
         }
-        "flows" => with_file(text, "traffic={t: {type: flow_file, format: hpcc, file: FILE}}"),
-        "htsim" => {
-            with_file(text, "traffic={t: {type: flow_file, format: htsim, start_unit: 1us, file: FILE}}")
-        }
+        "flows" => with_file(
+            text,
+            "traffic={t: {type: flow_file, format: hpcc, file: FILE}}",
+        ),
+        "htsim" => with_file(
+            text,
+            "traffic={t: {type: flow_file, format: htsim, start_unit: 1us, file: FILE}}",
+        ),
         "csv" => with_file(text, "traffic={t: {type: trace, file: FILE}}"),
         "cdf" => with_file(
             text,

@@ -26,8 +26,10 @@ impl Internet {
         recovery(bench)?;
         match self.ns3 {
             Some(path) => {
-                let rounds = bench
-                    .alternate([bench.sim(DUMBBELL, "auto", &[]), Command::new(path.canonicalize()?)])?;
+                let rounds = bench.alternate([
+                    bench.sim(DUMBBELL, "auto", &[]),
+                    Command::new(path.canonicalize()?),
+                ])?;
                 println!(
                     "| the dumbbell: ns-3's time over Paceline's | {:.0} |",
                     rounds.median(|runs| runs[1].wall_s / runs[0].wall_s)
@@ -36,7 +38,9 @@ impl Internet {
             None => println!("| the dumbbell beside ns-3 | no --ns3 was given |"),
         }
         match self.gml {
-            Some(path) => ["hops", "latency"].into_iter().try_for_each(|metric| reroute(&path, metric))?,
+            Some(path) => ["hops", "latency"]
+                .into_iter()
+                .try_for_each(|metric| reroute(&path, metric))?,
             None => println!("| rerouting | no --gml was given |"),
         }
         Ok(())
@@ -56,7 +60,9 @@ fn recovery(bench: &Bench) -> Result<()> {
     };
     let rounds = bench.alternate([100, 100_000].map(command))?;
     let ratio = rounds.median(|runs| runs[0].hops_a_second() / runs[1].hops_a_second());
-    println!("| time for each packet at 10% loss: a window of 100,000 over one of 100 | {ratio:.2} |");
+    println!(
+        "| time for each packet at 10% loss: a window of 100,000 over one of 100 | {ratio:.2} |"
+    );
     Ok(())
 }
 
@@ -75,10 +81,15 @@ fn reroute(path: &Path, metric: &str) -> Result<()> {
         let [a, b] = [a, b].map(|node| topology.names().of(node).to_string());
         let failed = scenario
             .clone()
-            .set(&format!("events=[{{at: 1s, link: [{a:?}, {b:?}], set: {{up: false}}}}]"))?
+            .set(&format!(
+                "events=[{{at: 1s, link: [{a:?}, {b:?}], set: {{up: false}}}}]"
+            ))?
             .build(&registry)?;
         let started = Instant::now();
-        for (at, to) in topology.nodes().flat_map(|to| topology.nodes().map(move |at| (at, to))) {
+        for (at, to) in topology
+            .nodes()
+            .flat_map(|to| topology.nodes().map(move |at| (at, to)))
+        {
             std::hint::black_box(failed.routes().next_hops(at, to, Time::from_secs(2)));
         }
         times.push(started.elapsed());

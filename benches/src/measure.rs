@@ -21,7 +21,9 @@ pub struct Run {
 
 fn figure(json: &str, pointer: &str) -> f64 {
     let json: serde_json::Value = serde_json::from_str(json).unwrap_or_default();
-    json.pointer(pointer).and_then(serde_json::Value::as_f64).unwrap_or(f64::NAN)
+    json.pointer(pointer)
+        .and_then(serde_json::Value::as_f64)
+        .unwrap_or(f64::NAN)
 }
 
 impl Run {
@@ -51,13 +53,22 @@ pub fn in_repository(path: &str) -> PathBuf {
 impl Bench {
     pub fn new(rounds: usize) -> Result<Self> {
         let binaries = std::env::current_exe()?.with_file_name("");
-        Ok(Self { rounds: rounds.max(1), binaries, scratch: tempfile::tempdir()? })
+        Ok(Self {
+            rounds: rounds.max(1),
+            binaries,
+            scratch: tempfile::tempdir()?,
+        })
     }
 
     /// `program run SCENARIO --json` on so many engines, with these `--set`s.
     pub fn program(&self, program: &str, scenario: &str, engines: &str, sets: &[&str]) -> Command {
         let mut command = Command::new(self.binaries.join(program));
-        command.arg("run").arg(in_repository(scenario)).args(["--json", "--quiet", "--engines", engines]);
+        command.arg("run").arg(in_repository(scenario)).args([
+            "--json",
+            "--quiet",
+            "--engines",
+            engines,
+        ]);
         command.args(sets.iter().flat_map(|set| ["--set", set]));
         command
     }
@@ -76,19 +87,31 @@ impl Bench {
     pub fn once(&self, command: &mut Command) -> Result<Run> {
         let started = Instant::now();
         let mut output = String::new();
-        let child = command.current_dir(self.scratch.path()).stdout(Stdio::piped()).spawn();
+        let child = command
+            .current_dir(self.scratch.path())
+            .stdout(Stdio::piped())
+            .spawn();
         let mut child =
             child.map_err(|error| format!("cannot start {:?}: {error}", command.get_program()))?;
-        child.stdout.take().ok_or("no output")?.read_to_string(&mut output)?;
+        child
+            .stdout
+            .take()
+            .ok_or("no output")?
+            .read_to_string(&mut output)?;
         let ended = child.wait4()?;
         if !ended.status.success() {
             return Err(format!("{command:?} failed: {}", ended.status).into());
         }
         let cpu_s = (ended.rusage.utime + ended.rusage.stime).as_secs_f64();
         let wall_s = started.elapsed().as_secs_f64();
-        let folder = command.get_args().skip_while(|&argument| argument != "--out").nth(1);
+        let folder = command
+            .get_args()
+            .skip_while(|&argument| argument != "--out")
+            .nth(1);
         let facts = folder
-            .map(|folder| std::fs::read_to_string(self.scratch.path().join(folder).join("run.json")))
+            .map(|folder| {
+                std::fs::read_to_string(self.scratch.path().join(folder).join("run.json"))
+            })
             .and_then(std::io::Result::ok)
             .unwrap_or_default();
         Ok(Run {
@@ -104,7 +127,12 @@ impl Bench {
     /// Runs each command once in each round.
     pub fn alternate(&self, commands: impl IntoIterator<Item = Command>) -> Result<Rounds> {
         let mut commands: Vec<_> = commands.into_iter().collect();
-        let round = |_| commands.iter_mut().map(|command| self.once(command)).collect();
+        let round = |_| {
+            commands
+                .iter_mut()
+                .map(|command| self.once(command))
+                .collect()
+        };
         Ok(Rounds((0..self.rounds).map(round).collect::<Result<_>>()?))
     }
 }

@@ -15,7 +15,10 @@ pub struct Phold {
 /// The number that follows some words in a program's output.
 fn number_after(run: &Run, words: &str) -> f64 {
     let rest = run.output.split(words).nth(1).unwrap_or_default();
-    rest.split_whitespace().next().and_then(|number| number.parse().ok()).unwrap_or(f64::NAN)
+    rest.split_whitespace()
+        .next()
+        .and_then(|number| number.parse().ok())
+        .unwrap_or(f64::NAN)
 }
 
 impl Phold {
@@ -27,7 +30,10 @@ impl Phold {
             "| nodes | simulator | million events a second | times ROSS | peak MB |\n|---|---|---|---|---|"
         );
         for (nodes, end) in [(1_024, 8_000), (65_536, 200), (1_048_576, 20)] {
-            let sets = [format!("nodes.process.count={nodes}"), format!("duration={end}us")];
+            let sets = [
+                format!("nodes.process.count={nodes}"),
+                format!("duration={end}us"),
+            ];
             let own = ["1", "2"].map(|engines| {
                 let mut command = bench.program(
                     "examples/phold",

@@ -55,31 +55,51 @@ fn count(experiment: Experiment, engines: usize) -> Result<Counts> {
             }
         }
         taken = inboxes.iter().map(|inbox| inbox.count() as u64).collect();
-        engines.iter_mut().zip(&mut inboxes).try_for_each(|(engine, inbox)| engine.accept(inbox))?;
-        crossing = (crossing.0 + began.elapsed().as_secs_f64(), crossing.1 + taken.iter().sum::<u64>());
+        engines
+            .iter_mut()
+            .zip(&mut inboxes)
+            .try_for_each(|(engine, inbox)| engine.accept(inbox))?;
+        crossing = (
+            crossing.0 + began.elapsed().as_secs_f64(),
+            crossing.1 + taken.iter().sum::<u64>(),
+        );
     }
-    Ok(Counts { steps, crossing_s: crossing.0 / crossing.1.max(1) as f64 })
+    Ok(Counts {
+        steps,
+        crossing_s: crossing.0 / crossing.1.max(1) as f64,
+    })
 }
 
 impl Projection {
     pub fn run(self, bench: &Bench) -> Result<()> {
         let registry = Registry::new();
         let handoff = |_| -> Result<f64> {
-            let engine = Scenario::parse(PING_PONG)?.build(&registry)?.on_engines(2).run()?.engines[0];
+            let engine = Scenario::parse(PING_PONG)?
+                .build(&registry)?
+                .on_engines(2)
+                .run()?
+                .engines[0];
             Ok((engine.busy + engine.guard_wait).as_secs_f64() / engine.steps as f64)
         };
-        let handoff_s = median((0..bench.rounds).map(handoff).collect::<Result<Vec<_>>>()?.into_iter());
+        let handoff_s = median(
+            (0..bench.rounds)
+                .map(handoff)
+                .collect::<Result<Vec<_>>>()?
+                .into_iter(),
+        );
 
         // The flows are kept short, as each number of engines takes a whole run.
-        let sets = [&format!("topology.k={}", self.k), "traffic.shuffle.size=500kB"];
-        let scenario = sets
-            .iter()
-            .try_fold(Scenario::load(in_repository(PERMUTATION))?, |scenario, set| scenario.set(set))?;
-        let rounds =
-            bench
-                .alternate(["1", "2"].map(|engines| {
-                    crate::measure::with_out(bench.sim(PERMUTATION, engines, &sets), "run")
-                }))?;
+        let sets = [
+            &format!("topology.k={}", self.k),
+            "traffic.shuffle.size=500kB",
+        ];
+        let scenario = sets.iter().try_fold(
+            Scenario::load(in_repository(PERMUTATION))?,
+            |scenario, set| scenario.set(set),
+        )?;
+        let rounds = bench.alternate(["1", "2"].map(|engines| {
+            crate::measure::with_out(bench.sim(PERMUTATION, engines, &sets), "run")
+        }))?;
         let alone_s = rounds.median(|runs| runs[0].loop_s);
         let measured = rounds.median(|runs| runs[0].loop_s / runs[1].loop_s);
         println!(
@@ -95,8 +115,9 @@ impl Projection {
             let event_s = alone_s / steps.iter().flatten().map(|count| count.0).sum::<u64>() as f64;
             // Any engine of a fat tree may hear from any other, so each step lasts as long as its slowest.
             let speed_up = |crossing_s: f64, handoff_s: f64| {
-                let cost =
-                    |&(events, taken): &(u64, u64)| events as f64 * event_s + taken as f64 * crossing_s;
+                let cost = |&(events, taken): &(u64, u64)| {
+                    events as f64 * event_s + taken as f64 * crossing_s
+                };
                 alone_s
                     / steps
                         .iter()

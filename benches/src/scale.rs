@@ -24,7 +24,8 @@ pub struct Scale {
 
 fn random_graph() -> String {
     let nodes = |stride: u64| {
-        Vec::from_iter((0..10_000).map(|index| format!("node{}", (index + 1) * stride % 100_000))).join(", ")
+        Vec::from_iter((0..10_000).map(|index| format!("node{}", (index + 1) * stride % 100_000)))
+            .join(", ")
     };
     let from = nodes(7_919);
     let to = nodes(30_011);
@@ -42,14 +43,22 @@ fn hot_spot() -> Result<String> {
     for site in 0..4 {
         let start = 100 * site;
         let stop = 100 * site + 100;
-        let busy =
-            format!("type: udp, packet_size: 500B, arrivals: poisson, start: {start}ms, stop: {stop}ms");
+        let busy = format!(
+            "type: udp, packet_size: 500B, arrivals: poisson, start: {start}ms, stop: {stop}ms"
+        );
         writeln!(nodes, "  site{site}: {{model: switch}}")?;
-        writeln!(links, "  - {{between: [site{site}, site{}]}}", (site + 1) % 4)?;
+        writeln!(
+            links,
+            "  - {{between: [site{site}, site{}]}}",
+            (site + 1) % 4
+        )?;
         for rack in 8 * site..8 * site + 8 {
             let hosts = format!("rack{rack}_");
             let next = 8 * site + (rack + 1) % 8;
-            writeln!(nodes, "  {hosts}: {{model: host, count: 16}}\n  top{rack}: {{model: switch}}")?;
+            writeln!(
+                nodes,
+                "  {hosts}: {{model: host, count: 16}}\n  top{rack}: {{model: switch}}"
+            )?;
             writeln!(
                 links,
                 "  - {{between: [{hosts}, top{rack}]}}\n  - {{between: [top{rack}, site{site}]}}"
@@ -58,7 +67,10 @@ fn hot_spot() -> Result<String> {
                 traffic,
                 "  near{rack}: {{{busy}, from: {hosts}, to: {hosts}, pattern: permutation, rate: 1Gbps}}"
             )?;
-            writeln!(traffic, "  far{rack}: {{{busy}, from: {hosts}, to: rack{next}_, rate: 50Mbps}}")?;
+            writeln!(
+                traffic,
+                "  far{rack}: {{{busy}, from: {hosts}, to: rack{next}_, rate: 50Mbps}}"
+            )?;
         }
     }
     Ok(format!(
@@ -70,17 +82,38 @@ impl Scale {
     fn sizes(&self, bench: &Bench) -> Result<()> {
         let tree = |k: u32| {
             let sets = [&format!("topology.k={k}"), "traffic.shuffle.size=15kB"];
-            (format!("k={k} fat tree, a permutation of 15 kB flows"), bench.sim(PERMUTATION, "auto", &sets))
+            (
+                format!("k={k} fat tree, a permutation of 15 kB flows"),
+                bench.sim(PERMUTATION, "auto", &sets),
+            )
         };
         let others = [
-            ("a random graph of 100,000 routers, 10,000 flows", bench.file("graph.yaml", &random_graph())?),
-            ("a million RoCE flows among 128 hosts", bench.file("flows.yaml", MILLION_FLOWS)?),
+            (
+                "a random graph of 100,000 routers, 10,000 flows",
+                bench.file("graph.yaml", &random_graph())?,
+            ),
+            (
+                "a million RoCE flows among 128 hosts",
+                bench.file("flows.yaml", MILLION_FLOWS)?,
+            ),
         ];
         let others = others.map(|(name, path)| (name.to_owned(), bench.sim(&path, "auto", &[])));
-        println!("| network | set-up, s | whole run, s | peak MiB | report, kB |\n|---|---|---|---|---|");
-        for (name, command) in others.into_iter().chain([tree(128)]).chain(self.largest.then(|| tree(256))) {
+        println!(
+            "| network | set-up, s | whole run, s | peak MiB | report, kB |\n|---|---|---|---|---|"
+        );
+        for (name, command) in others
+            .into_iter()
+            .chain([tree(128)])
+            .chain(self.largest.then(|| tree(256)))
+        {
             let run = bench.once(&mut with_out(command, "large"))?;
-            let report = bench.scratch.path().join("large/report.html").metadata()?.len() / 1_000;
+            let report = bench
+                .scratch
+                .path()
+                .join("large/report.html")
+                .metadata()?
+                .len()
+                / 1_000;
             println!(
                 "| {name} | {:.1} | {:.1} | {:.0} | {report} |",
                 run.setup_s,
@@ -95,11 +128,13 @@ impl Scale {
         self.sizes(bench)?;
         println!("\n| figure | median |\n|---|---|");
         let hot_spot = bench.file("hot_spot.yaml", &hot_spot()?)?;
-        for (name, scenario) in
-            [("a hot spot that moves", &*hot_spot), ("an even load, at k=16", PERMUTATION)]
-        {
+        for (name, scenario) in [
+            ("a hot spot that moves", &*hot_spot),
+            ("an even load, at k=16", PERMUTATION),
+        ] {
             let rounds = bench.alternate(
-                ["sync.rebalance=false", "sync.rebalance=true"].map(|set| bench.sim(scenario, "2", &[set])),
+                ["sync.rebalance=false", "sync.rebalance=true"]
+                    .map(|set| bench.sim(scenario, "2", &[set])),
             )?;
             let ratio = rounds.median(|runs| runs[0].wall_s / runs[1].wall_s);
             println!(
@@ -109,7 +144,10 @@ impl Scale {
         if self.mpi {
             let rank = bench.sim(PERMUTATION, "1", &[]);
             let mut ranks = Command::new("mpirun");
-            ranks.args(["-np", "2", "--oversubscribe"]).arg(rank.get_program()).args(rank.get_args());
+            ranks
+                .args(["-np", "2", "--oversubscribe"])
+                .arg(rank.get_program())
+                .args(rank.get_args());
             let rounds = bench.alternate(
                 [ranks, bench.sim(PERMUTATION, "2", &[])].map(|command| with_out(command, "ranks")),
             )?;

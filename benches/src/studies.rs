@@ -8,7 +8,10 @@ use std::process::Command;
 pub fn run(bench: &Bench) -> Result<()> {
     let sweep = |scenario: &str, sets: &[&str], jobs: &str| {
         let mut command = Command::new(bench.binaries.join("sim"));
-        command.arg("sweep").arg(in_repository(scenario)).args(["--quiet", "--jobs", jobs]);
+        command
+            .arg("sweep")
+            .arg(in_repository(scenario))
+            .args(["--quiet", "--jobs", jobs]);
         command.args(sets.iter().flat_map(|set| ["--set", set]));
         with_out(command, "sweep")
     };
@@ -22,13 +25,24 @@ pub fn run(bench: &Bench) -> Result<()> {
             "| wall time at k=16 with results and report over that without, `--engines {engines}` | {ratio:.2} |"
         );
     }
-    let tiny = ["sweep={seed: {from: 1, to: 1000}}", "traffic.download.size=100kB"];
-    let wall =
-        bench.alternate([sweep("scenarios/examples/first.yaml", &tiny, "2")])?.median(|runs| runs[0].wall_s);
+    let tiny = [
+        "sweep={seed: {from: 1, to: 1000}}",
+        "traffic.download.size=100kB",
+    ];
+    let wall = bench
+        .alternate([sweep("scenarios/examples/first.yaml", &tiny, "2")])?
+        .median(|runs| runs[0].wall_s);
     println!("| a sweep of 1,000 runs of a 100 kB download | {wall:.2} s |");
-    let long =
-        ["1", "2"].map(|jobs| sweep(DUMBBELL, &["sweep={seed: {from: 1, to: 6}}", "duration=600s"], jobs));
-    let ratio = bench.alternate(long)?.median(|runs| runs[0].wall_s / runs[1].wall_s);
+    let long = ["1", "2"].map(|jobs| {
+        sweep(
+            DUMBBELL,
+            &["sweep={seed: {from: 1, to: 6}}", "duration=600s"],
+            jobs,
+        )
+    });
+    let ratio = bench
+        .alternate(long)?
+        .median(|runs| runs[0].wall_s / runs[1].wall_s);
     println!("| a sweep of six long runs: the time on one core over that on two | {ratio:.2} |");
     Ok(())
 }

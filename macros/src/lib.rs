@@ -12,7 +12,12 @@ fn with_attributes(attributes: &str, arguments: TokenStream, item: TokenStream) 
     } else {
         r#"compile_error!("this attribute takes no arguments");"#
     };
-    prefix.parse::<TokenStream>().into_iter().flatten().chain(item).collect()
+    prefix
+        .parse::<TokenStream>()
+        .into_iter()
+        .flatten()
+        .chain(item)
+        .collect()
 }
 
 /// Lets a scenario set a struct's fields: it stands for `#[derive(Deserialize, JsonSchema)]`.

@@ -46,8 +46,14 @@ struct Shaper {
 
 impl Shaper {
     fn discipline(self, setup: &Setup) -> Result<Discipline, Fault> {
-        let inner = self.queue.map(|queue| setup.queue(queue)).transpose()?.unwrap_or_default();
-        Ok(Discipline::new(move || queues::TokenBucket::new(self.rate, self.burst, inner.build())))
+        let inner = self
+            .queue
+            .map(|queue| setup.queue(queue))
+            .transpose()?
+            .unwrap_or_default();
+        Ok(Discipline::new(move || {
+            queues::TokenBucket::new(self.rate, self.burst, inner.build())
+        }))
     }
 }
 
@@ -76,7 +82,9 @@ fn add_all(registry: Registry) -> Registry {
         .node_from("switch", |SwitchParams {}| Ok(Switch::default()))
         .node_from("router", |RouterParams {}| Ok(Host::router()))
         .queue_from("fifo", |FifoParams { limit, ecn }, _| {
-            Ok(limit.map_or(Discipline::OpenFifo(ecn), |limit| Fifo { limit, ecn }.into()))
+            Ok(limit.map_or(Discipline::OpenFifo(ecn), |limit| {
+                Fifo { limit, ecn }.into()
+            }))
         })
         .queue::<queues::Red>("red")
         .queue::<queues::CoDel>("codel")

@@ -19,7 +19,9 @@ pub mod topology;
 pub mod traffic;
 
 pub use paceline_core::{messages, model, network, random, stats, units};
-pub use paceline_models::{cc, host, internet, ip, queues, results, routing, switch, transport, workload};
+pub use paceline_models::{
+    cc, host, internet, ip, queues, results, routing, switch, transport, workload,
+};
 
 /// How a run is divided among engines and ranks, and what they report.
 pub mod engines {

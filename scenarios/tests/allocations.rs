@@ -34,11 +34,16 @@ fn allocations_do_not_grow_with_the_packets() {
         let text = format!(
             "{text}\nduration: 10ms\ndefaults: {{link: {{rate: 40Gbps, latency: 1us, queue: {{ecn: 20 packets}}}}}}"
         );
-        let experiment =
-            Scenario::parse(&text).unwrap().build(&Registry::new().node::<Bouncer>("bouncer")).unwrap();
+        let experiment = Scenario::parse(&text)
+            .unwrap()
+            .build(&Registry::new().node::<Bouncer>("bouncer"))
+            .unwrap();
         let region = Region::new(ALLOCATOR);
         let hops = experiment.on_engines(2).run().unwrap().summary.packets.hops;
         let allocations = region.change().allocations;
-        assert!(hops > 500_000 && allocations < 5_000, "{allocations} allocations for {hops} hops");
+        assert!(
+            hops > 500_000 && allocations < 5_000,
+            "{allocations} allocations for {hops} hops"
+        );
     }
 }

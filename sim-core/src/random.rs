@@ -16,9 +16,13 @@ pub const fn mix(mut x: u64) -> u64 {
 /// Hashes a seed and the parts of a name, the same on every platform and in every release.
 pub fn hash_name(seed: u64, parts: &[&str]) -> u64 {
     const FNV_PRIME: u64 = 0x0100_0000_01b3;
-    parts.iter().fold(mix(seed ^ 0x9e37_79b9_7f4a_7c15), |hash, part| {
-        mix(part.bytes().fold(hash, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(FNV_PRIME)))
-    })
+    parts
+        .iter()
+        .fold(mix(seed ^ 0x9e37_79b9_7f4a_7c15), |hash, part| {
+            mix(part.bytes().fold(hash, |hash, byte| {
+                (hash ^ u64::from(byte)).wrapping_mul(FNV_PRIME)
+            }))
+        })
 }
 
 #[inline]
@@ -55,7 +59,9 @@ impl Stream {
 
     /// The stream that belongs to a value from [`hash_name`].
     pub fn from_hash(hash: u64) -> Self {
-        Self(rand_pcg::Pcg64Mcg::new(u128::from(mix(hash)) << 64 | u128::from(mix(!hash))))
+        Self(rand_pcg::Pcg64Mcg::new(
+            u128::from(mix(hash)) << 64 | u128::from(mix(!hash)),
+        ))
     }
 
     /// A number that is uniform from 0 up to, but not including, 1.
@@ -96,7 +102,11 @@ impl Stream {
         let bits = self.0.next_u64();
         let layer = bits as usize % LAYER_COUNT;
         let drawn = to_unit(bits) * layers[layer];
-        if drawn < layers[layer + 1] { drawn } else { self.exponential_at_edge(layer, drawn) }
+        if drawn < layers[layer + 1] {
+            drawn
+        } else {
+            self.exponential_at_edge(layer, drawn)
+        }
     }
 
     /// Decides on a draw that is in the tail, or in the part of its layer that the curve crosses.
@@ -145,8 +155,9 @@ mod tests {
     #[test]
     fn samples_have_the_moments_of_their_distributions() {
         let mut stream = Stream::named(1, &["moments"]);
-        let mut mean =
-            |draw: fn(&mut Stream) -> f64| (0..200_000).map(|_| draw(&mut stream)).sum::<f64>() / 2e5;
+        let mut mean = |draw: fn(&mut Stream) -> f64| {
+            (0..200_000).map(|_| draw(&mut stream)).sum::<f64>() / 2e5
+        };
         assert!((mean(Stream::uniform) - 0.5).abs() < 0.005);
         assert!((mean(Stream::unit_exponential) - 1.0).abs() < 0.01);
         assert!((mean(|stream| stream.normal().powi(2)) - 1.0).abs() < 0.01);
@@ -159,7 +170,10 @@ mod tests {
         for point in [0.02, 0.5, 2.0, 5.0, 8.5f64] {
             let above = samples.iter().filter(|&&sample| sample > point).count() as f64;
             let share = (-point).exp();
-            assert!((above - 2e6 * share).abs() < 4.0 * (2e6 * share * (1.0 - share)).sqrt(), "{point}");
+            assert!(
+                (above - 2e6 * share).abs() < 4.0 * (2e6 * share * (1.0 - share)).sqrt(),
+                "{point}"
+            );
         }
         let top = LAYERS[LAYER_COUNT - 1];
         assert!((top * (1.0 - (-top).exp()) / ((TAIL + 1.0) * (-TAIL).exp()) - 1.0).abs() < 1e-9);
@@ -169,7 +183,10 @@ mod tests {
     #[test]
     fn samples_are_pinned() {
         let mut stream = Stream::named(1, &["node", "a"]);
-        let drawn = (stream.below(1_000_000), stream.exponential(Time::from_secs(1)).as_picos());
+        let drawn = (
+            stream.below(1_000_000),
+            stream.exponential(Time::from_secs(1)).as_picos(),
+        );
         assert_eq!(drawn, (123_177, 1_638_878_333_557));
     }
 

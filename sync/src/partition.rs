@@ -18,7 +18,9 @@ const MANY_PIECES: usize = 4;
 /// A partition for so many engines. It never cuts a very short link, unless pins demand it.
 pub fn partition(topology: &Topology, engines: usize) -> Placement {
     // A node's work goes with the packets that reach it, and so with its links.
-    let weights = topology.nodes().map(|node| 1 + u64::from(topology.degree(node)));
+    let weights = topology
+        .nodes()
+        .map(|node| 1 + u64::from(topology.degree(node)));
     if engines <= 1 {
         Placement::single(topology)
     } else {
@@ -32,7 +34,9 @@ pub fn repartition(topology: &Topology, present: &Placement, loads: &[u32]) -> O
     let total = loads.iter().map(|&load| f64::from(load)).sum::<f64>();
     let nodes = loads.len() as f64;
     let weights = Vec::from_iter(
-        loads.iter().map(|&load| 1 + (f64::from(load) / total.max(1.0) * (64.0 * nodes).min(1e9)) as u64),
+        loads
+            .iter()
+            .map(|&load| 1 + (f64::from(load) / total.max(1.0) * (64.0 * nodes).min(1e9)) as u64),
     );
     let heaviest = |placement: &Placement| {
         let mut sums = vec![0; placement.engines];
@@ -46,11 +50,21 @@ pub fn repartition(topology: &Topology, present: &Placement, loads: &[u32]) -> O
 }
 
 fn by_weight(topology: &Topology, engines: usize, weights: &[u64]) -> Placement {
-    let Placement { mut engine_of, step, .. } = Placement::single(topology);
+    let Placement {
+        mut engine_of,
+        step,
+        ..
+    } = Placement::single(topology);
     let pieces = coarsest_pieces(topology, engines, step, weights);
     let graph = pieces.graph(topology);
     let mut engine_of_piece = vec![0; pieces.weights.len()];
-    divide(&graph, &pieces, (0..graph.len() as u32).collect(), 0..engines as u16, &mut engine_of_piece);
+    divide(
+        &graph,
+        &pieces,
+        (0..graph.len() as u32).collect(),
+        0..engines as u16,
+        &mut engine_of_piece,
+    );
     follow_pins(topology, &pieces, engines, &mut engine_of_piece);
     for node in topology.nodes() {
         engine_of[node.index()] = engine_of_piece[pieces.of(node)];
@@ -58,7 +72,11 @@ fn by_weight(topology: &Topology, engines: usize, weights: &[u64]) -> Placement 
     for &(node, engine) in topology.pins().iter() {
         engine_of[node.index()] = (engine % engines) as u16;
     }
-    Placement { engines, engine_of, step }
+    Placement {
+        engines,
+        engine_of,
+        step,
+    }
 }
 
 /// Sets of nodes that stay together, because the links between them are shorter than some delay.
@@ -82,13 +100,15 @@ impl Pieces {
         for pin in topology.pins().iter() {
             is_pinned[pin.0.index()] = true;
         }
-        for (leaf, neighbour) in
-            topology.links().flat_map(|link| Side::BOTH.map(|side| topology.ends(link, side)))
+        for (leaf, neighbour) in topology
+            .links()
+            .flat_map(|link| Side::BOTH.map(|side| topology.ends(link, side)))
         {
             let leader = leaders[neighbour.index()];
             let weight = node_weights[leaf.index()];
-            let is_leaf =
-                topology.degree(leaf) == 1 && topology.degree(neighbour) > 1 && !is_pinned[leaf.index()];
+            let is_leaf = topology.degree(leaf) == 1
+                && topology.degree(neighbour) > 1
+                && !is_pinned[leaf.index()];
             if is_leaf && leaders[leaf.index()] != leader && sums[leader.index()] + weight <= most {
                 leaders[leaf.index()] = leader;
                 sums[leader.index()] += weight;
@@ -107,7 +127,11 @@ impl Pieces {
         for leaf in topology.nodes().filter(|&node| topology.degree(node) == 1) {
             has_leaf[piece_of[leaf.index()] as usize] = true;
         }
-        Self { piece_of, weights, has_leaf }
+        Self {
+            piece_of,
+            weights,
+            has_leaf,
+        }
     }
 
     fn of(&self, node: NodeId) -> usize {
@@ -148,8 +172,11 @@ impl Pieces {
 
 /// The pieces that give the longest lookahead and can still be spread evenly.
 fn coarsest_pieces(topology: &Topology, engines: usize, step: Time, weights: &[u64]) -> Pieces {
-    let mut delays: Vec<Time> =
-        topology.links().map(|link| topology.least_delay(link)).filter(|&delay| delay > step).collect();
+    let mut delays: Vec<Time> = topology
+        .links()
+        .map(|link| topology.least_delay(link))
+        .filter(|&delay| delay > step)
+        .collect();
     delays.sort_unstable();
     delays.dedup_by(|longer, kept| *longer < kept.scale(1.5));
     let mut best = Pieces::new(topology, step, engines, weights);
@@ -184,7 +211,12 @@ fn divide(
     let in_first = least_cut(graph, pieces, &members, share)
         .unwrap_or_else(|| in_order(&pieces.weights, &members, share));
     let half = |wanted: bool| {
-        members.iter().zip(&in_first).filter(|pair| *pair.1 == wanted).map(|pair| *pair.0).collect()
+        members
+            .iter()
+            .zip(&in_first)
+            .filter(|pair| *pair.1 == wanted)
+            .map(|pair| *pair.0)
+            .collect()
     };
     divide(graph, pieces, half(true), engines.start..middle, engine_of);
     divide(graph, pieces, half(false), middle..engines.end, engine_of);
@@ -193,7 +225,12 @@ fn divide(
 /// Whether each member is in the first `share` of the weight, by METIS, if it finds a useful cut.
 ///
 /// METIS is only ever asked for two parts: with more it may print to standard output.
-fn least_cut(graph: &[Vec<u32>], pieces: &Pieces, members: &[u32], share: f32) -> Option<Vec<bool>> {
+fn least_cut(
+    graph: &[Vec<u32>],
+    pieces: &Pieces,
+    members: &[u32],
+    share: f32,
+) -> Option<Vec<bool>> {
     let mut starts = vec![0];
     let mut neighbours = Vec::new();
     let mut links = Vec::new();
@@ -215,8 +252,9 @@ fn least_cut(graph: &[Vec<u32>], pieces: &Pieces, members: &[u32], share: f32) -
         let sum = &mut sums[usize::from(pieces.has_leaf[member as usize])];
         *sum = (sum.0 + 1, sum.1 + pieces.weights[member as usize]);
     }
-    let is_ample =
-        |&(count, weight): &(usize, u64)| count >= MANY_PIECES && 5 * weight >= sums[0].1 + sums[1].1;
+    let is_ample = |&(count, weight): &(usize, u64)| {
+        count >= MANY_PIECES && 5 * weight >= sums[0].1 + sums[1].1
+    };
     let kinds = if sums.iter().all(is_ample) { 2 } else { 1 };
     let mut weights = vec![0; kinds * members.len()];
     for (own, &member) in weights.chunks_mut(kinds).zip(members) {
@@ -229,8 +267,14 @@ fn least_cut(graph: &[Vec<u32>], pieces: &Pieces, members: &[u32], share: f32) -
     static TURN: Mutex<()> = Mutex::new(());
     let _turn = TURN.lock();
     let graph = metis::Graph::new(kinds as metis::Idx, 2, &starts, &neighbours).ok()?;
-    graph.set_vwgt(&weights).set_adjwgt(&links).set_tpwgts(&shares).part_recursive(&mut parts).ok()?;
-    (parts.contains(&0) && parts.contains(&1)).then(|| parts.iter().map(|&part| part == 0).collect())
+    graph
+        .set_vwgt(&weights)
+        .set_adjwgt(&links)
+        .set_tpwgts(&shares)
+        .part_recursive(&mut parts)
+        .ok()?;
+    (parts.contains(&0) && parts.contains(&1))
+        .then(|| parts.iter().map(|&part| part == 0).collect())
 }
 
 /// Cuts the list of members where `share` of the weight is reached, leaving neither part empty.
@@ -248,12 +292,20 @@ fn in_order(weights: &[u64], members: &[u32], share: f32) -> Vec<bool> {
 
 /// Renumbers the parts so that pinned nodes keep their neighbours, and moves pinned pieces whole.
 fn follow_pins(topology: &Topology, pieces: &Pieces, engines: usize, engine_of_piece: &mut [u16]) {
-    let pins = || topology.pins().iter().map(|&(node, engine)| (pieces.of(node), (engine % engines) as u16));
+    let pins = || {
+        topology
+            .pins()
+            .iter()
+            .map(|&(node, engine)| (pieces.of(node), (engine % engines) as u16))
+    };
     let mut number: Vec<u16> = (0..engines as u16).collect();
     let mut claimed = vec![false; engines];
     for (piece, engine) in pins() {
         let part = usize::from(engine_of_piece[piece]);
-        let holder = number.iter().position(|&number| number == engine).unwrap_or(part);
+        let holder = number
+            .iter()
+            .position(|&number| number == engine)
+            .unwrap_or(part);
         if !claimed[part] && !claimed[holder] {
             number.swap(part, holder);
             claimed[part] = true;

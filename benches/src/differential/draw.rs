@@ -48,6 +48,11 @@ pub fn cases<E: Experiment + 'static>(
 ) -> impl Iterator<Item = Case> {
     (1..=count).map(move |number| {
         let (description, experiment) = make(&mut Draw(Stream::named(number as u64, &[kind])));
-        Case { kind, number, description, experiment: Box::new(experiment) }
+        Case {
+            kind,
+            number,
+            description,
+            experiment: Box::new(experiment),
+        }
     })
 }

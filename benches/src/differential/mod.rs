@@ -78,7 +78,10 @@ struct Answer {
 impl Answer {
     fn mean_time(seconds: impl IntoIterator<Item = Option<f64>>) -> Result<Self> {
         let seconds = Option::<Vec<f64>>::from_iter(seconds).ok_or("a flow did not complete")?;
-        Ok(Self { figure: 1e3 * seconds.iter().sum::<f64>() / seconds.len() as f64, share: None })
+        Ok(Self {
+            figure: 1e3 * seconds.iter().sum::<f64>() / seconds.len() as f64,
+            share: None,
+        })
     }
 }
 
@@ -129,7 +132,8 @@ impl Case {
         let path = self.write_files(parent)?.join(SCENARIO);
         let with_seed = |seed| {
             let scenario = Scenario::load(&path)?.set(&format!("seed={seed}"))?;
-            self.experiment.read(&scenario.build(&Registry::new())?.run()?)
+            self.experiment
+                .read(&scenario.build(&Registry::new())?.run()?)
         };
         let answers = (1..=SEEDS).map(with_seed).collect::<Result<Vec<_>>>()?;
         let shares: Option<f64> = answers.iter().map(|answer| answer.share).sum();
@@ -144,7 +148,11 @@ impl Case {
 fn output(command: &mut Command, folder: &Path) -> Result<String> {
     let output = command.current_dir(folder).output()?;
     if !output.status.success() {
-        return Err(format!("{command:?} failed: {}", String::from_utf8_lossy(&output.stderr)).into());
+        return Err(format!(
+            "{command:?} failed: {}",
+            String::from_utf8_lossy(&output.stderr)
+        )
+        .into());
     }
     Ok(String::from_utf8(output.stdout)?)
 }
@@ -153,10 +161,17 @@ impl Differential {
     pub fn run(self, scratch: &Path) -> Result<()> {
         let folder = self.keep.as_deref().unwrap_or(scratch);
         let cases = Vec::from_iter(Case::all().filter(|case| case.name().starts_with(&self.only)));
-        for (peer, path) in Peer::ALL.into_iter().zip([&self.ns3, &self.linux, &self.hpcc, &self.htsim]) {
+        for (peer, path) in
+            Peer::ALL
+                .into_iter()
+                .zip([&self.ns3, &self.linux, &self.hpcc, &self.htsim])
+        {
             match path {
                 Some(path) => self.renew(peer, &path.canonicalize()?, &cases, folder)?,
-                None => println!("No --{} was given, so its stored answers are used.", peer.name()),
+                None => println!(
+                    "No --{} was given, so its stored answers are used.",
+                    peer.name()
+                ),
             }
         }
         println!("\n{}", report::every_case(&cases, folder)?);
@@ -166,11 +181,18 @@ impl Differential {
     /// Runs a peer on its cases, and stores each answer as it comes.
     fn renew(&self, peer: Peer, program: &Path, cases: &[Case], parent: &Path) -> Result<()> {
         let references = Mutex::new(References::load(peer)?);
-        let pending = Mutex::new(cases.iter().filter(|case| case.experiment.peers().contains(&peer)));
+        let pending = Mutex::new(
+            cases
+                .iter()
+                .filter(|case| case.experiment.peers().contains(&peer)),
+        );
         let next = || pending.lock().ok()?.next();
         let ask = |case: &Case| -> Result<()> {
             let answer = case.experiment.ask(program, &case.write_files(parent)?)?;
-            references.lock().map_err(|error| error.to_string())?.store(case, answer)
+            references
+                .lock()
+                .map_err(|error| error.to_string())?
+                .store(case, answer)
         };
         std::thread::scope(|scope| {
             for _ in 0..self.jobs.max(1) {

@@ -29,7 +29,11 @@ impl Matrix {
     }
 
     fn arguments(&self) -> String {
-        let Self { window_packets, queue_packets, .. } = self;
+        let Self {
+            window_packets,
+            queue_packets,
+            ..
+        } = self;
         let hosts = self.hosts();
         format!(
             "-nodes {hosts} -tm {MATRIX} -strat perm -cwnd {window_packets} -q {queue_packets} -mtu {PAYLOAD} -end 50000"
@@ -43,7 +47,8 @@ impl Experiment for Matrix {
     }
 
     fn files(&self) -> Vec<(&'static str, String)> {
-        let transport = json!({"type": "ndp", "initial_window": format!("{} packets", self.window_packets)});
+        let transport =
+            json!({"type": "ndp", "initial_window": format!("{} packets", self.window_packets)});
         let scenario = json!({
             "topology": {"type": "fat_tree", "k": self.k},
             "defaults": {
@@ -52,26 +57,43 @@ impl Experiment for Matrix {
             },
             "traffic": {"job": {"type": "flow_file", "file": MATRIX, "transport": transport}},
         });
-        let lines = self
-            .flows
-            .iter()
-            .map(|(from, to, packets)| format!("{from}->{to} start 0 size {}\n", packets * PAYLOAD));
-        let matrix =
-            format!("Nodes {}\nConnections {}\n{}", self.hosts(), self.flows.len(), String::from_iter(lines));
-        vec![(SCENARIO, format!("{scenario:#}")), (MATRIX, matrix), ("arguments.txt", self.arguments())]
+        let lines = self.flows.iter().map(|(from, to, packets)| {
+            format!("{from}->{to} start 0 size {}\n", packets * PAYLOAD)
+        });
+        let matrix = format!(
+            "Nodes {}\nConnections {}\n{}",
+            self.hosts(),
+            self.flows.len(),
+            String::from_iter(lines)
+        );
+        vec![
+            (SCENARIO, format!("{scenario:#}")),
+            (MATRIX, matrix),
+            ("arguments.txt", self.arguments()),
+        ]
     }
 
     fn ask(&self, peer: &Path, folder: &Path) -> Result<Answer> {
         let printed = output(Command::new(peer).args(self.arguments().split(' ')), folder)?;
-        let microseconds =
-            |line: &str| line.split_once("finished at ")?.1.split(' ').next()?.parse::<f64>().ok();
+        let microseconds = |line: &str| {
+            line.split_once("finished at ")?
+                .1
+                .split(' ')
+                .next()?
+                .parse::<f64>()
+                .ok()
+        };
         let mut finishes = printed.lines().filter_map(microseconds);
         Answer::mean_time(self.flows.iter().map(|_| Some(finishes.next()? / 1e6)))
     }
 
     /// htsim times a flow until its last acknowledgement.
     fn read(&self, results: &Results) -> Result<Answer> {
-        Answer::mean_time(results.flows().map(|flow| Some(flow.acked()?.as_secs_f64())))
+        Answer::mean_time(
+            results
+                .flows()
+                .map(|flow| Some(flow.acked()?.as_secs_f64())),
+        )
     }
 }
 
@@ -85,17 +107,36 @@ fn matrix(draw: &mut Draw) -> (String, Matrix) {
     };
     let hosts = matrix.hosts();
     let packets = draw.scale(50, 500);
-    let pattern = draw.one_of(&["a shift", "random pairs", "an incast", "an incast and a shift"]);
+    let pattern = draw.one_of(&[
+        "a shift",
+        "random pairs",
+        "an incast",
+        "an incast and a shift",
+    ]);
     if pattern.contains("shift") {
         let shift = draw.whole(1..=hosts - 1);
-        matrix.flows.extend((0..hosts).map(|from| (from, (from + shift) % hosts, packets)));
+        matrix
+            .flows
+            .extend((0..hosts).map(|from| (from, (from + shift) % hosts, packets)));
     }
     if pattern.contains("incast") {
         let senders = draw.whole(hosts / 4..=hosts - 1);
-        matrix.flows.extend((hosts - senders..hosts).map(|from| (from, 0, packets / 4)));
+        matrix
+            .flows
+            .extend((hosts - senders..hosts).map(|from| (from, 0, packets / 4)));
     }
     if pattern.contains("random") {
-        matrix.flows.extend((0..hosts).map(|_| draw.pair(hosts)).map(|(from, to)| (from, to, packets)));
+        matrix.flows.extend(
+            (0..hosts)
+                .map(|_| draw.pair(hosts))
+                .map(|(from, to)| (from, to, packets)),
+        );
     }
-    (format!("{pattern}; {} flows among {hosts} hosts", matrix.flows.len()), matrix)
+    (
+        format!(
+            "{pattern}; {} flows among {hosts} hosts",
+            matrix.flows.len()
+        ),
+        matrix,
+    )
 }

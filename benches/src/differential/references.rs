@@ -13,7 +13,12 @@ pub struct References {
 
 fn input_hash(case: &Case) -> String {
     let files = case.experiment.files();
-    let inputs = Vec::from_iter(files.iter().filter(|(name, _)| *name != SCENARIO).map(|(_, text)| &**text));
+    let inputs = Vec::from_iter(
+        files
+            .iter()
+            .filter(|(name, _)| *name != SCENARIO)
+            .map(|(_, text)| &**text),
+    );
     format!("{:08x}", paceline::random::hash_name(0, &inputs) >> 32)
 }
 
@@ -23,9 +28,14 @@ impl References {
         let mut answers = BTreeMap::new();
         for line in std::fs::read_to_string(&path)?.lines().skip(1) {
             let [name, hash, figure, share] = line.split(',').collect::<Vec<_>>()[..] else {
-                return Err(format!("{}: `{line}` does not have four fields", path.display()).into());
+                return Err(
+                    format!("{}: `{line}` does not have four fields", path.display()).into(),
+                );
             };
-            let answer = Answer { figure: figure.parse()?, share: share.parse().ok() };
+            let answer = Answer {
+                figure: figure.parse()?,
+                share: share.parse().ok(),
+            };
             answers.insert(name.to_owned(), (hash.to_owned(), answer));
         }
         Ok(Self { path, answers })

@@ -54,28 +54,44 @@ impl Fabric {
     }
 
     fn describe(&self) -> String {
-        format!("{}; {} racks of {} at {} Gbit/s", self.cc, self.racks, self.hosts_per_rack, self.gbps)
+        format!(
+            "{}; {} racks of {} at {} Gbit/s",
+            self.cc, self.racks, self.hosts_per_rack, self.gbps
+        )
     }
 
     fn topology(&self) -> String {
         let hosts = self.hosts();
-        let link = |first: u64, second: u64, gbps: u64| format!("{first} {second} {gbps}Gbps 1000ns 0");
-        let mut links =
-            Vec::from_iter((0..hosts).map(|host| link(host, hosts + host / self.hosts_per_rack, self.gbps)));
+        let link =
+            |first: u64, second: u64, gbps: u64| format!("{first} {second} {gbps}Gbps 1000ns 0");
+        let mut links = Vec::from_iter(
+            (0..hosts).map(|host| link(host, hosts + host / self.hosts_per_rack, self.gbps)),
+        );
         let mut switches = self.racks;
         if self.racks > 1 {
-            links.extend((0..self.racks).map(|rack| link(hosts + rack, hosts + self.racks, 4 * self.gbps)));
+            links.extend(
+                (0..self.racks).map(|rack| link(hosts + rack, hosts + self.racks, 4 * self.gbps)),
+            );
             switches += 1;
         }
         let ids = Vec::from_iter((hosts..hosts + switches).map(|id| id.to_string())).join(" ");
-        format!("{} {switches} {}\n{ids}\n{}\n", hosts + switches, links.len(), links.join("\n"))
+        format!(
+            "{} {switches} {}\n{ids}\n{}\n",
+            hosts + switches,
+            links.len(),
+            links.join("\n")
+        )
     }
 
     fn flow_file(&self) -> String {
-        let lines = self
-            .flows
-            .iter()
-            .map(|Flow { from, to, bytes, start_ns }| format!("{from} {to} 3 100 {bytes} 2.{start_ns:09}\n"));
+        let lines = self.flows.iter().map(
+            |Flow {
+                 from,
+                 to,
+                 bytes,
+                 start_ns,
+             }| format!("{from} {to} 3 100 {bytes} 2.{start_ns:09}\n"),
+        );
         format!("{}\n{}", self.flows.len(), String::from_iter(lines))
     }
 
@@ -83,16 +99,35 @@ impl Fabric {
     fn configuration(&self) -> String {
         let gbps = self.gbps;
         let is_hpcc = u64::from(self.cc == "hp");
-        let [alpha_us, cut_us, increase_us] =
-            if self.cc == "dcqcn_paper" { [50, 50, 55] } else { [1, 4, 300] };
-        let by_rate = |slow: f64, fast: f64| format!("2 {gbps}000000000 {slow} {}000000000 {fast}", 4 * gbps);
+        let [alpha_us, cut_us, increase_us] = if self.cc == "dcqcn_paper" {
+            [50, 50, 55]
+        } else {
+            [1, 4, 300]
+        };
+        let by_rate =
+            |slow: f64, fast: f64| format!("2 {gbps}000000000 {slow} {}000000000 {fast}", 4 * gbps);
         let settings = [
             format!("TOPOLOGY_FILE topology.txt FLOW_FILE flows.txt FCT_OUTPUT_FILE {COMPLETIONS}"),
-            format!("KMIN_MAP {}", by_rate(4.0 * gbps as f64, 16.0 * gbps as f64)),
-            format!("KMAX_MAP {}", by_rate(16.0 * gbps as f64, 64.0 * gbps as f64)),
+            format!(
+                "KMIN_MAP {}",
+                by_rate(4.0 * gbps as f64, 16.0 * gbps as f64)
+            ),
+            format!(
+                "KMAX_MAP {}",
+                by_rate(16.0 * gbps as f64, 64.0 * gbps as f64)
+            ),
             format!("PMAX_MAP {}", by_rate(0.2, 0.2)),
-            format!("CC_MODE {} ACK_HIGH_PRIO {} INT_MULTI {}", 1 + 2 * is_hpcc, 1 - is_hpcc, gbps / 25),
-            format!("RATE_AI {}Mb/s RATE_HAI {}Mb/s", gbps * (1 + is_hpcc) / 5, 2 * gbps),
+            format!(
+                "CC_MODE {} ACK_HIGH_PRIO {} INT_MULTI {}",
+                1 + 2 * is_hpcc,
+                1 - is_hpcc,
+                gbps / 25
+            ),
+            format!(
+                "RATE_AI {}Mb/s RATE_HAI {}Mb/s",
+                gbps * (1 + is_hpcc) / 5,
+                2 * gbps
+            ),
             format!(
                 "ALPHA_RESUME_INTERVAL {alpha_us} RATE_DECREASE_INTERVAL {cut_us} RP_TIMER {increase_us}"
             ),
@@ -133,12 +168,20 @@ impl Experiment for Fabric {
         let completions = std::fs::read_to_string(folder.join(COMPLETIONS))?;
         let mut lines = completions.lines();
         let nanoseconds = |line: &str| line.split(' ').nth(6)?.parse::<f64>().ok();
-        Answer::mean_time(self.flows.iter().map(|_| Some(nanoseconds(lines.next()?)? / 1e9)))
+        Answer::mean_time(
+            self.flows
+                .iter()
+                .map(|_| Some(nanoseconds(lines.next()?)? / 1e9)),
+        )
     }
 
     /// The repository times a flow until its last acknowledgement.
     fn read(&self, results: &Results) -> Result<Answer> {
-        Answer::mean_time(results.flows().map(|flow| Some(flow.acked()?.as_secs_f64())))
+        Answer::mean_time(
+            results
+                .flows()
+                .map(|flow| Some(flow.acked()?.as_secs_f64())),
+        )
     }
 }
 
@@ -147,24 +190,49 @@ fn incast(draw: &mut Draw) -> (String, Fabric) {
     let senders = draw.whole(2..=fabric.hosts() - 1);
     let bytes = draw.scale(5_000_000, 50_000_000) / senders;
     for from in fabric.hosts() - senders..fabric.hosts() {
-        fabric.flows.push(Flow { from, to: 0, bytes, start_ns: draw.whole(0..=5_000) });
+        fabric.flows.push(Flow {
+            from,
+            to: 0,
+            bytes,
+            start_ns: draw.whole(0..=5_000),
+        });
     }
     fabric.flows.sort_by_key(|flow| flow.start_ns);
-    (format!("{senders} flows of {} kB; {}", bytes / 1_000, fabric.describe()), fabric)
+    (
+        format!(
+            "{senders} flows of {} kB; {}",
+            bytes / 1_000,
+            fabric.describe()
+        ),
+        fabric,
+    )
 }
 
 fn load(draw: &mut Draw) -> (String, Fabric) {
     const SIZES: (u64, u64) = (2_000, 3_000_000);
     let mut fabric = Fabric::draw(draw);
     // Between racks, most traffic shares links that have the rate of four hosts.
-    let senders_worth = if fabric.racks > 1 { 4 * fabric.racks } else { fabric.hosts() };
+    let senders_worth = if fabric.racks > 1 {
+        4 * fabric.racks
+    } else {
+        fabric.hosts()
+    };
     let percent = draw.whole(20..=70);
-    let gap_ns = mean_of_scale(SIZES.0, SIZES.1) * 800.0 / (senders_worth * fabric.gbps * percent) as f64;
+    let gap_ns =
+        mean_of_scale(SIZES.0, SIZES.1) * 800.0 / (senders_worth * fabric.gbps * percent) as f64;
     let mut start_ns = 0;
     for _ in 0..400 {
         let (from, to) = draw.pair(fabric.hosts());
-        fabric.flows.push(Flow { from, to, bytes: draw.scale(SIZES.0, SIZES.1), start_ns });
+        fabric.flows.push(Flow {
+            from,
+            to,
+            bytes: draw.scale(SIZES.0, SIZES.1),
+            start_ns,
+        });
         start_ns += draw.exponential(gap_ns) as u64;
     }
-    (format!("400 flows at {percent}% load; {}", fabric.describe()), fabric)
+    (
+        format!("400 flows at {percent}% load; {}", fabric.describe()),
+        fabric,
+    )
 }

@@ -24,7 +24,14 @@ pub struct Link {
 
 impl Link {
     pub fn fifo(mbps: u64, latency_us: u64, limit_packets: u64) -> Self {
-        Self { mbps, latency_us, queue: "fifo", limit_packets, mark_packets: 0, loss_ppm: 0 }
+        Self {
+            mbps,
+            latency_us,
+            queue: "fifo",
+            limit_packets,
+            mark_packets: 0,
+            loss_ppm: 0,
+        }
     }
 }
 
@@ -50,7 +57,11 @@ pub struct Network {
 
 impl Network {
     pub fn lasting(duration_ms: u64, warmup_ms: u64) -> Self {
-        Self { duration_ms, warmup_ms, ..Self::default() }
+        Self {
+            duration_ms,
+            warmup_ms,
+            ..Self::default()
+        }
     }
 
     pub fn node(&mut self, model: &'static str) -> usize {
@@ -74,9 +85,14 @@ impl Network {
 
     fn scenario(&self) -> Value {
         let name = |node: usize| format!("n{node}");
-        let nodes = self.nodes.iter().enumerate().map(|(node, model)| (name(node), json!({"model": model})));
+        let nodes = self
+            .nodes
+            .iter()
+            .enumerate()
+            .map(|(node, model)| (name(node), json!({"model": model})));
         let links = self.links.iter().map(|&(first, second, link)| {
-            let mut queue = json!({"type": link.queue, "limit": format!("{} packets", link.limit_packets)});
+            let mut queue =
+                json!({"type": link.queue, "limit": format!("{} packets", link.limit_packets)});
             if link.mark_packets > 0 {
                 queue["ecn"] = json!(format!("{} packets", link.mark_packets));
             }
@@ -116,7 +132,10 @@ impl Network {
             )
         }));
         lines.extend(self.flows.iter().map(|flow| {
-            format!("flow {} {} {} {} {}", flow.from, flow.to, flow.cc, flow.bytes, flow.start_us)
+            format!(
+                "flow {} {} {} {} {}",
+                flow.from, flow.to, flow.cc, flow.bytes, flow.start_us
+            )
         }));
         lines.join("\n") + "\n"
     }
@@ -124,13 +143,21 @@ impl Network {
     /// From each flow's bytes after the warm-up, and its completion time in seconds.
     fn answer(&self, flows: &[(u64, Option<f64>)]) -> Result<Answer> {
         if flows.len() != self.flows.len() {
-            return Err(format!("{} flows were reported, of {}", flows.len(), self.flows.len()).into());
+            return Err(format!(
+                "{} flows were reported, of {}",
+                flows.len(),
+                self.flows.len()
+            )
+            .into());
         }
         if !self.is_endless() {
             return Answer::mean_time(flows.iter().map(|&(_, seconds)| seconds));
         }
         let all: u64 = flows.iter().map(|(bytes, _)| bytes).sum();
-        let first_group = flows.iter().zip(&self.flows).filter(|(_, flow)| flow.is_in_first_group);
+        let first_group = flows
+            .iter()
+            .zip(&self.flows)
+            .filter(|(_, flow)| flow.is_in_first_group);
         let first: u64 = first_group.map(|((bytes, _), _)| bytes).sum();
         let has_groups = self.flows.iter().any(|flow| !flow.is_in_first_group);
         Ok(Answer {
@@ -143,16 +170,25 @@ impl Network {
 impl Experiment for Network {
     fn peers(&self) -> &'static [Peer] {
         // Few kernels are built with DCTCP.
-        if self.flows[0].cc == "dctcp" { &[Peer::Ns3] } else { &[Peer::Ns3, Peer::Linux] }
+        if self.flows[0].cc == "dctcp" {
+            &[Peer::Ns3]
+        } else {
+            &[Peer::Ns3, Peer::Linux]
+        }
     }
 
     fn files(&self) -> Vec<(&'static str, String)> {
-        vec![(SCENARIO, format!("{:#}", self.scenario())), (INPUT, self.peer_input())]
+        vec![
+            (SCENARIO, format!("{:#}", self.scenario())),
+            (INPUT, self.peer_input()),
+        ]
     }
 
     fn ask(&self, peer: &Path, folder: &Path) -> Result<Answer> {
         let flow = |line: &str| {
-            let (bytes, seconds) = line.split_once(' ').ok_or("a line does not have two fields")?;
+            let (bytes, seconds) = line
+                .split_once(' ')
+                .ok_or("a line does not have two fields")?;
             Ok((bytes.parse()?, seconds.parse().ok()))
         };
         let printed = output(Command::new(peer).arg(INPUT), folder)?;
@@ -160,8 +196,12 @@ impl Experiment for Network {
     }
 
     fn read(&self, results: &Results) -> Result<Answer> {
-        let flows =
-            results.flows().map(|flow| (flow.delivered_bytes, flow.fct().map(|fct| fct.as_secs_f64())));
+        let flows = results.flows().map(|flow| {
+            (
+                flow.delivered_bytes,
+                flow.fct().map(|fct| fct.as_secs_f64()),
+            )
+        });
         self.answer(&Vec::from_iter(flows))
     }
 }

@@ -28,7 +28,9 @@ pub fn htsim(matrices: &Path) -> Result<Vec<String>> {
         let sets = format!(
             "topology.k=4; traffic.shuffle={{type: flow_file, file: {file:?}}}; traffic.shuffle.transport={keys}"
         );
-        let fct = simulate(FAT_TREE, &sets)?.summary.traffic["shuffle"].fct_s.unwrap_or_default();
+        let fct = simulate(FAT_TREE, &sets)?.summary.traffic["shuffle"]
+            .fct_s
+            .unwrap_or_default();
         Ok(format!(
             "| {transport} | `{matrix}` | {} | {mean:.0} | {} | {longest:.0} |",
             beside(fct.mean * 1e6, mean, 0),
@@ -43,9 +45,14 @@ pub fn collectives() -> Result<Vec<String>> {
         let traffic = format!(
             "{{type: {kind}, algorithm: {algorithm}, ranks: host, size: 64MB, transport: {{cc: none, mss: 4000B}}}}"
         );
-        let results =
-            simulate(FAT_TREE, &format!("topology={{type: star, hosts: 8}}; traffic.shuffle={traffic}"))?;
-        let figures = results.summary.traffic["shuffle"].collective.clone().unwrap_or_default();
+        let results = simulate(
+            FAT_TREE,
+            &format!("topology={{type: star, hosts: 8}}; traffic.shuffle={traffic}"),
+        )?;
+        let figures = results.summary.traffic["shuffle"]
+            .collective
+            .clone()
+            .unwrap_or_default();
         let time = figures.time_s.unwrap_or_default().mean * 1e3;
         let bound = passes * 7.0 / 8.0 * 64e6 * 8.0 / 100e9 * 1e3;
         Ok(format!(
@@ -67,7 +74,10 @@ pub fn collectives() -> Result<Vec<String>> {
 
 fn slowdown(results: &Results, up_to_bytes: u64) -> Summary {
     let bins = &results.summary.traffic["search"].slowdown_by_size;
-    bins.iter().find(|bin| bin.up_to_bytes == up_to_bytes).and_then(|bin| bin.slowdown).unwrap_or_default()
+    bins.iter()
+        .find(|bin| bin.up_to_bytes == up_to_bytes)
+        .and_then(|bin| bin.slowdown)
+        .unwrap_or_default()
 }
 
 pub fn controls() -> Result<Vec<String>> {
@@ -79,7 +89,11 @@ pub fn controls() -> Result<Vec<String>> {
         let outcome = &results.outcome;
         let end = results.end_time();
         let queues = outcome.topology.links().flat_map(|link| {
-            Side::BOTH.map(|side| outcome.link(link, side).queue_mean_packets(outcome.warmup, end))
+            Side::BOTH.map(|side| {
+                outcome
+                    .link(link, side)
+                    .queue_mean_packets(outcome.warmup, end)
+            })
         });
         let queue = queues.sum::<f64>() / (2 * outcome.topology.links().len()) as f64;
         let links = results.summary.links;

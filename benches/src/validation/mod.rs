@@ -38,7 +38,12 @@ impl Validate {
         let fill = |page: String, (name, rows): (&str, Vec<String>)| {
             page.replace(&format!("{{{{{name}}}}}"), &rows.join("\n"))
         };
-        print!("{}", tables.into_iter().fold(include_str!("page.md").to_owned(), fill));
+        print!(
+            "{}",
+            tables
+                .into_iter()
+                .fold(include_str!("page.md").to_owned(), fill)
+        );
         Ok(())
     }
 }
@@ -56,10 +61,15 @@ fn simulate(scenario: &str, sets: &str) -> Result<Results> {
 fn mean_queue(results: &Results) -> f64 {
     let last = results.outcome.topology.links().last();
     let stats = last.map(|link| results.outcome.link(link, paceline::Side::Forward));
-    stats.map_or(f64::NAN, |stats| stats.queue_mean_packets(results.outcome.warmup, results.end_time()))
+    stats.map_or(f64::NAN, |stats| {
+        stats.queue_mean_packets(results.outcome.warmup, results.end_time())
+    })
 }
 
 /// A figure, and how far it is from its reference.
 fn beside(figure: f64, reference: f64, decimals: usize) -> String {
-    format!("{figure:.decimals$} ({:+.1}%)", 100.0 * (figure / reference - 1.0))
+    format!(
+        "{figure:.decimals$} ({:+.1}%)",
+        100.0 * (figure / reference - 1.0)
+    )
 }

@@ -24,11 +24,18 @@ pub fn response() -> Result<Vec<String>> {
         let every = 10u64.pow(exponent);
         let reno = 1.2 * (every as f64).sqrt();
         let cell = |(cc, rtt): (&str, f64)| {
-            let expected =
-                if cc == "reno" { reno } else { reno.max(1.054 * (rtt * every as f64).powf(0.75)) };
+            let expected = if cc == "reno" {
+                reno
+            } else {
+                reno.max(1.054 * (rtt * every as f64).powf(0.75))
+            };
             Ok(format!(
                 "{} | {expected:.0}",
-                beside(mean_window(cc, rtt, every, expected)?, expected, usize::from(expected < 100.0))
+                beside(
+                    mean_window(cc, rtt, every, expected)?,
+                    expected,
+                    usize::from(expected < 100.0)
+                )
             ))
         };
         let cells = [("reno", 0.1), ("cubic", 0.1), ("cubic", 0.01)]
@@ -59,7 +66,10 @@ pub fn queueing() -> Result<Vec<String>> {
         ))
     };
     let queues = [("M/M/1", "exponential", 1.0), ("M/D/1", "constant", 0.5)];
-    queues.into_iter().flat_map(|queue| [0.5, 0.8, 0.9].map(|load| row(queue, load))).collect()
+    queues
+        .into_iter()
+        .flat_map(|queue| [0.5, 0.8, 0.9].map(|load| row(queue, load)))
+        .collect()
 }
 
 pub fn bufferbloat() -> Result<Vec<String>> {
@@ -68,9 +78,14 @@ pub fn bufferbloat() -> Result<Vec<String>> {
             "scenarios/examples/bufferbloat.yaml",
             &format!("links.uplink.queue.limit={limit} packets"),
         )?;
-        let peak = results.summary.traffic["ping"].rtt_s.map_or(f64::NAN, |rtt| rtt.max * 1e3);
+        let peak = results.summary.traffic["ping"]
+            .rtt_s
+            .map_or(f64::NAN, |rtt| rtt.max * 1e3);
         let expected = 4.0 + 1.2 * f64::from(limit);
-        Ok(format!("| {limit} packets | {} | {expected} |", beside(peak, expected, 1)))
+        Ok(format!(
+            "| {limit} packets | {} | {expected} |",
+            beside(peak, expected, 1)
+        ))
     };
     [20, 100].into_iter().map(row).collect()
 }

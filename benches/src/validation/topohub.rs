@@ -10,15 +10,23 @@ fn differences(path: &Path, file: &Value, key: &str, traffic: &str) -> Result<St
     let text = format!(
         "topology: {{type: node_link, file: {path:?}}}\ndefaults: {{link: {{rate: 1000Gbps, latency: 1ms}}}}\ntraffic: {{t: {traffic}}}"
     );
-    let outcome = Scenario::parse(&text)?.build(&Registry::new())?.run()?.outcome;
-    let sides = outcome.topology.links().flat_map(|link| Side::BOTH.map(|side| (link, side)));
+    let outcome = Scenario::parse(&text)?
+        .build(&Registry::new())?
+        .run()?
+        .outcome;
+    let sides = outcome
+        .topology
+        .links()
+        .flat_map(|link| Side::BOTH.map(|side| (link, side)));
     let stated = file["edges"]
         .as_array()
         .into_iter()
         .flatten()
         .flat_map(|edge| ["ecmp_fwd", "ecmp_bwd"].map(|way| edge[way][key].as_f64()));
-    let loads: Vec<_> =
-        sides.map(|(link, side)| outcome.link(link, side).packets as f64).zip(stated).collect();
+    let loads: Vec<_> = sides
+        .map(|(link, side)| outcome.link(link, side).packets as f64)
+        .zip(stated)
+        .collect();
     let busiest = loads.iter().map(|load| load.0).fold(0.0, f64::max);
     let gaps: Vec<f64> = loads
         .iter()
@@ -40,8 +48,15 @@ pub fn loads(paths: &[PathBuf]) -> Result<Vec<String>> {
         let file: Value = serde_json::from_str(&std::fs::read_to_string(path)?)?;
         let name = file["graph"]["name"].as_str().unwrap_or_default();
         for (label, key, traffic) in [("the file's", "org", demands), ("uniform", "uni", uniform)] {
-            rows.push(format!("| {name} | {label} | {} |", differences(path, &file, key, traffic)?));
+            rows.push(format!(
+                "| {name} | {label} | {} |",
+                differences(path, &file, key, traffic)?
+            ));
         }
     }
-    Ok(if rows.is_empty() { vec!["| no TopoHub file was given | | | | |".into()] } else { rows })
+    Ok(if rows.is_empty() {
+        vec!["| no TopoHub file was given | | | | |".into()]
+    } else {
+        rows
+    })
 }

@@ -26,11 +26,17 @@ struct Workload {
 
 impl Wide {
     pub fn run(self, bench: &Bench) -> Result<()> {
-        for (unit, workloads) in [("hops", workloads::all()), ("links and flows", readers::all())] {
+        for (unit, workloads) in [
+            ("hops", workloads::all()),
+            ("links and flows", readers::all()),
+        ] {
             println!(
                 "\n| million {unit} a second | small | usual | ten times | `auto` |\n|---|---|---|---|---|"
             );
-            for workload in workloads.iter().filter(|workload| workload.name.contains(&self.only)) {
+            for workload in workloads
+                .iter()
+                .filter(|workload| workload.name.contains(&self.only))
+            {
                 let [small, usual, large] =
                     [1, 10, 100].map(|size| measure(bench, workload, size, unit == "hops"));
                 let small = small?;
@@ -65,20 +71,37 @@ fn measure(bench: &Bench, workload: &Workload, size: u64, counts_hops: bool) -> 
     bench.file("input", &input)?;
     let library = |_| -> Result<(f64, f64)> {
         let began = Instant::now();
-        let results = Scenario::load(&path)?.build(&Registry::new())?.on_engines(1).run()?;
+        let results = Scenario::load(&path)?
+            .build(&Registry::new())?
+            .on_engines(1)
+            .run()?;
         if writes {
             results.write(tempfile::tempdir()?)?;
         }
         let items = results.outcome.topology.links().len() as u64
-            + results.summary.traffic.values().map(|it| it.flows).sum::<u64>();
-        let work = if counts_hops { results.summary.packets.hops } else { items };
+            + results
+                .summary
+                .traffic
+                .values()
+                .map(|it| it.flows)
+                .sum::<u64>();
+        let work = if counts_hops {
+            results.summary.packets.hops
+        } else {
+            items
+        };
         drop(results);
         Ok((work as f64 / 1e6, began.elapsed().as_secs_f64()))
     };
     let runs = (0..bench.rounds).map(library).collect::<Result<Vec<_>>>()?;
     let commands = ["1", "auto"].map(|engines| bench.sim(&path, engines, &[]));
-    let rounds =
-        bench.alternate(commands.map(|command| if writes { with_out(command, "wide") } else { command }))?;
+    let rounds = bench.alternate(commands.map(|command| {
+        if writes {
+            with_out(command, "wide")
+        } else {
+            command
+        }
+    }))?;
     Ok(Rates {
         command: runs[0].0 / rounds.median(|runs| runs[0].wall_s),
         library: median(runs.iter().map(|(work, seconds)| work / seconds)),

@@ -2,8 +2,7 @@
 
 use super::Workload;
 
-const CLOS: &str =
-    "topology: {type: clos, pods: 4, edges_per_pod: 3, aggs_per_pod: 3, cores_per_agg: 2, hosts_per_edge: 6}";
+const CLOS: &str = "topology: {type: clos, pods: 4, edges_per_pod: 3, aggs_per_pod: 3, cores_per_agg: 2, hosts_per_edge: 6}";
 const PAIRS: &str = "from: host, to: host, pattern: permutation";
 const LOSSY: &str = "link: {rate: 25Gbps, latency: 2us, queue: {limit: 300p, ecn: 40p}}";
 const LOSSLESS: &str = "link: {rate: 25Gbps, latency: 2us}, switch: {buffer: 8MB, pfc: true}";
@@ -12,12 +11,21 @@ const LOSSLESS: &str = "link: {rate: 25Gbps, latency: 2us}, switch: {buffer: 8MB
 fn workload(name: &str, unit: u64, text: String) -> Workload {
     Workload {
         name: name.to_owned(),
-        make: Box::new(move |size| (text.replace("SIZE", &(unit * size).to_string()), String::new())),
+        make: Box::new(move |size| {
+            (
+                text.replace("SIZE", &(unit * size).to_string()),
+                String::new(),
+            )
+        }),
     }
 }
 
 fn fabric(name: &str, unit: u64, defaults: &str, traffic: &str, more: &str) -> Workload {
-    workload(name, unit, format!("{CLOS}\ndefaults: {{{defaults}}}\ntraffic: {{t: {{{traffic}}}}}\n{more}"))
+    workload(
+        name,
+        unit,
+        format!("{CLOS}\ndefaults: {{{defaults}}}\ntraffic: {{t: {{{traffic}}}}}\n{more}"),
+    )
 }
 
 fn transports() -> Vec<Workload> {
@@ -50,7 +58,13 @@ fn transports() -> Vec<Workload> {
         )
     };
     let collective = |(kind, unit): (&str, u64)| {
-        fabric(kind, unit, LOSSLESS, &format!("type: {kind}, ranks: host, size: SIZEkB"), "")
+        fabric(
+            kind,
+            unit,
+            LOSSLESS,
+            &format!("type: {kind}, ranks: host, size: SIZEkB"),
+            "",
+        )
     };
     let others = [
         ("udp", 120, LOSSY, format!("type: udp, {PAIRS}, rate: 5Gbps, arrivals: poisson, count: SIZE")),
@@ -93,14 +107,22 @@ fn transports() -> Vec<Workload> {
                 .into(),
         ),
     ];
-    (["reno", "cubic", "dctcp", "bbr"].map(tcp).into_iter().chain(["none", "dcqcn", "hpcc"].map(roce)))
-        .chain(["packet", "flowlet", "queue"].map(balanced))
-        .chain(
-            [("all_reduce", 30), ("all_gather", 60), ("reduce_scatter", 60), ("all_to_all", 60)]
-                .map(collective),
-        )
-        .chain(others.map(|(name, unit, defaults, traffic)| fabric(name, unit, defaults, &traffic, "")))
-        .collect()
+    (["reno", "cubic", "dctcp", "bbr"]
+        .map(tcp)
+        .into_iter()
+        .chain(["none", "dcqcn", "hpcc"].map(roce)))
+    .chain(["packet", "flowlet", "queue"].map(balanced))
+    .chain(
+        [
+            ("all_reduce", 30),
+            ("all_gather", 60),
+            ("reduce_scatter", 60),
+            ("all_to_all", 60),
+        ]
+        .map(collective),
+    )
+    .chain(others.map(|(name, unit, defaults, traffic)| fabric(name, unit, defaults, &traffic, "")))
+    .collect()
 }
 
 fn queues_and_outputs() -> Vec<Workload> {
@@ -115,13 +137,22 @@ fn queues_and_outputs() -> Vec<Workload> {
         )
     };
     let output = |(name, record): (&str, &str)| {
-        fabric(&format!("output, {name}"), 120, LOSSY, &traffic, &format!("record: [{record}]"))
+        fabric(
+            &format!("output, {name}"),
+            120,
+            LOSSY,
+            &traffic,
+            &format!("record: [{record}]"),
+        )
     };
     let plain = ["red", "codel", "fq_codel", "pie", "priority", "drr"].map(|name| (name, ""));
     let outputs = [
         ("results and report", ""),
         ("series of all queues", "{queue: all, every: 100us}"),
-        ("series of all flows", "{cwnd: t, every: 100us}, {goodput: t, every: 100us}"),
+        (
+            "series of all flows",
+            "{cwnd: t, every: 100us}, {goodput: t, every: 100us}",
+        ),
         ("trace of one switch", "{trace: [edge0, agg]}"),
         ("captures of one switch", "{pcap: [edge0, agg]}"),
     ];
@@ -147,7 +178,11 @@ traffic: {{t: {{from: node, to: node, pattern: permutation, {traffic}}}}}")
 defaults: {{{LOSSY}}}\ntraffic: {{t: {{type: tcp, {PAIRS}, cc: dctcp, size: SIZEkB}}}}"
     );
     vec![
-        workload("one long fat pipe", 16_000, neck(1, "rate: 10Gbps, latency: 50ms, queue: {limit: 50000p}")),
+        workload(
+            "one long fat pipe",
+            16_000,
+            neck(1, "rate: 10Gbps, latency: 50ms, queue: {limit: 50000p}"),
+        ),
         workload(
             "3,000 flows in one queue",
             5,
@@ -174,5 +209,8 @@ defaults: {{{LOSSY}}}\ntraffic: {{t: {{type: tcp, {PAIRS}, cc: dctcp, size: SIZE
 }
 
 pub(super) fn all() -> Vec<Workload> {
-    [transports(), queues_and_outputs(), shapes()].into_iter().flatten().collect()
+    [transports(), queues_and_outputs(), shapes()]
+        .into_iter()
+        .flatten()
+        .collect()
 }

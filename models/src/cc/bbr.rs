@@ -99,8 +99,11 @@ impl State {
         self.bandwidth = self.bandwidth.max(sample.bytes_per_second);
         if new_round && !is_low && !self.pipe_is_full {
             let (rate, rounds) = self.plateau;
-            self.plateau =
-                if self.bandwidth >= 1.25 * rate { (self.bandwidth, 0) } else { (rate, rounds + 1) };
+            self.plateau = if self.bandwidth >= 1.25 * rate {
+                (self.bandwidth, 0)
+            } else {
+                (rate, rounds + 1)
+            };
             self.pipe_is_full = self.plateau.1 >= 3;
         }
     }
@@ -108,7 +111,10 @@ impl State {
     /// Starts the gain cycle at random, though not at the phase that drains.
     fn probe_bandwidth(&mut self, now: Time) -> Mode {
         let back = self.stream.as_mut().map_or(0, |stream| stream.below(7)) as usize;
-        Mode::ProbeBandwidth { phase: (GAIN_CYCLE.len() - back) % GAIN_CYCLE.len(), since: now }
+        Mode::ProbeBandwidth {
+            phase: (GAIN_CYCLE.len() - back) % GAIN_CYCLE.len(),
+            since: now,
+        }
     }
 
     fn advance_mode(&mut self, ack: &Ack, window: &mut Window) {
@@ -116,16 +122,25 @@ impl State {
         let segment = window.segment;
         self.mode = match self.mode {
             Mode::Startup if self.pipe_is_full => Mode::Drain,
-            Mode::Drain if ack.in_flight <= self.flight(1.0, segment) => self.probe_bandwidth(ack.now),
+            Mode::Drain if ack.in_flight <= self.flight(1.0, segment) => {
+                self.probe_bandwidth(ack.now)
+            }
             Mode::ProbeBandwidth { phase, since } => {
                 let has_lasted = ack.now - since > self.least_rtt;
                 let is_over = match phase {
-                    0 => has_lasted && (ack.lost > 0 || flight_before >= self.flight(GAIN_CYCLE[0], segment)),
+                    0 => {
+                        has_lasted
+                            && (ack.lost > 0
+                                || flight_before >= self.flight(GAIN_CYCLE[0], segment))
+                    }
                     1 => has_lasted || flight_before <= self.flight(1.0, segment),
                     _ => has_lasted,
                 };
                 if is_over {
-                    Mode::ProbeBandwidth { phase: (phase + 1) % GAIN_CYCLE.len(), since: ack.now }
+                    Mode::ProbeBandwidth {
+                        phase: (phase + 1) % GAIN_CYCLE.len(),
+                        since: ack.now,
+                    }
                 } else {
                     self.mode
                 }
@@ -136,7 +151,11 @@ impl State {
             Mode::ProbeRtt(Some((time, round))) if ack.now > time && self.round >= round => {
                 self.least_rtt_at = ack.now;
                 window.size = window.size.max(self.saved_window);
-                if self.pipe_is_full { self.probe_bandwidth(ack.now) } else { Mode::Startup }
+                if self.pipe_is_full {
+                    self.probe_bandwidth(ack.now)
+                } else {
+                    Mode::Startup
+                }
             }
             mode => mode,
         };
@@ -148,7 +167,8 @@ impl State {
             self.least_rtt = rtt;
             self.least_rtt_at = ack.now;
         }
-        if !std::mem::take(&mut self.resumed) && expired && !matches!(self.mode, Mode::ProbeRtt(_)) {
+        if !std::mem::take(&mut self.resumed) && expired && !matches!(self.mode, Mode::ProbeRtt(_))
+        {
             self.save_window(window);
             self.mode = Mode::ProbeRtt(None);
         }
@@ -156,7 +176,11 @@ impl State {
 
     fn save_window(&mut self, window: &Window) {
         let is_reduced = self.repairing || matches!(self.mode, Mode::ProbeRtt(_));
-        self.saved_window = if is_reduced { self.saved_window.max(window.size) } else { window.size };
+        self.saved_window = if is_reduced {
+            self.saved_window.max(window.size)
+        } else {
+            window.size
+        };
     }
 
     fn pace(&mut self, gain: f64, window: &mut Window) {
@@ -174,9 +198,14 @@ impl State {
         if std::mem::take(&mut self.loss_is_new) {
             window.size = ack.in_flight + ack.acked.max(window.segment);
             self.conserving_until = Some(self.round + 1);
-            self.round_ends_at = ack.delivery.map_or(self.round_ends_at, |sample| sample.delivered);
+            self.round_ends_at = ack
+                .delivery
+                .map_or(self.round_ends_at, |sample| sample.delivered);
         }
-        if self.conserving_until.is_some_and(|round| self.round < round) {
+        if self
+            .conserving_until
+            .is_some_and(|round| self.round < round)
+        {
             window.size = window.size.max(ack.in_flight + ack.acked);
         } else if self.pipe_is_full {
             window.size = (window.size + ack.acked).min(target).max(least);
@@ -194,8 +223,14 @@ impl CongestionControl for Bbr {
         let pacing = HIGH_GAIN * window.size as f64 / rtt.max(Time::TICK).as_secs_f64();
         let stream = Some(stream);
         let initial_window = window.size;
-        self.state =
-            State { stream, least_rtt: rtt, least_rtt_at: now, pacing, initial_window, ..State::default() };
+        self.state = State {
+            stream,
+            least_rtt: rtt,
+            least_rtt_at: now,
+            pacing,
+            initial_window,
+            ..State::default()
+        };
         self.state.pace(HIGH_GAIN, window);
     }
 
@@ -232,6 +267,11 @@ impl CongestionControl for Bbr {
     }
 
     fn needs(&self) -> Needs {
-        Needs { echo: Echo::Never, delivery_rate: true, steers_recovery: true, ..Needs::default() }
+        Needs {
+            echo: Echo::Never,
+            delivery_rate: true,
+            steers_recovery: true,
+            ..Needs::default()
+        }
     }
 }

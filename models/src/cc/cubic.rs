@@ -68,9 +68,18 @@ impl Cubic {
             let size = segments(window.size);
             let plateau = *self.plateau.get_or_insert(size);
             let k = libm::cbrt((plateau - size) / C);
-            Epoch { elapsed: Time::ZERO, k, plateau, window: size, reno_window: size, latest_ack: ack.now }
+            Epoch {
+                elapsed: Time::ZERO,
+                k,
+                plateau,
+                window: size,
+                reno_window: size,
+                latest_ack: ack.now,
+            }
         });
-        let since_latest = ack.now.saturating_sub(std::mem::replace(&mut epoch.latest_ack, ack.now));
+        let since_latest = ack
+            .now
+            .saturating_sub(std::mem::replace(&mut epoch.latest_ack, ack.now));
         if !ack.window_limited {
             // The curve stands still while the window is not used (section 4.2).
             return;
@@ -82,11 +91,14 @@ impl Cubic {
         if epoch.curve(elapsed) < epoch.reno_window {
             epoch.window = epoch.window.max(epoch.reno_window);
         } else {
-            let target =
-                epoch.curve(elapsed + ack.smoothed_rtt.as_secs_f64()).clamp(epoch.window, 1.5 * epoch.window);
+            let target = epoch
+                .curve(elapsed + ack.smoothed_rtt.as_secs_f64())
+                .clamp(epoch.window, 1.5 * epoch.window);
             epoch.window += (target - epoch.window) * share.min(1.0);
         }
-        window.size = window.size.max((epoch.window * window.segment as f64) as u64);
+        window.size = window
+            .size
+            .max((epoch.window * window.segment as f64) as u64);
     }
 }
 
@@ -95,7 +107,11 @@ impl CongestionControl for Cubic {
         if self.hystart && window.threshold == u64::MAX {
             self.slow_start.on_ack(ack, window);
         } else if window.in_slow_start() {
-            window.size += if ack.may_grow() { ack.acked.min(window.threshold - window.size) } else { 0 };
+            window.size += if ack.may_grow() {
+                ack.acked.min(window.threshold - window.size)
+            } else {
+                0
+            };
         } else if !ack.recovering {
             self.avoid_congestion(ack, window);
         }
@@ -106,7 +122,9 @@ impl CongestionControl for Cubic {
         self.plateau = match self.plateau {
             // Sections 4.8 and 4.7.
             _ if sign == Congestion::Timeout => None,
-            Some(plateau) if self.fast_convergence && prior < plateau => Some(prior * (1.0 + BETA) / 2.0),
+            Some(plateau) if self.fast_convergence && prior < plateau => {
+                Some(prior * (1.0 + BETA) / 2.0)
+            }
             _ => Some(prior),
         };
         self.epoch = None;

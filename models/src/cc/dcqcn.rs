@@ -120,11 +120,17 @@ impl State {
 
     /// Applies the periods that have ended, all at once: a timer for each would outnumber the packets.
     fn update_alpha(&mut self, now: Time) {
-        let Some(since) = self.alpha_since else { return };
+        let Some(since) = self.alpha_since else {
+            return;
+        };
         let ended = (now - since).as_picos() / self.alpha_every.as_picos();
         if ended > 0 {
             self.alpha += self.gain * (f64::from(std::mem::take(&mut self.is_marked)) - self.alpha);
-            self.alpha *= if ended > 1 { libm::pow(1.0 - self.gain, (ended - 1) as f64) } else { 1.0 };
+            self.alpha *= if ended > 1 {
+                libm::pow(1.0 - self.gain, (ended - 1) as f64)
+            } else {
+                1.0
+            };
             self.alpha_since = Some(since + self.alpha_every * ended);
         }
     }
@@ -154,7 +160,11 @@ impl State {
 
     /// Losses cause one cut in a round trip, which quicker increases would undo.
     fn increase_period(&self) -> Time {
-        if self.has_lost { self.increase_every.max(self.rtt) } else { self.increase_every }
+        if self.has_lost {
+            self.increase_every.max(self.rtt)
+        } else {
+            self.increase_every
+        }
     }
 
     fn cut(&mut self, share: f64, now: Time) {
@@ -302,7 +312,12 @@ impl CongestionControl for Dcqcn {
 
     fn needs(&self) -> Needs {
         let marking = Some(self.preset.marking());
-        Needs { echo: Echo::EachPacket, rdma: true, marking, ..Needs::default() }
+        Needs {
+            echo: Echo::EachPacket,
+            rdma: true,
+            marking,
+            ..Needs::default()
+        }
     }
 
     fn check(&self) -> Result<(), Invalid> {
@@ -312,9 +327,17 @@ impl CongestionControl for Dcqcn {
             ("increase_every", self.increase_every),
         ];
         for (key, time) in timers {
-            Invalid::unless(time.is_none_or(|time| time >= Time::from_nanos(1)), key, "be at least 1ns")?;
+            Invalid::unless(
+                time.is_none_or(|time| time >= Time::from_nanos(1)),
+                key,
+                "be at least 1ns",
+            )?;
         }
-        Invalid::unless(self.floor != Some(Fraction::default()), "floor", "be above zero")
+        Invalid::unless(
+            self.floor != Some(Fraction::default()),
+            "floor",
+            "be above zero",
+        )
     }
 }
 
@@ -324,17 +347,36 @@ mod tests {
 
     /// The rate in Gbit/s after each call of the timer, and its time in microseconds, following one mark at 10us.
     fn after_a_mark(preset: DcqcnPreset, calls: usize) -> Vec<(u64, f64)> {
-        let mut window = Window { size: 0, threshold: 0, segment: 1_000, pacing: None };
-        let mut dcqcn = Dcqcn { preset, ..Dcqcn::default() };
-        let path =
-            Path { line_rate: Rate::from_gbps(40), base_rtt: Time::from_micros(4), packet: Bytes(1_048) };
+        let mut window = Window {
+            size: 0,
+            threshold: 0,
+            segment: 1_000,
+            pacing: None,
+        };
+        let mut dcqcn = Dcqcn {
+            preset,
+            ..Dcqcn::default()
+        };
+        let path = Path {
+            line_rate: Rate::from_gbps(40),
+            base_rtt: Time::from_micros(4),
+            packet: Bytes(1_048),
+        };
         dcqcn.on_path(path, &mut window);
-        dcqcn.on_start(Time::ZERO, path.base_rtt, paceline_core::random::Stream::from_hash(1), &mut window);
+        dcqcn.on_start(
+            Time::ZERO,
+            path.base_rtt,
+            paceline_core::random::Stream::from_hash(1),
+            &mut window,
+        );
         dcqcn.state.as_mut().unwrap().on_mark(Time::from_micros(10));
         let call = |_| {
             let now = dcqcn.next_timer().unwrap();
             dcqcn.on_timer(now, &mut window);
-            (now.as_picos() / 1_000_000, (window.pacing.unwrap().as_bps() as f64 / 1e7).round() / 100.0)
+            (
+                now.as_picos() / 1_000_000,
+                (window.pacing.unwrap().as_bps() as f64 / 1e7).round() / 100.0,
+            )
         };
         (0..calls).map(call).collect()
     }
@@ -342,20 +384,38 @@ mod tests {
     #[test]
     fn the_repository_cuts_a_period_after_the_first_mark_and_each_increase_halves_the_gap() {
         // Alpha has decayed for four periods, to (255/256)^4.
-        assert_eq!(after_a_mark(DcqcnPreset::HpccRepository, 3), [(14, 20.31), (314, 30.16), (614, 35.08)]);
+        assert_eq!(
+            after_a_mark(DcqcnPreset::HpccRepository, 3),
+            [(14, 20.31), (314, 30.16), (614, 35.08)]
+        );
     }
 
     #[test]
     fn ns3_rdma_cuts_at_the_end_of_the_receivers_period_with_an_alpha_of_a_half() {
-        assert_eq!(after_a_mark(DcqcnPreset::Ns3Rdma, 3), [(54, 29.96), (114, 34.98), (174, 37.49)]);
+        assert_eq!(
+            after_a_mark(DcqcnPreset::Ns3Rdma, 3),
+            [(54, 29.96), (114, 34.98), (174, 37.49)]
+        );
     }
 
     #[test]
     fn ns3_rdma_climbs_by_additive_steps_until_its_byte_counter_has_run_out_five_times() {
-        let mut window = Window { size: 0, threshold: 0, segment: 1_000, pacing: None };
-        let mut dcqcn = Dcqcn { preset: DcqcnPreset::Ns3Rdma, ..Dcqcn::default() };
+        let mut window = Window {
+            size: 0,
+            threshold: 0,
+            segment: 1_000,
+            pacing: None,
+        };
+        let mut dcqcn = Dcqcn {
+            preset: DcqcnPreset::Ns3Rdma,
+            ..Dcqcn::default()
+        };
         dcqcn.on_path(
-            Path { line_rate: Rate::from_gbps(40), base_rtt: Time::TICK, packet: Bytes(1_048) },
+            Path {
+                line_rate: Rate::from_gbps(40),
+                base_rtt: Time::TICK,
+                packet: Bytes(1_048),
+            },
             &mut window,
         );
         let state = dcqcn.state.as_mut().unwrap();

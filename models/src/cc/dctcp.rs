@@ -23,7 +23,13 @@ pub struct Dctcp {
 
 impl Default for Dctcp {
     fn default() -> Self {
-        Self { gain: Fraction::new(1.0 / 16.0), alpha: 1.0, acked: 0, marked: 0, reno: Reno::default() }
+        Self {
+            gain: Fraction::new(1.0 / 16.0),
+            alpha: 1.0,
+            acked: 0,
+            marked: 0,
+            reno: Reno::default(),
+        }
     }
 }
 
@@ -48,6 +54,9 @@ impl CongestionControl for Dctcp {
     }
 
     fn needs(&self) -> Needs {
-        Needs { echo: Echo::EachPacket, ..Needs::default() }
+        Needs {
+            echo: Echo::EachPacket,
+            ..Needs::default()
+        }
     }
 }

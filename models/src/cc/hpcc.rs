@@ -75,11 +75,21 @@ impl State {
 
 impl CongestionControl for Hpcc {
     fn on_path(&mut self, path: Path, window: &mut Window) {
-        let path = Path { base_rtt: self.base_rtt.unwrap_or(path.base_rtt), ..path };
+        let path = Path {
+            base_rtt: self.base_rtt.unwrap_or(path.base_rtt),
+            ..path
+        };
         let reference = path.line_rate.as_bps() as f64;
         let floor = path.floor(self.floor, Rate::from_gbps(1));
-        let state =
-            State { path, reference, floor, load: 1.0, is_measured: false, stage: 0, previous: Vec::new() };
+        let state = State {
+            path,
+            reference,
+            floor,
+            load: 1.0,
+            is_measured: false,
+            stage: 0,
+            previous: Vec::new(),
+        };
         self.state.insert(state).steer(reference, window);
     }
 
@@ -95,7 +105,10 @@ impl CongestionControl for Hpcc {
             let period = (hop.time - before.time).as_secs_f64();
             let sent = hop.sent.0.saturating_sub(before.sent.0);
             let queued = hop.queued.min(before.queued).0;
-            ((queued as f64 / rtt + sent as f64 / period) * 8.0 / hop.rate.as_bps() as f64, period)
+            (
+                (queued as f64 / rtt + sent as f64 / period) * 8.0 / hop.rate.as_bps() as f64,
+                period,
+            )
         });
         let busiest = loads.max_by(|a, b| a.0.total_cmp(&b.0));
         state.is_measured = busiest.is_some();
@@ -106,13 +119,23 @@ impl CongestionControl for Hpcc {
     }
 
     fn on_ack(&mut self, ack: &Ack, window: &mut Window) {
-        let Some(state) = self.state.as_mut().filter(|state| state.is_measured) else { return };
-        let max_stage = self.max_stage.unwrap_or(if self.preset == HpccPreset::Paper { 5 } else { 0 });
+        let Some(state) = self.state.as_mut().filter(|state| state.is_measured) else {
+            return;
+        };
+        let max_stage = self
+            .max_stage
+            .unwrap_or(if self.preset == HpccPreset::Paper {
+                5
+            } else {
+                0
+            });
         let overload = state.load / self.target.get();
         let additive = state.path.scaled(self.additive);
         let scales = overload >= 1.0 || state.stage >= max_stage;
         let rate = state.reference / if scales { overload } else { 1.0 } + additive;
-        let rate = rate.max(state.floor).min(state.path.line_rate.as_bps() as f64);
+        let rate = rate
+            .max(state.floor)
+            .min(state.path.line_rate.as_bps() as f64);
         if ack.new_round {
             state.reference = rate;
             state.stage = if scales { 0 } else { state.stage + 1 };
@@ -139,7 +162,15 @@ impl CongestionControl for Hpcc {
 
     fn check(&self) -> Result<(), Invalid> {
         Invalid::unless(self.target > Fraction::default(), "target", "be above zero")?;
-        Invalid::unless(self.floor != Some(Fraction::default()), "floor", "be above zero")?;
-        Invalid::unless(self.base_rtt != Some(Time::ZERO), "base_rtt", "be above zero")
+        Invalid::unless(
+            self.floor != Some(Fraction::default()),
+            "floor",
+            "be above zero",
+        )?;
+        Invalid::unless(
+            self.base_rtt != Some(Time::ZERO),
+            "base_rtt",
+            "be above zero",
+        )
     }
 }

@@ -23,7 +23,12 @@ pub(super) struct HyStart {
 
 impl Default for HyStart {
     fn default() -> Self {
-        Self { last_round: Time::NEVER, this_round: Time::NEVER, samples: 0, cautious: None }
+        Self {
+            last_round: Time::NEVER,
+            this_round: Time::NEVER,
+            samples: 0,
+            cautious: None,
+        }
     }
 }
 
@@ -44,7 +49,11 @@ impl HyStart {
         }
         if ack.may_grow() {
             let growth = ack.acked.min(MOST_SEGMENTS_FOR_AN_ACK * window.segment);
-            window.size += if self.cautious.is_some() { growth / CAUTIOUS_DIVISOR } else { growth };
+            window.size += if self.cautious.is_some() {
+                growth / CAUTIOUS_DIVISOR
+            } else {
+                growth
+            };
         }
         let Some(rtt) = ack.rtt else { return };
         self.this_round = self.this_round.min(rtt);
@@ -52,9 +61,8 @@ impl HyStart {
         if self.samples >= SAMPLES {
             let rise = (self.last_round / RISE_DIVISOR).clamp(LEAST_RISE, MOST_RISE);
             self.cautious = match self.cautious {
-                None => {
-                    (self.this_round >= self.last_round.saturating_add(rise)).then_some((self.this_round, 0))
-                }
+                None => (self.this_round >= self.last_round.saturating_add(rise))
+                    .then_some((self.this_round, 0)),
                 cautious => cautious.filter(|&(baseline, _)| self.this_round >= baseline),
             };
         }

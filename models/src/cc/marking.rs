@@ -21,8 +21,13 @@ impl MarkingCurve {
     #[inline]
     pub(crate) fn draws_mark(&self, behind: Bytes, rate: Rate, stream: &mut Stream) -> bool {
         let scale = rate.as_bps() as f64 / self.rate.as_bps() as f64;
-        let [behind, kmin, kmax] = [behind.0 as f64, self.kmin.0 as f64 * scale, self.kmax.0 as f64 * scale];
+        let [behind, kmin, kmax] = [
+            behind.0 as f64,
+            self.kmin.0 as f64 * scale,
+            self.kmax.0 as f64 * scale,
+        ];
         behind > kmin
-            && (behind > kmax || stream.uniform() * (kmax - kmin) < self.pmax.get() * (behind - kmin))
+            && (behind > kmax
+                || stream.uniform() * (kmax - kmin) < self.pmax.get() * (behind - kmin))
     }
 }

@@ -155,7 +155,11 @@ pub struct Path {
 impl Path {
     /// The full packets that fill it.
     pub fn packets(&self) -> u64 {
-        self.line_rate.bytes_in(self.base_rtt).0.div_ceil(self.packet.0).max(1)
+        self.line_rate
+            .bytes_in(self.base_rtt)
+            .0
+            .div_ceil(self.packet.0)
+            .max(1)
     }
 
     /// What a rate that is meant for a line of 100Gbps comes to on this one, in bits a second.
@@ -166,7 +170,9 @@ impl Path {
     /// The lowest rate in bits a second: a share of the line's, or else a preset's, though at most a tenth of the line's.
     fn floor(&self, share: Option<Fraction>, preset: Rate) -> f64 {
         let line = self.line_rate.as_bps() as f64;
-        share.map_or((preset.as_bps() as f64).min(line / 10.0), |share| share.get() * line)
+        share.map_or((preset.as_bps() as f64).min(line / 10.0), |share| {
+            share.get() * line
+        })
     }
 
     /// The pacing for so many bits a second. At the line's rate the link itself does the spacing.

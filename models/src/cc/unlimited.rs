@@ -19,6 +19,10 @@ impl CongestionControl for Unlimited {
     fn on_congestion(&mut self, _: Congestion, _: Time, _: &mut Window) {}
 
     fn needs(&self) -> Needs {
-        Needs { echo: Echo::Never, rdma: true, ..Needs::default() }
+        Needs {
+            echo: Echo::Never,
+            rdma: true,
+            ..Needs::default()
+        }
     }
 }

@@ -37,7 +37,9 @@ impl Io<'_, '_> {
     #[inline]
     pub fn deliver(&mut self, payload: Bytes) {
         self.binding.ledger.latest = self.now();
-        if self.binding.ledger.delivered > 0 || (self.cx.is_measuring() && self.counts_as_first(payload)) {
+        if self.binding.ledger.delivered > 0
+            || (self.cx.is_measuring() && self.counts_as_first(payload))
+        {
             self.binding.ledger.delivered += payload.0;
         }
         self.report(Gauge::Delivered, payload.0);
@@ -48,7 +50,10 @@ impl Io<'_, '_> {
     #[inline(never)]
     fn counts_as_first(&self, payload: Bytes) -> bool {
         let plan = &self.stack.plan;
-        let Some(flow) = plan.flows.get(self.binding.flow as usize).filter(|flow| flow.start < plan.warmup)
+        let Some(flow) = plan
+            .flows
+            .get(self.binding.flow as usize)
+            .filter(|flow| flow.start < plan.warmup)
         else {
             return true;
         };
@@ -64,7 +69,9 @@ impl Io<'_, '_> {
     /// Counts a retransmission timeout.
     pub fn count_timeout(&mut self) {
         let ledger = &mut self.binding.ledger;
-        ledger.timeouts = ledger.timeouts.saturating_add(self.cx.is_measuring().into());
+        ledger.timeouts = ledger
+            .timeouts
+            .saturating_add(self.cx.is_measuring().into());
     }
 
     /// Counts a packet that was sent again.
@@ -140,11 +147,17 @@ impl Io<'_, '_> {
     }
 
     pub(crate) fn tell_message(&mut self, parcel: Arc<Parcel>) {
-        self.stack.cold().notices.push_back(Notice::Message(self.binding.peer, parcel));
+        self.stack
+            .cold()
+            .notices
+            .push_back(Notice::Message(self.binding.peer, parcel));
     }
 
     pub(crate) fn tell_broken(&mut self) {
-        self.stack.cold().notices.push_back(Notice::Broken(self.binding.peer));
+        self.stack
+            .cold()
+            .notices
+            .push_back(Notice::Broken(self.binding.peer));
     }
 
     /// Gives the flow up, and closes this endpoint.

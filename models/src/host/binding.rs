@@ -34,7 +34,8 @@ impl Delays {
     }
 
     pub fn mean(self) -> Option<Time> {
-        (self.count > 0).then(|| Time::from_picos((self.sum_picos / self.count as f64).round() as u64))
+        (self.count > 0)
+            .then(|| Time::from_picos((self.sum_picos / self.count as f64).round() as u64))
     }
 }
 
@@ -66,7 +67,11 @@ impl Ledger {
 
     /// When the flow last made progress here. It is over before its last acknowledgement comes.
     pub fn last_progress(&self) -> Time {
-        if self.acknowledged().is_some() { Time::ZERO } else { self.latest }
+        if self.acknowledged().is_some() {
+            Time::ZERO
+        } else {
+            self.latest
+        }
     }
 }
 
@@ -116,7 +121,12 @@ impl Binding {
 
     /// The binding of an application's socket on the host `own`.
     pub fn for_app(socket: u32, own: NodeId, peer: NodeId, entropy: u16) -> Self {
-        Self { group: u32::MAX, peer, entropy, ..Self::new(socket, Internet::MOST_FLOWS + own.0) }
+        Self {
+            group: u32::MAX,
+            peer,
+            entropy,
+            ..Self::new(socket, Internet::MOST_FLOWS + own.0)
+        }
     }
 
     /// Gives back the timers of a socket that is gone without having closed.
@@ -130,7 +140,10 @@ impl Binding {
         let flow = &plan.flows[index];
         (self.peer, self.class) = match end {
             End::Sender => (flow.to, flow.class),
-            End::Receiver => (flow.from, flow.transport.demands().reply_class.unwrap_or(flow.class)),
+            End::Receiver => (
+                flow.from,
+                flow.transport.demands().reply_class.unwrap_or(flow.class),
+            ),
         };
         self.group = plan.socket_ids[index].group;
         self.entropy = plan.entropy(index);

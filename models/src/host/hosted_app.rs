@@ -73,14 +73,20 @@ impl Host {
     /// Tells the application of something, and then of all that its sockets have to say.
     #[inline(never)]
     pub(super) fn notify(&mut self, first: Option<Notice>, cx: &mut Context<Self>) {
-        let Some(mut app) = self.hosted_app.as_mut().and_then(|hosted_app| hosted_app.app.take()) else {
+        let Some(mut app) = self
+            .hosted_app
+            .as_mut()
+            .and_then(|hosted_app| hosted_app.app.take())
+        else {
             return;
         };
         if let Some(notice) = first {
             app.notify(notice, self, cx);
         }
-        while let Some(notice) =
-            self.stack.as_mut().and_then(|stack| stack.cold.as_mut()?.notices.pop_front())
+        while let Some(notice) = self
+            .stack
+            .as_mut()
+            .and_then(|stack| stack.cold.as_mut()?.notices.pop_front())
         {
             app.notify(notice, self, cx);
         }
@@ -92,16 +98,28 @@ impl Host {
     pub(crate) fn check_peer(&self, peer: NodeId, cx: &Context<Self>) -> Result<(), String> {
         match &self.stack {
             None => Err("it has no routes: the network was run without an `Internet`".into()),
-            Some(_) if peer.0 >= cx.node_count() => {
-                Err(format!("it sent to node number {}, but there are {} nodes", peer.0, cx.node_count()))
-            }
+            Some(_) if peer.0 >= cx.node_count() => Err(format!(
+                "it sent to node number {}, but there are {} nodes",
+                peer.0,
+                cx.node_count()
+            )),
             Some(stack) if stack.plan.map.role(peer).ends_traffic() => Ok(()),
-            Some(_) => Err(format!("it sent to {}, which is not a host", cx.name_of(peer))),
+            Some(_) => Err(format!(
+                "it sent to {}, which is not a host",
+                cx.name_of(peer)
+            )),
         }
     }
 
     /// Sends one packet that belongs to no socket.
-    fn send_loose(&mut self, to: NodeId, entropy: u16, body: Body, size: Bytes, cx: &mut Context<Self>) {
+    fn send_loose(
+        &mut self,
+        to: NodeId,
+        entropy: u16,
+        body: Body,
+        size: Bytes,
+        cx: &mut Context<Self>,
+    ) {
         if let Some(stack) = &mut self.stack {
             let binding = &mut Binding::for_app(u32::MAX, cx.id(), to, entropy);
             Io { cx, stack, binding }.send(body, size);
@@ -116,7 +134,13 @@ impl Host {
         cx: &mut Context<Self>,
     ) {
         let entropy = paceline_core::random::mix(cx.id().0.into()) as u16;
-        self.send_loose(to, entropy, Body::Parcel(parcel), Bytes(size.0 + HEADERS.0), cx);
+        self.send_loose(
+            to,
+            entropy,
+            Body::Parcel(parcel),
+            Bytes(size.0 + HEADERS.0),
+            cx,
+        );
     }
 
     pub(crate) fn send_reliably(
@@ -126,14 +150,23 @@ impl Host {
         size: Bytes,
         cx: &mut Context<Self>,
     ) {
-        let Some(hosted_app) = &mut self.hosted_app else { return };
-        let socket = *hosted_app.outgoing.entry(to).or_insert(self.sockets.len() as u32);
-        let is_new = self.sockets.get(socket as usize).is_none_or(|socket| socket.endpoint.is_none());
+        let Some(hosted_app) = &mut self.hosted_app else {
+            return;
+        };
+        let socket = *hosted_app
+            .outgoing
+            .entry(to)
+            .or_insert(self.sockets.len() as u32);
+        let is_new = self
+            .sockets
+            .get(socket as usize)
+            .is_none_or(|socket| socket.endpoint.is_none());
         if is_new {
             hosted_app.connections = hosted_app.connections.wrapping_add(1);
-            let entropy =
-                (paceline_core::random::mix(cx.id().0.into()) as u16).wrapping_add(hosted_app.connections);
-            let sender = MessageSender::new(&hosted_app.tcp, Stream::from_hash(cx.rng().below(u64::MAX)));
+            let entropy = (paceline_core::random::mix(cx.id().0.into()) as u16)
+                .wrapping_add(hosted_app.connections);
+            let sender =
+                MessageSender::new(&hosted_app.tcp, Stream::from_hash(cx.rng().below(u64::MAX)));
             self.rebind(socket, to, entropy, Box::new(sender), cx);
         }
         self.drive(socket, cx, |endpoint, io| {
@@ -152,8 +185,10 @@ impl Host {
         endpoint: Box<dyn crate::transport::Endpoint>,
         cx: &mut Context<Self>,
     ) {
-        let new =
-            Socket { endpoint: Some(endpoint), binding: Binding::for_app(socket, cx.id(), peer, entropy) };
+        let new = Socket {
+            endpoint: Some(endpoint),
+            binding: Binding::for_app(socket, cx.id(), peer, entropy),
+        };
         if socket as usize == self.sockets.len() {
             self.sockets.push(new);
         } else {
@@ -171,10 +206,14 @@ impl Host {
         cx: &mut Context<Self>,
     ) {
         let peer = NodeId(envelope.flow().wrapping_sub(Internet::MOST_FLOWS));
-        let Some(hosted_app) = self.hosted_app.as_mut() else { return cx.discard("no_application") };
+        let Some(hosted_app) = self.hosted_app.as_mut() else {
+            return cx.discard("no_application");
+        };
         cx.consume();
         let socket = match body {
-            Body::Reminder(parcel) => return self.notify(Some(Notice::Message(cx.id(), parcel)), cx),
+            Body::Reminder(parcel) => {
+                return self.notify(Some(Notice::Message(cx.id(), parcel)), cx);
+            }
             Body::Parcel(parcel) => return self.notify(Some(Notice::Message(peer, parcel)), cx),
             Body::Syn { opened, .. } => {
                 let known = hosted_app.incoming.get(&peer).copied();
@@ -191,13 +230,20 @@ impl Host {
             }
             _ => hosted_app.outgoing.get(&peer).copied(),
         };
-        match (socket.filter(|&socket| self.sockets[socket as usize].binding.entropy == entropy), &body) {
-            (Some(socket), _) => {
-                self.drive(socket, cx, |endpoint, io| endpoint.on_packet(&body, envelope, io))
-            }
-            (None, Body::Segment(_) | Body::LastSegment(_)) => {
-                self.send_loose(peer, entropy, Body::Reset, crate::transport::tcp::HEADERS, cx)
-            }
+        match (
+            socket.filter(|&socket| self.sockets[socket as usize].binding.entropy == entropy),
+            &body,
+        ) {
+            (Some(socket), _) => self.drive(socket, cx, |endpoint, io| {
+                endpoint.on_packet(&body, envelope, io)
+            }),
+            (None, Body::Segment(_) | Body::LastSegment(_)) => self.send_loose(
+                peer,
+                entropy,
+                Body::Reset,
+                crate::transport::tcp::HEADERS,
+                cx,
+            ),
             (None, _) => {}
         }
         self.notify(None, cx);

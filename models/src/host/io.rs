@@ -28,10 +28,23 @@ impl Io<'_, '_> {
     /// Finds the port for a packet. Without a route, the packet counts as sent and dropped.
     #[inline(always)]
     pub(super) fn address(&mut self, size: Bytes, ecn: Ecn) -> Option<(Port, Envelope)> {
-        let Binding { peer, entropy, flow, class, .. } = *self.binding;
-        let envelope = Envelope::new(size).with_flow(flow).with_class(class).with_ecn(ecn);
+        let Binding {
+            peer,
+            entropy,
+            flow,
+            class,
+            ..
+        } = *self.binding;
+        let envelope = Envelope::new(size)
+            .with_flow(flow)
+            .with_class(class)
+            .with_ecn(ecn);
         let port = self.stack.port_to(peer, entropy, self.cx);
-        Some((port.map_err(|cause| self.cx.discard_unsent(cause, envelope)).ok()?, envelope))
+        Some((
+            port.map_err(|cause| self.cx.discard_unsent(cause, envelope))
+                .ok()?,
+            envelope,
+        ))
     }
 
     #[inline(always)]
@@ -55,7 +68,9 @@ impl Io<'_, '_> {
     /// Sends a packet of a NIC's own, which the NIC holds back while its port is full.
     #[inline(always)]
     pub fn send_or_hold(&mut self, body: Body, size: Bytes) {
-        let Some((port, envelope)) = self.address(size, Ecn::NotCapable) else { return };
+        let Some((port, envelope)) = self.address(size, Ecn::NotCapable) else {
+            return;
+        };
         if self.stack.is_clear(port, envelope, self.cx) {
             self.cx.send(port, self.packet(body), envelope);
         } else {
@@ -76,7 +91,9 @@ impl Io<'_, '_> {
     /// If not, it returns `false` and `on_room` is called later.
     #[inline]
     pub fn try_pull(&mut self, wanted: Bytes, body: Body, size: Bytes) -> bool {
-        self.in_turn(Purpose::Pulls, wanted, |io, _, _| io.send_or_hold(body, size))
+        self.in_turn(Purpose::Pulls, wanted, |io, _, _| {
+            io.send_or_hold(body, size)
+        })
     }
 
     #[inline(always)]
@@ -86,14 +103,27 @@ impl Io<'_, '_> {
         size: Bytes,
         send: impl FnOnce(&mut Self, Port, Envelope),
     ) -> bool {
-        let Binding { socket, peer, entropy, flow, class, waiting: false, .. } = *self.binding else {
+        let Binding {
+            socket,
+            peer,
+            entropy,
+            flow,
+            class,
+            waiting: false,
+            ..
+        } = *self.binding
+        else {
             return false;
         };
         let route = self.stack.port_to(peer, entropy, self.cx);
         let envelope = Envelope::new(size).with_flow(flow).with_class(class);
         // Packets without a route take their time too, or a flow would lose them all at once.
         let nic = self.stack.nic(route.unwrap_or(Port(0)), purpose);
-        if !self.stack.nics[nic].is_clear(envelope, std::mem::take(&mut self.binding.has_turn), self.cx) {
+        if !self.stack.nics[nic].is_clear(
+            envelope,
+            std::mem::take(&mut self.binding.has_turn),
+            self.cx,
+        ) {
             self.binding.waiting = true;
             self.stack.wait_for_turn(nic, socket, envelope, self.cx);
             return false;
@@ -120,7 +150,9 @@ impl Io<'_, '_> {
 
     /// An entropy for each of the sender's present paths, or for so many of them.
     pub fn entropies(&self, most: usize) -> Vec<u16> {
-        self.stack.plan.entropies(self.binding.flow as usize, most, self.now())
+        self.stack
+            .plan
+            .entropies(self.binding.flow as usize, most, self.now())
     }
 
     /// Whether the network keeps all packets with one entropy in order: on one path, without jitter.
@@ -143,12 +175,19 @@ impl Io<'_, '_> {
 
     /// The slowest link that the peer's packets now cross.
     pub(super) fn inward_bottleneck(&self) -> Bottleneck {
-        self.stack.plan.bottleneck(self.binding.peer, self.cx.id(), self.binding.entropy, self.now())
+        self.stack.plan.bottleneck(
+            self.binding.peer,
+            self.cx.id(),
+            self.binding.entropy,
+            self.now(),
+        )
     }
 
     /// The flow's path, for a packet and an answer of these sizes. Both ends get the same.
     pub fn path(&self, packet: Bytes, answer: Bytes) -> Path {
-        self.stack.plan.path(self.binding.flow as usize, packet, answer)
+        self.stack
+            .plan
+            .path(self.binding.flow as usize, packet, answer)
     }
 
     /// The longest round trip between any two hosts, likewise.
@@ -164,14 +203,16 @@ impl Io<'_, '_> {
             .binding
             .timers
             .get_or_insert_with(|| self.stack.lend_timers(Owner::Socket(self.binding.socket)));
-        self.cx.set_timer_at(self.stack.timer(Alarm::Block { block, timer }), time);
+        self.cx
+            .set_timer_at(self.stack.timer(Alarm::Block { block, timer }), time);
     }
 
     /// Keeps a timer from firing.
     #[inline]
     pub fn cancel_timer(&mut self, timer: u8) {
         if let Some(block) = self.binding.timers.filter(|_| timer < SOCKET_TIMERS) {
-            self.cx.cancel_timer(self.stack.timer(Alarm::Block { block, timer }));
+            self.cx
+                .cancel_timer(self.stack.timer(Alarm::Block { block, timer }));
         }
     }
 

@@ -59,7 +59,10 @@ impl Host {
 
     /// A router: a host that also forwards.
     pub fn router() -> Self {
-        Self { forwards: true, ..Self::default() }
+        Self {
+            forwards: true,
+            ..Self::default()
+        }
     }
 
     /// Whether it runs an application.
@@ -78,16 +81,24 @@ impl Host {
     /// Makes a socket for the receiving end of a flow, and returns its number.
     pub(crate) fn add_receiver(&mut self, flow: u32) -> u32 {
         let socket = self.sockets.len() as u32;
-        self.sockets.push(Socket { endpoint: None, binding: Binding::new(socket, flow) });
+        self.sockets.push(Socket {
+            endpoint: None,
+            binding: Binding::new(socket, flow),
+        });
         socket
     }
 
     /// The same for the sending end, which starts at a time once so many waits are over.
     pub(crate) fn add_sender(&mut self, flow: u32, start: Time, waits: u32) -> u32 {
         let socket = self.add_receiver(flow);
-        self.sockets[socket as usize].binding.ledger = Ledger { start, waits, ..Ledger::default() };
+        self.sockets[socket as usize].binding.ledger = Ledger {
+            start,
+            waits,
+            ..Ledger::default()
+        };
         if waits == 0 {
-            self.unstarted.reserve_exact(usize::from(self.unstarted.is_empty()));
+            self.unstarted
+                .reserve_exact(usize::from(self.unstarted.is_empty()));
             self.unstarted.push(Reverse((start, socket)));
         }
         socket
@@ -103,7 +114,12 @@ impl Host {
 
     /// Calls a socket's endpoint, if it is open.
     #[inline(always)]
-    fn drive(&mut self, socket: u32, cx: &mut Context<Self>, call: impl FnOnce(&mut dyn Endpoint, &mut Io)) {
+    fn drive(
+        &mut self,
+        socket: u32,
+        cx: &mut Context<Self>,
+        call: impl FnOnce(&mut dyn Endpoint, &mut Io),
+    ) {
         let (Socket { endpoint, binding }, Some(stack)) =
             (&mut self.sockets[socket as usize], &mut self.stack)
         else {
@@ -119,7 +135,8 @@ impl Host {
 
     #[inline(never)]
     fn open(&mut self, socket: u32, end: End) {
-        let (Socket { endpoint, binding }, Some(stack)) = (&mut self.sockets[socket as usize], &self.stack)
+        let (Socket { endpoint, binding }, Some(stack)) =
+            (&mut self.sockets[socket as usize], &self.stack)
         else {
             return;
         };
@@ -131,24 +148,32 @@ impl Host {
             flow.to_mut().start = binding.ledger.start;
         }
         binding.bind(plan, end);
-        *endpoint = Some(flow.transport.open(&flow, end, Stream::from_hash(plan.hash(index) ^ end as u64)));
+        *endpoint = Some(flow.transport.open(
+            &flow,
+            end,
+            Stream::from_hash(plan.hash(index) ^ end as u64),
+        ));
     }
 
     /// Takes a packet for a socket that has closed.
     #[inline(never)]
     fn receive_late(&mut self, socket: u32, body: &Body, cx: &mut Context<Self>) {
-        let (binding, Some(stack)) = (&mut self.sockets[socket as usize].binding, &mut self.stack) else {
+        let (binding, Some(stack)) = (&mut self.sockets[socket as usize].binding, &mut self.stack)
+        else {
             return;
         };
         let flow = stack.plan.flows[binding.flow as usize].clone();
         if flow.to == cx.id() && binding.ledger.ending == Some(Ending::Complete) {
-            flow.transport.answer_late(&flow, body, &mut Io { cx, stack, binding });
+            flow.transport
+                .answer_late(&flow, body, &mut Io { cx, stack, binding });
         }
     }
 
     #[inline(always)]
     fn pass_on(&mut self, packet: Packet, cx: &mut Context<Self>) {
-        let Some(stack) = self.stack.as_mut().filter(|_| self.forwards) else { return cx.discard(NO_ROUTE) };
+        let Some(stack) = self.stack.as_mut().filter(|_| self.forwards) else {
+            return cx.discard(NO_ROUTE);
+        };
         forward(
             stack.route(stack.plan.balance, packet.to, packet.entropy, cx),
             packet,
@@ -169,7 +194,11 @@ impl Host {
 
     #[inline]
     fn serve_nic(&mut self, nic: usize, cx: &mut Context<Self>) {
-        while let Some(socket) = self.stack.as_mut().and_then(|stack| stack.next_turn(nic, cx)) {
+        while let Some(socket) = self
+            .stack
+            .as_mut()
+            .and_then(|stack| stack.next_turn(nic, cx))
+        {
             self.give_turn(socket, cx);
         }
     }
@@ -192,8 +221,10 @@ impl Node for Host {
             return self.pass_on(packet, cx);
         }
         let envelope = cx.envelope();
-        let socket_ids =
-            self.stack.as_ref().and_then(|stack| stack.plan.socket_ids.get(envelope.flow() as usize));
+        let socket_ids = self
+            .stack
+            .as_ref()
+            .and_then(|stack| stack.plan.socket_ids.get(envelope.flow() as usize));
         let Some(socket_ids) = socket_ids.filter(|_| packet.hops_left > 0) else {
             return match packet.body {
                 Body::Reached { .. } | Body::Released { .. } => self.hear(packet.body, cx),
@@ -204,11 +235,17 @@ impl Node for Host {
         cx.consume();
         let socket = socket_ids.sockets[usize::from(socket_ids.receiver == packet.to)];
         match &self.sockets[socket as usize] {
-            Socket { endpoint: Some(_), .. } => {}
-            Socket { binding, .. } if binding.closed => return self.receive_late(socket, &packet.body, cx),
+            Socket {
+                endpoint: Some(_), ..
+            } => {}
+            Socket { binding, .. } if binding.closed => {
+                return self.receive_late(socket, &packet.body, cx);
+            }
             _ => self.open(socket, End::Receiver),
         }
-        self.drive(socket, cx, |endpoint, io| endpoint.on_packet_mut(&mut packet.body, envelope, io));
+        self.drive(socket, cx, |endpoint, io| {
+            endpoint.on_packet_mut(&mut packet.body, envelope, io)
+        });
     }
 
     fn on_timer(&mut self, timer: Timer, cx: &mut Context<Self>) {
@@ -249,7 +286,10 @@ impl Node for Host {
         };
         match (Io { cx, stack, binding }).pause(port) {
             Time::ZERO => self.release_socket(socket, cx),
-            pause => cx.remind(pause, Packet::off_the_wire(cx.id(), Body::PauseOver { socket })),
+            pause => cx.remind(
+                pause,
+                Packet::off_the_wire(cx.id(), Body::PauseOver { socket }),
+            ),
         }
     }
 
@@ -275,6 +315,8 @@ impl Node for Host {
     }
 
     fn ends(&self) -> bool {
-        self.hosted_app.as_ref().is_none_or(|hosted_app| hosted_app.ends())
+        self.hosted_app
+            .as_ref()
+            .is_none_or(|hosted_app| hosted_app.ends())
     }
 }

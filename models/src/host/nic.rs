@@ -44,13 +44,18 @@ impl Nic {
     /// Spaces the next turn from a packet that has just been sent or pulled.
     #[inline]
     pub fn occupy(&mut self, envelope: Envelope, cx: &mut Context<Host>) {
-        let length =
-            cx.rate(self.port).map_or(Time::ZERO, |rate| rate.time_for(envelope.size())).max(Time::TICK);
+        let length = cx
+            .rate(self.port)
+            .map_or(Time::ZERO, |rate| rate.time_for(envelope.size()))
+            .max(Time::TICK);
         let least = cx.now() + length;
         let most = cx.now() + length * 2;
         // Other traffic may keep the port busy for ever, and then the NIC goes on at half its rate.
-        self.free_at =
-            if self.purpose == Purpose::Pulls { least } else { cx.drained_at(self.port).clamp(least, most) };
+        self.free_at = if self.purpose == Purpose::Pulls {
+            least
+        } else {
+            cx.drained_at(self.port).clamp(least, most)
+        };
     }
 
     /// After a crash, its timer is gone and its sockets ask again.
@@ -65,31 +70,46 @@ impl Stack {
     /// The index of the NIC for a port.
     #[inline]
     pub fn nic(&mut self, port: Port, purpose: Purpose) -> usize {
-        self.nics.iter().position(|nic| (nic.port, nic.purpose) == (port, purpose)).unwrap_or_else(|| {
-            let timers = self.lend_timers(Owner::Nic(self.nics.len() as u32));
-            self.nics.reserve_exact(1);
-            self.nics.push(Nic {
-                port,
-                purpose,
-                free_at: Time::ZERO,
-                timers,
-                is_armed: false,
-                lines: Vec::new(),
-                waiting: 0,
-            });
-            self.nics.len() - 1
-        })
+        self.nics
+            .iter()
+            .position(|nic| (nic.port, nic.purpose) == (port, purpose))
+            .unwrap_or_else(|| {
+                let timers = self.lend_timers(Owner::Nic(self.nics.len() as u32));
+                self.nics.reserve_exact(1);
+                self.nics.push(Nic {
+                    port,
+                    purpose,
+                    free_at: Time::ZERO,
+                    timers,
+                    is_armed: false,
+                    lines: Vec::new(),
+                    waiting: 0,
+                });
+                self.nics.len() - 1
+            })
     }
 
     pub fn data_nic(&self, port: Port) -> Option<usize> {
-        self.nics.iter().position(|nic| (nic.port, nic.purpose) == (port, Purpose::Data))
+        self.nics
+            .iter()
+            .position(|nic| (nic.port, nic.purpose) == (port, Purpose::Data))
     }
 
     #[inline]
-    pub fn wait_for_turn(&mut self, index: usize, socket: u32, envelope: Envelope, cx: &mut Context<Host>) {
+    pub fn wait_for_turn(
+        &mut self,
+        index: usize,
+        socket: u32,
+        envelope: Envelope,
+        cx: &mut Context<Host>,
+    ) {
         let nic = &mut self.nics[index];
         let class = envelope.class();
-        let line = nic.lines.iter().position(|line| line.0 <= class).unwrap_or(nic.lines.len());
+        let line = nic
+            .lines
+            .iter()
+            .position(|line| line.0 <= class)
+            .unwrap_or(nic.lines.len());
         if nic.lines.get(line).is_none_or(|line| line.0 != class) {
             nic.lines.insert(line, (class, VecDeque::new()));
         }
@@ -103,7 +123,10 @@ impl Stack {
         if !std::mem::replace(&mut self.nics[index].is_armed, true) {
             let nic = &self.nics[index];
             cx.set_timer_at(
-                self.timer(Alarm::Block { block: nic.timers, timer: 0 }),
+                self.timer(Alarm::Block {
+                    block: nic.timers,
+                    timer: 0,
+                }),
                 nic.free_at.max(cx.now()),
             );
         }
@@ -121,9 +144,11 @@ impl Stack {
             self.arm(index, cx);
             return None;
         }
-        let Some(line) =
-            nic.lines.iter().position(|line| line.1.front().is_some_and(|first| nic.is_open_to(first.1, cx)))
-        else {
+        let Some(line) = nic.lines.iter().position(|line| {
+            line.1
+                .front()
+                .is_some_and(|first| nic.is_open_to(first.1, cx))
+        }) else {
             cx.await_room(nic.port);
             return None;
         };

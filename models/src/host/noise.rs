@@ -44,7 +44,9 @@ impl Io<'_, '_> {
     /// A time from zero to `most`, or zero if the scenario wants no noise. It takes from no random stream.
     #[inline]
     pub(crate) fn draw_noise(&self, most: Time) -> Time {
-        let Some(seed) = self.stack.plan.noise_seed else { return Time::ZERO };
+        let Some(seed) = self.stack.plan.noise_seed else {
+            return Time::ZERO;
+        };
         let socket = u64::from(self.cx.id().0) << 16 | u64::from(self.binding.entropy);
         let bits = mix(mix(seed ^ socket) ^ self.now().as_picos());
         Time::from_picos(((u128::from(bits) * u128::from(most.as_picos())) >> 64) as u64)
@@ -52,21 +54,33 @@ impl Io<'_, '_> {
 
     /// Sends the answer to a SYN.
     pub(crate) fn send_handshake(&mut self, body: Body, size: Bytes) {
-        let Some((port, envelope)) = self.address(size, Ecn::NotCapable) else { return };
+        let Some((port, envelope)) = self.address(size, Ecn::NotCapable) else {
+            return;
+        };
         let plan = &self.stack.plan;
-        let most = plan.map.exits(self.cx.id()).get(port.index()).map_or(Time::ZERO, |exit| {
-            let wire = exit.link.wire_at(self.now());
-            let sending = wire.capacity.mean_rate().time_for(plan.full_packet(self.binding.flow));
-            sending.min(wire.latency / HANDSHAKE_DIVISOR)
-        });
+        let most = plan
+            .map
+            .exits(self.cx.id())
+            .get(port.index())
+            .map_or(Time::ZERO, |exit| {
+                let wire = exit.link.wire_at(self.now());
+                let sending = wire
+                    .capacity
+                    .mean_rate()
+                    .time_for(plan.full_packet(self.binding.flow));
+                sending.min(wire.latency / HANDSHAKE_DIVISOR)
+            });
         let delay = self.draw_noise(most);
-        self.cx.send_delayed(port, self.packet(body), envelope, delay);
+        self.cx
+            .send_delayed(port, self.packet(body), envelope, delay);
     }
 
     /// Sends an acknowledgement a little late, and in order.
     #[inline(always)]
     pub(crate) fn send_with_noise(&mut self, body: Body, size: Bytes, noise: &mut AckNoise) {
-        let Some((port, envelope)) = self.address(size, Ecn::NotCapable) else { return };
+        let Some((port, envelope)) = self.address(size, Ecn::NotCapable) else {
+            return;
+        };
         if self.now() >= noise.valid_until {
             self.size_noise(noise);
         }
@@ -78,13 +92,15 @@ impl Io<'_, '_> {
         noise.acks_left -= 1;
         noise.latest = noise.latest.max(start + noise.delay);
         let delay = (noise.latest - start).min(noise.most);
-        self.cx.send_delayed(port, self.packet(body), envelope, delay);
+        self.cx
+            .send_delayed(port, self.packet(body), envelope, delay);
     }
 
     #[inline(never)]
     fn size_noise(&self, noise: &mut AckNoise) {
         let bottleneck = self.inward_bottleneck();
-        noise.most = bottleneck.time_for(self.stack.plan.full_packet(self.binding.flow)) * ACK_PACKET_TIMES;
+        noise.most =
+            bottleneck.time_for(self.stack.plan.full_packet(self.binding.flow)) * ACK_PACKET_TIMES;
         noise.valid_until = bottleneck.until;
     }
 
@@ -99,14 +115,21 @@ impl Io<'_, '_> {
     #[inline(never)]
     fn begin_pause(&mut self, port: Port) {
         let packet = self.stack.plan.full_packet(self.binding.flow);
-        let sending = self.cx.rate(port).map_or(Time::ZERO, |rate| rate.time_for(packet));
+        let sending = self
+            .cx
+            .rate(port)
+            .map_or(Time::ZERO, |rate| rate.time_for(packet));
         let backlog = self.cx.drained_at(port) - self.now();
-        let is_fifo = self.binding.allowance.is_some_and(|allowance| allowance.short_backlog() > Time::ZERO);
+        let is_fifo = self
+            .binding
+            .allowance
+            .is_some_and(|allowance| allowance.short_backlog() > Time::ZERO);
         if is_fifo || backlog <= sending.scale(MOST_DRAINED as f64) {
             self.stack.pauses.resume_at = self.now() + backlog + self.draw_noise(sending);
         }
-        let interval =
-            sending.scale(PAUSE_EVERY as f64).max(backlog.scale((PAUSE_EVERY / MOST_DRAINED) as f64));
+        let interval = sending
+            .scale(PAUSE_EVERY as f64)
+            .max(backlog.scale((PAUSE_EVERY / MOST_DRAINED) as f64));
         self.stack.pauses.next_at = self.now().saturating_add(interval);
     }
 }

@@ -25,16 +25,27 @@ pub(super) struct Allowance {
 }
 
 impl Allowance {
-    const LEAST: Self = Self { short_picos: 0, packets: 2 };
+    const LEAST: Self = Self {
+        short_picos: 0,
+        packets: 2,
+    };
 
     fn at(link: &Link, packet: Bytes) -> Self {
         // Any other queue chooses among flows, or acts on the wait, so a backlog would not be harmless.
-        let Some(fifo) = link.queue.fifo() else { return Self::LEAST };
-        let lowest = fifo.limit.in_bytes(packet).min(fifo.ecn.unwrap_or(fifo.limit).in_bytes(packet));
+        let Some(fifo) = link.queue.fifo() else {
+            return Self::LEAST;
+        };
+        let lowest = fifo
+            .limit
+            .in_bytes(packet)
+            .min(fifo.ecn.unwrap_or(fifo.limit).in_bytes(packet));
         let short = (lowest.0 / packet.0 / SHORT_DIVISOR).min(SHORT_PACKETS);
         let rate = link.wires().map(|wire| wire.capacity.mean_rate()).max();
         let time = rate.map_or(Time::ZERO, |rate| rate.time_for(Bytes(short * packet.0)));
-        Self { short_picos: time.min(SHORT_TIME).as_picos() as u32, packets: if short == 0 { 1 } else { 2 } }
+        Self {
+            short_picos: time.min(SHORT_TIME).as_picos() as u32,
+            packets: if short == 0 { 1 } else { 2 },
+        }
     }
 
     pub fn short_backlog(self) -> Time {
@@ -54,7 +65,9 @@ impl Io<'_, '_> {
         if self.binding.queued >= allowance.packets {
             return false;
         }
-        let Some((port, envelope)) = self.address(size, ecn) else { return true };
+        let Some((port, envelope)) = self.address(size, ecn) else {
+            return true;
+        };
         if self.cx.drained_at(port) - self.now() <= allowance.short_backlog() {
             self.cx.send(port, self.packet(body()), envelope);
         } else {
@@ -66,19 +79,31 @@ impl Io<'_, '_> {
     #[inline(never)]
     fn find_allowance(&mut self) -> Allowance {
         let packet = self.stack.plan.full_packet(self.binding.flow);
-        let at_each_port =
-            self.stack.plan.map.exits(self.cx.id()).iter().map(|exit| Allowance::at(&exit.link, packet));
+        let at_each_port = self
+            .stack
+            .plan
+            .map
+            .exits(self.cx.id())
+            .iter()
+            .map(|exit| Allowance::at(&exit.link, packet));
         let least = at_each_port.min_by_key(|allowance| (allowance.packets, allowance.short_picos));
-        *self.binding.allowance.insert(least.unwrap_or(Allowance::LEAST))
+        *self
+            .binding
+            .allowance
+            .insert(least.unwrap_or(Allowance::LEAST))
     }
 
     #[inline(never)]
     fn send_counted(&mut self, port: Port, packet: Packet, envelope: Envelope) {
         // Without noise, a socket would take the place of its own packet before any other could.
-        let sending = self.cx.rate(port).map_or(Time::ZERO, |rate| rate.time_for(envelope.size()));
+        let sending = self
+            .cx
+            .rate(port)
+            .map_or(Time::ZERO, |rate| rate.time_for(envelope.size()));
         let delay = self.draw_noise(sending);
         self.binding.queued += 1;
-        self.cx.send_with_completion(port, packet, envelope, self.binding.socket, delay);
+        self.cx
+            .send_with_completion(port, packet, envelope, self.binding.socket, delay);
     }
 }
 

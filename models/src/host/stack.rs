@@ -63,7 +63,15 @@ pub(super) struct Stack {
 impl Stack {
     pub fn new(plan: Arc<Plan>, has_app: bool) -> Self {
         let (timer_owners, free_blocks, nics, pauses) = Default::default();
-        Self { plan, timer_shift: has_app.into(), timer_owners, free_blocks, nics, pauses, cold: None }
+        Self {
+            plan,
+            timer_shift: has_app.into(),
+            timer_owners,
+            free_blocks,
+            nics,
+            pauses,
+            cold: None,
+        }
     }
 
     pub fn cold(&mut self) -> &mut ColdState {
@@ -87,7 +95,10 @@ impl Stack {
         match (number >> self.timer_shift).checked_sub(1) {
             _ if number & self.timer_shift != 0 => Alarm::App(Timer(number / 2)),
             None => Alarm::NextFlow,
-            Some(index) => Alarm::Block { block: index / per_block, timer: (index % per_block) as u8 },
+            Some(index) => Alarm::Block {
+                block: index / per_block,
+                timer: (index % per_block) as u8,
+            },
         }
     }
 
@@ -120,8 +131,11 @@ impl Stack {
             cx.port_to(to)
         } else {
             // A host that sprays blindly would wait at one port while another is idle.
-            let balance =
-                if self.plan.balance == Balance::Packet { Balance::Queue } else { self.plan.balance };
+            let balance = if self.plan.balance == Balance::Packet {
+                Balance::Queue
+            } else {
+                self.plan.balance
+            };
             self.route(balance, to, entropy, cx)
         };
         port.ok_or(NO_ROUTE)
@@ -135,25 +149,41 @@ impl Stack {
         entropy: u16,
         cx: &mut Context<Host>,
     ) -> Option<Port> {
-        self.cold.get_or_insert_default().balancer.pick(balance, &*self.plan.routes, (to, entropy), cx)
+        self.cold.get_or_insert_default().balancer.pick(
+            balance,
+            &*self.plan.routes,
+            (to, entropy),
+            cx,
+        )
     }
 
     /// Whether a packet can go to a port now, without jumping the line.
     #[inline(always)]
     pub fn is_clear(&self, port: Port, envelope: Envelope, cx: &mut Context<Host>) -> bool {
-        self.cold.as_ref().is_none_or(|cold| !cold.held.contains_key(&port)) && cx.has_room(port, envelope)
+        self.cold
+            .as_ref()
+            .is_none_or(|cold| !cold.held.contains_key(&port))
+            && cx.has_room(port, envelope)
     }
 
     #[inline(never)]
     pub fn hold(&mut self, port: Port, packet: Packet, envelope: Envelope, cx: &mut Context<Host>) {
-        self.cold().held.entry(port).or_default().push_back((packet, envelope));
+        self.cold()
+            .held
+            .entry(port)
+            .or_default()
+            .push_back((packet, envelope));
         cx.await_room(port);
     }
 
     /// Sends what is held for a port, as far as there is room.
     pub fn send_held(&mut self, port: Port, cx: &mut Context<Host>) {
-        let Some(ColdState { held, .. }) = self.cold.as_deref_mut() else { return };
-        let Some(line) = held.get_mut(&port) else { return };
+        let Some(ColdState { held, .. }) = self.cold.as_deref_mut() else {
+            return;
+        };
+        let Some(line) = held.get_mut(&port) else {
+            return;
+        };
         while let Some((packet, envelope)) = line.pop_front() {
             if !cx.has_room(port, envelope) {
                 line.push_front((packet, envelope));
@@ -174,7 +204,8 @@ impl Stack {
     #[inline(never)]
     pub fn lend_timers(&mut self, owner: Owner) -> u32 {
         let block = self.free_blocks.pop().unwrap_or_else(|| {
-            self.timer_owners.reserve_exact(usize::from(self.timer_owners.is_empty()));
+            self.timer_owners
+                .reserve_exact(usize::from(self.timer_owners.is_empty()));
             self.timer_owners.push(owner);
             self.timer_owners.len() as u32 - 1
         });

@@ -11,13 +11,19 @@ use std::cmp::Reverse;
 
 impl Host {
     pub(super) fn start_flows(&mut self, cx: &mut Context<Self>) {
-        while let (Some(&Reverse((start, socket))), Some(stack)) = (self.unstarted.peek(), &self.stack) {
+        while let (Some(&Reverse((start, socket))), Some(stack)) =
+            (self.unstarted.peek(), &self.stack)
+        {
             if start > cx.now() {
                 return cx.set_timer_at(stack.timer(Alarm::NextFlow), start);
             }
             self.unstarted.pop();
             self.open(socket, End::Sender);
-            self.announce(self.sockets[socket as usize].binding.flow, Milestone::Started, cx);
+            self.announce(
+                self.sockets[socket as usize].binding.flow,
+                Milestone::Started,
+                cx,
+            );
             self.drive(socket, cx, |endpoint, io| endpoint.on_start(io));
         }
         self.unstarted.shrink_to_fit();
@@ -26,7 +32,8 @@ impl Host {
     /// Frees an endpoint that has closed, and tells those who wait for its flow.
     #[inline(never)]
     pub(super) fn follow_up(&mut self, socket: u32, cx: &mut Context<Self>) {
-        let (Socket { endpoint, binding }, Some(stack)) = (&mut self.sockets[socket as usize], &self.stack)
+        let (Socket { endpoint, binding }, Some(stack)) =
+            (&mut self.sockets[socket as usize], &self.stack)
         else {
             return;
         };
@@ -34,31 +41,52 @@ impl Host {
         endpoint.take_if(|_| binding.closed);
         let flow = binding.flow;
         let ending = binding.ledger.ending;
-        let Some(socket_ids) = stack.plan.socket_ids.get(flow as usize) else { return };
+        let Some(socket_ids) = stack.plan.socket_ids.get(flow as usize) else {
+            return;
+        };
         if ending != Some(Ending::Failed) && !std::mem::replace(&mut binding.has_told, true) {
             self.announce(
                 flow,
-                if socket_ids.receiver == cx.id() { Milestone::Received } else { Milestone::Sent },
+                if socket_ids.receiver == cx.id() {
+                    Milestone::Received
+                } else {
+                    Milestone::Sent
+                },
                 cx,
             );
         }
     }
 
     fn announce(&mut self, flow: u32, milestone: Milestone, cx: &mut Context<Self>) {
-        let Some(waits) = self.stack.as_ref().and_then(|stack| stack.plan.waits.clone()) else { return };
+        let Some(waits) = self
+            .stack
+            .as_ref()
+            .and_then(|stack| stack.plan.waits.clone())
+        else {
+            return;
+        };
         for wait in waits.caused_by(flow, milestone) {
-            self.tell(Packet::off_the_wire(waits.home(wait).0, Body::Reached { wait }), cx);
+            self.tell(
+                Packet::off_the_wire(waits.home(wait).0, Body::Reached { wait }),
+                cx,
+            );
         }
     }
 
     fn tell(&mut self, word: Packet, cx: &mut Context<Self>) {
-        if word.to == cx.id() { self.hear(word.body, cx) } else { cx.signal(word.to, word) }
+        if word.to == cx.id() {
+            self.hear(word.body, cx)
+        } else {
+            cx.signal(word.to, word)
+        }
     }
 
     /// Takes a [`Body::Reached`] or a [`Body::Released`].
     pub(super) fn hear(&mut self, word: Body, cx: &mut Context<Self>) {
-        let Some((waits, stack)) =
-            self.stack.as_mut().and_then(|stack| Some((stack.plan.waits.clone()?, stack)))
+        let Some((waits, stack)) = self
+            .stack
+            .as_mut()
+            .and_then(|stack| Some((stack.plan.waits.clone()?, stack)))
         else {
             return;
         };
@@ -69,7 +97,10 @@ impl Host {
                 counts.resize(counts.len().max(slot + 1), 0);
                 counts[slot] += 1;
                 for start in waits.released_at(wait, counts[slot]) {
-                    let word = Body::Released { flow: start.flow, delay: start.delay };
+                    let word = Body::Released {
+                        flow: start.flow,
+                        delay: start.delay,
+                    };
                     self.tell(Packet::off_the_wire(start.sender, word), cx);
                 }
             }
@@ -80,7 +111,10 @@ impl Host {
                 ledger.start = ledger.start.max(cx.now().saturating_add(delay));
                 if ledger.waits == 0 && ledger.start != Time::NEVER {
                     self.unstarted.push(Reverse((ledger.start, socket)));
-                    let first = self.unstarted.peek().map_or(ledger.start, |first| first.0.0);
+                    let first = self
+                        .unstarted
+                        .peek()
+                        .map_or(ledger.start, |first| first.0.0);
                     cx.set_timer_at(stack.timer(Alarm::NextFlow), first.max(cx.now()));
                 }
             }

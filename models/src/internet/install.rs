@@ -109,30 +109,48 @@ impl Internet {
 
     /// Each flow, with what its transport asks of the network.
     pub fn demands(&self) -> impl Iterator<Item = (&Flow, Demands)> {
-        self.traffic.iter().flat_map(|traffic| &traffic.flows).map(|flow| (flow, flow.transport.demands()))
+        self.traffic
+            .iter()
+            .flat_map(|traffic| &traffic.flows)
+            .map(|flow| (flow, flow.transport.demands()))
     }
 
     /// Whether all packets with one entropy arrive in order.
     pub fn keeps_order(&self, network: &Network) -> bool {
         self.balance == Balance::Flow
-            && links_of(network).flat_map(Link::wires).all(|wire| wire.jitter == Time::ZERO)
+            && links_of(network)
+                .flat_map(Link::wires)
+                .all(|wire| wire.jitter == Time::ZERO)
     }
 
     /// Checks the traffic, and hands routes and flows to the nodes. The network's links must be final.
     pub fn install(self, network: &mut Network) -> Result<Installed, TrafficError> {
         let keeps_order = self.keeps_order(network);
-        let roles = network.topology().nodes().map(|node| Role::of(network, node)).collect();
-        let map = Arc::new(Map::new(network, roles, &self.weights, self.tiers, self.metric));
+        let roles = network
+            .topology()
+            .nodes()
+            .map(|node| Role::of(network, node))
+            .collect();
+        let map = Arc::new(Map::new(
+            network,
+            roles,
+            &self.weights,
+            self.tiers,
+            self.metric,
+        ));
         drop(self.weights);
         let (flows, groups) = gather(self.traffic, network)?;
         network.count_drops_by_flow::<Packet>();
         let routes = self.routing.routes(&map);
-        let may_loop = !routes.are_free_of_loops() || map.nodes().any(|node| map.role(node) == Role::Other);
+        let may_loop =
+            !routes.are_free_of_loops() || map.nodes().any(|node| map.role(node) == Role::Other);
         let telemetry = flows.iter().any(|flow| flow.transport.demands().telemetry);
         let mut plan = Plan {
             routes,
             balance: self.balance,
-            hop_limit: self.hop_limit.unwrap_or((2 * map.nodes().len()).clamp(64, u16::MAX.into()) as u16),
+            hop_limit: self
+                .hop_limit
+                .unwrap_or((2 * map.nodes().len()).clamp(64, u16::MAX.into()) as u16),
             is_unusual: map.has_cloud || !network.topology().cuts().is_empty(),
             keeps_order,
             is_lossless: is_lossless(network, &flows),
@@ -161,8 +179,9 @@ impl Internet {
             (waits_of, signals) = waits.settle(&plan.flows, map.nodes().len());
             plan.waits = Some(Arc::new(waits));
             if signals && network.topology().signal_delay().is_none() {
-                network
-                    .allow_signals(*assumed_signal_delay.insert(Placement::single(network.topology()).step));
+                network.allow_signals(
+                    *assumed_signal_delay.insert(Placement::single(network.topology()).step),
+                );
             }
         }
         plan.socket_ids = add_sockets(&plan, &waits_of, network);
@@ -176,7 +195,12 @@ impl Internet {
             }
         }
         check_routes(&plan, network)?;
-        Ok(Installed { plan, foreign: Vec::new(), conclusion: OnceLock::new(), assumed_signal_delay })
+        Ok(Installed {
+            plan,
+            foreign: Vec::new(),
+            conclusion: OnceLock::new(),
+            assumed_signal_delay,
+        })
     }
 }
 
@@ -194,36 +218,69 @@ impl Role {
 
 /// Each direction of each link.
 fn links_of(network: &Network) -> impl Iterator<Item = &Link> {
-    network.topology().directions().map(|(link, side)| &**network.topology().link(link, side))
+    network
+        .topology()
+        .directions()
+        .map(|(link, side)| &**network.topology().link(link, side))
 }
 
 /// Whether no wire loses packets, and every node that forwards pauses its neighbours in each class of data.
 fn is_lossless(network: &Network, flows: &[Flow]) -> bool {
     let topology = network.topology();
-    let classes = flows.iter().fold(0u8, |classes, flow| classes | 1 << flow.class);
+    let classes = flows
+        .iter()
+        .fold(0u8, |classes, flow| classes | 1 << flow.class);
     let holds_all = |node| {
-        let pfc = network.buffer::<SharedBuffer>(node).and_then(|buffer| buffer.pfc);
+        let pfc = network
+            .buffer::<SharedBuffer>(node)
+            .and_then(|buffer| buffer.pfc);
         let has_limit = |&(link, side): &_| {
-            topology.link(link, side).queue.class_queues().is_none_or(|queues| queues.limit.is_some())
+            topology
+                .link(link, side)
+                .queue
+                .class_queues()
+                .is_none_or(|queues| queues.limit.is_some())
         };
         pfc.is_some_and(|pfc| pfc.classes & classes == classes && pfc.headroom.is_none())
             && !topology.exits(node).iter().any(has_limit)
     };
-    topology.nodes().filter(|&node| Role::of(network, node).forwards()).all(holds_all)
-        && links_of(network).flat_map(Link::wires).all(|wire| wire.up && wire.loss == Loss::None)
+    topology
+        .nodes()
+        .filter(|&node| Role::of(network, node).forwards())
+        .all(holds_all)
+        && links_of(network)
+            .flat_map(Link::wires)
+            .all(|wire| wire.up && wire.loss == Loss::None)
 }
 
 /// Checks the traffics, and makes one list of their flows.
-fn gather(traffics: Vec<Traffic>, network: &mut Network) -> Result<(Vec<Flow>, Vec<Group>), TrafficError> {
+fn gather(
+    traffics: Vec<Traffic>,
+    network: &mut Network,
+) -> Result<(Vec<Flow>, Vec<Group>), TrafficError> {
     let mut all = Vec::new();
     let mut groups = Vec::new();
-    for Traffic { name, mut flows, rounds } in traffics {
-        let error = |message| TrafficError { traffic: name.clone(), message };
+    for Traffic {
+        name,
+        mut flows,
+        rounds,
+    } in traffics
+    {
+        let error = |message| TrafficError {
+            traffic: name.clone(),
+            message,
+        };
         let range = all.len()..all.len() + flows.len();
         if range.end > Internet::MOST_FLOWS as usize {
-            return Err(error(format!("a run can have at most {} flows", Internet::MOST_FLOWS)));
+            return Err(error(format!(
+                "a run can have at most {} flows",
+                Internet::MOST_FLOWS
+            )));
         }
-        flows.iter().try_for_each(|flow| check(flow, network)).map_err(error)?;
+        flows
+            .iter()
+            .try_for_each(|flow| check(flow, network))
+            .map_err(error)?;
         if all.is_empty() {
             all = flows
         } else {
@@ -260,27 +317,47 @@ fn add_sockets(plan: &Plan, waits_of: &[u32], network: &mut Network) -> Vec<Sock
     {
         let flow = &plan.flows[index];
         let waits = waits_of.get(index).copied().unwrap_or(0);
-        let sender = network
-            .model_mut(flow.from)
-            .map_or(0, |host: &mut Host| host.add_sender(index as u32, flow.start, waits));
-        let receiver =
-            network.model_mut(flow.to).map_or(0, |host: &mut Host| host.add_receiver(index as u32));
-        socket_ids.push(SocketIds { group, sockets: [sender, receiver], receiver: flow.to });
+        let sender = network.model_mut(flow.from).map_or(0, |host: &mut Host| {
+            host.add_sender(index as u32, flow.start, waits)
+        });
+        let receiver = network
+            .model_mut(flow.to)
+            .map_or(0, |host: &mut Host| host.add_receiver(index as u32));
+        socket_ids.push(SocketIds {
+            group,
+            sockets: [sender, receiver],
+            receiver: flow.to,
+        });
     }
     socket_ids
 }
 
 /// Makes sure that each flow has a route at some time.
 fn check_routes(plan: &Plan, network: &Network) -> Result<(), TrafficError> {
-    for (index, flow) in plan.flows.iter().enumerate().filter(|_| !plan.map.has_cloud) {
-        let mut directions = [false].into_iter().chain(flow.transport.is_two_way().then_some(true));
-        if let Some(cut_short) = directions.find_map(|is_reply| plan.route(index, is_reply, flow.start).err())
+    for (index, flow) in plan
+        .flows
+        .iter()
+        .enumerate()
+        .filter(|_| !plan.map.has_cloud)
+    {
+        let mut directions = [false]
+            .into_iter()
+            .chain(flow.transport.is_two_way().then_some(true));
+        if let Some(cut_short) =
+            directions.find_map(|is_reply| plan.route(index, is_reply, flow.start).err())
         {
             let is_loop = cut_short.len() >= plan.map.nodes().len();
-            let why = if is_loop { ": the routes form a loop, which `sim route` shows" } else { "" };
+            let why = if is_loop {
+                ": the routes form a loop, which `sim route` shows"
+            } else {
+                ""
+            };
             let [from, to] = [flow.from, flow.to].map(|node| network.topology().names().of(node));
             let message = format!("there is no route between `{from}` and `{to}`{why}");
-            return Err(TrafficError { traffic: plan.group_of(index).name.clone(), message });
+            return Err(TrafficError {
+                traffic: plan.group_of(index).name.clone(),
+                message,
+            });
         }
     }
     Ok(())
@@ -288,9 +365,14 @@ fn check_routes(plan: &Plan, network: &Network) -> Result<(), TrafficError> {
 
 fn check(flow: &Flow, network: &Network) -> Result<(), String> {
     let name = |node| network.topology().names().of(node);
-    if let Some(node) = [flow.from, flow.to].into_iter().find(|&node| !Role::of(network, node).ends_traffic())
+    if let Some(node) = [flow.from, flow.to]
+        .into_iter()
+        .find(|&node| !Role::of(network, node).ends_traffic())
     {
-        Err(format!("`{}` cannot end traffic: only a host or a router can", name(node)))
+        Err(format!(
+            "`{}` cannot end traffic: only a host or a router can",
+            name(node)
+        ))
     } else if flow.from == flow.to {
         Err(format!("`{}` cannot send to itself", name(flow.from)))
     } else if flow.class >= Envelope::CLASSES {
@@ -300,7 +382,10 @@ fn check(flow: &Flow, network: &Network) -> Result<(), String> {
     } else if flow.size.is_some_and(|size| size.0 == 0) {
         Err("a flow's size must be above zero".into())
     } else if network.duration.is_none() && flow.stop == Time::NEVER && !flow.transport.ends(flow) {
-        Err("it is endless: give it a size, a count or a `stop`, or give the scenario a `duration`".into())
+        Err(
+            "it is endless: give it a size, a count or a `stop`, or give the scenario a `duration`"
+                .into(),
+        )
     } else {
         Ok(())
     }
@@ -314,19 +399,30 @@ impl Installed {
 
     /// Whether any flow of a traffic is a transfer of a set size.
     pub fn has_sizes(&self, traffic: &str) -> bool {
-        let groups = self.plan.groups.iter().filter(|group| group.name == traffic);
-        groups.flat_map(|group| &self.plan.flows[group.flows.clone()]).any(|flow| flow.size.is_some())
+        let groups = self
+            .plan
+            .groups
+            .iter()
+            .filter(|group| group.name == traffic);
+        groups
+            .flat_map(|group| &self.plan.flows[group.flows.clone()])
+            .any(|flow| flow.size.is_some())
     }
 
     /// A flow's traffic, its index in that, and the flow, by its number among all.
     pub fn flow(&self, number: usize) -> (&str, usize, &Flow) {
         let group = self.plan.group_of(number);
-        (&group.name, number - group.flows.start, &self.plan.flows[number])
+        (
+            &group.name,
+            number - group.flows.start,
+            &self.plan.flows[number],
+        )
     }
 
     /// The longest round trip between two hosts at the start, for a packet of a size and an answer without payload.
     pub fn longest_rtt(&self, packet: Bytes) -> Time {
-        self.plan.longest_rtt(packet, crate::transport::tcp::HEADERS)
+        self.plan
+            .longest_rtt(packet, crate::transport::tcp::HEADERS)
     }
 
     /// The ports by which packets with an entropy go from one node to another at a time, as far as they get.
@@ -337,7 +433,10 @@ impl Installed {
         entropy: u16,
         time: Time,
     ) -> impl Iterator<Item = (NodeId, Port)> {
-        self.plan.trace((from, to), entropy, time).unwrap_or_else(|cut_short| cut_short).into_iter()
+        self.plan
+            .trace((from, to), entropy, time)
+            .unwrap_or_else(|cut_short| cut_short)
+            .into_iter()
     }
 
     /// The most links that a packet may cross.

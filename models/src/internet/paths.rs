@@ -29,10 +29,17 @@ impl Bottleneck {
 
 impl Plan {
     /// Follows packets as far as they get. It is an error if that is not their destination.
-    pub fn trace(&self, (from, to): (NodeId, NodeId), entropy: u16, time: Time) -> Result<Route, Route> {
+    pub fn trace(
+        &self,
+        (from, to): (NodeId, NodeId),
+        entropy: u16,
+        time: Time,
+    ) -> Result<Route, Route> {
         let mut at = from;
         let mut route = Route::new();
-        while at != to && (at == from || self.map.role(at).forwards()) && route.len() < self.map.nodes().len()
+        while at != to
+            && (at == from || self.map.role(at).forwards())
+            && route.len() < self.map.nodes().len()
         {
             let port = choose(&*self.routes, at, to, entropy, time);
             let Some((port, exit)) =
@@ -51,9 +58,14 @@ impl Plan {
         let Flow { from, to, .. } = &self.flows[flow];
         let entropy = self.entropy(flow);
         let ends = if is_reply { (*to, *from) } else { (*from, *to) };
-        let others = [Time::ZERO].into_iter().chain(self.routes.changes().iter().copied());
+        let others = [Time::ZERO]
+            .into_iter()
+            .chain(self.routes.changes().iter().copied());
         self.trace(ends, entropy, time).or_else(|cut_short| {
-            others.into_iter().find_map(|time| self.trace(ends, entropy, time).ok()).ok_or(cut_short)
+            others
+                .into_iter()
+                .find_map(|time| self.trace(ends, entropy, time).ok())
+                .ok_or(cut_short)
         })
     }
 
@@ -66,8 +78,14 @@ impl Plan {
         let mut drawn = self.hash(flow);
         while entropies.len() < most && misses < 4 * entropies.len() + 8 {
             drawn = mix(drawn.wrapping_add(1));
-            let route = self.trace((*from, *to), drawn as u16, time).unwrap_or_default();
-            if known.insert(route.iter().fold(0, |hash, hop| mix(hash + u64::from(hop.1.0)) >> 1)) {
+            let route = self
+                .trace((*from, *to), drawn as u16, time)
+                .unwrap_or_default();
+            if known.insert(
+                route
+                    .iter()
+                    .fold(0, |hash, hop| mix(hash + u64::from(hop.1.0)) >> 1),
+            ) {
                 entropies.push(drawn as u16);
                 misses = 0;
             }
@@ -77,22 +95,35 @@ impl Plan {
     }
 
     pub fn links<'a>(&'a self, route: &Route) -> impl Iterator<Item = &'a Link> {
-        route.iter().map(|&(node, port)| &*self.map.exits(node)[port.index()].link)
+        route
+            .iter()
+            .map(|&(node, port)| &*self.map.exits(node)[port.index()].link)
     }
 
     pub fn bottleneck(&self, from: NodeId, to: NodeId, entropy: u16, now: Time) -> Bottleneck {
         if self.map.has_cloud {
-            return Bottleneck { rate: self.map.cloud_rate, jitter: Time::ZERO, until: Time::NEVER };
+            return Bottleneck {
+                rate: self.map.cloud_rate,
+                jitter: Time::ZERO,
+                until: Time::NEVER,
+            };
         }
-        let route = self.trace((from, to), entropy, now).unwrap_or_else(|mut cut_short| {
-            // What still arrives has come over one of the receiver's links.
-            cut_short.extend(self.map.exits(to).iter().map(|exit| (exit.peer, exit.back)));
-            cut_short
-        });
+        let route = self
+            .trace((from, to), entropy, now)
+            .unwrap_or_else(|mut cut_short| {
+                // What still arrives has come over one of the receiver's links.
+                cut_short.extend(self.map.exits(to).iter().map(|exit| (exit.peer, exit.back)));
+                cut_short
+            });
         let changes = self.routes.changes();
-        let rerouted = changes.get(changes.partition_point(|&change| change <= now)).copied();
+        let rerouted = changes
+            .get(changes.partition_point(|&change| change <= now))
+            .copied();
         Bottleneck {
-            rate: self.links(&route).map(|link| link.wire_at(now).capacity.mean_rate()).min(),
+            rate: self
+                .links(&route)
+                .map(|link| link.wire_at(now).capacity.mean_rate())
+                .min(),
             jitter: self
                 .links(&route)
                 .map(|link| link.wire_at(now).jitter)
@@ -110,17 +141,26 @@ impl Plan {
     fn crossing_time(&self, route: &Route, size: Bytes, time: Time) -> Time {
         let delay = |link: &Link| {
             let wire = link.wire_at(time);
-            wire.capacity.mean_rate().time_for(Bytes(size.0 + link.overhead.0)).saturating_add(wire.latency)
+            wire.capacity
+                .mean_rate()
+                .time_for(Bytes(size.0 + link.overhead.0))
+                .saturating_add(wire.latency)
         };
-        self.links(route).map(delay).fold(Time::ZERO, Time::saturating_add)
+        self.links(route)
+            .map(delay)
+            .fold(Time::ZERO, Time::saturating_add)
     }
 
     /// The host that is farthest from one, and the host that is farthest from that. In a tree or a tiered fabric
     /// no two are farther apart, and it takes the routes to two hosts where all pairs would take those to all.
     fn find_farthest_hosts(&self) -> Option<(NodeId, NodeId)> {
         let farthest_from = |to: NodeId| {
-            let hosts = self.map.nodes().filter(|&node| self.map.role(node).ends_traffic());
-            let routes = hosts.filter_map(|from| Some((from, self.trace((from, to), 0, Time::ZERO).ok()?)));
+            let hosts = self
+                .map
+                .nodes()
+                .filter(|&node| self.map.role(node).ends_traffic());
+            let routes =
+                hosts.filter_map(|from| Some((from, self.trace((from, to), 0, Time::ZERO).ok()?)));
             routes
                 .max_by_key(|(_, route)| self.crossing_time(route, Bytes(1_000), Time::ZERO))
                 .map(|(from, _)| from)
@@ -131,15 +171,15 @@ impl Plan {
 
     /// The longest round trip between two hosts at the start, for a packet and an answer of these sizes.
     pub fn longest_rtt(&self, packet: Bytes, answer: Bytes) -> Time {
-        let Some((from, to)) = *self.farthest_hosts.get_or_init(|| self.find_farthest_hosts()) else {
+        let Some((from, to)) = *self
+            .farthest_hosts
+            .get_or_init(|| self.find_farthest_hosts())
+        else {
             return Time::ZERO;
         };
         let route = self.trace((from, to), 0, Time::ZERO).unwrap_or_default();
-        self.crossing_time(&route, packet, Time::ZERO).saturating_add(self.crossing_time(
-            &route,
-            answer,
-            Time::ZERO,
-        ))
+        self.crossing_time(&route, packet, Time::ZERO)
+            .saturating_add(self.crossing_time(&route, answer, Time::ZERO))
     }
 
     pub fn path(&self, flow: usize, packet: Bytes, answer: Bytes) -> Path {
@@ -147,10 +187,16 @@ impl Plan {
         let [there, back] =
             [false, true].map(|is_reply| self.route(flow, is_reply, start).unwrap_or_default());
         let first_link = self.links(&there).next();
-        let line_rate = first_link.map_or(Rate::from_bps(1), |link| link.wire_at(start).capacity.mean_rate());
+        let line_rate = first_link.map_or(Rate::from_bps(1), |link| {
+            link.wire_at(start).capacity.mean_rate()
+        });
         let base_rtt = self
             .crossing_time(&there, packet, start)
             .saturating_add(self.crossing_time(&back, answer, start));
-        Path { line_rate, base_rtt: base_rtt.max(Time::TICK), packet }
+        Path {
+            line_rate,
+            base_rtt: base_rtt.max(Time::TICK),
+            packet,
+        }
     }
 }

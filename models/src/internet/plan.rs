@@ -80,7 +80,10 @@ impl Plan {
 
     /// The size of a flow's full packets. An application's are taken to be of Ethernet's size.
     pub fn full_packet(&self, flow: u32) -> Bytes {
-        let framing = self.flows.get(flow as usize).and_then(|flow| flow.transport.framing());
+        let framing = self
+            .flows
+            .get(flow as usize)
+            .and_then(|flow| flow.transport.framing());
         framing.map_or(Bytes(1_500), Framing::packet)
     }
 }

@@ -24,7 +24,10 @@ pub struct Packet {
     pub body: Body,
 }
 
-const _: () = assert!(size_of::<Packet>() <= 32, "a larger packet would need an allocation for each hop");
+const _: () = assert!(
+    size_of::<Packet>() <= 32,
+    "a larger packet would need an allocation for each hop"
+);
 
 /// What a packet carries.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -132,7 +135,11 @@ pub type Telemetry = Box<smallvec::SmallVec<[Hop; 5]>>;
 impl Stamped for Packet {
     #[inline(always)]
     fn stamp(&mut self, hop: Hop) {
-        if let Body::Data { telemetry: Some(hops), .. } = &mut self.body {
+        if let Body::Data {
+            telemetry: Some(hops),
+            ..
+        } = &mut self.body
+        {
             hops.push(hop);
         }
     }
@@ -142,7 +149,14 @@ impl Packet {
     /// Cuts it down to its headers and returns their size, if it may be trimmed.
     #[inline]
     pub fn trim(&mut self) -> Option<Bytes> {
-        let Body::Data { trimmed, may_trim: may_trim @ true, .. } = &mut self.body else { return None };
+        let Body::Data {
+            trimmed,
+            may_trim: may_trim @ true,
+            ..
+        } = &mut self.body
+        else {
+            return None;
+        };
         *trimmed = true;
         *may_trim = false;
         Some(NDP_HEADERS)
@@ -151,6 +165,11 @@ impl Packet {
     /// A message that a host hands to itself, or signals to another.
     pub(crate) fn off_the_wire(to: NodeId, body: Body) -> Self {
         // With no hop left, it cannot be taken for a packet of a flow.
-        Self { to, entropy: 0, hops_left: 0, body }
+        Self {
+            to,
+            entropy: 0,
+            hops_left: 0,
+            body,
+        }
     }
 }

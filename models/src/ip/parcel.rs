@@ -13,12 +13,19 @@ pub struct Parcel {
 
 impl Parcel {
     pub(crate) fn wrap<M: Serialize>(message: &M) -> Result<Self, postcard::Error> {
-        Ok(Self { kind: type_name::<M>().into(), bytes: postcard::to_allocvec(message)? })
+        Ok(Self {
+            kind: type_name::<M>().into(),
+            bytes: postcard::to_allocvec(message)?,
+        })
     }
 
     pub(crate) fn open<M: DeserializeOwned>(&self) -> Result<M, String> {
         if self.kind != type_name::<M>() {
-            return Err(format!("it is a {} and not a {}", self.kind, type_name::<M>()));
+            return Err(format!(
+                "it is a {} and not a {}",
+                self.kind,
+                type_name::<M>()
+            ));
         }
         postcard::from_bytes(&self.bytes).map_err(|error| error.to_string())
     }

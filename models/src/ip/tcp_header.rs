@@ -57,6 +57,9 @@ mod tests {
     #[test]
     fn numbers_survive_the_wrap() {
         let wrap = 1u64 << 32;
-        assert_eq!((widen(3, wrap - 2), widen(u32::MAX, wrap + 5), widen(7, 9)), (wrap + 3, wrap - 1, 7));
+        assert_eq!(
+            (widen(3, wrap - 2), widen(u32::MAX, wrap + 5), widen(7, 9)),
+            (wrap + 3, wrap - 1, 7)
+        );
     }
 }

@@ -28,7 +28,13 @@ impl Default for CoDelSettings {
     fn default() -> Self {
         let target = Time::from_millis(5);
         let interval = Time::from_millis(100);
-        Self { limit: None, target, interval, ecn: None, ce_threshold: None }
+        Self {
+            limit: None,
+            target,
+            interval,
+            ecn: None,
+            ce_threshold: None,
+        }
     }
 }
 
@@ -36,7 +42,10 @@ impl CoDelSettings {
     /// A packet on its way out, marked if it has waited past `ce_threshold`.
     #[inline]
     pub(super) fn release(&self, mut frame: Frame, cx: &mut QueueContext) -> Frame {
-        if self.ce_threshold.is_some_and(|threshold| cx.now() - frame.arrived() > threshold) {
+        if self
+            .ce_threshold
+            .is_some_and(|threshold| cx.now() - frame.arrived() > threshold)
+        {
             cx.mark(&mut frame);
         }
         frame
@@ -87,8 +96,12 @@ impl Controlled {
         // The port still counts the packet in hand. A backlog of one packet is no standing queue.
         let is_fine = cx.now() - frame.arrived() < settings.target
             || cx.bytes().0 <= frame.size().0 + self.largest_packet;
-        self.overdue_at = (!is_fine).then(|| self.overdue_at.unwrap_or(cx.now() + settings.interval));
-        Some((frame, self.overdue_at.is_some_and(|overdue| cx.now() >= overdue)))
+        self.overdue_at =
+            (!is_fine).then(|| self.overdue_at.unwrap_or(cx.now() + settings.interval));
+        Some((
+            frame,
+            self.overdue_at.is_some_and(|overdue| cx.now() >= overdue),
+        ))
     }
 
     fn gap(&self, settings: &CoDelSettings) -> Time {
@@ -108,7 +121,11 @@ impl Controlled {
         } else {
             // Soon after an episode, the rate that ended it is a good guess.
             let is_soon = now.saturating_sub(self.drop_next) < settings.interval * 16;
-            self.count = if is_soon { (self.count - self.last_count).max(1) } else { 1 };
+            self.count = if is_soon {
+                (self.count - self.last_count).max(1)
+            } else {
+                1
+            };
             self.drop_next = now + self.gap(settings);
             self.last_count = self.count;
         }
@@ -116,7 +133,12 @@ impl Controlled {
     }
 
     #[inline]
-    pub fn dequeue(&mut self, settings: &CoDelSettings, ecn: bool, cx: &mut QueueContext) -> Option<Frame> {
+    pub fn dequeue(
+        &mut self,
+        settings: &CoDelSettings,
+        ecn: bool,
+        cx: &mut QueueContext,
+    ) -> Option<Frame> {
         loop {
             let (frame, is_overdue) = self.take(settings, cx)?;
             if self.picks(is_overdue, settings, cx.now()) {
@@ -136,7 +158,14 @@ pub struct CoDel(pub CoDelSettings, #[serde(skip)] Controlled);
 
 impl Queue for CoDel {
     fn enqueue(&mut self, frame: Frame, cx: &mut QueueContext) {
-        self.1.list.admit(frame, Fifo { limit: self.0.limit.unwrap_or(DEFAULT_LIMIT), ecn: None }, cx);
+        self.1.list.admit(
+            frame,
+            Fifo {
+                limit: self.0.limit.unwrap_or(DEFAULT_LIMIT),
+                ecn: None,
+            },
+            cx,
+        );
     }
 
     fn dequeue(&mut self, cx: &mut QueueContext) -> Option<Frame> {

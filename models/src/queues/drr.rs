@@ -51,7 +51,15 @@ pub struct Drr {
 impl Default for Drr {
     fn default() -> Self {
         let (weights, shares, round) = Default::default();
-        Self { by: Sharing::Class, weights, quantum: Bytes(1_500), limit: None, ecn: None, shares, round }
+        Self {
+            by: Sharing::Class,
+            weights,
+            quantum: Bytes(1_500),
+            limit: None,
+            ecn: None,
+            shares,
+            round,
+        }
     }
 }
 
@@ -74,8 +82,14 @@ impl Queue for Drr {
         let index = self.shares.index(self.bucket(frame.envelope()));
         let list = &mut self.shares.used[index].list;
         let was_empty = list.front().is_none();
-        if list.admit(frame, Fifo { limit: self.limit.unwrap_or(DEFAULT_LIMIT), ecn: self.ecn }, cx)
-            && was_empty
+        if list.admit(
+            frame,
+            Fifo {
+                limit: self.limit.unwrap_or(DEFAULT_LIMIT),
+                ecn: self.ecn,
+            },
+            cx,
+        ) && was_empty
         {
             self.round.push_back(index);
         }
@@ -102,9 +116,16 @@ impl Queue for Drr {
 
     fn class_queues(&self) -> Option<ClassQueues> {
         let quanta = std::array::from_fn(|class| self.quantum_of(class as u8));
-        let scheduler = Box::new(ClassRound { quanta, ..ClassRound::default() });
-        let queues =
-            ClassQueues { limit: self.limit, ecn: self.ecn, is_per_class: true, scheduler: Some(scheduler) };
+        let scheduler = Box::new(ClassRound {
+            quanta,
+            ..ClassRound::default()
+        });
+        let queues = ClassQueues {
+            limit: self.limit,
+            ecn: self.ecn,
+            is_per_class: true,
+            scheduler: Some(scheduler),
+        };
         (self.by == Sharing::Class).then_some(queues)
     }
 
@@ -114,15 +135,17 @@ impl Queue for Drr {
 
     fn has_room(&self, envelope: Envelope, cx: &QueueContext) -> bool {
         let unused = Share::default();
-        !self.shares.get(self.bucket(envelope)).unwrap_or(&unused).list.would_exceed(
-            self.limit.unwrap_or(DEFAULT_LIMIT),
-            envelope.size(),
-            cx,
-        )
+        !self
+            .shares
+            .get(self.bucket(envelope))
+            .unwrap_or(&unused)
+            .list
+            .would_exceed(self.limit.unwrap_or(DEFAULT_LIMIT), envelope.size(), cx)
     }
 
     fn check(&self) -> Result<(), Invalid> {
-        let are_usable = self.weights.len() <= Envelope::CLASSES.into() && !self.weights.contains(&0);
+        let are_usable =
+            self.weights.len() <= Envelope::CLASSES.into() && !self.weights.contains(&0);
         Invalid::unless(are_usable, "weights", "be at most eight numbers above zero")?;
         super::check_quantum(self.quantum)
     }

@@ -61,7 +61,9 @@ pub struct FqCoDel(pub CoDelSettings, pub Scheduler);
 impl Scheduler {
     #[inline]
     fn file(&mut self, frame: Frame) {
-        let index = self.queues.index(bucket_of(frame.envelope().flow(), self.flows));
+        let index = self
+            .queues
+            .index(bucket_of(frame.envelope().flow(), self.flows));
         let queue = &mut self.queues.used[index];
         queue.codel.list.push(frame);
         if !std::mem::replace(&mut queue.is_listed, true) {
@@ -73,8 +75,14 @@ impl Scheduler {
     /// Drops from the head of the longest queue, up to half of it. Says whether there was anything to drop.
     #[cold]
     fn make_room(&mut self, cx: &mut QueueContext) -> bool {
-        let lists = self.queues.used.iter_mut().map(|queue| &mut queue.codel.list);
-        let Some(longest) = lists.filter(|list| list.front().is_some()).max_by_key(|list| list.bytes())
+        let lists = self
+            .queues
+            .used
+            .iter_mut()
+            .map(|queue| &mut queue.codel.list);
+        let Some(longest) = lists
+            .filter(|list| list.front().is_some())
+            .max_by_key(|list| list.bytes())
         else {
             return false;
         };
@@ -102,12 +110,25 @@ impl Queue for FqCoDel {
                 return cx.drop(frame, Fifo::FULL);
             }
         }
-        if cx.packets() == 0 { scheduler.lone = Some(frame) } else { scheduler.file(frame) }
+        if cx.packets() == 0 {
+            scheduler.lone = Some(frame)
+        } else {
+            scheduler.file(frame)
+        }
     }
 
     /// Section 4.2.
     fn dequeue(&mut self, cx: &mut QueueContext) -> Option<Frame> {
-        let Self(settings, Scheduler { quantum, queues, lists, lone, .. }) = self;
+        let Self(
+            settings,
+            Scheduler {
+                quantum,
+                queues,
+                lists,
+                lone,
+                ..
+            },
+        ) = self;
         if let Some(frame) = lone.take() {
             return Some(settings.release(frame, cx));
         }
@@ -117,7 +138,11 @@ impl Queue for FqCoDel {
             let queue = &mut queues.used[index];
             if queue.credit <= 0 {
                 queue.credit += quantum.0 as i64;
-            } else if let Some(frame) = queue.codel.dequeue(settings, settings.ecn != Some(false), cx) {
+            } else if let Some(frame) =
+                queue
+                    .codel
+                    .dequeue(settings, settings.ecn != Some(false), cx)
+            {
                 queue.credit -= frame.size().0 as i64;
                 if cx.packets() == 1 {
                     // The port will not ask again while it is empty, so the queues retire now.

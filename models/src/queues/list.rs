@@ -30,7 +30,9 @@ impl PacketList {
 
     #[inline]
     pub fn pop(&mut self) -> Option<Frame> {
-        self.frames.pop_front().inspect(|frame| self.bytes -= frame.size().0)
+        self.frames
+            .pop_front()
+            .inspect(|frame| self.bytes -= frame.size().0)
     }
 
     /// Whether one more packet would take this list above `limit`.
@@ -64,7 +66,8 @@ pub(super) fn bucket_of(flow: u32, buckets: u16) -> usize {
 impl<T: Default> Buckets<T> {
     #[inline]
     pub fn get(&self, bucket: usize) -> Option<&T> {
-        self.used.get(self.indices.get(bucket)?.checked_sub(1).map(usize::from)?)
+        self.used
+            .get(self.indices.get(bucket)?.checked_sub(1).map(usize::from)?)
     }
 
     /// A bucket's index in `used`.

@@ -34,5 +34,9 @@ fn mark_or_drop(mut frame: Frame, ecn: bool, cx: &mut QueueContext) -> Option<Fr
 }
 
 fn check_quantum(quantum: Bytes) -> Result<(), Invalid> {
-    Invalid::unless((64..=1 << 30).contains(&quantum.0), "quantum", "be from 64B to 1GiB")
+    Invalid::unless(
+        (64..=1 << 30).contains(&quantum.0),
+        "quantum",
+        "be from 64B to 1GiB",
+    )
 }

@@ -13,8 +13,14 @@ const USUAL_TARGET: Time = Time::from_millis(15);
 const ALPHA: f64 = 0.125;
 const BETA: f64 = 1.25;
 /// Below each of these probabilities, a change is divided by so much.
-const AUTO_TUNING: [(f64, f64); 6] =
-    [(1e-6, 2_048.0), (1e-5, 512.0), (1e-4, 128.0), (1e-3, 32.0), (1e-2, 8.0), (0.1, 2.0)];
+const AUTO_TUNING: [(f64, f64); 6] = [
+    (1e-6, 2_048.0),
+    (1e-5, 512.0),
+    (1e-4, 128.0),
+    (1e-3, 32.0),
+    (1e-2, 8.0),
+    (0.1, 2.0),
+];
 /// Above this probability even packets that could be marked are dropped (section 5.1).
 const MOST_MARKED: f64 = 0.1;
 const LEAST_UPDATE: Time = Time::from_micros(1);
@@ -80,19 +86,27 @@ impl Pie {
     #[inline]
     fn catch_up(&mut self, now: Time) {
         while self.next_update <= now {
-            let wait = if self.list.front().is_some() { self.waits.0 } else { Time::ZERO };
+            let wait = if self.list.front().is_some() {
+                self.waits.0
+            } else {
+                Time::ZERO
+            };
             let [new, old, target] = [wait, self.waits.1, self.target].map(Time::as_secs_f64);
-            let divisor =
-                AUTO_TUNING.iter().find(|tuning| self.probability < tuning.0).map_or(1.0, |tuning| tuning.1);
+            let divisor = AUTO_TUNING
+                .iter()
+                .find(|tuning| self.probability < tuning.0)
+                .map_or(1.0, |tuning| tuning.1);
             let (alpha, beta) = self.gains();
             let decay = if new == 0.0 && old == 0.0 { 0.98 } else { 1.0 };
-            self.probability = ((self.probability + (alpha * (new - target) + beta * (new - old)) / divisor)
+            self.probability = ((self.probability
+                + (alpha * (new - target) + beta * (new - old)) / divisor)
                 * decay)
                 .clamp(0.0, 1.0);
             self.waits = (wait, wait);
             self.allowance = self.allowance.saturating_sub(self.update());
             let is_at_rest = self.probability == 0.0 && wait == Time::ZERO;
-            self.next_update = if is_at_rest { now } else { self.next_update }.saturating_add(self.update());
+            self.next_update =
+                if is_at_rest { now } else { self.next_update }.saturating_add(self.update());
         }
     }
 
@@ -102,8 +116,8 @@ impl Pie {
         if self.probability == 0.0 && is_short(self.waits.0) && is_short(self.waits.1) {
             self.allowance = self.burst.unwrap_or(self.target.scale(10.0));
         }
-        let is_light =
-            (is_short(self.waits.1) && self.probability < 0.2) || cx.bytes().0 <= 2 * frame.size().0;
+        let is_light = (is_short(self.waits.1) && self.probability < 0.2)
+            || cx.bytes().0 <= 2 * frame.size().0;
         self.allowance == Time::ZERO && !is_light && cx.rng().uniform() < self.probability
     }
 }
@@ -115,7 +129,11 @@ impl Queue for Pie {
             return cx.drop(frame, Fifo::FULL);
         }
         let may_mark = self.ecn && self.probability < MOST_MARKED;
-        let kept = if self.picks(&frame, cx) { mark_or_drop(frame, may_mark, cx) } else { Some(frame) };
+        let kept = if self.picks(&frame, cx) {
+            mark_or_drop(frame, may_mark, cx)
+        } else {
+            Some(frame)
+        };
         if let Some(frame) = kept {
             self.list.push(frame);
         }
@@ -123,7 +141,9 @@ impl Queue for Pie {
 
     fn dequeue(&mut self, cx: &mut QueueContext) -> Option<Frame> {
         self.catch_up(cx.now());
-        self.list.pop().inspect(|frame| self.waits.0 = cx.now() - frame.arrived())
+        self.list
+            .pop()
+            .inspect(|frame| self.waits.0 = cx.now() - frame.arrived())
     }
 
     fn offers_ecn(&self) -> bool {

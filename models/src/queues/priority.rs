@@ -23,17 +23,25 @@ pub struct Priority {
 
 impl Default for Priority {
     fn default() -> Self {
-        Self { limit: None, ecn: None, lists: Vec::new() }
+        Self {
+            limit: None,
+            ecn: None,
+            lists: Vec::new(),
+        }
     }
 }
 
 impl Queue for Priority {
     fn enqueue(&mut self, frame: Frame, cx: &mut QueueContext) {
         let class = usize::from(frame.envelope().class());
-        self.lists.resize_with(self.lists.len().max(class + 1), PacketList::default);
+        self.lists
+            .resize_with(self.lists.len().max(class + 1), PacketList::default);
         self.lists[class].admit(
             frame,
-            Fifo { limit: self.limit.unwrap_or(DEFAULT_LIMIT), ecn: self.ecn },
+            Fifo {
+                limit: self.limit.unwrap_or(DEFAULT_LIMIT),
+                ecn: self.ecn,
+            },
             cx,
         );
     }
@@ -57,11 +65,11 @@ impl Queue for Priority {
 
     fn has_room(&self, envelope: Envelope, cx: &QueueContext) -> bool {
         let unused = PacketList::default();
-        !self.lists.get(usize::from(envelope.class())).unwrap_or(&unused).would_exceed(
-            self.limit.unwrap_or(DEFAULT_LIMIT),
-            envelope.size(),
-            cx,
-        )
+        !self
+            .lists
+            .get(usize::from(envelope.class()))
+            .unwrap_or(&unused)
+            .would_exceed(self.limit.unwrap_or(DEFAULT_LIMIT), envelope.size(), cx)
     }
 }
 
@@ -69,6 +77,8 @@ struct Highest;
 
 impl ClassScheduler for Highest {
     fn next_class(&mut self, first_size: &dyn Fn(u8) -> Option<Bytes>) -> u8 {
-        (0..Envelope::CLASSES).rfind(|&class| first_size(class).is_some()).unwrap_or(0)
+        (0..Envelope::CLASSES)
+            .rfind(|&class| first_size(class).is_some())
+            .unwrap_or(0)
     }
 }

@@ -70,15 +70,23 @@ fn number(amount: Amount) -> f64 {
 impl Red {
     fn update_average(&mut self, cx: &QueueContext) {
         let weight = self.weight.get();
-        let idle_bits =
-            cx.now().saturating_sub(self.idle_from).as_picos() as f64 * 1e-12 * cx.rate().as_bps() as f64;
+        let idle_bits = cx.now().saturating_sub(self.idle_from).as_picos() as f64
+            * 1e-12
+            * cx.rate().as_bps() as f64;
         if cx.is_idle() && idle_bits >= TYPICAL_BITS {
             let missed = (idle_bits / TYPICAL_BITS).floor();
-            self.average =
-                if self.average < NEGLIGIBLE { 0.0 } else { self.average * libm::pow(1.0 - weight, missed) };
+            self.average = if self.average < NEGLIGIBLE {
+                0.0
+            } else {
+                self.average * libm::pow(1.0 - weight, missed)
+            };
             self.idle_from = cx.now();
         }
-        let length = if let Amount::Packets(_) = self.min { cx.packets() } else { cx.bytes().0 };
+        let length = if let Amount::Packets(_) = self.min {
+            cx.packets()
+        } else {
+            cx.bytes().0
+        };
         self.average += weight * (length as f64 - self.average);
     }
 
@@ -92,12 +100,18 @@ impl Red {
                 return false;
             }
             average if average < max => most * (average - min) / (max - min),
-            average if self.gentle && average < 2.0 * max => most + (1.0 - most) * (average - max) / max,
+            average if self.gentle && average < 2.0 * max => {
+                most + (1.0 - most) * (average - max) / max
+            }
             _ => 1.0,
         };
         // The chance grows with each packet since the last drop, which spreads drops evenly.
         let picked = cx.rng().uniform() * (1.0 - f64::from(self.count) * chance) < chance;
-        self.count = if picked { 0 } else { self.count.saturating_add(1) };
+        self.count = if picked {
+            0
+        } else {
+            self.count.saturating_add(1)
+        };
         picked
     }
 }
@@ -110,7 +124,11 @@ impl Queue for Red {
         }
         let certain_from = number(self.max) * if self.gentle { 2.0 } else { 1.0 };
         let may_mark = self.ecn && !(self.hard_drop && self.average >= certain_from);
-        let kept = if self.picks(cx) { mark_or_drop(frame, may_mark, cx) } else { Some(frame) };
+        let kept = if self.picks(cx) {
+            mark_or_drop(frame, may_mark, cx)
+        } else {
+            Some(frame)
+        };
         if let Some(frame) = kept {
             self.list.push(frame);
         }
@@ -136,7 +154,11 @@ impl Queue for Red {
             "max",
             "be at least `min`, and in the same unit",
         )?;
-        Invalid::unless(self.ecn || !self.hard_drop, "hard_drop", "go with `ecn: true`")?;
+        Invalid::unless(
+            self.ecn || !self.hard_drop,
+            "hard_drop",
+            "go with `ecn: true`",
+        )?;
         Invalid::unless(self.weight > Fraction::default(), "weight", "be above zero")
     }
 }

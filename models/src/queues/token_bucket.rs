@@ -19,7 +19,13 @@ pub struct TokenBucket {
 impl TokenBucket {
     /// A full bucket of `burst` bytes. A larger packet goes when the bucket is full, and leaves a debt.
     pub fn new(rate: Rate, burst: Bytes, inner: Box<dyn Queue>) -> Self {
-        Self { inner, rate, depth: rate.time_for(burst), full_at: Time::ZERO, head: None }
+        Self {
+            inner,
+            rate,
+            depth: rate.time_for(burst),
+            full_at: Time::ZERO,
+            head: None,
+        }
     }
 }
 

@@ -14,17 +14,30 @@ use std::rc::Rc;
 
 /// A link's highest rate and least latency in a period. One that follows a trace has no rate to speak of.
 fn at_its_best(link: &Link, period: &Range<Time>) -> Option<(Rate, Time)> {
-    let later = &link.changes[link.changes.partition_point(|change| change.at <= period.start)..];
-    let later = later.iter().take_while(|change| change.at < period.end).map(|change| &change.wire);
+    let later = &link.changes[link
+        .changes
+        .partition_point(|change| change.at <= period.start)..];
+    let later = later
+        .iter()
+        .take_while(|change| change.at < period.end)
+        .map(|change| &change.wire);
     let mut wires = [link.wire_at(period.start)].into_iter().chain(later);
-    wires.try_fold((Rate::from_bps(1), Time::NEVER), |(best, latency), wire| match wire.capacity {
-        Capacity::Rate(rate) => Some((best.max(rate), latency.min(wire.latency))),
-        Capacity::Trace(_) => None,
-    })
+    wires.try_fold(
+        (Rate::from_bps(1), Time::NEVER),
+        |(best, latency), wire| match wire.capacity {
+            Capacity::Rate(rate) => Some((best.max(rate), latency.min(wire.latency))),
+            Capacity::Trace(_) => None,
+        },
+    )
 }
 
 /// The time until the last of `size` bytes arrives, if packets go back to back through empty queues.
-fn time_on_one_path(size: Bytes, framing: Framing, path: &[&Link], period: Range<Time>) -> Option<Time> {
+fn time_on_one_path(
+    size: Bytes,
+    framing: Framing,
+    path: &[&Link],
+    period: Range<Time>,
+) -> Option<Time> {
     let full_packets = size.0.saturating_sub(1) / framing.payload.0;
     let last_payload = size.0 - full_packets * framing.payload.0;
     // In seconds: when the last full packet, and the last packet, have arrived over each link.
@@ -58,8 +71,12 @@ struct Stage {
 
 impl Stage {
     fn of<'a>(links: impl Iterator<Item = &'a Link>, period: &Range<Time>) -> Option<Self> {
-        let mut stage =
-            Self { total_bps: 0.0, fastest_bps: 0.0, latency_s: f64::INFINITY, overhead: u64::MAX };
+        let mut stage = Self {
+            total_bps: 0.0,
+            fastest_bps: 0.0,
+            latency_s: f64::INFINITY,
+            overhead: u64::MAX,
+        };
         for link in links {
             let (rate, latency) = at_its_best(link, period)?;
             stage.total_bps += rate.as_bps() as f64;
@@ -89,13 +106,20 @@ fn time_on_all_paths(size: Bytes, framing: Framing, stages: &[Stage]) -> Option<
             let all = (stage.bits(packet) + others as f64 * stage.bits(full)) / stage.total_bps;
             all - stage.bits(packet) / stage.fastest_bps
         };
-        stages.iter().map(|stage| stage.crossing_s(packet)).sum::<f64>()
+        stages
+            .iter()
+            .map(|stage| stage.crossing_s(packet))
+            .sum::<f64>()
             + stages.iter().map(waiting).fold(0.0, f64::max)
     };
     // The short last packet may overtake the others, which have a bound of their own.
-    let of_full_packets = full_packets.checked_sub(1).map_or(0.0, |others| bound(full, others));
-    Some(Time::from_secs_f64(bound(last, full_packets).max(of_full_packets)))
-        .filter(|&time| time > Time::ZERO)
+    let of_full_packets = full_packets
+        .checked_sub(1)
+        .map_or(0.0, |others| bound(full, others));
+    Some(Time::from_secs_f64(
+        bound(last, full_packets).max(of_full_packets),
+    ))
+    .filter(|&time| time > Time::ZERO)
 }
 
 type Stages = Rc<[Stage]>;
@@ -109,19 +133,28 @@ pub(crate) struct IdealTimes<'a> {
 
 impl<'a> IdealTimes<'a> {
     pub fn new(plan: &'a Plan) -> Self {
-        Self { plan, known: RefCell::default() }
+        Self {
+            plan,
+            known: RefCell::default(),
+        }
     }
 
     /// That of a flow that ran in a period, where it makes sense.
     pub fn of(&self, index: usize, period: Range<Time>) -> Option<Time> {
         let plan = self.plan;
         let flow = &self.plan.flows[index];
-        let (size, framing) = flow.size.zip(flow.transport.framing()).filter(|_| !plan.map.has_cloud)?;
+        let (size, framing) = flow
+            .size
+            .zip(flow.transport.framing())
+            .filter(|_| !plan.map.has_cloud)?;
         let changes = plan.routes.changes();
         let changes = &changes[changes.partition_point(|&change| change <= period.start)..];
-        let times = [period.start]
-            .into_iter()
-            .chain(changes.iter().copied().take_while(|&change| change < period.end));
+        let times = [period.start].into_iter().chain(
+            changes
+                .iter()
+                .copied()
+                .take_while(|&change| change < period.end),
+        );
         if plan.balance != Balance::Flow || flow.transport.demands().sprays {
             return time_on_all_paths(size, framing, &self.spread_stages(flow, times, &period)?);
         }
@@ -132,9 +165,19 @@ impl<'a> IdealTimes<'a> {
             let links: smallvec::SmallVec<[_; 8]> = plan.links(route).collect();
             return time_on_one_path(size, framing, &links, period);
         }
-        let ports_at =
-            |at: NodeId| routes.iter().flatten().filter(|hop| hop.0 == at).map(|hop| hop.1).collect();
-        time_on_all_paths(size, framing, &self.stages(flow.from, flow.to, ports_at, &period)?)
+        let ports_at = |at: NodeId| {
+            routes
+                .iter()
+                .flatten()
+                .filter(|hop| hop.0 == at)
+                .map(|hop| hop.1)
+                .collect()
+        };
+        time_on_all_paths(
+            size,
+            framing,
+            &self.stages(flow.from, flow.to, ports_at, &period)?,
+        )
     }
 
     /// The stages of all shortest paths of a flow, at any of some times.
@@ -146,10 +189,32 @@ impl<'a> IdealTimes<'a> {
     ) -> Option<Vec<Stage>> {
         let map = &self.plan.map;
         let routes = &self.plan.routes;
-        let ports_at =
-            |at| times.clone().flat_map(|time| routes.next_hops(at, flow.to, time)).copied().collect();
-        let (&[Exit { peer: first, link: ref up, .. }], &[Exit { peer: last, back, .. }], true) =
-            (map.exits(flow.from), map.exits(flow.to), self.plan.is_steady && routes.are_free_of_loops())
+        let ports_at = |at| {
+            times
+                .clone()
+                .flat_map(|time| routes.next_hops(at, flow.to, time))
+                .copied()
+                .collect()
+        };
+        let (
+            &[
+                Exit {
+                    peer: first,
+                    link: ref up,
+                    ..
+                },
+            ],
+            &[
+                Exit {
+                    peer: last, back, ..
+                },
+            ],
+            true,
+        ) = (
+            map.exits(flow.from),
+            map.exits(flow.to),
+            self.plan.is_steady && routes.are_free_of_loops(),
+        )
         else {
             return self.stages(flow.from, flow.to, ports_at, period);
         };
@@ -160,8 +225,8 @@ impl<'a> IdealTimes<'a> {
         let between = known
             .entry((first, last))
             .or_insert_with(|| self.stages(first, last, ports_at, period).map(Rc::from));
-        let [up, down] =
-            [up, &map.exits(last)[back.index()].link].map(|link| Stage::of([&**link].into_iter(), period));
+        let [up, down] = [up, &map.exits(last)[back.index()].link]
+            .map(|link| Stage::of([&**link].into_iter(), period));
         Some([&[up?], &**between.as_ref()?, &[down?]].concat())
     }
 
@@ -177,7 +242,9 @@ impl<'a> IdealTimes<'a> {
         let mut frontier = BTreeSet::from([from]);
         while !frontier.contains(&to) {
             let exits = frontier.iter().flat_map(|&at| {
-                ports_at(at).into_iter().filter_map(move |port| self.plan.map.exits(at).get(port.index()))
+                ports_at(at)
+                    .into_iter()
+                    .filter_map(move |port| self.plan.map.exits(at).get(port.index()))
             });
             let exits = Vec::from_iter(exits.filter(|exit| !reached.contains(&exit.peer)));
             stages.push(Stage::of(exits.iter().map(|exit| &*exit.link), period)?);
@@ -194,10 +261,19 @@ mod tests {
 
     #[test]
     fn the_slowest_link_sets_the_pace_and_the_others_add_a_packet_each() {
-        let framing = Framing { payload: Bytes(960), headers: Bytes(40) };
+        let framing = Framing {
+            payload: Bytes(960),
+            headers: Bytes(40),
+        };
         let links = [80, 8, 80].map(|mbps| Link::new(Rate::from_mbps(mbps), Time::from_millis(1)));
         let ideal = |size| {
-            time_on_one_path(Bytes(size), framing, &links.each_ref(), Time::ZERO..Time::NEVER).unwrap()
+            time_on_one_path(
+                Bytes(size),
+                framing,
+                &links.each_ref(),
+                Time::ZERO..Time::NEVER,
+            )
+            .unwrap()
         };
         assert_eq!(ideal(960), Time::from_micros(3_000 + 100 + 1_000 + 100));
         assert_eq!(ideal(9_600), Time::from_micros(3_000 + 100 + 10_000 + 100));

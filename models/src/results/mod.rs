@@ -89,13 +89,19 @@ impl FlowResult<'_> {
 
     /// Whether it was never meant to complete, and nothing has gone wrong with it.
     pub fn is_healthy_and_endless(&self) -> bool {
-        matches!(self.status, Status::Running | Status::Stopped | Status::Incomplete)
-            && !self.flow.transport.ends(self.flow)
+        matches!(
+            self.status,
+            Status::Running | Status::Stopped | Status::Incomplete
+        ) && !self.flow.transport.ends(self.flow)
     }
 }
 
 fn bits_a_second(bytes: u64, from: Time, until: Time) -> f64 {
-    if until > from { bytes as f64 * 8.0 / (until - from).as_secs_f64() } else { 0.0 }
+    if until > from {
+        bytes as f64 * 8.0 / (until - from).as_secs_f64()
+    } else {
+        0.0
+    }
 }
 
 /// The accounts of the flows' ends that one of several processes ran.
@@ -134,20 +140,38 @@ impl<'a> Reader<'a> {
             None if start.is_none_or(|start| start >= self.end) => Status::NotStarted,
             None => Status::Running,
         };
-        let over = !matches!(status, Status::Running | Status::NotStarted | Status::Stalled);
+        let over = !matches!(
+            status,
+            Status::Running | Status::NotStarted | Status::Stalled
+        );
         // A sender whose acknowledgements are cut off gives up long after the flow is complete.
-        let counts = |end: &&Ledger| status != Status::Completed || end.ending != Some(Ending::Failed);
-        let progress = [sender, receiver].into_iter().filter(counts).map(Ledger::last_progress);
+        let counts =
+            |end: &&Ledger| status != Status::Completed || end.ending != Some(Ending::Failed);
+        let progress = [sender, receiver]
+            .into_iter()
+            .filter(counts)
+            .map(Ledger::last_progress);
         let has_lost_a_host = self::status([sender, receiver]).is_none();
-        let ended =
-            over.then(|| if has_lost_a_host { self.end } else { progress.fold(sender.start, Time::max) });
-        let delivered_bytes = sender.delivered + receiver.delivered;
-        let slowdown = ended.filter(|_| with_slowdown && status == Status::Completed).and_then(|ended| {
-            let ideal = self.ideal_times.of(index, sender.start..ended)?;
-            let taken = ended - sender.start;
-            let is_ideal = (taken..=taken + ROUNDING).contains(&ideal);
-            Some(if is_ideal { 1.0 } else { taken.as_secs_f64() / ideal.as_secs_f64() })
+        let ended = over.then(|| {
+            if has_lost_a_host {
+                self.end
+            } else {
+                progress.fold(sender.start, Time::max)
+            }
         });
+        let delivered_bytes = sender.delivered + receiver.delivered;
+        let slowdown = ended
+            .filter(|_| with_slowdown && status == Status::Completed)
+            .and_then(|ended| {
+                let ideal = self.ideal_times.of(index, sender.start..ended)?;
+                let taken = ended - sender.start;
+                let is_ideal = (taken..=taken + ROUNDING).contains(&ideal);
+                Some(if is_ideal {
+                    1.0
+                } else {
+                    taken.as_secs_f64() / ideal.as_secs_f64()
+                })
+            });
         let mean_delay = |of_latencies| {
             [sender, receiver]
                 .into_iter()
@@ -170,7 +194,12 @@ impl<'a> Reader<'a> {
             retransmits: sender.retransmits + receiver.retransmits,
             acknowledged: sender.acknowledged(),
             timeouts: u64::from(sender.timeouts) + u64::from(receiver.timeouts),
-            drops: self.outcome.flow_drops.get(&(index as u32)).copied().unwrap_or(0),
+            drops: self
+                .outcome
+                .flow_drops
+                .get(&(index as u32))
+                .copied()
+                .unwrap_or(0),
             slowdown,
             latency: mean_delay(true),
             rtt: mean_delay(false),
@@ -182,17 +211,25 @@ impl<'a> Reader<'a> {
 impl Installed {
     fn own_ledger<'a>(&self, outcome: &'a Outcome, flow: usize, end: usize) -> Option<&'a Ledger> {
         let Flow { from, to, .. } = self.plan.flows[flow];
-        Some(outcome.model::<Host>([from, to][end])?.ledger(self.plan.socket_ids[flow].sockets[end]))
+        Some(
+            outcome
+                .model::<Host>([from, to][end])?
+                .ledger(self.plan.socket_ids[flow].sockets[end]),
+        )
     }
 
     fn ledgers<'a>(&'a self, outcome: &'a Outcome, flow: usize) -> [&'a Ledger; 2] {
-        [0, 1].map(|end| self.own_ledger(outcome, flow, end).unwrap_or_else(|| &self.foreign[flow][end]))
+        [0, 1].map(|end| {
+            self.own_ledger(outcome, flow, end)
+                .unwrap_or_else(|| &self.foreign[flow][end])
+        })
     }
 
     /// How a flow ended, if it did.
     fn ending(&self, outcome: &Outcome, flow: usize) -> Option<Status> {
         let Flow { from, to, .. } = self.plan.flows[flow];
-        let is_lost = || outcome.stopped_at.is_none() && (outcome.is_down(from) || outcome.is_down(to));
+        let is_lost =
+            || outcome.stopped_at.is_none() && (outcome.is_down(from) || outcome.is_down(to));
         status(self.ledgers(outcome, flow)).or_else(|| is_lost().then_some(Status::Failed))
     }
 
@@ -201,7 +238,11 @@ impl Installed {
         let ends = (0..self.flow_count()).flat_map(|flow| [(flow, 0), (flow, 1)]);
         Accounts(
             ends.filter_map(|(flow, end)| {
-                Some((flow as u32, end as u8, *self.own_ledger(outcome, flow, end)?))
+                Some((
+                    flow as u32,
+                    end as u8,
+                    *self.own_ledger(outcome, flow, end)?,
+                ))
             })
             .collect(),
         )
@@ -222,14 +263,26 @@ impl Installed {
         let deadlocked = outcome.deadlocked();
         let is_stuck = |index: usize| {
             let flow = &plan.flows[index];
-            [(false, flow.class), (true, flow.transport.demands().reply_class.unwrap_or(flow.class))]
-                .into_iter()
-                .any(|(is_reply, class)| {
-                    let route = plan
-                        .route(index, is_reply, outcome.stopped_at.unwrap_or(outcome.last_activity))
-                        .unwrap_or_default();
-                    route.iter().any(|&(node, port)| deadlocked.contains(&(node, port, class)))
-                })
+            [
+                (false, flow.class),
+                (
+                    true,
+                    flow.transport.demands().reply_class.unwrap_or(flow.class),
+                ),
+            ]
+            .into_iter()
+            .any(|(is_reply, class)| {
+                let route = plan
+                    .route(
+                        index,
+                        is_reply,
+                        outcome.stopped_at.unwrap_or(outcome.last_activity),
+                    )
+                    .unwrap_or_default();
+                route
+                    .iter()
+                    .any(|&(node, port)| deadlocked.contains(&(node, port, class)))
+            })
         };
         let status_of = |index| self.ending(outcome, index);
         let is_stalled = |index| match status_of(index) {
@@ -240,26 +293,49 @@ impl Installed {
         let mut stalled = Vec::from_iter((0..self.flow_count()).map(is_stalled));
         if let Some(waits) = &plan.waits {
             let mut doomed = Vec::from_iter(
-                (0..stalled.len()).map(|index| stalled[index] || status_of(index) == Some(Status::Failed)),
+                (0..stalled.len())
+                    .map(|index| stalled[index] || status_of(index) == Some(Status::Failed)),
             );
             waits.spread(&mut doomed, |flow, milestone| {
-                milestone == Milestone::Started && self.ledgers(outcome, flow as usize)[0].waits == 0
+                milestone == Milestone::Started
+                    && self.ledgers(outcome, flow as usize)[0].waits == 0
             });
             for index in 0..stalled.len() {
                 stalled[index] |= doomed[index] && status_of(index).is_none();
             }
         }
-        if stalled.contains(&true) { stalled } else { Vec::new() }
+        if stalled.contains(&true) {
+            stalled
+        } else {
+            Vec::new()
+        }
     }
 
     fn reader<'a>(&'a self, outcome: &'a Outcome) -> Reader<'a> {
         let (end, stalled) = self.conclusion.get_or_init(|| {
             let stalled = self.stalled(outcome);
             let ledgers = (0..self.flow_count()).flat_map(|flow| self.ledgers(outcome, flow));
-            let last_finish = || ledgers.map(Ledger::last_progress).max().filter(|_| stalled.is_empty());
-            (outcome.stopped_at.or_else(last_finish).unwrap_or(outcome.last_activity), stalled)
+            let last_finish = || {
+                ledgers
+                    .map(Ledger::last_progress)
+                    .max()
+                    .filter(|_| stalled.is_empty())
+            };
+            (
+                outcome
+                    .stopped_at
+                    .or_else(last_finish)
+                    .unwrap_or(outcome.last_activity),
+                stalled,
+            )
         });
-        Reader { installed: self, outcome, end: *end, ideal_times: IdealTimes::new(&self.plan), stalled }
+        Reader {
+            installed: self,
+            outcome,
+            end: *end,
+            ideal_times: IdealTimes::new(&self.plan),
+            stalled,
+        }
     }
 
     /// When the run ended: at its duration, or else when the last flow did, or else at its last event.
@@ -274,7 +350,10 @@ impl Installed {
     }
 
     /// The same without slowdowns, which take most of the time.
-    pub fn flows_in_brief<'a>(&'a self, outcome: &'a Outcome) -> impl Iterator<Item = FlowResult<'a>> {
+    pub fn flows_in_brief<'a>(
+        &'a self,
+        outcome: &'a Outcome,
+    ) -> impl Iterator<Item = FlowResult<'a>> {
         let reader = self.reader(outcome);
         (0..self.flow_count()).map(move |index| reader.flow(index, false))
     }

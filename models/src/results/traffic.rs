@@ -107,7 +107,9 @@ pub struct TrafficSamples<'a> {
 }
 
 fn bin_end(bin: usize) -> u64 {
-    10u64.saturating_pow(3 + bin as u32 / 2).saturating_mul(if bin.is_multiple_of(2) { 1 } else { 3 })
+    10u64
+        .saturating_pow(3 + bin as u32 / 2)
+        .saturating_mul(if bin.is_multiple_of(2) { 1 } else { 3 })
 }
 
 #[derive(Default)]
@@ -147,24 +149,35 @@ impl Tally {
         }
         if let Some(rounds) = rounds {
             let repeat = result.index / rounds.flows_each.max(1);
-            self.repeats.resize(self.repeats.len().max(repeat + 1), (Time::NEVER, Some(Time::ZERO)));
+            self.repeats.resize(
+                self.repeats.len().max(repeat + 1),
+                (Time::NEVER, Some(Time::ZERO)),
+            );
             let (start, end) = &mut self.repeats[repeat];
             *start = result.start.map_or(*start, |time| time.min(*start));
-            *end = end.zip(result.ended).filter(|_| is_complete).map(|(end, ended)| end.max(ended));
+            *end = end
+                .zip(result.ended)
+                .filter(|_| is_complete)
+                .map(|(end, ended)| end.max(ended));
         }
         if result.ended.is_some_and(|ended| ended < warmup) {
             return;
         }
         if result.status != Status::NotStarted {
             let (count, sum, squares) = self.fairness;
-            self.fairness = (count + 1.0, sum + result.goodput_bps, squares + result.goodput_bps.powi(2));
+            self.fairness = (
+                count + 1.0,
+                sum + result.goodput_bps,
+                squares + result.goodput_bps.powi(2),
+            );
         }
         if let Some(time) = result.fct() {
             self.fct.record(time.as_secs_f64());
         }
         if let Some(size) = result.flow.size {
             let bin = (0..).take_while(|&bin| bin_end(bin) < size.0).count();
-            self.bins.resize_with(self.bins.len().max(bin + 1), Default::default);
+            self.bins
+                .resize_with(self.bins.len().max(bin + 1), Default::default);
             let (flows, unfinished, slowdown) = &mut self.bins[bin];
             *flows += 1;
             *unfinished = *unfinished + u64::from(!is_complete);
@@ -180,21 +193,26 @@ impl Tally {
     }
 
     fn size_bins(&self) -> Vec<SizeBin> {
-        let bin = |(bin, (flows, unfinished, slowdown)): (usize, &(u64, u64, Distribution))| SizeBin {
-            above_bytes: bin.checked_sub(1).map_or(0, bin_end),
-            up_to_bytes: bin_end(bin),
-            flows: *flows,
-            unfinished: *unfinished,
-            slowdown: slowdown.summary(),
-        };
-        self.bins.iter().enumerate().map(bin).filter(|bin| bin.flows > 0).collect()
+        let bin =
+            |(bin, (flows, unfinished, slowdown)): (usize, &(u64, u64, Distribution))| SizeBin {
+                above_bytes: bin.checked_sub(1).map_or(0, bin_end),
+                up_to_bytes: bin_end(bin),
+                flows: *flows,
+                unfinished: *unfinished,
+                slowdown: slowdown.summary(),
+            };
+        self.bins
+            .iter()
+            .enumerate()
+            .map(bin)
+            .filter(|bin| bin.flows > 0)
+            .collect()
     }
 
     fn collective(&self, rounds: Rounds, warmup: Time) -> CollectiveResult {
-        let times = self
-            .repeats
-            .iter()
-            .filter_map(|&(start, end)| Some((end.filter(|&end| end >= warmup)? - start).as_secs_f64()));
+        let times = self.repeats.iter().filter_map(|&(start, end)| {
+            Some((end.filter(|&end| end >= warmup)? - start).as_secs_f64())
+        });
         let time_s = Distribution::from_iter(times).summary();
         let algorithm_bandwidth_bps = time_s.map(|time| rounds.size.0 as f64 * 8.0 / time.mean);
         let bus_bandwidth_bps = algorithm_bandwidth_bps.map(|bps| bps * rounds.bus_factor);
@@ -210,12 +228,19 @@ impl Tally {
 
 impl Installed {
     /// Every traffic, with its name.
-    pub fn traffic<'a>(&'a self, outcome: &'a Outcome) -> impl Iterator<Item = (&'a str, TrafficResult)> {
-        self.traffic_samples(outcome).map(|samples| (samples.name, samples.result))
+    pub fn traffic<'a>(
+        &'a self,
+        outcome: &'a Outcome,
+    ) -> impl Iterator<Item = (&'a str, TrafficResult)> {
+        self.traffic_samples(outcome)
+            .map(|samples| (samples.name, samples.result))
     }
 
     /// The same, with the samples behind the figures.
-    pub fn traffic_samples<'a>(&'a self, outcome: &'a Outcome) -> impl Iterator<Item = TrafficSamples<'a>> {
+    pub fn traffic_samples<'a>(
+        &'a self,
+        outcome: &'a Outcome,
+    ) -> impl Iterator<Item = TrafficSamples<'a>> {
         let reader = self.reader(outcome);
         self.plan.groups.iter().map(move |group: &Group| {
             let mut tally = Tally::default();
@@ -230,7 +255,8 @@ impl Installed {
             for bin in &tally.bins {
                 slowdown.merge(&bin.2);
             }
-            let [latency, rtt] = [group.latency, group.rtt].map(|id| outcome.metrics.reserved(id).clone());
+            let [latency, rtt] =
+                [group.latency, group.rtt].map(|id| outcome.metrics.reserved(id).clone());
             let flows = group.flows.len() as u64;
             let (count, sum, squares) = tally.fairness;
             let result = TrafficResult {
@@ -241,7 +267,11 @@ impl Installed {
                 stalled: tally.stalled,
                 failed: tally.failed,
                 delivered_bytes: tally.delivered_bytes,
-                goodput_bps: bits_a_second(tally.delivered_bytes, first_start.max(outcome.warmup), last_end),
+                goodput_bps: bits_a_second(
+                    tally.delivered_bytes,
+                    first_start.max(outcome.warmup),
+                    last_end,
+                ),
                 jain: (squares > 0.0).then(|| (sum * sum / (count * squares)).min(1.0)),
                 retransmits: tally.retransmits,
                 timeouts: tally.timeouts,
@@ -251,11 +281,21 @@ impl Installed {
                 latency_s: latency.summary(),
                 rtt_s: rtt.summary(),
                 slowdown_by_size: tally.size_bins(),
-                collective: group.rounds.map(|rounds| tally.collective(rounds, outcome.warmup)),
+                collective: group
+                    .rounds
+                    .map(|rounds| tally.collective(rounds, outcome.warmup)),
             };
-            let distributions =
-                [("fct_s", tally.fct), ("slowdown", slowdown), ("latency_s", latency), ("rtt_s", rtt)];
-            TrafficSamples { name: &group.name, result, distributions }
+            let distributions = [
+                ("fct_s", tally.fct),
+                ("slowdown", slowdown),
+                ("latency_s", latency),
+                ("rtt_s", rtt),
+            ];
+            TrafficSamples {
+                name: &group.name,
+                result,
+                distributions,
+            }
         })
     }
 }

@@ -51,9 +51,15 @@ impl Balancer {
         cx: &mut Context<N>,
     ) -> Option<Port> {
         if balance != Balance::Flow {
-            return self.spread(balance, routes.next_hops(cx.id(), to, cx.now()), (to, entropy), cx);
+            return self.spread(
+                balance,
+                routes.next_hops(cx.id(), to, cx.now()),
+                (to, entropy),
+                cx,
+            );
         }
-        self.recall((to, entropy), cx.now()).or_else(|| self.look_up(routes, (to, entropy), cx))
+        self.recall((to, entropy), cx.now())
+            .or_else(|| self.look_up(routes, (to, entropy), cx))
     }
 
     /// The port that a flow has lately been given, if that still holds.
@@ -82,7 +88,12 @@ impl Balancer {
                 .get(changes.partition_point(|&change| change <= cx.now()))
                 .copied()
                 .unwrap_or(Time::NEVER);
-            self.recent = vec![0; (16 * cx.link_count() as usize).next_power_of_two().min(1_024)];
+            self.recent = vec![
+                0;
+                (16 * cx.link_count() as usize)
+                    .next_power_of_two()
+                    .min(1_024)
+            ];
         }
         let key = key((to, entropy));
         let port = choose(routes, cx.id(), to, entropy, cx.now())?;
@@ -109,7 +120,11 @@ impl Balancer {
                 self.flowlets.resize(FLOWLET_ENTRIES, (Time::ZERO, 0));
                 let entry = &mut self.flowlets
                     [mix(u64::from(to.0) << 16 | u64::from(entropy)) as usize % FLOWLET_ENTRIES];
-                let drawn = if cx.now() < entry.0 { entry.1 } else { cx.rng().below(1 << 32) as u32 };
+                let drawn = if cx.now() < entry.0 {
+                    entry.1
+                } else {
+                    cx.rng().below(1 << 32) as u32
+                };
                 *entry = (cx.now().saturating_add(gap), drawn);
                 ((u64::from(drawn) * ports.len() as u64) >> 32) as usize
             }

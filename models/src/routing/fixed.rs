@@ -39,7 +39,10 @@ impl Routing for WithStaticRoutes {
             own.sort_by_key(|exception| exception.0);
             own.dedup_by_key(|exception| exception.0);
         }
-        Arc::new(Overlay { base: self.base.routes(map), exceptions })
+        Arc::new(Overlay {
+            base: self.base.routes(map),
+            exceptions,
+        })
     }
 }
 

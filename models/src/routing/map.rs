@@ -74,15 +74,26 @@ impl Map {
             peer: topology.ends(link, side).1,
             back: topology.port(link, side.other()),
             link: topology.link(link, side).clone(),
-            weight: weights.get(link.0 as usize).map_or(1, |weights| weights[side as usize]),
+            weight: weights
+                .get(link.0 as usize)
+                .map_or(1, |weights| weights[side as usize]),
         };
         for node in topology.nodes() {
             exits.extend(topology.exits(node).into_iter().map(exit));
             first_exit.push(exits.len());
         }
-        let cloud_rate =
-            topology.cloud().and_then(|cloud| cloud.upload.into_iter().chain(cloud.download).min());
-        Self { roles, first_exit, exits, tiers, metric, has_cloud: topology.cloud().is_some(), cloud_rate }
+        let cloud_rate = topology
+            .cloud()
+            .and_then(|cloud| cloud.upload.into_iter().chain(cloud.download).min());
+        Self {
+            roles,
+            first_exit,
+            exits,
+            tiers,
+            metric,
+            has_cloud: topology.cloud().is_some(),
+            cloud_rate,
+        }
     }
 
     /// Every node.
@@ -107,7 +118,12 @@ impl Map {
 
     /// Every port number that any node has, so that a run of ports can be lent as a slice.
     pub(super) fn port_numbers(&self) -> Box<[Port]> {
-        (0..self.nodes().map(|node| self.exits(node).len()).max().unwrap_or(0).max(1) as u32)
+        (0..self
+            .nodes()
+            .map(|node| self.exits(node).len())
+            .max()
+            .unwrap_or(0)
+            .max(1) as u32)
             .map(Port)
             .collect()
     }

@@ -70,7 +70,15 @@ impl Ecmp {
 
 /// The port that a flow takes out of a node.
 #[inline(always)]
-pub(crate) fn choose(routes: &dyn Routes, at: NodeId, to: NodeId, entropy: u16, now: Time) -> Option<Port> {
+pub(crate) fn choose(
+    routes: &dyn Routes,
+    at: NodeId,
+    to: NodeId,
+    entropy: u16,
+    now: Time,
+) -> Option<Port> {
     let ports = routes.next_hops(at, to, now);
-    ports.get(Ecmp::at(at).pick(to, entropy, ports.len() as u32) as usize).copied()
+    ports
+        .get(Ecmp::at(at).pick(to, entropy, ports.len() as u32) as usize)
+        .copied()
 }

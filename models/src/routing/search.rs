@@ -37,27 +37,42 @@ impl Front {
     fn new(graph: &Graph, origin: u32, is_outward: bool) -> Self {
         let mut distances = vec![UNREACHABLE; graph.adjacency.len()];
         distances[origin as usize] = 0;
-        Self { origin, is_outward, distances, queue: [(0, origin)].into(), heap: BinaryHeap::new(), work: 0 }
+        Self {
+            origin,
+            is_outward,
+            distances,
+            queue: [(0, origin)].into(),
+            heap: BinaryHeap::new(),
+            work: 0,
+        }
     }
 
     /// The distance and the node that are next in line.
     fn next(&self) -> Option<(u64, u32)> {
-        self.queue.front().copied().or(self.heap.peek().map(|nearest| nearest.0))
+        self.queue
+            .front()
+            .copied()
+            .or(self.heap.peek().map(|nearest| nearest.0))
     }
 
     /// Goes on from the next node, and calls `reached` with each that it finds a shorter way to. Returns that node.
     #[inline]
     fn advance(&mut self, graph: &Graph, mut reached: impl FnMut(u32, u64)) -> Option<u32> {
         loop {
-            let (distance, node) =
-                self.queue.pop_front().or_else(|| self.heap.pop().map(|nearest| nearest.0))?;
+            let (distance, node) = self
+                .queue
+                .pop_front()
+                .or_else(|| self.heap.pop().map(|nearest| nearest.0))?;
             if distance > self.distances[node as usize] || !graph.is_way_to(node, self.origin) {
                 continue;
             }
             self.work += graph.adjacency[node as usize].len();
             for link in &graph.adjacency[node as usize] {
-                let distance =
-                    distance.saturating_add(if self.is_outward { link.cost_out } else { link.cost_in });
+                let distance = distance.saturating_add(if self.is_outward {
+                    link.cost_out
+                } else {
+                    link.cost_in
+                });
                 if distance < self.distances[link.peer as usize] {
                     self.distances[link.peer as usize] = distance;
                     reached(link.peer, distance);
@@ -97,8 +112,11 @@ impl Graph {
         while let (Some((out, _)), Some((back, _))) = (outward.next(), inward.next())
             && out.saturating_add(back) <= best
         {
-            let (own, other) =
-                if outward.work <= inward.work { (&mut outward, &inward) } else { (&mut inward, &outward) };
+            let (own, other) = if outward.work <= inward.work {
+                (&mut outward, &inward)
+            } else {
+                (&mut inward, &outward)
+            };
             let meet = |node: u32, distance: u64| {
                 if self.is_way_to(node, other.origin) {
                     best = best.min(distance.saturating_add(other.distances[node as usize]));
@@ -117,11 +135,18 @@ impl Graph {
     }
 
     fn ways(&self, node: u32, target: u32) -> impl Iterator<Item = &Adjacency> {
-        self.adjacency[node as usize].iter().filter(move |link| self.is_way_to(link.peer, target))
+        self.adjacency[node as usize]
+            .iter()
+            .filter(move |link| self.is_way_to(link.peer, target))
     }
 
     /// The links of a node that begin a shortest path to the target.
-    pub fn next_links(&self, node: u32, target: u32, distances: &[u64]) -> impl Iterator<Item = &Adjacency> {
+    pub fn next_links(
+        &self,
+        node: u32,
+        target: u32,
+        distances: &[u64],
+    ) -> impl Iterator<Item = &Adjacency> {
         let own = distances[node as usize];
         self.ways(node, target).filter(move |link| {
             own != UNREACHABLE && distances[link.peer as usize].saturating_add(link.cost_out) == own
@@ -167,14 +192,18 @@ mod tests {
                 });
             }
             let forwards = (0..count).map(|_| stream.below(6) > 0).collect();
-            let graph =
-                Graph { adjacency: adjacency.into_iter().map(Vec::into).collect(), forwards, is_uniform };
+            let graph = Graph {
+                adjacency: adjacency.into_iter().map(Vec::into).collect(),
+                forwards,
+                is_uniform,
+            };
             let whole = graph.distances(0);
             let part = graph.distances_from(1, 0);
             let mut pending = vec![1];
             while let Some(node) = pending.pop() {
-                let peers =
-                    |distances| Vec::from_iter(graph.next_links(node, 0, distances).map(|link| link.peer));
+                let peers = |distances| {
+                    Vec::from_iter(graph.next_links(node, 0, distances).map(|link| link.peer))
+                };
                 assert_eq!(peers(&part), peers(&whole), "case {case}");
                 pending.extend(peers(&whole));
             }

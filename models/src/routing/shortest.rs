@@ -50,7 +50,10 @@ pub struct ShortestPaths {
 
 impl Default for ShortestPaths {
     fn default() -> Self {
-        Self { metric: None, converge: Time::from_millis(50) }
+        Self {
+            metric: None,
+            converge: Time::from_millis(50),
+        }
     }
 }
 
@@ -68,8 +71,14 @@ impl Routing for ShortestPaths {
         }
         changes.sort_unstable();
         changes.dedup();
-        let mut costs = map.all_exits().iter().map(|exit| metric.cost(exit, &exit.link.wire));
-        let uniform = costs.next().flatten().is_some_and(|first| costs.all(|cost| cost == Some(first)));
+        let mut costs = map
+            .all_exits()
+            .iter()
+            .map(|exit| metric.cost(exit, &exit.link.wire));
+        let uniform = costs
+            .next()
+            .flatten()
+            .is_some_and(|first| costs.all(|cost| cost == Some(first)));
         match &map.tiers {
             Some(tiers) if uniform && changes.is_empty() => Arc::new(TierRoutes::new(tiers, map)),
             _ => Arc::new(Tables::new(*self, map.clone(), changes)),
@@ -140,30 +149,70 @@ impl Tables {
         };
         let places = map.nodes().map(place).collect();
         let epochs = (0..=changes.len()).map(|_| OnceLock::new()).collect();
-        Self { settings, places, inner, port_numbers: map.port_numbers(), map, changes, epochs }
+        Self {
+            settings,
+            places,
+            inner,
+            port_numbers: map.port_numbers(),
+            map,
+            changes,
+            epochs,
+        }
     }
 
     #[cold]
     fn epoch(&self, index: usize) -> Epoch {
-        let seen_at =
-            index.checked_sub(1).map(|change| self.changes[change].saturating_sub(self.settings.converge));
+        let seen_at = index
+            .checked_sub(1)
+            .map(|change| self.changes[change].saturating_sub(self.settings.converge));
         let cost = |exit: &Exit| {
             let wire = seen_at.map_or(&exit.link.wire, |time| exit.link.wire_at(time));
-            self.settings.metric.unwrap_or(self.map.metric).cost(exit, wire).unwrap_or(UNREACHABLE)
+            self.settings
+                .metric
+                .unwrap_or(self.map.metric)
+                .cost(exit, wire)
+                .unwrap_or(UNREACHABLE)
         };
         let adjacency = |(exit, port): (&Exit, u32)| {
-            let Place::Inner(peer) = self.places[exit.peer.index()] else { return None };
+            let Place::Inner(peer) = self.places[exit.peer.index()] else {
+                return None;
+            };
             let cost_in = cost(&self.map.exits(exit.peer)[exit.back.index()]);
-            Some(Adjacency { peer, port: Port(port), cost_out: cost(exit), cost_in })
+            Some(Adjacency {
+                peer,
+                port: Port(port),
+                cost_out: cost(exit),
+                cost_in,
+            })
         };
-        let links = |&node: &NodeId| self.map.exits(node).iter().zip(0..).filter_map(adjacency).collect();
+        let links = |&node: &NodeId| {
+            self.map
+                .exits(node)
+                .iter()
+                .zip(0..)
+                .filter_map(adjacency)
+                .collect()
+        };
         let adjacency: Vec<Box<[Adjacency]>> = self.inner.iter().map(links).collect();
-        let mut costs =
-            adjacency.iter().flatten().map(|link| link.cost_out).filter(|&cost| cost != UNREACHABLE);
-        let is_uniform = costs.next().is_none_or(|first| costs.all(|cost| cost == first));
-        let forwards = self.inner.iter().map(|&node| self.map.role(node).forwards()).collect();
+        let mut costs = adjacency
+            .iter()
+            .flatten()
+            .map(|link| link.cost_out)
+            .filter(|&cost| cost != UNREACHABLE);
+        let is_uniform = costs
+            .next()
+            .is_none_or(|first| costs.all(|cost| cost == first));
+        let forwards = self
+            .inner
+            .iter()
+            .map(|&node| self.map.role(node).forwards())
+            .collect();
         Epoch {
-            graph: Graph { adjacency, forwards, is_uniform },
+            graph: Graph {
+                adjacency,
+                forwards,
+                is_uniform,
+            },
             destinations: self.inner.iter().map(|_| Destination::default()).collect(),
         }
     }
@@ -184,7 +233,10 @@ impl Epoch {
                     .collect()
             });
         }
-        Box::new(Corridor { hops, next: OnceLock::new() })
+        Box::new(Corridor {
+            hops,
+            next: OnceLock::new(),
+        })
     }
 
     /// A node's next hops, unless the destination has all the corridors that it may.
@@ -205,7 +257,11 @@ impl Epoch {
         let mut ports = Vec::new();
         let entries = (0..distances.len() as u32).map(|node| {
             ports.clear();
-            ports.extend(self.graph.next_links(node, target, &distances).map(|link| link.port));
+            ports.extend(
+                self.graph
+                    .next_links(node, target, &distances)
+                    .map(|link| link.port),
+            );
             if let [only] = ports[..] {
                 return only.0;
             }
@@ -217,14 +273,19 @@ impl Epoch {
                 entry
             })
         });
-        Column { entries: entries.collect(), sets: sets.into() }
+        Column {
+            entries: entries.collect(),
+            sets: sets.into(),
+        }
     }
 }
 
 impl Routes for Tables {
     fn next_hops(&self, at: NodeId, to: NodeId, now: Time) -> &[Port] {
         let single = |port: usize| &self.port_numbers[port..=port];
-        let Place::Inner(from) = self.places[at.index()] else { return single(0) };
+        let Place::Inner(from) = self.places[at.index()] else {
+            return single(0);
+        };
         let target = match self.places[to.index()] {
             Place::Inner(target) => target,
             Place::Leaf(neighbour, port) if neighbour == at => return single(port.index()),

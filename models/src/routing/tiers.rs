@@ -44,7 +44,10 @@ impl Rule {
         let offset = to.0.wrapping_sub(self.first_below);
         let down = ((u128::from(2 * u64::from(offset)) * u128::from(self.per_port)) >> 64) as u32;
         let below = offset < self.hosts_below;
-        (select_unpredictable(below, down, self.down_ports), select_unpredictable(below, 1, self.up_ports))
+        (
+            select_unpredictable(below, down, self.down_ports),
+            select_unpredictable(below, 1, self.up_ports),
+        )
     }
 }
 
@@ -56,8 +59,13 @@ pub(super) struct TierRoutes {
 
 impl TierRoutes {
     pub fn new(fabric: &Tiers, map: &Map) -> Self {
-        let rules =
-            fabric.tiers.iter().flat_map(|&Tier { switches, sharing, down_ports, hosts_per_port }| {
+        let rules = fabric.tiers.iter().flat_map(
+            |&Tier {
+                 switches,
+                 sharing,
+                 down_ports,
+                 hosts_per_port,
+             }| {
                 let hosts_below = down_ports * hosts_per_port;
                 (0..switches.count).map(move |index| Rule {
                     first_below: fabric.hosts.first.0 + index / sharing * hosts_below,
@@ -66,9 +74,14 @@ impl TierRoutes {
                     down_ports,
                     up_ports: map.exits(switches.at(index)).len() as u32 - down_ports,
                 })
-            });
+            },
+        );
         let first_switch = fabric.hosts.first.0 + fabric.hosts.count;
-        Self { first_switch, rules: rules.collect(), port_numbers: map.port_numbers() }
+        Self {
+            first_switch,
+            rules: rules.collect(),
+            port_numbers: map.port_numbers(),
+        }
     }
 }
 
@@ -83,6 +96,8 @@ impl Routes for TierRoutes {
     }
 
     fn rule(&self, at: NodeId) -> Option<Rule> {
-        self.rules.get(at.0.wrapping_sub(self.first_switch) as usize).copied()
+        self.rules
+            .get(at.0.wrapping_sub(self.first_switch) as usize)
+            .copied()
     }
 }

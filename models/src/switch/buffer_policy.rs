@@ -4,7 +4,9 @@ use super::pool::Pool;
 use super::{MarkingCurve, Scheduling, SharedBuffer};
 use crate::ip::Packet;
 use paceline_core::messages::Envelope;
-use paceline_core::model::{Admission, AnyBufferPolicy, Arrival, BufferModel, BufferPolicy, Departure};
+use paceline_core::model::{
+    Admission, AnyBufferPolicy, Arrival, BufferModel, BufferPolicy, Departure,
+};
 use paceline_core::network::Topology;
 use paceline_core::random::Stream;
 use paceline_core::units::{Amount, NodeId, Port};
@@ -31,7 +33,14 @@ impl BufferModel for SharedBuffer {
             trim: self.trim,
             marking: self.marking,
             stream,
-            latest_classes: vec![0; if takes_turns { topology.degree(node) as usize } else { 0 }],
+            latest_classes: vec![
+                0;
+                if takes_turns {
+                    topology.degree(node) as usize
+                } else {
+                    0
+                }
+            ],
         })
     }
 
@@ -60,17 +69,27 @@ impl BufferPolicy for Policy {
     #[inline(always)]
     fn trim(&mut self, arrival: &mut Arrival) -> Option<Envelope> {
         let envelope = arrival.envelope();
-        if !self.trim?.is_exceeded_by(arrival.packets_ahead + 1, arrival.bytes_ahead.0 + envelope.size().0) {
+        if !self.trim?.is_exceeded_by(
+            arrival.packets_ahead + 1,
+            arrival.bytes_ahead.0 + envelope.size().0,
+        ) {
             return None;
         }
         let size = arrival.message::<Packet>()?.trim()?;
-        Some(Envelope::new(size).with_flow(envelope.flow()).with_class(HEADER_CLASS))
+        Some(
+            Envelope::new(size)
+                .with_flow(envelope.flow())
+                .with_class(HEADER_CLASS),
+        )
     }
 
     #[inline(always)]
     fn admit(&mut self, arrival: &Arrival) -> Result<Admission, &'static str> {
         let envelope = arrival.envelope();
-        match arrival.ingress.filter(|_| self.lossless_classes >> envelope.class() & 1 != 0) {
+        match arrival
+            .ingress
+            .filter(|_| self.lossless_classes >> envelope.class() & 1 != 0)
+        {
             Some(ingress) => self.pool.admit_lossless(ingress, envelope),
             None => self.pool.admit_lossy(arrival.bytes_ahead, envelope.size()),
         }
@@ -78,13 +97,21 @@ impl BufferPolicy for Policy {
 
     #[inline(always)]
     fn next_class(&mut self, port: Port, ready: u8) -> u8 {
-        if self.latest_classes.is_empty() { ready.ilog2() as u8 } else { self.next_in_turn(port, ready) }
+        if self.latest_classes.is_empty() {
+            ready.ilog2() as u8
+        } else {
+            self.next_in_turn(port, ready)
+        }
     }
 
     #[inline(always)]
     fn marks(&mut self, departure: Departure) -> bool {
-        let Departure { bytes_behind, rate, .. } = departure;
-        self.marking.as_ref().is_some_and(|curve| curve.draws_mark(bytes_behind, rate, &mut self.stream))
+        let Departure {
+            bytes_behind, rate, ..
+        } = departure;
+        self.marking
+            .as_ref()
+            .is_some_and(|curve| curve.draws_mark(bytes_behind, rate, &mut self.stream))
     }
 
     #[inline(always)]

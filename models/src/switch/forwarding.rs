@@ -29,16 +29,26 @@ pub struct Switch {
 
 impl Switch {
     pub(crate) fn connect(&mut self, node: NodeId, plan: Arc<Plan>) {
-        let rule = plan.routes.rule(node).filter(|_| plan.balance == Balance::Flow);
+        let rule = plan
+            .routes
+            .rule(node)
+            .filter(|_| plan.balance == Balance::Flow);
         let forwarding = plan.forwarding;
-        *self =
-            Self { rule, plan: Some(plan), ecmp: Ecmp::at(node), forwarding, balancer: Balancer::default() };
+        *self = Self {
+            rule,
+            plan: Some(plan),
+            ecmp: Ecmp::at(node),
+            forwarding,
+            balancer: Balancer::default(),
+        };
     }
 
     /// A packet's port, if a rule or the memory of its flow gives it.
     #[inline(always)]
     fn known_port(&self, packet: &Packet, now: Time) -> Option<Port> {
-        let Some(rule) = &self.rule else { return self.balancer.recall((packet.to, packet.entropy), now) };
+        let Some(rule) = &self.rule else {
+            return self.balancer.recall((packet.to, packet.entropy), now);
+        };
         let (first, count) = rule.ports_to(packet.to);
         (count > 0).then(|| Port(first + self.ecmp.pick(packet.to, packet.entropy, count)))
     }
@@ -51,14 +61,16 @@ impl Node for Switch {
     fn on_message(&mut self, packet: Packet, cx: &mut Context<Self>) {
         let port = self.known_port(&packet, cx.now()).or_else(|| {
             let plan = self.plan.as_ref()?;
-            self.balancer.pick(plan.balance, &*plan.routes, (packet.to, packet.entropy), cx)
+            self.balancer
+                .pick(plan.balance, &*plan.routes, (packet.to, packet.entropy), cx)
         });
         forward(port, packet, self.forwarding, cx);
     }
 
     #[inline(always)]
     fn transit(&self, packet: &Packet, now: Time) -> Option<Port> {
-        self.known_port(packet, now).filter(|_| !(self.forwarding.counting_hops | self.forwarding.telemetry))
+        self.known_port(packet, now)
+            .filter(|_| !(self.forwarding.counting_hops | self.forwarding.telemetry))
     }
 
     fn recover(&mut self, crashed: Self) {
@@ -77,7 +89,9 @@ pub(crate) fn forward<N: Node<Message = Packet>>(
     forwarding: ForwardingOptions,
     cx: &mut Context<N>,
 ) {
-    let Some(port) = port else { return cx.discard(NO_ROUTE) };
+    let Some(port) = port else {
+        return cx.discard(NO_ROUTE);
+    };
     if forwarding.counting_hops {
         if packet.hops_left <= 1 {
             return cx.discard("hop_limit");
@@ -85,7 +99,9 @@ pub(crate) fn forward<N: Node<Message = Packet>>(
         packet.hops_left -= 1;
     }
     if forwarding.telemetry
-        && let Body::Data { telemetry: Some(_), .. } = packet.body
+        && let Body::Data {
+            telemetry: Some(_), ..
+        } = packet.body
     {
         cx.forward_stamped(port, packet);
     } else {

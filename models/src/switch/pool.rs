@@ -52,14 +52,26 @@ impl Pool {
         let headrooms = settings.headrooms(topology, node);
         let ingress = |(&headroom, (link, side))| {
             let rate = topology.link(link, side).wire.capacity.mean_rate();
-            Ingress { alpha: Factor::new(pfc.map_or(0.0, |pfc| pfc.alpha_at(rate))), headroom }
+            Ingress {
+                alpha: Factor::new(pfc.map_or(0.0, |pfc| pfc.alpha_at(rate))),
+                headroom,
+            }
         };
         Self {
-            free: settings.size.0.saturating_sub(settings.reserved(&headrooms).0),
+            free: settings
+                .size
+                .0
+                .saturating_sub(settings.reserved(&headrooms).0),
             lossy: Factor::new(settings.alpha),
-            pause_above: pfc.and_then(|pfc| pfc.pause_above).map_or(u64::MAX, |bytes| bytes.0),
+            pause_above: pfc
+                .and_then(|pfc| pfc.pause_above)
+                .map_or(u64::MAX, |bytes| bytes.0),
             resume_offset: pfc.map_or(0, |pfc| pfc.resume_offset.0),
-            ingresses: headrooms.iter().zip(topology.exits(node)).map(ingress).collect(),
+            ingresses: headrooms
+                .iter()
+                .zip(topology.exits(node))
+                .map(ingress)
+                .collect(),
             accounts: Vec::new(),
         }
     }
@@ -86,15 +98,24 @@ impl Pool {
 
     /// Takes a packet of a lossless class that has come in by a port.
     #[inline(always)]
-    pub fn admit_lossless(&mut self, port: Port, envelope: Envelope) -> Result<Admission, &'static str> {
+    pub fn admit_lossless(
+        &mut self,
+        port: Port,
+        envelope: Envelope,
+    ) -> Result<Admission, &'static str> {
         let index = self.account_index(port, envelope);
         if index >= self.accounts.len() {
-            self.accounts.resize(index - port.index() + self.ingresses.len(), Account::default());
+            self.accounts.resize(
+                index - port.index() + self.ingresses.len(),
+                Account::default(),
+            );
         }
         let size = envelope.size().0;
         let ingress = &self.ingresses[port.index()];
         let account = &mut self.accounts[index];
-        if account.shared + size <= ingress.alpha.of(self.free).min(self.pause_above) && size <= self.free {
+        if account.shared + size <= ingress.alpha.of(self.free).min(self.pause_above)
+            && size <= self.free
+        {
             account.shared += size;
             self.free -= size;
             return Ok(Admission::Charged);
@@ -104,7 +125,11 @@ impl Pool {
         }
         account.in_headroom += size;
         let was_paused = std::mem::replace(&mut account.is_paused, true);
-        Ok(if was_paused { Admission::Charged } else { Admission::ChargedAndPaused })
+        Ok(if was_paused {
+            Admission::Charged
+        } else {
+            Admission::ChargedAndPaused
+        })
     }
 
     /// Gives such a packet's room back, and says whether the port may go on now.
@@ -120,7 +145,10 @@ impl Pool {
         if !account.is_paused || account.in_headroom > 0 {
             return false;
         }
-        let threshold = self.ingresses[port.index()].alpha.of(self.free).min(self.pause_above);
+        let threshold = self.ingresses[port.index()]
+            .alpha
+            .of(self.free)
+            .min(self.pause_above);
         account.is_paused = account.shared > threshold.saturating_sub(self.resume_offset);
         !account.is_paused
     }

@@ -72,7 +72,11 @@ fn extremes(link: &Link) -> (Rate, Rate, Time) {
         (Rate::from_bps(u64::MAX), Rate::from_bps(1), Time::ZERO),
         |(least, most, delay), wire| {
             let rate = wire.capacity.mean_rate();
-            (least.min(rate), most.max(rate), delay.max(wire.latency.saturating_add(wire.jitter)))
+            (
+                least.min(rate),
+                most.max(rate),
+                delay.max(wire.latency.saturating_add(wire.jitter)),
+            )
         },
     )
 }
@@ -82,7 +86,11 @@ impl Pfc {
     pub(crate) fn alpha_at(&self, rate: Rate) -> f64 {
         let mut alpha = self.alpha;
         let mut bps = rate.as_bps();
-        while alpha < 1.0 && self.alpha_doubles_above.is_some_and(|base| bps > base.as_bps()) {
+        while alpha < 1.0
+            && self
+                .alpha_doubles_above
+                .is_some_and(|base| bps > base.as_bps())
+        {
             alpha *= 2.0;
             bps /= 2;
         }
@@ -96,9 +104,11 @@ impl Pfc {
         // The pause waits for a packet on the wire, and for a frame each way for each class.
         let frames = 2 * PAUSE_FRAME.0 * u64::from(self.classes.count_ones());
         let sending = rate_out.time_for(Bytes(self.largest_packet.0 + outward.overhead.0 + frames));
-        let under_way = rate_in.bytes_in(sending.saturating_add(delay_out).saturating_add(delay_in));
+        let under_way =
+            rate_in.bytes_in(sending.saturating_add(delay_out).saturating_add(delay_in));
         // One packet has crossed the threshold, and one has just been begun when the pause arrives.
-        self.headroom.unwrap_or(Bytes(under_way.0.saturating_add(2 * self.largest_packet.0)))
+        self.headroom
+            .unwrap_or(Bytes(under_way.0.saturating_add(2 * self.largest_packet.0)))
     }
 }
 
@@ -120,8 +130,10 @@ impl SharedBuffer {
     /// The headroom of one class at each of a node's ports.
     pub(crate) fn headrooms(&self, topology: &Topology, node: NodeId) -> Vec<u64> {
         let headroom = |(link, side): (_, Side)| {
-            self.pfc
-                .map_or(0, |pfc| pfc.headroom(topology.link(link, side.other()), topology.link(link, side)).0)
+            self.pfc.map_or(0, |pfc| {
+                pfc.headroom(topology.link(link, side.other()), topology.link(link, side))
+                    .0
+            })
         };
         topology.exits(node).into_iter().map(headroom).collect()
     }
@@ -134,11 +146,9 @@ impl SharedBuffer {
     /// What is set aside for such headrooms.
     pub(crate) fn reserved(&self, headrooms: &[u64]) -> Bytes {
         let classes = self.pfc.map_or(0, |pfc| pfc.classes.count_ones());
-        Bytes(
-            headrooms
-                .iter()
-                .fold(0, |sum: u64, &room| sum.saturating_add(room.saturating_mul(classes.into()))),
-        )
+        Bytes(headrooms.iter().fold(0, |sum: u64, &room| {
+            sum.saturating_add(room.saturating_mul(classes.into()))
+        }))
     }
 }
 

@@ -45,9 +45,9 @@ impl Spread {
         match self {
             Self::Constant => mean,
             Self::Exponential => stream.exponential(mean),
-            Self::Pareto => {
-                mean.scale((1.0 - 1.0 / PARETO_SHAPE) * libm::exp(stream.unit_exponential() / PARETO_SHAPE))
-            }
+            Self::Pareto => mean.scale(
+                (1.0 - 1.0 / PARETO_SHAPE) * libm::exp(stream.unit_exponential() / PARETO_SHAPE),
+            ),
         }
     }
 }

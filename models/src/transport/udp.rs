@@ -69,7 +69,11 @@ pub struct Ping {
 
 impl Default for Ping {
     fn default() -> Self {
-        Self { every: Time::from_secs(1), count: None, packet_size: Bytes(84) }
+        Self {
+            every: Time::from_secs(1),
+            count: None,
+            packet_size: Bytes(84),
+        }
     }
 }
 
@@ -119,14 +123,17 @@ impl Udp {
         (0..self.count.unwrap_or(u64::MAX)).map(move |index| {
             latest = match self.arrivals {
                 // From the start each time, so that rounding does not add up.
-                Arrivals::Constant => {
-                    start.saturating_add(self.rate.time_for(Bytes(self.packet_size.0.saturating_mul(index))))
-                }
+                Arrivals::Constant => start.saturating_add(
+                    self.rate
+                        .time_for(Bytes(self.packet_size.0.saturating_mul(index))),
+                ),
                 Arrivals::Poisson => latest.saturating_add(stream.exponential(mean_gap)),
             };
             let size = match self.packet_sizes {
                 Sizes::Constant => self.packet_size.0,
-                Sizes::Exponential => (self.packet_size.0 as f64 * stream.unit_exponential()).round() as u64,
+                Sizes::Exponential => {
+                    (self.packet_size.0 as f64 * stream.unit_exponential()).round() as u64
+                }
             };
             (latest, Bytes(size.clamp(HEADERS.0, LARGEST_PACKET)))
         })
@@ -172,13 +179,18 @@ impl Transport for Udp {
 
 impl Transport for Ping {
     fn open(&self, flow: &Flow, end: End, _: Stream) -> Box<dyn Endpoint> {
-        let Self { every, packet_size, .. } = *self;
-        let times = std::iter::successors(Some(flow.start), move |time| Some(time.saturating_add(every)));
+        let Self {
+            every, packet_size, ..
+        } = *self;
+        let times = std::iter::successors(Some(flow.start), move |time| {
+            Some(time.saturating_add(every))
+        });
         let times = times.map(move |time| (time, packet_size));
         match end {
-            End::Sender => {
-                Source::boxed(times.take(self.count.map_or(usize::MAX, |count| count as usize)), flow)
-            }
+            End::Sender => Source::boxed(
+                times.take(self.count.map_or(usize::MAX, |count| count as usize)),
+                flow,
+            ),
             End::Receiver => Box::new(Echo),
         }
     }
@@ -222,7 +234,10 @@ impl<T: Iterator<Item = (Time, Bytes)> + Send + 'static> Source<T> {
     #[inline]
     fn plan_next(&mut self, io: &mut Io) {
         self.next = self.next.or_else(|| self.times.next());
-        while self.next.is_some_and(|(time, _)| time < io.now().min(self.stop)) {
+        while self
+            .next
+            .is_some_and(|(time, _)| time < io.now().min(self.stop))
+        {
             self.count_packet(io);
             self.next = self.times.next();
         }

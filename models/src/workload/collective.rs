@@ -81,7 +81,11 @@ struct Transfer {
 
 impl Collective {
     fn phases(&self) -> u64 {
-        if self.operation == Operation::AllReduce { 2 } else { 1 }
+        if self.operation == Operation::AllReduce {
+            2
+        } else {
+            1
+        }
     }
 
     fn chunks(&self) -> u64 {
@@ -96,14 +100,28 @@ impl Collective {
                 &[Schedule::Ring, Schedule::Tree, Schedule::HalvingDoubling],
                 "be `ring`, `tree` or `halving_doubling`",
             ),
-            Operation::AllToAll => (&[Schedule::Direct, Schedule::Pairwise], "be `direct` or `pairwise`"),
-            _ => (&[Schedule::Ring, Schedule::HalvingDoubling], "be `ring` or `halving_doubling`"),
+            Operation::AllToAll => (
+                &[Schedule::Direct, Schedule::Pairwise],
+                "be `direct` or `pairwise`",
+            ),
+            _ => (
+                &[Schedule::Ring, Schedule::HalvingDoubling],
+                "be `ring` or `halving_doubling`",
+            ),
         };
         Invalid::unless(fitting.contains(&self.schedule), "algorithm", names)?;
         Invalid::unless(ranks >= 2, "ranks", "name at least two hosts")?;
         let halves = self.schedule != Schedule::HalvingDoubling || ranks.is_power_of_two();
-        Invalid::unless(halves, "ranks", "be a power of two in number, for `halving_doubling`")?;
-        Invalid::unless(self.size.0 >= ranks, "size", "be at least a byte for each rank")?;
+        Invalid::unless(
+            halves,
+            "ranks",
+            "be a power of two in number, for `halving_doubling`",
+        )?;
+        Invalid::unless(
+            self.size.0 >= ranks,
+            "size",
+            "be at least a byte for each rank",
+        )?;
         Invalid::unless(self.chunk.0 > 0, "chunk", "be above zero")?;
         Invalid::unless(self.repeats > 0, "repeats", "be at least 1")?;
         let each = match self.schedule {
@@ -132,7 +150,12 @@ impl Collective {
                 let needs = before
                     .into_iter()
                     .flat_map(|own| [(own, Milestone::Started), (latest, Milestone::Received)]);
-                transfers.push(Transfer { from, to, size, needs: needs.collect() });
+                transfers.push(Transfer {
+                    from,
+                    to,
+                    size,
+                    needs: needs.collect(),
+                });
             }
             for index in first..first + ranks {
                 received[transfers[index].to] = index;
@@ -150,7 +173,10 @@ impl Collective {
         };
         let part = self.size.0.div_ceil(self.ranks.len() as u64);
         self.in_steps(distances.len(), true, |step, from| {
-            (from ^ distances[step], part.saturating_mul(distances[step] as u64))
+            (
+                from ^ distances[step],
+                part.saturating_mul(distances[step] as u64),
+            )
         })
     }
 
@@ -160,26 +186,43 @@ impl Collective {
         let size = self.size.0.div_ceil(2).div_ceil(self.chunks());
         let mut transfers = Vec::new();
         let per_chunk = 4 * (ranks - 1);
-        for (chunk, is_mirrored) in (0..self.chunks()).flat_map(|chunk| [(chunk, false), (chunk, true)]) {
+        for (chunk, is_mirrored) in
+            (0..self.chunks()).flat_map(|chunk| [(chunk, false), (chunk, true)])
+        {
             let first = transfers.len();
-            let rank = |place: usize| if is_mirrored { ranks - 1 - place } else { place };
+            let rank = |place: usize| {
+                if is_mirrored {
+                    ranks - 1 - place
+                } else {
+                    place
+                }
+            };
             let up = |place: usize| first + place - 1;
             let down = |place: usize| first + ranks + place - 2;
-            let reduced =
-                |place: usize| (2 * place + 1..ranks.min(2 * place + 3)).map(up).collect::<Vec<_>>();
+            let reduced = |place: usize| {
+                (2 * place + 1..ranks.min(2 * place + 3))
+                    .map(up)
+                    .collect::<Vec<_>>()
+            };
             let ups = (1..ranks).map(|place| (place, (place - 1) / 2, reduced(place)));
             let downs = (1..ranks).map(|place| match (place - 1) / 2 {
                 0 => (0, place, reduced(0)),
                 parent => (parent, place, vec![down(parent)]),
             });
             for (from, to, inputs) in ups.chain(downs) {
-                let chunk_before = (chunk > 0).then(|| (transfers.len() - per_chunk, Milestone::Sent));
+                let chunk_before =
+                    (chunk > 0).then(|| (transfers.len() - per_chunk, Milestone::Sent));
                 let needs = inputs
                     .into_iter()
                     .map(|input| (input, Milestone::Received))
                     .chain(chunk_before)
                     .collect();
-                transfers.push(Transfer { from: rank(from), to: rank(to), size, needs });
+                transfers.push(Transfer {
+                    from: rank(from),
+                    to: rank(to),
+                    size,
+                    needs,
+                });
             }
         }
         transfers
@@ -189,8 +232,11 @@ impl Collective {
         let ranks = self.ranks.len();
         let part = self.size.0.div_ceil(self.ranks.len() as u64);
         match self.schedule {
-            Schedule::Ring => self
-                .in_steps(self.phases() as usize * (ranks - 1), true, |_, from| ((from + 1) % ranks, part)),
+            Schedule::Ring => {
+                self.in_steps(self.phases() as usize * (ranks - 1), true, |_, from| {
+                    ((from + 1) % ranks, part)
+                })
+            }
             Schedule::Tree => self.trees(),
             Schedule::HalvingDoubling => self.halving_doubling(),
             schedule => self.in_steps(ranks - 1, schedule == Schedule::Pairwise, |step, from| {
@@ -213,33 +259,60 @@ impl Collective {
         for (index, transfer) in transfers.iter().enumerate().filter(|_| self.repeats > 1) {
             inputs[transfer.to].push(index);
             // A rank's own share goes into every transfer that does not follow another of its own.
-            if transfer.needs.iter().all(|need| need.1 == Milestone::Received) {
+            if transfer
+                .needs
+                .iter()
+                .all(|need| need.1 == Milestone::Received)
+            {
                 openers[transfer.from].push(index);
             }
         }
         let mut flows = Vec::with_capacity(transfers.len() * self.repeats as usize);
-        for first in (0..self.repeats as usize).map(|repeat| first_flow + repeat * transfers.len()) {
-            for (index, Transfer { from, to, size, needs }) in transfers.iter().enumerate() {
+        for first in (0..self.repeats as usize).map(|repeat| first_flow + repeat * transfers.len())
+        {
+            for (
+                index,
+                Transfer {
+                    from,
+                    to,
+                    size,
+                    needs,
+                },
+            ) in transfers.iter().enumerate()
+            {
                 flows.push(
-                    Flow::new(self.ranks[*from], self.ranks[*to], transport.clone()).with_size(Bytes(*size)),
+                    Flow::new(self.ranks[*from], self.ranks[*to], transport.clone())
+                        .with_size(Bytes(*size)),
                 );
                 waits.add(
-                    needs.iter().map(|&(other, milestone)| (first + other, milestone)),
+                    needs
+                        .iter()
+                        .map(|&(other, milestone)| (first + other, milestone)),
                     [Waiter::new(first + index)],
                 );
             }
             for (inputs, openers) in inputs.iter().zip(&openers).filter(|_| first > first_flow) {
-                let results =
-                    inputs.iter().map(|input| (first - transfers.len() + input, Milestone::Received));
+                let results = inputs
+                    .iter()
+                    .map(|input| (first - transfers.len() + input, Milestone::Received));
                 waits.add(
                     results,
-                    openers
-                        .iter()
-                        .map(|opener| Waiter { delay: self.compute, ..Waiter::new(first + opener) }),
+                    openers.iter().map(|opener| Waiter {
+                        delay: self.compute,
+                        ..Waiter::new(first + opener)
+                    }),
                 );
             }
         }
         let bus_factor = self.phases() as f64 * (ranks - 1) as f64 / ranks as f64;
-        (flows, Rounds { ranks: ranks as u32, size: self.size, bus_factor, flows_each: transfers.len() })
+        (
+            flows,
+            Rounds {
+                ranks: ranks as u32,
+                size: self.size,
+                bus_factor,
+                flows_each: transfers.len(),
+            },
+        )
     }
 }

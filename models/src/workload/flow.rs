@@ -26,12 +26,23 @@ pub struct Flow {
 impl Flow {
     /// A flow of class 0 that starts at once, and has no size or stop.
     pub fn new(from: NodeId, to: NodeId, transport: Arc<dyn Transport>) -> Self {
-        Self { from, to, start: Time::ZERO, stop: Time::NEVER, size: None, class: 0, transport }
+        Self {
+            from,
+            to,
+            start: Time::ZERO,
+            stop: Time::NEVER,
+            size: None,
+            class: 0,
+            transport,
+        }
     }
 
     /// The same flow with a size.
     pub fn with_size(self, size: Bytes) -> Self {
-        Self { size: Some(size), ..self }
+        Self {
+            size: Some(size),
+            ..self
+        }
     }
 }
 

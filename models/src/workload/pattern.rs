@@ -38,8 +38,11 @@ impl Pattern {
         stream: &mut Stream,
     ) -> Result<Vec<(NodeId, NodeId)>, Invalid> {
         let unequal = |advice: &str| {
-            let message =
-                format!("there are {} senders and {} receivers, but {advice}", from.len(), to.len());
+            let message = format!(
+                "there are {} senders and {} receivers, but {advice}",
+                from.len(),
+                to.len()
+            );
             Err(Invalid { key: "to", message })
         };
         let senders = from.iter().copied();
@@ -50,12 +53,16 @@ impl Pattern {
                     "`pairs` needs as many of each, or one on either side; try `pattern: all_to_all`",
                 );
             }
-            Self::Pairs | Self::AllToAll => senders.flat_map(|a| to.iter().map(move |&b| (a, b))).collect(),
+            Self::Pairs | Self::AllToAll => senders
+                .flat_map(|a| to.iter().map(move |&b| (a, b)))
+                .collect(),
             Self::Permutation if from.len() > to.len() => {
                 return unequal("a permutation needs a receiver for each sender");
             }
             Self::Permutation => senders.zip(derangement(from, to, stream)).collect(),
-            Self::Random => senders.filter_map(|a| Some((a, Self::any_other(a, to, stream)?))).collect(),
+            Self::Random => senders
+                .filter_map(|a| Some((a, Self::any_other(a, to, stream)?)))
+                .collect(),
         };
         pairs.retain(|(a, b)| a != b);
         Ok(pairs)
@@ -97,8 +104,9 @@ mod tests {
     fn every_node_sends_once_and_receives_once_in_a_permutation() {
         for count in 2..40 {
             let nodes: Vec<_> = (0..count).map(NodeId).collect();
-            let pairs =
-                Pattern::Permutation.pairs(&nodes, &nodes, &mut Stream::from_hash(count.into())).unwrap();
+            let pairs = Pattern::Permutation
+                .pairs(&nodes, &nodes, &mut Stream::from_hash(count.into()))
+                .unwrap();
             let (senders, mut receivers): (Vec<_>, Vec<_>) = pairs.into_iter().unzip();
             receivers.sort();
             assert_eq!((&senders, &receivers), (&nodes, &nodes));
@@ -109,8 +117,12 @@ mod tests {
     fn a_node_is_never_paired_with_itself() {
         let nodes = [0, 1, 2].map(NodeId);
         let stream = &mut Stream::from_hash(1);
-        let mut count =
-            |pattern: Pattern, to: &[NodeId]| pattern.pairs(&nodes, to, stream).map(|pairs| pairs.len()).ok();
+        let mut count = |pattern: Pattern, to: &[NodeId]| {
+            pattern
+                .pairs(&nodes, to, stream)
+                .map(|pairs| pairs.len())
+                .ok()
+        };
         assert_eq!(count(Pattern::Pairs, &nodes[..1]), Some(2));
         assert_eq!(count(Pattern::Pairs, &nodes[..2]), None);
         assert_eq!(count(Pattern::AllToAll, &nodes), Some(6));

@@ -31,7 +31,11 @@ pub struct Waiter {
 impl Waiter {
     /// A flow that starts as soon as all the causes have come.
     pub fn new(flow: usize) -> Self {
-        Self { flow, needs: None, delay: Time::ZERO }
+        Self {
+            flow,
+            needs: None,
+            delay: Time::ZERO,
+        }
     }
 }
 
@@ -72,7 +76,11 @@ impl Waits {
         let wait = self.waits.len() as u32;
         let before = self.causes.len();
         let first = self.starts.len();
-        self.causes.extend(causes.into_iter().map(|(flow, milestone)| (flow as u32, milestone, wait)));
+        self.causes.extend(
+            causes
+                .into_iter()
+                .map(|(flow, milestone)| (flow as u32, milestone, wait)),
+        );
         let causes = (self.causes.len() - before) as u32;
         let start = |Waiter { flow, needs, delay }| Start {
             needs: needs.unwrap_or(causes),
@@ -80,12 +88,21 @@ impl Waits {
             sender: NodeId(0),
             delay,
         };
-        self.starts.extend(waiters.into_iter().map(start).filter(|start| start.needs > 0));
+        self.starts.extend(
+            waiters
+                .into_iter()
+                .map(start)
+                .filter(|start| start.needs > 0),
+        );
         self.starts[first..].sort_by_key(|start| start.needs);
         if self.starts.len() == first {
             self.causes.truncate(before);
         } else {
-            self.waits.push(Wait { end: self.starts.len() as u32, causes, home: (NodeId(0), 0) });
+            self.waits.push(Wait {
+                end: self.starts.len() as u32,
+                causes,
+                home: (NodeId(0), 0),
+            });
         }
     }
 
@@ -94,7 +111,9 @@ impl Waits {
     }
 
     fn starts_of(&self, wait: u32) -> &[Start] {
-        let first = wait.checked_sub(1).map_or(0, |before| self.waits[before as usize].end);
+        let first = wait
+            .checked_sub(1)
+            .map_or(0, |before| self.waits[before as usize].end);
         &self.starts[first as usize..self.waits[wait as usize].end as usize]
     }
 
@@ -115,15 +134,26 @@ impl Waits {
             let wait = causes[0].2;
             let first = place(&causes[0]);
             let is_one_host = causes.iter().all(|cause| place(cause) == first);
-            let home = if is_one_host { first } else { self.starts_of(wait)[0].sender };
-            signals |= !is_one_host || self.starts_of(wait).iter().any(|start| start.sender != home);
+            let home = if is_one_host {
+                first
+            } else {
+                self.starts_of(wait)[0].sender
+            };
+            signals |= !is_one_host
+                || self
+                    .starts_of(wait)
+                    .iter()
+                    .any(|start| start.sender != home);
             self.waits[wait as usize].home = (home, slots[home.index()]);
             slots[home.index()] += 1;
         }
         self.causes.sort_unstable();
         let mut index = 0;
         let first_cause = (0..=flows.len() as u32).map(|flow| {
-            index += self.causes[index..].iter().take_while(|cause| cause.0 < flow).count();
+            index += self.causes[index..]
+                .iter()
+                .take_while(|cause| cause.0 < flow)
+                .count();
             index as u32
         });
         self.first_cause = first_cause.collect();
@@ -135,11 +165,15 @@ impl Waits {
     }
 
     fn causes_from(&self, flow: u32) -> &[(u32, Milestone, u32)] {
-        &self.causes[self.first_cause[flow as usize] as usize..self.first_cause[flow as usize + 1] as usize]
+        &self.causes
+            [self.first_cause[flow as usize] as usize..self.first_cause[flow as usize + 1] as usize]
     }
 
     pub(crate) fn caused_by(&self, flow: u32, milestone: Milestone) -> impl Iterator<Item = u32> {
-        self.causes_from(flow).iter().filter(move |cause| cause.1 == milestone).map(|cause| cause.2)
+        self.causes_from(flow)
+            .iter()
+            .filter(move |cause| cause.1 == milestone)
+            .map(|cause| cause.2)
     }
 
     /// The flows that need exactly so many of a wait's causes.
@@ -154,9 +188,14 @@ impl Waits {
     /// Adds to the flows that can never finish those that can never start, for want of them.
     pub(crate) fn spread(&self, doomed: &mut [bool], has_reached: impl Fn(u32, Milestone) -> bool) {
         let mut possible = Vec::from_iter(self.waits.iter().map(|wait| wait.causes));
-        let mut pending = Vec::from_iter((0..doomed.len() as u32).filter(|&flow| doomed[flow as usize]));
+        let mut pending =
+            Vec::from_iter((0..doomed.len() as u32).filter(|&flow| doomed[flow as usize]));
         while let Some(flow) = pending.pop() {
-            for &(_, _, wait) in self.causes_from(flow).iter().filter(|cause| !has_reached(flow, cause.1)) {
+            for &(_, _, wait) in self
+                .causes_from(flow)
+                .iter()
+                .filter(|cause| !has_reached(flow, cause.1))
+            {
                 let starts = self.released_at(wait, possible[wait as usize]);
                 pending.extend(
                     starts

@@ -47,7 +47,13 @@ mod tests {
 
     #[test]
     fn a_node_passes_the_rumour_on_only_once() {
-        let mut bench = TestBench::new(Gossip { fanout: 3, heard: false }, 8);
+        let mut bench = TestBench::new(
+            Gossip {
+                fanout: 3,
+                heard: false,
+            },
+            8,
+        );
         assert_eq!(bench.sent().len(), 3);
         bench.advance(Time::from_millis(5));
         bench.deliver(Port(0), Rumour { born: Time::ZERO });
@@ -58,8 +64,14 @@ mod tests {
     fn most_nodes_hear_it_and_the_engines_change_nothing() {
         let scenario = Scenario::parse(include_str!("scenario.yaml")).unwrap();
         let registry = Registry::new().node::<Gossip>("gossip");
-        let [one, two] =
-            [1, 2].map(|engines| scenario.build(&registry).unwrap().on_engines(engines).run().unwrap());
+        let [one, two] = [1, 2].map(|engines| {
+            scenario
+                .build(&registry)
+                .unwrap()
+                .on_engines(engines)
+                .run()
+                .unwrap()
+        });
         assert_eq!(one.summary, two.summary);
         assert!(one.distribution("heard_after_s").unwrap().count > 950);
     }

@@ -45,7 +45,11 @@ impl App for Client {
     }
 
     fn on_timer(&mut self, _: Timer, cx: &mut AppContext<Self>) {
-        cx.send_reliably(cx.node(&self.server), Rpc::Get { asked: cx.now() }, Bytes(100));
+        cx.send_reliably(
+            cx.node(&self.server),
+            Rpc::Get { asked: cx.now() },
+            Bytes(100),
+        );
         cx.count("requests", 1);
         self.on_start(cx);
     }
@@ -59,7 +63,9 @@ impl App for Client {
 }
 
 fn registry() -> Registry {
-    Registry::new().app::<Server>("server").app::<Client>("client")
+    Registry::new()
+        .app::<Server>("server")
+        .app::<Client>("client")
 }
 
 fn main() -> ExitCode {
@@ -69,8 +75,14 @@ fn main() -> ExitCode {
 #[test]
 fn requests_are_answered_no_sooner_than_the_path_allows() {
     let scenario = Scenario::parse(include_str!("scenario.yaml")).unwrap();
-    let [one, two] =
-        [1, 2].map(|engines| scenario.build(&registry()).unwrap().on_engines(engines).run().unwrap());
+    let [one, two] = [1, 2].map(|engines| {
+        scenario
+            .build(&registry())
+            .unwrap()
+            .on_engines(engines)
+            .run()
+            .unwrap()
+    });
     assert_eq!(one.summary, two.summary);
     let answers = one.distribution("answered_after_s").unwrap();
     // Six links of 10us there and back, and 20kB at 10Gbps.

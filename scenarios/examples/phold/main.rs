@@ -45,10 +45,19 @@ fn main() -> ExitCode {
 
 #[test]
 fn each_chain_has_an_event_every_two_microseconds() {
-    let scenario = Scenario::parse(include_str!("scenario.yaml")).unwrap().set("duration=400us").unwrap();
+    let scenario = Scenario::parse(include_str!("scenario.yaml"))
+        .unwrap()
+        .set("duration=400us")
+        .unwrap();
     let registry = Registry::new().node::<Phold>("phold");
-    let [one, two] =
-        [1, 2].map(|engines| scenario.build(&registry).unwrap().on_engines(engines).run().unwrap());
+    let [one, two] = [1, 2].map(|engines| {
+        scenario
+            .build(&registry)
+            .unwrap()
+            .on_engines(engines)
+            .run()
+            .unwrap()
+    });
     assert_eq!(one.summary, two.summary);
     assert!(
         one.counter("events").abs_diff(1_024 * 200) < 1_500

@@ -40,10 +40,24 @@ fn at_twice_the_rate_packets_wait_half_as_long_as_in_a_fifo() {
         let scenario = Scenario::parse(include_str!("scenario.yaml"))
             .unwrap()
             .set(&format!("links.0.queue.type={queue}"));
-        let experiment = scenario.unwrap().build(&Registry::new().queue::<DropFront>("drop_front")).unwrap();
-        experiment.on_engines(engines).run().unwrap().summary.traffic["video"].latency_s.unwrap().mean
+        let experiment = scenario
+            .unwrap()
+            .build(&Registry::new().queue::<DropFront>("drop_front"))
+            .unwrap();
+        experiment
+            .on_engines(engines)
+            .run()
+            .unwrap()
+            .summary
+            .traffic["video"]
+            .latency_s
+            .unwrap()
+            .mean
     };
     // Each packet takes 1ms. Here it moves up a place at each arrival, and in a FIFO at each departure.
-    assert!((latency("drop_front", 1) - 0.052).abs() < 1e-3 && (latency("fifo", 1) - 0.102).abs() < 1e-3);
+    assert!(
+        (latency("drop_front", 1) - 0.052).abs() < 1e-3
+            && (latency("fifo", 1) - 0.102).abs() < 1e-3
+    );
     assert_eq!(latency("drop_front", 1), latency("drop_front", 2));
 }

@@ -18,7 +18,10 @@ fn at_most_one_leader_in_a_term(results: &Results) -> Result<(), String> {
 }
 
 fn main() -> ExitCode {
-    Cli::new().node::<Server>("raft").check(at_most_one_leader_in_a_term).run()
+    Cli::new()
+        .node::<Server>("raft")
+        .check(at_most_one_leader_in_a_term)
+        .run()
 }
 
 #[cfg(test)]
@@ -27,9 +30,16 @@ mod tests {
     use server::{Durable, Role, Rpc};
 
     fn run(seed: u64, engines: usize) -> Results {
-        let scenario =
-            Scenario::parse(include_str!("scenario.yaml")).unwrap().set(&format!("seed={seed}")).unwrap();
-        scenario.build(&Registry::new().node::<Server>("raft")).unwrap().on_engines(engines).run().unwrap()
+        let scenario = Scenario::parse(include_str!("scenario.yaml"))
+            .unwrap()
+            .set(&format!("seed={seed}"))
+            .unwrap();
+        scenario
+            .build(&Registry::new().node::<Server>("raft"))
+            .unwrap()
+            .on_engines(engines)
+            .run()
+            .unwrap()
     }
 
     #[test]
@@ -37,7 +47,11 @@ mod tests {
         let mut ending_with_a_leader = 0;
         for seed in 0..1_000 {
             let results = run(seed, 1);
-            assert_eq!(at_most_one_leader_in_a_term(&results), Ok(()), "seed {seed}");
+            assert_eq!(
+                at_most_one_leader_in_a_term(&results),
+                Ok(()),
+                "seed {seed}"
+            );
             assert!(results.counter("leaders") > 1, "seed {seed}");
             let is_leader = |(_, server): (_, &Server)| matches!(server.role, Role::Leader);
             ending_with_a_leader += u32::from(results.nodes().any(is_leader));

@@ -70,7 +70,9 @@ impl Server {
     }
 
     fn count_vote(&mut self, voter: NodeId, cx: &mut Context<Self>) {
-        let Role::Candidate(votes) = &mut self.role else { return };
+        let Role::Candidate(votes) = &mut self.role else {
+            return;
+        };
         votes.insert(voter);
         if 2 * votes.len() > cx.group().count as usize {
             self.role = Role::Leader;
@@ -88,7 +90,11 @@ impl Node for Server {
     type Message = (u64, Rpc);
 
     fn on_start(&mut self, cx: &mut Context<Self>) {
-        if matches!(self.role, Role::Leader) { self.beat(cx) } else { self.wait_for_leader(cx) }
+        if matches!(self.role, Role::Leader) {
+            self.beat(cx)
+        } else {
+            self.wait_for_leader(cx)
+        }
     }
 
     fn on_timer(&mut self, timer: Timer, cx: &mut Context<Self>) {
@@ -101,7 +107,12 @@ impl Node for Server {
         cx.count("elections", 1);
         cx.plot("term", self.durable.term);
         self.wait_for_leader(cx);
-        self.tell_all(Rpc::RequestVote { log_length: self.durable.log_length }, cx);
+        self.tell_all(
+            Rpc::RequestVote {
+                log_length: self.durable.log_length,
+            },
+            cx,
+        );
         self.count_vote(cx.id(), cx);
     }
 

@@ -22,7 +22,9 @@ impl Check {
         let experiment = scenario.build(registry)?;
         if experiment.provenance.resolved["sweep"].is_object() {
             let sweep = crate::study::Sweep::new(scenario, registry)?;
-            sweep.samples().try_for_each(|run| sweep.scenario(run)?.build(registry).map(drop))?;
+            sweep
+                .samples()
+                .try_for_each(|run| sweep.scenario(run)?.build(registry).map(drop))?;
         }
         let network = experiment.network();
         let assumptions = experiment.assumptions();
@@ -38,10 +40,18 @@ impl Check {
                 });
                 return write_json(output, &counts);
             }
-            let counts =
-                [(nodes, "node"), (links, "link"), (flows, "flow")].map(|(count, noun)| counted(count, noun));
-            writeln!(output, "{} is valid: {}", self.input.file.display(), counts.join(", "))?;
-            experiment.provenance.remarks().try_for_each(|remark| writeln!(output, "{remark}"))
+            let counts = [(nodes, "node"), (links, "link"), (flows, "flow")]
+                .map(|(count, noun)| counted(count, noun));
+            writeln!(
+                output,
+                "{} is valid: {}",
+                self.input.file.display(),
+                counts.join(", ")
+            )?;
+            experiment
+                .provenance
+                .remarks()
+                .try_for_each(|remark| writeln!(output, "{remark}"))
         })
     }
 }

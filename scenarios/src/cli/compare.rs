@@ -36,18 +36,32 @@ fn differences<'a>(path: &str, [a, b]: [&'a Value; 2]) -> Vec<(String, [&'a Valu
             .chain(other.keys().filter(|key| !own.contains_key(*key)))
             .flat_map(|key| inner(key, [&a[key], &b[key]]))
             .collect(),
-        (Value::Array(own), Value::Array(other)) if own.len() == other.len() => {
-            (0..own.len()).flat_map(|index| inner(&index, [&a[index], &b[index]])).collect()
-        }
-        _ => (a != b).then(|| (path.to_owned(), [a, b])).into_iter().collect(),
+        (Value::Array(own), Value::Array(other)) if own.len() == other.len() => (0..own.len())
+            .flat_map(|index| inner(&index, [&a[index], &b[index]]))
+            .collect(),
+        _ => (a != b)
+            .then(|| (path.to_owned(), [a, b]))
+            .into_iter()
+            .collect(),
     }
 }
 
 fn change(unit: Unit, values: [Option<f64>; 2]) -> [String; 2] {
     match values {
         [Some(a), Some(b)] if a != b => {
-            let share = if a == 0.0 { String::new() } else { format!("{:+.1}%", 100.0 * (b - a) / a.abs()) };
-            [format!("{}{}", if b > a { '+' } else { '-' }, unit.show((b - a).abs())), share]
+            let share = if a == 0.0 {
+                String::new()
+            } else {
+                format!("{:+.1}%", 100.0 * (b - a) / a.abs())
+            };
+            [
+                format!(
+                    "{}{}",
+                    if b > a { '+' } else { '-' },
+                    unit.show((b - a).abs())
+                ),
+                share,
+            ]
         }
         _ => Default::default(),
     }
@@ -56,12 +70,24 @@ fn change(unit: Unit, values: [Option<f64>; 2]) -> [String; 2] {
 /// Prints rows with the first column to the left and the others to the right.
 fn table<const N: usize>(output: &mut dyn Write, rows: &[[String; N]]) -> io::Result<()> {
     let widths: [usize; N] = std::array::from_fn(|column| {
-        rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0).min(60)
+        rows.iter()
+            .map(|row| row[column].chars().count())
+            .max()
+            .unwrap_or(0)
+            .min(60)
     });
     rows.iter().try_for_each(|row| {
-        let rest: String =
-            row.iter().zip(widths).skip(1).map(|(text, width)| format!("  {text:>width$}")).collect();
-        writeln!(output, "{}", format!("{:width$}{rest}", row[0], width = widths[0]).trim_end())
+        let rest: String = row
+            .iter()
+            .zip(widths)
+            .skip(1)
+            .map(|(text, width)| format!("  {text:>width$}"))
+            .collect();
+        writeln!(
+            output,
+            "{}",
+            format!("{:width$}{rest}", row[0], width = widths[0]).trim_end()
+        )
     })
 }
 
@@ -87,27 +113,47 @@ impl Compare {
         };
         if self.json {
             let settings = serde_json::Map::from_iter(
-                settings.into_iter().map(|(path, [a, b])| (path, json!({"a": a, "b": b}))),
+                settings
+                    .into_iter()
+                    .map(|(path, [a, b])| (path, json!({"a": a, "b": b}))),
             );
             let figure = |(name, [a, b]): (String, [Option<f64>; 2])| {
-                (name, json!({"a": a, "b": b, "difference": a.zip(b).map(|(a, b)| b - a)}))
+                (
+                    name,
+                    json!({"a": a, "b": b, "difference": a.zip(b).map(|(a, b)| b - a)}),
+                )
             };
             let figures = serde_json::Map::from_iter(figures.into_iter().map(figure));
-            return print(|output| write_json(output, &json!({"scenario": settings, "figures": figures})));
+            return print(|output| {
+                write_json(output, &json!({"scenario": settings, "figures": figures}))
+            });
         }
         let [a, b] = [&self.a, &self.b].map(|path| path.display().to_string());
         let text = |value: &Value| {
-            value
-                .as_str()
-                .map_or_else(|| if value.is_null() { "-".into() } else { value.to_string() }, str::to_owned)
+            value.as_str().map_or_else(
+                || {
+                    if value.is_null() {
+                        "-".into()
+                    } else {
+                        value.to_string()
+                    }
+                },
+                str::to_owned,
+            )
         };
         let mut setting_rows = vec![["setting".into(), a.clone(), b.clone()]];
-        setting_rows.extend(settings.iter().map(|(path, [a, b])| [path.clone(), text(a), text(b)]));
-        let (shown, hidden): (Vec<_>, Vec<_>) =
-            figures.iter().partition(|figure| self.all || is_headline(&figure.0));
+        setting_rows.extend(
+            settings
+                .iter()
+                .map(|(path, [a, b])| [path.clone(), text(a), text(b)]),
+        );
+        let (shown, hidden): (Vec<_>, Vec<_>) = figures
+            .iter()
+            .partition(|figure| self.all || is_headline(&figure.0));
         let mut rows = vec![["figure".into(), a, b, "difference".into(), String::new()]];
         rows.extend(shown.into_iter().map(|(name, values)| {
-            let [a, b] = values.map(|value| value.map_or("-".into(), |value| Unit::of(name).show(value)));
+            let [a, b] =
+                values.map(|value| value.map_or("-".into(), |value| Unit::of(name).show(value)));
             let [difference, share] = change(Unit::of(name), *values);
             [name.clone(), a, b, difference, share]
         }));
@@ -122,7 +168,11 @@ impl Compare {
                 }
                 0 => Ok(()),
                 count => {
-                    writeln!(output, "\n--all shows {} with differences.", counted(count, "more figure"))
+                    writeln!(
+                        output,
+                        "\n--all shows {} with differences.",
+                        counted(count, "more figure")
+                    )
                 }
             }
         })

@@ -15,19 +15,36 @@ pub(super) struct Logs {
 
 impl Logs {
     pub fn new(file: Option<Writer>, wanted_text: Option<String>, silent: bool) -> Self {
-        Self { file, wanted_text, lines: (!silent).then(String::new), error: None }
+        Self {
+            file,
+            wanted_text,
+            lines: (!silent).then(String::new),
+            error: None,
+        }
     }
 
     pub fn write(&mut self, Record { time, node, entry }: Record, topology: &Topology) {
         let Entry::Log(text) = entry else { return };
-        if self.error.is_none() && self.wanted_text.as_ref().is_none_or(|wanted| text.contains(wanted)) {
+        if self.error.is_none()
+            && self
+                .wanted_text
+                .as_ref()
+                .is_none_or(|wanted| text.contains(wanted))
+        {
             let seconds = time.as_picos() / 10u64.pow(12);
             let picos = time.as_picos() % 10u64.pow(12);
-            let line = format!("{seconds}.{picos:012}s {}: {text}\n", topology.names().of(node));
+            let line = format!(
+                "{seconds}.{picos:012}s {}: {text}\n",
+                topology.names().of(node)
+            );
             if let Some(lines) = &mut self.lines {
                 lines.push_str(&line);
             }
-            self.error = self.file.iter_mut().try_for_each(|file| file.write_all(line.as_bytes())).err();
+            self.error = self
+                .file
+                .iter_mut()
+                .try_for_each(|file| file.write_all(line.as_bytes()))
+                .err();
         }
     }
 

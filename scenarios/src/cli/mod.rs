@@ -104,11 +104,17 @@ struct Input {
 
 impl Input {
     fn all_sets(&self) -> impl Iterator<Item = String> {
-        self.sets.iter().cloned().chain(self.seed.map(|seed| format!("seed={seed}")))
+        self.sets
+            .iter()
+            .cloned()
+            .chain(self.seed.map(|seed| format!("seed={seed}")))
     }
 
     fn scenario(&self) -> Result<Scenario, InputError> {
-        self.all_sets().try_fold(Scenario::load(&self.file)?, |scenario, set| scenario.set(&set))
+        self.all_sets()
+            .try_fold(Scenario::load(&self.file)?, |scenario, set| {
+                scenario.set(&set)
+            })
     }
 
     fn build(&self, registry: &Registry) -> Result<Experiment, InputError> {
@@ -137,7 +143,10 @@ macro_rules! forward_to_registry {
 
 impl From<Registry> for Cli {
     fn from(registry: Registry) -> Self {
-        Self { registry, checks: Vec::new() }
+        Self {
+            registry,
+            checks: Vec::new(),
+        }
     }
 }
 
@@ -167,8 +176,15 @@ impl Cli {
 
     /// What is wrong with a finished run: stalled flows, expectations that do not hold, or a failed check.
     fn trouble(&self, results: &Results, with_checks: bool) -> Result<Option<String>, InputError> {
-        let unmet = results.expectations()?.into_iter().filter(|expectation| !expectation.holds);
-        let failed = self.checks.iter().filter(|_| with_checks).find_map(|check| check(results).err());
+        let unmet = results
+            .expectations()?
+            .into_iter()
+            .filter(|expectation| !expectation.holds);
+        let failed = self
+            .checks
+            .iter()
+            .filter(|_| with_checks)
+            .find_map(|check| check(results).err());
         let troubles = results
             .stalls()
             .into_iter()
@@ -189,7 +205,9 @@ impl Cli {
             Command::Sweep(sweep) => sweep.execute(&self),
             Command::Report(report) => report.execute(),
             Command::Compare(compare) => compare.execute(),
-            Command::Completions { shell } => exit::print(|output| output.write_all(&completions(shell))),
+            Command::Completions { shell } => {
+                exit::print(|output| output.write_all(&completions(shell)))
+            }
             Command::Check(check) => check.execute(&self.registry),
             Command::Route(route) => route.execute(&self.registry),
             Command::Models(models) => models.execute(&self.registry),
@@ -205,6 +223,11 @@ fn completions(shell: clap_complete::Shell) -> Vec<u8> {
         .next()
         .and_then(|path| Some(PathBuf::from(path).file_stem()?.to_str()?.to_owned()));
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Arguments::command(), program.unwrap_or("sim".into()), &mut script);
+    clap_complete::generate(
+        shell,
+        &mut Arguments::command(),
+        program.unwrap_or("sim".into()),
+        &mut script,
+    );
     script
 }

@@ -22,18 +22,30 @@ impl Models {
             return print(|output| {
                 for kind in models.chunk_by(|a, b| a.0 == b.0) {
                     writeln!(output, "{}", kind[0].0)?;
-                    kind.iter().try_for_each(|&(_, name, schema)| list(output, name, &schema::of(schema)))?;
+                    kind.iter().try_for_each(|&(_, name, schema)| {
+                        list(output, name, &schema::of(schema))
+                    })?;
                     writeln!(output)?;
                 }
-                writeln!(output, "For the help of a model's parameters: sim models NAME")
+                writeln!(
+                    output,
+                    "For the help of a model's parameters: sim models NAME"
+                )
             });
         };
         if !models.iter().any(|model| model.1 == wanted) {
-            return Err(InputError::new(unknown("model", &wanted, models.iter().map(|model| model.1))).into());
+            return Err(InputError::new(unknown(
+                "model",
+                &wanted,
+                models.iter().map(|model| model.1),
+            ))
+            .into());
         }
         let mut named = models.iter().filter(|model| model.1 == wanted);
         print(|output| {
-            named.try_for_each(|&(kind, name, schema)| describe(output, kind, name, &schema::of(schema)))
+            named.try_for_each(|&(kind, name, schema)| {
+                describe(output, kind, name, &schema::of(schema))
+            })
         })
     }
 }
@@ -56,23 +68,38 @@ fn list(output: &mut dyn Write, name: &str, schema: &Value) -> io::Result<()> {
         default(parameter).map_or(key.clone(), |default| format!("{key}={default}"))
     };
     let keys: Vec<_> = parameters(schema).map(key).collect();
-    keys.chunks(6).try_for_each(|keys| writeln!(output, "  {:16}   {}", "", keys.join(", ")))
+    keys.chunks(6)
+        .try_for_each(|keys| writeln!(output, "  {:16}   {}", "", keys.join(", ")))
 }
 
 fn describe(output: &mut dyn Write, kind: &str, name: &str, schema: &Value) -> io::Result<()> {
     writeln!(output, "{name} ({kind})\n{}", help(schema))?;
     for (key, parameter) in parameters(schema) {
-        let required =
-            schema["required"].as_array().is_some_and(|required| required.iter().any(|other| other == key));
-        let need = default(parameter)
-            .map_or(if required { "required" } else { "optional" }.into(), |default| {
-                format!("default {default}")
-            });
-        writeln!(output, "\n  {key}: {}; {need}\n      {}", kind_of(parameter), help(parameter))?;
-        for choice in
-            parameter["oneOf"].as_array().into_iter().flatten().filter(|choice| choice["const"].is_string())
+        let required = schema["required"]
+            .as_array()
+            .is_some_and(|required| required.iter().any(|other| other == key));
+        let need = default(parameter).map_or(
+            if required { "required" } else { "optional" }.into(),
+            |default| format!("default {default}"),
+        );
+        writeln!(
+            output,
+            "\n  {key}: {}; {need}\n      {}",
+            kind_of(parameter),
+            help(parameter)
+        )?;
+        for choice in parameter["oneOf"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter(|choice| choice["const"].is_string())
         {
-            writeln!(output, "      {}: {}", choice["const"].as_str().unwrap_or_default(), help(choice))?;
+            writeln!(
+                output,
+                "      {}: {}",
+                choice["const"].as_str().unwrap_or_default(),
+                help(choice)
+            )?;
         }
     }
     Ok(())
@@ -80,11 +107,19 @@ fn describe(output: &mut dyn Write, kind: &str, name: &str, schema: &Value) -> i
 
 /// What sort of value a parameter takes, in words.
 fn kind_of(parameter: &Value) -> String {
-    let options = ["oneOf", "anyOf", "enum"].into_iter().find_map(|key| parameter[key].as_array());
-    if let Some(text) = parameter["title"].as_str().or(parameter["const"].as_str()).or(parameter.as_str()) {
+    let options = ["oneOf", "anyOf", "enum"]
+        .into_iter()
+        .find_map(|key| parameter[key].as_array());
+    if let Some(text) = parameter["title"]
+        .as_str()
+        .or(parameter["const"].as_str())
+        .or(parameter.as_str())
+    {
         text.to_owned()
     } else if let Some(options) = options {
-        let options = options.iter().filter(|option| !option.is_null() && option["type"] != "null");
+        let options = options
+            .iter()
+            .filter(|option| !option.is_null() && option["type"] != "null");
         options.map(kind_of).collect::<Vec<_>>().join(" | ")
     } else {
         match parameter["type"].as_str().or(parameter["type"][0].as_str()) {

@@ -34,12 +34,20 @@ fn crate_in(checkout: &Path) -> Option<PathBuf> {
         fs::read_to_string(folder.join("Cargo.toml"))
             .is_ok_and(|text| text.lines().any(|line| line == "name = \"paceline\""))
     };
-    [checkout.join("scenarios"), checkout.to_owned()].into_iter().find(is_paceline)?.canonicalize().ok()
+    [checkout.join("scenarios"), checkout.to_owned()]
+        .into_iter()
+        .find(is_paceline)?
+        .canonicalize()
+        .ok()
 }
 
 /// A name that Cargo accepts for a program, from a folder's.
 fn crate_name(folder: &Path) -> String {
-    let name = folder.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let name = folder
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .to_lowercase();
     let name = name
         .split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
         .filter(|word| !word.is_empty())
@@ -59,15 +67,22 @@ impl New {
         if let Some(url) = &self.git {
             return Ok(format!("{{ git = {} }}", quoted(url)));
         }
-        let checkout = self.path.as_deref().unwrap_or(Path::new(env!("CARGO_MANIFEST_DIR")));
+        let checkout = self
+            .path
+            .as_deref()
+            .unwrap_or(Path::new(env!("CARGO_MANIFEST_DIR")));
         match (crate_in(checkout), &self.path) {
-            (Some(folder), _) => Ok(format!("{{ path = {} }}", quoted(&folder.to_string_lossy()))),
-            (None, Some(path)) => {
-                Err(InputError::new(format!("{} is not a checkout of Paceline", path.display())))
-            }
-            (None, None) => {
-                Err(InputError::new("say where Paceline's source is, with --git URL or --path DIR"))
-            }
+            (Some(folder), _) => Ok(format!(
+                "{{ path = {} }}",
+                quoted(&folder.to_string_lossy())
+            )),
+            (None, Some(path)) => Err(InputError::new(format!(
+                "{} is not a checkout of Paceline",
+                path.display()
+            ))),
+            (None, None) => Err(InputError::new(
+                "say where Paceline's source is, with --git URL or --path DIR",
+            )),
         }
     }
 
@@ -77,9 +92,13 @@ impl New {
             return Err(io::Error::other("it is not empty"));
         }
         let name = crate_name(&self.folder.canonicalize()?);
-        let manifest =
-            include_str!("new_manifest.txt").replace("NAME", &name).replace("DEPENDENCY", dependency);
-        let main = MAIN.replace("include_str!(\"scenario.yaml\")", "include_str!(\"../scenario.yaml\")");
+        let manifest = include_str!("new_manifest.txt")
+            .replace("NAME", &name)
+            .replace("DEPENDENCY", dependency);
+        let main = MAIN.replace(
+            "include_str!(\"scenario.yaml\")",
+            "include_str!(\"../scenario.yaml\")",
+        );
         fs::create_dir(self.folder.join("src"))?;
         let files = [
             ("Cargo.toml", &*manifest),
@@ -95,11 +114,18 @@ impl New {
     pub fn execute(self) -> Result<(), Failure> {
         let dependency = self.dependency()?;
         let folder = self.folder.display();
-        self.write(&dependency)
-            .map_err(|error| InputError::new(format!("cannot make a crate in {folder}: {error}")))?;
+        self.write(&dependency).map_err(|error| {
+            InputError::new(format!("cannot make a crate in {folder}: {error}"))
+        })?;
         print(|output| {
-            writeln!(output, "Made a crate in {folder}. Its model is in src/main.rs. In that folder:")?;
-            writeln!(output, "  cargo run --release -- run scenario.yaml\n  cargo test")
+            writeln!(
+                output,
+                "Made a crate in {folder}. Its model is in src/main.rs. In that folder:"
+            )?;
+            writeln!(
+                output,
+                "  cargo run --release -- run scenario.yaml\n  cargo test"
+            )
         })
     }
 }

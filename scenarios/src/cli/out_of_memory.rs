@@ -39,5 +39,8 @@ pub(super) fn watch_memory() {
         1,
         std::sync::Arc::new(std::sync::atomic::AtomicBool::new(true)),
     );
-    let _ = std::thread::Builder::new().name("memory".into()).stack_size(256 << 10).spawn(watch);
+    let _ = std::thread::Builder::new()
+        .name("memory".into())
+        .stack_size(256 << 10)
+        .spawn(watch);
 }

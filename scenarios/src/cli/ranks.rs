@@ -19,7 +19,9 @@ pub(super) fn join() -> Result<Option<Box<dyn Ranks>>, Failure> {
         .then(paceline_sync::mpi::Mpi::join)
         .transpose()
         .map_err(|why| Failure::Run(why.into()))?;
-    Ok(ranks.filter(|ranks| ranks.count() > 1).map(|ranks| Box::new(ranks) as _))
+    Ok(ranks
+        .filter(|ranks| ranks.count() > 1)
+        .map(|ranks| Box::new(ranks) as _))
 }
 
 #[cfg(not(feature = "mpi"))]
@@ -43,7 +45,10 @@ pub(super) fn agree(
         let mut scenario = experiment.provenance.resolved.to_string();
         let mut inputs = Vec::new();
         for (path, digest) in &experiment.provenance.inputs {
-            scenario = scenario.replace(&*path.canonicalize().unwrap_or_default().to_string_lossy(), "");
+            scenario = scenario.replace(
+                &*path.canonicalize().unwrap_or_default().to_string_lossy(),
+                "",
+            );
             inputs.push(*digest);
         }
         (
@@ -53,12 +58,14 @@ pub(super) fn agree(
             options,
         )
     };
-    let all: Result<Vec<_>, _> =
-        (ranks.all_gather(&built.map(digest).map_err(ToString::to_string)).into_iter().enumerate())
-            .map(|(rank, digest)| {
-                digest.map_err(|error| format!("on rank {rank}: {}", error.trim_start_matches("error: ")))
-            })
-            .collect();
+    let all: Result<Vec<_>, _> = (ranks
+        .all_gather(&built.map(digest).map_err(ToString::to_string))
+        .into_iter()
+        .enumerate())
+    .map(|(rank, digest)| {
+        digest.map_err(|error| format!("on rank {rank}: {}", error.trim_start_matches("error: ")))
+    })
+    .collect();
     let all = all.map_err(InputError::new)?;
     all.iter().enumerate().try_for_each(|(rank, own)| {
         let differences = [
@@ -69,7 +76,9 @@ pub(super) fn agree(
         ];
         let difference = differences.into_iter().find(|difference| difference.0);
         difference.map_or(Ok(()), |(_, what)| {
-            Err(InputError::new(format!("rank {rank} was given a different {what} from rank 0")))
+            Err(InputError::new(format!(
+                "rank {rank} was given a different {what} from rank 0"
+            )))
         })
     })
 }

@@ -19,7 +19,10 @@ pub(super) struct Report {
 impl Report {
     fn page(&self) -> Result<String, InputError> {
         let unreadable = |why: &dyn std::fmt::Display| {
-            InputError::new(format!("cannot read the results in {}: {why}", self.folder.display()))
+            InputError::new(format!(
+                "cannot read the results in {}: {why}",
+                self.folder.display()
+            ))
         };
         if !self.folder.is_dir() {
             return Err(unreadable(&"it is not a folder"));
@@ -32,15 +35,18 @@ impl Report {
                 .ok_or_else(|| unreadable(&"its runs do not fit its axes"));
         }
         let (summary, facts) = read_run(&self.folder)?;
-        report::of_run(&summary, &facts, &|name| Some(self.folder.join(name)).filter(|path| path.exists()))
-            .map_err(|error| unreadable(&error))
+        report::of_run(&summary, &facts, &|name| {
+            Some(self.folder.join(name)).filter(|path| path.exists())
+        })
+        .map_err(|error| unreadable(&error))
     }
 
     pub fn execute(self) -> Result<(), Failure> {
         let page = self.page()?;
         let path = self.folder.join(REPORT);
         let written = replace_file(&self.folder, REPORT, |file| file.write_all(page.as_bytes()));
-        written.map_err(|error| Failure::Run(format!("cannot write {}: {error}", path.display())))?;
+        written
+            .map_err(|error| Failure::Run(format!("cannot write {}: {error}", path.display())))?;
         print(|output| writeln!(output, "{}", path.display()))
     }
 }

@@ -25,7 +25,9 @@ pub(super) struct Route {
 fn one_node(experiment: &Experiment, name: &str) -> Result<NodeId, InputError> {
     match find_node(experiment.network().topology().names(), name).map_err(InputError::new)? {
         nodes if nodes.count == 1 => Ok(nodes.first),
-        _ => Err(InputError::new(format!("`{name}` is a group; name one of its nodes, such as `{name}0`"))),
+        _ => Err(InputError::new(format!(
+            "`{name}` is a group; name one of its nodes, such as `{name}0`"
+        ))),
     }
 }
 
@@ -44,25 +46,42 @@ fn paths(experiment: &Experiment, from: NodeId, to: NodeId, time: Time) -> Vec<S
         }
         let is_loop = on_path.contains(&at);
         let goes_on = at != to && !is_loop && (at == from || map.role(at).forwards());
-        let ports = if goes_on { experiment.routes().next_hops(at, to, time) } else { &[] };
-        let exits = ports.iter().filter_map(|port| map.exits(at).get(port.index()));
+        let ports = if goes_on {
+            experiment.routes().next_hops(at, to, time)
+        } else {
+            &[]
+        };
+        let exits = ports
+            .iter()
+            .filter_map(|port| map.exits(at).get(port.index()));
         let exits = Vec::from_iter(exits.filter(|exit| exit.link.wire_at(time).up));
         if exits.is_empty() {
-            let nodes: Vec<_> = path.iter().chain([&at]).map(|&node| names.of(node).to_string()).collect();
+            let nodes: Vec<_> = path
+                .iter()
+                .chain([&at])
+                .map(|&node| names.of(node).to_string())
+                .collect();
             let fate = match at == to {
                 true => format!("{}, {latency:.4}", counted(depth as u64, "hop")),
                 false if is_loop => "a loop".to_owned(),
-                false => if ports.is_empty() { "no route" } else { "its link is down" }.to_owned(),
+                false => if ports.is_empty() {
+                    "no route"
+                } else {
+                    "its link is down"
+                }
+                .to_owned(),
             };
             lines.push(format!("{}  ({fate})", nodes.join(" > ")));
         } else {
             path.push(at);
             on_path.insert(at);
-            pending.extend(
-                exits.iter().rev().map(|exit| {
-                    (exit.peer, depth + 1, latency.saturating_add(exit.link.wire_at(time).latency))
-                }),
-            );
+            pending.extend(exits.iter().rev().map(|exit| {
+                (
+                    exit.peer,
+                    depth + 1,
+                    latency.saturating_add(exit.link.wire_at(time).latency),
+                )
+            }));
         }
     }
     lines
@@ -71,25 +90,40 @@ fn paths(experiment: &Experiment, from: NodeId, to: NodeId, time: Time) -> Vec<S
 impl Route {
     pub fn execute(mut self, registry: &Registry) -> Result<(), Failure> {
         // A flow without a route is an error, and this command is how to find out why. The other keys name flows.
-        self.input.sets.extend(["traffic={}", "record=[]", "expect=[]", "sweep=null"].map(String::from));
+        self.input
+            .sets
+            .extend(["traffic={}", "record=[]", "expect=[]", "sweep=null"].map(String::from));
         let experiment = self.input.build(registry)?;
         let from = one_node(&experiment, &self.from)?;
         let to = one_node(&experiment, &self.to)?;
         if experiment.installed.map().has_cloud {
             return print(|output| {
-                writeln!(output, "{} > {}  (directly, as the network has a cloud)", self.from, self.to)
+                writeln!(
+                    output,
+                    "{} > {}  (directly, as the network has a cloud)",
+                    self.from, self.to
+                )
             });
         }
-        let times = [Time::ZERO].into_iter().chain(experiment.routes().changes().iter().copied());
-        let mut periods: Vec<_> = times.map(|time| (time, paths(&experiment, from, to, time))).collect();
+        let times = [Time::ZERO]
+            .into_iter()
+            .chain(experiment.routes().changes().iter().copied());
+        let mut periods: Vec<_> = times
+            .map(|time| (time, paths(&experiment, from, to, time)))
+            .collect();
         periods.dedup_by(|later, earlier| later.1 == earlier.1);
         print(|output| {
             for (time, lines) in &periods {
                 if periods.len() > 1 {
                     writeln!(output, "from {time}:")?;
                 }
-                lines.iter().take(MOST_PATHS).try_for_each(|line| writeln!(output, "{line}"))?;
-                lines.get(MOST_PATHS).map_or(Ok(()), |_| writeln!(output, "... and more"))?;
+                lines
+                    .iter()
+                    .take(MOST_PATHS)
+                    .try_for_each(|line| writeln!(output, "{line}"))?;
+                lines
+                    .get(MOST_PATHS)
+                    .map_or(Ok(()), |_| writeln!(output, "... and more"))?;
             }
             Ok(())
         })

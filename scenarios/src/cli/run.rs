@@ -63,40 +63,75 @@ type Ready = (Experiment, Option<Folder>, Logs);
 
 impl Run {
     fn claim(&self, path: &Path) -> Result<Folder, InputError> {
-        let earlier = if self.replace { Earlier::Replaced } else { Earlier::Refused };
+        let earlier = if self.replace {
+            Earlier::Replaced
+        } else {
+            Earlier::Refused
+        };
         Folder::claim(path, earlier).map_err(|error| InputError::new(cannot_write(path, error)))
     }
 
     /// A new folder beside the user, for a scenario that records something.
     fn claim_default_folder(&self) -> Result<Folder, InputError> {
-        let stem = folder::plain_stem(&self.input.file.file_stem().unwrap_or_default().to_string_lossy());
-        self.claim(&folder::unused_path(Path::new(""), &format!("{stem}-results")))
+        let stem = folder::plain_stem(
+            &self
+                .input
+                .file
+                .file_stem()
+                .unwrap_or_default()
+                .to_string_lossy(),
+        );
+        self.claim(&folder::unused_path(
+            Path::new(""),
+            &format!("{stem}-results"),
+        ))
     }
 
     fn prepare(&self, cli: &Cli, (rank, ranks): (usize, usize)) -> Result<Ready, InputError> {
-        let mut folder =
-            self.out.as_deref().filter(|_| rank == 0).map(|path| self.claim(path)).transpose()?;
-        let mut experiment = self.input.scenario()?.build_for_ranks(&cli.registry, ranks)?;
+        let mut folder = self
+            .out
+            .as_deref()
+            .filter(|_| rank == 0)
+            .map(|path| self.claim(path))
+            .transpose()?;
+        let mut experiment = self
+            .input
+            .scenario()?
+            .build_for_ranks(&cli.registry, ranks)?;
         experiment.options.engines = self.engines.clone();
         experiment.options.realtime = self.realtime;
-        self.log.iter().try_for_each(|name| experiment.enable_logs(name))?;
+        self.log
+            .iter()
+            .try_for_each(|name| experiment.enable_logs(name))?;
         let recordings = &experiment.provenance.recordings;
         if folder.is_none() && rank == 0 && !recordings.is_empty() {
             folder = Some(self.claim_default_folder()?);
         }
         let begin_log = |folder: &mut Folder| {
-            let log = folder
-                .expect(&recordings.captures)
-                .and_then(|()| (!self.log.is_empty()).then(|| folder.create(folder::LOG)).transpose());
+            let log = folder.expect(&recordings.captures).and_then(|()| {
+                (!self.log.is_empty())
+                    .then(|| folder.create(folder::LOG))
+                    .transpose()
+            });
             log.map_err(|error| InputError::new(cannot_write(folder.path(), error)))
         };
         let log = folder.as_mut().map(begin_log).transpose()?.flatten();
-        Ok((experiment, folder, Logs::new(log, self.log_match.clone(), self.quiet && self.out.is_some())))
+        Ok((
+            experiment,
+            folder,
+            Logs::new(
+                log,
+                self.log_match.clone(),
+                self.quiet && self.out.is_some(),
+            ),
+        ))
     }
 
     /// The ranks are the caller's, as they must outlast the report of a failure.
     pub fn execute(self, cli: &Cli, mut ranks: Option<&mut dyn Ranks>) -> Result<(), Failure> {
-        let (rank, count) = ranks.as_ref().map_or((0, 1), |ranks| (ranks.rank(), ranks.count()));
+        let (rank, count) = ranks
+            .as_ref()
+            .map_or((0, 1), |ranks| (ranks.rank(), ranks.count()));
         let setup = setting_up(self.quiet || rank > 0);
         interrupt::enter(Stage::SettingUp);
         watch_memory();
@@ -121,7 +156,10 @@ impl Run {
         if !self.quiet {
             setup.suspend(|| notes(&experiment));
         }
-        let path = folder.as_ref().map(|folder| folder.path().to_owned()).unwrap_or_default();
+        let path = folder
+            .as_ref()
+            .map(|folder| folder.path().to_owned())
+            .unwrap_or_default();
         let mut watch = Watch::new(experiment.network().duration, self.quiet, logs, setup);
         let results = experiment.run_into(folder, &mut watch, ranks);
         let logged = watch.finish();
@@ -132,24 +170,37 @@ impl Run {
 
         // The summary is printed even if the files fail or are given up, so that the run is not wholly lost.
         let shown = self.show(&results);
-        let written =
-            logged.and_then(|()| results.folder.take().map(|folder| results.write_into(folder)).transpose());
+        let written = logged.and_then(|()| {
+            results
+                .folder
+                .take()
+                .map(|folder| results.write_into(folder))
+                .transpose()
+        });
         interrupt::enter(Stage::Done);
         let written = written.map_err(|error| Failure::Run(cannot_write(&path, error)))?;
-        let is_expected = |written: &PathBuf| self.out.as_ref() == Some(written) && (self.quiet || self.json);
+        let is_expected =
+            |written: &PathBuf| self.out.as_ref() == Some(written) && (self.quiet || self.json);
         if let Some(written) = written.filter(|written| !is_expected(written)) {
-            tell(format_args!("The results are in {}; open {} there.", written.display(), folder::REPORT));
+            tell(format_args!(
+                "The results are in {}; open {} there.",
+                written.display(),
+                folder::REPORT
+            ));
         }
         shown?;
         if results.summary.interrupted {
-            return Err(Failure::Interrupted("the results go up to the time that the run had reached"));
+            return Err(Failure::Interrupted(
+                "the results go up to the time that the run had reached",
+            ));
         }
         if count > 1 && !cli.checks.is_empty() {
             tell(
                 "note: the program's checks were not made, as they need the final state of nodes on other ranks",
             );
         }
-        cli.trouble(&results, count == 1)?.map_or(Ok(()), |trouble| Err(Failure::Run(trouble)))
+        cli.trouble(&results, count == 1)?
+            .map_or(Ok(()), |trouble| Err(Failure::Run(trouble)))
     }
 
     fn show(&self, results: &Results) -> Result<(), Failure> {
@@ -163,7 +214,12 @@ impl Run {
                 tell(format_args!("note: {note}"));
             }
         }
-        let lag = results.engines.iter().map(|engine| engine.lag).max().unwrap_or_default();
+        let lag = results
+            .engines
+            .iter()
+            .map(|engine| engine.lag)
+            .max()
+            .unwrap_or_default();
         if self.realtime.is_some() && !self.quiet {
             tell(format_args!(
                 "It was at most {:.3} behind the wall clock.",
@@ -177,6 +233,8 @@ impl Run {
 fn notes(experiment: &Experiment) {
     experiment.provenance.remarks().for_each(tell);
     if experiment.provenance.resolved["sweep"].is_object() {
-        tell("note: this is one run of the scenario as it stands; `sim sweep` makes those of its `sweep`");
+        tell(
+            "note: this is one run of the scenario as it stands; `sim sweep` makes those of its `sweep`",
+        );
     }
 }

@@ -77,7 +77,8 @@ impl Sweep {
         experiment.options.engines = self.engines.clone();
         let recordings = &experiment.provenance.recordings;
         // By its settings and not its number, which changes when the sweep is extended.
-        let values = Vec::from_iter(sets.iter().filter_map(|set| Some(set.split_once('=')?.1))).join("-");
+        let values =
+            Vec::from_iter(sets.iter().filter_map(|set| Some(set.split_once('=')?.1))).join("-");
         let name = format!(
             "{}-{:08x}",
             folder::plain_stem(&values),
@@ -86,19 +87,30 @@ impl Sweep {
         let name = (self.keep || !recordings.is_empty()).then_some(name);
         let unwritable = |error| Failure::Run(self.cannot_write(error));
         let claim = |name: &String| {
-            let mut folder = Folder::claim(&self.out.join(RUN_FOLDERS).join(name), Earlier::Resumed)?;
+            let mut folder =
+                Folder::claim(&self.out.join(RUN_FOLDERS).join(name), Earlier::Resumed)?;
             folder.expect(&recordings.captures).map(|()| folder)
         };
         let folder = name.as_ref().map(claim).transpose().map_err(unwritable)?;
-        let mut results =
-            experiment.run_into(folder, stop, None).map_err(|error| Failure::Run(error.to_string()))?;
-        let folder = results.folder.take().filter(|_| !results.summary.interrupted);
-        folder.map_or(Ok(()), |folder| results.write_into(folder).map(drop)).map_err(unwritable)?;
+        let mut results = experiment
+            .run_into(folder, stop, None)
+            .map_err(|error| Failure::Run(error.to_string()))?;
+        let folder = results
+            .folder
+            .take()
+            .filter(|_| !results.summary.interrupted);
+        folder
+            .map_or(Ok(()), |folder| results.write_into(folder).map(drop))
+            .map_err(unwritable)?;
         Ok((results, name))
     }
 
     fn command(&self, sets: &[String]) -> String {
-        let program = std::env::args_os().next().unwrap_or("sim".into()).to_string_lossy().into_owned();
+        let program = std::env::args_os()
+            .next()
+            .unwrap_or("sim".into())
+            .to_string_lossy()
+            .into_owned();
         let sets = self
             .input
             .all_sets()
@@ -106,7 +118,13 @@ impl Sweep {
             .chain(sets.iter().cloned())
             .flat_map(|set| ["--set".to_owned(), set]);
         shell_words::join(
-            [program, "run".into(), self.input.file.to_string_lossy().into_owned()].into_iter().chain(sets),
+            [
+                program,
+                "run".into(),
+                self.input.file.to_string_lossy().into_owned(),
+            ]
+            .into_iter()
+            .chain(sets),
         )
     }
 
@@ -120,7 +138,11 @@ impl Sweep {
     ) -> Result<BTreeMap<usize, Failure>, Failure> {
         let style = ProgressStyle::with_template("{bar:30} {pos} of {len} runs, {eta} left{msg}")
             .expect("the template is valid");
-        let bar = if self.quiet { ProgressBar::hidden() } else { ProgressBar::new(sweep.len() as u64) };
+        let bar = if self.quiet {
+            ProgressBar::hidden()
+        } else {
+            ProgressBar::new(sweep.len() as u64)
+        };
         let bar = bar
             .with_style(style)
             .with_finish(ProgressFinish::AndClear)
@@ -139,13 +161,15 @@ impl Sweep {
             for sender in std::iter::repeat_n(sender, jobs) {
                 scope.spawn(move || {
                     let stop = &mut StopOn(gave_up);
-                    while let Some(&run) =
-                        left.get(next.fetch_add(1, Ordering::Relaxed)).filter(|_| !stop.wants_to_stop())
+                    while let Some(&run) = left
+                        .get(next.fetch_add(1, Ordering::Relaxed))
+                        .filter(|_| !stop.wants_to_stop())
                     {
                         // A model may panic while it is set up, before any engine could catch that.
-                        let attempt = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
-                            self.run(sweep, run, registry, stop)
-                        }));
+                        let attempt =
+                            std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
+                                self.run(sweep, run, registry, stop)
+                            }));
                         let _ = sender.send((
                             run,
                             attempt.unwrap_or_else(|_| {
@@ -161,7 +185,11 @@ impl Sweep {
             {
                 match attempt {
                     Ok((results, folder)) => {
-                        for remark in results.provenance.remarks().filter(|_| run == 0 && !self.quiet) {
+                        for remark in results
+                            .provenance
+                            .remarks()
+                            .filter(|_| run == 0 && !self.quiet)
+                        {
                             bar.suspend(|| tell(remark));
                         }
                         let trouble = cli
@@ -173,9 +201,15 @@ impl Sweep {
                             .iter()
                             .map(|(path, digest)| (path.to_string_lossy().into_owned(), *digest))
                             .collect();
-                        let figures = results.figures(|_| results.provenance.links.len() <= MOST_LINKS);
-                        let added =
-                            journal.add(Finished { sets: sweep.sets(run), inputs, trouble, folder, figures });
+                        let figures =
+                            results.figures(|_| results.provenance.links.len() <= MOST_LINKS);
+                        let added = journal.add(Finished {
+                            sets: sweep.sets(run),
+                            inputs,
+                            trouble,
+                            folder,
+                            figures,
+                        });
                         added
                             .map_err(|error| Failure::Run(self.cannot_write(error)))
                             .inspect_err(|_| gave_up.store(true, Ordering::Relaxed))?;
@@ -193,11 +227,11 @@ impl Sweep {
 
     pub fn execute(self, cli: &Cli) -> Result<(), Failure> {
         let sweep = study::Sweep::new(self.input.scenario()?, &cli.registry)?;
-        if let Some(set) = self
-            .input
-            .all_sets()
-            .find(|set| set.split('=').next().is_some_and(|path| sweep.varies(path.trim())))
-        {
+        if let Some(set) = self.input.all_sets().find(|set| {
+            set.split('=')
+                .next()
+                .is_some_and(|path| sweep.varies(path.trim()))
+        }) {
             return Err(InputError::new(format!(
                 "the sweep would replace `{set}`; change its values under `sweep`"
             ))
@@ -209,7 +243,10 @@ impl Sweep {
         let mut journal = Journal::open(&self.out, &basis, self.replace)
             .map_err(|error| InputError::new(self.cannot_write(error)))?;
         let is_done = |run: &usize| {
-            journal.finished.get(&sweep.sets(*run)).is_some_and(|run| run.folder.is_some() || !self.keep)
+            journal
+                .finished
+                .get(&sweep.sets(*run))
+                .is_some_and(|run| run.folder.is_some() || !self.keep)
         };
         let left = Vec::from_iter((0..sweep.len()).filter(|run| !is_done(run)));
         if left.len() < sweep.len() && !self.quiet {
@@ -221,10 +258,14 @@ impl Sweep {
         }
         let failed = self.work_off(&sweep, &left, &mut journal, cli)?;
         // Then it is the scenario that is wrong, and not some of its values.
-        if let Some(Failure::Input(error)) = failed.get(&0).filter(|_| failed.len() == sweep.len()) {
+        if let Some(Failure::Input(error)) = failed.get(&0).filter(|_| failed.len() == sweep.len())
+        {
             return Err(error.clone().into());
         }
-        let causes = failed.iter().map(|(&run, failure)| (run, failure.cause())).collect();
+        let causes = failed
+            .iter()
+            .map(|(&run, failure)| (run, failure.cause()))
+            .collect();
         let table = sweep.table(&journal.finished, &causes, |sets| self.command(sets));
         let earlier = || read_json::<Table>(&self.out.join(folder::SWEEP));
         if !table.is_complete() && earlier().is_ok_and(|earlier| earlier.is_complete()) {
@@ -242,7 +283,9 @@ impl Sweep {
     fn conclude(&self, table: &Table) -> Result<(), Failure> {
         let troubled = Vec::from_iter(table.troubled());
         for (number, trouble, command) in troubled.iter().take(MOST_SHOWN) {
-            tell(format_args!("run {number}: {trouble}\nTo repeat it: {command}\n"));
+            tell(format_args!(
+                "run {number}: {trouble}\nTo repeat it: {command}\n"
+            ));
         }
         if !table.is_complete() {
             return Err(Failure::Interrupted("the same command goes on from here"));
@@ -251,7 +294,10 @@ impl Sweep {
             let runs = counted(table.runs.len() as u64, "run");
             let folder = self.out.display();
             print(|output| {
-                table.extremes().take(MOST_SHOWN).try_for_each(|lines| writeln!(output, "{lines}"))?;
+                table
+                    .extremes()
+                    .take(MOST_SHOWN)
+                    .try_for_each(|lines| writeln!(output, "{lines}"))?;
                 writeln!(
                     output,
                     "{runs}: {folder} has {}, {} and {}.",

@@ -17,7 +17,8 @@ const BAR_AFTER: Duration = Duration::from_millis(200);
 pub(super) fn setting_up(quiet: bool) -> ProgressBar {
     let late = |state: &ProgressState, line: &mut dyn std::fmt::Write| {
         if state.elapsed() > BAR_AFTER {
-            let stage = ["building the network", "putting nodes on engines"][state.pos().min(1) as usize];
+            let stage =
+                ["building the network", "putting nodes on engines"][state.pos().min(1) as usize];
             let _ = write!(
                 line,
                 "setting up, step {} of 2: {stage}, {} s so far",
@@ -26,10 +27,16 @@ pub(super) fn setting_up(quiet: bool) -> ProgressBar {
             );
         }
     };
-    let style = ProgressStyle::with_template("{late}").expect("the template is valid").with_key("late", late);
-    let bar = if quiet { ProgressBar::hidden() } else { ProgressBar::new(2) }
-        .with_style(style)
-        .with_finish(ProgressFinish::AndClear);
+    let style = ProgressStyle::with_template("{late}")
+        .expect("the template is valid")
+        .with_key("late", late);
+    let bar = if quiet {
+        ProgressBar::hidden()
+    } else {
+        ProgressBar::new(2)
+    }
+    .with_style(style)
+    .with_finish(ProgressFinish::AndClear);
     if !bar.is_hidden() {
         bar.enable_steady_tick(BAR_AFTER);
     }
@@ -50,10 +57,14 @@ impl Watch {
         setup.inc(1);
         let (bar, template) = match duration {
             _ if quiet => (ProgressBar::hidden(), ""),
-            Some(duration) => {
-                (ProgressBar::new(duration.as_picos()), "{bar:30} {percent:>3}% {msg}, {eta} left")
-            }
-            None => (ProgressBar::new_spinner(), "{spinner} {msg}, {elapsed} so far"),
+            Some(duration) => (
+                ProgressBar::new(duration.as_picos()),
+                "{bar:30} {percent:>3}% {msg}, {eta} left",
+            ),
+            None => (
+                ProgressBar::new_spinner(),
+                "{spinner} {msg}, {elapsed} so far",
+            ),
         };
         let style = ProgressStyle::with_template(template).expect("the templates are valid");
         Self {
@@ -72,7 +83,14 @@ impl Watch {
 }
 
 impl Observer for Watch {
-    fn on_progress(&mut self, Progress { clock, events, engines }: Progress) {
+    fn on_progress(
+        &mut self,
+        Progress {
+            clock,
+            events,
+            engines,
+        }: Progress,
+    ) {
         if self.setup.take().is_some() {
             self.bar.reset_eta();
         }

@@ -17,5 +17,11 @@ pub(crate) const SWEEP_RUNS: u64 = 1_000_000;
 
 /// An error unless `count` of `what` is within `limit`.
 pub(crate) fn check(count: u64, limit: u64, what: &str) -> Result<(), String> {
-    if count <= limit { Ok(()) } else { Err(format!("this makes {count} {what}, and the limit is {limit}")) }
+    if count <= limit {
+        Ok(())
+    } else {
+        Err(format!(
+            "this makes {count} {what}, and the limit is {limit}"
+        ))
+    }
 }

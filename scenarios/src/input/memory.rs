@@ -26,19 +26,29 @@ fn cgroup_limit(membership: &str, root: &Path, swap: u64) -> Option<u64> {
     let number = |path: &Path| read_to_string(path).ok()?.trim().parse::<u64>().ok();
     let limits = membership.lines().filter_map(|line| {
         let (controllers, group) = line.split_once(':')?.1.split_once(':')?;
-        let is_first_version = controllers.split(',').any(|controller| controller == "memory");
+        let is_first_version = controllers
+            .split(',')
+            .any(|controller| controller == "memory");
         let limit = |group: &Path| {
             if is_first_version {
                 let folder = root.join("memory").join(group);
                 let memory = number(&folder.join("memory.limit_in_bytes"))?.saturating_add(swap);
-                Some(memory.min(number(&folder.join("memory.memsw.limit_in_bytes")).unwrap_or(u64::MAX)))
+                Some(
+                    memory.min(
+                        number(&folder.join("memory.memsw.limit_in_bytes")).unwrap_or(u64::MAX),
+                    ),
+                )
             } else {
-                let swap = swap.min(number(&root.join(group).join("memory.swap.max")).unwrap_or(u64::MAX));
+                let swap =
+                    swap.min(number(&root.join(group).join("memory.swap.max")).unwrap_or(u64::MAX));
                 Some(number(&root.join(group).join("memory.max"))?.saturating_add(swap))
             }
         };
         let groups = Path::new(group.trim_start_matches('/')).ancestors();
-        groups.filter(|_| is_first_version || controllers.is_empty()).filter_map(limit).min()
+        groups
+            .filter(|_| is_first_version || controllers.is_empty())
+            .filter_map(limit)
+            .min()
     });
     limits.min()
 }
@@ -50,13 +60,25 @@ fn most() -> u64 {
         let system = machine();
         let machine = Some(system.total_memory() + system.total_swap()).filter(|&bytes| bytes > 0);
         let membership = read_to_string("/proc/self/cgroup").unwrap_or_default();
-        let cgroup = cgroup_limit(&membership, Path::new("/sys/fs/cgroup"), system.total_swap());
+        let cgroup = cgroup_limit(
+            &membership,
+            Path::new("/sys/fs/cgroup"),
+            system.total_swap(),
+        );
         #[cfg(unix)]
-        let process = [rustix::process::Resource::As, rustix::process::Resource::Data]
-            .map(|limit| rustix::process::getrlimit(limit).current);
+        let process = [
+            rustix::process::Resource::As,
+            rustix::process::Resource::Data,
+        ]
+        .map(|limit| rustix::process::getrlimit(limit).current);
         #[cfg(not(unix))]
         let process = [None];
-        [machine, cgroup].into_iter().chain(process).flatten().min().unwrap_or(u64::MAX)
+        [machine, cgroup]
+            .into_iter()
+            .chain(process)
+            .flatten()
+            .min()
+            .unwrap_or(u64::MAX)
     })
 }
 
@@ -64,7 +86,13 @@ fn most() -> u64 {
 pub(crate) fn in_use() -> Option<u64> {
     let status = read_to_string("/proc/self/status").ok()?;
     let kibibytes = |key: &str| {
-        status.lines().find_map(|line| line.strip_prefix(key)?.split_whitespace().next()?.parse::<u64>().ok())
+        status.lines().find_map(|line| {
+            line.strip_prefix(key)?
+                .split_whitespace()
+                .next()?
+                .parse::<u64>()
+                .ok()
+        })
     };
     Some((kibibytes("RssAnon:")? + kibibytes("VmSwap:").unwrap_or(0)) << 10)
 }
@@ -85,7 +113,11 @@ pub(crate) fn check([nodes, links, flows]: [u64; 3], ranks: usize) -> Result<(),
     if needed <= SURELY_FITS || needed <= most() {
         return Ok(());
     }
-    Err(format!("this needs at least {:.3} of memory, and there is {:.3}", Bytes(needed), Bytes(most())))
+    Err(format!(
+        "this needs at least {:.3} of memory, and there is {:.3}",
+        Bytes(needed),
+        Bytes(most())
+    ))
 }
 
 #[cfg(test)]
@@ -106,8 +138,14 @@ mod tests {
             std::fs::create_dir_all(file.parent().unwrap()).unwrap();
             std::fs::write(file, format!("{text}\n")).unwrap();
         }
-        assert_eq!(cgroup_limit("0::/slurm/job/step\n", root.path(), 500), Some(4_100));
+        assert_eq!(
+            cgroup_limit("0::/slurm/job/step\n", root.path(), 500),
+            Some(4_100)
+        );
         assert_eq!(cgroup_limit("0::/slurm\n", root.path(), 500), None);
-        assert_eq!(cgroup_limit("5:cpu:/slurm/job\n4:memory:/old\n", root.path(), 0), Some(2_000));
+        assert_eq!(
+            cgroup_limit("5:cpu:/slurm/job\n4:memory:/old\n", root.path(), 0),
+            Some(2_000)
+        );
     }
 }

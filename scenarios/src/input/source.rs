@@ -31,22 +31,41 @@ pub struct Source {
 
 impl Source {
     pub(crate) fn new(name: impl Into<String>, text: impl Into<String>) -> Self {
-        Self { name: name.into(), text: text.into() }
+        Self {
+            name: name.into(),
+            text: text.into(),
+        }
     }
 
     /// Reads a file. The outer error is the system's, and the inner one is about the file's content.
     pub(crate) fn read(path: &Path, most_bytes: u64) -> io::Result<Result<Self, InputError>> {
         let mut bytes = Vec::new();
-        std::fs::File::open(path)?.take(most_bytes + 1).read_to_end(&mut bytes)?;
+        std::fs::File::open(path)?
+            .take(most_bytes + 1)
+            .read_to_end(&mut bytes)?;
         if bytes.len() as u64 > most_bytes {
-            return Err(io::Error::other(format!("it is larger than the limit of {} MiB", most_bytes >> 20)));
+            return Err(io::Error::other(format!(
+                "it is larger than the limit of {} MiB",
+                most_bytes >> 20
+            )));
         }
         let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
-        let source = Self::new(path.display().to_string(), text.replace("\r\n", "\n").replace('\r', "\n"));
-        Ok(match source.text.find(char::REPLACEMENT_CHARACTER).filter(|_| malformed) {
-            Some(offset) => Err(source.error_at(offset, "this is not UTF-8 text; save the file as UTF-8")),
-            None => Ok(source),
-        })
+        let source = Self::new(
+            path.display().to_string(),
+            text.replace("\r\n", "\n").replace('\r', "\n"),
+        );
+        Ok(
+            match source
+                .text
+                .find(char::REPLACEMENT_CHARACTER)
+                .filter(|_| malformed)
+            {
+                Some(offset) => {
+                    Err(source.error_at(offset, "this is not UTF-8 text; save the file as UTF-8"))
+                }
+                None => Ok(source),
+            },
+        )
     }
 
     /// The text.
@@ -73,7 +92,12 @@ impl Source {
     }
 
     /// An error at a line and a column of characters, both counted from 1.
-    pub fn error_on_line(&self, line: usize, column: usize, message: impl fmt::Display) -> InputError {
+    pub fn error_on_line(
+        &self,
+        line: usize,
+        column: usize,
+        message: impl fmt::Display,
+    ) -> InputError {
         let text = self
             .text
             .split_inclusive('\n')
@@ -88,14 +112,21 @@ impl Source {
 
     /// An error at a byte offset.
     pub fn error_at(&self, offset: usize, message: impl fmt::Display) -> InputError {
-        let start = self.text.floor_char_boundary(offset.min(self.text.trim_end().len()));
+        let start = self
+            .text
+            .floor_char_boundary(offset.min(self.text.trim_end().len()));
         let rest = &self.text[start..];
-        let word = rest.find(|c: char| c.is_whitespace() || ",:}]".contains(c)).unwrap_or(rest.len());
+        let word = rest
+            .find(|c: char| c.is_whitespace() || ",:}]".contains(c))
+            .unwrap_or(rest.len());
         let span = start..start + rest.floor_char_boundary(word.min(60));
-        let snippet =
-            Snippet::source(&self.text).path(&self.name).annotation(AnnotationKind::Primary.span(span));
+        let snippet = Snippet::source(&self.text)
+            .path(&self.name)
+            .annotation(AnnotationKind::Primary.span(span));
         InputError(
-            Renderer::plain().render(&[Level::ERROR.primary_title(message.to_string()).element(snippet)]),
+            Renderer::plain().render(&[Level::ERROR
+                .primary_title(message.to_string())
+                .element(snippet)]),
         )
     }
 }

@@ -13,15 +13,25 @@ pub(crate) fn is_near(name: &str, valid: &str) -> bool {
 }
 
 /// A message such as "unknown key `latncy`; did you mean `latency`?".
-pub(crate) fn unknown(what: &str, name: &str, valid: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+pub(crate) fn unknown(
+    what: &str,
+    name: &str,
+    valid: impl IntoIterator<Item = impl AsRef<str>>,
+) -> String {
     let valid: Vec<_> = valid.into_iter().collect();
-    let nearest = valid.iter().map(AsRef::as_ref).min_by_key(|valid| distance(name, valid));
+    let nearest = valid
+        .iter()
+        .map(AsRef::as_ref)
+        .min_by_key(|valid| distance(name, valid));
     let advice = match nearest {
         None => "there are none here".to_owned(),
         Some(nearest) if is_near(name, nearest) => format!("did you mean `{nearest}`?"),
         Some(nearest) if valid.len() > MOST_LISTED => format!("the nearest is `{nearest}`"),
         Some(_) => {
-            let quoted: Vec<_> = valid.iter().map(|valid| format!("`{}`", valid.as_ref())).collect();
+            let quoted: Vec<_> = valid
+                .iter()
+                .map(|valid| format!("`{}`", valid.as_ref()))
+                .collect();
             format!("the choices are {}", quoted.join(", "))
         }
     };

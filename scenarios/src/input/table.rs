@@ -18,11 +18,13 @@ pub(crate) struct Notation {
 
 impl Notation {
     pub fn of(text: &str, has_semicolons: bool) -> Self {
-        let is_comma_in_number =
-            |three: &[u8]| three[0].is_ascii_digit() && three[1] == b',' && three[2].is_ascii_digit();
+        let is_comma_in_number = |three: &[u8]| {
+            three[0].is_ascii_digit() && three[1] == b',' && three[2].is_ascii_digit()
+        };
         Self {
             has_semicolons,
-            has_decimal_commas: has_semicolons && text.as_bytes().windows(3).any(is_comma_in_number),
+            has_decimal_commas: has_semicolons
+                && text.as_bytes().windows(3).any(is_comma_in_number),
         }
     }
 
@@ -69,7 +71,9 @@ impl Cell<'_> {
 
     /// Its text as that of a number, with a point for decimals.
     pub fn number(&self) -> Result<Cow<'_, str>, InputError> {
-        self.notation.with_point(self.text).map_err(|message| self.error(message))
+        self.notation
+            .with_point(self.text)
+            .map_err(|message| self.error(message))
     }
 }
 
@@ -80,17 +84,25 @@ fn has_content(line: &&str) -> bool {
 /// The line and the separator that give the most of some columns; of several such, the first.
 fn find_header<'a>(text: &'a str, columns: &[&[&str]]) -> (&'a str, u8) {
     let is_named = |line: &str, separator: u8, names: &[&str]| {
-        let mut cells = line.split(char::from(separator)).map(|cell| cell.trim().trim_matches('"').trim());
+        let mut cells = line
+            .split(char::from(separator))
+            .map(|cell| cell.trim().trim_matches('"').trim());
         cells.any(|cell| names.iter().any(|name| cell.eq_ignore_ascii_case(name)))
     };
     // Excel's `sep=` line may name any other.
-    let declared =
-        text.lines().next().and_then(|line| line.trim_matches('"').strip_prefix("sep=")?.bytes().next());
+    let declared = text
+        .lines()
+        .next()
+        .and_then(|line| line.trim_matches('"').strip_prefix("sep=")?.bytes().next());
     let separators = declared.filter(u8::is_ascii).into_iter().chain(SEPARATORS);
     let lines = text.lines().filter(has_content).take(MOST_TITLES + 1);
-    let candidates = lines.flat_map(|line| separators.clone().map(move |separator| (line, separator)));
+    let candidates =
+        lines.flat_map(|line| separators.clone().map(move |separator| (line, separator)));
     let missing = |&(line, separator): &(&str, u8)| {
-        columns.iter().filter(|names| !is_named(line, separator, names)).count()
+        columns
+            .iter()
+            .filter(|names| !is_named(line, separator, names))
+            .count()
     };
     candidates.min_by_key(missing).unwrap_or((text, b','))
 }
@@ -108,43 +120,85 @@ pub(crate) fn read_rows<const N: usize>(
     let table = &source.text()[source.offset_of(header_line)..];
     let notation = Notation::of(table, separator == b';');
     let mut reader = csv::ReaderBuilder::new();
-    reader.delimiter(separator).has_headers(false).flexible(true).comment(Some(b'#'));
+    reader
+        .delimiter(separator)
+        .has_headers(false)
+        .flexible(true)
+        .comment(Some(b'#'));
     let rows = reader.from_reader(table.as_bytes()).into_records();
-    let mut rows =
-        rows.filter(|row| row.as_ref().map_or(true, |row| row.iter().any(|cell| !cell.trim().is_empty())));
+    let mut rows = rows.filter(|row| {
+        row.as_ref()
+            .map_or(true, |row| row.iter().any(|cell| !cell.trim().is_empty()))
+    });
 
-    let header =
-        rows.next().transpose().map_err(|error| source.error(header_line, error))?.unwrap_or_default();
+    let header = rows
+        .next()
+        .transpose()
+        .map_err(|error| source.error(header_line, error))?
+        .unwrap_or_default();
     let mut places = [(0, 0); N];
     for (place, names) in places.iter_mut().zip(columns) {
-        let variant = |cell: &str| names.iter().position(|name| cell.trim().eq_ignore_ascii_case(name));
-        let mut found = header.iter().enumerate().filter_map(|(index, cell)| Some((index, variant(cell)?)));
+        let variant = |cell: &str| {
+            names
+                .iter()
+                .position(|name| cell.trim().eq_ignore_ascii_case(name))
+        };
+        let mut found = header
+            .iter()
+            .enumerate()
+            .filter_map(|(index, cell)| Some((index, variant(cell)?)));
         let wrong = |how_many| {
             source.error(
                 header_line,
-                format!("the header has {how_many} column called `{}`", names.join("` or `")),
+                format!(
+                    "the header has {how_many} column called `{}`",
+                    names.join("` or `")
+                ),
             )
         };
         *place = found.next().ok_or_else(|| wrong("no"))?;
-        found.next().map_or(Ok(()), |_| Err(wrong("more than one")))?;
+        found
+            .next()
+            .map_or(Ok(()), |_| Err(wrong("more than one")))?;
     }
     let mut line = 1;
     let mut counted = 0;
     for row in rows {
         let row = row.map_err(|error| source.error(header_line, error))?;
         // The reader's position is before any blank rows and comments that it passed over.
-        let rest = &table[row.position().map_or(0, |position| position.byte() as usize)..];
-        let start = rest.lines().find(has_content).map_or(counted, |text| source.offset_of(text));
-        line = line + source.text()[counted..start.max(counted)].matches('\n').count();
+        let rest = &table[row
+            .position()
+            .map_or(0, |position| position.byte() as usize)..];
+        let start = rest
+            .lines()
+            .find(has_content)
+            .map_or(counted, |text| source.offset_of(text));
+        line = line
+            + source.text()[counted..start.max(counted)]
+                .matches('\n')
+                .count();
         counted = start.max(counted);
-        if row.iter().skip(header.len()).any(|cell| !cell.trim().is_empty()) {
+        if row
+            .iter()
+            .skip(header.len())
+            .any(|cell| !cell.trim().is_empty())
+        {
             return Err(source.error_at(
                 start,
-                format!("this row has {} values, and the header has {}", row.len(), header.len()),
+                format!(
+                    "this row has {} values, and the header has {}",
+                    row.len(),
+                    header.len()
+                ),
             ));
         }
-        let column =
-            |index: usize| 1 + row.iter().take(index).map(|cell| cell.chars().count() + 1).sum::<usize>();
+        let column = |index: usize| {
+            1 + row
+                .iter()
+                .take(index)
+                .map(|cell| cell.chars().count() + 1)
+                .sum::<usize>()
+        };
         take(places.map(|(index, variant)| Cell {
             text: row.get(index).unwrap_or_default().trim(),
             variant,

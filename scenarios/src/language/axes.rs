@@ -50,26 +50,42 @@ pub(crate) struct Axis {
 }
 
 fn plain(text: String) -> Setting {
-    Setting { yaml: text.clone(), label: text }
+    Setting {
+        yaml: text.clone(),
+        label: text,
+    }
 }
 
 /// The number in a value's text and its unit, if it is a quantity.
 pub(crate) fn quantity(text: &str) -> Option<(f64, Unit)> {
     let share = text.ends_with('%').then_some(Unit::Share);
-    let mut units = share.into_iter().chain([Unit::Plain, Unit::Seconds, Unit::BitsASecond, Unit::Bytes]);
+    let mut units =
+        share
+            .into_iter()
+            .chain([Unit::Plain, Unit::Seconds, Unit::BitsASecond, Unit::Bytes]);
     units.find_map(|unit| Some((unit.parse(text).ok()?, unit)))
 }
 
 fn range(document: &Document, place: Place) -> Result<Vec<Setting>, Fault> {
-    let Range { from, to, step, factor } = document.read(place)?;
+    let Range {
+        from,
+        to,
+        step,
+        factor,
+    } = document.read(place)?;
     let last_text: String = document.read(to.place)?;
-    let (last, unit) = quantity(&last_text).ok_or_else(|| to.fault("a range needs numbers or quantities"))?;
+    let (last, unit) =
+        quantity(&last_text).ok_or_else(|| to.fault("a range needs numbers or quantities"))?;
     let read = |part: Part<String>| {
-        unit.parse(&document.read::<String>(part.place)?).map_err(|message| part.fault(message))
+        unit.parse(&document.read::<String>(part.place)?)
+            .map_err(|message| part.fault(message))
     };
     let first = read(from)?;
     let is_whole = unit == Unit::Plain && first.fract() == 0.0 && last.fract() == 0.0;
-    let step = step.map(read).transpose()?.or((is_whole && factor.is_none()).then_some(1.0));
+    let step = step
+        .map(read)
+        .transpose()?
+        .or((is_whole && factor.is_none()).then_some(1.0));
     let (count, value): (f64, Box<dyn Fn(f64) -> f64>) = match (step, factor) {
         (Some(step), None) if step > 0.0 && first <= last => ((last - first) / step, Box::new(move |index| first + step * index)),
         (None, Some(factor)) if factor > 1.0 && first > 0.0 && first <= last => {
@@ -99,11 +115,16 @@ fn members(
 ) -> Result<Vec<Setting>, Fault> {
     // What is swept may be incomplete as it stands, and none of that changes the network.
     let mut emptied = ["events=[]", "record=[]", "expect=[]", "traffic={}"].into_iter();
-    let experiment = emptied.try_fold(scenario.clone(), Scenario::set)?.build(registry)?;
+    let experiment = emptied
+        .try_fold(scenario.clone(), Scenario::set)?
+        .build(registry)?;
     let topology = experiment.network().topology();
     let group = |part: Part<String>| {
-        find_node(topology.names(), &scenario.document.read::<String>(part.place)?)
-            .map_err(|message| part.fault(message))
+        find_node(
+            topology.names(),
+            &scenario.document.read::<String>(part.place)?,
+        )
+        .map_err(|message| part.fault(message))
     };
     let group = of.map(group).transpose()?;
     let name = |node: NodeId| topology.names().of(node).to_string();
@@ -112,7 +133,10 @@ fn members(
         return Ok(topology
             .nodes()
             .filter(|&node| is_member(node))
-            .map(|node| Setting { yaml: quoted(&name(node)), label: name(node) })
+            .map(|node| Setting {
+                yaml: quoted(&name(node)),
+                label: name(node),
+            })
             .collect());
     }
     let mut counts = BTreeMap::<_, usize>::new();
@@ -142,12 +166,17 @@ fn members(
 fn values(document: &Document, place: Place) -> Result<Result<Vec<Setting>, Members>, Fault> {
     let setting = |&item: &Place| {
         let yaml = document.to_yaml(item, &[]);
-        Setting { label: document.text(item).map_or(yaml.clone(), str::to_owned), yaml }
+        Setting {
+            label: document.text(item).map_or(yaml.clone(), str::to_owned),
+            yaml,
+        }
     };
     match document.list(place) {
         Some(items) => Ok(Ok(items.iter().map(setting).collect())),
         None if document.get(place, "each").is_some() => document.read(place).map(Err),
-        None if document.is_map(place) => range(document, place).map(Ok).map_err(|fault| fault.within(place)),
+        None if document.is_map(place) => range(document, place)
+            .map(Ok)
+            .map_err(|fault| fault.within(place)),
         None => Err(Fault::at(
             place,
             "expected a list of values, a range such as {from: 1, to: 10}, or {each: link}",
@@ -158,9 +187,10 @@ fn values(document: &Document, place: Place) -> Result<Result<Vec<Setting>, Memb
 /// Checks what can be checked without building anything.
 pub(crate) fn check_shape(document: &Document, sweep: Option<Place>) -> Result<(), Fault> {
     match sweep {
-        Some(place) if !document.is_map(place) => {
-            Err(Fault::at(place, "expected paths, each with its values: {seed: [1, 2, 3]}"))
-        }
+        Some(place) if !document.is_map(place) => Err(Fault::at(
+            place,
+            "expected paths, each with its values: {seed: [1, 2, 3]}",
+        )),
         _ => sweep
             .into_iter()
             .flat_map(|place| document.entries(place))
@@ -173,24 +203,37 @@ pub(crate) fn axes(scenario: &Scenario, registry: &Registry) -> Result<Vec<Axis>
     let mut runs = 1u64;
     let sweep = document.get(Document::ROOT, "sweep");
     let axis = |(paths, key, place): (&str, Place, Place)| {
-        let settings = values(document, place)?.or_else(|wanted| members(scenario, registry, wanted))?;
+        let settings =
+            values(document, place)?.or_else(|wanted| members(scenario, registry, wanted))?;
         let mut seen = std::collections::BTreeSet::new();
         if let Some(repeated) = settings.iter().find(|setting| !seen.insert(&setting.yaml)) {
             return Err(Fault::at(
                 place,
-                format!("`{}` is listed twice, and would only repeat its runs", repeated.label),
+                format!(
+                    "`{}` is listed twice, and would only repeat its runs",
+                    repeated.label
+                ),
             ));
         }
         runs = runs.saturating_mul(settings.len() as u64);
-        limits::check(runs, limits::SWEEP_RUNS, "runs").map_err(|message| Fault::at(key, message))?;
+        limits::check(runs, limits::SWEEP_RUNS, "runs")
+            .map_err(|message| Fault::at(key, message))?;
         if settings.is_empty() {
             Err(Fault::at(place, "there are no values here"))
         } else {
-            Ok(Axis { paths: paths.to_owned(), settings })
+            Ok(Axis {
+                paths: paths.to_owned(),
+                settings,
+            })
         }
     };
-    let axes = check_shape(document, sweep)
-        .and_then(|()| sweep.into_iter().flat_map(|place| document.entries(place)).map(axis).collect());
+    let axes = check_shape(document, sweep).and_then(|()| {
+        sweep
+            .into_iter()
+            .flat_map(|place| document.entries(place))
+            .map(axis)
+            .collect()
+    });
     match axes.map_err(|fault| document.explain(fault))? {
         axes if Vec::is_empty(&axes) => Err(InputError::new(
             "the scenario has no `sweep`; add one, or try --set 'sweep={seed: [1, 2, 3]}'",

@@ -90,10 +90,23 @@ impl<'a> Blueprint<'a> {
 
     /// Runs the topology model at `place`.
     pub(crate) fn generate(&mut self, place: Place) -> Result<(), Fault> {
-        let job = self.setup.choose(&self.setup.registry.topologies, place, &["type", "models"])?;
-        let models = self.setup.document().get(place, "models").map(Part::<Named<NodeKind>>::new);
+        let job = self
+            .setup
+            .choose(&self.setup.registry.topologies, place, &["type", "models"])?;
+        let models = self
+            .setup
+            .document()
+            .get(place, "models")
+            .map(Part::<Named<NodeKind>>::new);
         for (name, key, kind) in self.setup.entries(models)? {
-            self.castings.insert(name, Casting { key, kind: self.setup.read(kind)?, used: false });
+            self.castings.insert(
+                name,
+                Casting {
+                    key,
+                    kind: self.setup.read(kind)?,
+                    used: false,
+                },
+            );
         }
         job(self).map_err(|fault| fault.within(place))?;
         match std::mem::take(&mut self.castings)
@@ -101,8 +114,16 @@ impl<'a> Blueprint<'a> {
             .find(|(name, casting)| !casting.used && *name != "all")
         {
             Some((name, Casting { key, .. })) => {
-                let groups = self.network.topology().names().groups().map(|(group, _)| group);
-                Err(Fault::at(key, unknown("group", name, groups.chain(["all"]))))
+                let groups = self
+                    .network
+                    .topology()
+                    .names()
+                    .groups()
+                    .map(|(group, _)| group);
+                Err(Fault::at(
+                    key,
+                    unknown("group", name, groups.chain(["all"])),
+                ))
             }
             None => Ok(()),
         }
@@ -142,12 +163,18 @@ impl<'a> Blueprint<'a> {
     }
 
     fn cast(&mut self, name: &str, count: Option<u32>, model: &str) -> Result<NodeRange, Fault> {
-        let chosen = if self.castings.contains_key(name) || model == "switch" { name } else { "all" };
+        let chosen = if self.castings.contains_key(name) || model == "switch" {
+            name
+        } else {
+            "all"
+        };
         let (kind, key) =
-            self.castings.get_mut(chosen).map_or((NodeKind::PLAIN, Document::ROOT), |casting| {
-                casting.used = true;
-                (casting.kind, casting.key)
-            });
+            self.castings
+                .get_mut(chosen)
+                .map_or((NodeKind::PLAIN, Document::ROOT), |casting| {
+                    casting.used = true;
+                    (casting.kind, casting.key)
+                });
         self.add_nodes(name, count, kind, model, key)
     }
 
@@ -164,33 +191,44 @@ impl<'a> Blueprint<'a> {
         limits::check(total, limits::NODES, "nodes")?;
         self.expect_memory([count.unwrap_or(1).into(), 0, 0])?;
         let shelf = &self.setup.registry.nodes;
-        let entry =
-            kind.model.map_or_else(|| Ok(shelf.find(model)?), |model| self.setup.find(shelf, model.place))?;
+        let entry = kind.model.map_or_else(
+            || Ok(shelf.find(model)?),
+            |model| self.setup.find(shelf, model.place),
+        )?;
         if let Some(params) = kind.params {
             self.setup.note_params(params.place, entry.schema);
         }
         let keys = kind.keys(named_at);
-        let models =
-            (0..count.unwrap_or(1)).map(|_| entry.build(keys, self.setup)).collect::<Result<_, _>>()?;
-        let nodes =
-            self.network.add_boxed(name, count.is_some(), models).map_err(|error| error.to_string())?;
+        let models = (0..count.unwrap_or(1))
+            .map(|_| entry.build(keys, self.setup))
+            .collect::<Result<_, _>>()?;
+        let nodes = self
+            .network
+            .add_boxed(name, count.is_some(), models)
+            .map_err(|error| error.to_string())?;
         if let Some(engine) = kind.engine {
             for node in nodes.iter() {
                 self.network.pin(node, engine);
             }
         }
-        if let Some([least, most]) =
-            kind.drift_ppm.map(|drift| drift.clock_rates(self.setup.document())).transpose()?
+        if let Some([least, most]) = kind
+            .drift_ppm
+            .map(|drift| drift.clock_rates(self.setup.document()))
+            .transpose()?
         {
             Invalid::unless(
                 Role::of(&self.network, nodes.first) == Role::Other
-                    || self.network.model(nodes.first).is_some_and(paceline_models::host::Host::has_app),
+                    || self
+                        .network
+                        .model(nodes.first)
+                        .is_some_and(paceline_models::host::Host::has_app),
                 "drift_ppm",
                 "go with a model of your own, as the built-in ones keep true time",
             )?;
             let mut stream = Stream::named(self.network.seed, &["drift", name]);
             for node in nodes.iter() {
-                self.network.set_clock_rate(node, least + (most - least) * stream.uniform())
+                self.network
+                    .set_clock_rate(node, least + (most - least) * stream.uniform())
             }
         }
         self.recipes.push((nodes.first, entry, keys));
@@ -200,7 +238,8 @@ impl<'a> Blueprint<'a> {
 
     /// A new copy of a node's model, as it was at the start.
     pub(crate) fn remake(&self, node: NodeId) -> Result<Box<dyn AnyNode>, Fault> {
-        let (_, entry, keys) = self.recipes[self.recipes.partition_point(|recipe| recipe.0 <= node) - 1];
+        let (_, entry, keys) =
+            self.recipes[self.recipes.partition_point(|recipe| recipe.0 <= node) - 1];
         entry.build(keys, self.setup)
     }
 
@@ -216,15 +255,23 @@ impl<'a> Blueprint<'a> {
     }
 
     pub(crate) fn kind_of(&self, directions: [Settled; 2]) -> Result<LinkKind, Fault> {
-        let [forward, reverse] = directions.map(|settings| settings.over(&self.default_link).complete());
+        let [forward, reverse] =
+            directions.map(|settings| settings.over(&self.default_link).complete());
         let forward = forward?;
         let reverse = reverse?;
-        Ok(LinkKind { weights: [forward.1, reverse.1], links: [forward.0, reverse.0].map(Arc::new) })
+        Ok(LinkKind {
+            weights: [forward.1, reverse.1],
+            links: [forward.0, reverse.0].map(Arc::new),
+        })
     }
 
     /// Refuses at once to go on, if so many more links would be too many.
     pub fn expect_links(&self, count: u64) -> Result<(), Fault> {
-        limits::check(count.saturating_add(self.weights.len() as u64), limits::LINKS, "links")?;
+        limits::check(
+            count.saturating_add(self.weights.len() as u64),
+            limits::LINKS,
+            "links",
+        )?;
         self.expect_memory([0, count, 0])
     }
 
@@ -233,7 +280,11 @@ impl<'a> Blueprint<'a> {
     pub(crate) fn expect_memory(&self, [nodes, links, flows]: [u64; 3]) -> Result<(), Fault> {
         let topology = self.network.topology();
         Ok(crate::input::memory::check(
-            [nodes + topology.nodes().len() as u64, links + topology.links().len() as u64, flows],
+            [
+                nodes + topology.nodes().len() as u64,
+                links + topology.links().len() as u64,
+                flows,
+            ],
             self.ranks,
         )?)
     }
@@ -241,8 +292,10 @@ impl<'a> Blueprint<'a> {
     /// Joins two nodes.
     pub fn link(&mut self, a: NodeId, b: NodeId, kind: &LinkKind) -> Result<LinkId, Fault> {
         self.expect_links(1)?;
-        let link =
-            self.network.link_unequally(a, b, kind.links.clone()).map_err(|error| error.to_string())?;
+        let link = self
+            .network
+            .link_unequally(a, b, kind.links.clone())
+            .map_err(|error| error.to_string())?;
         self.weights.push(kind.weights);
         self.tiers = None;
         Ok(link)
@@ -251,7 +304,9 @@ impl<'a> Blueprint<'a> {
     /// Gives links a name by which the scenario can refer to them.
     pub fn name_links(&mut self, name: &str, links: Vec<LinkId>) -> Result<(), Fault> {
         match self.link_names.insert(name.to_owned(), links) {
-            Some(_) => Err(format!("duplicate name: there is already a link called `{name}`").into()),
+            Some(_) => {
+                Err(format!("duplicate name: there is already a link called `{name}`").into())
+            }
             None => Ok(()),
         }
     }
@@ -259,7 +314,9 @@ impl<'a> Blueprint<'a> {
     /// Says that the network so far is a tiered fabric, whose routes need no tables.
     pub fn set_tiers(&mut self, tiers: Tiers) {
         let switches = tiers.tiers.iter().map(|tier| tier.switches.first);
-        let all_forward = switches.into_iter().all(|node| Role::of(&self.network, node) == Role::Switch);
+        let all_forward = switches
+            .into_iter()
+            .all(|node| Role::of(&self.network, node) == Role::Switch);
         self.tiers = all_forward.then_some(tiers);
     }
 

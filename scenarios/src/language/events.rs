@@ -58,7 +58,10 @@ struct Timeline<'a, 'b> {
 }
 
 /// Returns the events' times, in order.
-pub(super) fn apply(blueprint: &mut Blueprint, parts: &[Part<EventSpec>]) -> Result<Vec<Time>, Fault> {
+pub(super) fn apply(
+    blueprint: &mut Blueprint,
+    parts: &[Part<EventSpec>],
+) -> Result<Vec<Time>, Fault> {
     let read = |&part: &Part<EventSpec>| Ok((blueprint.setup().read(part)?, part));
     let mut events = parts.iter().map(read).collect::<Result<Vec<_>, Fault>>()?;
     events.sort_by_key(|(event, _)| event.at);
@@ -72,7 +75,9 @@ pub(super) fn apply(blueprint: &mut Blueprint, parts: &[Part<EventSpec>]) -> Res
     };
     for (event, part) in events {
         timeline.now = event.at;
-        timeline.apply(event).map_err(|fault| fault.within(part.place))?;
+        timeline
+            .apply(event)
+            .map_err(|fault| fault.within(part.place))?;
     }
     for cut in timeline.cuts {
         timeline.blueprint.network.cut(cut);
@@ -99,11 +104,15 @@ impl Timeline<'_, '_> {
     fn change_links(&mut self, name: Part<LinkName>, set: Part<LinkChange>) -> Result<(), Fault> {
         let setup = self.blueprint.setup();
         let LinkChange(both, Directions { forward, reverse }) = setup.read(set)?;
-        let both = both.settle(setup).map_err(|fault| fault.within(set.place))?;
+        let both = both
+            .settle(setup)
+            .map_err(|fault| fault.within(set.place))?;
         let settle = |part: Option<Part<WireSettings>>| match part {
-            Some(part) => {
-                Ok(setup.read(part)?.settle(setup).map_err(|fault| fault.within(part.place))?.over(&both))
-            }
+            Some(part) => Ok(setup
+                .read(part)?
+                .settle(setup)
+                .map_err(|fault| fault.within(part.place))?
+                .over(&both)),
             None => Ok::<_, Fault>(both.clone()),
         };
         let changes = [settle(forward)?, settle(reverse)?];
@@ -111,10 +120,15 @@ impl Timeline<'_, '_> {
             return Err(set.fault("this sets nothing"));
         }
         for (link, side) in self.blueprint.links(name)? {
-            for (side, change) in
-                [side, side.other()].into_iter().zip(&changes).filter(|(_, change)| change.changes_a_wire())
+            for (side, change) in [side, side.other()]
+                .into_iter()
+                .zip(&changes)
+                .filter(|(_, change)| change.changes_a_wire())
             {
-                self.blueprint.network.link_mut(link, side).change(self.now, |wire| change.adjust(wire));
+                self.blueprint
+                    .network
+                    .link_mut(link, side)
+                    .change(self.now, |wire| change.adjust(wire));
                 self.switched.extend(change.up.map(|up| ((link, side), up)));
                 self.refresh((link, side));
             }
@@ -122,7 +136,11 @@ impl Timeline<'_, '_> {
         Ok(())
     }
 
-    fn change_nodes(&mut self, nodes: Part<Nodes>, NodeChange { up }: NodeChange) -> Result<(), Fault> {
+    fn change_nodes(
+        &mut self,
+        nodes: Part<Nodes>,
+        NodeChange { up }: NodeChange,
+    ) -> Result<(), Fault> {
         for node in self.blueprint.nodes(nodes)? {
             if up && self.crashed.remove(&node) {
                 let successor = self.blueprint.remake(node)?;
@@ -140,8 +158,10 @@ impl Timeline<'_, '_> {
     }
 
     fn partition(&mut self, parts: &[Part<Nodes>], one_way: bool) -> Result<(), Fault> {
-        let mut sides =
-            parts.iter().map(|&side| self.blueprint.nodes(side)).collect::<Result<Vec<_>, _>>()?;
+        let mut sides = parts
+            .iter()
+            .map(|&side| self.blueprint.nodes(side))
+            .collect::<Result<Vec<_>, _>>()?;
         let network = &self.blueprint.network;
         let mut named = BTreeSet::new();
         Invalid::unless(
@@ -156,7 +176,10 @@ impl Timeline<'_, '_> {
                 .filter(|&node| !named.contains(&node) && Role::of(network, node) != Role::Switch);
             sides.push(others.collect());
         }
-        let has_host = |side: &Vec<NodeId>| side.iter().any(|&node| Role::of(network, node).ends_traffic());
+        let has_host = |side: &Vec<NodeId>| {
+            side.iter()
+                .any(|&node| Role::of(network, node).ends_traffic())
+        };
         let mut takes_effect = (network.topology().cloud().is_some()
             && sides.iter().all(|side| !side.is_empty()))
             || sides.iter().filter(|side| has_host(side)).count() > 1;
@@ -175,7 +198,9 @@ impl Timeline<'_, '_> {
                 senders: Vec::from_iter(senders),
                 receivers: Vec::from_iter(receivers),
             };
-            let crossing = self.blueprint.directions_between(&cut.senders, &cut.receivers);
+            let crossing = self
+                .blueprint
+                .directions_between(&cut.senders, &cut.receivers);
             takes_effect |= !crossing.is_empty();
             self.cuts.push(cut);
             for direction in crossing {
@@ -192,10 +217,16 @@ impl Timeline<'_, '_> {
     fn heal(&mut self) -> Result<(), Fault> {
         Invalid::unless(!self.cuts.is_empty(), "heal", "follow a `partition`")?;
         for cut in std::mem::take(&mut self.cuts) {
-            for direction in self.blueprint.directions_between(&cut.senders, &cut.receivers) {
+            for direction in self
+                .blueprint
+                .directions_between(&cut.senders, &cut.receivers)
+            {
                 self.refresh(direction);
             }
-            self.blueprint.network.cut(Cut { until: self.now, ..cut });
+            self.blueprint.network.cut(Cut {
+                until: self.now,
+                ..cut
+            });
         }
         Ok(())
     }
@@ -205,11 +236,18 @@ impl Timeline<'_, '_> {
         let topology = self.blueprint.network.topology();
         let (from, to) = topology.ends(link, side);
         let settings = topology.link(link, side);
-        let up = self.switched.get(&(link, side)).copied().unwrap_or(settings.wire.up)
+        let up = self
+            .switched
+            .get(&(link, side))
+            .copied()
+            .unwrap_or(settings.wire.up)
             && !(self.crashed.contains(&from) || self.crashed.contains(&to))
             && !self.cuts.iter().any(|cut| cut.separates(from, to));
         if up != settings.wire_at(self.now).up {
-            self.blueprint.network.link_mut(link, side).change(self.now, |wire| wire.up = up);
+            self.blueprint
+                .network
+                .link_mut(link, side)
+                .change(self.now, |wire| wire.up = up);
         }
     }
 }

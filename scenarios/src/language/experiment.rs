@@ -28,7 +28,12 @@ impl Experiment {
     /// Puts routes and traffic on a network. For one without hosts, pass `Internet::default()`.
     pub fn new(mut network: Network, internet: Internet) -> Result<Self, TrafficError> {
         let installed = internet.install(&mut network)?;
-        Ok(Self { options: Options::default(), network, installed, provenance: Provenance::default() })
+        Ok(Self {
+            options: Options::default(),
+            network,
+            installed,
+            provenance: Provenance::default(),
+        })
     }
 
     /// The network.
@@ -59,8 +64,15 @@ impl Experiment {
     /// Keeps the logs of a node or a group, or with `all` of every node. They go to the observer.
     pub fn enable_logs(&mut self, name: &str) -> Result<(), InputError> {
         let names = self.network.topology().names();
-        let all = NodeRange { first: NodeId(0), count: names.count() };
-        let nodes = if name == "all" { all } else { find_node(names, name).map_err(InputError::new)? };
+        let all = NodeRange {
+            first: NodeId(0),
+            count: names.count(),
+        };
+        let nodes = if name == "all" {
+            all
+        } else {
+            find_node(names, name).map_err(InputError::new)?
+        };
         self.network.enable_logs(nodes);
         Ok(())
     }
@@ -97,7 +109,8 @@ impl Experiment {
 
     /// Runs the part of a rank other than 0.
     pub(crate) fn assist(self, ranks: &mut dyn Ranks) -> Result<(), RunError> {
-        let outcome = paceline_sync::run::run_among(ranks, self.network, &self.options, &mut ())?.outcome;
+        let outcome =
+            paceline_sync::run::run_among(ranks, self.network, &self.options, &mut ())?.outcome;
         ranks.give(&(self.installed.accounts(&outcome), outcome.into_share()));
         Ok(())
     }
@@ -109,9 +122,18 @@ impl Experiment {
         observer: &mut dyn Observer,
         mut ranks: Option<&mut dyn Ranks>,
     ) -> Result<Results, RunError> {
-        let Self { options, network, mut installed, provenance } = self;
+        let Self {
+            options,
+            network,
+            mut installed,
+            provenance,
+        } = self;
         let temporary = || (!provenance.recordings.is_empty()).then(Folder::temporary);
-        let mut folder = folder.map(Ok).or_else(temporary).transpose().map_err(RunError::Recording)?;
+        let mut folder = folder
+            .map(Ok)
+            .or_else(temporary)
+            .transpose()
+            .map_err(RunError::Recording)?;
         let simulate = |observer: &mut dyn Observer| match ranks.as_deref_mut() {
             Some(ranks) => paceline_sync::run::run_among(ranks, network, &options, observer),
             None => paceline_sync::run::run(network, &options, observer),
@@ -119,7 +141,8 @@ impl Experiment {
         let own_view = installed.clone();
         let (finished, recorder): (Result<Finished, _>, _) = match &mut folder {
             Some(folder) => {
-                let mut recorder = Recorder::new(&provenance.recordings, &own_view, folder, observer);
+                let mut recorder =
+                    Recorder::new(&provenance.recordings, &own_view, folder, observer);
                 let finished = simulate(&mut recorder);
                 recorder.take_error().map_err(RunError::Recording)?;
                 (finished, Some(recorder))
@@ -128,16 +151,24 @@ impl Experiment {
         };
         let mut finished = finished?;
         if let Some(ranks) = ranks {
-            for (accounts, share) in (1..ranks.count()).map(|rank| ranks.take::<(Accounts, Share)>(rank)) {
+            for (accounts, share) in
+                (1..ranks.count()).map(|rank| ranks.take::<(Accounts, Share)>(rank))
+            {
                 installed.absorb(accounts);
                 finished.outcome.absorb(share);
             }
         }
         let outcome = &finished.outcome;
         let finish = |recorder: Recorder| {
-            recorder.finish(installed.end_time(outcome), outcome.stopped_at.is_some(), &outcome.topology)
+            recorder.finish(
+                installed.end_time(outcome),
+                outcome.stopped_at.is_some(),
+                &outcome.topology,
+            )
         };
-        recorder.map_or(Ok(()), finish).map_err(RunError::Recording)?;
+        recorder
+            .map_or(Ok(()), finish)
+            .map_err(RunError::Recording)?;
         Ok(Results::new(finished, installed, provenance, folder))
     }
 }

@@ -35,20 +35,23 @@ impl Blueprint<'_> {
                         + "\na link without a name goes by its ends, as [a, b]",
                 )
             })?;
-            return Ok(links.into_iter().map(|link| (link, Side::Forward)).collect());
+            return Ok(links
+                .into_iter()
+                .map(|link| (link, Side::Forward))
+                .collect());
         }
         let ([from, to], index) = match document.is_map(name.place) {
-            true => {
-                document.read(name.place).map(|OneOfSeveral { between, index }| (between, Some(index)))?
-            }
+            true => document
+                .read(name.place)
+                .map(|OneOfSeveral { between, index }| (between, Some(index)))?,
             false => (document.read(name.place)?, None),
         };
         let links = self.directions_between(&self.nodes(from)?, &self.nodes(to)?);
         match (index, links.len()) {
             (_, 0) => Err(name.fault("there is no link between these nodes")),
-            (Some(index), count) if index >= count => {
-                Err(name.fault(format!("there is no index {index} among {count} links; the first is 0")))
-            }
+            (Some(index), count) if index >= count => Err(name.fault(format!(
+                "there is no index {index} among {count} links; the first is 0"
+            ))),
             (Some(index), _) => Ok(vec![links[index]]),
             (None, _) => Ok(links),
         }
@@ -58,6 +61,8 @@ impl Blueprint<'_> {
         let topology = self.network.topology();
         let to = BTreeSet::from_iter(to);
         let exits = from.iter().flat_map(|&node| topology.exits(node));
-        exits.filter(|&(link, side)| to.contains(&topology.ends(link, side).1)).collect()
+        exits
+            .filter(|&(link, side)| to.contains(&topology.ends(link, side).1))
+            .collect()
     }
 }

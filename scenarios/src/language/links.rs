@@ -39,7 +39,14 @@ pub(crate) struct Settled {
 
 impl LinkSettings {
     fn settle(self, setup: &Setup) -> Result<Settled, Fault> {
-        let Self(wire, PortSettings { overhead, queue, weight }) = self;
+        let Self(
+            wire,
+            PortSettings {
+                overhead,
+                queue,
+                weight,
+            },
+        ) = self;
         Invalid::unless(weight != Some(0), "weight", "be at least 1")?;
         Invalid::unless(
             overhead.is_none_or(|overhead| overhead.0 <= 65_535),
@@ -47,14 +54,22 @@ impl LinkSettings {
             "be at most 65535B",
         )?;
         let queue = queue.map(|queue| setup.queue(queue)).transpose()?;
-        Ok(Settled { overhead, queue, weight, ..wire.settle(setup)? })
+        Ok(Settled {
+            overhead,
+            queue,
+            weight,
+            ..wire.settle(setup)?
+        })
     }
 }
 
 impl Settled {
     pub fn read(setup: &Setup, part: Option<Part<LinkSettings>>) -> Result<Self, Fault> {
         part.map_or(Ok(Self::default()), |part| {
-            setup.read(part)?.settle(setup).map_err(|fault| fault.within(part.place))
+            setup
+                .read(part)?
+                .settle(setup)
+                .map_err(|fault| fault.within(part.place))
         })
     }
 
@@ -74,7 +89,8 @@ impl Settled {
 
     /// The link and its weight.
     pub fn complete(self) -> Result<(Link, u32), String> {
-        let missing = |key| format!("a link has no `{key}`: give it one, or set `defaults.link.{key}`");
+        let missing =
+            |key| format!("a link has no `{key}`: give it one, or set `defaults.link.{key}`");
         let wire = Wire {
             capacity: self.capacity.ok_or_else(|| missing("rate"))?,
             latency: self.latency.ok_or_else(|| missing("latency"))?,
@@ -84,7 +100,15 @@ impl Settled {
         };
         let overhead = self.overhead.unwrap_or_default();
         let queue = self.queue.unwrap_or_default();
-        Ok((Link { wire, overhead, queue, changes: Vec::new() }, self.weight.unwrap_or(1)))
+        Ok((
+            Link {
+                wire,
+                overhead,
+                queue,
+                changes: Vec::new(),
+            },
+            self.weight.unwrap_or(1),
+        ))
     }
 }
 
@@ -124,13 +148,17 @@ fn add_links(blueprint: &mut Blueprint, LinkSpec(ends, both): LinkSpec) -> Resul
     let first = blueprint.nodes(ends.between[0])?;
     let second = blueprint.nodes(ends.between[1])?;
     let both = both.settle(setup)?;
-    let directions =
-        [Settled::read(setup, ends.forward)?.over(&both), Settled::read(setup, ends.reverse)?.over(&both)];
+    let directions = [
+        Settled::read(setup, ends.forward)?.over(&both),
+        Settled::read(setup, ends.reverse)?.over(&both),
+    ];
     let kind = blueprint.kind_of(directions)?;
 
     let pairs: Vec<_> = match ends.pattern {
         None if first.len() > 1 && second.len() > 1 => {
-            return Err("both ends are groups: add `pattern: pairs` or `pattern: all_to_all`".into());
+            return Err(
+                "both ends are groups: add `pattern: pairs` or `pattern: all_to_all`".into(),
+            );
         }
         Some(Wiring::Pairs) => {
             Invalid::unless(
@@ -142,8 +170,8 @@ fn add_links(blueprint: &mut Blueprint, LinkSpec(ends, both): LinkSpec) -> Resul
         }
         None | Some(Wiring::AllToAll) => {
             blueprint.expect_links(first.len() as u64 * second.len() as u64)?;
-            let [in_first, in_second] =
-                [&first, &second].map(|side| side.iter().collect::<std::collections::BTreeSet<_>>());
+            let [in_first, in_second] = [&first, &second]
+                .map(|side| side.iter().collect::<std::collections::BTreeSet<_>>());
             // Two nodes that are on both sides get one link and not two.
             let is_repeat = |a, b| {
                 (first.len(), second.len()) != (1, 1)
@@ -151,12 +179,22 @@ fn add_links(blueprint: &mut Blueprint, LinkSpec(ends, both): LinkSpec) -> Resul
                     && in_second.contains(a)
                     && in_first.contains(b)
             };
-            let pairs = first.iter().flat_map(|a| second.iter().map(move |b| (a, b)));
-            pairs.filter(|&(a, b)| !is_repeat(a, b)).map(|(&a, &b)| (a, b)).collect()
+            let pairs = first
+                .iter()
+                .flat_map(|a| second.iter().map(move |b| (a, b)));
+            pairs
+                .filter(|&(a, b)| !is_repeat(a, b))
+                .map(|(&a, &b)| (a, b))
+                .collect()
         }
     };
-    let links = pairs.into_iter().map(|(a, b)| blueprint.link(a, b, &kind)).collect::<Result<_, _>>()?;
+    let links = pairs
+        .into_iter()
+        .map(|(a, b)| blueprint.link(a, b, &kind))
+        .collect::<Result<_, _>>()?;
     ends.name.map_or(Ok(()), |name| {
-        blueprint.name_links(&setup.read(name)?, links).map_err(|fault| fault.within(name.place))
+        blueprint
+            .name_links(&setup.read(name)?, links)
+            .map_err(|fault| fault.within(name.place))
     })
 }

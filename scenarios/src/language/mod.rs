@@ -130,7 +130,10 @@ struct Synchronisation {
 
 impl Default for Synchronisation {
     fn default() -> Self {
-        Self { pacing: true, rebalance: true }
+        Self {
+            pacing: true,
+            rebalance: true,
+        }
     }
 }
 
@@ -143,7 +146,11 @@ pub(crate) fn build(
     let started = Instant::now();
     let setup = Setup::new(document, folder, registry);
     let top: Top = document.read(Document::ROOT)?;
-    Invalid::unless(top.duration != Some(Time::ZERO), "duration", "be above zero")?;
+    Invalid::unless(
+        top.duration != Some(Time::ZERO),
+        "duration",
+        "be above zero",
+    )?;
     Invalid::unless(
         top.duration.is_none_or(|duration| top.warmup < duration),
         "warmup",
@@ -160,39 +167,56 @@ pub(crate) fn build(
 
     let mut blueprint = Blueprint::new(&setup, network, top.defaults.link, ranks)?;
     crate::language::axes::check_shape(document, top.sweep.map(|sweep| sweep.place))?;
-    top.topology.map(|topology| blueprint.generate(topology.place)).transpose()?;
+    top.topology
+        .map(|topology| blueprint.generate(topology.place))
+        .transpose()?;
     for (name, key, spec) in setup.entries(top.nodes)? {
         nodes::add(&mut blueprint, name, key, spec)?;
     }
     if blueprint.network.topology().nodes().len() == 0 {
         return Err("the scenario has no nodes: give it `nodes` or a `topology`".into());
     }
-    top.links.iter().try_for_each(|&link| links::add(&mut blueprint, link))?;
+    top.links
+        .iter()
+        .try_for_each(|&link| links::add(&mut blueprint, link))?;
     let event_times = events::apply(&mut blueprint, &top.events)?;
     if let Some(node) = blueprint.network.endless_node() {
         let name = blueprint.network.topology().names().of(node);
-        return Err(
-            format!("the scenario needs a `duration`, as the model of `{name}` may go on for ever").into()
-        );
+        return Err(format!(
+            "the scenario needs a `duration`, as the model of `{name}` may go on for ever"
+        )
+        .into());
     }
 
     let mut internet = Internet::default();
     routing::configure(&blueprint, top.routing, &mut internet)?;
     let traffics = setup.entries(top.traffic)?;
     traffic::add_all(&mut blueprint, &traffics, &mut internet)?;
-    internet.noise = top.defaults.host.and_then(|host| host.noise).unwrap_or(true);
+    internet.noise = top
+        .defaults
+        .host
+        .and_then(|host| host.noise)
+        .unwrap_or(true);
     let switch = top.defaults.switch;
     let unmarked = switches::apply(&mut blueprint, switch, &mut internet)
         .map_err(|fault| fault.within(switch.map_or(Document::ROOT, |part| part.place)))?;
     let recordings = record::plan(&mut blueprint, &top.record, &mut internet)?;
     let single = |(name, links): (&String, &Vec<_>)| {
-        if let [link] = links[..] { Some((name.clone(), link)) } else { None }
+        if let [link] = links[..] {
+            Some((name.clone(), link))
+        } else {
+            None
+        }
     };
     let links = Vec::from_iter(blueprint.link_names.iter().filter_map(single));
     let positions = std::mem::take(&mut blueprint.positions);
     let names = Vec::from_iter(traffics.iter().map(|traffic| traffic.0));
-    let bounds =
-        Bounds::read(document, &top.expect, &names, &Vec::from_iter(links.iter().map(|link| &link.0)))?;
+    let bounds = Bounds::read(
+        document,
+        &top.expect,
+        &names,
+        &Vec::from_iter(links.iter().map(|link| &link.0)),
+    )?;
     let offers = std::mem::take(&mut blueprint.offers);
     let network = blueprint.finish(&mut internet);
     let mut experiment = Experiment::new(network, internet).map_err(|error| {
@@ -208,7 +232,10 @@ pub(crate) fn build(
         ));
     }
     overload::note(&offers, &experiment, &setup);
-    if let Some(note) = top.duration.and_then(|duration| note_late_events(&event_times, duration)) {
+    if let Some(note) = top
+        .duration
+        .and_then(|duration| note_late_events(&event_times, duration))
+    {
         setup.note(note);
     }
     experiment.options.pacing = top.sync.pacing;

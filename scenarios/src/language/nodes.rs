@@ -45,7 +45,9 @@ impl Part<Drift> {
             None => [document.read::<f64>(self.place)?; 2],
         };
         if range[0] > range[1] || range.iter().any(|ppm| ppm.abs() > 900_000.0) {
-            return Err(self.fault("`drift_ppm` must be from -900000 to 900000, with the least first"));
+            return Err(
+                self.fault("`drift_ppm` must be from -900000 to 900000, with the least first")
+            );
         }
         Ok(range.map(|ppm| 1.0 + ppm / 1e6))
     }
@@ -75,27 +77,38 @@ pub(super) fn add(
     let within = |fault: Invalid| Fault::from(fault).within(spec.place);
     Invalid::unless(count != Some(0), "count", "be at least 1").map_err(within)?;
     if kind.model.is_none() {
-        return Err(
-            spec.fault("the key `model` is missing; it is `host`, `switch`, `router`, or one of your own")
-        );
+        return Err(spec.fault(
+            "the key `model` is missing; it is `host`, `switch`, `router`, or one of your own",
+        ));
     }
-    blueprint.add_nodes(name, count, kind, "", key).map(drop).map_err(|fault| fault.within(key))
+    blueprint
+        .add_nodes(name, count, kind, "", key)
+        .map(drop)
+        .map_err(|fault| fault.within(key))
 }
 
 impl NodeKind {
-    pub const PLAIN: Self = Self { model: None, params: None, engine: None, drift_ppm: None };
+    pub const PLAIN: Self = Self {
+        model: None,
+        params: None,
+        engine: None,
+        drift_ppm: None,
+    };
 
     /// Where the model's parameters are. `named_at` takes the blame if there are none.
     pub fn keys(self, named_at: Place) -> Keys {
-        self.params.map_or(Keys::None(self.model.map_or(named_at, |model| model.place)), |params| {
-            Keys::In(params.place, &[])
-        })
+        self.params.map_or(
+            Keys::None(self.model.map_or(named_at, |model| model.place)),
+            |params| Keys::In(params.place, &[]),
+        )
     }
 }
 
 pub(crate) fn check_name(name: &str) -> Result<(), String> {
     if name.trim().is_empty() || name.contains(char::is_control) {
-        return Err("a name cannot be empty, or hold a line break or another control character".into());
+        return Err(
+            "a name cannot be empty, or hold a line break or another control character".into(),
+        );
     }
     Ok(())
 }
@@ -122,13 +135,21 @@ impl Blueprint<'_> {
     ) -> Result<Vec<NodeId>, Fault> {
         let document = self.setup().document();
         let topology = self.network.topology();
-        let names = document.list(part.place).unwrap_or(std::slice::from_ref(&part.place));
+        let names = document
+            .list(part.place)
+            .unwrap_or(std::slice::from_ref(&part.place));
         let mut nodes = Vec::new();
         for &place in names {
             match document.read::<String>(place)?.as_str() {
-                ALL => nodes.extend(topology.nodes().filter(|&node| wanted(Role::of(&self.network, node)))),
+                ALL => nodes.extend(
+                    topology
+                        .nodes()
+                        .filter(|&node| wanted(Role::of(&self.network, node))),
+                ),
                 name => nodes.extend(
-                    find(topology.names(), name).map_err(|message| Fault::at(place, message))?.iter(),
+                    find(topology.names(), name)
+                        .map_err(|message| Fault::at(place, message))?
+                        .iter(),
                 ),
             }
             if names.len() > 1 && nodes.len() > 2 * topology.nodes().len() {
@@ -138,7 +159,11 @@ impl Blueprint<'_> {
         if names.len() > 1 {
             keep_first_of_each(&mut nodes);
         }
-        if nodes.is_empty() { Err(part.fault("this names no node")) } else { Ok(nodes) }
+        if nodes.is_empty() {
+            Err(part.fault("this names no node"))
+        } else {
+            Ok(nodes)
+        }
     }
 }
 
@@ -153,9 +178,11 @@ pub(crate) fn find(
     name: &str,
 ) -> Result<paceline_core::units::NodeRange, String> {
     names.find(name).ok_or_else(|| {
+        let last_members = names
+            .groups()
+            .filter(|(stem, _)| name.starts_with(stem) && stem.len() < name.len());
         let last_members =
-            names.groups().filter(|(stem, _)| name.starts_with(stem) && stem.len() < name.len());
-        let last_members = last_members.map(|(_, nodes)| names.of(nodes.at(nodes.count - 1)).to_string());
+            last_members.map(|(_, nodes)| names.of(nodes.at(nodes.count - 1)).to_string());
         let stems = names.groups().map(|(stem, _)| stem.to_owned());
         let mut valid: Vec<_> = last_members.chain(stems).collect();
         valid.dedup();

@@ -22,7 +22,13 @@ pub(crate) struct Offer {
 pub(super) fn note(offers: &[Offer], experiment: &Experiment, setup: &Setup) {
     let installed = &experiment.installed;
     let names = experiment.network.topology().names();
-    for Offer { traffic, start, senders, receivers } in offers {
+    for Offer {
+        traffic,
+        start,
+        senders,
+        receivers,
+    } in offers
+    {
         let mut offered = BTreeMap::new();
         let mut part = 0;
         for &(sender, bps, set) in senders {
@@ -30,17 +36,24 @@ pub(super) fn note(offers: &[Offer], experiment: &Experiment, setup: &Setup) {
                 part += 1;
                 // A prime stride visits the receivers evenly, and not only the sender's neighbours.
                 let receiver = receivers[set][part * 1_000_003 % receivers[set].len()];
-                for port in installed.ports_between(sender, receiver, mix(part as u64) as u16, *start) {
+                for port in
+                    installed.ports_between(sender, receiver, mix(part as u64) as u16, *start)
+                {
                     *offered.entry(port).or_insert(0.0) += bps / PARTS as f64;
                 }
             }
         }
         let loads = offered.into_iter().map(|((node, port), bps)| {
             let exit = &installed.map().exits(node)[port.index()];
-            (bps / exit.link.wire_at(*start).capacity.mean_rate().as_bps() as f64, node, exit.peer)
+            (
+                bps / exit.link.wire_at(*start).capacity.mean_rate().as_bps() as f64,
+                node,
+                exit.peer,
+            )
         });
-        if let Some((load, from, to)) =
-            loads.filter(|load| load.0 >= OVERLOAD).max_by(|a, b| a.0.total_cmp(&b.0))
+        if let Some((load, from, to)) = loads
+            .filter(|load| load.0 >= OVERLOAD)
+            .max_by(|a, b| a.0.total_cmp(&b.0))
         {
             let from = names.of(from);
             let to = names.of(to);

@@ -77,25 +77,41 @@ pub(super) fn plan(
     parts: &[Part<RecordSpec>],
     internet: &mut Internet,
 ) -> Result<RecordPlan, Fault> {
-    let mut planner = Planner { blueprint, internet, plan: RecordPlan::default() };
+    let mut planner = Planner {
+        blueprint,
+        internet,
+        plan: RecordPlan::default(),
+    };
     for &part in parts {
-        planner.add(planner.blueprint.setup().read(part)?).map_err(|fault| fault.within(part.place))?;
+        planner
+            .add(planner.blueprint.setup().read(part)?)
+            .map_err(|fault| fault.within(part.place))?;
     }
     Ok(planner.plan)
 }
 
 impl Planner<'_, '_> {
     fn add(&mut self, spec: RecordSpec) -> Result<(), Fault> {
-        let on_links = [(spec.queue, Measure::Queue), (spec.utilization, Measure::Utilization)];
+        let on_links = [
+            (spec.queue, Measure::Queue),
+            (spec.utilization, Measure::Utilization),
+        ];
         let on_flows = [
             (spec.goodput, Gauge::Delivered),
             (spec.cwnd, Gauge::Window),
             (spec.rate, Gauge::Rate),
             (spec.rtt, Gauge::Rtt),
         ];
-        let on_links =
-            Vec::from_iter(on_links.into_iter().filter_map(|(part, measure)| Some((part?, measure))));
-        let on_flows = Vec::from_iter(on_flows.into_iter().filter_map(|(part, gauge)| Some((part?, gauge))));
+        let on_links = Vec::from_iter(
+            on_links
+                .into_iter()
+                .filter_map(|(part, measure)| Some((part?, measure))),
+        );
+        let on_flows = Vec::from_iter(
+            on_flows
+                .into_iter()
+                .filter_map(|(part, gauge)| Some((part?, gauge))),
+        );
         let packets = Vec::from_iter(spec.trace.into_iter().chain(spec.pcap));
         let is_link_series = !on_links.is_empty();
         let is_flow_series = !on_flows.is_empty();
@@ -108,7 +124,11 @@ impl Planner<'_, '_> {
             ("direction", spec.direction.is_some(), !is_flow_series),
             ("total", spec.total.is_some(), spec.goodput.is_some()),
             ("traffic", spec.traffic.is_some(), is_packets),
-            ("flows", spec.flows.is_some(), is_flow_series || spec.traffic.is_some()),
+            (
+                "flows",
+                spec.flows.is_some(),
+                is_flow_series || spec.traffic.is_some(),
+            ),
             ("from", spec.from.is_some(), !is_link_series),
             ("to", spec.to.is_some(), !is_link_series),
             ("only", spec.only.is_some(), spec.trace.is_some()),
@@ -121,11 +141,15 @@ impl Planner<'_, '_> {
         Invalid::unless(spec.every != Some(Time::ZERO), "every", "be above zero")?;
         let network = &self.blueprint.network;
         let usual = || {
-            network
-                .duration
-                .map_or_else(|| Placement::single(network.topology()).step * 100, |duration| duration / 500)
+            network.duration.map_or_else(
+                || Placement::single(network.topology()).step * 100,
+                |duration| duration / 500,
+            )
         };
-        let sampling = Sampling { every: spec.every.unwrap_or_else(usual).max(Time::TICK), period };
+        let sampling = Sampling {
+            every: spec.every.unwrap_or_else(usual).max(Time::TICK),
+            period,
+        };
         for (links, measure) in on_links {
             self.sample_links(self.directions(links, spec.direction)?, measure, &sampling)?;
         }
@@ -134,15 +158,30 @@ impl Planner<'_, '_> {
             for &flow in flows.iter() {
                 self.internet.watch(flow as usize, gauge);
             }
-            self.add_series(Measure::Flows { gauge, flows, is_total: spec.total == Some(true) }, &sampling)?;
+            self.add_series(
+                Measure::Flows {
+                    gauge,
+                    flows,
+                    is_total: spec.total == Some(true),
+                },
+                &sampling,
+            )?;
         }
-        packets.into_iter().try_for_each(|links| self.watch_packets(links, &spec, &sampling))
+        packets
+            .into_iter()
+            .try_for_each(|links| self.watch_packets(links, &spec, &sampling))
     }
 
     fn directions(&self, links: Part<LinkName>, way: Option<Way>) -> Result<Vec<Direction>, Fault> {
-        let both =
-            self.blueprint.links(links)?.into_iter().flat_map(|(link, side)| {
-                [(Way::Forward, (link, side)), (Way::Reverse, (link, side.other()))]
+        let both = self
+            .blueprint
+            .links(links)?
+            .into_iter()
+            .flat_map(|(link, side)| {
+                [
+                    (Way::Forward, (link, side)),
+                    (Way::Reverse, (link, side.other())),
+                ]
             });
         let wanted: BTreeSet<_> = both
             .filter(|(own, _)| way.is_none_or(|way| way == *own))
@@ -152,11 +191,20 @@ impl Planner<'_, '_> {
     }
 
     /// The numbers of the flows that the filters leave, if there is any filter.
-    fn flows(&self, spec: &RecordSpec, traffic: Option<Part<String>>) -> Result<Option<Arc<[u32]>>, Fault> {
-        let name = traffic.map(|part| self.blueprint.setup().read(part)).transpose()?;
+    fn flows(
+        &self,
+        spec: &RecordSpec,
+        traffic: Option<Part<String>>,
+    ) -> Result<Option<Arc<[u32]>>, Fault> {
+        let name = traffic
+            .map(|part| self.blueprint.setup().read(part))
+            .transpose()?;
         let traffics = &self.internet.traffic;
-        let [from, to] = [spec.from, spec.to]
-            .map(|nodes| nodes.map(|nodes| self.blueprint.nodes(nodes).map(BTreeSet::from_iter)).transpose());
+        let [from, to] = [spec.from, spec.to].map(|nodes| {
+            nodes
+                .map(|nodes| self.blueprint.nodes(nodes).map(BTreeSet::from_iter))
+                .transpose()
+        });
         let from = from?;
         let to = to?;
         let indices = spec.flows.as_ref().map(BTreeSet::from_iter);
@@ -164,7 +212,11 @@ impl Planner<'_, '_> {
             let named = traffics.iter().find(|traffic| traffic.name == *name);
             let count = named
                 .ok_or_else(|| {
-                    part.fault(unknown("traffic", name, traffics.iter().map(|traffic| &traffic.name)))
+                    part.fault(unknown(
+                        "traffic",
+                        name,
+                        traffics.iter().map(|traffic| &traffic.name),
+                    ))
                 })?
                 .flows
                 .len();
@@ -177,7 +229,11 @@ impl Planner<'_, '_> {
             return Ok(None);
         }
         let all = traffics.iter().flat_map(|traffic| {
-            traffic.flows.iter().enumerate().map(move |(index, flow)| (&traffic.name, index, flow))
+            traffic
+                .flows
+                .iter()
+                .enumerate()
+                .map(move |(index, flow)| (&traffic.name, index, flow))
         });
         let chosen = (0..).zip(all).filter(|(_, (own, index, flow))| {
             let has_ends = [(&from, flow.from), (&to, flow.to)]
@@ -185,25 +241,46 @@ impl Planner<'_, '_> {
                 .all(|(nodes, end)| nodes.as_ref().is_none_or(|nodes| nodes.contains(end)));
             has_ends
                 && name.as_ref().is_none_or(|name| name == *own)
-                && indices.as_ref().is_none_or(|indices| indices.contains(index))
+                && indices
+                    .as_ref()
+                    .is_none_or(|indices| indices.contains(index))
         });
         let numbers: Arc<[u32]> = chosen.map(|(number, _)| number).collect();
-        if numbers.is_empty() { Err("no flow passes these filters".into()) } else { Ok(Some(numbers)) }
+        if numbers.is_empty() {
+            Err("no flow passes these filters".into())
+        } else {
+            Ok(Some(numbers))
+        }
     }
 
     fn add_series(&mut self, measure: Measure, sampling: &Sampling) -> Result<usize, Fault> {
-        let end = self.blueprint.network.duration.map(|duration| duration.min(sampling.period.end));
-        let ticks =
-            end.map(|end| end.saturating_sub(sampling.period.start).as_picos() / sampling.every.as_picos());
-        limits::check(ticks.unwrap_or(0), limits::SERIES_ROWS, "rows of series")
-            .map_err(|message| Invalid { key: "every", message })?;
-        self.plan.series.push(Series { measure, sampling: sampling.clone(), ticks });
+        let end = self
+            .blueprint
+            .network
+            .duration
+            .map(|duration| duration.min(sampling.period.end));
+        let ticks = end.map(|end| {
+            end.saturating_sub(sampling.period.start).as_picos() / sampling.every.as_picos()
+        });
+        limits::check(ticks.unwrap_or(0), limits::SERIES_ROWS, "rows of series").map_err(
+            |message| Invalid {
+                key: "every",
+                message,
+            },
+        )?;
+        self.plan.series.push(Series {
+            measure,
+            sampling: sampling.clone(),
+            ticks,
+        });
         Ok(self.plan.series.len() - 1)
     }
 
     fn probe(&mut self, (link, side): Direction, probe: Probe, purpose: Use) {
         self.blueprint.network.probe(link, side, probe);
-        self.plan.probes.push((self.blueprint.network.topology().ends(link, side), purpose));
+        self.plan
+            .probes
+            .push((self.blueprint.network.topology().ends(link, side), purpose));
     }
 
     fn sample_links(
@@ -214,7 +291,11 @@ impl Planner<'_, '_> {
     ) -> Result<(), Fault> {
         for direction in directions {
             let series = self.add_series(measure.clone(), sampling)?;
-            self.probe(direction, Probe::Samples(sampling.every), Use::Series(series));
+            self.probe(
+                direction,
+                Probe::Samples(sampling.every),
+                Use::Series(series),
+            );
         }
         Ok(())
     }
@@ -228,7 +309,9 @@ impl Planner<'_, '_> {
         let flows = self.flows(spec, spec.traffic)?;
         let directions = self.directions(links, spec.direction)?;
         let probe = Probe::Packets(Arc::new(move |message, envelope: Envelope| {
-            let is_wanted = flows.as_ref().is_none_or(|flows| flows.binary_search(&envelope.flow()).is_ok());
+            let is_wanted = flows
+                .as_ref()
+                .is_none_or(|flows| flows.binary_search(&envelope.flow()).is_ok());
             is_wanted.then(|| {
                 message
                     .downcast_ref::<Packet>()
@@ -236,7 +319,10 @@ impl Planner<'_, '_> {
                     .unwrap_or_default()
             })
         }));
-        let filter = PacketFilter { period: sampling.period.clone(), only: spec.only };
+        let filter = PacketFilter {
+            period: sampling.period.clone(),
+            only: spec.only,
+        };
         let mut files = BTreeMap::new();
         let only_name = self
             .blueprint
@@ -248,17 +334,25 @@ impl Planner<'_, '_> {
             let network = &self.blueprint.network;
             let purpose = if spec.pcap.is_some() {
                 let ends = <[_; 2]>::from(network.topology().ends(link, Side::Forward));
-                if ends.iter().all(|&node| Role::of(network, node) == Role::Other) {
+                if ends
+                    .iter()
+                    .all(|&node| Role::of(network, node) == Role::Other)
+                {
                     return Err(links.fault(
                         "a capture needs IP packets, and these links join models of your own; use `trace`",
                     ));
                 }
                 let [a, b] = ends.map(|node| network.topology().names().of(node));
                 let file = *files.entry(link).or_insert_with(|| {
-                    self.plan.add_capture(&only_name.map_or_else(|| format!("{a}-{b}"), str::to_owned))
+                    self.plan
+                        .add_capture(&only_name.map_or_else(|| format!("{a}-{b}"), str::to_owned))
                 });
-                limits::check(self.plan.captures.len() as u64, limits::CAPTURES, "captures")
-                    .map_err(|message| links.fault(message))?;
+                limits::check(
+                    self.plan.captures.len() as u64,
+                    limits::CAPTURES,
+                    "captures",
+                )
+                .map_err(|message| links.fault(message))?;
                 Use::Capture(file, filter.clone())
             } else {
                 Use::Trace(filter.clone())

@@ -70,7 +70,11 @@ pub(crate) struct Shelf<T> {
 
 impl<T> Shelf<T> {
     fn new(kind: &'static str, default: Option<&'static str>) -> Self {
-        Self { kind, default, entries: Vec::new() }
+        Self {
+            kind,
+            default,
+            entries: Vec::new(),
+        }
     }
 
     fn add<P: Params>(
@@ -79,12 +83,22 @@ impl<T> Shelf<T> {
         build: impl Fn(Keys, &Setup) -> Result<T, Fault> + Send + Sync + 'static,
     ) {
         self.entries.retain(|entry| entry.name != name);
-        self.entries.push(Entry { name: name.to_owned(), schema: P::json_schema, build: Box::new(build) });
+        self.entries.push(Entry {
+            name: name.to_owned(),
+            schema: P::json_schema,
+            build: Box::new(build),
+        });
     }
 
     pub fn find(&self, name: &str) -> Result<&Entry<T>, String> {
         let found = self.entries.iter().find(|entry| entry.name == name);
-        found.ok_or_else(|| unknown(self.kind, name, self.entries.iter().map(|entry| &entry.name)))
+        found.ok_or_else(|| {
+            unknown(
+                self.kind,
+                name,
+                self.entries.iter().map(|entry| &entry.name),
+            )
+        })
     }
 }
 
@@ -107,11 +121,20 @@ impl Registry {
     /// Every model: the kind, the name, and the schema of its parameters.
     pub(crate) fn models(&self) -> Vec<(&'static str, &str, SchemaOf)> {
         fn of<T>(shelf: &Shelf<T>) -> impl Iterator<Item = (&'static str, &str, SchemaOf)> {
-            shelf.entries.iter().map(|entry| (shelf.kind, entry.name.as_str(), entry.schema))
+            shelf
+                .entries
+                .iter()
+                .map(|entry| (shelf.kind, entry.name.as_str(), entry.schema))
         }
-        let models = of(&self.nodes).chain(of(&self.topologies)).chain(of(&self.traffics));
+        let models = of(&self.nodes)
+            .chain(of(&self.topologies))
+            .chain(of(&self.traffics));
         let models = models.chain(of(&self.transports)).chain(of(&self.sizes));
-        models.chain(of(&self.controls)).chain(of(&self.queues)).chain(of(&self.routings)).collect()
+        models
+            .chain(of(&self.controls))
+            .chain(of(&self.queues))
+            .chain(of(&self.routings))
+            .collect()
     }
 
     pub(crate) fn empty() -> Self {
@@ -133,7 +156,11 @@ impl Registry {
     }
 
     /// Adds a node model that is made from separate parameters.
-    pub fn node_from<P: Params, N: Node>(mut self, name: &str, make: fn(P) -> Result<N, Fault>) -> Self {
+    pub fn node_from<P: Params, N: Node>(
+        mut self,
+        name: &str,
+        make: fn(P) -> Result<N, Fault>,
+    ) -> Self {
         self.nodes.add::<P>(name, move |keys, setup| {
             let node = make(keys.read(setup.document())?)?;
             node.check()?;
@@ -144,7 +171,9 @@ impl Registry {
 
     /// Adds a node model that is a host running this application.
     pub fn app<A: App + Params>(self, name: &str) -> Self {
-        self.node_from(name, |app: A| Ok(app.check().map(|()| Host::new().with_app(app))?))
+        self.node_from(name, |app: A| {
+            Ok(app.check().map(|()| Host::new().with_app(app))?)
+        })
     }
 
     /// Adds a queue discipline. Each port's queue is read anew from the scenario.
@@ -152,7 +181,10 @@ impl Registry {
         self.queues.add::<Q>(name, |keys, setup| {
             keys.read::<Q>(setup.document())?.check()?;
             let document = Arc::clone(setup.document());
-            Ok(Discipline::new(move || keys.read::<Q>(&document).expect("these keys were read before")))
+            Ok(Discipline::new(move || {
+                keys.read::<Q>(&document)
+                    .expect("these keys were read before")
+            }))
         });
         self
     }
@@ -163,12 +195,17 @@ impl Registry {
         name: &str,
         make: fn(P, &Setup) -> Result<Discipline, Fault>,
     ) -> Self {
-        self.queues.add::<P>(name, move |keys, setup| make(keys.read(setup.document())?, setup));
+        self.queues.add::<P>(name, move |keys, setup| {
+            make(keys.read(setup.document())?, setup)
+        });
         self
     }
 
     /// Adds a congestion control. Each flow gets a copy.
-    pub fn congestion_control<C: CongestionControl + Clone + Sync + Params>(mut self, name: &str) -> Self {
+    pub fn congestion_control<C: CongestionControl + Clone + Sync + Params>(
+        mut self,
+        name: &str,
+    ) -> Self {
         self.controls.add::<C>(name, |keys, setup| {
             let control: C = keys.read(setup.document())?;
             control.check()?;
@@ -179,7 +216,9 @@ impl Registry {
 
     /// Adds a way to route.
     pub fn routing<R: Routing + Params>(mut self, name: &str) -> Self {
-        self.routings.add::<R>(name, |keys, setup| Ok(Box::new(keys.read::<R>(setup.document())?)));
+        self.routings.add::<R>(name, |keys, setup| {
+            Ok(Box::new(keys.read::<R>(setup.document())?))
+        });
         self
     }
 
@@ -194,12 +233,16 @@ impl Registry {
 
     /// Adds a transport that collectives and flow files can name.
     pub(crate) fn add_transport<T: TransportModel + Params>(&mut self, name: &str) {
-        self.transports.add::<T>(name, |keys, setup| keys.read::<T>(setup.document())?.transport(setup));
+        self.transports.add::<T>(name, |keys, setup| {
+            keys.read::<T>(setup.document())?.transport(setup)
+        });
     }
 
     /// Adds a distribution of flow sizes.
     pub fn sizes<S: SizesModel + Params>(mut self, name: &str) -> Self {
-        self.sizes.add::<S>(name, |keys, setup| keys.read::<S>(setup.document())?.distribution(setup));
+        self.sizes.add::<S>(name, |keys, setup| {
+            keys.read::<S>(setup.document())?.distribution(setup)
+        });
         self
     }
 

@@ -14,7 +14,10 @@ use std::sync::Arc;
 
 /// The keys that go with any way of routing.
 #[derive(JsonSchema)]
-#[expect(dead_code, reason = "only its schema is used; the keys are read one by one")]
+#[expect(
+    dead_code,
+    reason = "only its schema is used; the keys are read one by one"
+)]
 pub(super) struct SharedKeys {
     /// The most links that a packet may cross. By default no path without a loop reaches it.
     hop_limit: Option<NonZeroU16>,
@@ -73,14 +76,19 @@ pub(super) fn configure(
         None => setup.default_of(&setup.registry.routings)?,
     };
     internet.hop_limit = key(setup, part, "hop_limit")?.map(NonZeroU16::get);
-    internet.balance = match (key(setup, part, "balance")?, key(setup, part, "flowlet_gap")?) {
+    internet.balance = match (
+        key(setup, part, "balance")?,
+        key(setup, part, "flowlet_gap")?,
+    ) {
         (Some(Spreading::Flowlet), gap) => Balance::Flowlet(gap.unwrap_or(Time::from_micros(50))),
         (_, Some(_)) => {
             let fault = Fault::from(paceline_core::units::Invalid {
                 key: "flowlet_gap",
                 message: "`flowlet_gap` must go with `balance: flowlet`".into(),
             });
-            return Err(part.into_iter().fold(fault, |fault, part| fault.within(part.place)));
+            return Err(part
+                .into_iter()
+                .fold(fault, |fault, part| fault.within(part.place)));
         }
         (Some(Spreading::Packet), _) => Balance::Packet,
         (Some(Spreading::Queue), _) => Balance::Queue,
@@ -97,18 +105,33 @@ pub(super) fn configure(
         limits::check(count, limits::STATIC_ROUTES, "static routes")
             .map_err(|message| route.to.fault(message))?;
         for at in senders {
-            let ports = ports_to(blueprint, at, &via).map_err(|message| route.via.fault(message))?;
-            routes.extend(destinations.iter().map(|&to| StaticRoute { at, to, ports: ports.clone() }));
+            let ports =
+                ports_to(blueprint, at, &via).map_err(|message| route.via.fault(message))?;
+            routes.extend(destinations.iter().map(|&to| StaticRoute {
+                at,
+                to,
+                ports: ports.clone(),
+            }));
         }
     }
-    internet.routing = if routes.is_empty() { base } else { Box::new(WithStaticRoutes { base, routes }) };
+    internet.routing = if routes.is_empty() {
+        base
+    } else {
+        Box::new(WithStaticRoutes { base, routes })
+    };
     Ok(())
 }
 
-fn ports_to(blueprint: &Blueprint, at: NodeId, neighbours: &[NodeId]) -> Result<Arc<[Port]>, String> {
+fn ports_to(
+    blueprint: &Blueprint,
+    at: NodeId,
+    neighbours: &[NodeId],
+) -> Result<Arc<[Port]>, String> {
     let topology = blueprint.network().topology();
     let exits = blueprint.directions_between(&[at], neighbours).into_iter();
-    let ports: Arc<[Port]> = exits.map(|(link, side)| topology.port(link, side)).collect();
+    let ports: Arc<[Port]> = exits
+        .map(|(link, side)| topology.port(link, side))
+        .collect();
     if ports.is_empty() {
         Err(format!("`{}` has no link to this", topology.names().of(at)))
     } else {

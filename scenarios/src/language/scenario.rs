@@ -19,7 +19,8 @@ impl Scenario {
     /// Reads a file.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, InputError> {
         let path = path.as_ref();
-        let unreadable = |error| InputError::new(format!("cannot read {}: {error}", path.display()));
+        let unreadable =
+            |error| InputError::new(format!("cannot read {}: {error}", path.display()));
         let source = Source::read(path, limits::SCENARIO_BYTES).map_err(unreadable)??;
         Ok(Self {
             document: Arc::new(Document::parse(source)?),
@@ -47,7 +48,11 @@ impl Scenario {
     }
 
     /// The same for one of so many processes, each of which needs memory only for its own nodes.
-    pub fn build_for_ranks(&self, registry: &Registry, ranks: usize) -> Result<Experiment, InputError> {
+    pub fn build_for_ranks(
+        &self,
+        registry: &Registry,
+        ranks: usize,
+    ) -> Result<Experiment, InputError> {
         language::build(&self.document, &self.folder, registry, ranks)
             .map_err(|fault| self.document.explain(fault))
     }

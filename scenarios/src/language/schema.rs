@@ -10,8 +10,9 @@ use serde_json::{Map, Value, json};
 
 /// The schema of a type, with nothing left as a reference but the choices of model.
 pub(crate) fn of(schema: SchemaOf) -> Value {
-    let mut generator =
-        SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true).into_generator();
+    let mut generator = SchemaSettings::draft07()
+        .with(|settings| settings.inline_subschemas = true)
+        .into_generator();
     let mut schema = schema(&mut generator).to_value();
     if !generator.definitions().is_empty() {
         // Only a type that holds itself has these.
@@ -27,12 +28,18 @@ fn tidy(schema: &mut Value) {
         Value::Array(items) => items.iter_mut().for_each(tidy),
         Value::Object(map) => {
             map.values_mut().for_each(tidy);
-            let parts = map.get("prefixItems").and_then(Value::as_array).cloned().unwrap_or_default();
+            let parts = map
+                .get("prefixItems")
+                .and_then(Value::as_array)
+                .cloned()
+                .unwrap_or_default();
             if !parts.is_empty() && parts.iter().all(|part| part["type"] == "object") {
                 map.retain(|key, _| key == "description");
                 map.extend(merged(&parts));
             }
-            if map.get("type").is_some_and(|kind| kind == "object" || kind[0] == "object")
+            if map
+                .get("type")
+                .is_some_and(|kind| kind == "object" || kind[0] == "object")
                 && !map.contains_key("additionalProperties")
             {
                 map.insert("additionalProperties".into(), false.into());
@@ -44,12 +51,21 @@ fn tidy(schema: &mut Value) {
 
 /// The schema of a map that has the keys of all the `parts`.
 fn merged(parts: &[Value]) -> Map<String, Value> {
-    let properties: Map<_, _> =
-        parts.iter().filter_map(|part| part["properties"].as_object().cloned()).flatten().collect();
-    let required: Vec<_> =
-        parts.iter().filter_map(|part| part["required"].as_array().cloned()).flatten().collect();
-    let entries =
-        [("type", json!("object")), ("properties", properties.into()), ("required", required.into())];
+    let properties: Map<_, _> = parts
+        .iter()
+        .filter_map(|part| part["properties"].as_object().cloned())
+        .flatten()
+        .collect();
+    let required: Vec<_> = parts
+        .iter()
+        .filter_map(|part| part["required"].as_array().cloned())
+        .flatten()
+        .collect();
+    let entries = [
+        ("type", json!("object")),
+        ("properties", properties.into()),
+        ("required", required.into()),
+    ];
     entries
         .into_iter()
         .chain([("additionalProperties", false.into())])
@@ -76,7 +92,10 @@ struct Assembly {
 impl Assembly {
     fn params(&mut self, schema: SchemaOf) -> Value {
         let mut params = of(schema);
-        if let Some(Value::Object(own)) = params.as_object_mut().and_then(|map| map.remove("definitions")) {
+        if let Some(Value::Object(own)) = params
+            .as_object_mut()
+            .and_then(|map| map.remove("definitions"))
+        {
             self.definitions.extend(own);
         }
         params
@@ -90,7 +109,11 @@ impl Assembly {
             let keys = merged(&[json!({"properties": {"type": true}}), shared.clone(), self.params(entry.schema)]);
             json!({"if": {"type": "object", "properties": {"type": {"const": entry.name}}, "required": required}, "then": keys})
         });
-        let required = if shelf.default.is_some() { json!([]) } else { json!(["type"]) };
+        let required = if shelf.default.is_some() {
+            json!([])
+        } else {
+            json!(["type"])
+        };
         let map = json!({"type": "object", "properties": {"type": names}, "required": required});
         let choice = json!({"anyOf": [names, map], "allOf": cases.collect::<Vec<_>>()});
         self.definitions.insert(name.to_owned(), choice);
@@ -99,7 +122,8 @@ impl Assembly {
     /// Makes the schema of a node's keys depend on its `model`.
     fn with_models<T>(&mut self, node: &mut Value, shelf: &Shelf<T>) {
         let cases = shelf.entries.iter().map(|entry| {
-            let chosen = json!({"properties": {"model": {"const": entry.name}}, "required": ["model"]});
+            let chosen =
+                json!({"properties": {"model": {"const": entry.name}}, "required": ["model"]});
             json!({"if": chosen, "then": {"properties": {"params": self.params(entry.schema)}}})
         });
         node["allOf"] = cases.collect();
@@ -117,7 +141,12 @@ fn names<T>(shelf: &Shelf<T>) -> Value {
 
 /// A schema's description, as one line.
 pub(crate) fn help(schema: &Value) -> String {
-    schema["description"].as_str().unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" ")
+    schema["description"]
+        .as_str()
+        .unwrap_or_default()
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 impl Registry {
@@ -126,12 +155,27 @@ impl Registry {
         let mut assembly = Assembly::default();
         let mut top = of(Top::json_schema);
         let mut kind = of(NodeKind::json_schema);
-        assembly.with_models(&mut top["properties"]["nodes"]["additionalProperties"], &self.nodes);
+        assembly.with_models(
+            &mut top["properties"]["nodes"]["additionalProperties"],
+            &self.nodes,
+        );
         assembly.with_models(&mut kind, &self.nodes);
         let models = json!({"description": "Other models for the topology's groups, by name.", "additionalProperties": kind});
-        assembly.choice("topology", &self.topologies, json!({"properties": {"models": models}}));
-        assembly.choice("routing", &self.routings, of(super::routing::SharedKeys::json_schema));
-        assembly.choice("traffic", &self.traffics, of(super::traffic::SharedKeys::json_schema));
+        assembly.choice(
+            "topology",
+            &self.topologies,
+            json!({"properties": {"models": models}}),
+        );
+        assembly.choice(
+            "routing",
+            &self.routings,
+            of(super::routing::SharedKeys::json_schema),
+        );
+        assembly.choice(
+            "traffic",
+            &self.traffics,
+            of(super::traffic::SharedKeys::json_schema),
+        );
         assembly.choice("transport", &self.transports, json!({}));
         assembly.choice("sizes", &self.sizes, json!({}));
         assembly.choice("queue", &self.queues, json!({}));

@@ -73,7 +73,11 @@ pub struct Setup<'a> {
 }
 
 impl<'a> Setup<'a> {
-    pub(crate) fn new(document: &'a Arc<Document>, folder: &'a Path, registry: &'a Registry) -> Self {
+    pub(crate) fn new(
+        document: &'a Arc<Document>,
+        folder: &'a Path,
+        registry: &'a Registry,
+    ) -> Self {
         Self {
             document,
             folder,
@@ -100,10 +104,14 @@ impl<'a> Setup<'a> {
         let unreadable = |error| part.fault(format!("cannot read {}: {error}", path.display()));
         let source = Source::read(&path, limits::DATA_FILE_BYTES).map_err(unreadable)??;
         // Not the canonical path, so that a link which is pointed elsewhere shows as a change.
-        self.inputs.borrow_mut().push((std::path::absolute(&path).unwrap_or(path.clone()), source.digest()));
-        self.resolutions
-            .borrow_mut()
-            .insert(part.place, Resolution::Path(path.canonicalize().unwrap_or(path)));
+        self.inputs.borrow_mut().push((
+            std::path::absolute(&path).unwrap_or(path.clone()),
+            source.digest(),
+        ));
+        self.resolutions.borrow_mut().insert(
+            part.place,
+            Resolution::Path(path.canonicalize().unwrap_or(path)),
+        );
         Ok(source)
     }
 
@@ -113,7 +121,10 @@ impl<'a> Setup<'a> {
     }
 
     /// The congestion control that a part names, with its parameters; without one, the default.
-    pub fn congestion_control(&self, part: Option<Part<Choice<Control>>>) -> Result<Algorithm, Fault> {
+    pub fn congestion_control(
+        &self,
+        part: Option<Part<Choice<Control>>>,
+    ) -> Result<Algorithm, Fault> {
         match part {
             Some(part) => self.choose(&self.registry.controls, part.place, &["type"]),
             None => self.default_of(&self.registry.controls),
@@ -147,7 +158,9 @@ impl<'a> Setup<'a> {
     }
 
     pub(crate) fn default_of<T>(&self, shelf: &Shelf<T>) -> Result<T, Fault> {
-        shelf.find(shelf.default.unwrap_or_default())?.build(Keys::None(Document::ROOT), self)
+        shelf
+            .find(shelf.default.unwrap_or_default())?
+            .build(Keys::None(Document::ROOT), self)
     }
 
     /// Builds the model that the value at `place` names. The keys in `taken` are not the model's.
@@ -158,30 +171,61 @@ impl<'a> Setup<'a> {
         taken: &'static [&'static str],
     ) -> Result<T, Fault> {
         let is_map = self.document.is_map(place);
-        let entry = match (if is_map { self.document.get(place, "type") } else { Some(place) }, shelf.default)
-        {
+        let entry = match (
+            if is_map {
+                self.document.get(place, "type")
+            } else {
+                Some(place)
+            },
+            shelf.default,
+        ) {
             (Some(name), _) => self.find(shelf, name)?,
             (None, Some(default)) => shelf.find(default)?,
             (None, None) => {
-                let names: Vec<_> = shelf.entries.iter().map(|entry| entry.name.as_str()).collect();
+                let names: Vec<_> = shelf
+                    .entries
+                    .iter()
+                    .map(|entry| entry.name.as_str())
+                    .collect();
                 return Err(Fault::at(
                     place,
-                    format!("the key `type` is missing; it is one of {}", names.join(", ")),
+                    format!(
+                        "the key `type` is missing; it is one of {}",
+                        names.join(", ")
+                    ),
                 ));
             }
         };
-        let resolution = Resolution::Model { name: entry.name.clone(), schema: entry.schema };
+        let resolution = Resolution::Model {
+            name: entry.name.clone(),
+            schema: entry.schema,
+        };
         self.resolutions.borrow_mut().insert(place, resolution);
-        entry.build(if is_map { Keys::In(place, taken) } else { Keys::None(place) }, self)
+        entry.build(
+            if is_map {
+                Keys::In(place, taken)
+            } else {
+                Keys::None(place)
+            },
+            self,
+        )
     }
 
     /// The model whose name is at `place`.
-    pub(crate) fn find<'s, T>(&self, shelf: &'s Shelf<T>, place: Place) -> Result<&'s Entry<T>, Fault> {
-        shelf.find(&self.document.read::<String>(place)?).map_err(|message| Fault::at(place, message))
+    pub(crate) fn find<'s, T>(
+        &self,
+        shelf: &'s Shelf<T>,
+        place: Place,
+    ) -> Result<&'s Entry<T>, Fault> {
+        shelf
+            .find(&self.document.read::<String>(place)?)
+            .map_err(|message| Fault::at(place, message))
     }
 
     pub(crate) fn note_params(&self, place: Place, schema: SchemaOf) {
-        self.resolutions.borrow_mut().insert(place, Resolution::Params(schema));
+        self.resolutions
+            .borrow_mut()
+            .insert(place, Resolution::Params(schema));
     }
 
     pub(crate) fn entries<T: JsonSchema>(
@@ -193,8 +237,12 @@ impl<'a> Setup<'a> {
                 Err(map.fault("expected names, each with its settings: {name: {...}}"))
             }
             _ => {
-                let entries = map.into_iter().flat_map(|map| self.document.entries(map.place));
-                Ok(entries.map(|(name, key, value)| (name, key, Part::new(value))).collect())
+                let entries = map
+                    .into_iter()
+                    .flat_map(|map| self.document.entries(map.place));
+                Ok(entries
+                    .map(|(name, key, value)| (name, key, Part::new(value)))
+                    .collect())
             }
         }
     }
@@ -206,27 +254,38 @@ impl<'a> Setup<'a> {
         let known = RefCell::new(BTreeMap::new());
         let fill = |value: &mut Value, schema: SchemaOf| {
             let mut known = known.borrow_mut();
-            let defaults = known.entry(schema as usize).or_insert_with(|| schema::defaults(schema));
-            for (key, default) in value.is_object().then_some(&*defaults).into_iter().flatten() {
+            let defaults = known
+                .entry(schema as usize)
+                .or_insert_with(|| schema::defaults(schema));
+            for (key, default) in value
+                .is_object()
+                .then_some(&*defaults)
+                .into_iter()
+                .flatten()
+            {
                 if value.get(key).is_none() {
                     value[key] = default.clone();
                 }
             }
         };
         let mut resolved =
-            self.document.to_json(Document::ROOT, &|place, value| match resolutions.get(&place) {
-                Some(Resolution::Path(path)) => *value = path.to_string_lossy().into(),
-                Some(Resolution::Params(schema)) => fill(value, *schema),
-                Some(Resolution::Model { name, schema }) if value.is_object() => {
-                    value["type"] = name.as_str().into();
-                    fill(value, *schema);
-                }
-                Some(Resolution::Model { .. }) | None => {}
-            });
+            self.document.to_json(
+                Document::ROOT,
+                &|place, value| match resolutions.get(&place) {
+                    Some(Resolution::Path(path)) => *value = path.to_string_lossy().into(),
+                    Some(Resolution::Params(schema)) => fill(value, *schema),
+                    Some(Resolution::Model { name, schema }) if value.is_object() => {
+                        value["type"] = name.as_str().into();
+                        fill(value, *schema);
+                    }
+                    Some(Resolution::Model { .. }) | None => {}
+                },
+            );
         let routings = &self.registry.routings;
-        if let (None, Ok(entry)) =
-            (resolved.get("routing"), routings.find(routings.default.unwrap_or_default()))
-        {
+        if let (None, Ok(entry)) = (
+            resolved.get("routing"),
+            routings.find(routings.default.unwrap_or_default()),
+        ) {
             resolved["routing"] = serde_json::json!({"type": entry.name});
             fill(&mut resolved["routing"], entry.schema);
         }

@@ -41,16 +41,21 @@ pub(super) fn add_all(
         let job = setup.choose(&setup.registry.traffics, spec.place, &["type", "after"])?;
         let mut context = TrafficSetup::new(blueprint, name, first, &mut internet.waits);
         let flows = job(&mut context).map_err(|fault| fault.within(spec.place))?;
-        let traffic = Traffic { name: name.to_owned(), flows, rounds: context.rounds };
+        let traffic = Traffic {
+            name: name.to_owned(),
+            flows,
+            rounds: context.rounds,
+        };
         note_late_flows(&traffic, blueprint);
         if let Some(place) = setup.document().get(spec.place, "after") {
             let causes = awaited(place, setup, &earlier, internet)?
                 .into_iter()
                 .flatten()
                 .map(|flow| (flow, Milestone::Sent));
-            let waiters = (first..)
-                .zip(&traffic.flows)
-                .map(|(number, flow)| Waiter { delay: flow.start, ..Waiter::new(number) });
+            let waiters = (first..).zip(&traffic.flows).map(|(number, flow)| Waiter {
+                delay: flow.start,
+                ..Waiter::new(number)
+            });
             internet.waits.add(causes, waiters);
         }
         earlier.insert(name, (earlier.len(), first..first + traffic.flows.len()));
@@ -61,14 +66,20 @@ pub(super) fn add_all(
 }
 
 fn note_late_flows(traffic: &Traffic, blueprint: &Blueprint) {
-    let Some(duration) = blueprint.network().duration else { return };
-    let late = traffic.flows.iter().filter(|flow| flow.start >= duration).count();
+    let Some(duration) = blueprint.network().duration else {
+        return;
+    };
+    let late = traffic
+        .flows
+        .iter()
+        .filter(|flow| flow.start >= duration)
+        .count();
     if late > 0 {
         let flows = counted(late as u64, "flow");
         let name = &traffic.name;
-        blueprint
-            .setup()
-            .note(format!("the run ends at {duration}, before the start of {flows} of `{name}`"));
+        blueprint.setup().note(format!(
+            "the run ends at {duration}, before the start of {flows} of `{name}`"
+        ));
     }
 }
 
@@ -81,17 +92,29 @@ fn awaited(
 ) -> Result<Vec<Range<usize>>, Fault> {
     let flows = |&place: &Place| {
         let name: String = setup.document().read(place)?;
-        let (index, flows) = earlier
-            .get(&*name)
-            .ok_or_else(|| Fault::at(place, unknown("traffic above this one,", &name, earlier.keys())))?;
+        let (index, flows) = earlier.get(&*name).ok_or_else(|| {
+            Fault::at(
+                place,
+                unknown("traffic above this one,", &name, earlier.keys()),
+            )
+        })?;
         match internet.traffic[*index]
             .flows
             .iter()
             .all(|flow| flow.stop != Time::NEVER || flow.transport.ends(flow))
         {
             true => Ok(flows.clone()),
-            false => Err(Fault::at(place, format!("`{name}` is endless, so nothing can come after it"))),
+            false => Err(Fault::at(
+                place,
+                format!("`{name}` is endless, so nothing can come after it"),
+            )),
         }
     };
-    setup.document().list(place).unwrap_or(&[place]).iter().map(flows).collect()
+    setup
+        .document()
+        .list(place)
+        .unwrap_or(&[place])
+        .iter()
+        .map(flows)
+        .collect()
 }

@@ -87,10 +87,15 @@ impl<'a, 'b> TrafficSetup<'a, 'b> {
     /// The nodes that a part names, all of which can end traffic.
     pub fn hosts(&self, part: Part<Nodes>) -> Result<Vec<NodeId>, Fault> {
         let nodes = self.blueprint.nodes_where(part, Role::ends_traffic)?;
-        match nodes.iter().find(|&&node| !Role::of(self.network(), node).ends_traffic()) {
+        match nodes
+            .iter()
+            .find(|&&node| !Role::of(self.network(), node).ends_traffic())
+        {
             Some(&node) => {
                 let name = self.network().topology().names().of(node);
-                Err(part.fault(format!("`{name}` cannot end traffic: only a host or a router can")))
+                Err(part.fault(format!(
+                    "`{name}` cannot end traffic: only a host or a router can"
+                )))
             }
             None => Ok(nodes),
         }
@@ -103,7 +108,12 @@ impl<'a, 'b> TrafficSetup<'a, 'b> {
         senders: Vec<(NodeId, f64, usize)>,
         receivers: Vec<Vec<NodeId>>,
     ) {
-        self.blueprint.offers.push(Offer { traffic: self.name.to_owned(), start, senders, receivers });
+        self.blueprint.offers.push(Offer {
+            traffic: self.name.to_owned(),
+            start,
+            senders,
+            receivers,
+        });
     }
 
     /// Refuses at once to go on, if so many flows would be too many.

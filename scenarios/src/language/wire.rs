@@ -48,13 +48,26 @@ fn chance_or_pattern(generator: &mut schemars::SchemaGenerator) -> schemars::Sch
 
 fn loss(part: Part<LossPattern>, setup: &Setup) -> Result<Loss, Fault> {
     if !setup.document().is_map(part.place) {
-        return setup.document().read::<Fraction>(part.place).map(Loss::from);
+        return setup
+            .document()
+            .read::<Fraction>(part.place)
+            .map(Loss::from);
     }
     match setup.read(part)? {
-        LossPattern { every: Some(period), enter: None, leave: None, good: None, bad: None } => {
-            Ok(Loss::Every(period))
-        }
-        LossPattern { every: None, enter: Some(enter), leave: Some(leave), good, bad } => Ok(Loss::Burst {
+        LossPattern {
+            every: Some(period),
+            enter: None,
+            leave: None,
+            good: None,
+            bad: None,
+        } => Ok(Loss::Every(period)),
+        LossPattern {
+            every: None,
+            enter: Some(enter),
+            leave: Some(leave),
+            good,
+            bad,
+        } => Ok(Loss::Burst {
             enter,
             leave,
             good: good.unwrap_or_default(),
@@ -66,9 +79,17 @@ fn loss(part: Part<LossPattern>, setup: &Setup) -> Result<Loss, Fault> {
 
 fn read_trace(source: &Source) -> Result<Trace, InputError> {
     let mut instants: Vec<Time> = Vec::new();
-    for line in source.text().lines().map(str::trim).filter(|line| !line.is_empty()) {
+    for line in source
+        .text()
+        .lines()
+        .map(str::trim)
+        .filter(|line| !line.is_empty())
+    {
         let millis: u32 = line.parse().map_err(|_| {
-            source.error(line, "a line of a Mahimahi trace is a whole number of milliseconds, below 2^32")
+            source.error(
+                line,
+                "a line of a Mahimahi trace is a whole number of milliseconds, below 2^32",
+            )
         })?;
         let instant = Time::from_millis(millis.into());
         if instants.last() > Some(&instant) {
@@ -77,22 +98,43 @@ fn read_trace(source: &Source) -> Result<Trace, InputError> {
         instants.push(instant);
     }
     Trace::new(instants).ok_or_else(|| {
-        source.error_at(usize::MAX, "a trace must end at a time above zero, after which it repeats")
+        source.error_at(
+            usize::MAX,
+            "a trace must end at a time above zero, after which it repeats",
+        )
     })
 }
 
 impl WireSettings {
     pub fn settle(self, setup: &Setup) -> Result<Settled, Fault> {
-        let Self { rate, trace, latency, jitter, up, .. } = self;
+        let Self {
+            rate,
+            trace,
+            latency,
+            jitter,
+            up,
+            ..
+        } = self;
         Invalid::unless(
             rate.is_none() || trace.is_none(),
             "trace",
             "stand in place of `rate`, and not beside it",
         )?;
-        let trace = trace.map(|file| Ok::<_, Fault>(read_trace(&setup.file(file)?)?)).transpose()?;
-        let capacity = rate.map(Capacity::Rate).or(trace.map(|trace| Capacity::Trace(Arc::new(trace))));
+        let trace = trace
+            .map(|file| Ok::<_, Fault>(read_trace(&setup.file(file)?)?))
+            .transpose()?;
+        let capacity = rate
+            .map(Capacity::Rate)
+            .or(trace.map(|trace| Capacity::Trace(Arc::new(trace))));
         let loss = self.loss.map(|part| loss(part, setup)).transpose()?;
-        Ok(Settled { capacity, latency, jitter, loss, up, ..Settled::default() })
+        Ok(Settled {
+            capacity,
+            latency,
+            jitter,
+            loss,
+            up,
+            ..Settled::default()
+        })
     }
 }
 

@@ -54,9 +54,13 @@ pub(crate) struct ExpectSpec {
 impl ExpectSpec {
     /// Whether setting the values of `when` would change nothing.
     fn applies(&self, document: &Document) -> Result<bool, Fault> {
-        let Some(when) = self.when else { return Ok(true) };
+        let Some(when) = self.when else {
+            return Ok(true);
+        };
         if !document.is_map(when.place) {
-            return Err(when.fault("expected values by their paths, such as `{traffic.bulk.cc: bbr}`"));
+            return Err(
+                when.fault("expected values by their paths, such as `{traffic.bulk.cc: bbr}`")
+            );
         }
         let mut changed = document.clone();
         for (path, _, value) in document.entries(when.place) {
@@ -93,9 +97,11 @@ pub struct Expectation {
 
 impl std::fmt::Display for Expectation {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        let value = self.value.map_or("has no value, as flows are unfinished".into(), |value| {
-            format!("is {}", Unit::of(&self.metric).show(value))
-        });
+        let value = self
+            .value
+            .map_or("has no value, as flows are unfinished".into(), |value| {
+                format!("is {}", Unit::of(&self.metric).show(value))
+            });
         write!(f, "{} {value}; expected {}", self.metric, self.bound)
     }
 }
@@ -120,7 +126,11 @@ fn possible<'a>(
         latency_s: some,
         rtt_s: some,
         slowdown_by_size: ends
-            .map(|up_to_bytes| SizeBin { up_to_bytes, slowdown: some, ..SizeBin::default() })
+            .map(|up_to_bytes| SizeBin {
+                up_to_bytes,
+                slowdown: some,
+                ..SizeBin::default()
+            })
             .collect(),
         collective: Some(CollectiveResult {
             time_s: some,
@@ -131,12 +141,18 @@ fn possible<'a>(
         ..TrafficResult::default()
     };
     let summary = RunSummary {
-        traffic: traffics.map(|name| (name.to_owned(), traffic.clone())).collect(),
+        traffic: traffics
+            .map(|name| (name.to_owned(), traffic.clone()))
+            .collect(),
         drops: CAUSES.map(|cause| (cause.to_owned(), 0)).into(),
         ..RunSummary::default()
     };
     let links = links.flat_map(|name| LinkFigures::flatten(name, Default::default()));
-    flatten("", &json!(summary)).into_iter().chain(links).map(|figure| figure.0).collect()
+    flatten("", &json!(summary))
+        .into_iter()
+        .chain(links)
+        .map(|figure| figure.0)
+        .collect()
 }
 
 impl Bounds {
@@ -154,10 +170,21 @@ impl Bounds {
             let before = bounds.len();
             // Only the names that could be meant are spelled out, as there may be very many.
             let is_meant = |count: usize, name: &str| count < 20 || metric.contains(name);
-            let links = links.iter().copied().filter(|name| is_meant(links.len(), name));
-            let names =
-                possible(traffics.iter().copied().filter(|name| is_meant(traffics.len(), name)), links);
-            if !(names.contains(&metric) || metric.starts_with("metrics.") || metric.starts_with("drops.")) {
+            let links = links
+                .iter()
+                .copied()
+                .filter(|name| is_meant(links.len(), name));
+            let names = possible(
+                traffics
+                    .iter()
+                    .copied()
+                    .filter(|name| is_meant(traffics.len(), name)),
+                links,
+            );
+            if !(names.contains(&metric)
+                || metric.starts_with("metrics.")
+                || metric.starts_with("drops."))
+            {
                 return Err(spec.metric.fault(unknown("metric", &metric, names)));
             }
             let relations: [(_, (_, Holds)); 5] = [
@@ -167,8 +194,9 @@ impl Bounds {
                 (spec.at_least, ("at least", f64::ge)),
                 (spec.equals, ("exactly", f64::eq)),
             ];
-            for (given, relation) in
-                relations.into_iter().filter_map(|(given, relation)| Some((given?, relation)))
+            for (given, relation) in relations
+                .into_iter()
+                .filter_map(|(given, relation)| Some((given?, relation)))
             {
                 let wording: String = document.read(given.place)?;
                 let hint = if metric.starts_with("metrics.") {
@@ -176,8 +204,9 @@ impl Bounds {
                 } else {
                     ""
                 };
-                let limit =
-                    Unit::of(&metric).parse(&wording).map_err(|message| given.fault(message + hint))?;
+                let limit = Unit::of(&metric)
+                    .parse(&wording)
+                    .map_err(|message| given.fault(message + hint))?;
                 bounds.push(Bound {
                     metric: metric.clone(),
                     named_at: spec.metric,
@@ -187,9 +216,9 @@ impl Bounds {
                 });
             }
             if bounds.len() == before {
-                return Err(
-                    part.fault("this needs a bound: `below`, `above`, `at_most`, `at_least` or `equals`")
-                );
+                return Err(part.fault(
+                    "this needs a bound: `below`, `above`, `at_most`, `at_least` or `equals`",
+                ));
             }
             if !spec.applies(document)? {
                 bounds.truncate(before);
@@ -202,12 +231,27 @@ impl Bounds {
 impl Results {
     /// How each bound of the scenario's `expect` has fared. A figure that the run does not have is an error.
     pub fn expectations(&self) -> Result<Vec<Expectation>, InputError> {
-        let Bounds(bounds, Some(document)) = &self.provenance.bounds else { return Ok(Vec::new()) };
-        let figures: Figures = self.figures(|link| bounds.iter().any(|bound| bound.metric.contains(link)));
-        let judge = |Bound { metric, named_at, relation, limit, wording }: &Bound| {
-            let no_drops =
-                metric.strip_prefix("drops.").is_some_and(|cause| CAUSES.contains(&cause)).then_some(0.0);
-            let value = figures.iter().find(|figure| figure.0 == *metric).map(|figure| figure.1).or(no_drops);
+        let Bounds(bounds, Some(document)) = &self.provenance.bounds else {
+            return Ok(Vec::new());
+        };
+        let figures: Figures =
+            self.figures(|link| bounds.iter().any(|bound| bound.metric.contains(link)));
+        let judge = |Bound {
+                         metric,
+                         named_at,
+                         relation,
+                         limit,
+                         wording,
+                     }: &Bound| {
+            let no_drops = metric
+                .strip_prefix("drops.")
+                .is_some_and(|cause| CAUSES.contains(&cause))
+                .then_some(0.0);
+            let value = figures
+                .iter()
+                .find(|figure| figure.0 == *metric)
+                .map(|figure| figure.1)
+                .or(no_drops);
             let is_unfinished = |(name, traffic): (&String, &TrafficResult)| {
                 traffic.completed < traffic.flows && metric.starts_with(&format!("traffic.{name}."))
             };

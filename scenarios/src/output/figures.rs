@@ -8,20 +8,30 @@ pub(crate) type Figures = Vec<(String, f64)>;
 /// Every number in a summary, or in a part of one that is called `name`. A bin of sizes goes by its `up_to_bytes`.
 pub(crate) fn flatten(name: &str, value: &Value) -> Figures {
     let inner = |key: &str, value| {
-        flatten(&if name.is_empty() { key.to_owned() } else { format!("{name}.{key}") }, value)
+        flatten(
+            &if name.is_empty() {
+                key.to_owned()
+            } else {
+                format!("{name}.{key}")
+            },
+            value,
+        )
     };
     match value {
-        Value::Number(number) if name != "format" => {
-            number.as_f64().map(|number| (name.to_owned(), number)).into_iter().collect()
-        }
+        Value::Number(number) if name != "format" => number
+            .as_f64()
+            .map(|number| (name.to_owned(), number))
+            .into_iter()
+            .collect(),
         Value::Object(map) => map
             .iter()
             .filter(|(key, _)| !matches!(key.as_str(), "above_bytes" | "up_to_bytes"))
             .flat_map(|(key, value)| inner(key, value))
             .collect(),
-        Value::Array(bins) => {
-            bins.iter().flat_map(|bin| inner(&bin["up_to_bytes"].to_string(), bin)).collect()
-        }
+        Value::Array(bins) => bins
+            .iter()
+            .flat_map(|bin| inner(&bin["up_to_bytes"].to_string(), bin))
+            .collect(),
         _ => Vec::new(),
     }
 }
@@ -30,7 +40,9 @@ const STATISTICS: [&str; 7] = ["min", "mean", "max", "p50", "p90", "p99", "p999"
 
 /// A figure's name without the statistic at its end, if it has one.
 fn distribution_of(name: &str) -> Option<&str> {
-    name.rsplit_once('.').filter(|(_, last)| STATISTICS.contains(last)).map(|parts| parts.0)
+    name.rsplit_once('.')
+        .filter(|(_, last)| STATISTICS.contains(last))
+        .map(|parts| parts.0)
 }
 
 /// Whether a figure counts something, and so is 0 in a run that lacks it.
@@ -62,10 +74,13 @@ pub(crate) fn is_headline(name: &str) -> bool {
         ".rtt_s.p99",
     ];
     match name.strip_prefix("metrics.") {
-        Some(own) => {
-            ![".count", ".min", ".max", ".p50", ".p90", ".p999"].iter().any(|ending| own.ends_with(ending))
+        Some(own) => ![".count", ".min", ".max", ".p50", ".p90", ".p999"]
+            .iter()
+            .any(|ending| own.ends_with(ending)),
+        None => {
+            ENDINGS.iter().any(|ending| name.ends_with(ending))
+                && !name.contains(".slowdown_by_size.")
         }
-        None => ENDINGS.iter().any(|ending| name.ends_with(ending)) && !name.contains(".slowdown_by_size."),
     }
 }
 
@@ -81,9 +96,15 @@ pub(crate) enum Unit {
 
 /// A number to so many significant digits, without zeros at its end.
 pub(crate) fn significant(number: f64, digits: i32) -> String {
-    let decimals = (digits - 1).saturating_sub(number.abs().log10().floor() as i32).clamp(0, 15);
+    let decimals = (digits - 1)
+        .saturating_sub(number.abs().log10().floor() as i32)
+        .clamp(0, 15);
     let text = format!("{number:.*}", decimals as usize);
-    if decimals > 0 { text.trim_end_matches('0').trim_end_matches('.').to_owned() } else { text }
+    if decimals > 0 {
+        text.trim_end_matches('0').trim_end_matches('.').to_owned()
+    } else {
+        text
+    }
 }
 
 impl Unit {
@@ -117,7 +138,8 @@ impl Unit {
                     .parse()
                     .ok()
                     .filter(|number: &f64| number.is_finite());
-                return number.ok_or_else(|| format!("this figure is a plain number, and `{text}` is not"));
+                return number
+                    .ok_or_else(|| format!("this figure is a plain number, and `{text}` is not"));
             }
         };
         number.map_err(|error: UnitError| error.to_string())
@@ -128,10 +150,20 @@ impl Unit {
         let multiples: &[_] = match self {
             Self::Seconds if size == 0.0 => &[(1.0, "s")],
             Self::Seconds => &[(1.0, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")],
-            Self::BitsASecond => {
-                &[(1e12, "Tbit/s"), (1e9, "Gbit/s"), (1e6, "Mbit/s"), (1e3, "kbit/s"), (1.0, "bit/s")]
-            }
-            Self::Bytes => &[(1e12, "TB"), (1e9, "GB"), (1e6, "MB"), (1e3, "kB"), (1.0, "B")],
+            Self::BitsASecond => &[
+                (1e12, "Tbit/s"),
+                (1e9, "Gbit/s"),
+                (1e6, "Mbit/s"),
+                (1e3, "kbit/s"),
+                (1.0, "bit/s"),
+            ],
+            Self::Bytes => &[
+                (1e12, "TB"),
+                (1e9, "GB"),
+                (1e6, "MB"),
+                (1e3, "kB"),
+                (1.0, "B"),
+            ],
             Self::Share => &[(0.01, "%")],
             Self::Plain => &[(1.0, "")],
         };
@@ -144,7 +176,9 @@ impl Unit {
 
     pub fn show(self, number: f64) -> String {
         match self.scale(number) {
-            (_, "") if (1e4..1e19).contains(&number) => crate::input::wording::grouped(number.round() as u64),
+            (_, "") if (1e4..1e19).contains(&number) => {
+                crate::input::wording::grouped(number.round() as u64)
+            }
             (_, "") => significant(number, 4),
             (multiple, "%") => format!("{}%", significant(number / multiple, 3)),
             (multiple, symbol) => format!("{} {symbol}", significant(number / multiple, 4)),

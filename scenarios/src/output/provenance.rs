@@ -31,7 +31,10 @@ pub(crate) struct Provenance {
 impl Provenance {
     /// A line for each assumption and each note.
     pub fn remarks(&self) -> impl Iterator<Item = String> {
-        let assumptions = self.assumptions.iter().map(|assumption| format!("assumed: {assumption}"));
+        let assumptions = self
+            .assumptions
+            .iter()
+            .map(|assumption| format!("assumed: {assumption}"));
         assumptions.chain(self.notes.iter().map(|note| format!("note: {note}")))
     }
 }
@@ -41,5 +44,7 @@ pub(crate) fn note_late_events(times: &[Time], end: Time) -> Option<String> {
     let late = &times[times.partition_point(|&time| time < end)..];
     let first = late.first()?;
     let count = counted(late.len() as u64, "event");
-    Some(format!("the run ends at {end:.6}, which leaves out {count} from {first} on"))
+    Some(format!(
+        "the run ends at {end:.6}, which leaves out {count} from {first} on"
+    ))
 }

@@ -24,7 +24,9 @@ pub(crate) struct Basis {
 
 impl Basis {
     pub fn new(scenario: &str) -> Self {
-        let program = std::env::current_exe().and_then(fs::read).unwrap_or_default();
+        let program = std::env::current_exe()
+            .and_then(fs::read)
+            .unwrap_or_default();
         Self {
             format: FORMAT,
             scenario: xxhash_rust::xxh3::xxh3_64(scenario.as_bytes()),
@@ -52,7 +54,9 @@ pub(crate) struct Journal {
 }
 
 fn refusal(why: impl std::fmt::Display) -> io::Error {
-    io::Error::other(format!("{why}; choose another folder, or add --replace to start again"))
+    io::Error::other(format!(
+        "{why}; choose another folder, or add --replace to start again"
+    ))
 }
 
 fn line(value: &impl Serialize) -> io::Result<Vec<u8>> {
@@ -65,28 +69,44 @@ impl Journal {
         let claim = Claim::take(folder)?;
         let path = folder.join(JOURNAL);
         let mut others = [RUNS, MEANS, SWEEP, folder::REPORT, super::RUN_FOLDERS].into_iter();
-        if let Some(name) = others.find(|name| !path.exists() && folder.join(name).symlink_metadata().is_ok())
+        if let Some(name) =
+            others.find(|name| !path.exists() && folder.join(name).symlink_metadata().is_ok())
         {
             return Err(io::Error::other(format!(
                 "it holds a {name} that is no part of a sweep; choose another folder"
             )));
         }
-        let mut file = File::options().read(true).append(true).create(true).open(path)?;
+        let mut file = File::options()
+            .read(true)
+            .append(true)
+            .create(true)
+            .open(path)?;
         let mut bytes = Vec::new();
         file.read_to_end(&mut bytes)?;
         // A kill may have cut the last line short.
-        bytes.truncate(bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |last| last + 1));
+        bytes.truncate(
+            bytes
+                .iter()
+                .rposition(|&byte| byte == b'\n')
+                .map_or(0, |last| last + 1),
+        );
         let mut lines = bytes.split_inclusive(|&byte| byte == b'\n');
         let earlier = lines.next().map(serde_json::from_slice::<Basis>);
         let damaged = |_| refusal(format_args!("its {JOURNAL} is damaged"));
         let runs: Result<Vec<Finished>, _> = lines.map(serde_json::from_slice).collect();
-        let mut journal = Self { file, _claim: claim, finished: BTreeMap::new() };
+        let mut journal = Self {
+            file,
+            _claim: claim,
+            finished: BTreeMap::new(),
+        };
         match (earlier, runs) {
             (Some(earlier), runs) if !replace && !runs.as_ref().is_ok_and(Vec::is_empty) => {
                 let runs = runs.map_err(damaged)?;
                 check(&earlier.map_err(damaged)?, basis, &runs)?;
                 journal.file.set_len(bytes.len() as u64)?;
-                journal.finished.extend(runs.into_iter().map(|run| (run.sets.clone(), run)));
+                journal
+                    .finished
+                    .extend(runs.into_iter().map(|run| (run.sets.clone(), run)));
             }
             _ => {
                 journal.file.set_len(0)?;
@@ -106,20 +126,30 @@ impl Journal {
     pub fn tidy(&self, folder: &Path, basis: &Basis) -> io::Result<()> {
         folder::replace_file(folder, JOURNAL, |file| {
             file.write_all(&line(basis)?)?;
-            self.finished.values().try_for_each(|run| file.write_all(&line(run)?))
+            self.finished
+                .values()
+                .try_for_each(|run| file.write_all(&line(run)?))
         })
     }
 }
 
 fn check(earlier: &Basis, basis: &Basis, runs: &[Finished]) -> io::Result<()> {
     if earlier != basis {
-        let what = if earlier.scenario != basis.scenario { "scenario" } else { "program" };
-        return Err(refusal(format_args!("the {what} has changed since its runs were made")));
+        let what = if earlier.scenario != basis.scenario {
+            "scenario"
+        } else {
+            "program"
+        };
+        return Err(refusal(format_args!(
+            "the {what} has changed since its runs were made"
+        )));
     }
     for (path, digest) in BTreeSet::from_iter(runs.iter().flat_map(|run| &run.inputs)) {
         if !matches!(Source::read(&PathBuf::from(path), limits::DATA_FILE_BYTES), Ok(Ok(source)) if source.digest() == *digest)
         {
-            return Err(refusal(format_args!("{path} has changed since its runs were made")));
+            return Err(refusal(format_args!(
+                "{path} has changed since its runs were made"
+            )));
         }
     }
     Ok(())

@@ -27,7 +27,10 @@ pub(crate) struct Sweep {
 
 impl Sweep {
     pub fn new(scenario: Scenario, registry: &Registry) -> Result<Self, InputError> {
-        Ok(Self { axes: axes::axes(&scenario, registry)?, base: scenario.set("sweep=null")? })
+        Ok(Self {
+            axes: axes::axes(&scenario, registry)?,
+            base: scenario.set("sweep=null")?,
+        })
     }
 
     pub fn len(&self) -> usize {
@@ -36,9 +39,12 @@ impl Sweep {
 
     pub fn varies(&self, path: &str) -> bool {
         let covers = |swept: &str| {
-            path.strip_prefix(swept.trim()).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+            path.strip_prefix(swept.trim())
+                .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
         };
-        self.axes.iter().any(|axis| axis.paths.split(',').any(covers))
+        self.axes
+            .iter()
+            .any(|axis| axis.paths.split(',').any(covers))
     }
 
     /// The first run, and those that differ from it in one of the first few values of one axis.
@@ -46,7 +52,11 @@ impl Sweep {
         let mut stride = self.len();
         let others = self.axes.iter().flat_map(move |axis| {
             stride /= axis.settings.len();
-            let values = if axis.paths == "seed" { 1 } else { axis.settings.len().min(8) };
+            let values = if axis.paths == "seed" {
+                1
+            } else {
+                axis.settings.len().min(8)
+            };
             (1..values).map(move |value| value * stride)
         });
         [0].into_iter().chain(others)
@@ -54,7 +64,9 @@ impl Sweep {
 
     /// The scenario of a run.
     pub fn scenario(&self, run: usize) -> Result<Scenario, InputError> {
-        self.sets(run).iter().try_fold(self.base.clone(), |scenario, set| scenario.set(set))
+        self.sets(run)
+            .iter()
+            .try_fold(self.base.clone(), |scenario, set| scenario.set(set))
     }
 
     /// A run's value on each axis. The last changes fastest.
@@ -96,21 +108,39 @@ impl Sweep {
             });
         }
         let row = |(number, run): (usize, Option<&Finished>)| {
-            let mut values =
-                Vec::from_iter(figures.iter().map(|name| (run.is_some() && is_count(name)).then_some(0.0)));
+            let mut values = Vec::from_iter(
+                figures
+                    .iter()
+                    .map(|name| (run.is_some() && is_count(name)).then_some(0.0)),
+            );
             for (name, value) in run.into_iter().flat_map(|run| &run.figures) {
                 values[columns[name]] = Some(*value);
             }
-            let trouble = run.map_or(failed.get(&number), |run| run.trouble.as_ref()).cloned();
+            let trouble = run
+                .map_or(failed.get(&number), |run| run.trouble.as_ref())
+                .cloned();
             let status = [[State::NotRun, State::Failed], [State::Done, State::Unmet]]
                 [usize::from(run.is_some())][usize::from(trouble.is_some())];
             let command = trouble.as_ref().map(|_| command(&self.sets(number)));
             let folder = run.and_then(|run| run.folder.clone());
-            Row { choices: self.choices(number), status, trouble, command, folder, figures: values }
+            Row {
+                choices: self.choices(number),
+                status,
+                trouble,
+                command,
+                folder,
+                figures: values,
+            }
         };
         let runs = runs.into_iter().enumerate().map(row).collect();
         let axes = self.axes.iter().map(|axis| {
-            (axis.paths.clone(), axis.settings.iter().map(|setting| setting.label.clone()).collect())
+            (
+                axis.paths.clone(),
+                axis.settings
+                    .iter()
+                    .map(|setting| setting.label.clone())
+                    .collect(),
+            )
         });
         Table {
             format: FORMAT,

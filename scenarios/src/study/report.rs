@@ -24,10 +24,18 @@ struct Numeric {
 }
 
 fn numeric((index, (_, labels)): (usize, &&(String, Vec<String>))) -> Option<Numeric> {
-    let quantities: Vec<_> = labels.iter().map(|label| quantity(label)).collect::<Option<_>>()?;
-    let unit =
-        quantities.iter().map(|quantity| quantity.1).find(|&unit| unit != Unit::Plain).unwrap_or(Unit::Plain);
-    let is_alike = quantities.iter().all(|&(_, own)| own == unit || own == Unit::Plain);
+    let quantities: Vec<_> = labels
+        .iter()
+        .map(|label| quantity(label))
+        .collect::<Option<_>>()?;
+    let unit = quantities
+        .iter()
+        .map(|quantity| quantity.1)
+        .find(|&unit| unit != Unit::Plain)
+        .unwrap_or(Unit::Plain);
+    let is_alike = quantities
+        .iter()
+        .all(|&(_, own)| own == unit || own == Unit::Plain);
     (is_alike && labels.len() > 1).then(|| Numeric {
         index,
         values: quantities.iter().map(|quantity| quantity.0).collect(),
@@ -42,13 +50,20 @@ fn against(name: &str, groups: &Groups, x: &Numeric, estimates: &Estimates) -> M
     for &(choices, Estimate { mean, margin, .. }) in estimates {
         let mut others = choices.to_vec();
         others[x.index] = 0;
-        lines.entry(others).or_default().push(Point { x: x.values[choices[x.index]], y: mean, margin });
+        lines.entry(others).or_default().push(Point {
+            x: x.values[choices[x.index]],
+            y: mean,
+            margin,
+        });
     }
     let lines = lines.into_iter().map(|(others, mut points)| {
         points.sort_by(|a, b| a.x.total_cmp(&b.x));
         Line::new(
             &groups.label(&others, Some(x.index)),
-            points.iter().copied().step_by(points.len().div_ceil(MOST_POINTS)),
+            points
+                .iter()
+                .copied()
+                .step_by(points.len().div_ceil(MOST_POINTS)),
         )
     });
     let (path, values) = groups.axes[x.index];
@@ -71,15 +86,22 @@ fn against(name: &str, groups: &Groups, x: &Numeric, estimates: &Estimates) -> M
 
 /// A figure's name in words, without its traffic or its unit.
 fn last_words(name: &str) -> String {
-    let name =
-        name.strip_prefix("traffic.").and_then(|rest| rest.split_once('.')).map_or(name, |parts| parts.1);
+    let name = name
+        .strip_prefix("traffic.")
+        .and_then(|rest| rest.split_once('.'))
+        .map_or(name, |parts| parts.1);
     let word = |word| match word {
         "jain" => "fairness",
         "fct_s" => "completion time",
         "rtt_s" => "round trip",
-        _ => ["_s", "_bps", "_bytes"].iter().find_map(|unit| word.strip_suffix(unit)).unwrap_or(word),
+        _ => ["_s", "_bps", "_bytes"]
+            .iter()
+            .find_map(|unit| word.strip_suffix(unit))
+            .unwrap_or(word),
     };
-    Vec::from_iter(name.split('.').map(word)).join(" ").replace('_', " ")
+    Vec::from_iter(name.split('.').map(word))
+        .join(" ")
+        .replace('_', " ")
 }
 
 fn ranked(name: &str, groups: &Groups, estimates: &Estimates) -> Markup {
@@ -98,24 +120,41 @@ fn ranked(name: &str, groups: &Groups, estimates: &Estimates) -> Markup {
         whisker: margin.map(|margin| (mean - margin, mean + margin)),
         hover: shown(unit, mean, margin),
     };
-    let note =
-        if count > MOST_BARS { format!("The highest and the lowest of {count}.") } else { String::new() };
-    bars(name, &Axis::linear(&last_words(name), unit), &Vec::from_iter(estimates.iter().map(bar)), &[], &note)
+    let note = if count > MOST_BARS {
+        format!("The highest and the lowest of {count}.")
+    } else {
+        String::new()
+    };
+    bars(
+        name,
+        &Axis::linear(&last_words(name), unit),
+        &Vec::from_iter(estimates.iter().map(bar)),
+        &[],
+        &note,
+    )
 }
 
 fn shown(unit: Unit, mean: f64, margin: Option<f64>) -> String {
     margin
         .filter(|&margin| margin > 1e-4 * mean.abs())
-        .map_or_else(|| unit.show(mean), |margin| format!("{} ± {}", unit.show(mean), unit.show(margin)))
+        .map_or_else(
+            || unit.show(mean),
+            |margin| format!("{} ± {}", unit.show(mean), unit.show(margin)),
+        )
 }
 
 /// With nothing swept but the seed, a figure is shown for each run.
 fn by_seed(table: &Table, figure: usize) -> Markup {
     let name = &table.figures[figure];
     let seed = |choice: usize| table.axes[0].1[choice].parse().unwrap_or(choice as f64);
-    let points =
-        table.runs.iter().filter_map(|run| Some((seed(run.choices[0]), (*run.figures.get(figure)?)?)));
-    let line = Line::new("", points.step_by(table.runs.len().div_ceil(4 * MOST_POINTS).max(1)));
+    let points = table
+        .runs
+        .iter()
+        .filter_map(|run| Some((seed(run.choices[0]), (*run.figures.get(figure)?)?)));
+    let line = Line::new(
+        "",
+        points.step_by(table.runs.len().div_ceil(4 * MOST_POINTS).max(1)),
+    );
     Chart {
         has_dots: true,
         ..Chart::new(
@@ -130,7 +169,12 @@ fn by_seed(table: &Table, figure: usize) -> Markup {
 
 pub(crate) fn of_sweep(sweep: &Table) -> String {
     let groups = sweep.groups();
-    let x = groups.axes.iter().enumerate().filter_map(numeric).max_by_key(|axis| axis.values.len());
+    let x = groups
+        .axes
+        .iter()
+        .enumerate()
+        .filter_map(numeric)
+        .max_by_key(|axis| axis.values.len());
     let (varying, constant) = sweep.main_figures();
     let chart = |&figure: &usize| {
         let estimates = groups.estimates(figure);
@@ -143,13 +187,17 @@ pub(crate) fn of_sweep(sweep: &Table) -> String {
     let columns = Vec::from_iter(varying.iter().chain(&constant).take(MOST_COLUMNS).copied());
     let paths = groups.axes.iter().map(|axis| axis.0.as_str());
     let header = Vec::from_iter(
-        paths.chain(columns.iter().map(|&figure| sweep.figures[figure].trim_start_matches("traffic."))),
+        paths.chain(
+            columns
+                .iter()
+                .map(|&figure| sweep.figures[figure].trim_start_matches("traffic.")),
+        ),
     );
     let rows = groups.members.iter().map(|(choices, runs)| {
         let cell = |&figure: &usize| {
-            groups
-                .estimate(runs, figure)
-                .map_or(String::new(), |it| shown(Unit::of(&sweep.figures[figure]), it.mean, it.margin))
+            groups.estimate(runs, figure).map_or(String::new(), |it| {
+                shown(Unit::of(&sweep.figures[figure]), it.mean, it.margin)
+            })
         };
         choices
             .iter()
@@ -158,16 +206,23 @@ pub(crate) fn of_sweep(sweep: &Table) -> String {
             .chain(columns.iter().map(cell))
             .collect()
     });
-    let axes =
-        Vec::from_iter(sweep.axes.iter().map(|(path, values)| {
-            format!("{} of {}", counted(values.len() as u64, "value"), short(path, 80))
-        }));
+    let axes = Vec::from_iter(sweep.axes.iter().map(|(path, values)| {
+        format!(
+            "{} of {}",
+            counted(values.len() as u64, "value"),
+            short(path, 80)
+        )
+    }));
     let intervals = if groups.axes.len() < sweep.axes.len() {
         " Intervals are Student's t at 95%, across seeds."
     } else {
         ""
     };
-    let lead = format!("{}: {}.{intervals}", counted(sweep.runs.len() as u64, "run"), axes.join(" × "));
+    let lead = format!(
+        "{}: {}.{intervals}",
+        counted(sweep.runs.len() as u64, "run"),
+        axes.join(" × ")
+    );
     let body = html! {
         @if let left @ 1.. = sweep.runs.iter().filter(|run| run.status == State::NotRun).count() {
             pre.trouble { "The sweep was interrupted with " (counted(left as u64, "run")) " to go." }

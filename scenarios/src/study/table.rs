@@ -67,9 +67,13 @@ fn distinct(value: &str, all: &[String]) -> String {
             .into_iter()
             .flat_map(|map| map.split(", "))
     }
-    let own =
-        entries(value).filter(|&entry| !all.iter().all(|other| entries(other).any(|other| other == entry)));
-    Some(Vec::from_iter(own).join(", ")).filter(|own| !own.is_empty()).unwrap_or_else(|| value.to_owned())
+    let own = entries(value).filter(|&entry| {
+        !all.iter()
+            .all(|other| entries(other).any(|other| other == entry))
+    });
+    Some(Vec::from_iter(own).join(", "))
+        .filter(|own| !own.is_empty())
+        .unwrap_or_else(|| value.to_owned())
 }
 
 impl Groups<'_> {
@@ -79,7 +83,8 @@ impl Groups<'_> {
         let values = values.filter(|(index, (_, axis))| {
             Some(*index) != left_out && (axis.1.len() > 1 || choices.len() == 1)
         });
-        Vec::from_iter(values.map(|(_, (&choice, axis))| distinct(&axis.1[choice], &axis.1))).join(", ")
+        Vec::from_iter(values.map(|(_, (&choice, axis))| distinct(&axis.1[choice], &axis.1)))
+            .join(", ")
     }
 
     /// A figure's estimate for each group that has it.
@@ -96,7 +101,11 @@ impl Groups<'_> {
         let count = values.len() as f64;
         // From the first value, so that equal values give exactly that.
         let mean = first + values.iter().map(|value| value - first).sum::<f64>() / count;
-        let variance = values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (count - 1.0);
+        let variance = values
+            .iter()
+            .map(|value| (value - mean).powi(2))
+            .sum::<f64>()
+            / (count - 1.0);
         Some(Estimate {
             runs: values.len(),
             mean,
@@ -107,7 +116,11 @@ impl Groups<'_> {
 
 /// A swept value for a CSV cell. A negative number is no formula.
 fn value_cell(text: &str) -> String {
-    if text.parse::<f64>().is_ok_and(f64::is_finite) { text.to_owned() } else { cell(text) }
+    if text.parse::<f64>().is_ok_and(f64::is_finite) {
+        text.to_owned()
+    } else {
+        cell(text)
+    }
 }
 
 impl Table {
@@ -115,7 +128,11 @@ impl Table {
     pub fn is_consistent(&self) -> bool {
         let fits = |run: &Row| {
             run.choices.len() == self.axes.len()
-                && run.choices.iter().zip(&self.axes).all(|(&choice, axis)| choice < axis.1.len())
+                && run
+                    .choices
+                    .iter()
+                    .zip(&self.axes)
+                    .all(|(&choice, axis)| choice < axis.1.len())
         };
         !self.axes.is_empty() && self.runs.iter().all(fits)
     }
@@ -124,34 +141,46 @@ impl Table {
         let kept = Vec::from_iter((0..self.axes.len()).filter(|&axis| self.axes[axis].0 != "seed"));
         let mut members = BTreeMap::<_, Vec<_>>::new();
         for run in &self.runs {
-            members.entry(kept.iter().map(|&axis| run.choices[axis]).collect()).or_default().push(run)
+            members
+                .entry(kept.iter().map(|&axis| run.choices[axis]).collect())
+                .or_default()
+                .push(run)
         }
         let quantile = |runs: usize| {
             StudentsT::new(0.0, 1.0, runs as f64 - 1.0).map_or(f64::NAN, |t| t.inverse_cdf(0.975))
         };
-        let quantiles = (0..=members.values().map(Vec::len).max().unwrap_or(0)).map(quantile).collect();
-        Groups { axes: kept.iter().map(|&axis| &self.axes[axis]).collect(), members, quantiles }
+        let quantiles = (0..=members.values().map(Vec::len).max().unwrap_or(0))
+            .map(quantile)
+            .collect();
+        Groups {
+            axes: kept.iter().map(|&axis| &self.axes[axis]).collect(),
+            members,
+            quantiles,
+        }
     }
 
     /// Each run that had trouble: its number, the trouble, and the command that repeats it.
     pub fn troubled(&self) -> impl Iterator<Item = (usize, &String, &String)> {
-        self.runs
-            .iter()
-            .enumerate()
-            .filter_map(|(number, run)| Some((number, run.trouble.as_ref()?, run.command.as_ref()?)))
+        self.runs.iter().enumerate().filter_map(|(number, run)| {
+            Some((number, run.trouble.as_ref()?, run.command.as_ref()?))
+        })
     }
 
     /// The figures that say most: those that vary, with the traffics' first, and the others.
     pub fn main_figures(&self) -> (Vec<usize>, Vec<usize>) {
         let varies = |&figure: &usize| {
             let mut values = self.runs.iter().filter_map(|run| *run.figures.get(figure)?);
-            values.next().is_some_and(|first| values.any(|value| value != first))
+            values
+                .next()
+                .is_some_and(|first| values.any(|value| value != first))
         };
         // Short flows are what a fabric's congestion control is judged by.
-        let is_main =
-            |name: &str| is_headline(name) || name.ends_with(".slowdown_by_size.10000.slowdown.p99");
-        let (mut varying, constant): (Vec<_>, Vec<_>) =
-            (0..self.figures.len()).filter(|&figure| is_main(&self.figures[figure])).partition(varies);
+        let is_main = |name: &str| {
+            is_headline(name) || name.ends_with(".slowdown_by_size.10000.slowdown.p99")
+        };
+        let (mut varying, constant): (Vec<_>, Vec<_>) = (0..self.figures.len())
+            .filter(|&figure| is_main(&self.figures[figure]))
+            .partition(varies);
         varying.sort_by_key(|&figure| !self.figures[figure].starts_with("traffic."));
         (varying, constant)
     }
@@ -166,9 +195,17 @@ impl Table {
             let [low, high] = [estimates.first()?, estimates.last()?].map(|(choices, it)| {
                 let mean = Unit::of(name).show(it.mean);
                 let label = groups.label(choices, None);
-                if label.is_empty() { mean } else { format!("{mean} ({label})") }
+                if label.is_empty() {
+                    mean
+                } else {
+                    format!("{mean} ({label})")
+                }
             });
-            Some(if low == high { format!("{name}: {low}") } else { format!("{name}: from {low} to {high}") })
+            Some(if low == high {
+                format!("{name}: {low}")
+            } else {
+                format!("{name}: from {low} to {high}")
+            })
         })
     }
 
@@ -186,16 +223,24 @@ impl Table {
         )?;
         for (number, run) in self.runs.iter().enumerate() {
             let values = Vec::from_iter(
-                run.choices.iter().zip(&self.axes).map(|(&choice, axis)| value_cell(&axis.1[choice])),
+                run.choices
+                    .iter()
+                    .zip(&self.axes)
+                    .map(|(&choice, axis)| value_cell(&axis.1[choice])),
             );
-            let figures =
-                Vec::from_iter(run.figures.iter().map(|figure| figure.map(|figure| figure.to_string())));
+            let figures = Vec::from_iter(
+                run.figures
+                    .iter()
+                    .map(|figure| figure.map(|figure| figure.to_string())),
+            );
             table.serialize((
                 number,
                 values,
                 run.status,
                 figures,
-                run.trouble.as_ref().map(|trouble| cell(trouble.lines().next().unwrap_or_default())),
+                run.trouble
+                    .as_ref()
+                    .map(|trouble| cell(trouble.lines().next().unwrap_or_default())),
             ))?;
         }
         table.flush()
@@ -213,7 +258,10 @@ impl Table {
         )?;
         for (choices, runs) in &groups.members {
             let values = Vec::from_iter(
-                choices.iter().zip(&groups.axes).map(|(&choice, axis)| value_cell(&axis.1[choice])),
+                choices
+                    .iter()
+                    .zip(&groups.axes)
+                    .map(|(&choice, axis)| value_cell(&axis.1[choice])),
             );
             for (name, estimate) in self
                 .figures
@@ -244,6 +292,8 @@ impl Table {
         replace_file(folder, RUNS, |file| self.write_runs(file))?;
         replace_file(folder, MEANS, |file| self.write_means(file))?;
         replace_file(folder, SWEEP, |file| write_json(file, self))?;
-        replace_file(folder, REPORT, |file| file.write_all(crate::study::of_sweep(self).as_bytes()))
+        replace_file(folder, REPORT, |file| {
+            file.write_all(crate::study::of_sweep(self).as_bytes())
+        })
     }
 }

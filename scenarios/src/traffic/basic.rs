@@ -50,6 +50,9 @@ pub(crate) struct RequestResponseTraffic(Pairs, Timing, Exchanges, TcpKeys);
 impl TrafficModel for RequestResponseTraffic {
     fn flows(self, setup: &mut TrafficSetup) -> Result<Vec<Flow>, Fault> {
         let Self(pairs, timing, exchanges, keys) = self;
-        timing.apply(pairs.flows(RequestResponse::new(keys.transport(setup)?, exchanges)?, setup)?)
+        timing.apply(pairs.flows(
+            RequestResponse::new(keys.transport(setup)?, exchanges)?,
+            setup,
+        )?)
     }
 }

@@ -37,11 +37,13 @@ impl Keys {
     fn flows(self, operation: Operation, setup: &mut TrafficSetup) -> Result<Vec<Flow>, Fault> {
         let collective = Collective {
             operation,
-            schedule: self.algorithm.unwrap_or(if operation == Operation::AllToAll {
-                Schedule::Direct
-            } else {
-                Schedule::Ring
-            }),
+            schedule: self
+                .algorithm
+                .unwrap_or(if operation == Operation::AllToAll {
+                    Schedule::Direct
+                } else {
+                    Schedule::Ring
+                }),
             ranks: setup.hosts(self.ranks)?,
             size: self.size,
             chunk: self.chunk.unwrap_or(Bytes(256 << 10)),
@@ -60,8 +62,11 @@ impl Keys {
         )?;
         Invalid::unless(self.class < Envelope::CLASSES, "class", "be from 0 to 7")?;
         setup.expect_flows(collective.check()?)?;
-        let (mut flows, rounds) =
-            collective.flows(&setup.setup().transport(self.transport)?, setup.first_flow(), setup.waits());
+        let (mut flows, rounds) = collective.flows(
+            &setup.setup().transport(self.transport)?,
+            setup.first_flow(),
+            setup.waits(),
+        );
         for flow in flows.iter_mut() {
             flow.start = self.start;
             flow.class = self.class;

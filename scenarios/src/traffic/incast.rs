@@ -45,7 +45,8 @@ impl TrafficModel for Incast {
             "fan_in",
             &format!("be from 1 to {most}, the senders besides the receiver"),
         )?;
-        let expect = |bursts: f64, setup: &TrafficSetup| setup.expect_flows((bursts * fan_in as f64) as u64);
+        let expect =
+            |bursts: f64, setup: &TrafficSetup| setup.expect_flows((bursts * fan_in as f64) as u64);
         let times = match (bursts.every, bursts.load) {
             (Some(_), Some(_)) => return Err("give either `every` or `load`, and not both".into()),
             (Some(every), None) => {
@@ -57,7 +58,10 @@ impl TrafficModel for Incast {
             (None, Some(load)) => {
                 Invalid::unless(load > Fraction::default(), "load", "be above zero")?;
                 let with_rate = |&host| Ok((host, load.get() * capacity(host, setup)? * 8.0, 0));
-                let senders = from.iter().map(with_rate).collect::<Result<Vec<_>, Fault>>()?;
+                let senders = from
+                    .iter()
+                    .map(with_rate)
+                    .collect::<Result<Vec<_>, Fault>>()?;
                 let bps: f64 = senders.iter().map(|sender| sender.1).sum();
                 let rate = bps / 8.0 / (mean * fan_in as f64);
                 let period = timing.period(setup)?;
@@ -76,7 +80,10 @@ impl TrafficModel for Incast {
                 let drawn = index + stream.below((from.len() - index) as u64) as usize;
                 from.swap(index, drawn);
             }
-            let senders = from.iter().filter(|&&sender| sender != receiver).take(fan_in);
+            let senders = from
+                .iter()
+                .filter(|&&sender| sender != receiver)
+                .take(fan_in);
             flows.extend(senders.map(|&sender| Flow {
                 start,
                 size: sizing.draw(stream),

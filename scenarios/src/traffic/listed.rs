@@ -22,12 +22,17 @@ fn ends(from: &Cell, to: &Cell, setup: &TrafficSetup) -> Result<(NodeId, NodeId)
     let names = setup.network().topology().names();
     let host = |cell: &Cell| {
         // The result files put an apostrophe before a name that a spreadsheet would run.
-        let unquoted = cell.text.strip_prefix('\'').and_then(|name| names.find(name));
+        let unquoted = cell
+            .text
+            .strip_prefix('\'')
+            .and_then(|name| names.find(name));
         match unquoted
             .map_or_else(|| find_node(names, cell.text), Ok)
             .map_err(|message| cell.error(message))?
         {
-            nodes if nodes.count == 1 && Role::of(network, nodes.first).ends_traffic() => Ok(nodes.first),
+            nodes if nodes.count == 1 && Role::of(network, nodes.first).ends_traffic() => {
+                Ok(nodes.first)
+            }
             _ => Err(cell.error(format!("`{}` is not one host or router", cell.text))),
         }
     };
@@ -39,9 +44,13 @@ fn quantity<T: FromStr<Err = UnitError>>(cell: &Cell, unit: &str) -> Result<T, I
     if cell.text.is_empty() {
         return Err(cell.error("this cell is empty, and each flow needs a start and a size"));
     }
-    format!("{}{}", cell.number()?, if cell.variant == 1 { unit } else { "" })
-        .parse()
-        .map_err(|error| cell.error(error))
+    format!(
+        "{}{}",
+        cell.number()?,
+        if cell.variant == 1 { unit } else { "" }
+    )
+    .parse()
+    .map_err(|error| cell.error(error))
 }
 
 pub(super) fn csv_flows(
@@ -130,16 +139,26 @@ impl Default for Matrix {
 
 impl Matrix {
     fn demands(&self, setup: &TrafficSetup) -> Result<Vec<(NodeId, NodeId, f64)>, Fault> {
-        let Some(file) = self.file else { return Ok(setup.blueprint.demands.clone()) };
+        let Some(file) = self.file else {
+            return Ok(setup.blueprint.demands.clone());
+        };
         let mut demands = Vec::new();
-        read_rows(&setup.setup().file(file)?, [FROM, TO, &["demand"]], |[from, to, demand]| {
-            let value =
-                demand.number()?.parse().ok().filter(|value: &f64| value.is_finite() && *value >= 0.0);
-            let wrong = || demand.error(format!("`{}` is not a number, 0 or more", demand.text));
-            let (from, to) = ends(&from, &to, setup)?;
-            demands.push((from, to, value.ok_or_else(wrong)?));
-            Ok(())
-        })?;
+        read_rows(
+            &setup.setup().file(file)?,
+            [FROM, TO, &["demand"]],
+            |[from, to, demand]| {
+                let value = demand
+                    .number()?
+                    .parse()
+                    .ok()
+                    .filter(|value: &f64| value.is_finite() && *value >= 0.0);
+                let wrong =
+                    || demand.error(format!("`{}` is not a number, 0 or more", demand.text));
+                let (from, to) = ends(&from, &to, setup)?;
+                demands.push((from, to, value.ok_or_else(wrong)?));
+                Ok(())
+            },
+        )?;
         Ok(demands)
     }
 }
@@ -170,7 +189,9 @@ impl TrafficModel for DemandTraffic {
         setup.expect_flows(demands.len() as u64 * u64::from(matrix.parallel))?;
         let unit = match (matrix.unit, matrix.total) {
             (Some(unit), None) => unit.as_bps() as f64,
-            (None, Some(total)) => total.as_bps() as f64 / demands.iter().map(|demand| demand.2).sum::<f64>(),
+            (None, Some(total)) => {
+                total.as_bps() as f64 / demands.iter().map(|demand| demand.2).sum::<f64>()
+            }
             (Some(_), Some(_)) => return Err("give either `unit` or `total`, and not both".into()),
             (None, None) => {
                 return Err(
@@ -180,14 +201,22 @@ impl TrafficModel for DemandTraffic {
         };
         let mut flows = Vec::new();
         for (from, to, demand) in demands {
-            let rate =
-                Rate::from_bps((demand * unit * matrix.scale / f64::from(matrix.parallel)).round() as u64);
-            let udp = Udp { packet_size: matrix.packet_size, arrivals: matrix.arrivals, ..Udp::new(rate) };
+            let rate = Rate::from_bps(
+                (demand * unit * matrix.scale / f64::from(matrix.parallel)).round() as u64,
+            );
+            let udp = Udp {
+                packet_size: matrix.packet_size,
+                arrivals: matrix.arrivals,
+                ..Udp::new(rate)
+            };
             udp.check().map_err(|invalid| match invalid.key {
                 "rate" => "a demand is too fast to send: lower `unit`, `total` or `scale`".into(),
                 _ => Fault::from(invalid),
             })?;
-            flows.extend(std::iter::repeat_n(Flow::new(from, to, Arc::new(udp)), matrix.parallel as usize));
+            flows.extend(std::iter::repeat_n(
+                Flow::new(from, to, Arc::new(udp)),
+                matrix.parallel as usize,
+            ));
         }
         timing.apply(flows)
     }

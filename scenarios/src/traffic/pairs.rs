@@ -45,8 +45,7 @@ pub struct Timing {
 }
 
 impl Pairs {
-    pub(super) const NO_FLOW: &str =
-        "there is no flow, as each sender is paired with itself; try `pattern: permutation` or `all_to_all`";
+    pub(super) const NO_FLOW: &str = "there is no flow, as each sender is paired with itself; try `pattern: permutation` or `all_to_all`";
 
     /// The flows of every pair, all at time zero.
     pub fn flows(
@@ -66,14 +65,20 @@ impl Pairs {
         let from = setup.hosts(self.from)?;
         let to = setup.hosts(self.to)?;
         setup.expect_flows(
-            self.pattern.most_pairs(from.len(), to.len()).saturating_mul(self.parallel.into()),
+            self.pattern
+                .most_pairs(from.len(), to.len())
+                .saturating_mul(self.parallel.into()),
         )?;
         let pairs = self.pattern.pairs(&from, &to, setup.rng())?;
         if pairs.is_empty() {
             return Err(Self::NO_FLOW.into());
         }
-        let copies =
-            |(from, to)| std::iter::repeat_n(Flow::new(from, to, transport.clone()), self.parallel as usize);
+        let copies = |(from, to)| {
+            std::iter::repeat_n(
+                Flow::new(from, to, transport.clone()),
+                self.parallel as usize,
+            )
+        };
         Ok(pairs.into_iter().flat_map(copies).collect())
     }
 }
@@ -81,7 +86,11 @@ impl Pairs {
 impl Timing {
     /// For how long flows arrive.
     pub(super) fn period(self, setup: &TrafficSetup) -> Result<Time, Fault> {
-        Invalid::unless(self.stop.is_none_or(|stop| stop > self.start), "stop", "be later than the start")?;
+        Invalid::unless(
+            self.stop.is_none_or(|stop| stop > self.start),
+            "stop",
+            "be later than the start",
+        )?;
         let stop = self.stop.or(setup.network().duration);
         Ok(stop
             .ok_or("flows would arrive for ever: give this a `stop`, or the scenario a `duration`")?
@@ -90,20 +99,39 @@ impl Timing {
 
     /// The same as `apply` for flows that arrive until the stop, and then finish.
     pub(super) fn apply_to_arrivals(self, flows: Vec<Flow>) -> Result<Vec<Flow>, Fault> {
-        Invalid::unless(self.stagger == Time::ZERO, "stagger", "not go with flows that keep arriving")?;
+        Invalid::unless(
+            self.stagger == Time::ZERO,
+            "stagger",
+            "not go with flows that keep arriving",
+        )?;
         Self { stop: None, ..self }.apply(flows)
     }
 
     /// Delays each flow by the start and its share of the stagger, and sets its stop and class.
     pub fn apply(self, mut flows: Vec<Flow>) -> Result<Vec<Flow>, Fault> {
-        Invalid::unless(self.stop.is_none_or(|stop| stop > self.start), "stop", "be later than the start")?;
+        Invalid::unless(
+            self.stop.is_none_or(|stop| stop > self.start),
+            "stop",
+            "be later than the start",
+        )?;
         Invalid::unless(self.class < Envelope::CLASSES, "class", "be from 0 to 7")?;
         let mut delay = self.start;
         for flow in &mut flows {
             flow.start = flow.start.saturating_add(delay);
-            flow.stop = flow.stop.saturating_add(delay).min(self.stop.unwrap_or(Time::NEVER));
-            flow.class = if self.class > 0 { self.class } else { flow.class };
-            Invalid::unless(flow.start != Time::NEVER, "stagger", "let the last flow start within 213 days")?;
+            flow.stop = flow
+                .stop
+                .saturating_add(delay)
+                .min(self.stop.unwrap_or(Time::NEVER));
+            flow.class = if self.class > 0 {
+                self.class
+            } else {
+                flow.class
+            };
+            Invalid::unless(
+                flow.start != Time::NEVER,
+                "stagger",
+                "let the last flow start within 213 days",
+            )?;
             delay = delay.saturating_add(self.stagger);
         }
         Ok(flows)

@@ -57,37 +57,78 @@ struct Table<'a> {
 }
 
 fn read(source: &Source) -> Result<Table<'_>, Fault> {
-    let mut table = Table { points: Vec::new(), columns: 0, stated_mean: None, last_share: source.text() };
-    let lines = source.text().lines().map(|line| line.split('#').next().unwrap_or(line));
-    let is_title =
-        |line: &&str| line.trim_start_matches([' ', '\t', '"', ',', ';']).starts_with(char::is_alphabetic);
-    let mut lines = lines.filter(|line| line.contains(char::is_alphanumeric)).skip_while(is_title).peekable();
-    let numbers = lines.peek().map_or("", |first| &source.text()[source.offset_of(first)..]);
+    let mut table = Table {
+        points: Vec::new(),
+        columns: 0,
+        stated_mean: None,
+        last_share: source.text(),
+    };
+    let lines = source
+        .text()
+        .lines()
+        .map(|line| line.split('#').next().unwrap_or(line));
+    let is_title = |line: &&str| {
+        line.trim_start_matches([' ', '\t', '"', ',', ';'])
+            .starts_with(char::is_alphabetic)
+    };
+    let mut lines = lines
+        .filter(|line| line.contains(char::is_alphanumeric))
+        .skip_while(is_title)
+        .peekable();
+    let numbers = lines
+        .peek()
+        .map_or("", |first| &source.text()[source.offset_of(first)..]);
     let notation = Notation::of(numbers, numbers.contains(';'));
     let decimal = |word: &str, what: &str| -> Result<f64, InputError> {
-        let number = notation.with_point(word).map_err(|message| source.error(word, message))?.parse().ok();
+        let number = notation
+            .with_point(word)
+            .map_err(|message| source.error(word, message))?
+            .parse()
+            .ok();
         let number = number.filter(|number: &f64| number.is_finite() && *number >= 0.0);
-        number.ok_or_else(|| source.error(word, format!("expected {what}, a number, but found `{word:.40}`")))
+        number.ok_or_else(|| {
+            source.error(
+                word,
+                format!("expected {what}, a number, but found `{word:.40}`"),
+            )
+        })
     };
     for (index, line) in lines.enumerate() {
         // Beside another separator, a comma with no space after it is for decimals.
-        let has_other = line.contains(';') || line.trim().replace(", ", ",").contains(char::is_whitespace);
+        let has_other =
+            line.contains(';') || line.trim().replace(", ", ",").contains(char::is_whitespace);
         let words = line.split(|c: char| c.is_whitespace() || c == ';' || (c == ',' && !has_other));
-        let words = Vec::from_iter(words.map(|word| word.trim_matches('"')).filter(|word| !word.is_empty()));
+        let words = Vec::from_iter(
+            words
+                .map(|word| word.trim_matches('"'))
+                .filter(|word| !word.is_empty()),
+        );
         let (size, share) = match words[..] {
             [mean] if index == 0 => {
                 table.stated_mean = Some(decimal(mean, "the mean size")?);
                 continue;
             }
-            [size, share] | [size, "1", share] if [0, words.len()].contains(&table.columns) => (size, share),
+            [size, share] | [size, "1", share] if [0, words.len()].contains(&table.columns) => {
+                (size, share)
+            }
             _ => {
                 return Err(source
-                    .error(line.trim(), "every line must be `size share`, or every line `packets 1 share`")
+                    .error(
+                        line.trim(),
+                        "every line must be `size share`, or every line `packets 1 share`",
+                    )
                     .into());
             }
         };
-        let point = (decimal(size, "a size")?, decimal(share.trim_end_matches('%'), "a share of the flows")?);
-        if table.points.last().is_some_and(|before| point.0 < before.0 || point.1 < before.1) {
+        let point = (
+            decimal(size, "a size")?,
+            decimal(share.trim_end_matches('%'), "a share of the flows")?,
+        );
+        if table
+            .points
+            .last()
+            .is_some_and(|before| point.0 < before.0 || point.1 < before.1)
+        {
             return Err(source
                 .error(
                     size,
@@ -106,7 +147,12 @@ impl SizesModel for CdfFile {
     fn distribution(self, setup: &Setup) -> Result<SizeDistribution, Fault> {
         let Self(Located { file, unit }, Between { interpolation }) = self;
         let source = setup.file(file)?;
-        let Table { points, columns, stated_mean, last_share } = read(&source)?;
+        let Table {
+            points,
+            columns,
+            stated_mean,
+            last_share,
+        } = read(&source)?;
         Invalid::unless(unit != Some(Bytes(0)), "unit", "be above zero")?;
         let unit = match (unit, stated_mean) {
             (Some(unit), _) => unit.0 as f64,
@@ -114,23 +160,32 @@ impl SizesModel for CdfFile {
                 return Err(file.fault("with three columns this is a file of pFabric's, whose sizes are packets: add their payload, such as `unit: 1460B`"));
             }
             (None, Some(_)) => {
-                let advice = "add `unit: 1B` for bytes, or a packet's payload, such as `unit: 1442B`";
+                let advice =
+                    "add `unit: 1B` for bytes, or a packet's payload, such as `unit: 1442B`";
                 return Err(file.fault(format!("with a mean on its first line this is a file of Homa's, whose sizes may be bytes or packets: {advice}")));
             }
             (None, None) => 1.0,
         };
-        let whole = points
-            .last()
-            .map(|last| last.1)
-            .filter(|share| [1.0, 100.0].iter().any(|whole| (share / whole - 1.0).abs() < 1e-6));
+        let whole = points.last().map(|last| last.1).filter(|share| {
+            [1.0, 100.0]
+                .iter()
+                .any(|whole| (share / whole - 1.0).abs() < 1e-6)
+        });
         let whole = whole.ok_or_else(|| {
-            source.error(last_share, "a CDF must end at a share of 1, or of 100 in percent")
+            source.error(
+                last_share,
+                "a CDF must end at a share of 1, or of 100 in percent",
+            )
         })?;
-        let points = points.into_iter().map(|(size, share)| (size * unit, share / whole)).collect();
+        let points = points
+            .into_iter()
+            .map(|(size, share)| (size * unit, share / whole))
+            .collect();
         let sizes = SizeDistribution::new(points, interpolation)
             .ok_or_else(|| file.fault("its sizes are too large"))?;
-        if let Some(stated) =
-            stated_mean.map(|mean| mean * unit).filter(|stated| (sizes.mean() / stated - 1.0).abs() > 0.01)
+        if let Some(stated) = stated_mean
+            .map(|mean| mean * unit)
+            .filter(|stated| (sizes.mean() / stated - 1.0).abs() > 0.01)
         {
             let mean = sizes.mean();
             setup.assume(format!("a CDF's mean is {mean:.0}B and not the {stated:.0}B that it states; Homa reads it with `interpolation: steps`"));

@@ -33,7 +33,9 @@ impl SizeKeys {
             "sizes",
             "stand in place of `size`, and not beside it",
         )?;
-        self.sizes.map_or(Ok(Sizing::Fixed(self.size)), |sizes| setup.setup().sizes(sizes).map(Sizing::Drawn))
+        self.sizes.map_or(Ok(Sizing::Fixed(self.size)), |sizes| {
+            setup.setup().sizes(sizes).map(Sizing::Drawn)
+        })
     }
 }
 
@@ -62,10 +64,12 @@ pub(super) fn capacity(host: NodeId, setup: &TrafficSetup) -> Result<f64, Fault>
             .into_iter()
             .map(|(link, side)| topology.link(link, side).wire.capacity.mean_rate()),
     );
-    let least = rates
-        .iter()
-        .min()
-        .ok_or_else(|| format!("`{}` has no link for a load to be a share of", topology.names().of(host)))?;
+    let least = rates.iter().min().ok_or_else(|| {
+        format!(
+            "`{}` has no link for a load to be a share of",
+            topology.names().of(host)
+        )
+    })?;
     Ok(rates.iter().filter(|&rate| rate == least).count() as f64 * least.as_bps() as f64 / 8.0)
 }
 
@@ -100,7 +104,10 @@ impl<T: JsonSchema> JsonSchema for Transfers<T> {
     fn json_schema(generator: &mut SchemaGenerator) -> Schema {
         let mut schema = Keys::<T>::json_schema(generator);
         let own = T::json_schema(generator);
-        schema.insert("description".into(), own.get("description").cloned().unwrap_or_else(|| "".into()));
+        schema.insert(
+            "description".into(),
+            own.get("description").cloned().unwrap_or_else(|| "".into()),
+        );
         schema
     }
 }
@@ -142,17 +149,28 @@ fn arrivals(
     // Each sender with the index of the receivers among which each of its flows draws.
     let (senders, receivers): (Vec<_>, Vec<_>) =
         if matches!(pairs.pattern, Pattern::Random | Pattern::AllToAll) {
-            (from.iter().filter(|&&sender| to != [sender]).map(|&sender| (sender, 0)).collect(), vec![to])
+            (
+                from.iter()
+                    .filter(|&&sender| to != [sender])
+                    .map(|&sender| (sender, 0))
+                    .collect(),
+                vec![to],
+            )
         } else {
             let pairs = pairs.pattern.pairs(&from, &to, setup.rng())?;
             let by_sender = pairs.chunk_by(|a, b| a.0 == b.0).enumerate();
-            by_sender.map(|(index, own)| ((own[0].0, index), own.iter().map(|pair| pair.1).collect())).unzip()
+            by_sender
+                .map(|(index, own)| ((own[0].0, index), own.iter().map(|pair| pair.1).collect()))
+                .unzip()
         };
     if senders.is_empty() {
         return Err(Pairs::NO_FLOW.into());
     }
     let with_rate = |(sender, set)| Ok((sender, load.get() * capacity(sender, setup)? * 8.0, set));
-    let senders = senders.into_iter().map(with_rate).collect::<Result<Vec<_>, Fault>>()?;
+    let senders = senders
+        .into_iter()
+        .map(with_rate)
+        .collect::<Result<Vec<_>, Fault>>()?;
     let flows_a_second = |bps: f64| bps / 8.0 / mean;
     setup.expect_flows(
         (flows_a_second(senders.iter().map(|sender| sender.1).sum()) * period.as_secs_f64()) as u64,
@@ -161,9 +179,10 @@ fn arrivals(
     for &(sender, bps, set) in &senders {
         for start in poisson(flows_a_second(bps), period, setup.rng()) {
             let receiver = Pattern::any_other(sender, &receivers[set], setup.rng());
-            flows.extend(
-                receiver.map(|receiver| Flow { start, ..Flow::new(sender, receiver, transport.clone()) }),
-            );
+            flows.extend(receiver.map(|receiver| Flow {
+                start,
+                ..Flow::new(sender, receiver, transport.clone())
+            }));
         }
     }
     setup.offer(timing.start, senders, receivers);

@@ -29,7 +29,9 @@ impl TcpKeys {
     fn tcp(self, setup: &Setup) -> Result<Tcp, Fault> {
         let tcp = Tcp::with_settings(setup.congestion_control(self.0.cc)?, self.1)?;
         if tcp.declines_ecn() {
-            setup.note("TCP asks for no marks despite `ecn: true`, as its `cc` takes no notice of them");
+            setup.note(
+                "TCP asks for no marks despite `ecn: true`, as its `cc` takes no notice of them",
+            );
         }
         Ok(tcp)
     }

@@ -29,10 +29,10 @@ impl App for Counter {
 
     fn on_timer(&mut self, timer: Timer, cx: &mut AppContext<Self>) {
         assert_eq!(timer, Timer(3));
-        let to = self
-            .to
-            .as_ref()
-            .map_or_else(|| cx.group().at((cx.index() + 3) % cx.group().count), |name| cx.node(name));
+        let to = self.to.as_ref().map_or_else(
+            || cx.group().at((cx.index() + 3) % cx.group().count),
+            |name| cx.node(name),
+        );
         let message = (self.sent, cx.name().to_string());
         let size = Bytes(self.sent % 5 * 900);
         if self.datagrams {
@@ -44,7 +44,12 @@ impl App for Counter {
         self.on_start(cx);
     }
 
-    fn on_message(&mut self, from: NodeId, (number, name): (u64, String), cx: &mut AppContext<Self>) {
+    fn on_message(
+        &mut self,
+        from: NodeId,
+        (number, name): (u64, String),
+        cx: &mut AppContext<Self>,
+    ) {
         assert_eq!(name, cx.name_of(from).to_string());
         self.got.push((from, number));
     }
@@ -61,7 +66,9 @@ impl App for Counter {
 fn registry() -> Registry {
     Registry::new()
         .app::<Counter>("counter")
-        .node_from("routing_counter", |app: Counter| Ok(Host::router().with_app(app)))
+        .node_from("routing_counter", |app: Counter| {
+            Ok(Host::router().with_app(app))
+        })
 }
 
 const STAR: &str = "
@@ -74,7 +81,15 @@ links: [{between: [[a, b], hub]}]
 ";
 
 fn received(results: &Results, node: usize) -> Vec<u64> {
-    results.apps::<Counter>().nth(node).unwrap().1.got.iter().map(|&(_, number)| number).collect()
+    results
+        .apps::<Counter>()
+        .nth(node)
+        .unwrap()
+        .1
+        .got
+        .iter()
+        .map(|&(_, number)| number)
+        .collect()
 }
 
 proptest! {
@@ -94,17 +109,29 @@ proptest! {
 fn datagrams_cross_the_network_and_can_be_lost() {
     let datagrams = |set| run_with(&registry(), STAR, &["nodes.a.params.datagrams=true", set]);
     let clean = datagrams("seed=1");
-    assert_eq!((received(&clean, 1).len(), link(&clean, "hub", "b").bytes), (100, 100 * (1_800 + 28)));
+    assert_eq!(
+        (received(&clean, 1).len(), link(&clean, "hub", "b").bytes),
+        (100, 100 * (1_800 + 28))
+    );
     let lossy = datagrams("defaults.link.loss=20%");
-    assert_eq!(received(&lossy, 1).len() as u64, 100 - lossy.summary.drops["link_loss"]);
-    assert_eq!(datagrams("nodes.b={model: host}").summary.drops["no_application"], 100);
+    assert_eq!(
+        received(&lossy, 1).len() as u64,
+        100 - lossy.summary.drops["link_loss"]
+    );
+    assert_eq!(
+        datagrams("nodes.b={model: host}").summary.drops["no_application"],
+        100
+    );
     assert_eq!(received(&datagrams("nodes.a.params.to=a"), 0).len(), 100);
 }
 
 #[test]
 fn messages_wait_out_a_partition_between_hosts() {
-    let results =
-        run_with(&registry(), STAR, &["events=[{at: 20ms, partition: [a, b]}, {at: 2s, heal: true}]"]);
+    let results = run_with(
+        &registry(),
+        STAR,
+        &["events=[{at: 20ms, partition: [a, b]}, {at: 2s, heal: true}]"],
+    );
     assert!(results.summary.drops["partition"] > 0 && results.end_time() > Time::from_secs(2));
     assert_eq!(received(&results, 1), Vec::from_iter(0..100));
 }
@@ -117,17 +144,26 @@ fn a_restart_breaks_the_connection_and_the_next_message_opens_another() {
         )
     };
     let results = run_with(&registry(), STAR, &[&restart("b")]);
-    assert_eq!((results.counter("broken"), received(&results, 1)), (1, Vec::from_iter(21..100)));
+    assert_eq!(
+        (results.counter("broken"), received(&results, 1)),
+        (1, Vec::from_iter(21..100))
+    );
     let results = run_with(&registry(), STAR, &[&restart("a")]);
     assert_eq!(received(&results, 1), Vec::from_iter((0..20).chain(0..100)));
 }
 
 #[test]
 fn sending_to_what_is_not_a_host_fails_the_run() {
-    for (to, cause) in [("hub", "it sent to hub, which is not a host"), ("c", "there is no node called `c`")]
-    {
-        let experiment = try_build_with(&registry(), STAR, &[&format!("nodes.a.params.to={to}")]).unwrap();
+    for (to, cause) in [
+        ("hub", "it sent to hub, which is not a host"),
+        ("c", "there is no node called `c`"),
+    ] {
+        let experiment =
+            try_build_with(&registry(), STAR, &[&format!("nodes.a.params.to={to}")]).unwrap();
         let error = experiment.run().err().unwrap().to_string();
-        assert!(error.starts_with(&format!("node a failed at 1ms: {cause}")), "{error}");
+        assert!(
+            error.starts_with(&format!("node a failed at 1ms: {cause}")),
+            "{error}"
+        );
     }
 }

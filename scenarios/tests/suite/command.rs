@@ -16,7 +16,10 @@ fn without_a_folder_the_summary_is_printed_and_nothing_is_written() {
                 .iter()
                 .all(|part| output.contains(part))
     );
-    assert_eq!(sim(folder.path(), "run s.yaml --quiet"), (0, String::new(), String::new()));
+    assert_eq!(
+        sim(folder.path(), "run s.yaml --quiet"),
+        (0, String::new(), String::new())
+    );
     assert_eq!(folder.path().read_dir().unwrap().count(), 1);
 }
 
@@ -24,8 +27,12 @@ fn without_a_folder_the_summary_is_printed_and_nothing_is_written() {
 fn check_counts_and_locates() {
     let (folder, _) = file("s.yaml", DUMBBELL);
     let counts: Value =
-        serde_json::from_str(&sim(folder.path(), "check s.yaml --json --set duration=1s").1).unwrap();
-    assert_eq!([&counts["nodes"], &counts["links"], &counts["flows"]], [4, 3, 1]);
+        serde_json::from_str(&sim(folder.path(), "check s.yaml --json --set duration=1s").1)
+            .unwrap();
+    assert_eq!(
+        [&counts["nodes"], &counts["links"], &counts["flows"]],
+        [4, 3, 1]
+    );
     let (status, _, error) = sim(folder.path(), "check s.yaml");
     assert!(status == 2 && error.contains("s.yaml:4:11"), "{error}");
     assert_eq!(sim(folder.path(), "run missing.yaml").0, 2);
@@ -48,7 +55,10 @@ fn the_resolved_scenario_repeats_the_run() {
             && scenario["routing"]["converge"] == "50ms"
     );
     fs::write(folder.path().join("again.yaml"), scenario.to_string()).unwrap();
-    assert_eq!(sim(folder.path(), "run again.yaml --engines 2 --out second").0, 0);
+    assert_eq!(
+        sim(folder.path(), "run again.yaml --engines 2 --out second").0,
+        0
+    );
     assert_eq!(files_in(&first), files_in(&second));
 }
 
@@ -58,12 +68,31 @@ fn a_run_touches_no_file_but_its_own() {
     let folder = folder.path();
     assert_eq!(sim(folder, "run s.yaml --out .").0, 0);
     let first = files_in(folder);
-    assert_eq!(Vec::from_iter(first.keys()), ["cdf.csv", "flows.csv", "links.csv", "s.yaml", "summary.json"]);
+    assert_eq!(
+        Vec::from_iter(first.keys()),
+        [
+            "cdf.csv",
+            "flows.csv",
+            "links.csv",
+            "s.yaml",
+            "summary.json"
+        ]
+    );
 
     let (status, _, error) = sim(folder, "run s.yaml --out . --set traffic.t.count=2");
     assert!(status == 2 && error.contains("--replace") && files_in(folder) == first);
-    assert_eq!(sim(folder, "run s.yaml --out . --set traffic.t.count=2 --replace").0, 0);
-    assert!(json(folder.join("summary.json"))["packets"]["sent"] == 2 && files_in(folder)["s.yaml"] == PAIR);
+    assert_eq!(
+        sim(
+            folder,
+            "run s.yaml --out . --set traffic.t.count=2 --replace"
+        )
+        .0,
+        0
+    );
+    assert!(
+        json(folder.join("summary.json"))["packets"]["sent"] == 2
+            && files_in(folder)["s.yaml"] == PAIR
+    );
 
     fs::remove_file(folder.join("run.json")).unwrap();
     assert_eq!(sim(folder, "run s.yaml --out . --replace").0, 2);
@@ -88,8 +117,16 @@ fn ctrl_c_stops_all_engines_at_one_time_and_writes_the_results() {
     assert_eq!(child.wait().unwrap().code(), Some(130));
 
     let summary = json(folder.join("cut/summary.json"));
-    assert!(summary["interrupted"] == true && json(folder.join("cut/run.json"))["interrupted"] == true);
-    sim(folder, &format!("run s.yaml --set duration={}s --engines 1 --out whole", summary["end_time_s"]));
+    assert!(
+        summary["interrupted"] == true && json(folder.join("cut/run.json"))["interrupted"] == true
+    );
+    sim(
+        folder,
+        &format!(
+            "run s.yaml --set duration={}s --engines 1 --out whole",
+            summary["end_time_s"]
+        ),
+    );
     let cut = files_in(&folder.join("cut"));
     let whole = files_in(&folder.join("whole"));
     assert!(cut["links.csv"] == whole["links.csv"] && cut["flows.csv"] == whole["flows.csv"]);
@@ -100,16 +137,29 @@ fn models_are_listed_with_their_parameters_defaults_and_help() {
     let all = sim(Path::new("."), "models").1;
     let tcp = sim(Path::new("."), "models tcp").1;
     assert!(
-        ["fat_tree", "mss=1460B", "dctcp", "fifo", "shortest_path", "router"]
-            .iter()
-            .all(|part| all.contains(part)),
+        [
+            "fat_tree",
+            "mss=1460B",
+            "dctcp",
+            "fifo",
+            "shortest_path",
+            "router"
+        ]
+        .iter()
+        .all(|part| all.contains(part)),
         "{all}"
     );
     assert!(
-        tcp.contains("mss: a size, such as 1500B; default 1460B\n      The payload of a full segment"),
+        tcp.contains(
+            "mss: a size, such as 1500B; default 1460B\n      The payload of a full segment"
+        ),
         "{tcp}"
     );
-    assert!(sim(Path::new("."), "models tpc").2.contains("did you mean `tcp`?"));
+    assert!(
+        sim(Path::new("."), "models tpc")
+            .2
+            .contains("did you mean `tcp`?")
+    );
     assert!(
         serde_json::from_str::<Value>(&sim(Path::new("."), "schema").1).unwrap()["properties"]["links"]
             .is_object()
@@ -123,13 +173,19 @@ fn new_writes_a_crate_and_refuses_a_folder_that_is_not_empty() {
     assert_eq!(sim(folder, "new . --git https://example.org/x").0, 2);
     assert_eq!(sim(folder, "new other --path .").0, 2);
     assert_eq!(files_in(folder).len(), 1);
-    assert_eq!(sim(folder, "new 2nd.Try --git 'https://example.org/\"x'").0, 0);
+    assert_eq!(
+        sim(folder, "new 2nd.Try --git 'https://example.org/\"x'").0,
+        0
+    );
     let manifest = fs::read_to_string(folder.join("2nd.Try/Cargo.toml")).unwrap();
     assert!(
         manifest.contains("name = \"my-2nd-try-model\"")
             && manifest.contains(r#"paceline = { git = "https://example.org/\"x" }"#)
     );
-    assert!(folder.join("2nd.Try/scenario.yaml").exists() && folder.join("2nd.Try/src/main.rs").exists());
+    assert!(
+        folder.join("2nd.Try/scenario.yaml").exists()
+            && folder.join("2nd.Try/src/main.rs").exists()
+    );
 }
 
 #[test]

@@ -19,8 +19,14 @@ defaults: {link: {rate: 1Gbps, latency: 1ms}}
 traffic: {t: {type: tcp, from: sender, to: receiver, cc: reno}}
 ";
 
-pub fn try_build_with(registry: &Registry, text: &str, sets: &[&str]) -> Result<Experiment, InputError> {
-    sets.iter().try_fold(Scenario::parse(text)?, |scenario, set| scenario.set(set))?.build(registry)
+pub fn try_build_with(
+    registry: &Registry,
+    text: &str,
+    sets: &[&str],
+) -> Result<Experiment, InputError> {
+    sets.iter()
+        .try_fold(Scenario::parse(text)?, |scenario, set| scenario.set(set))?
+        .build(registry)
 }
 
 pub fn build(text: &str, sets: &[&str]) -> Experiment {
@@ -28,23 +34,37 @@ pub fn build(text: &str, sets: &[&str]) -> Experiment {
 }
 
 pub fn error(text: &str, sets: &[&str]) -> String {
-    try_build_with(&Registry::new(), text, sets).err().expect("the scenario was accepted").to_string()
+    try_build_with(&Registry::new(), text, sets)
+        .err()
+        .expect("the scenario was accepted")
+        .to_string()
 }
 
 /// The files of a folder that are the same on any machine, with a character for each byte of a capture.
 pub fn files_in(folder: &Path) -> BTreeMap<String, String> {
     let file = |path: PathBuf| {
         let text = String::from_utf8(std::fs::read(&path).unwrap());
-        let text = text.unwrap_or_else(|error| error.into_bytes().into_iter().map(char::from).collect());
+        let text =
+            text.unwrap_or_else(|error| error.into_bytes().into_iter().map(char::from).collect());
         (path.file_name().unwrap().to_str().unwrap().to_owned(), text)
     };
-    let paths = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_file());
-    paths.map(file).filter(|(name, _)| name != "run.json" && name != "report.html").collect()
+    let paths = folder
+        .read_dir()
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .filter(|path| path.is_file());
+    paths
+        .map(file)
+        .filter(|(name, _)| name != "run.json" && name != "report.html")
+        .collect()
 }
 
 /// The rows of a table, each with its cells by column.
 pub fn rows(table: &str) -> Vec<BTreeMap<String, String>> {
-    csv::Reader::from_reader(table.as_bytes()).deserialize().map(Result::unwrap).collect()
+    csv::Reader::from_reader(table.as_bytes())
+        .deserialize()
+        .map(Result::unwrap)
+        .collect()
 }
 
 pub fn json(path: impl AsRef<Path>) -> serde_json::Value {
@@ -53,14 +73,19 @@ pub fn json(path: impl AsRef<Path>) -> serde_json::Value {
 
 pub fn command(folder: &Path, arguments: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_sim"));
-    command.current_dir(folder).args(shell_words::split(arguments).unwrap());
+    command
+        .current_dir(folder)
+        .args(shell_words::split(arguments).unwrap());
     command
 }
 
 /// The exit status, standard output and standard error.
 pub fn ending(command: &mut Command) -> (i32, String, String) {
-    let done = command.output().unwrap_or_else(|error| panic!("cannot start {command:?}: {error}"));
-    let [output, errors] = [done.stdout, done.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    let done = command
+        .output()
+        .unwrap_or_else(|error| panic!("cannot start {command:?}: {error}"));
+    let [output, errors] =
+        [done.stdout, done.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
     (done.status.code().unwrap_or(-1), output, errors)
 }
 
@@ -69,15 +94,22 @@ pub fn sim(folder: &Path, arguments: &str) -> (i32, String, String) {
 }
 
 pub fn example(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("examples").join(path)
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("examples")
+        .join(path)
 }
 
 pub fn example_program(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_BIN_EXE_sim")).with_file_name("examples").join(name)
+    Path::new(env!("CARGO_BIN_EXE_sim"))
+        .with_file_name("examples")
+        .join(name)
 }
 
 pub fn signal(process: u32, name: &str) {
-    assert_eq!(ending(Command::new("sh").args(["-c", &format!("kill -{name} {process}")])).0, 0);
+    assert_eq!(
+        ending(Command::new("sh").args(["-c", &format!("kill -{name} {process}")])).0,
+        0
+    );
 }
 
 pub fn wait_until(done: impl Fn() -> bool) {
@@ -98,9 +130,15 @@ pub fn same_with(make: impl Fn() -> Experiment, options: Options) -> Results {
     let alone = make().on_engines(1).run().unwrap();
     let mut split = make();
     split.options = options;
-    assert!(files(&alone) == files(&split.run().unwrap()), "the results depend on the engines");
+    assert!(
+        files(&alone) == files(&split.run().unwrap()),
+        "the results depend on the engines"
+    );
     let packets = alone.summary.packets;
-    assert_eq!(packets.sent, packets.delivered + packets.dropped + packets.in_flight);
+    assert_eq!(
+        packets.sent,
+        packets.delivered + packets.dropped + packets.in_flight
+    );
     alone
 }
 
@@ -117,8 +155,12 @@ pub fn run_once(text: &str, sets: &[&str]) -> Results {
 pub fn link<'a>(results: &'a Results, from: &str, to: &str) -> &'a LinkStats {
     let topology = &results.outcome.topology;
     let [from, to] = [from, to].map(|name| topology.names().find(name).unwrap().first);
-    let mut sides = topology.links().flat_map(|link| Side::BOTH.map(|side| (link, side)));
-    let (link, side) = sides.find(|&(link, side)| topology.ends(link, side) == (from, to)).unwrap();
+    let mut sides = topology
+        .links()
+        .flat_map(|link| Side::BOTH.map(|side| (link, side)));
+    let (link, side) = sides
+        .find(|&(link, side)| topology.ends(link, side) == (from, to))
+        .unwrap();
     results.outcome.link(link, side)
 }
 
@@ -128,7 +170,10 @@ pub fn mean_queue(results: &Results, from: &str, to: &str) -> f64 {
 
 #[track_caller]
 pub fn assert_near(got: f64, want: f64, share: f64) {
-    assert!((got - want).abs() <= share * want.abs(), "got {got}, want {want} within {share}");
+    assert!(
+        (got - want).abs() <= share * want.abs(),
+        "got {got}, want {want} within {share}"
+    );
 }
 
 /// A file with this content, and the folder that keeps it.
@@ -141,12 +186,20 @@ pub fn file(name: &str, content: impl AsRef<[u8]>) -> (tempfile::TempDir, PathBu
 
 pub fn seeded(cases: u32) -> proptest::test_runner::Config {
     let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
-    proptest::test_runner::Config { cases, rng_seed, failure_persistence: None, ..Default::default() }
+    proptest::test_runner::Config {
+        cases,
+        rng_seed,
+        failure_persistence: None,
+        ..Default::default()
+    }
 }
 
 /// Runs a scenario with more models on one engine and on three, and requires the same bytes.
 pub fn run_with(registry: &Registry, text: &str, sets: &[&str]) -> Results {
-    same_with(|| try_build_with(registry, text, sets).unwrap(), Options::engines(3))
+    same_with(
+        || try_build_with(registry, text, sets).unwrap(),
+        Options::engines(3),
+    )
 }
 
 /// Sixteen hosts at 100Gbps, on which a byte takes 80ps, around a lossless switch.
@@ -173,5 +226,8 @@ pub fn last_fct(results: &Results) -> f64 {
 /// Whether a run that records has begun to simulate, and so has a hidden file beside its lock.
 pub fn is_recording(folder: &Path) -> bool {
     let entries = folder.read_dir().into_iter().flatten().flatten();
-    entries.filter(|entry| entry.file_name().to_string_lossy().starts_with('.')).count() > 1
+    entries
+        .filter(|entry| entry.file_name().to_string_lossy().starts_with('.'))
+        .count()
+        > 1
 }

@@ -7,15 +7,26 @@ use proptest::prelude::*;
 
 /// The mean window in segments, on a fast path with this round trip that loses every n-th packet.
 fn mean_window(cc: &str, rtt_ms: u32, every: u32, seconds: u32) -> f64 {
-    let link = format!("topology.bottleneck={{rate: 10Gbps, latency: {}us}}", rtt_ms * 500);
-    let loss =
-        format!("events=[{{at: 0, link: bottleneck, set: {{forward: {{loss: {{every: {every}}}}}}}}}]");
+    let link = format!(
+        "topology.bottleneck={{rate: 10Gbps, latency: {}us}}",
+        rtt_ms * 500
+    );
+    let loss = format!(
+        "events=[{{at: 0, link: bottleneck, set: {{forward: {{loss: {{every: {every}}}}}}}}}]"
+    );
     let cc = format!("traffic.t.cc={cc}");
     let duration = format!("duration={seconds}s");
     let warmup = format!("warmup={}s", seconds / 2);
     let results = run_once(
         DUMBBELL,
-        &["defaults.link={rate: 10Gbps, latency: 0}", &link, &loss, &cc, &duration, &warmup],
+        &[
+            "defaults.link={rate: 10Gbps, latency: 0}",
+            &link,
+            &loss,
+            &cc,
+            &duration,
+            &warmup,
+        ],
     );
     results.summary.traffic["t"].goodput_bps / 8.0 / 1460.0 * f64::from(rtt_ms) / 1e3
 }
@@ -30,10 +41,17 @@ fn reno_and_cubic_follow_their_response_functions() {
 #[test]
 fn hystart_leaves_slow_start_before_a_deep_queue_overflows() {
     let drops = |cc| {
-        run(DUMBBELL, &[cc, "duration=2s", "topology.bottleneck.queue.limit=1000 packets"])
-            .summary
-            .packets
-            .dropped
+        run(
+            DUMBBELL,
+            &[
+                cc,
+                "duration=2s",
+                "topology.bottleneck.queue.limit=1000 packets",
+            ],
+        )
+        .summary
+        .packets
+        .dropped
     };
     assert_eq!(drops("traffic.t.cc=cubic"), 0);
     assert!(drops("traffic.t.cc={type: cubic, hystart: false}") > 100);
@@ -41,27 +59,63 @@ fn hystart_leaves_slow_start_before_a_deep_queue_overflows() {
 
 #[test]
 fn bbr_fills_a_link_with_a_short_queue_and_shrugs_off_random_loss() {
-    let sets =
-        ["traffic.t.cc=bbr", "duration=30s", "warmup=5s", "topology.bottleneck.queue.limit=1000 packets"];
+    let sets = [
+        "traffic.t.cc=bbr",
+        "duration=30s",
+        "warmup=5s",
+        "topology.bottleneck.queue.limit=1000 packets",
+    ];
     let clean = run(DUMBBELL, &sets);
-    let lossy = run(DUMBBELL, &[&sets[..], &["topology.bottleneck.loss=1%"]].concat());
+    let lossy = run(
+        DUMBBELL,
+        &[&sets[..], &["topology.bottleneck.loss=1%"]].concat(),
+    );
     // It idles for a fifth of a second in every ten, to measure the round trip.
-    assert_near(clean.summary.traffic["t"].goodput_bps, 0.98 * 20e6 * 1460.0 / 1500.0, 0.01);
-    assert!(mean_queue(&clean, "left", "right") < 10.0 && lossy.summary.traffic["t"].goodput_bps > 17.5e6);
+    assert_near(
+        clean.summary.traffic["t"].goodput_bps,
+        0.98 * 20e6 * 1460.0 / 1500.0,
+        0.01,
+    );
+    assert!(
+        mean_queue(&clean, "left", "right") < 10.0
+            && lossy.summary.traffic["t"].goodput_bps > 17.5e6
+    );
 }
 
 #[test]
 fn a_receive_window_holds_a_flow_to_one_window_in_a_round_trip() {
-    let results =
-        run(DUMBBELL, &["traffic.t.receive_window=14600B", "duration=20s", "topology.bottleneck.rate=1Gbps"]);
-    assert_near(results.summary.traffic["t"].goodput_bps, 14_600.0 * 8.0 / 0.04, 0.01);
+    let results = run(
+        DUMBBELL,
+        &[
+            "traffic.t.receive_window=14600B",
+            "duration=20s",
+            "topology.bottleneck.rate=1Gbps",
+        ],
+    );
+    assert_near(
+        results.summary.traffic["t"].goodput_bps,
+        14_600.0 * 8.0 / 0.04,
+        0.01,
+    );
 }
 
 #[test]
 fn pacing_spreads_the_first_window_over_the_round_trip() {
-    let longest =
-        |pacing| link(&run(DUMBBELL, &["traffic.t.size=14600B", pacing]), "left", "right").queue_max_packets;
-    assert_eq!((longest("traffic.t.pacing=false"), longest("traffic.t.pacing=true")), (9, 0));
+    let longest = |pacing| {
+        link(
+            &run(DUMBBELL, &["traffic.t.size=14600B", pacing]),
+            "left",
+            "right",
+        )
+        .queue_max_packets
+    };
+    assert_eq!(
+        (
+            longest("traffic.t.pacing=false"),
+            longest("traffic.t.pacing=true")
+        ),
+        (9, 0)
+    );
 }
 
 #[test]
@@ -69,9 +123,18 @@ fn a_probe_repairs_a_lost_tail_before_the_timeout_would() {
     // The SYN and nine segments pass, and the tenth is lost.
     let results = run(
         PAIR,
-        &["traffic.t={type: tcp, from: a, to: b, size: 14600B}", "links.wire.forward.loss={every: 11}"],
+        &[
+            "traffic.t={type: tcp, from: a, to: b, size: 14600B}",
+            "links.wire.forward.loss={every: 11}",
+        ],
     );
-    assert_eq!((results.summary.packets.dropped, results.summary.traffic["t"].retransmits), (1, 1));
+    assert_eq!(
+        (
+            results.summary.packets.dropped,
+            results.summary.traffic["t"].retransmits
+        ),
+        (1, 1)
+    );
     assert!(results.summary.end_time_s < 0.1);
 }
 
@@ -79,7 +142,11 @@ fn a_probe_repairs_a_lost_tail_before_the_timeout_would() {
 fn rack_learns_that_reordering_is_not_loss() {
     let results = run(
         DUMBBELL,
-        &["traffic.t.size=20MB", "topology.bottleneck.jitter=5ms", "traffic.t.receive_window=100 packets"],
+        &[
+            "traffic.t.size=20MB",
+            "topology.bottleneck.jitter=5ms",
+            "traffic.t.receive_window=100 packets",
+        ],
     );
     assert!(results.summary.packets.dropped == 0 && results.summary.traffic["t"].retransmits < 10);
 }

@@ -9,17 +9,27 @@ fn follow(page: &Path) -> usize {
     let folder = tempfile::tempdir().unwrap();
     let text = fs::read_to_string(page).unwrap();
     let folder = folder.path();
-    for (from, to) in [(example(""), folder.to_owned()), (example("data"), folder.join("data"))] {
+    for (from, to) in [
+        (example(""), folder.to_owned()),
+        (example("data"), folder.join("data")),
+    ] {
         fs::create_dir_all(&to).unwrap();
         for (name, text) in files_in(&from).iter() {
             fs::write(to.join(name), text).unwrap();
         }
     }
     let mut commands = Vec::new();
-    for (language, block) in text.split("```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap())
+    for (language, block) in text
+        .split("```")
+        .skip(1)
+        .step_by(2)
+        .map(|block| block.split_once('\n').unwrap())
     {
-        let name =
-            block.lines().next().and_then(|line| line.strip_prefix("# ")).filter(|name| !name.contains(' '));
+        let name = block
+            .lines()
+            .next()
+            .and_then(|line| line.strip_prefix("# "))
+            .filter(|name| !name.contains(' '));
         let name = name.map_or(format!("block{}.yaml", commands.len()), str::to_owned);
         match language {
             "yaml" | "text" => {
@@ -27,10 +37,11 @@ fn follow(page: &Path) -> usize {
                 commands.extend((language == "yaml").then(|| format!("run {name}")));
             }
             _ => {
-                let lines = block
-                    .lines()
-                    .map(|line| line.replace("cargo run --release -- run scenarios/examples/", "sim run "));
-                commands.extend(lines.filter_map(|line| Some(line.strip_prefix("sim ")?.to_owned())));
+                let lines = block.lines().map(|line| {
+                    line.replace("cargo run --release -- run scenarios/examples/", "sim run ")
+                });
+                commands
+                    .extend(lines.filter_map(|line| Some(line.strip_prefix("sim ")?.to_owned())));
             }
         }
     }

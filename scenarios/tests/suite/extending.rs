@@ -20,8 +20,11 @@ impl TopologyModel for Circle {
         Invalid::unless(self.size > 2, "size", "be above 2")?;
         let nodes = blueprint.group("r", self.size.into(), "router")?;
         let kind = blueprint.link_kind(None)?;
-        (0..self.size)
-            .try_for_each(|at| blueprint.link(nodes.at(at), nodes.at((at + 1) % self.size), &kind).map(drop))
+        (0..self.size).try_for_each(|at| {
+            blueprint
+                .link(nodes.at(at), nodes.at((at + 1) % self.size), &kind)
+                .map(drop)
+        })
     }
 }
 
@@ -39,7 +42,12 @@ impl Routing for Clockwise {
                 .iter()
                 .position(|exit| exit.peer.index() == (node.index() + 1) % map.nodes().len())
         };
-        Arc::new(Self { ports: map.nodes().map(|node| Port(next(node).unwrap() as u32)).collect() })
+        Arc::new(Self {
+            ports: map
+                .nodes()
+                .map(|node| Port(next(node).unwrap() as u32))
+                .collect(),
+        })
     }
 }
 
@@ -62,8 +70,15 @@ struct Doubling(Pairs, Timing, TcpKeys, Growth);
 impl TrafficModel for Doubling {
     fn flows(self, setup: &mut TrafficSetup) -> Result<Vec<Flow>, Fault> {
         let Self(pairs, timing, tcp, Growth { first }) = self;
-        let flows = pairs.flows(tcp.transport(setup)?, setup)?.into_iter().enumerate();
-        timing.apply(flows.map(|(index, flow)| flow.with_size(Bytes(first.0 << index))).collect())
+        let flows = pairs
+            .flows(tcp.transport(setup)?, setup)?
+            .into_iter()
+            .enumerate();
+        timing.apply(
+            flows
+                .map(|(index, flow)| flow.with_size(Bytes(first.0 << index)))
+                .collect(),
+        )
     }
 }
 
@@ -85,7 +100,10 @@ fn registry() -> Registry {
 fn a_topology_a_routing_and_a_traffic_of_ones_own_work_together() {
     let results = run_with(&registry(), CIRCLE, &[]);
     assert_eq!(
-        (results.summary.traffic["t"].delivered_bytes, link(&results, "r1", "r0").packets),
+        (
+            results.summary.traffic["t"].delivered_bytes,
+            link(&results, "r1", "r0").packets
+        ),
         (15_000, 0)
     );
     // Every round trip is once around.
@@ -100,18 +118,31 @@ fn mistakes_in_their_parameters_are_located() {
         ("1kB", "1", "4:55", "unit"),
     ];
     for (old, new, place, cause) in cases {
-        let error = try_build_with(&registry(), &CIRCLE.replace(old, new), &[]).err().unwrap().to_string();
-        assert!(error.contains(&format!("scenario:{place}\n")) && error.contains(cause), "{error}");
+        let error = try_build_with(&registry(), &CIRCLE.replace(old, new), &[])
+            .err()
+            .unwrap()
+            .to_string();
+        assert!(
+            error.contains(&format!("scenario:{place}\n")) && error.contains(cause),
+            "{error}"
+        );
     }
 }
 
 #[test]
 fn the_schema_has_their_keys_and_help() {
     let schema = registry().schema();
-    let cases = schema["definitions"]["traffic"]["allOf"].as_array().unwrap();
-    let keys =
-        &cases.iter().find(|case| case["if"]["properties"]["type"]["const"] == "doubling").unwrap()["then"];
-    assert_eq!(keys["properties"]["first"]["description"], "The size of the first flow.");
+    let cases = schema["definitions"]["traffic"]["allOf"]
+        .as_array()
+        .unwrap();
+    let keys = &cases
+        .iter()
+        .find(|case| case["if"]["properties"]["type"]["const"] == "doubling")
+        .unwrap()["then"];
+    assert_eq!(
+        keys["properties"]["first"]["description"],
+        "The size of the first flow."
+    );
     assert_eq!(
         (&keys["properties"]["mss"]["default"], &keys["required"]),
         (&"1460B".into(), &["from", "to", "first"].into())
@@ -124,11 +155,20 @@ fn a_network_built_in_code_gives_the_results_of_its_yaml() {
     let mut network = Network::new();
     let mut internet = Internet::default();
     let [a, b] = ["a", "b"].map(|name| network.add(name, Host::new()).unwrap());
-    network.link(a, b, Link::new(Rate::from_mbps(8), Time::from_millis(1))).unwrap();
-    internet.add("t", [Flow::new(a, b, Arc::new(Tcp::new(cc::Reno::default()))).with_size(Bytes(1_000_000))]);
+    network
+        .link(a, b, Link::new(Rate::from_mbps(8), Time::from_millis(1)))
+        .unwrap();
+    internet.add(
+        "t",
+        [Flow::new(a, b, Arc::new(Tcp::new(cc::Reno::default()))).with_size(Bytes(1_000_000))],
+    );
     let results = Experiment::new(network, internet).unwrap().run().unwrap();
     assert!(
-        files(&results) == files(&run(PAIR, &["traffic.t={type: tcp, from: a, to: b, cc: reno, size: 1MB}"]))
+        files(&results)
+            == files(&run(
+                PAIR,
+                &["traffic.t={type: tcp, from: a, to: b, cc: reno, size: 1MB}"]
+            ))
     );
 }
 
@@ -143,7 +183,18 @@ fn a_queue_that_loses_a_packet_fails_the_run() {
             None
         }
     }
-    let experiment =
-        try_build_with(&Registry::new().queue::<Leaky>("leaky"), PAIR, &["links.wire.queue=leaky"]).unwrap();
-    assert!(experiment.run().err().unwrap().to_string().contains("neither sends nor drops"));
+    let experiment = try_build_with(
+        &Registry::new().queue::<Leaky>("leaky"),
+        PAIR,
+        &["links.wire.queue=leaky"],
+    )
+    .unwrap();
+    assert!(
+        experiment
+            .run()
+            .err()
+            .unwrap()
+            .to_string()
+            .contains("neither sends nor drops")
+    );
 }

@@ -7,13 +7,18 @@ use paceline::{Bytes, Results, Time};
 fn with_file(content: &str, sets: &[&str]) -> Results {
     let read = |content: &str| {
         let (_folder, path) = file("input.txt", content);
-        let sets = Vec::from_iter(sets.iter().map(|set| set.replace("FILE", &format!("{path:?}"))));
+        let sets = Vec::from_iter(
+            sets.iter()
+                .map(|set| set.replace("FILE", &format!("{path:?}"))),
+        );
         run(RACK, &Vec::from_iter(sets.iter().map(String::as_str)))
     };
     let clean = read(content);
     assert!(
-        files(&read(&format!("\u{feff}\r\n{}", content.replace('\n', " \r\n\r\n").replace(' ', "\t"))))
-            == files(&clean)
+        files(&read(&format!(
+            "\u{feff}\r\n{}",
+            content.replace('\n', " \r\n\r\n").replace(' ', "\t")
+        ))) == files(&clean)
     );
     clean
 }
@@ -38,7 +43,10 @@ fn an_hpcc_topology_keeps_to_its_declared_count_and_flows_go_by_its_numbers() {
     assert_eq!(link(&results, "host1", "switch0").bytes, 1_048);
     assert_near(last_fct(&results), 1_048.0 * 400e-12 + 1.025e-6, 1e-9);
     assert_eq!(
-        results.flows().next().map(|result| (result.start, result.flow.class)),
+        results
+            .flows()
+            .next()
+            .map(|result| (result.start, result.flow.class)),
         Some((Some(Time::from_secs(2)), 3))
     );
 }
@@ -46,19 +54,41 @@ fn an_hpcc_topology_keeps_to_its_declared_count_and_flows_go_by_its_numbers() {
 #[test]
 fn simai_keeps_a_servers_traffic_on_its_nvswitch() {
     let content = "4 2 1 1 4 A100\n2 3\n0 2 2400Gbps 25ns 0\n0 3 100Gbps 500ns 0\n1 2 2400Gbps 25ns 0\n1 3 100Gbps 500ns 0\n";
-    let results = with_file(content, &[TOPOLOGY, "traffic.t.parallel=20", "traffic.t.size=1kB"]);
+    let results = with_file(
+        content,
+        &[TOPOLOGY, "traffic.t.parallel=20", "traffic.t.size=1kB"],
+    );
     assert_eq!(
-        (link(&results, "host1", "nvswitch0").packets, link(&results, "host1", "switch0").packets),
+        (
+            link(&results, "host1", "nvswitch0").packets,
+            link(&results, "host1", "switch0").packets
+        ),
         (20, 0)
     );
 }
 
 #[test]
 fn a_broken_topology_gets_its_place_and_the_cause() {
-    assert_refused("3 1 2\n0\n0 1 1Gbps 1us 0\n", TOPOLOGY, ["input.txt:1:5", "declares 2 links, and has 1"]);
-    assert_refused("3 1 1\n0\n0 3 1Gbps 1us 0\n", TOPOLOGY, ["input.txt:3:3", "there is no node 3"]);
-    assert_refused("3 2 1\n0 0\n", TOPOLOGY, ["input.txt:2:3", "2 different switches"]);
-    assert_refused("99999999999 0 0\n", TOPOLOGY, ["input.txt:1:1", "the limit is"]);
+    assert_refused(
+        "3 1 2\n0\n0 1 1Gbps 1us 0\n",
+        TOPOLOGY,
+        ["input.txt:1:5", "declares 2 links, and has 1"],
+    );
+    assert_refused(
+        "3 1 1\n0\n0 3 1Gbps 1us 0\n",
+        TOPOLOGY,
+        ["input.txt:3:3", "there is no node 3"],
+    );
+    assert_refused(
+        "3 2 1\n0 0\n",
+        TOPOLOGY,
+        ["input.txt:2:3", "2 different switches"],
+    );
+    assert_refused(
+        "99999999999 0 0\n",
+        TOPOLOGY,
+        ["input.txt:1:1", "the limit is"],
+    );
 }
 
 const FLOWS: &str = "traffic.t={type: flow_file, file: FILE}";
@@ -68,7 +98,10 @@ fn six_columns_need_their_format() {
     let content = "1\n2 1 3 7 2 9\n";
     assert_refused(content, FLOWS, ["`format: hpcc`", "`format: ns3_rdma`"]);
     let first = |content, sets: &[&str]| {
-        with_file(content, sets).flows().next().map(|result| (result.flow.size, result.start))
+        with_file(content, sets)
+            .flows()
+            .next()
+            .map(|result| (result.flow.size, result.start))
     };
     assert_eq!(
         first(content, &[FLOWS, "traffic.t.format=hpcc"]),
@@ -78,10 +111,16 @@ fn six_columns_need_their_format() {
         first(content, &[FLOWS, "traffic.t.format=ns3_rdma"]),
         Some((Some(Bytes(7_000)), Some(Time::from_secs(2))))
     );
-    assert_eq!(first("1\n2 1 3 7 2\n", &[FLOWS]), Some((Some(Bytes(7)), Some(Time::from_secs(2)))));
+    assert_eq!(
+        first("1\n2 1 3 7 2\n", &[FLOWS]),
+        Some((Some(Bytes(7)), Some(Time::from_secs(2))))
+    );
     let two_ports = "2\n2 1 3 100 5 0\n2 1 3 200 6 0\n";
     assert_eq!(
-        first(two_ports, &[FLOWS, "traffic.t.format=hpcc", "traffic.t.port=200"]),
+        first(
+            two_ports,
+            &[FLOWS, "traffic.t.format=hpcc", "traffic.t.port=200"]
+        ),
         Some((Some(Bytes(6)), Some(Time::ZERO)))
     );
 }
@@ -97,7 +136,10 @@ fn htsims_triggers_start_flows_once_in_turn_or_after_a_count() {
 4->7 trigger 3 size 1000
 5->8 trigger 3 size 1000
 trigger id 1 barrier count 2\ntrigger id 2 multishot\ntrigger id 3 oneshot\n";
-    let results = with_file(matrix, &[FLOWS, "traffic.t.start_unit=1us", "signal_delay=1us"]);
+    let results = with_file(
+        matrix,
+        &[FLOWS, "traffic.t.start_unit=1us", "signal_delay=1us"],
+    );
     let us = 1_000_000;
     let there = 2 * 1_048 * 80 + 2_000_000;
     let and_back = there + 2 * 60 * 80 + 2 * us;
@@ -111,7 +153,14 @@ trigger id 1 barrier count 2\ntrigger id 2 multishot\ntrigger id 3 oneshot\n";
         barrier + there,
         barrier + there + us,
     ];
-    assert_eq!(Vec::from_iter(results.flows().map(|result| result.start.unwrap().as_picos())), starts);
+    assert_eq!(
+        Vec::from_iter(
+            results
+                .flows()
+                .map(|result| result.start.unwrap().as_picos())
+        ),
+        starts
+    );
     assert_refused(matrix, FLOWS, ["input.txt:4:17", "`start_unit: 1ps`"]);
 }
 
@@ -132,16 +181,23 @@ fn an_inconsistent_matrix_is_refused_with_the_cause() {
         FLOWS,
         ["input.txt:2:14", "0 flows activate it"],
     );
-    assert_refused("Nodes 128\n0->1 start 0 size 1\n", FLOWS, ["input.txt:1:7", "for 128 hosts"]);
+    assert_refused(
+        "Nodes 128\n0->1 start 0 size 1\n",
+        FLOWS,
+        ["input.txt:1:7", "for 128 hosts"],
+    );
 }
 
-const SIZES: &str =
-    "traffic.t={type: roce, from: host, to: host, pattern: all_to_all, sizes: {type: cdf, file: FILE}}";
+const SIZES: &str = "traffic.t={type: roce, from: host, to: host, pattern: all_to_all, sizes: {type: cdf, file: FILE}}";
 
 #[test]
 fn the_dialects_of_a_cdf_give_the_same_sizes() {
     let percent = with_file("1000 0\n2000 50\n9000 100\n", &[SIZES]);
-    assert_near(percent.summary.traffic["t"].delivered_bytes as f64, 240.0 * 3_500.0, 0.1);
+    assert_near(
+        percent.summary.traffic["t"].delivered_bytes as f64,
+        240.0 * 3_500.0,
+        0.1,
+    );
     let others = [
         ("1000 0\n2e3 0.5\n9000 1\n", "1B"),
         ("size,cdf\n1000,0\n2000,.5\n9000,1\n", "1B"),
@@ -150,18 +206,32 @@ fn the_dialects_of_a_cdf_give_the_same_sizes() {
     ];
     for (content, unit) in others {
         assert!(
-            files(&with_file(content, &[SIZES, &format!("traffic.t.sizes.unit={unit}")])) == files(&percent)
+            files(&with_file(
+                content,
+                &[SIZES, &format!("traffic.t.sizes.unit={unit}")]
+            )) == files(&percent)
         );
     }
-    let steps = with_file("1000 0\n2000 50\n9000 100\n", &[SIZES, "traffic.t.sizes.interpolation=steps"]);
-    assert!(steps.flows().all(|result| [2_000, 9_000].contains(&result.delivered_bytes)));
+    let steps = with_file(
+        "1000 0\n2000 50\n9000 100\n",
+        &[SIZES, "traffic.t.sizes.interpolation=steps"],
+    );
+    assert!(
+        steps
+            .flows()
+            .all(|result| [2_000, 9_000].contains(&result.delivered_bytes))
+    );
 }
 
 #[test]
 fn an_ambiguous_or_broken_cdf_is_explained() {
     assert_refused("1 1 0\n2 1 1\n", SIZES, ["pFabric", "`unit: 1460B`"]);
     assert_refused("1.5\n1 0\n2 1\n", SIZES, ["Homa", "`unit: 1B`"]);
-    assert_refused("1 0\n2 0.9\n", SIZES, ["input.txt:2:3", "must end at a share of 1"]);
+    assert_refused(
+        "1 0\n2 0.9\n",
+        SIZES,
+        ["input.txt:2:3", "must end at a share of 1"],
+    );
     assert_refused("5 0\n2 1\n", SIZES, ["input.txt:2:1", "must ascend"]);
     assert_refused("1 0\n2 0,5,1\n3 1\n", SIZES, ["input.txt:2:", ""]);
 }

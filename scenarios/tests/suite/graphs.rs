@@ -5,7 +5,11 @@ use paceline::{Experiment, Registry, Side};
 
 fn load(kind: &str, content: impl AsRef<[u8]>, keep: &str) -> Result<Experiment, String> {
     let (_folder, path) = file("net", content);
-    let keep = if kind == "hpcc" { String::new() } else { format!("keep: {keep}") };
+    let keep = if kind == "hpcc" {
+        String::new()
+    } else {
+        format!("keep: {keep}")
+    };
     let text = format!(
         "topology: {{type: {kind}, file: {path:?}, {keep}}}\ndefaults: {{link: {{rate: 1Gbps, latency: 7ms}}}}"
     );
@@ -32,8 +36,13 @@ pub fn links(kind: &str, content: impl AsRef<[u8]>) -> Vec<String> {
 
 #[track_caller]
 pub fn assert_refused(kind: &str, content: &str, place: &str, cause: &str) {
-    let error = load(kind, content, "all").err().expect("the file was accepted");
-    assert!(error.contains(&format!("net:{place}")) && error.contains(cause), "{error}");
+    let error = load(kind, content, "all")
+        .err()
+        .expect("the file was accepted");
+    assert!(
+        error.contains(&format!("net:{place}")) && error.contains(cause),
+        "{error}"
+    );
 }
 
 const GRAPHML: &str = r#"<?xml version="1.0"?><graphml xmlns="http://graphml.graphdrawing.org/xmlns">
@@ -52,8 +61,11 @@ const GRAPHML: &str = r#"<?xml version="1.0"?><graphml xmlns="http://graphml.gra
 "#;
 
 /// A quarter of the equator is 10,007.5 km.
-pub const TIDIED: [&str; 3] =
-    ["A & B - Zürich 2.5Gbps 50.04ms", "Zürich - A & B 1Gbps 50.04ms", "Zürich - Zürich_3 1Gbps 7ms"];
+pub const TIDIED: [&str; 3] = [
+    "A & B - Zürich 2.5Gbps 50.04ms",
+    "Zürich - A & B 1Gbps 50.04ms",
+    "Zürich - Zürich_3 1Gbps 7ms",
+];
 
 #[test]
 fn graphml_is_tidied_and_the_run_says_what_it_assumed() {
@@ -73,12 +85,22 @@ fn graphml_is_tidied_and_the_run_says_what_it_assumed() {
 
 #[test]
 fn a_byte_order_mark_and_crlf_change_nothing() {
-    assert_eq!(links("graphml", format!("\u{feff}{}", GRAPHML.replace('\n', "\r\n"))), TIDIED);
+    assert_eq!(
+        links(
+            "graphml",
+            format!("\u{feff}{}", GRAPHML.replace('\n', "\r\n"))
+        ),
+        TIDIED
+    );
 }
 
 #[test]
 fn coordinates_off_the_globe_give_no_latency() {
-    assert!(links("graphml", GRAPHML.replace("90.0", "700")).iter().all(|link| link.ends_with(" 7ms")));
+    assert!(
+        links("graphml", GRAPHML.replace("90.0", "700"))
+            .iter()
+            .all(|link| link.ends_with(" 7ms"))
+    );
 }
 
 #[test]
@@ -89,9 +111,24 @@ fn a_broken_graphml_file_gets_its_line_and_the_cause() {
         "9:1",
         "`9`, which is no node's id",
     );
-    assert_refused("graphml", &GRAPHML.replace("90.0", "90,0"), "6:", "not a number");
-    assert_refused("graphml", &GRAPHML.replace("id=\"3\"", "id=\"0\""), "8:1", "duplicate node id");
-    assert_refused("graphml", &GRAPHML.replace("</graph>", ""), "13:", "not valid XML");
+    assert_refused(
+        "graphml",
+        &GRAPHML.replace("90.0", "90,0"),
+        "6:",
+        "not a number",
+    );
+    assert_refused(
+        "graphml",
+        &GRAPHML.replace("id=\"3\"", "id=\"0\""),
+        "8:1",
+        "duplicate node id",
+    );
+    assert_refused(
+        "graphml",
+        &GRAPHML.replace("</graph>", ""),
+        "13:",
+        "not valid XML",
+    );
     assert_refused("graphml", &"<a>".repeat(100_000), "1:", "nested");
     assert_refused("graphml", "", "1:1", "not valid XML");
 }
@@ -146,9 +183,19 @@ const SHADOW: &str = r#"graph [ directed 1
 fn every_format_gives_the_same_tidy_network() {
     for (kind, content) in [("gml", GML), ("node_link", NODE_LINK)] {
         assert_eq!(links(kind, content), TIDIED, "{kind}");
-        assert_eq!(links(kind, format!("\u{feff}{}", content.replace('\n', "\r\n\r\n"))), TIDIED, "{kind}");
+        assert_eq!(
+            links(
+                kind,
+                format!("\u{feff}{}", content.replace('\n', "\r\n\r\n"))
+            ),
+            TIDIED,
+            "{kind}"
+        );
     }
-    assert_eq!(links("sndlib", SNDLIB), ["A - B 2.48Gbps 50.04ms", "B - C 1Gbps 7ms"]);
+    assert_eq!(
+        links("sndlib", SNDLIB),
+        ["A - B 2.48Gbps 50.04ms", "B - C 1Gbps 7ms"]
+    );
     assert_eq!(links("shadow", SHADOW), ["0 - far 1Gbps 10ms"]);
     assert!(
         load("node_link", NODE_LINK, "all")
@@ -170,8 +217,17 @@ fn run_on(kind: &str, content: &str, traffic: &str) -> paceline::Results {
 #[test]
 fn a_files_demands_become_traffic() {
     let demands = "{type: demands, unit: 120kbps, arrivals: constant, stop: 1s}";
-    assert_eq!(run_on("node_link", NODE_LINK, demands).summary.packets.delivered, 25 + 10);
-    assert_eq!(run_on("sndlib", SNDLIB, demands).summary.packets.hops, 2 * 50);
+    assert_eq!(
+        run_on("node_link", NODE_LINK, demands)
+            .summary
+            .packets
+            .delivered,
+        25 + 10
+    );
+    assert_eq!(
+        run_on("sndlib", SNDLIB, demands).summary.packets.hops,
+        2 * 50
+    );
 }
 
 #[test]
@@ -181,37 +237,81 @@ fn shadows_hosts_have_its_rates_and_each_direction_its_latency() {
         SHADOW,
         "{type: ping, from: 0_host, to: far_host, count: 1, packet_size: 1000B}",
     );
-    let sending: f64 = [8e6, 1e9, 4e6, 1_048_576.0, 1e9, 80e6].iter().map(|bps| 8_000.0 / bps).sum();
-    assert_near(results.summary.traffic["t"].rtt_s.unwrap().mean, 2.01 + sending, 1e-9);
+    let sending: f64 = [8e6, 1e9, 4e6, 1_048_576.0, 1e9, 80e6]
+        .iter()
+        .map(|bps| 8_000.0 / bps)
+        .sum();
+    assert_near(
+        results.summary.traffic["t"].rtt_s.unwrap().mean,
+        2.01 + sending,
+        1e-9,
+    );
 }
 
 #[test]
 fn a_broken_file_of_any_format_gets_its_line_and_the_cause() {
-    assert_refused("gml", GML.trim_end().trim_end_matches(']'), "2:1", "ends before the `]`");
-    assert_refused("gml", &GML.replace("source 2 ", ""), "10:3", "has no `source`");
+    assert_refused(
+        "gml",
+        GML.trim_end().trim_end_matches(']'),
+        "2:1",
+        "ends before the `]`",
+    );
+    assert_refused(
+        "gml",
+        &GML.replace("source 2 ", ""),
+        "10:3",
+        "has no `source`",
+    );
     assert_refused("gml", &"a [".repeat(100_000), "1:", "nested");
     assert_refused("gml", GRAPHML, "1:1", "not valid GML");
-    assert_refused("node_link", &NODE_LINK.replace("[170, 0]", "[170]"), "2:", "[longitude, latitude]");
+    assert_refused(
+        "node_link",
+        &NODE_LINK.replace("[170, 0]", "[170]"),
+        "2:",
+        "[longitude, latitude]",
+    );
     assert_refused(
         "node_link",
         &NODE_LINK.replace("\"2\": 1", "\"7\": 1"),
         "1:",
         "`7`, which is no node's id",
     );
-    assert_refused("node_link", &NODE_LINK.replace("\"links\"", "links"), "4:1", "not node-link JSON");
-    assert_refused("sndlib", &SNDLIB.replace("2480.00", "2480,00"), "9:14", "expected a number");
-    assert_refused("shadow", &SHADOW.replace("0.0 jitter", "7 jitter"), "5:", "not a fraction");
+    assert_refused(
+        "node_link",
+        &NODE_LINK.replace("\"links\"", "links"),
+        "4:1",
+        "not node-link JSON",
+    );
+    assert_refused(
+        "sndlib",
+        &SNDLIB.replace("2480.00", "2480,00"),
+        "9:14",
+        "expected a number",
+    );
+    assert_refused(
+        "shadow",
+        &SHADOW.replace("0.0 jitter", "7 jitter"),
+        "5:",
+        "not a fraction",
+    );
 }
 
 #[test]
 fn no_prefix_of_a_file_makes_a_reader_panic() {
-    for (kind, content) in
-        [("graphml", GRAPHML), ("gml", GML), ("node_link", NODE_LINK), ("sndlib", SNDLIB), ("shadow", SHADOW)]
-    {
-        let refused =
-            (0..content.len()).filter_map(|length| load(kind, &content.as_bytes()[..length], "all").err());
+    for (kind, content) in [
+        ("graphml", GRAPHML),
+        ("gml", GML),
+        ("node_link", NODE_LINK),
+        ("sndlib", SNDLIB),
+        ("shadow", SHADOW),
+    ] {
+        let refused = (0..content.len())
+            .filter_map(|length| load(kind, &content.as_bytes()[..length], "all").err());
         assert!(
-            refused.inspect(|error| assert!(error.contains("net:"), "{error}")).count() > content.len() / 2
+            refused
+                .inspect(|error| assert!(error.contains("net:"), "{error}"))
+                .count()
+                > content.len() / 2
         );
     }
 }
@@ -239,9 +339,15 @@ fn a_drawings_positions_give_no_latency() {
             r#"{{"nodes": [{{"id": "a", "pos": {a}}}, {{"id": "b", "pos": {b}}}], "edges": [{{"source": "a", "target": "b"}}]}}"#
         )
     };
-    assert_eq!(links("node_link", graph("[-0.7, 0.2]", "[1.0, -0.4]")), ["a - b 1Gbps 7ms"]);
+    assert_eq!(
+        links("node_link", graph("[-0.7, 0.2]", "[1.0, -0.4]")),
+        ["a - b 1Gbps 7ms"]
+    );
     // A degree of latitude is 111.2km.
-    assert_eq!(links("node_link", graph("[10, 50]", "[10, 51]")), ["a - b 1Gbps 556us"]);
+    assert_eq!(
+        links("node_link", graph("[10, 50]", "[10, 51]")),
+        ["a - b 1Gbps 556us"]
+    );
 }
 
 #[test]
@@ -269,5 +375,11 @@ fn shadows_graphs_route_by_latency_and_an_edge_may_lose_packets() {
 #[test]
 fn ns3_datacenters_dialect_gives_the_same_network() {
     let plain = links("hpcc", "3 1 2\n2\n0 2 25Gbps 1us 0\n1 2 25Gbps 1us 0\n");
-    assert_eq!(links("hpcc", "3 1 1 2\n2\n0 2 25000000000.0 1us 0\n1 2 25000000000 1us 0\n"), plain);
+    assert_eq!(
+        links(
+            "hpcc",
+            "3 1 1 2\n2\n0 2 25000000000.0 1us 0\n1 2 25000000000 1us 0\n"
+        ),
+        plain
+    );
 }

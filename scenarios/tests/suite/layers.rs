@@ -4,15 +4,48 @@ use std::path::{Path, PathBuf};
 
 /// Each may import only from those before it. The names within one string may import from each other.
 const LAYERS: [(&str, &[&str]); 4] = [
-    ("sim-core", &["units", "random", "messages", "stats", "network", "events", "port", "model", "engine"]),
-    ("sync", &["error", "guard", "partition", "control", "mpi", "run", "tests"]),
-    ("models", &["cc", "queues", "ip", "routing", "workload internet switch host transport", "results"]),
-    ("scenarios", &["input", "output", "language", "topology", "traffic", "builtin", "study", "cli"]),
+    (
+        "sim-core",
+        &[
+            "units", "random", "messages", "stats", "network", "events", "port", "model", "engine",
+        ],
+    ),
+    (
+        "sync",
+        &[
+            "error",
+            "guard",
+            "partition",
+            "control",
+            "mpi",
+            "run",
+            "tests",
+        ],
+    ),
+    (
+        "models",
+        &[
+            "cc",
+            "queues",
+            "ip",
+            "routing",
+            "workload internet switch host transport",
+            "results",
+        ],
+    ),
+    (
+        "scenarios",
+        &[
+            "input", "output", "language", "topology", "traffic", "builtin", "study", "cli",
+        ],
+    ),
 ];
 
 fn sources(path: PathBuf) -> Vec<PathBuf> {
     match path.read_dir() {
-        Ok(entries) => entries.flat_map(|entry| sources(entry.unwrap().path())).collect(),
+        Ok(entries) => entries
+            .flat_map(|entry| sources(entry.unwrap().path()))
+            .collect(),
         Err(_) => Vec::from_iter(Some(path.with_extension("rs")).filter(|path| path.exists())),
     }
 }
@@ -21,18 +54,28 @@ fn sources(path: PathBuf) -> Vec<PathBuf> {
 fn no_folder_imports_from_a_later_one() {
     let mut backwards = Vec::new();
     for (name, layers) in LAYERS {
-        let root = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name(name).join("src");
+        let root = Path::new(env!("CARGO_MANIFEST_DIR"))
+            .with_file_name(name)
+            .join("src");
         for (rank, layer) in layers.iter().enumerate() {
-            let files = Vec::from_iter(layer.split(' ').flat_map(|folder| sources(root.join(folder))));
+            let files = Vec::from_iter(
+                layer
+                    .split(' ')
+                    .flat_map(|folder| sources(root.join(folder))),
+            );
             assert!(!files.is_empty(), "{name} has no {layer}");
             for file in files {
                 let text = std::fs::read_to_string(&file).unwrap();
                 let product = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
-                let code =
-                    String::from_iter(product.lines().filter(|line| !line.trim_start().starts_with("//")));
+                let code = String::from_iter(
+                    product
+                        .lines()
+                        .filter(|line| !line.trim_start().starts_with("//")),
+                );
                 let later = layers[rank + 1..].iter().flat_map(|layer| layer.split(' '));
                 let imported = later.filter(|folder| code.contains(&format!("crate::{folder}::")));
-                backwards.extend(imported.map(|folder| format!("{} imports {folder}", file.display())));
+                backwards
+                    .extend(imported.map(|folder| format!("{} imports {folder}", file.display())));
             }
         }
     }

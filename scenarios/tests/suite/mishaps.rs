@@ -8,7 +8,11 @@ use std::process::{Command, Stdio};
 /// Runs `sim` from a shell, after some commands that set its limits.
 fn limited(folder: &Path, limits: &str, arguments: &str) -> (i32, String, String) {
     let script = format!("{limits}; exec \"$0\" {arguments}");
-    ending(Command::new("sh").current_dir(folder).args(["-c", &script, env!("CARGO_BIN_EXE_sim")]))
+    ending(
+        Command::new("sh")
+            .current_dir(folder)
+            .args(["-c", &script, env!("CARGO_BIN_EXE_sim")]),
+    )
 }
 
 fn with_earlier_results() -> tempfile::TempDir {
@@ -21,10 +25,17 @@ fn with_earlier_results() -> tempfile::TempDir {
 fn a_full_disk_leaves_the_earlier_results_whole() {
     let folder = with_earlier_results();
     let (folder, earlier) = (folder.path(), files_in(&folder.path().join("out")));
-    for more in ["", "--set 'record=[{trace: all}]'", "--set 'record=[{pcap: all}]'"] {
+    for more in [
+        "",
+        "--set 'record=[{trace: all}]'",
+        "--set 'record=[{pcap: all}]'",
+    ] {
         let arguments = format!("run s.yaml --set duration=6s --out out --replace {more}");
         let (status, _, errors) = limited(folder, "trap '' XFSZ; ulimit -f 8", &arguments);
-        assert!(status == 1 && errors.contains("cannot write") && errors.contains("too large"), "{errors}");
+        assert!(
+            status == 1 && errors.contains("cannot write") && errors.contains("too large"),
+            "{errors}"
+        );
         assert!(files_in(&folder.join("out")) == earlier);
     }
 }
@@ -33,10 +44,12 @@ fn a_full_disk_leaves_the_earlier_results_whole() {
 fn a_kill_in_mid_write_leaves_them_too_and_the_next_run_tidies_up() {
     let folder = with_earlier_results();
     let (folder, earlier) = (folder.path(), files_in(&folder.path().join("out")));
-    let mut child =
-        command(folder, "run s.yaml --set duration=100d --set 'record=[{trace: all}]' --out out --replace")
-            .spawn()
-            .unwrap();
+    let mut child = command(
+        folder,
+        "run s.yaml --set duration=100d --set 'record=[{trace: all}]' --out out --replace",
+    )
+    .spawn()
+    .unwrap();
     wait_until(|| {
         folder
             .join("out")
@@ -48,15 +61,21 @@ fn a_kill_in_mid_write_leaves_them_too_and_the_next_run_tidies_up() {
     child.kill().and_then(|()| child.wait()).unwrap();
     let left = files_in(&folder.join("out"));
     assert!(earlier.iter().all(|(name, text)| left[name] == *text));
-    assert!(sim(folder, "run s.yaml --out out --replace").0 == 0 && files_in(&folder.join("out")) == earlier);
+    assert!(
+        sim(folder, "run s.yaml --out out --replace").0 == 0
+            && files_in(&folder.join("out")) == earlier
+    );
 }
 
 #[test]
 fn a_closed_pipe_loses_no_results() {
     let (folder, _) = file("s.yaml", PAIR);
     let (_, writer) = std::io::pipe().unwrap();
-    let status =
-        command(folder.path(), "run s.yaml --out out").stdout(writer).stderr(Stdio::null()).status().unwrap();
+    let status = command(folder.path(), "run s.yaml --out out")
+        .stdout(writer)
+        .stderr(Stdio::null())
+        .status()
+        .unwrap();
     assert!(status.success() && folder.path().join("out/run.json").exists());
 }
 
@@ -64,20 +83,38 @@ fn a_closed_pipe_loses_no_results() {
 #[test]
 fn a_scenario_that_cannot_fit_is_refused_with_an_estimate() {
     let (folder, _) = file("s.yaml", PAIR);
-    for set in ["topology={type: fat_tree, k: 256}", "traffic.t.parallel=19000000"] {
+    for set in [
+        "topology={type: fat_tree, k: 256}",
+        "traffic.t.parallel=19000000",
+    ] {
         let arguments =
             format!("run s.yaml --set 'defaults.link={{rate: 1Gbps, latency: 1us}}' --set '{set}'");
         let (status, _, errors) = limited(folder.path(), "ulimit -v 1000000", &arguments);
-        assert!(status == 2 && errors.contains("of memory, and there is 1.02GB"), "{errors}");
+        assert!(
+            status == 2 && errors.contains("of memory, and there is 1.02GB"),
+            "{errors}"
+        );
     }
 }
 
 #[cfg(target_os = "linux")]
 #[test]
 fn too_many_values_are_refused_within_a_gigabyte() {
-    let long_aliases = format!("x-a: &a {}\nx-b: [{}]", "x".repeat(1_000_000), "*a,".repeat(2_000));
-    for text in [format!("x-a: [{}]", "1,".repeat(9_000_000)), "- ".repeat(5_000_000), long_aliases] {
-        let (status, _, errors) = limited(file("s.yaml", text).0.path(), "ulimit -v 1000000", "run s.yaml");
+    let long_aliases = format!(
+        "x-a: &a {}\nx-b: [{}]",
+        "x".repeat(1_000_000),
+        "*a,".repeat(2_000)
+    );
+    for text in [
+        format!("x-a: [{}]", "1,".repeat(9_000_000)),
+        "- ".repeat(5_000_000),
+        long_aliases,
+    ] {
+        let (status, _, errors) = limited(
+            file("s.yaml", text).0.path(),
+            "ulimit -v 1000000",
+            "run s.yaml",
+        );
         assert!(
             status == 2
                 && ["more than 4000000 values", "limit of 128 MiB"]
@@ -93,15 +130,23 @@ fn a_folder_in_use_is_refused_and_an_interrupted_run_replaces_no_complete_result
     let folder = with_earlier_results();
     let (folder, out) = (folder.path(), folder.path().join("out"));
     let earlier = files_in(&out);
-    let arguments =
-        "run s.yaml --set duration=100d --set 'record=[{queue: all, every: 1h}]' --out out --replace";
-    let mut child = command(folder, arguments).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    let arguments = "run s.yaml --set duration=100d --set 'record=[{queue: all, every: 1h}]' --out out --replace";
+    let mut child = command(folder, arguments)
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
     wait_until(|| is_recording(&out));
     let (status, _, errors) = sim(folder, "run s.yaml --out out --replace");
     signal(child.id(), "INT");
     assert_eq!(child.wait().unwrap().code(), Some(130));
-    assert!(status == 2 && errors.contains("another run or sweep is writing to it"), "{errors}");
-    assert!(files_in(&out) == earlier && json(out.join("interrupted/run.json"))["interrupted"] == true);
+    assert!(
+        status == 2 && errors.contains("another run or sweep is writing to it"),
+        "{errors}"
+    );
+    assert!(
+        files_in(&out) == earlier && json(out.join("interrupted/run.json"))["interrupted"] == true
+    );
 }
 
 #[cfg(target_os = "linux")]
@@ -113,5 +158,9 @@ fn a_run_that_outgrows_its_memory_ends_with_a_message() {
                  --set topology.bottleneck.queue.limit=4000000000p --engines 1 --out out --replace";
     let (status, _, errors) = limited(folder, "ulimit -v 400000", &format!("run s.yaml {flood}"));
     assert!(status == 1 && errors.contains("memory"), "{errors}");
-    assert!(earlier.iter().all(|(name, text)| files_in(&folder.join("out"))[name] == *text));
+    assert!(
+        earlier
+            .iter()
+            .all(|(name, text)| files_in(&folder.join("out"))[name] == *text)
+    );
 }

@@ -10,18 +10,37 @@ fn streams(queue: &str, rates: &[u32], sets: &[&str]) -> Results {
             "s{class}: {{type: udp, from: a, to: b, rate: {rate}Mbps, packet_size: 1000B, class: {class}}}"
         )
     };
-    let traffic =
-        format!("traffic={{{}}}", rates.iter().enumerate().map(stream).collect::<Vec<_>>().join(", "));
+    let traffic = format!(
+        "traffic={{{}}}",
+        rates
+            .iter()
+            .enumerate()
+            .map(stream)
+            .collect::<Vec<_>>()
+            .join(", ")
+    );
     run(
         PAIR,
-        &[&[&traffic, &format!("links.wire.queue={queue}"), "duration=20s", "warmup=10s"], sets].concat(),
+        &[
+            &[
+                &traffic,
+                &format!("links.wire.queue={queue}"),
+                "duration=20s",
+                "warmup=10s",
+            ],
+            sets,
+        ]
+        .concat(),
     )
 }
 
 #[track_caller]
 fn assert_shares(results: &Results, mbps: &[f64]) {
     for (traffic, &mbps) in results.summary.traffic.values().zip(mbps) {
-        assert!((traffic.goodput_bps / 0.972e6 - mbps).abs() < 0.02, "{traffic:?} is not at {mbps}");
+        assert!(
+            (traffic.goodput_bps / 0.972e6 - mbps).abs() < 0.02,
+            "{traffic:?} is not at {mbps}"
+        );
     }
 }
 
@@ -34,10 +53,23 @@ fn priority_serves_the_highest_class_first() {
 
 #[test]
 fn drr_shares_by_weight_and_passes_on_what_is_not_used() {
-    assert_shares(&streams("{type: drr, weights: [1, 3], limit: 20kB}", &[9, 9], &[]), &[2.0, 6.0]);
-    assert_shares(&streams("{type: drr, by: flow}", &[1, 5, 20], &[]), &[1.0, 3.5, 3.5]);
     assert_shares(
-        &streams("drr", &[9, 9], &["traffic.s0.packet_size=1000B", "links.wire.queue.quantum=100B"]),
+        &streams("{type: drr, weights: [1, 3], limit: 20kB}", &[9, 9], &[]),
+        &[2.0, 6.0],
+    );
+    assert_shares(
+        &streams("{type: drr, by: flow}", &[1, 5, 20], &[]),
+        &[1.0, 3.5, 3.5],
+    );
+    assert_shares(
+        &streams(
+            "drr",
+            &[9, 9],
+            &[
+                "traffic.s0.packet_size=1000B",
+                "links.wire.queue.quantum=100B",
+            ],
+        ),
         &[4.0, 4.0],
     );
 }
@@ -51,7 +83,8 @@ fn fq_codel_is_fair_and_lets_a_sparse_flow_go_first() {
 
 #[test]
 fn a_token_bucket_passes_its_burst_and_then_its_rate() {
-    let bucket = "{type: token_bucket, rate: 2Mbps, burst: 50kB, queue: {type: fifo, limit: 10 packets}}";
+    let bucket =
+        "{type: token_bucket, rate: 2Mbps, burst: 50kB, queue: {type: fifo, limit: 10 packets}}";
     assert_shares(&streams(bucket, &[8], &[]), &[2.0]);
     let first_second = streams(bucket, &[8], &["warmup=0", "duration=1s"]);
     assert_eq!(link(&first_second, "a", "b").packets, 50 + 250 - 1);
@@ -61,8 +94,12 @@ fn a_token_bucket_passes_its_burst_and_then_its_rate() {
 fn codel_drops_ever_faster_by_its_control_law() {
     // Waits pass 5ms at 10ms, and drop n comes 100ms times the sum of 1/sqrt(i) below n after 110ms.
     let expected = |seconds: f64| {
-        let times = (1..)
-            .scan(0.11, |time, count| Some(std::mem::replace(time, *time + 0.1 / f64::from(count).sqrt())));
+        let times = (1..).scan(0.11, |time, count| {
+            Some(std::mem::replace(
+                time,
+                *time + 0.1 / f64::from(count).sqrt(),
+            ))
+        });
         times.take_while(|&time| time < seconds).count() as u64
     };
     for seconds in [0.1, 0.2, 1.0, 5.0] {
@@ -80,17 +117,31 @@ fn codel_drops_ever_faster_by_its_control_law() {
 
 #[test]
 fn pie_holds_the_wait_at_its_target_under_overload() {
-    let results =
-        streams("{type: pie, target: 20ms}", &[10], &["traffic.s0.arrivals=poisson", "duration=60s"]);
-    assert_near(results.summary.traffic["s0"].latency_s.unwrap().mean - 2e-3, 20e-3, 0.05);
+    let results = streams(
+        "{type: pie, target: 20ms}",
+        &[10],
+        &["traffic.s0.arrivals=poisson", "duration=60s"],
+    );
+    assert_near(
+        results.summary.traffic["s0"].latency_s.unwrap().mean - 2e-3,
+        20e-3,
+        0.05,
+    );
 }
 
 #[test]
 fn red_settles_where_its_curve_sheds_the_overload() {
     // One packet in nine must go. With evenly spread drops that takes a chance of 1/17.
-    let results =
-        streams("{type: red, min: 20 packets, max: 120 packets, probability: 10%}", &[9], &["duration=60s"]);
-    assert_near(mean_queue(&results, "a", "b"), 20.0 + 100.0 / 17.0 / 0.1, 0.03);
+    let results = streams(
+        "{type: red, min: 20 packets, max: 120 packets, probability: 10%}",
+        &[9],
+        &["duration=60s"],
+    );
+    assert_near(
+        mean_queue(&results, "a", "b"),
+        20.0 + 100.0 / 17.0 / 0.1,
+        0.03,
+    );
 }
 
 #[test]
@@ -107,7 +158,11 @@ fn with_ecn_every_queue_marks_tcp_and_drops_nothing() {
     for queue in queues {
         let results = run(
             DUMBBELL,
-            &[&format!("topology.bottleneck.queue={{type: {queue}}}"), "duration=30s", "warmup=10s"],
+            &[
+                &format!("topology.bottleneck.queue={{type: {queue}}}"),
+                "duration=30s",
+                "warmup=10s",
+            ],
         );
         let neck = link(&results, "left", "right");
         assert!(
@@ -119,7 +174,10 @@ fn with_ecn_every_queue_marks_tcp_and_drops_nothing() {
 
 #[test]
 fn mistakes_in_a_queue_are_located() {
-    assert!(error(PAIR, &["links.wire.queue={type: codel, targt: 1ms}"]).contains("did you mean `target`?"));
+    assert!(
+        error(PAIR, &["links.wire.queue={type: codel, targt: 1ms}"])
+            .contains("did you mean `target`?")
+    );
     assert!(error(PAIR, &["links.wire.queue={type: red, min: 9kB}"]).contains("in the same unit"));
     assert!(error(PAIR, &["links.wire.queue={type: drr, weights: [0]}"]).contains("above zero"));
 }
@@ -135,12 +193,19 @@ fn pie_behaves_alike_at_any_scale_of_time() {
                 10 * speed
             ),
             format!("topology.bottleneck.queue={{type: pie, target: {target}us}}"),
-            format!("defaults.link={{rate: {}Mbps, latency: {access}us}}", 100 * speed),
+            format!(
+                "defaults.link={{rate: {}Mbps, latency: {access}us}}",
+                100 * speed
+            ),
             format!("traffic.t.min_rto={}us", 200_000 / speed),
             format!("duration={duration}us"),
             "traffic.t.ack_every=1".to_owned(),
         ];
-        mean_queue(&run(DUMBBELL, &sets.each_ref().map(String::as_str)), "left", "right")
+        mean_queue(
+            &run(DUMBBELL, &sets.each_ref().map(String::as_str)),
+            "left",
+            "right",
+        )
     };
     assert_near(mean_queue_at(100), mean_queue_at(1), 0.15);
 }

@@ -26,19 +26,34 @@ impl Ranks for Local<'_> {
     }
 
     fn send(&mut self, to: usize, message: &[u8]) {
-        self.mail[to][self.rank].lock().unwrap().push_back(message.to_vec());
+        self.mail[to][self.rank]
+            .lock()
+            .unwrap()
+            .push_back(message.to_vec());
     }
 
     fn try_receive(&mut self, from: usize) -> Option<Vec<u8>> {
         self.polls += 1;
         let is_heard = !paceline::random::mix(self.polls / 16 + from as u64).is_multiple_of(3);
-        is_heard.then(|| self.mail[self.rank][from].lock().unwrap().pop_front()).flatten()
+        is_heard
+            .then(|| self.mail[self.rank][from].lock().unwrap().pop_front())
+            .flatten()
     }
 }
 
 pub fn among(ranks: usize, make: impl Fn() -> Experiment + Sync) -> Result<Results, RunError> {
-    let mail = &Vec::from_iter((0..ranks).map(|_| Vec::from_iter((0..ranks).map(|_| Mutex::default()))));
-    let part = &|rank| make().run_among(&mut Local { rank, mail, polls: 0 }, &mut ());
+    let mail =
+        &Vec::from_iter((0..ranks).map(|_| Vec::from_iter((0..ranks).map(|_| Mutex::default()))));
+    let part = &|rank| {
+        make().run_among(
+            &mut Local {
+                rank,
+                mail,
+                polls: 0,
+            },
+            &mut (),
+        )
+    };
     std::thread::scope(|scope| {
         for rank in 1..ranks {
             _ = scope.spawn(move || part(rank).is_ok());
@@ -115,7 +130,8 @@ mod launched {
                 let (status, _, errors) = ending(&mut mpirun(folder.path(), &arguments));
                 assert_eq!(status, 0, "{errors}");
                 assert!(
-                    files_in(&folder.path().join(ranks.to_string())) == files_in(&folder.path().join("0"))
+                    files_in(&folder.path().join(ranks.to_string()))
+                        == files_in(&folder.path().join("0"))
                 );
             }
         }
@@ -128,9 +144,13 @@ mod launched {
             ("s.yaml --seed 2", "rank 1 was given a different scenario"),
             ("x.yaml", "on rank 1: cannot read"),
         ] {
-            let arguments = format!("-np 1 {SIM:?} run s.yaml --out out : -np 1 {SIM:?} run {other}");
+            let arguments =
+                format!("-np 1 {SIM:?} run s.yaml --out out : -np 1 {SIM:?} run {other}");
             let (status, _, errors) = ending(&mut mpirun(folder.path(), &arguments));
-            assert!(status == 2 && errors.contains(cause) && !folder.path().join("out").exists(), "{errors}");
+            assert!(
+                status == 2 && errors.contains(cause) && !folder.path().join("out").exists(),
+                "{errors}"
+            );
         }
     }
 
@@ -139,14 +159,30 @@ mod launched {
         let (folder, _) = file("s.yaml", format!("{DUMBBELL}duration: 100d"));
         let folder = folder.path();
         let doomed = format!("sh -c 'echo $$ > process; exec {SIM:?} run s.yaml'");
-        let mut job = mpirun(folder, &format!("-np 1 {SIM:?} run s.yaml --out out : -np 1 {doomed}"));
-        let job = job.stderr(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let mut job = mpirun(
+            folder,
+            &format!("-np 1 {SIM:?} run s.yaml --out out : -np 1 {doomed}"),
+        );
+        let job = job
+            .stderr(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
         wait_until(|| folder.join("out").exists());
-        signal(std::fs::read_to_string(folder.join("process")).unwrap().trim().parse().unwrap(), "KILL");
+        signal(
+            std::fs::read_to_string(folder.join("process"))
+                .unwrap()
+                .trim()
+                .parse()
+                .unwrap(),
+            "KILL",
+        );
         let ended = job.wait_with_output().unwrap();
         let told = String::from_utf8([ended.stdout, ended.stderr].concat()).unwrap();
         assert!(
-            !ended.status.success() && told.contains("rank 1") && !folder.join("out/run.json").exists(),
+            !ended.status.success()
+                && told.contains("rank 1")
+                && !folder.join("out/run.json").exists(),
             "{told}"
         );
     }

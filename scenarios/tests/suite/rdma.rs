@@ -7,14 +7,23 @@ const WIRE_BOUND: f64 = 15.0 * 2e6 * 80e-12;
 
 #[test]
 fn a_lone_flow_takes_its_ideal_time() {
-    for transport in
-        ["roce, cc: none", "roce, cc: dcqcn", "roce, cc: none, recovery: selective_repeat", "ndp"]
-    {
+    for transport in [
+        "roce, cc: none",
+        "roce, cc: dcqcn",
+        "roce, cc: none, recovery: selective_repeat",
+        "ndp",
+    ] {
         let results = run(
             TWO_LEAVES,
-            &[&format!("traffic.t={{from: host0, to: host4, size: 1MB, type: {transport}}}")],
+            &[&format!(
+                "traffic.t={{from: host0, to: host4, size: 1MB, type: {transport}}}"
+            )],
         );
-        assert_near(results.summary.traffic["t"].slowdown.unwrap().max, 1.0, 1e-6);
+        assert_near(
+            results.summary.traffic["t"].slowdown.unwrap().max,
+            1.0,
+            1e-6,
+        );
     }
 }
 
@@ -23,7 +32,10 @@ fn flows_of_one_host_take_turns_packet_by_packet() {
     let traffic = "traffic={t: {type: roce, from: host1, to: host0, cc: none, size: 10MB}, \
                    u: {type: roce, from: host1, to: host2, cc: none, size: 1MB, start: 100us}}";
     assert_near(
-        run(RACK, &[traffic]).summary.traffic["u"].fct_s.unwrap().max,
+        run(RACK, &[traffic]).summary.traffic["u"]
+            .fct_s
+            .unwrap()
+            .max,
         2_000.0 * 1_048.0 * 80e-12 + 2e-6,
         0.002,
     );
@@ -32,7 +44,8 @@ fn flows_of_one_host_take_turns_packet_by_packet() {
 #[test]
 fn hpcc_holds_its_target_with_an_empty_queue_with_or_without_a_shared_buffer() {
     for switches in ["seed=1", "defaults={link: {rate: 100Gbps, latency: 1us}}"] {
-        let endless = "traffic.t={type: roce, from: [host1, host2, host3, host4], to: host0, cc: hpcc}";
+        let endless =
+            "traffic.t={type: roce, from: [host1, host2, host3, host4], to: host0, cc: hpcc}";
         let results = run(RACK, &[endless, switches, "duration=1ms", "warmup=200us"]);
         assert_near(
             link(&results, "hub", "host0").utilization(results.outcome.warmup, results.end_time()),
@@ -46,8 +59,17 @@ fn hpcc_holds_its_target_with_an_empty_queue_with_or_without_a_shared_buffer() {
 #[test]
 fn dcqcn_stops_the_pauses_that_no_control_lets_go_on() {
     let paused = |cc: &str| {
-        let endless = format!("traffic.t={{type: roce, from: [host1, host2], to: host0, cc: {cc}}}");
-        let results = run(RACK, &[&endless, "defaults.switch.buffer=8MB", "duration=3ms", "warmup=1ms"]);
+        let endless =
+            format!("traffic.t={{type: roce, from: [host1, host2], to: host0, cc: {cc}}}");
+        let results = run(
+            RACK,
+            &[
+                &endless,
+                "defaults.switch.buffer=8MB",
+                "duration=3ms",
+                "warmup=1ms",
+            ],
+        );
         link(&results, "host1", "hub").paused.as_secs_f64()
     };
     assert_near(paused("none"), 1e-3, 0.02);
@@ -88,8 +110,17 @@ fn ndp_trims_an_incast_and_finishes_at_the_wire_bound() {
 }
 
 fn uplink_packets(sets: &[&str]) -> [u64; 4] {
-    let results = run(TWO_LEAVES, &[&["traffic.t.recovery=selective_repeat"], sets].concat());
-    assert_eq!((results.summary.traffic["t"].retransmits, results.summary.traffic["t"].unfinished), (0, 0));
+    let results = run(
+        TWO_LEAVES,
+        &[&["traffic.t.recovery=selective_repeat"], sets].concat(),
+    );
+    assert_eq!(
+        (
+            results.summary.traffic["t"].retransmits,
+            results.summary.traffic["t"].unfinished
+        ),
+        (0, 0)
+    );
     [0, 1, 2, 3].map(|spine| link(&results, "leaf0", &format!("spine{spine}")).packets)
 }
 
@@ -108,7 +139,11 @@ fn packets_are_spread_by_flow_by_packet_or_by_queue() {
         "traffic.t.to=[host4, host5, host6, host7]",
     ];
     let packets = uplink_packets(
-        &[&all[..], &["events=[{at: 0, link: [leaf0, spine0], set: {rate: 20Gbps}}]"]].concat(),
+        &[
+            &all[..],
+            &["events=[{at: 0, link: [leaf0, spine0], set: {rate: 20Gbps}}]"],
+        ]
+        .concat(),
     );
     assert_near(packets[0] as f64, 4_000.0 * 20.0 / 320.0, 0.05);
 }
@@ -117,11 +152,21 @@ fn packets_are_spread_by_flow_by_packet_or_by_queue() {
 fn a_flowlet_ends_at_a_gap() {
     let used = |gap: &str| {
         let pings = "traffic.t={type: ping, from: host0, to: host4, every: 10us, count: 100}";
-        let results = run(TWO_LEAVES, &[pings, &format!("routing={{balance: flowlet, flowlet_gap: {gap}}}")]);
-        (0..4).filter(|spine| link(&results, "leaf0", &format!("spine{spine}")).packets > 0).count()
+        let results = run(
+            TWO_LEAVES,
+            &[
+                pings,
+                &format!("routing={{balance: flowlet, flowlet_gap: {gap}}}"),
+            ],
+        );
+        (0..4)
+            .filter(|spine| link(&results, "leaf0", &format!("spine{spine}")).packets > 0)
+            .count()
     };
     assert_eq!((used("11us"), used("9us")), (1, 4));
-    assert!(error(TWO_LEAVES, &["routing.flowlet_gap=1us"]).contains("must go with `balance: flowlet`"));
+    assert!(
+        error(TWO_LEAVES, &["routing.flowlet_gap=1us"]).contains("must go with `balance: flowlet`")
+    );
 }
 
 #[test]
@@ -133,7 +178,10 @@ fn a_host_with_two_ports_sprays_over_both() {
     let one_port = 1_000.0 * 1_048.0 * 80e-12;
     assert_near(last_fct(&run(TWO_LEAVES, &sets)), one_port + 2.08e-6, 0.001);
     assert_near(
-        last_fct(&run(TWO_LEAVES, &[sets[0], sets[1], "routing.balance=packet"])),
+        last_fct(&run(
+            TWO_LEAVES,
+            &[sets[0], sets[1], "routing.balance=packet"],
+        )),
         one_port / 2.0 + 2.08e-6,
         0.001,
     );

@@ -6,14 +6,20 @@ use std::collections::BTreeMap;
 use std::process::Command;
 
 /// Packets of 1 ms come every half millisecond, twenty in all.
-const BURST: [&str; 3] = ["traffic.t.rate=16Mbps", "traffic.t.count=20", "duration=30ms"];
+const BURST: [&str; 3] = [
+    "traffic.t.rate=16Mbps",
+    "traffic.t.count=20",
+    "duration=30ms",
+];
 
 fn recorded(text: &str, sets: &[&str], record: &str) -> BTreeMap<String, String> {
     files(&run(text, &[sets, &[&format!("record={record}")]].concat()))
 }
 
 fn values(files: &BTreeMap<String, String>, series: &str) -> Vec<f64> {
-    let rows = rows(&files["series.csv"]).into_iter().filter(|row| row["series"] == series);
+    let rows = rows(&files["series.csv"])
+        .into_iter()
+        .filter(|row| row["series"] == series);
     rows.map(|row| row["value"].parse().unwrap()).collect()
 }
 
@@ -24,14 +30,25 @@ fn a_burst_gives_the_series_of_arithmetic() {
     let files = recorded(PAIR, &BURST, record);
     // At 4.25ms nine have come and five have begun; from 12.75ms on all have, and the queue drains.
     assert_eq!(values(&files, "queue_packets")[..1], [4.0]);
-    assert_eq!(values(&files, "queue_packets")[2..], [7.0, 3.0, 0.0, 0.0, 0.0]);
+    assert_eq!(
+        values(&files, "queue_packets")[2..],
+        [7.0, 3.0, 0.0, 0.0, 0.0]
+    );
     assert_eq!(values(&files, "utilization"), [1.0, 1.0, 0.5]);
-    assert_near(values(&files, "goodput_bps")[0], 9.0 * 972.0 * 8.0 / 0.0105, 1e-9);
+    assert_near(
+        values(&files, "goodput_bps")[0],
+        9.0 * 972.0 * 8.0 / 0.0105,
+        1e-9,
+    );
 }
 
 #[test]
 fn windows_and_round_trips_follow_the_path() {
-    let files = recorded(DUMBBELL, &["duration=20s"], "[{cwnd: t, start: 5s}, {rtt: t, start: 5s}]");
+    let files = recorded(
+        DUMBBELL,
+        &["duration=20s"],
+        "[{cwnd: t, start: 5s}, {rtt: t, start: 5s}]",
+    );
     // The path holds 67 packets and the queue 100, which add 60ms.
     let most = |series| values(&files, series).into_iter().fold(0.0, f64::max);
     assert_near(most("cwnd_bytes"), 168.0 * 1_460.0, 0.03);
@@ -40,11 +57,20 @@ fn windows_and_round_trips_follow_the_path() {
 
 #[test]
 fn recording_changes_no_result() {
-    let record = "[{queue: all}, {utilization: all}, {trace: all}, {pcap: all}, {goodput: t}, {rtt: t}]";
-    for (text, sets) in [(DUMBBELL, &["duration=2s"][..]), (RACK, &["topology.hosts=4"])] {
+    let record =
+        "[{queue: all}, {utilization: all}, {trace: all}, {pcap: all}, {goodput: t}, {rtt: t}]";
+    for (text, sets) in [
+        (DUMBBELL, &["duration=2s"][..]),
+        (RACK, &["topology.hosts=4"]),
+    ] {
         let plain = files(&run(text, sets));
         let watched = recorded(text, sets, record);
-        assert!(plain.iter().all(|(name, content)| watched[name] == *content) && watched.len() > plain.len());
+        assert!(
+            plain
+                .iter()
+                .all(|(name, content)| watched[name] == *content)
+                && watched.len() > plain.len()
+        );
     }
 }
 
@@ -55,9 +81,17 @@ fn a_trace_has_each_departure_and_drop_that_passes_its_filters() {
     let all = trace("[{trace: wire}]");
     let dropped = run(PAIR, &sets).summary.packets.dropped as usize;
     assert!(all.len() == 20 && dropped > 0);
-    assert_eq!(all.iter().filter(|row| row["event"] == "queue_full").count(), dropped);
+    assert_eq!(
+        all.iter()
+            .filter(|row| row["event"] == "queue_full")
+            .count(),
+        dropped
+    );
     assert_eq!(trace("[{trace: wire, only: drops}]").len(), dropped);
-    assert_eq!(trace("[{trace: wire, start: 500us, stop: 2500us}]").len(), 2);
+    assert_eq!(
+        trace("[{trace: wire, start: 500us, stop: 2500us}]").len(),
+        2
+    );
     assert_eq!(trace("[{trace: wire, direction: reverse}]").len(), 0);
 }
 
@@ -104,7 +138,10 @@ fn wireshark_finds_no_fault_in_a_capture() {
     let count = |text: &str, filter: &str| {
         let (folder, _) = file("s.yaml", text);
         assert_eq!(sim(folder.path(), "run s.yaml --out .").0, 0);
-        let capture = files_in(folder.path()).into_keys().find(|name| name.ends_with(".pcap")).unwrap();
+        let capture = files_in(folder.path())
+            .into_keys()
+            .find(|name| name.ends_with(".pcap"))
+            .unwrap();
         let mut tshark = Command::new("tshark");
         tshark.current_dir(&folder).args([
             "-n",
@@ -123,9 +160,12 @@ fn wireshark_finds_no_fault_in_a_capture() {
     let roce = format!("{RACK}record: [{{pcap: [host1, hub]}}]");
     assert_eq!((count(MIXED, faults), count(MIXED, "icmp.resp_to")), (0, 3));
     assert_eq!((count(&roce, faults), count(&roce, "infiniband")), (0, 400));
-    for transport in
-        ["roce, size: 1001B", "roce, size: 3B", "ndp, size: 200003B", "tcp, cc: dctcp, size: 9kB"]
-    {
+    for transport in [
+        "roce, size: 1001B",
+        "roce, size: 3B",
+        "ndp, size: 200003B",
+        "tcp, cc: dctcp, size: 9kB",
+    ] {
         let text = roce.replace(
             "roce, from: host, to: host0, cc: none, size: 200kB",
             &format!("{transport}, from: host, to: host1"),
@@ -158,16 +198,32 @@ fn a_wrong_record_is_refused_with_its_cause() {
 fn without_a_folder_each_recording_run_gets_a_new_one() {
     let (folder, _) = file("s.yaml", PAIR);
     for name in ["s-results", "s-results-2"] {
-        assert!(sim(folder.path(), "run s.yaml --set 'record=[{pcap: wire}]'").2.contains(name));
+        assert!(
+            sim(folder.path(), "run s.yaml --set 'record=[{pcap: wire}]'")
+                .2
+                .contains(name)
+        );
         assert!(folder.path().join(name).join("wire.pcap").exists());
     }
 }
 
 #[test]
 fn a_long_series_has_rows_only_around_what_happens() {
-    let sets = ["traffic.t={type: ping, from: a, to: b, every: 1h, count: 3}", "duration=1d"];
-    let files = recorded(PAIR, &sets, "[{utilization: wire, direction: forward, every: 1ms}]");
+    let sets = [
+        "traffic.t={type: ping, from: a, to: b, every: 1h, count: 3}",
+        "duration=1d",
+    ];
+    let files = recorded(
+        PAIR,
+        &sets,
+        "[{utilization: wire, direction: forward, every: 1ms}]",
+    );
     let utilizations = values(&files, "utilization");
-    assert!(utilizations.len() < 20 && utilizations.iter().filter(|&&share| share > 0.0).count() == 3);
-    assert_eq!(rows(&files["series.csv"]).last().unwrap()["time_s"].parse(), Ok(86_399.999));
+    assert!(
+        utilizations.len() < 20 && utilizations.iter().filter(|&&share| share > 0.0).count() == 3
+    );
+    assert_eq!(
+        rows(&files["series.csv"]).last().unwrap()["time_s"].parse(),
+        Ok(86_399.999)
+    );
 }

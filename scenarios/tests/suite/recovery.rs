@@ -8,12 +8,26 @@ const EXACT: &str = "defaults.host.noise=false";
 #[test]
 fn a_burst_of_losses_at_a_deep_buffer_does_not_stall() {
     for buffer in ["1MB", "3MB", "5MB"] {
-        let sets = ["topology.hosts=5", "defaults.link={rate: 10Gbps, latency: 4us}", "duration=120ms"];
+        let sets = [
+            "topology.hosts=5",
+            "defaults.link={rate: 10Gbps, latency: 4us}",
+            "duration=120ms",
+        ];
         let switch = format!("defaults.switch={{buffer: {buffer}}}");
-        let results =
-            run(RACK, &[&sets[..], &[&switch, "traffic.t={type: tcp, from: host, to: host0}"]].concat());
+        let results = run(
+            RACK,
+            &[
+                &sets[..],
+                &[&switch, "traffic.t={type: tcp, from: host, to: host0}"],
+            ]
+            .concat(),
+        );
         let traffic = &results.summary.traffic["t"];
-        assert!(traffic.goodput_bps > 9e9, "{buffer}: {}", traffic.goodput_bps);
+        assert!(
+            traffic.goodput_bps > 9e9,
+            "{buffer}: {}",
+            traffic.goodput_bps
+        );
         assert!(traffic.retransmits <= results.summary.packets.dropped + 10);
         assert_eq!(link(&results, "hub", "host0").marks, 0);
     }
@@ -21,8 +35,7 @@ fn a_burst_of_losses_at_a_deep_buffer_does_not_stall() {
 
 #[test]
 fn a_lost_flight_is_probed_after_two_round_trips() {
-    let outage =
-        "events=[{at: 1500us, link: wire, set: {loss: 100%}}, {at: 2500us, link: wire, set: {loss: 0}}]";
+    let outage = "events=[{at: 1500us, link: wire, set: {loss: 100%}}, {at: 2500us, link: wire, set: {loss: 0}}]";
     let flow = "traffic.t={type: tcp, from: a, to: b, size: 14600B}";
     let results = run(PAIR, &[EXACT, flow, "links.wire.rate=10Gbps", outage]);
     // The handshake takes 2ms, the probe's wait 4ms, its round trip 2ms, and the repairs a few more round trips.
@@ -46,10 +59,18 @@ fn no_round_trip_is_taken_from_an_ambiguous_acknowledgement() {
 
 #[test]
 fn the_timeout_doubles_up_to_two_minutes() {
-    let results =
-        run(PAIR, &["traffic.t={type: tcp, from: a, to: b, size: 1kB, retries: 9}", "links.wire.loss=100%"]);
+    let results = run(
+        PAIR,
+        &[
+            "traffic.t={type: tcp, from: a, to: b, size: 1kB, retries: 9}",
+            "links.wire.loss=100%",
+        ],
+    );
     assert_eq!(results.flows().next().unwrap().status, Status::Failed);
-    assert_eq!(results.end_time(), Time::from_secs(1 + 2 + 4 + 8 + 16 + 32 + 64 + 3 * 120));
+    assert_eq!(
+        results.end_time(),
+        Time::from_secs(1 + 2 + 4 + 8 + 16 + 32 + 64 + 3 * 120)
+    );
 }
 
 #[test]
@@ -85,7 +106,11 @@ fn retransmits_follow_losses_where_bbr_meets_cubic_in_a_long_queue() {
     ];
     for seed in 1..=3 {
         let summary = run_once(DUMBBELL, &[&sets[..], &[&format!("seed={seed}")]].concat()).summary;
-        let retransmits: u64 = summary.traffic.values().map(|traffic| traffic.retransmits).sum();
+        let retransmits: u64 = summary
+            .traffic
+            .values()
+            .map(|traffic| traffic.retransmits)
+            .sum();
         assert!(summary.packets.dropped < 5_000 && retransmits <= summary.packets.dropped + 20);
     }
 }

@@ -15,7 +15,11 @@ pub fn networks() -> impl Strategy<Value = String> {
         pick(&["10Mbps", "100Mbps", "333Mbps"]),
         pick(&["0", "25ns", "100us", "100us", "3ms"]),
         pick(&["loss: 0", "loss: 0", "loss: 3%", "jitter: 500us"]),
-        pick(&["{limit: 4 packets}", "{limit: 30kB, ecn: 9kB}", "{limit: 50 packets, ecn: 5 packets}"]),
+        pick(&[
+            "{limit: 4 packets}",
+            "{limit: 30kB, ecn: 9kB}",
+            "{limit: 50 packets, ecn: 5 packets}",
+        ]),
     );
     (any::<u32>(), prop::collection::vec(link, 6..10)).prop_map(|(seed, links)| {
         let link = |(index, (rate, latency, impairment, queue))| {
@@ -35,14 +39,22 @@ pub fn stalling(engines: Engines) -> Options {
             std::thread::sleep(std::time::Duration::from_micros(200));
         }
     };
-    Options { engines, before_steps: Some(Arc::new(stall)), ..Options::default() }
+    Options {
+        engines,
+        before_steps: Some(Arc::new(stall)),
+        ..Options::default()
+    }
 }
 
 /// Any partition of six nodes and any step, on such engines.
 pub fn options() -> impl Strategy<Value = Options> {
     let step = prop::sample::select(vec![20_000, 7_000_000, 100_000_000, u64::MAX]);
     (prop::collection::vec(0..3u16, 6), step).prop_map(|(engine_of, step)| {
-        stalling(Engines::Placed(Placement { engines: 3, engine_of, step: Time::from_picos(step) }))
+        stalling(Engines::Placed(Placement {
+            engines: 3,
+            engine_of,
+            step: Time::from_picos(step),
+        }))
     })
 }
 
@@ -69,12 +81,25 @@ proptest! {
 #[test]
 fn automatic_engines_give_the_results_of_one() {
     let text = include_str!("../../examples/fat_tree.yaml");
-    assert_eq!(same_with(|| build(text, &[]), Options::default()).summary.traffic["shuffle"].completed, 128);
+    assert_eq!(
+        same_with(|| build(text, &[]), Options::default())
+            .summary
+            .traffic["shuffle"]
+            .completed,
+        128
+    );
 }
 
 #[test]
 fn a_small_run_stays_on_one_engine() {
-    assert_eq!(build(PAIR, &["traffic.t.count=100"]).run().unwrap().engines.len(), 1);
+    assert_eq!(
+        build(PAIR, &["traffic.t.count=100"])
+            .run()
+            .unwrap()
+            .engines
+            .len(),
+        1
+    );
 }
 
 #[test]
@@ -109,7 +134,15 @@ traffic: {t: {type: udp, from: host, to: host, pattern: permutation, rate: 1Gbps
     // With one core, how busy an engine seems says nothing of its load.
     let may_move = std::thread::available_parallelism().unwrap().get() > 1;
     assert!(results.history.moves.is_empty() != may_move && results.engines[1].nodes >= 21);
-    assert!(build(text, &["sync.rebalance=false"]).on_engines(2).run().unwrap().history.moves.is_empty());
+    assert!(
+        build(text, &["sync.rebalance=false"])
+            .on_engines(2)
+            .run()
+            .unwrap()
+            .history
+            .moves
+            .is_empty()
+    );
 }
 
 #[test]

@@ -32,33 +32,60 @@ fn share_of_high(sets: &[&str]) -> f64 {
 fn classes_share_a_lossless_link_as_their_scheduler_says() {
     assert_eq!(share_of_high(&[]), 1.0);
     assert_eq!(
-        share_of_high(&["defaults.link.queue=priority", "defaults.switch.scheduling=round_robin"]),
+        share_of_high(&[
+            "defaults.link.queue=priority",
+            "defaults.switch.scheduling=round_robin"
+        ]),
         1.0
     );
-    assert_near(share_of_high(&["defaults.switch.scheduling=round_robin"]), 2_048.0 / 2_596.0, 0.005);
+    assert_near(
+        share_of_high(&["defaults.switch.scheduling=round_robin"]),
+        2_048.0 / 2_596.0,
+        0.005,
+    );
     assert_near(share_of_high(&["defaults.link.queue=drr"]), 0.5, 0.005);
-    assert_near(share_of_high(&["defaults.link.queue={type: drr, weights: [1, 1, 4]}"]), 0.2, 0.005);
-    assert!(error(TWO_CLASSES, &["defaults.link.queue={type: drr, by: flow}"]).contains("`drr` by class"));
+    assert_near(
+        share_of_high(&["defaults.link.queue={type: drr, weights: [1, 1, 4]}"]),
+        0.2,
+        0.005,
+    );
+    assert!(
+        error(TWO_CLASSES, &["defaults.link.queue={type: drr, by: flow}"])
+            .contains("`drr` by class")
+    );
 }
 
 #[test]
 fn a_limit_of_a_queue_with_classes_holds_for_each_class() {
-    let results =
-        run(TWO_CLASSES, &["defaults.link.queue={type: drr, limit: 20p}", "defaults.switch.pfc=false"]);
+    let results = run(
+        TWO_CLASSES,
+        &[
+            "defaults.link.queue={type: drr, limit: 20p}",
+            "defaults.switch.pfc=false",
+        ],
+    );
     assert_eq!(link(&results, "hub", "host0").queue_max_packets, 40);
 }
 
 #[test]
 fn the_priority_groups_of_a_flow_file_take_turns_after_group_0() {
-    let (_folder, path) =
-        file("flows.txt", "3\n1 0 3 100 500000 0\n2 0 6 100 500000 0\n3 0 0 100 500000 0\n");
+    let (_folder, path) = file(
+        "flows.txt",
+        "3\n1 0 3 100 500000 0\n2 0 6 100 500000 0\n3 0 0 100 500000 0\n",
+    );
     let results = run(
         RACK,
-        &[&format!("traffic.t={{type: flow_file, file: {path:?}, format: hpcc, transport: {{cc: none}}}}")],
+        &[&format!(
+            "traffic.t={{type: flow_file, file: {path:?}, format: hpcc, transport: {{cc: none}}}}"
+        )],
     );
     let alone = 500.0 * 1_048.0 * 80e-12;
     for (flow, turns) in results.flows().zip([3.0, 3.0, 1.0]) {
-        assert_near(flow.fct().unwrap().as_secs_f64(), turns * alone + 2.1e-6, 0.01);
+        assert_near(
+            flow.fct().unwrap().as_secs_f64(),
+            turns * alone + 2.1e-6,
+            0.01,
+        );
     }
 }
 
@@ -91,7 +118,10 @@ traffic: {t: {type: roce, cc: none, from: a, to: b, size: 5MB}}
     let registry = Registry::new().node::<Repeater>("repeater");
     for model in ["nodes.middle.model=router", "nodes.middle.model=repeater"] {
         let results = run_with(&registry, text, &[model]);
-        assert!(results.summary.packets.dropped == 0 && link(&results, "a", "middle").paused > Time::ZERO);
+        assert!(
+            results.summary.packets.dropped == 0
+                && link(&results, "a", "middle").paused > Time::ZERO
+        );
         assert_near(last_fct(&results), 5_000.0 * 1_048.0 * 800e-12, 0.002);
     }
 }
@@ -100,12 +130,22 @@ traffic: {t: {type: roce, cc: none, from: a, to: b, size: 5MB}}
 fn each_switch_adds_its_delay_whatever_its_links_do() {
     let ping = "traffic.t={type: ping, from: sender, to: receiver, count: 2}";
     let event = "events=[{at: 500ms, link: bottleneck, set: {latency: 8ms}}]";
-    let rtt = |more| run(DUMBBELL, &[ping, event, more]).summary.traffic["t"].rtt_s.unwrap();
+    let rtt = |more| {
+        run(DUMBBELL, &[ping, event, more]).summary.traffic["t"]
+            .rtt_s
+            .unwrap()
+    };
     let without = rtt("seed=1");
     let with = rtt("defaults.switch.delay=250us");
     assert_near(with.min - without.min, 1e-3, 1e-9);
     assert_near(with.max - without.max, 1e-3, 1e-9);
-    assert_eq!(run(RACK, &["defaults.switch.delay=3us"]).summary.packets.dropped, 0);
+    assert_eq!(
+        run(RACK, &["defaults.switch.delay=3us"])
+            .summary
+            .packets
+            .dropped,
+        0
+    );
     assert!(error(PAIR, &["defaults.switch.delay=1us"]).contains("have a switch to apply to"));
 }
 
@@ -142,15 +182,28 @@ fn a_users_policy_decides_what_a_buffer_takes() {
         let hosts = network.add_group("host", 2, |_| Host::new()).unwrap();
         let hub = network.add("hub", Switch::default()).unwrap();
         let [from, to] = [hosts.first, NodeId(hosts.first.0 + 1)];
-        network.link(from, hub, Link::new(Rate::from_gbps(1_000), Time::from_micros(1))).unwrap();
-        network.link(hub, to, Link::new(Rate::from_mbps(1), Time::from_micros(1))).unwrap();
+        network
+            .link(
+                from,
+                hub,
+                Link::new(Rate::from_gbps(1_000), Time::from_micros(1)),
+            )
+            .unwrap();
+        network
+            .link(hub, to, Link::new(Rate::from_mbps(1), Time::from_micros(1)))
+            .unwrap();
         network.share_buffer(hub, Arc::new(Slots(7))).unwrap();
-        let burst =
-            paceline::transport::Udp { count: Some(20), ..paceline::transport::Udp::new(Rate::from_gbps(1)) };
+        let burst = paceline::transport::Udp {
+            count: Some(20),
+            ..paceline::transport::Udp::new(Rate::from_gbps(1))
+        };
         let mut internet = Internet::default();
         internet.add("t", [Flow::new(from, to, Arc::new(burst))]);
         Experiment::new(network, internet).unwrap()
     };
     // One packet goes on the wire, and seven wait.
-    assert_eq!(same_with(make, Options::engines(2)).summary.drops["no_slot"], 12);
+    assert_eq!(
+        same_with(make, Options::engines(2)).summary.drops["no_slot"],
+        12
+    );
 }

@@ -10,24 +10,58 @@ const EXACT: &str = "defaults.host.noise=false";
 fn a_short_flow_takes_the_handshake_and_its_bytes() {
     let results = run(PAIR, &[FLOW, EXACT]);
     let traffic = &results.summary.traffic["t"];
-    assert_eq!(results.end_time(), Time::from_micros(2 * 1_040 + 10_000 + 1_000));
+    assert_eq!(
+        results.end_time(),
+        Time::from_micros(2 * 1_040 + 10_000 + 1_000)
+    );
     assert_near(traffic.slowdown.unwrap().mean, 13.08 / 11.0, 1e-9);
     // A SYN, its answer, ten segments, and an ACK for every second one.
-    assert_eq!((traffic.delivered_bytes, traffic.retransmits, results.summary.packets.sent), (9_600, 0, 17));
-    assert_eq!(run(PAIR, &[FLOW, "traffic.t.ack_every=1"]).summary.packets.sent, 22);
+    assert_eq!(
+        (
+            traffic.delivered_bytes,
+            traffic.retransmits,
+            results.summary.packets.sent
+        ),
+        (9_600, 0, 17)
+    );
+    assert_eq!(
+        run(PAIR, &[FLOW, "traffic.t.ack_every=1"])
+            .summary
+            .packets
+            .sent,
+        22
+    );
 }
 
 #[test]
 fn a_lone_segment_is_acknowledged_after_40ms() {
-    let results = run(PAIR, &[FLOW, EXACT, "traffic.t.size=1920B", "traffic.t.initial_window=1 packet"]);
-    assert_eq!(results.end_time(), Time::from_micros(2_080 + 2_000 + 40_000 + 1_040 + 2_000));
+    let results = run(
+        PAIR,
+        &[
+            FLOW,
+            EXACT,
+            "traffic.t.size=1920B",
+            "traffic.t.initial_window=1 packet",
+        ],
+    );
+    assert_eq!(
+        results.end_time(),
+        Time::from_micros(2_080 + 2_000 + 40_000 + 1_040 + 2_000)
+    );
 }
 
 #[test]
 fn slow_start_doubles_the_window_each_round_trip() {
     // 10 + 20 + 40 + 80 segments, so the last leaves in the fourth round.
-    let results =
-        run(PAIR, &[FLOW, "traffic.t.size=144000B", "links.wire.rate=1000Gbps", "links.wire.latency=10ms"]);
+    let results = run(
+        PAIR,
+        &[
+            FLOW,
+            "traffic.t.size=144000B",
+            "links.wire.rate=1000Gbps",
+            "links.wire.latency=10ms",
+        ],
+    );
     assert_near(results.summary.end_time_s, 0.02 + 3.0 * 0.02 + 0.01, 1e-3);
 }
 
@@ -48,8 +82,14 @@ fn a_flow_that_stops_delivers_what_it_had_sent() {
     assert!((3.0..3.2).contains(&results.summary.end_time_s));
     for micros in 20_000..20_008 {
         let stop = format!("traffic.t={{type: tcp, from: a, to: b, stop: {micros}us}}");
-        let results = run_once(PAIR, &[&stop, "links.wire.rate=10Gbps", "links.wire.latency=5us"]);
-        assert!(results.summary.traffic["t"].rtt_s.unwrap().max < 1e-3, "the last ACK is delayed");
+        let results = run_once(
+            PAIR,
+            &[&stop, "links.wire.rate=10Gbps", "links.wire.latency=5us"],
+        );
+        assert!(
+            results.summary.traffic["t"].rtt_s.unwrap().max < 1e-3,
+            "the last ACK is delayed"
+        );
     }
 }
 
@@ -57,18 +97,28 @@ fn a_flow_that_stops_delivers_what_it_had_sent() {
 fn only_lost_segments_are_sent_again() {
     let results = run(DUMBBELL, &["traffic.t.size=30MB"]);
     assert!(results.summary.packets.dropped > 100);
-    assert_eq!(results.summary.traffic["t"].retransmits, results.summary.packets.dropped);
+    assert_eq!(
+        results.summary.traffic["t"].retransmits,
+        results.summary.packets.dropped
+    );
 }
 
 #[test]
 fn reno_fills_a_link_whose_queue_holds_a_round_trip() {
     let results = run(DUMBBELL, &["duration=60s", "warmup=10s"]);
-    assert_near(results.summary.traffic["t"].goodput_bps, 20e6 * 1460.0 / 1500.0, 0.005);
+    assert_near(
+        results.summary.traffic["t"].goodput_bps,
+        20e6 * 1460.0 / 1500.0,
+        0.005,
+    );
 }
 
 #[test]
 fn marks_take_the_place_of_losses_unless_ecn_is_off() {
-    let sets = ["duration=20s", "topology.bottleneck.queue={limit: 400 packets, ecn: 50 packets}"];
+    let sets = [
+        "duration=20s",
+        "topology.bottleneck.queue={limit: 400 packets, ecn: 50 packets}",
+    ];
     let with = run(DUMBBELL, &sets);
     let without = run(DUMBBELL, &[sets[0], sets[1], "traffic.t.ecn=false"]);
     assert!(link(&with, "left", "right").marks > 0 && with.summary.packets.dropped == 0);
@@ -77,11 +127,21 @@ fn marks_take_the_place_of_losses_unless_ecn_is_off() {
 
 #[test]
 fn dctcp_keeps_a_full_link_with_its_queue_at_the_threshold() {
-    let bottleneck =
-        "topology.bottleneck={rate: 1Gbps, latency: 30us, queue: {limit: 400 packets, ecn: 20 packets}}";
-    let sets =
-        [bottleneck, "defaults.link={rate: 10Gbps, latency: 10us}", "topology.pairs=2", "traffic.t.cc=dctcp"];
-    let results = run(DUMBBELL, &[&sets[..], &["duration=300ms", "warmup=100ms"]].concat());
-    assert_near(results.summary.traffic["t"].goodput_bps, 1e9 * 1460.0 / 1500.0, 0.005);
+    let bottleneck = "topology.bottleneck={rate: 1Gbps, latency: 30us, queue: {limit: 400 packets, ecn: 20 packets}}";
+    let sets = [
+        bottleneck,
+        "defaults.link={rate: 10Gbps, latency: 10us}",
+        "topology.pairs=2",
+        "traffic.t.cc=dctcp",
+    ];
+    let results = run(
+        DUMBBELL,
+        &[&sets[..], &["duration=300ms", "warmup=100ms"]].concat(),
+    );
+    assert_near(
+        results.summary.traffic["t"].goodput_bps,
+        1e9 * 1460.0 / 1500.0,
+        0.005,
+    );
     assert_near(mean_queue(&results, "left", "right"), 20.0, 0.15);
 }

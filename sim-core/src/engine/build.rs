@@ -49,25 +49,38 @@ fn ports(world: &World, extras: &PortExtras, node: NodeId, own: u64) -> Ports {
         let peer = topology.ends(link, side).1;
         let stream = |purpose: &str| {
             let by_peer: &Vec<_> = by_peer.get_or_init(|| {
-                let mut by_peer =
-                    Vec::from_iter(exits.iter().map(|&(link, side)| (topology.ends(link, side).1, link)));
+                let mut by_peer = Vec::from_iter(
+                    exits
+                        .iter()
+                        .map(|&(link, side)| (topology.ends(link, side).1, link)),
+                );
                 by_peer.sort_unstable();
                 by_peer
             });
             // Parallel links have the same ends, so they are told apart by their order.
             let twins = by_peer.partition_point(|&other| other < (peer, link))
                 - by_peer.partition_point(|other| other.0 < peer);
-            Stream::named(own.wrapping_add(twins as u64), &[purpose, &topology.names.of(peer).to_string()])
+            Stream::named(
+                own.wrapping_add(twins as u64),
+                &[purpose, &topology.names.of(peer).to_string()],
+            )
         };
         let flow_control = match (buffer_model, extras.buffer(peer)) {
             (Some(_), _) => FlowControl::SharesBuffer,
             (None, Some(peers)) if peers.may_pause() => FlowControl::ObeysPauses,
             _ => FlowControl::None,
         };
-        let tap = extras.probes.get(&(link, side)).and_then(|probes| Tap::new(probes));
+        let tap = extras
+            .probes
+            .get(&(link, side))
+            .and_then(|probes| Tap::new(probes));
         PortState::new(
             topology.link(link, side),
-            Wiring { index, peer, peer_port: topology.port(link, side.other()).0 },
+            Wiring {
+                index,
+                peer,
+                peer_port: topology.port(link, side.other()).0,
+            },
             flow_control,
             tap,
             stream,
@@ -75,7 +88,8 @@ fn ports(world: &World, extras: &PortExtras, node: NodeId, own: u64) -> Ports {
     });
     let each: Box<[PortState]> = ports.collect();
     let buffer = each.iter().any(PortState::is_classed).then(|| {
-        let policy = buffer_model.map(|model| model.policy(topology, node, Stream::named(own, &["buffer"])));
+        let policy =
+            buffer_model.map(|model| model.policy(topology, node, Stream::named(own, &["buffer"])));
         Box::new(Buffer::new(policy, each.len()))
     });
     Ports { each, buffer }

@@ -24,7 +24,11 @@ impl NodeSlot {
             buffer.warm();
         }
         std::hint::black_box(
-            self.state.ports.each.iter().fold(self.state.id.0.into(), |sum: u64, port| sum ^ port.warm()),
+            self.state
+                .ports
+                .each
+                .iter()
+                .fold(self.state.id.0.into(), |sum: u64, port| sum ^ port.warm()),
         );
     }
 
@@ -53,10 +57,13 @@ impl NodeSlot {
                 }
             }
             Kind::Signal if !state.crashed => self.model.deliver(place, ready, state, kernel),
-            Kind::Access if !state.crashed => {
-                state.attachment.receive(kernel.calendar.event(place).detach(), kernel)
-            }
-            Kind::Signal => state.cold().held_signals.push(kernel.calendar.event(place).detach()),
+            Kind::Access if !state.crashed => state
+                .attachment
+                .receive(kernel.calendar.event(place).detach(), kernel),
+            Kind::Signal => state
+                .cold()
+                .held_signals
+                .push(kernel.calendar.event(place).detach()),
             Kind::Own => drop(take_payload(place, kernel)),
             Kind::Link | Kind::Access | Kind::Cloud => {
                 drop(take_payload(place, kernel));
@@ -72,9 +79,13 @@ impl NodeSlot {
                 state.ports.handle(kernel);
                 self.call(Call::Room(Port(origin.source())), kernel);
             }
-            Kind::Completion => {
-                self.call(Call::Completion { port: Port(envelope.label()), tag: origin.source() }, kernel)
-            }
+            Kind::Completion => self.call(
+                Call::Completion {
+                    port: Port(envelope.label()),
+                    tag: origin.source(),
+                },
+                kernel,
+            ),
             Kind::Start => self.call(Call::Start, kernel),
             Kind::Measure => {
                 let now = kernel.now;
@@ -108,7 +119,10 @@ impl NodeSlot {
                 self.call(Call::Start, kernel);
             }
             for signal in std::mem::take(&mut self.state.cold().held_signals) {
-                kernel.schedule(Event { time: kernel.now, ..signal });
+                kernel.schedule(Event {
+                    time: kernel.now,
+                    ..signal
+                });
             }
         }
     }

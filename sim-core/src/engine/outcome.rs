@@ -87,7 +87,13 @@ impl Outcome {
         in_flight: u64,
         interrupted: Option<Time>,
     ) -> Self {
-        let Totals { mut packets, drops, flow_drops, metrics, last_activity } = totals;
+        let Totals {
+            mut packets,
+            drops,
+            flow_drops,
+            metrics,
+            last_activity,
+        } = totals;
         packets.dropped = drops.values().sum();
         packets.in_flight += in_flight;
         let interrupted = interrupted.filter(|&time| time < world.end);
@@ -105,16 +111,32 @@ impl Outcome {
                     .flat_map(|buffer| buffer.pause_dependencies(state.id, &state.ports.each)),
             );
             let baselines = state.cold.as_ref().map_or(&[][..], |cold| &cold.baselines);
-            let ports = state.ports.each.iter_mut().enumerate().map(|(index, port)| {
-                let end = stopped_at.unwrap_or(last_activity.max(port.free_at()).saturating_add(Time::TICK));
-                let totals = port.totals(end);
-                packets.hops += totals.packets;
-                packets.in_flight += port.held().0;
-                let stats = totals.since(baselines.get(index).copied().unwrap_or_default());
-                let share_of_trace = port.share_of_trace(&stats, world.warmup, end);
-                if measured { LinkStats { share_of_trace, ..stats } } else { LinkStats::default() }
-            });
-            nodes[state.id.index()] = FinalState { crashed: state.crashed, ports: ports.collect() };
+            let ports = state
+                .ports
+                .each
+                .iter_mut()
+                .enumerate()
+                .map(|(index, port)| {
+                    let end = stopped_at
+                        .unwrap_or(last_activity.max(port.free_at()).saturating_add(Time::TICK));
+                    let totals = port.totals(end);
+                    packets.hops += totals.packets;
+                    packets.in_flight += port.held().0;
+                    let stats = totals.since(baselines.get(index).copied().unwrap_or_default());
+                    let share_of_trace = port.share_of_trace(&stats, world.warmup, end);
+                    if measured {
+                        LinkStats {
+                            share_of_trace,
+                            ..stats
+                        }
+                    } else {
+                        LinkStats::default()
+                    }
+                });
+            nodes[state.id.index()] = FinalState {
+                crashed: state.crashed,
+                ports: ports.collect(),
+            };
             models[state.id.index()] = Some(model);
         }
         let topology = world.topology.clone();
@@ -138,18 +160,41 @@ impl Outcome {
 
     /// What this process has of a run that several have made.
     pub fn into_share(self) -> Share {
-        let Self { packets, drops, flow_drops, metrics, last_activity, .. } = self;
-        let nodes =
-            self.topology.nodes().zip(self.nodes).filter(|(node, _)| self.models[node.index()].is_some());
+        let Self {
+            packets,
+            drops,
+            flow_drops,
+            metrics,
+            last_activity,
+            ..
+        } = self;
+        let nodes = self
+            .topology
+            .nodes()
+            .zip(self.nodes)
+            .filter(|(node, _)| self.models[node.index()].is_some());
         Share {
-            totals: Totals { packets, drops, flow_drops, metrics, last_activity },
+            totals: Totals {
+                packets,
+                drops,
+                flow_drops,
+                metrics,
+                last_activity,
+            },
             nodes: nodes.collect(),
             pause_dependencies: self.pause_dependencies,
         }
     }
 
     /// Adds what another process has.
-    pub fn absorb(&mut self, Share { totals, nodes, pause_dependencies }: Share) {
+    pub fn absorb(
+        &mut self,
+        Share {
+            totals,
+            nodes,
+            pause_dependencies,
+        }: Share,
+    ) {
         let own = &mut self.packets;
         let other = totals.packets;
         own.sent += other.sent;
@@ -173,7 +218,9 @@ impl Outcome {
 
     /// The final state of every node whose model is an `N`.
     pub fn models<N: Node>(&self) -> impl Iterator<Item = (NodeId, &N)> {
-        self.topology.nodes().filter_map(|node| Some((node, self.model(node)?)))
+        self.topology
+            .nodes()
+            .filter_map(|node| Some((node, self.model(node)?)))
     }
 
     /// Whether a node had crashed and not restarted when the run ended.
@@ -183,7 +230,8 @@ impl Outcome {
 
     /// What happened in one direction of a link.
     pub fn link(&self, link: LinkId, side: Side) -> &LinkStats {
-        &self.nodes[self.topology.ends(link, side).0.index()].ports[self.topology.port(link, side).index()]
+        &self.nodes[self.topology.ends(link, side).0.index()].ports
+            [self.topology.port(link, side).index()]
     }
 
     /// The queues, each a node's port and a class, that pauses held for good when the run ended.

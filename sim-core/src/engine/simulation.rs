@@ -56,15 +56,21 @@ impl Simulation {
             warmup,
             end: duration.unwrap_or(Time::NEVER),
             counts_flow_drops: counted_message.map_or(Vec::new(), |counted| {
-                models.iter().map(|model| model.codec().message_type == counted).collect()
+                models
+                    .iter()
+                    .map(|model| model.codec().message_type == counted)
+                    .collect()
             }),
         });
         let mut format = WireFormat::default();
         for model in models.iter() {
             format.add(model.codec());
         }
-        let is_own: Vec<bool> =
-            placement.engine_of.iter().map(|&engine| own.contains(&engine.into())).collect();
+        let is_own: Vec<bool> = placement
+            .engine_of
+            .iter()
+            .map(|&engine| own.contains(&engine.into()))
+            .collect();
         let engines = Vec::new();
         let distributions = distributions as usize;
         let mut simulation = Self {
@@ -77,17 +83,29 @@ impl Simulation {
         };
         let mut name = String::new();
         // The other processes' models go first, so that the memory that they held is used again.
-        let nodes =
-            Vec::from_iter(world.topology.nodes().zip(models).filter(|(node, _)| is_own[node.index()]));
-        simulation.house(
-            nodes
-                .into_iter()
-                .map(|(node, model)| build::node_slot(&world, &port_extras, node, model, &mut name)),
+        let nodes = Vec::from_iter(
+            world
+                .topology
+                .nodes()
+                .zip(models)
+                .filter(|(node, _)| is_own[node.index()]),
         );
-        for (node, rate) in clock_rates.into_iter().filter(|(node, _)| is_own[node.index()]) {
+        simulation.house(
+            nodes.into_iter().map(|(node, model)| {
+                build::node_slot(&world, &port_extras, node, model, &mut name)
+            }),
+        );
+        for (node, rate) in clock_rates
+            .into_iter()
+            .filter(|(node, _)| is_own[node.index()])
+        {
             simulation.state(node).cold().clock_rate = rate;
         }
-        for node in logged.into_iter().flat_map(|nodes| nodes.iter()).filter(|node| is_own[node.index()]) {
+        for node in logged
+            .into_iter()
+            .flat_map(|nodes| nodes.iter())
+            .filter(|node| is_own[node.index()])
+        {
             simulation.state(node).logged = true;
         }
         for node in world.topology.nodes().filter(|node| is_own[node.index()]) {
@@ -96,8 +114,16 @@ impl Simulation {
                 simulation.schedule(Event::bare(warmup, node, Origin::new(Kind::Measure, 0)));
             }
         }
-        for (order, CrashOrRestart { node, at, successor }) in
-            (0..).zip(faults).filter(|(_, fault)| is_own[fault.node.index()])
+        for (
+            order,
+            CrashOrRestart {
+                node,
+                at,
+                successor,
+            },
+        ) in (0..)
+            .zip(faults)
+            .filter(|(_, fault)| is_own[fault.node.index()])
         {
             let payload = Payload::new(successor);
             simulation.schedule(Event {
@@ -117,11 +143,20 @@ impl Simulation {
         let locations = locations.into();
         let count = engines.len();
         let engine = |(index, share)| {
-            Engine::new(index, count, &self.world, &locations, share, step, self.distributions)
+            Engine::new(
+                index,
+                count,
+                &self.world,
+                &locations,
+                share,
+                step,
+                self.distributions,
+            )
         };
         self.engines = engines.into_iter().enumerate().map(engine).collect();
         for mut node_slot in node_slots {
-            let engine = &mut self.engines[usize::from(self.placement.engine_of[node_slot.state.id.index()])];
+            let engine = &mut self.engines
+                [usize::from(self.placement.engine_of[node_slot.state.id.index()])];
             engine.kernel.node = node_slot.state.id;
             node_slot.state.ports.move_in(&mut engine.kernel);
             engine.node_slots.push(node_slot);
@@ -134,7 +169,9 @@ impl Simulation {
     }
 
     fn schedule(&mut self, event: Event) {
-        self.engines[usize::from(self.placement.engine_of[event.to.index()])].kernel.schedule(event);
+        self.engines[usize::from(self.placement.engine_of[event.to.index()])]
+            .kernel
+            .schedule(event);
     }
 
     /// The nodes' names and the links.
@@ -160,13 +197,20 @@ impl Simulation {
     /// Takes the engines apart. Their events go to `take`, and their nodes are returned in order.
     fn dissolve(&mut self, take: &mut dyn FnMut(Event)) -> impl Iterator<Item = NodeSlot> + use<> {
         let mut node_slots = Vec::new();
-        for Engine { kernel, node_slots: own, .. } in std::mem::take(&mut self.engines) {
+        for Engine {
+            kernel,
+            node_slots: own,
+            ..
+        } in std::mem::take(&mut self.engines)
+        {
             self.totals.add(&kernel);
             kernel.calendar.drain(&mut *take);
             node_slots.push(own.into_iter());
         }
         let engine_of = std::mem::take(&mut self.placement.engine_of);
-        engine_of.into_iter().filter_map(move |engine| node_slots[usize::from(engine)].next())
+        engine_of
+            .into_iter()
+            .filter_map(move |engine| node_slots[usize::from(engine)].next())
     }
 
     /// Moves nodes, with their pending events, to new engines.
@@ -200,7 +244,8 @@ impl Simulation {
     /// Every engine must have run all its steps, or all before the time at which it was `interrupted`.
     pub fn finish(mut self, interrupted: Option<Time>) -> Outcome {
         let mut in_flight = 0;
-        let node_slots = self.dissolve(&mut |event| in_flight += u64::from(event.origin.is_packet()));
+        let node_slots =
+            self.dissolve(&mut |event| in_flight += u64::from(event.origin.is_packet()));
         Outcome::gather(&self.world, self.totals, node_slots, in_flight, interrupted)
     }
 }

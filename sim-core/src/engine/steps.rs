@@ -105,7 +105,10 @@ impl Engine {
 
     /// Stops counting them, and returns each node's count.
     pub fn take_loads(&mut self) -> impl Iterator<Item = (NodeId, u32)> {
-        self.node_slots.iter().map(|node_slot| node_slot.state.id).zip(self.loads.take().unwrap_or_default())
+        self.node_slots
+            .iter()
+            .map(|node_slot| node_slot.state.id)
+            .zip(self.loads.take().unwrap_or_default())
     }
 
     /// The end of the latest step that it ran.
@@ -140,7 +143,11 @@ impl Engine {
             .and_then(|time| batch.events.iter().find(|event| event.time == time))
         {
             let name = self.kernel.world.topology.names.of(late.to).to_string();
-            return Err(LateMessage { name, time: late.time, reached: self.reached() });
+            return Err(LateMessage {
+                name,
+                time: late.time,
+                reached: self.reached(),
+            });
         }
         self.kernel.schedule_all(batch.drain());
         Ok(())
@@ -154,7 +161,9 @@ impl Engine {
         let mut steps = 0;
         while let Err(message) = failure::catch(|| self.run_steps(limit, enough, &mut steps)) {
             self.kernel.fail(message);
-            self.node_slots[self.kernel.locations[self.kernel.node.index()].slot as usize].state.crash();
+            self.node_slots[self.kernel.locations[self.kernel.node.index()].slot as usize]
+                .state
+                .crash();
         }
         steps
     }
@@ -179,7 +188,9 @@ impl Engine {
                 }
             }
             let go_on = self.events < enough && self.kernel.failure.is_none();
-            let Some(step) = self.next_step().filter(|&step| step < limit && go_on) else { return };
+            let Some(step) = self.next_step().filter(|&step| step < limit && go_on) else {
+                return;
+            };
             self.kernel.open_step(step, &mut self.ready.bucket);
             self.next_bucket();
             *steps += 1;
@@ -189,11 +200,18 @@ impl Engine {
     /// Takes up the open step's next bucket, if it has one.
     #[inline]
     fn next_bucket(&mut self) {
-        let Some(block) = self.kernel.calendar.take_bucket(&mut self.ready.bucket) else { return };
+        let Some(block) = self.kernel.calendar.take_bucket(&mut self.ready.bucket) else {
+            return;
+        };
         let block = &self.blocks[usize::from(block)];
         self.ready.open(block.clusters, &self.kernel);
         if let Some(loads) = &mut self.loads {
-            for event in self.ready.bucket.runs().flat_map(|run| &self.kernel.calendar.events()[run]) {
+            for event in self
+                .ready
+                .bucket
+                .runs()
+                .flat_map(|run| &self.kernel.calendar.events()[run])
+            {
                 let load = &mut loads[self.kernel.locations[event.to.index()].slot as usize];
                 *load = load.saturating_add(1);
             }
@@ -212,10 +230,14 @@ impl Engine {
                 if let Some(next) = self.node_slots.get(slot + 1) {
                     next.warm();
                 }
-            } else if let Some(ahead) =
-                ready.keys.get(ready.started + 6).filter(|_| self.node_slots.len() > CACHED_NODES)
+            } else if let Some(ahead) = ready
+                .keys
+                .get(ready.started + 6)
+                .filter(|_| self.node_slots.len() > CACHED_NODES)
             {
-                let slot = kernel.locations[kernel.calendar.events()[ahead.place as usize].to.index()].slot;
+                let slot = kernel.locations
+                    [kernel.calendar.events()[ahead.place as usize].to.index()]
+                .slot;
                 prefetch(&self.node_slots, slot as usize);
             }
             self.node_slots[slot].handle(place, ready, kernel);

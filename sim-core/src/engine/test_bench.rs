@@ -45,18 +45,40 @@ impl<N: Node> TestBench<N> {
     /// Starts a node with so many ports, at time zero.
     #[track_caller]
     pub fn new(node: N, ports: u32) -> Self {
-        let neighbours = (0..ports).map(|_| Box::new(Neighbour::<N>(PhantomData)) as Box<dyn AnyNode>);
+        let neighbours =
+            (0..ports).map(|_| Box::new(Neighbour::<N>(PhantomData)) as Box<dyn AnyNode>);
         let mut network = Network::new();
-        let models = [Box::new(node) as _].into_iter().chain(neighbours).collect();
-        let nodes = network.add_boxed("node", true, models).expect("the network was empty");
+        let models = [Box::new(node) as _]
+            .into_iter()
+            .chain(neighbours)
+            .collect();
+        let nodes = network
+            .add_boxed("node", true, models)
+            .expect("the network was empty");
         network.enable_logs(nodes);
         for neighbour in nodes.iter().skip(1) {
             let link = Link::new(Rate::from_bps(u64::MAX), Time::ZERO);
-            network.link(nodes.first, neighbour, link).expect("the neighbours take the node's messages");
+            network
+                .link(nodes.first, neighbour, link)
+                .expect("the neighbours take the node's messages");
         }
-        let engine_of = nodes.iter().map(|node| u16::from(node != nodes.first)).collect();
-        let simulation = Simulation::new(network, Placement { engines: 2, engine_of, step: Time::TICK });
-        let mut bench = Self { simulation, now: Time::ZERO, marker: PhantomData };
+        let engine_of = nodes
+            .iter()
+            .map(|node| u16::from(node != nodes.first))
+            .collect();
+        let simulation = Simulation::new(
+            network,
+            Placement {
+                engines: 2,
+                engine_of,
+                step: Time::TICK,
+            },
+        );
+        let mut bench = Self {
+            simulation,
+            now: Time::ZERO,
+            marker: PhantomData,
+        };
         bench.advance(Time::ZERO);
         bench
     }
@@ -83,7 +105,13 @@ impl<N: Node> TestBench<N> {
 
     #[track_caller]
     fn inject(&mut self, origin: Origin, payload: Payload) {
-        let event = Event { time: self.now, to: NodeId(0), origin, envelope: Envelope::NONE, payload };
+        let event = Event {
+            time: self.now,
+            to: NodeId(0),
+            origin,
+            envelope: Envelope::NONE,
+            payload,
+        };
         self.engine().run_at_once(event);
         self.check();
     }
@@ -91,14 +119,21 @@ impl<N: Node> TestBench<N> {
     /// Hands the node a message, as if it had come through a port.
     #[track_caller]
     pub fn deliver(&mut self, port: Port, message: N::Message) {
-        assert!(port.0 < self.simulation.topology().degree(NodeId(0)), "the node has no port {}", port.0);
+        assert!(
+            port.0 < self.simulation.topology().degree(NodeId(0)),
+            "the node has no port {}",
+            port.0
+        );
         self.inject(Origin::new(Kind::Link, port.0), Payload::new(message));
     }
 
     /// Crashes the node, and a picosecond later restarts it as `successor`.
     #[track_caller]
     pub fn restart(&mut self, successor: N) {
-        self.inject(Origin::new(Kind::CrashOrRestart, 0), Payload::new(None::<Box<dyn AnyNode>>));
+        self.inject(
+            Origin::new(Kind::CrashOrRestart, 0),
+            Payload::new(None::<Box<dyn AnyNode>>),
+        );
         self.advance(Time::TICK);
         self.inject(
             Origin::new(Kind::CrashOrRestart, 1),
@@ -113,7 +148,10 @@ impl<N: Node> TestBench<N> {
 
     /// The node's state.
     pub fn node(&mut self) -> &N {
-        self.engine().node_slots[0].model.downcast_ref().expect("the node's type does not change")
+        self.engine().node_slots[0]
+            .model
+            .downcast_ref()
+            .expect("the node's type does not change")
     }
 
     /// Takes what the node has sent since the last call.
@@ -130,8 +168,19 @@ impl<N: Node> TestBench<N> {
 
     /// Takes what the node has logged since the last call.
     pub fn logs(&mut self) -> Vec<String> {
-        let line = |entry| if let Entry::Log(line) = entry { Some(line) } else { None };
-        self.engine().output().1.drain(..).filter_map(|record| line(record.entry)).collect()
+        let line = |entry| {
+            if let Entry::Log(line) = entry {
+                Some(line)
+            } else {
+                None
+            }
+        };
+        self.engine()
+            .output()
+            .1
+            .drain(..)
+            .filter_map(|record| line(record.entry))
+            .collect()
     }
 
     /// What the node has recorded so far.

@@ -12,7 +12,10 @@ pub struct Batch {
 
 impl Default for Batch {
     fn default() -> Self {
-        Self { events: Vec::new(), earliest: Time::NEVER }
+        Self {
+            events: Vec::new(),
+            earliest: Time::NEVER,
+        }
     }
 }
 
@@ -31,7 +34,9 @@ impl Batch {
     ///
     /// One long copy is far quicker than writing them one by one to memory that another core has read.
     pub fn pour_into(&mut self, other: &mut Self) {
-        other.earliest = other.earliest.min(std::mem::replace(&mut self.earliest, Time::NEVER));
+        other.earliest = other
+            .earliest
+            .min(std::mem::replace(&mut self.earliest, Time::NEVER));
         other.events.append(&mut self.events);
     }
 

@@ -62,7 +62,10 @@ impl Arena {
 
     #[cold]
     fn grow(&mut self) -> u32 {
-        assert!(self.events.len() + CHUNK < u32::MAX as usize, "an engine holds more than 2^32 events");
+        assert!(
+            self.events.len() + CHUNK < u32::MAX as usize,
+            "an engine holds more than 2^32 events"
+        );
         self.events.extend([Event::EMPTY; CHUNK]);
         self.next_chunk.push(0);
         self.next_chunk.len() as u32 - 1
@@ -165,13 +168,21 @@ impl Calendar {
 
     fn far_slot(&self, step: u64) -> (usize, usize) {
         let level = (step ^ self.cursor).ilog2() / DIGIT_BITS;
-        (level as usize, (step >> (level * DIGIT_BITS)) as usize % SLOTS)
+        (
+            level as usize,
+            (step >> (level * DIGIT_BITS)) as usize % SLOTS,
+        )
     }
 
     /// The earliest step that holds an event.
     #[inline]
     pub fn next_step(&self) -> Option<u64> {
-        let (word, bits) = self.occupied.as_flattened().iter().enumerate().find(|(_, bits)| **bits != 0)?;
+        let (word, bits) = self
+            .occupied
+            .as_flattened()
+            .iter()
+            .enumerate()
+            .find(|(_, bits)| **bits != 0)?;
         let slot = word * 64 + bits.trailing_zeros() as usize;
         Some(if slot < SLOTS {
             self.cursor >> DIGIT_BITS << DIGIT_BITS | slot as u64
@@ -193,7 +204,10 @@ impl Calendar {
 
     fn cascade(&mut self, step: u64, bucket: &mut Bucket, locate: impl Fn(&Event) -> (u64, u16)) {
         let (level, slot) = self.far_slot(step);
-        let (chain, _) = mem::replace(&mut self.far[level * SLOTS + slot], (Chain::default(), u64::MAX));
+        let (chain, _) = mem::replace(
+            &mut self.far[level * SLOTS + slot],
+            (Chain::default(), u64::MAX),
+        );
         self.occupied[level][slot / 64] &= !(1 << (slot % 64));
         self.cursor = step;
         self.arena.list(chain, bucket);
@@ -244,7 +258,10 @@ impl Calendar {
     /// Hands over every waiting event.
     pub fn drain(mut self, mut take: impl FnMut(Event)) {
         let mut bucket = Bucket::default();
-        let chains = self.near.iter().chain(self.far.iter().map(|(chain, _)| chain));
+        let chains = self
+            .near
+            .iter()
+            .chain(self.far.iter().map(|(chain, _)| chain));
         for &chain in chains.filter(|chain| chain.tail != 0) {
             self.arena.list(chain, &mut bucket);
             for place in bucket.runs().flatten() {

@@ -119,12 +119,21 @@ impl Event {
 
     #[inline]
     pub const fn bare(time: Time, to: NodeId, origin: Origin) -> Self {
-        Self { time, to, origin, envelope: Envelope::NONE, payload: Payload::EMPTY }
+        Self {
+            time,
+            to,
+            origin,
+            envelope: Envelope::NONE,
+            payload: Payload::EMPTY,
+        }
     }
 
     /// Moves the event out, and leaves one that owns nothing.
     #[inline(always)]
     pub fn detach(&mut self) -> Self {
-        Self { payload: self.payload.detach(), ..*self }
+        Self {
+            payload: self.payload.detach(),
+            ..*self
+        }
     }
 }

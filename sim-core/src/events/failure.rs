@@ -7,7 +7,15 @@ use std::sync::Once;
 
 /// A model failed or panicked.
 #[derive(
-    Clone, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error, serde::Serialize, serde::Deserialize,
+    Clone,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    thiserror::Error,
+    serde::Serialize,
+    serde::Deserialize,
 )]
 #[error("node {name} failed at {time}: {message}")]
 pub struct Failure {
@@ -60,9 +68,14 @@ pub(crate) fn catch(run: impl FnOnce()) -> Result<(), String> {
     let result = panic::catch_unwind(AssertUnwindSafe(run));
     IN_MODEL.set(outer);
     result.map_err(|panic| {
-        let text =
-            panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-        let site = PANIC_SITE.take().map(|site| format!(" at {site}")).unwrap_or_default();
+        let text = panic
+            .downcast_ref::<String>()
+            .map(String::as_str)
+            .or(panic.downcast_ref::<&str>().copied());
+        let site = PANIC_SITE
+            .take()
+            .map(|site| format!(" at {site}"))
+            .unwrap_or_default();
         format!("{} (panicked{site})", text.unwrap_or("no message"))
     })
 }

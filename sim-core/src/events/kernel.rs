@@ -37,7 +37,12 @@ pub(crate) struct Near {
 impl Near {
     pub fn new(step: Time) -> Self {
         let (reciprocal, overflowed) = (u64::MAX / step.as_picos()).overflowing_add(1);
-        Self { span: 0, first_slot: 0, reciprocal, exact_span: if overflowed { 0 } else { reciprocal - 1 } }
+        Self {
+            span: 0,
+            first_slot: 0,
+            reciprocal,
+            exact_span: if overflowed { 0 } else { reciprocal - 1 },
+        }
     }
 }
 
@@ -95,8 +100,25 @@ impl Kernel {
     }
 
     #[inline(always)]
-    pub fn schedule(&mut self, Event { time, to, origin, envelope, payload }: Event) {
-        if let Some(place) = self.reserve(Header { time, to, origin, envelope }, self.block_of(to)) {
+    pub fn schedule(
+        &mut self,
+        Event {
+            time,
+            to,
+            origin,
+            envelope,
+            payload,
+        }: Event,
+    ) {
+        if let Some(place) = self.reserve(
+            Header {
+                time,
+                to,
+                origin,
+                envelope,
+            },
+            self.block_of(to),
+        ) {
             place.put(payload);
         }
     }
@@ -104,7 +126,11 @@ impl Kernel {
     /// Schedules an event by the end of the bucket. Its receiver is any node, whose location is seldom in cache.
     #[inline]
     pub fn schedule_soon(&mut self, event: Event) {
-        if event.time < self.step_end { self.schedule(event) } else { self.unfiled.push(event) }
+        if event.time < self.step_end {
+            self.schedule(event)
+        } else {
+            self.unfiled.push(event)
+        }
     }
 
     /// Schedules events that may be in another core's cache, for nodes whose locations may be in none.
@@ -144,14 +170,21 @@ impl Kernel {
     #[inline(always)]
     fn reserve(
         &mut self,
-        Header { time, to, origin, envelope }: Header,
+        Header {
+            time,
+            to,
+            origin,
+            envelope,
+        }: Header,
         block: Option<u16>,
     ) -> Option<&mut Payload> {
         let ahead = time.as_picos().wrapping_sub(self.step_end.as_picos());
         let event = match block {
             Some(block) if ahead < self.near.span => {
                 let steps = (u128::from(ahead) * u128::from(self.near.reciprocal)) >> 64;
-                let place = self.calendar.reserve_near(self.near.first_slot + steps as usize, block);
+                let place = self
+                    .calendar
+                    .reserve_near(self.near.first_slot + steps as usize, block);
                 self.calendar.event(place)
             }
             _ => self.reserve_anywhere(time, to, origin)?,
@@ -172,14 +205,17 @@ impl Kernel {
         }
         let place = if time < self.step_end {
             let own = self.locations[self.node.index()];
-            let is_own_cluster =
-                (location.engine, location.block, location.cluster) == (own.engine, own.block, own.cluster);
+            let is_own_cluster = (location.engine, location.block, location.cluster)
+                == (own.engine, own.block, own.cluster);
             assert!(is_own_cluster, "the step is wider than the lookahead");
-            let position = location.position((time - self.step_start).as_picos(), self.step.as_picos());
-            self.in_step
-                .reserve(&mut self.calendar, |place| Key::new(position, self.seed, time, origin, place))
+            let position =
+                location.position((time - self.step_start).as_picos(), self.step.as_picos());
+            self.in_step.reserve(&mut self.calendar, |place| {
+                Key::new(position, self.seed, time, origin, place)
+            })
         } else if location.engine == self.index {
-            self.calendar.reserve(time.as_picos() / self.per_step, location.block)
+            self.calendar
+                .reserve(time.as_picos() / self.per_step, location.block)
         } else {
             return Some(self.outboxes[usize::from(location.engine)].reserve(time));
         };
@@ -193,12 +229,19 @@ impl Kernel {
         self.step_end = self.step_start.saturating_add(self.step);
         let locations = &self.locations;
         let per_step = self.per_step;
-        let locate = |event: &Event| (event.time.as_picos() / per_step, locations[event.to.index()].block);
+        let locate = |event: &Event| {
+            (
+                event.time.as_picos() / per_step,
+                locations[event.to.index()].block,
+            )
+        };
         self.calendar.open(step, scratch, locate);
         let (first_slot, slots) = self.calendar.slots_ahead();
         let before_end = self.end.saturating_sub(self.step_end).as_picos();
         self.near.first_slot = first_slot;
-        self.near.span = (slots * self.step.as_picos()).min(before_end).min(self.near.exact_span);
+        self.near.span = (slots * self.step.as_picos())
+            .min(before_end)
+            .min(self.near.exact_span);
     }
 
     /// Makes the step that starts at `time` the running one, though the calendar holds nothing for it.
@@ -228,7 +271,8 @@ impl Kernel {
     #[inline(never)]
     pub fn count_drop(&mut self, cause: &'static str, envelope: Envelope, time: Time) {
         self.tally.drop(cause);
-        if time >= self.warmup && self.world.counts_flow_drops.get(self.node.index()) == Some(&true) {
+        if time >= self.warmup && self.world.counts_flow_drops.get(self.node.index()) == Some(&true)
+        {
             *self.tally.flow_drops.entry(envelope.flow()).or_default() += 1;
         }
     }
@@ -241,9 +285,18 @@ impl Kernel {
     /// Fails the run in the running node's name. The step goes on, as it may hold an earlier failure.
     #[cold]
     pub fn fail(&mut self, message: String) {
-        if self.failure.as_ref().is_none_or(|first| (self.now, self.node) < (first.time, first.node)) {
+        if self
+            .failure
+            .as_ref()
+            .is_none_or(|first| (self.now, self.node) < (first.time, first.node))
+        {
             let name = self.world.topology.names.of(self.node).to_string();
-            self.failure = Some(Failure { time: self.now, node: self.node, name, message });
+            self.failure = Some(Failure {
+                time: self.now,
+                node: self.node,
+                name,
+                message,
+            });
         }
     }
 }

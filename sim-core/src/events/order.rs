@@ -38,7 +38,11 @@ impl Key {
         let message = origin.0 & !Origin::SOURCE_MASK | tie(seed, time, origin.0);
         Self {
             position,
-            rank: if origin.0 >= Origin::new(Kind::Link, 0).0 { message } else { origin.0 },
+            rank: if origin.0 >= Origin::new(Kind::Link, 0).0 {
+                message
+            } else {
+                origin.0
+            },
             place,
         }
     }
@@ -65,7 +69,11 @@ impl Sorter {
     /// Sorts keys whose positions are below `span`.
     #[inline]
     pub fn sort(&mut self, keys: &mut Vec<Key>, span: u64) {
-        if keys.len() <= Self::FEW { settle(keys) } else { self.deal(keys, span) }
+        if keys.len() <= Self::FEW {
+            settle(keys)
+        } else {
+            self.deal(keys, span)
+        }
     }
 
     #[inline(never)]
@@ -107,8 +115,10 @@ impl Sorter {
         );
         if crowded {
             let ends = bins.iter().skip(1).copied().chain([total]);
-            for (&start, end) in
-                bins.iter().zip(ends).filter(|&(start, end)| (end - start) as usize > Self::FEW)
+            for (&start, end) in bins
+                .iter()
+                .zip(ends)
+                .filter(|&(start, end)| (end - start) as usize > Self::FEW)
             {
                 keys[start as usize..end as usize].sort_by_key(|key| key.turn());
             }
@@ -142,7 +152,9 @@ fn in_batches<T>(items: &mut [T], find: impl Fn(&T) -> u32, mut write: impl FnMu
 /// An insertion sort, for keys that are few or are each near their place.
 #[inline]
 fn settle(keys: &mut [Key]) {
-    let Some(mut greatest) = keys.first().map(|key| key.turn()) else { return };
+    let Some(mut greatest) = keys.first().map(|key| key.turn()) else {
+        return;
+    };
     for next in 1..keys.len() {
         let key = keys[next];
         if key.turn() >= greatest {
@@ -169,6 +181,9 @@ mod tests {
             let time = Time::from_nanos(120 * packet);
             firsts[(0..5).min_by_key(|&source| tie(1, time, source)).unwrap() as usize] += 1;
         }
-        assert!(firsts.iter().all(|count| count.abs_diff(10_000) < 400), "{firsts:?}");
+        assert!(
+            firsts.iter().all(|count| count.abs_diff(10_000) < 400),
+            "{firsts:?}"
+        );
     }
 }

@@ -21,9 +21,13 @@ pub(crate) struct InStepEvents {
 impl InStepEvents {
     /// Makes room for an event. `key` is given its place.
     pub fn reserve(&mut self, calendar: &mut Calendar, key: impl FnOnce(u32) -> Key) -> usize {
-        let place = self.free_places.pop().unwrap_or_else(|| calendar.lend(&mut self.free_places));
+        let place = self
+            .free_places
+            .pop()
+            .unwrap_or_else(|| calendar.lend(&mut self.free_places));
         self.added += 1;
-        self.heap.push(Reverse((key(place).turn(), self.added, place)));
+        self.heap
+            .push(Reverse((key(place).turn(), self.added, place)));
         place as usize
     }
 
@@ -34,7 +38,9 @@ impl InStepEvents {
 
     #[inline(always)]
     pub fn comes_before(&self, key: &Key) -> bool {
-        self.heap.peek().is_some_and(|Reverse((first, ..))| *first < key.turn())
+        self.heap
+            .peek()
+            .is_some_and(|Reverse((first, ..))| *first < key.turn())
     }
 
     fn take(&mut self) -> Option<usize> {
@@ -83,18 +89,23 @@ impl ReadyQueue {
             let (filled, rest) = keys.split_at_mut(run.len());
             for ((key, event), place) in filled.iter_mut().zip(&events[run.clone()]).zip(run) {
                 prefetch(events, place.wrapping_add(ahead));
-                let position = locations[event.to.index()].position(event.time.as_picos() - start, width);
+                let position =
+                    locations[event.to.index()].position(event.time.as_picos() - start, width);
                 *key = Key::new(position, seed, event.time, event.origin, place as u32);
             }
             keys = rest;
         }
-        self.sorter.sort(&mut self.keys, u64::from(clusters) * width);
+        self.sorter
+            .sort(&mut self.keys, u64::from(clusters) * width);
         self.started = 0;
     }
 
     /// Opens a bucket without events, so that those within the step are run.
     pub fn open_empty(&mut self) {
-        *self = Self { open: true, ..Self::default() };
+        *self = Self {
+            open: true,
+            ..Self::default()
+        };
     }
 
     /// Takes the next event, and returns its place.

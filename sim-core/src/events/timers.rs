@@ -50,11 +50,23 @@ impl Timers {
 
     #[cold]
     fn grow(&mut self, timer: Timer) {
-        assert!(timer.0 < Self::LIMIT, "timer {} is beyond the limit of {}", timer.0, Self::LIMIT - 1);
+        assert!(
+            timer.0 < Self::LIMIT,
+            "timer {} is beyond the limit of {}",
+            timer.0,
+            Self::LIMIT - 1
+        );
         if timer.0 < 16 {
-            self.states.reserve_exact(timer.0 as usize + 1 - self.states.len());
+            self.states
+                .reserve_exact(timer.0 as usize + 1 - self.states.len());
         }
-        self.states.resize(timer.0 as usize + 1, State { wanted: UNSET, queued: UNSET });
+        self.states.resize(
+            timer.0 as usize + 1,
+            State {
+                wanted: UNSET,
+                queued: UNSET,
+            },
+        );
     }
 
     #[inline]
@@ -70,19 +82,29 @@ impl Timers {
 
     #[inline]
     pub fn due(&self, timer: Timer) -> Option<Time> {
-        self.states.get(timer.0 as usize).map(|state| state.wanted.0).filter(|&due| due != Time::NEVER)
+        self.states
+            .get(timer.0 as usize)
+            .map(|state| state.wanted.0)
+            .filter(|&due| due != Time::NEVER)
     }
 
     /// Handles an event of a timer, and says whether the timer fires.
     #[inline]
     pub fn expire(&mut self, timer: Timer, origin: Origin, kernel: &mut Kernel) -> bool {
         let event = (kernel.now, origin);
-        let Some(state) = self.states.get_mut(timer.0 as usize).filter(|state| state.queued == event) else {
+        let Some(state) = self
+            .states
+            .get_mut(timer.0 as usize)
+            .filter(|state| state.queued == event)
+        else {
             return false;
         };
         let fires = state.wanted == event;
         if fires || state.wanted.0 == Time::NEVER {
-            *state = State { wanted: UNSET, queued: UNSET };
+            *state = State {
+                wanted: UNSET,
+                queued: UNSET,
+            };
         } else {
             enqueue(state, timer, kernel);
         }
@@ -94,5 +116,8 @@ impl Timers {
 fn enqueue(state: &mut State, timer: Timer, kernel: &mut Kernel) {
     state.queued = state.wanted;
     let event = Event::bare(state.wanted.0, kernel.node, state.wanted.1);
-    kernel.schedule(Event { envelope: Envelope::of_own(Timers::LABEL, timer.0), ..event });
+    kernel.schedule(Event {
+        envelope: Envelope::of_own(Timers::LABEL, timer.0),
+        ..event
+    });
 }

@@ -38,9 +38,9 @@ impl Codec {
         Self {
             message_type: TypeId::of::<M>(),
             write: |message, bytes| {
-                message
-                    .downcast_ref::<M>()
-                    .map_or(Ok(()), |message| postcard::serialize_with_flavor(message, Append(bytes)))
+                message.downcast_ref::<M>().map_or(Ok(()), |message| {
+                    postcard::serialize_with_flavor(message, Append(bytes))
+                })
             },
             read: |bytes, payload| {
                 let (message, rest) = postcard::take_from_bytes::<M>(bytes)?;
@@ -66,7 +66,11 @@ const HEADER_BYTES: usize = 26;
 
 impl WireFormat {
     pub(crate) fn add(&mut self, codec: Codec) {
-        if self.0.iter().all(|known| known.message_type != codec.message_type) {
+        if self
+            .0
+            .iter()
+            .all(|known| known.message_type != codec.message_type)
+        {
             self.0.push(codec);
         }
     }
@@ -75,8 +79,11 @@ impl WireFormat {
     pub fn write(&self, batch: &mut Batch, bytes: &mut Vec<u8>) -> Result<(), Unsendable> {
         for event in batch.drain() {
             let message = event.payload.as_any();
-            let kind = message
-                .and_then(|message| self.0.iter().position(|codec| codec.message_type == message.type_id()));
+            let kind = message.and_then(|message| {
+                self.0
+                    .iter()
+                    .position(|codec| codec.message_type == message.type_id())
+            });
             let words = [
                 event.time.as_picos(),
                 u64::from(event.to.0) << 32 | u64::from(event.origin.0),
@@ -84,7 +91,9 @@ impl WireFormat {
             ];
             bytes.extend_from_slice(words.map(u64::to_le_bytes).as_flattened());
             bytes.extend_from_slice(&kind.map_or(NO_MESSAGE, |kind| kind as u16).to_le_bytes());
-            kind.zip(message).map_or(Ok(()), |(kind, message)| (self.0[kind].write)(message, bytes))?;
+            kind.zip(message).map_or(Ok(()), |(kind, message)| {
+                (self.0[kind].write)(message, bytes)
+            })?;
         }
         Ok(())
     }
@@ -97,8 +106,13 @@ impl WireFormat {
             let time = Time::from_picos(time);
             let event = batch.reserve(time);
             let bare = Event::bare(time, NodeId((address >> 32) as u32), Origin(address as u32));
-            *event = Event { envelope: Envelope::of_own(envelope as u32, (envelope >> 32) as u32), ..bare };
-            let codec = self.0.get(usize::from(u16::from_le_bytes([header[24], header[25]])));
+            *event = Event {
+                envelope: Envelope::of_own(envelope as u32, (envelope >> 32) as u32),
+                ..bare
+            };
+            let codec = self
+                .0
+                .get(usize::from(u16::from_le_bytes([header[24], header[25]])));
             bytes = codec.map_or(Ok(rest), |codec| (codec.read)(rest, &mut event.payload))?;
         }
         Ok(())

@@ -22,7 +22,8 @@ struct Kind {
 struct KindOf<T>(PhantomData<T>);
 
 impl<T: 'static> KindOf<T> {
-    const FITS: bool = size_of::<T>() <= size_of::<Space>() && align_of::<T>() <= align_of::<Space>();
+    const FITS: bool =
+        size_of::<T>() <= size_of::<Space>() && align_of::<T>() <= align_of::<Space>();
     const KIND: &'static Kind = &Kind {
         id: TypeId::of::<T>(),
         // SAFETY: the caller promises what `read` needs.
@@ -36,7 +37,13 @@ impl<T: 'static> KindOf<T> {
     #[inline(always)]
     unsafe fn borrow(space: &Space) -> &T {
         // SAFETY: `fill` wrote a `T` if it fits and a `Box<T>` if not, both properly aligned.
-        unsafe { if Self::FITS { &*space.get().cast::<T>() } else { &*space.get().cast::<Box<T>>() } }
+        unsafe {
+            if Self::FITS {
+                &*space.get().cast::<T>()
+            } else {
+                &*space.get().cast::<Box<T>>()
+            }
+        }
     }
 
     /// # Safety
@@ -45,7 +52,11 @@ impl<T: 'static> KindOf<T> {
     unsafe fn read(space: &Space) -> T {
         // SAFETY: `fill` wrote a `T` if it fits and a `Box<T>` if not, both properly aligned.
         unsafe {
-            if Self::FITS { space.get().cast::<T>().read() } else { *space.get().cast::<Box<T>>().read() }
+            if Self::FITS {
+                space.get().cast::<T>().read()
+            } else {
+                *space.get().cast::<Box<T>>().read()
+            }
         }
     }
 }
@@ -59,9 +70,15 @@ pub(crate) struct Payload {
 }
 
 impl Payload {
-    #[expect(clippy::declare_interior_mutable_const, reason = "each use is meant to be a new payload")]
-    pub const EMPTY: Self =
-        Self { kind: None, space: UnsafeCell::new(MaybeUninit::uninit()), marker: PhantomData };
+    #[expect(
+        clippy::declare_interior_mutable_const,
+        reason = "each use is meant to be a new payload"
+    )]
+    pub const EMPTY: Self = Self {
+        kind: None,
+        space: UnsafeCell::new(MaybeUninit::uninit()),
+        marker: PhantomData,
+    };
 
     pub fn new<T: Send + 'static>(value: T) -> Self {
         let mut payload = Self::EMPTY;
@@ -77,7 +94,11 @@ impl Payload {
             if KindOf::<T>::FITS {
                 self.space.get_mut().as_mut_ptr().cast::<T>().write(value);
             } else {
-                self.space.get_mut().as_mut_ptr().cast::<Box<T>>().write(Box::new(value));
+                self.space
+                    .get_mut()
+                    .as_mut_ptr()
+                    .cast::<Box<T>>()
+                    .write(Box::new(value));
             }
         }
         self.kind = Some(KindOf::<T>::KIND);
@@ -92,13 +113,18 @@ impl Payload {
     #[inline(always)]
     pub fn holds<T: 'static>(&self) -> bool {
         // A constant may have several addresses, so only a match of them is proof.
-        self.kind.is_some_and(|kind| std::ptr::eq(kind, KindOf::<T>::KIND) || kind.id == TypeId::of::<T>())
+        self.kind.is_some_and(|kind| {
+            std::ptr::eq(kind, KindOf::<T>::KIND) || kind.id == TypeId::of::<T>()
+        })
     }
 
     /// Moves the value out. Panics unless it is a `T`.
     #[inline(always)]
     pub fn take<T: 'static>(&mut self) -> T {
-        assert!(self.holds::<T>(), "a payload was taken for another type than its own");
+        assert!(
+            self.holds::<T>(),
+            "a payload was taken for another type than its own"
+        );
         self.kind = None;
         // SAFETY: the kind was that of `T`, and clearing it prevents a second read.
         unsafe { KindOf::<T>::read(&self.space) }
@@ -112,7 +138,8 @@ impl Payload {
     #[inline(always)]
     pub fn get<T: 'static>(&self) -> Option<&T> {
         // SAFETY: the kind is that of `T`.
-        self.holds::<T>().then(|| unsafe { KindOf::<T>::borrow(&self.space) })
+        self.holds::<T>()
+            .then(|| unsafe { KindOf::<T>::borrow(&self.space) })
     }
 
     #[inline]
@@ -121,7 +148,11 @@ impl Payload {
         let space = self.space.get_mut().as_mut_ptr();
         // SAFETY: the kind is that of `T`, so `fill` wrote one, or a box of one if it does not fit.
         holds.then(|| unsafe {
-            if KindOf::<T>::FITS { &mut *space.cast::<T>() } else { &mut **space.cast::<Box<T>>() }
+            if KindOf::<T>::FITS {
+                &mut *space.cast::<T>()
+            } else {
+                &mut **space.cast::<Box<T>>()
+            }
         })
     }
 
@@ -150,7 +181,13 @@ pub fn prefetch<T>(items: &[T], index: usize) {
     unsafe {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
         for offset in (0..size_of::<T>()).step_by(64) {
-            _mm_prefetch::<_MM_HINT_T0>(items.as_ptr().wrapping_add(index).wrapping_byte_add(offset).cast());
+            _mm_prefetch::<_MM_HINT_T0>(
+                items
+                    .as_ptr()
+                    .wrapping_add(index)
+                    .wrapping_byte_add(offset)
+                    .cast(),
+            );
         }
     }
     let _ = (items, index);
@@ -181,7 +218,10 @@ mod tests {
     #[test]
     fn small_and_large_values_are_dropped_exactly_once() {
         let shared = Arc::new(());
-        let mut payloads = [Payload::new(shared.clone()), Payload::new((shared.clone(), [0u64; 9]))];
+        let mut payloads = [
+            Payload::new(shared.clone()),
+            Payload::new((shared.clone(), [0u64; 9])),
+        ];
         let moved = payloads[1].detach();
         assert_eq!(Arc::strong_count(&shared), 3);
         drop((payloads, moved));

@@ -23,7 +23,9 @@ pub enum NetworkError {
     #[error("a link cannot join `{0}` to itself")]
     SelfLoop(String),
     /// The models at the ends of a link have different message types.
-    #[error("`{0}` and `{1}` cannot be linked, as their models exchange different kinds of message")]
+    #[error(
+        "`{0}` and `{1}` cannot be linked, as their models exchange different kinds of message"
+    )]
     DifferentMessages(String, String),
     /// A port that must share a buffer or obey pauses has a queue of another kind.
     #[error(
@@ -108,7 +110,8 @@ impl Network {
 
     /// Adds a node.
     pub fn add(&mut self, name: &str, model: impl Node) -> Result<NodeId, NetworkError> {
-        self.add_boxed(name, false, vec![Box::new(model)]).map(|nodes| nodes.first)
+        self.add_boxed(name, false, vec![Box::new(model)])
+            .map(|nodes| nodes.first)
     }
 
     /// Adds the nodes `name0`, `name1` and so on, with the model that `make` gives for each index.
@@ -118,7 +121,11 @@ impl Network {
         count: u32,
         mut make: impl FnMut(u32) -> N,
     ) -> Result<NodeRange, NetworkError> {
-        self.add_boxed(name, true, (0..count).map(|index| Box::new(make(index)) as _).collect())
+        self.add_boxed(
+            name,
+            true,
+            (0..count).map(|index| Box::new(make(index)) as _).collect(),
+        )
     }
 
     /// Adds a group of nodes, or one node that is not `numbered`, whose models are of any type.
@@ -133,7 +140,11 @@ impl Network {
             return Err(NetworkError::TooManyNodes);
         }
         let count = numbered.then_some(models.len() as u32);
-        let nodes = self.topology.names.add(name, count).map_err(NetworkError::NameTaken)?;
+        let nodes = self
+            .topology
+            .names
+            .add(name, count)
+            .map_err(NetworkError::NameTaken)?;
         for _ in &models {
             self.topology.graph.add_node(());
             self.topology.degrees.push(0);
@@ -143,7 +154,12 @@ impl Network {
     }
 
     /// Joins two nodes by a link that is alike in both directions.
-    pub fn link(&mut self, a: NodeId, b: NodeId, link: impl Into<Arc<Link>>) -> Result<LinkId, NetworkError> {
+    pub fn link(
+        &mut self,
+        a: NodeId,
+        b: NodeId,
+        link: impl Into<Arc<Link>>,
+    ) -> Result<LinkId, NetworkError> {
         let link = link.into();
         self.link_unequally(a, b, [link.clone(), link])
     }
@@ -159,7 +175,9 @@ impl Network {
         if a == b {
             return Err(NetworkError::SelfLoop(name(a)));
         }
-        if self.models[a.index()].codec().message_type != self.models[b.index()].codec().message_type {
+        if self.models[a.index()].codec().message_type
+            != self.models[b.index()].codec().message_type
+        {
             return Err(NetworkError::DifferentMessages(name(a), name(b)));
         }
         let ports = [a, b].map(|node| {
@@ -167,13 +185,18 @@ impl Network {
             *degree += 1;
             Port(*degree - 1)
         });
-        let edge = self.topology.graph.add_edge(a.0.into(), b.0.into(), Edge { links, ports });
+        let edge = self
+            .topology
+            .graph
+            .add_edge(a.0.into(), b.0.into(), Edge { links, ports });
         Ok(LinkId(edge.index() as u32))
     }
 
     /// One direction of a link, for instance to give it [changes](Link::change).
     pub fn link_mut(&mut self, link: LinkId, side: Side) -> &mut Link {
-        Arc::make_mut(&mut self.topology.graph[EdgeIndex::new(link.0 as usize)].links[side as usize])
+        Arc::make_mut(
+            &mut self.topology.graph[EdgeIndex::new(link.0 as usize)].links[side as usize],
+        )
     }
 
     /// Puts another link in the place of one direction.
@@ -182,9 +205,15 @@ impl Network {
     }
 
     /// Makes all of a node's ports share a buffer. Its links must be final.
-    pub fn share_buffer(&mut self, node: NodeId, buffer: Arc<dyn BufferModel>) -> Result<(), NetworkError> {
+    pub fn share_buffer(
+        &mut self,
+        node: NodeId,
+        buffer: Arc<dyn BufferModel>,
+    ) -> Result<(), NetworkError> {
         self.check_class_queues(node, buffer.may_pause())?;
-        self.port_extras.buffers.resize(self.topology.degrees.len(), None);
+        self.port_extras
+            .buffers
+            .resize(self.topology.degrees.len(), None);
         self.port_extras.buffers[node.index()] = Some(buffer);
         Ok(())
     }
@@ -194,7 +223,9 @@ impl Network {
         let topology = &self.topology;
         for (link, side) in topology.exits(node) {
             let mut sides = [side].into_iter().chain(may_pause.then(|| side.other()));
-            if let Some(side) = sides.find(|&side| topology.link(link, side).queue.class_queues().is_none()) {
+            if let Some(side) =
+                sides.find(|&side| topology.link(link, side).queue.class_queues().is_none())
+            {
                 let (from, to) = topology.ends(link, side);
                 let [from, to] = [from, to].map(|node| topology.names.of(node).to_string());
                 return Err(NetworkError::NoClassQueues(from, to));
@@ -210,8 +241,15 @@ impl Network {
 
     /// Watches one direction of a link, and returns the number that the probe's records carry.
     pub fn probe(&mut self, link: LinkId, side: Side, probe: Probe) -> u32 {
-        assert!(!matches!(probe, Probe::Samples(Time::ZERO)), "samples must be some time apart");
-        self.port_extras.probes.entry((link, side)).or_default().push((self.probe_count, probe));
+        assert!(
+            !matches!(probe, Probe::Samples(Time::ZERO)),
+            "samples must be some time apart"
+        );
+        self.port_extras
+            .probes
+            .entry((link, side))
+            .or_default()
+            .push((self.probe_count, probe));
         self.probe_count += 1;
         self.probe_count - 1
     }
@@ -245,12 +283,20 @@ impl Network {
 
     /// Stops a node: its timers are cancelled, and messages that reach it are dropped.
     pub fn crash(&mut self, node: NodeId, at: Time) {
-        self.faults.push(CrashOrRestart { node, at, successor: None });
+        self.faults.push(CrashOrRestart {
+            node,
+            at,
+            successor: None,
+        });
     }
 
     /// Starts a crashed node again, as `successor`, which may [recover](Node::recover) durable state.
     pub fn restart(&mut self, node: NodeId, at: Time, successor: Box<dyn AnyNode>) {
-        self.faults.push(CrashOrRestart { node, at, successor: Some(successor) });
+        self.faults.push(CrashOrRestart {
+            node,
+            at,
+            successor: Some(successor),
+        });
     }
 
     /// Makes a node's clock run at `rate` times the true one; 1.0001 gains 100 parts in a million.
@@ -288,6 +334,8 @@ impl Network {
     /// A node whose model would keep the run going for ever, if there is one and no duration.
     pub fn endless_node(&self) -> Option<NodeId> {
         let unbounded = self.topology.nodes().filter(|_| self.duration.is_none());
-        unbounded.into_iter().find(|node| !self.models[node.index()].ends())
+        unbounded
+            .into_iter()
+            .find(|node| !self.models[node.index()].ends())
     }
 }

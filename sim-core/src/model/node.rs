@@ -86,7 +86,13 @@ pub(crate) enum Call {
 
 pub(crate) trait ErasedNode: Any + Send {
     /// Hands over the running message, at `place` in the calendar, and any that follow it over links.
-    fn deliver(&mut self, place: usize, ready: &mut ReadyQueue, state: &mut NodeState, kernel: &mut Kernel);
+    fn deliver(
+        &mut self,
+        place: usize,
+        ready: &mut ReadyQueue,
+        state: &mut NodeState,
+        kernel: &mut Kernel,
+    );
     fn call(&mut self, call: Call, state: &mut NodeState, kernel: &mut Kernel);
     fn recover_from(&mut self, crashed: Box<dyn AnyNode>);
     fn codec(&self) -> Codec;
@@ -111,13 +117,17 @@ impl<N: Node> ErasedNode for N {
             state.ports.catch_up_buffer(kernel);
             let payload = &mut kernel.calendar.event(place).payload;
             if !payload.holds::<N::Message>() {
-                return kernel
-                    .fail(format!("it was sent a message that is not a {}", type_name::<N::Message>()));
+                return kernel.fail(format!(
+                    "it was sent a message that is not a {}",
+                    type_name::<N::Message>()
+                ));
             }
             self.on_message(payload.take(), &mut Context::new(state, kernel));
             kernel.tally.delivered += u64::from(kernel.holding);
 
-            let [next, rest @ ..] = &keys[ready.started..] else { break };
+            let [next, rest @ ..] = &keys[ready.started..] else {
+                break;
+            };
             if let Some(ahead) = rest.get(2) {
                 prefetch(kernel.calendar.events(), ahead.place as usize);
             }

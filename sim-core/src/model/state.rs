@@ -48,7 +48,10 @@ impl NodeState {
     /// The rate of its clock, unless that is true.
     #[inline]
     pub fn drift(&self) -> Option<f64> {
-        self.cold.as_ref().map(|cold| cold.clock_rate).filter(|&rate| rate != 1.0)
+        self.cold
+            .as_ref()
+            .map(|cold| cold.clock_rate)
+            .filter(|&rate| rate != 1.0)
     }
 
     pub fn crash(&mut self) {

@@ -12,8 +12,13 @@ const MOST_AT_ONCE: usize = 64;
 
 #[inline(always)]
 fn port_of<N: Node>(model: &N, event: &Event, node: NodeId, ports: usize) -> Option<Port> {
-    let message = event.payload.get().filter(|_| event.to == node && event.origin.is(Kind::Link))?;
-    model.transit(message, event.time).filter(|port| port.index() < ports)
+    let message = event
+        .payload
+        .get()
+        .filter(|_| event.to == node && event.origin.is(Kind::Link))?;
+    model
+        .transit(message, event.time)
+        .filter(|port| port.index() < ports)
 }
 
 /// Passes on the running event, which is at `place`, and those like it that follow. Says whether it did.
@@ -31,15 +36,21 @@ pub(crate) fn pass_on<N: Node>(
     if !state.ports_are_planned || !kernel.in_step.is_empty() {
         return false;
     }
-    let Some(port) = port_of(model, &events[place], id, ports) else { return false };
+    let Some(port) = port_of(model, &events[place], id, ports) else {
+        return false;
+    };
     let mut passing = [(place as u32, port.0); MOST_AT_ONCE];
     let mut count = 1;
     for (pair, key) in passing[1..].iter_mut().zip(&ready.keys[ready.started..]) {
-        let Some(port) = port_of(model, &events[key.place as usize], id, ports) else { break };
+        let Some(port) = port_of(model, &events[key.place as usize], id, ports) else {
+            break;
+        };
         *pair = (key.place, port.0);
         count += 1;
     }
-    state.ports.pass_on(&passing[..count], &mut ready.started, kernel);
+    state
+        .ports
+        .pass_on(&passing[..count], &mut ready.started, kernel);
     kernel.note_activity();
     true
 }

@@ -76,6 +76,12 @@ pub struct Cloud {
 impl Cloud {
     /// A cloud with no loss and no limit on rates.
     pub fn new(latency: Delay) -> Self {
-        Self { latency, loss: Fraction::default(), upload: None, download: None, buffer: None }
+        Self {
+            latency,
+            loss: Fraction::default(),
+            upload: None,
+            download: None,
+            buffer: None,
+        }
     }
 }

@@ -21,12 +21,19 @@ impl Cut {
 
     /// Whether it stands between a sender and a receiver.
     pub fn separates(&self, sender: NodeId, receiver: NodeId) -> bool {
-        self.senders.binary_search(&sender).is_ok() && self.receivers.binary_search(&receiver).is_ok()
+        self.senders.binary_search(&sender).is_ok()
+            && self.receivers.binary_search(&receiver).is_ok()
     }
 
     /// Whether it stops a message that is under way from `left` until `arrives`.
     #[inline]
-    pub(crate) fn stops(&self, sender: NodeId, receiver: NodeId, left: Time, arrives: Time) -> bool {
+    pub(crate) fn stops(
+        &self,
+        sender: NodeId,
+        receiver: NodeId,
+        left: Time,
+        arrives: Time,
+    ) -> bool {
         self.from < arrives && left < self.until && self.separates(sender, receiver)
     }
 }

@@ -31,7 +31,11 @@ pub enum Loss {
 impl From<Fraction> for Loss {
     /// A chance of zero is no loss, which keeps the wire on the fast path.
     fn from(chance: Fraction) -> Self {
-        if chance == Fraction::default() { Self::None } else { Self::Random(chance) }
+        if chance == Fraction::default() {
+            Self::None
+        } else {
+            Self::Random(chance)
+        }
     }
 }
 
@@ -128,14 +132,27 @@ pub struct Link {
 impl Link {
     /// A link that loses nothing, with a FIFO queue of 1,000 packets.
     pub fn new(rate: Rate, latency: Time) -> Self {
-        let wire =
-            Wire { capacity: Capacity::Rate(rate), latency, jitter: Time::ZERO, loss: Loss::None, up: true };
-        Self { wire, overhead: Bytes(0), queue: Discipline::default(), changes: Vec::new() }
+        let wire = Wire {
+            capacity: Capacity::Rate(rate),
+            latency,
+            jitter: Time::ZERO,
+            loss: Loss::None,
+            up: true,
+        };
+        Self {
+            wire,
+            overhead: Bytes(0),
+            queue: Discipline::default(),
+            changes: Vec::new(),
+        }
     }
 
     /// The same link behind another queue.
     pub fn with_queue(self, queue: impl Into<Discipline>) -> Self {
-        Self { queue: queue.into(), ..self }
+        Self {
+            queue: queue.into(),
+            ..self
+        }
     }
 
     /// The state of the wire at a time.
@@ -146,7 +163,9 @@ impl Link {
 
     /// Every state that the wire has, in order of time.
     pub fn wires(&self) -> impl Iterator<Item = &Wire> {
-        [&self.wire].into_iter().chain(self.changes.iter().map(|change| &change.wire))
+        [&self.wire]
+            .into_iter()
+            .chain(self.changes.iter().map(|change| &change.wire))
     }
 
     /// The time of the first change after a time, or [`Time::NEVER`].
@@ -160,7 +179,13 @@ impl Link {
     pub fn change(&mut self, at: Time, edit: impl Fn(&mut Wire)) {
         let index = self.changes.partition_point(|change| change.at < at);
         if self.changes.get(index).is_none_or(|change| change.at != at) {
-            self.changes.insert(index, Change { at, wire: self.wire_at(at).clone() });
+            self.changes.insert(
+                index,
+                Change {
+                    at,
+                    wire: self.wire_at(at).clone(),
+                },
+            );
         }
         for change in self.changes[index..].iter_mut() {
             edit(&mut change.wire);

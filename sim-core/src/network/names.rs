@@ -14,14 +14,21 @@ struct Stem {
 impl Stem {
     fn member(&self, suffix: &str) -> Option<NodeId> {
         let canonical = suffix == "0" || suffix.starts_with(|c| matches!(c, '1'..='9'));
-        let index =
-            suffix.parse().ok().filter(|&index| canonical && self.numbered && index < self.nodes.count)?;
+        let index = suffix
+            .parse()
+            .ok()
+            .filter(|&index| canonical && self.numbered && index < self.nodes.count)?;
         Some(self.nodes.at(index))
     }
 
     fn names_in_use(&self) -> impl Iterator<Item = String> {
         // Two numbered stems share a name only if they share the first name of one of them.
-        [Some(self.text.clone()), self.numbered.then(|| format!("{}0", self.text))].into_iter().flatten()
+        [
+            Some(self.text.clone()),
+            self.numbered.then(|| format!("{}0", self.text)),
+        ]
+        .into_iter()
+        .flatten()
     }
 }
 
@@ -35,20 +42,36 @@ pub struct Names {
 impl Names {
     /// How many nodes there are.
     pub fn count(&self) -> u32 {
-        self.stems.last().map_or(0, |stem| stem.nodes.first.0 + stem.nodes.count)
+        self.stems
+            .last()
+            .map_or(0, |stem| stem.nodes.first.0 + stem.nodes.count)
     }
 
     /// Names one more node, or with a `count` the group `name0`, `name1` and so on.
     /// The error is a name that is already taken.
     pub fn add(&mut self, name: &str, count: Option<u32>) -> Result<NodeRange, String> {
-        let nodes = NodeRange { first: NodeId(self.count()), count: count.unwrap_or(1) };
-        let stem = Stem { text: name.to_owned(), nodes, numbered: count.is_some() };
-        let longer = (stem.numbered.then(|| self.by_text.range(format!("{name}0")..format!("{name}:"))))
-            .into_iter()
-            .flatten()
-            .flat_map(|(_, &index)| self.stems[index].names_in_use())
-            .filter(|other| stem.member(&other[name.len()..]).is_some());
-        if let Some(taken) = stem.names_in_use().filter(|own| self.find(own).is_some()).chain(longer).next() {
+        let nodes = NodeRange {
+            first: NodeId(self.count()),
+            count: count.unwrap_or(1),
+        };
+        let stem = Stem {
+            text: name.to_owned(),
+            nodes,
+            numbered: count.is_some(),
+        };
+        let longer = (stem
+            .numbered
+            .then(|| self.by_text.range(format!("{name}0")..format!("{name}:"))))
+        .into_iter()
+        .flatten()
+        .flat_map(|(_, &index)| self.stems[index].names_in_use())
+        .filter(|other| stem.member(&other[name.len()..]).is_some());
+        if let Some(taken) = stem
+            .names_in_use()
+            .filter(|own| self.find(own).is_some())
+            .chain(longer)
+            .next()
+        {
             return Err(taken);
         }
         self.by_text.insert(stem.text.clone(), self.stems.len());
@@ -60,9 +83,14 @@ impl Names {
     pub fn find(&self, name: &str) -> Option<NodeRange> {
         let stem = |text: &str| self.by_text.get(text).map(|&index| &self.stems[index]);
         stem(name).map(|stem| stem.nodes).or_else(|| {
-            let digits = name.bytes().rev().take(10).take_while(u8::is_ascii_digit).count();
-            let first =
-                (name.len() - digits..name.len()).find_map(|at| stem(&name[..at])?.member(&name[at..]))?;
+            let digits = name
+                .bytes()
+                .rev()
+                .take(10)
+                .take_while(u8::is_ascii_digit)
+                .count();
+            let first = (name.len() - digits..name.len())
+                .find_map(|at| stem(&name[..at])?.member(&name[at..]))?;
             Some(NodeRange { first, count: 1 })
         })
     }
@@ -79,7 +107,9 @@ impl Names {
 
     /// The name of each group and of each node outside a group.
     pub fn groups(&self) -> impl Iterator<Item = (&str, NodeRange)> {
-        self.stems.iter().map(|stem| (stem.text.as_str(), stem.nodes))
+        self.stems
+            .iter()
+            .map(|stem| (stem.text.as_str(), stem.nodes))
     }
 
     fn stem_of(&self, node: NodeId) -> &Stem {
@@ -94,7 +124,11 @@ impl fmt::Display for Name<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let Self(stem, node) = self;
         f.write_str(&stem.text)?;
-        if stem.numbered { write!(f, "{}", node.0 - stem.nodes.first.0) } else { Ok(()) }
+        if stem.numbered {
+            write!(f, "{}", node.0 - stem.nodes.first.0)
+        } else {
+            Ok(())
+        }
     }
 }
 

@@ -25,7 +25,10 @@ pub(crate) struct PacketStore {
 impl PacketStore {
     #[inline(always)]
     pub fn put<M: Send + 'static>(&mut self, envelope: Envelope, message: M) -> PacketIndex {
-        let index = self.free.pop().map_or_else(|| self.grow(), |index| index as usize);
+        let index = self
+            .free
+            .pop()
+            .map_or_else(|| self.grow(), |index| index as usize);
         let packet = &mut self.packets[index];
         packet.0 = envelope;
         packet.1.fill(message);
@@ -47,6 +50,9 @@ impl PacketStore {
     }
 
     pub fn empty(&mut self) -> impl Iterator<Item = (Envelope, Payload)> + use<> {
-        std::mem::take(self).packets.into_iter().filter(|packet| packet.1.as_any().is_some())
+        std::mem::take(self)
+            .packets
+            .into_iter()
+            .filter(|packet| packet.1.as_any().is_some())
     }
 }

@@ -27,7 +27,10 @@ pub struct Placement {
 impl Placement {
     /// Everything on one engine, with a step that leaves only very short links inside it.
     pub fn single(topology: &Topology) -> Self {
-        let mut delays: Vec<Time> = topology.links().map(|link| topology.least_delay(link)).collect();
+        let mut delays: Vec<Time> = topology
+            .links()
+            .map(|link| topology.least_delay(link))
+            .collect();
         delays.extend(topology.least_direct_delay());
         delays.retain(|&delay| delay > Time::TICK);
         let step = if delays.is_empty() {
@@ -35,17 +38,29 @@ impl Placement {
         } else {
             let middle = (delays.len() - 1) / 2;
             let median = *delays.select_nth_unstable(middle).1;
-            delays.into_iter().filter(|&delay| delay >= median / 8).fold(median, Time::min)
+            delays
+                .into_iter()
+                .filter(|&delay| delay >= median / 8)
+                .fold(median, Time::min)
         };
-        Self { engines: 1, engine_of: vec![0; topology.nodes().len()], step }
+        Self {
+            engines: 1,
+            engine_of: vec![0; topology.nodes().len()],
+            step,
+        }
     }
 
     /// The least delay of anything from each engine to each other, row by row.
     pub fn lookahead(&self, topology: &Topology) -> Vec<Time> {
         let direct = topology.least_direct_delay().unwrap_or(Time::NEVER);
         let pairs = (0..self.engines).flat_map(|from| (0..self.engines).map(move |to| from != to));
-        let mut least: Vec<Time> = pairs.map(|apart| if apart { direct } else { Time::NEVER }).collect();
-        for (link, side) in topology.links().flat_map(|link| Side::BOTH.map(|side| (link, side))) {
+        let mut least: Vec<Time> = pairs
+            .map(|apart| if apart { direct } else { Time::NEVER })
+            .collect();
+        for (link, side) in topology
+            .links()
+            .flat_map(|link| Side::BOTH.map(|side| (link, side)))
+        {
             let (from, to) = topology.ends(link, side);
             let [from, to] = [from, to].map(|node| usize::from(self.engine_of[node.index()]));
             if from != to {
@@ -65,16 +80,25 @@ impl Placement {
 /// For each node, the lowest node that it is joined to by delays shorter than `step`.
 pub fn clusters(topology: &Topology, step: Time) -> Vec<NodeId> {
     let count = topology.nodes().len();
-    if topology.least_direct_delay().is_some_and(|delay| delay < step) {
+    if topology
+        .least_direct_delay()
+        .is_some_and(|delay| delay < step)
+    {
         return vec![NodeId(0); count];
     }
     let mut sets = UnionFind::<u32>::new(count);
-    for link in topology.links().filter(|&link| topology.least_delay(link) < step) {
+    for link in topology
+        .links()
+        .filter(|&link| topology.least_delay(link) < step)
+    {
         let (a, b) = topology.ends(link, Side::Forward);
         sets.union(a.0, b.0);
     }
     let mut lowest = vec![None; count];
-    topology.nodes().map(|node| *lowest[sets.find_mut(node.0) as usize].get_or_insert(node)).collect()
+    topology
+        .nodes()
+        .map(|node| *lowest[sets.find_mut(node.0) as usize].get_or_insert(node))
+        .collect()
 }
 
 #[derive(Clone, Copy, Default)]
@@ -148,18 +172,35 @@ impl Layout {
                 locations[leader.index()]
             } else {
                 let wanted = BLOCK_WEIGHT.max(engine_weights[engine] / MOST_BLOCKS);
-                if !blocks.last().is_some_and(|block| block.suits(weight, wanted)) {
-                    blocks.push(Block { clusters: 0, weight: 0 });
+                if !blocks
+                    .last()
+                    .is_some_and(|block| block.suits(weight, wanted))
+                {
+                    blocks.push(Block {
+                        clusters: 0,
+                        weight: 0,
+                    });
                 }
                 let index = blocks.len() - 1;
                 let block = &mut blocks[index];
                 block.clusters += 1;
                 block.weight += weight;
-                Location { slot: 0, engine: engine as u16, block: index as u16, cluster: block.clusters - 1 }
+                Location {
+                    slot: 0,
+                    engine: engine as u16,
+                    block: index as u16,
+                    cluster: block.clusters - 1,
+                }
             };
-            locations[node.index()] = Location { slot: slot as u32, ..location };
+            locations[node.index()] = Location {
+                slot: slot as u32,
+                ..location
+            };
             slots[engine] += 1;
         }
-        Self { locations, engines: blocks.into_iter().zip(slots).collect() }
+        Self {
+            locations,
+            engines: blocks.into_iter().zip(slots).collect(),
+        }
     }
 }

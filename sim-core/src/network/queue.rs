@@ -142,8 +142,18 @@ impl QueueContext<'_> {
 
     /// Does with a packet what a FIFO would in which so much waits. Returns it, unless it is dropped.
     #[inline]
-    pub fn admit(&mut self, mut frame: Frame, fifo: Fifo, packets: u64, bytes: Bytes) -> Option<Frame> {
-        match if self.is_idle() { Ok(false) } else { fifo.admit(packets + 1, bytes.0 + frame.size().0) } {
+    pub fn admit(
+        &mut self,
+        mut frame: Frame,
+        fifo: Fifo,
+        packets: u64,
+        bytes: Bytes,
+    ) -> Option<Frame> {
+        match if self.is_idle() {
+            Ok(false)
+        } else {
+            fifo.admit(packets + 1, bytes.0 + frame.size().0)
+        } {
             Ok(false) => {}
             Ok(true) => _ = self.mark(&mut frame),
             Err(cause) => {
@@ -176,7 +186,10 @@ impl QueueContext<'_> {
 
     /// Asks for another call of [`Queue::dequeue`] at a later time.
     pub fn retry_at(&mut self, time: Time) {
-        assert!(time > self.now, "a queue asked to be tried again at {time}, which is not in the future");
+        assert!(
+            time > self.now,
+            "a queue asked to be tried again at {time}, which is not in the future"
+        );
         self.retry_at = self.retry_at.min(time);
     }
 }
@@ -203,13 +216,18 @@ impl Fifo {
         if self.limit.is_exceeded_by(packets, bytes) {
             return Err(Self::FULL);
         }
-        Ok(self.ecn.is_some_and(|threshold| threshold.is_exceeded_by(packets, bytes)))
+        Ok(self
+            .ecn
+            .is_some_and(|threshold| threshold.is_exceeded_by(packets, bytes)))
     }
 }
 
 impl Default for Fifo {
     fn default() -> Self {
-        Self { limit: Self::DEFAULT_LIMIT, ecn: None }
+        Self {
+            limit: Self::DEFAULT_LIMIT,
+            ecn: None,
+        }
     }
 }
 
@@ -256,7 +274,11 @@ impl Discipline {
     pub fn build(&self) -> Box<dyn Queue> {
         match self {
             Self::Fifo(fifo) => Box::new(FifoQueue(*fifo, VecDeque::new())),
-            Self::OpenFifo(ecn) => Self::Fifo(Fifo { ecn: *ecn, ..Fifo::default() }).build(),
+            Self::OpenFifo(ecn) => Self::Fifo(Fifo {
+                ecn: *ecn,
+                ..Fifo::default()
+            })
+            .build(),
             Self::Other(make) => make(),
         }
     }
@@ -265,14 +287,22 @@ impl Discipline {
     pub fn fifo(&self) -> Option<Fifo> {
         match *self {
             Self::Fifo(fifo) => Some(fifo),
-            Self::OpenFifo(ecn) => Some(Fifo { ecn, ..Fifo::default() }),
+            Self::OpenFifo(ecn) => Some(Fifo {
+                ecn,
+                ..Fifo::default()
+            }),
             Self::Other(_) => None,
         }
     }
 
     /// The form that it takes where it shares a buffer or can be paused, if it has one.
     pub fn class_queues(&self) -> Option<ClassQueues> {
-        let of_fifo = |limit, ecn| ClassQueues { limit, ecn, is_per_class: false, scheduler: None };
+        let of_fifo = |limit, ecn| ClassQueues {
+            limit,
+            ecn,
+            is_per_class: false,
+            scheduler: None,
+        };
         match self {
             Self::Fifo(fifo) => Some(of_fifo(Some(fifo.limit), fifo.ecn)),
             Self::OpenFifo(ecn) => Some(of_fifo(None, *ecn)),

@@ -49,7 +49,8 @@ impl Topology {
 
     /// Each direction of every link.
     pub fn directions(&self) -> impl Iterator<Item = (LinkId, Side)> + Clone + use<> {
-        self.links().flat_map(|link| Side::BOTH.map(|side| (link, side)))
+        self.links()
+            .flat_map(|link| Side::BOTH.map(|side| (link, side)))
     }
 
     /// The sender and the receiver in one direction of a link.
@@ -77,9 +78,17 @@ impl Topology {
     /// The links out of a node, in the order of its ports.
     pub fn exits(&self, node: NodeId) -> Vec<(LinkId, Side)> {
         use petgraph::visit::EdgeRef;
-        let links = self.graph.edges(node.0.into()).map(|edge| LinkId(edge.id().index() as u32));
-        let side =
-            |link| if self.ends(link, Side::Forward).0 == node { Side::Forward } else { Side::Reverse };
+        let links = self
+            .graph
+            .edges(node.0.into())
+            .map(|edge| LinkId(edge.id().index() as u32));
+        let side = |link| {
+            if self.ends(link, Side::Forward).0 == node {
+                Side::Forward
+            } else {
+                Side::Reverse
+            }
+        };
         let mut exits: Vec<_> = links.map(|link| (link, side(link))).collect();
         exits.sort_unstable();
         exits
@@ -87,13 +96,19 @@ impl Topology {
 
     /// The least time that a message takes over a link, in either direction and at any time.
     pub fn least_delay(&self, link: LinkId) -> Time {
-        self.link(link, Side::Forward).least_delay().min(self.link(link, Side::Reverse).least_delay())
+        self.link(link, Side::Forward)
+            .least_delay()
+            .min(self.link(link, Side::Reverse).least_delay())
     }
 
     /// The least time that anything takes which needs no link: a signal, or a message in the cloud.
     pub fn least_direct_delay(&self) -> Option<Time> {
         let through_cloud = self.cloud.as_ref().map(|cloud| cloud.latency.least());
-        through_cloud.into_iter().chain(self.signal_delay).min().map(|delay| delay.max(Time::TICK))
+        through_cloud
+            .into_iter()
+            .chain(self.signal_delay)
+            .min()
+            .map(|delay| delay.max(Time::TICK))
     }
 
     /// How long a signal between nodes takes, if they may send any.

@@ -11,7 +11,10 @@ impl Cloud {
     /// Passes a message through an access link, and returns when it is through.
     fn pass(&self, line: &mut Option<Line>, size: Bytes, now: Time) -> Option<Time> {
         let Some(line) = line else { return Some(now) };
-        if self.buffer.is_some_and(|buffer| line.free_at.saturating_sub(now) > line.rate.time_for(buffer)) {
+        if self
+            .buffer
+            .is_some_and(|buffer| line.free_at.saturating_sub(now) > line.rate.time_for(buffer))
+        {
             return None;
         }
         line.occupy(line.free_at.max(now), size.0);
@@ -28,8 +31,13 @@ pub(crate) struct Attachment {
 
 impl Attachment {
     pub fn new(cloud: Option<&Cloud>, stream: Stream) -> Self {
-        let rates = cloud.map(|cloud| [cloud.upload, cloud.download]).filter(|rates| *rates != [None, None]);
-        Self { stream, access: rates.map(|rates| Box::new(rates.map(|rate| rate.map(Line::new)))) }
+        let rates = cloud
+            .map(|cloud| [cloud.upload, cloud.download])
+            .filter(|rates| *rates != [None, None]);
+        Self {
+            stream,
+            access: rates.map(|rates| Box::new(rates.map(|rate| rate.map(Line::new)))),
+        }
     }
 
     pub fn upload(&self) -> Option<&Line> {
@@ -41,28 +49,45 @@ impl Attachment {
     pub fn send(&mut self, mut event: Event, delay: Time, kernel: &mut Kernel) {
         let now = kernel.now;
         let sender = kernel.node;
-        let Some(cloud) = &kernel.world.topology.cloud else { return };
-        let left = self
-            .access
-            .as_mut()
-            .map_or(Some(now), |access| cloud.pass(&mut access[0], event.envelope.size(), now));
-        let Some(left) = left else { return kernel.count_drop(Fifo::FULL, event.envelope, now) };
+        let Some(cloud) = &kernel.world.topology.cloud else {
+            return;
+        };
+        let left = self.access.as_mut().map_or(Some(now), |access| {
+            cloud.pass(&mut access[0], event.envelope.size(), now)
+        });
+        let Some(left) = left else {
+            return kernel.count_drop(Fifo::FULL, event.envelope, now);
+        };
         kernel.tally.hops += 1;
         if cloud.loss != Fraction::default() && self.stream.chance(cloud.loss) {
             return kernel.count_drop("link_loss", event.envelope, now);
         }
         event.time = left + delay + cloud.latency.sample(&mut self.stream).max(Time::TICK);
-        if kernel.world.topology.cuts.iter().any(|cut| cut.stops(sender, event.to, left, event.time)) {
+        if kernel
+            .world
+            .topology
+            .cuts
+            .iter()
+            .any(|cut| cut.stops(sender, event.to, left, event.time))
+        {
             return kernel.count_drop(Cut::CAUSE, event.envelope, now);
         }
-        event.origin =
-            Origin::new(if cloud.download.is_some() { Kind::Access } else { Kind::Cloud }, sender.0);
+        event.origin = Origin::new(
+            if cloud.download.is_some() {
+                Kind::Access
+            } else {
+                Kind::Cloud
+            },
+            sender.0,
+        );
         kernel.schedule_soon(event);
     }
 
     /// Takes a message that has crossed the cloud down the node's access link.
     pub fn receive(&mut self, mut event: Event, kernel: &mut Kernel) {
-        let (Some(cloud), Some(access)) = (&kernel.world.topology.cloud, &mut self.access) else { return };
+        let (Some(cloud), Some(access)) = (&kernel.world.topology.cloud, &mut self.access) else {
+            return;
+        };
         let Some(time) = cloud.pass(&mut access[1], event.envelope.size(), kernel.now) else {
             return kernel.count_drop(Fifo::FULL, event.envelope, kernel.now);
         };

@@ -20,7 +20,10 @@ impl Handling {
         if let Self::Completion { tag, delay } = self {
             let origin = Origin::new(Kind::Completion, tag);
             let event = Event::bare(time.saturating_add(delay), kernel.node, origin);
-            kernel.schedule(Event { envelope: Envelope::of_own(port, 0), ..event });
+            kernel.schedule(Event {
+                envelope: Envelope::of_own(port, 0),
+                ..event
+            });
         }
     }
 }

@@ -39,11 +39,24 @@ impl Impairments {
     #[inline(never)]
     pub fn cross(&mut self, start: Time, due: Time) -> Result<Time, Lost> {
         if self.loses() {
-            return Err(Lost { time: start, cause: "link_loss" });
+            return Err(Lost {
+                time: start,
+                cause: "link_loss",
+            });
         }
-        let arrival =
-            if self.jitter == Time::ZERO { due } else { self.stream.between(due, due + self.jitter) };
-        if arrival > self.outage { Err(Lost { time: self.outage, cause: LINK_DOWN }) } else { Ok(arrival) }
+        let arrival = if self.jitter == Time::ZERO {
+            due
+        } else {
+            self.stream.between(due, due + self.jitter)
+        };
+        if arrival > self.outage {
+            Err(Lost {
+                time: self.outage,
+                cause: LINK_DOWN,
+            })
+        } else {
+            Ok(arrival)
+        }
     }
 
     fn loses(&mut self) -> bool {
@@ -51,11 +64,22 @@ impl Impairments {
             Loss::None => false,
             Loss::Random(probability) => self.stream.chance(probability),
             Loss::Every(period) => {
-                self.since_loss = if self.since_loss + 1 >= period.get() { 0 } else { self.since_loss + 1 };
+                self.since_loss = if self.since_loss + 1 >= period.get() {
+                    0
+                } else {
+                    self.since_loss + 1
+                };
                 self.since_loss == 0
             }
-            Loss::Burst { enter, leave, good, bad } => {
-                self.in_burst ^= self.stream.chance(if self.in_burst { leave } else { enter });
+            Loss::Burst {
+                enter,
+                leave,
+                good,
+                bad,
+            } => {
+                self.in_burst ^= self
+                    .stream
+                    .chance(if self.in_burst { leave } else { enter });
                 self.stream.chance(if self.in_burst { bad } else { good })
             }
         }

@@ -18,12 +18,20 @@ impl Line {
         let whole = Rate::BYTE_PICOS / rate.as_bps();
         let part = Rate::BYTE_PICOS % rate.as_bps();
         let whole_if_exact = NonZeroU32::new(whole as u32).filter(|_| part == 0 && whole < 1 << 31);
-        Self { free_at: Time::ZERO, whole_if_exact, carry: 0, rate }
+        Self {
+            free_at: Time::ZERO,
+            whole_if_exact,
+            carry: 0,
+            rate,
+        }
     }
 
     pub fn set_rate(&mut self, rate: Rate) {
         if rate != self.rate {
-            *self = Self { free_at: self.free_at, ..Self::new(rate) };
+            *self = Self {
+                free_at: self.free_at,
+                ..Self::new(rate)
+            };
         }
     }
 
@@ -46,7 +54,12 @@ impl Line {
     /// When it will be free if so many more bytes follow back to back.
     #[inline]
     pub fn free_after(&self, bytes: u64) -> Time {
-        if bytes == 0 { self.free_at } else { self.free_at.saturating_add(self.duration_and_carry(bytes).0) }
+        if bytes == 0 {
+            self.free_at
+        } else {
+            self.free_at
+                .saturating_add(self.duration_and_carry(bytes).0)
+        }
     }
 
     /// The bytes that have been sent back to back from `start` on, if a byte takes a picosecond or more.
@@ -61,6 +74,9 @@ impl Line {
         let parts = u128::from(Rate::BYTE_PICOS) * u128::from(bytes) + u128::from(self.carry);
         let rate = u128::from(self.rate.as_bps());
         let picos = parts / rate;
-        (Time::from_picos(picos.try_into().unwrap_or(u64::MAX)), (parts - picos * rate) as u64)
+        (
+            Time::from_picos(picos.try_into().unwrap_or(u64::MAX)),
+            (parts - picos * rate) as u64,
+        )
     }
 }

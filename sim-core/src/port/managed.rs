@@ -71,7 +71,11 @@ impl Managed {
     #[inline]
     fn next_turn(&self, transmitter: &Transmitter) -> Time {
         if self.packets > 0 {
-            transmitter.line.free_at.max(self.retry_at).max(self.touched_at)
+            transmitter
+                .line
+                .free_at
+                .max(self.retry_at)
+                .max(self.touched_at)
         } else {
             Time::NEVER
         }
@@ -111,7 +115,10 @@ impl Managed {
             transmitter.counters.waiting.add(self.length(), kernel.now);
             for (envelope, mut payload) in self.store.empty() {
                 transmitter.drop(
-                    Lost { time: kernel.now, cause: LINK_DOWN },
+                    Lost {
+                        time: kernel.now,
+                        cause: LINK_DOWN,
+                    },
                     envelope,
                     &mut payload,
                     self.tap.as_deref(),
@@ -170,9 +177,19 @@ impl Managed {
         transmitter: &mut Transmitter,
         kernel: &mut Kernel,
     ) {
-        self.handlings.on_drop(stored.place(), transmitter.index, kernel.now, kernel);
+        self.handlings
+            .on_drop(stored.place(), transmitter.index, kernel.now, kernel);
         let (envelope, payload) = self.store.take(stored);
-        transmitter.drop(Lost { time: kernel.now, cause }, envelope, payload, self.tap.as_deref(), kernel);
+        transmitter.drop(
+            Lost {
+                time: kernel.now,
+                cause,
+            },
+            envelope,
+            payload,
+            self.tap.as_deref(),
+            kernel,
+        );
     }
 
     /// The port must have caught up before the message was stored, as an outage empties the store.
@@ -192,7 +209,11 @@ impl Managed {
             tap.arm(transmitter.index, kernel);
         }
         transmitter.counters.waiting.take_off(1, now);
-        let frame = Frame { arrived: now, envelope, stored };
+        let frame = Frame {
+            arrived: now,
+            envelope,
+            stored,
+        };
         self.ask(transmitter, kernel, |queue, cx| queue.enqueue(frame, cx));
         self.packets += 1;
         self.bytes += envelope.size().0 as i64;
@@ -220,10 +241,16 @@ impl Managed {
     fn depart(&mut self, present: Time, transmitter: &mut Transmitter, kernel: &mut Kernel) {
         let now = kernel.now;
         let (frame, retry_at) = self.ask(transmitter, kernel, |queue, cx| queue.dequeue(cx));
-        let Some(Frame { envelope, stored, .. }) = frame else {
+        let Some(Frame {
+            envelope, stored, ..
+        }) = frame
+        else {
             self.retry_at = retry_at;
             if self.packets > 0 && retry_at == Time::NEVER {
-                kernel.fail(format!("a queue has {} packets that it neither sends nor drops", self.packets));
+                kernel.fail(format!(
+                    "a queue has {} packets that it neither sends nor drops",
+                    self.packets
+                ));
             }
             return;
         };
@@ -233,7 +260,11 @@ impl Managed {
         let finish = self.timeline.occupy(transmitter, now, envelope);
         let handling = self.handlings.take(stored.place());
         let (_, payload) = self.store.take(stored);
-        let sending = Sending { start: now, finish, present };
+        let sending = Sending {
+            start: now,
+            finish,
+            present,
+        };
         transmitter.handle(
             handling,
             now,
@@ -248,15 +279,26 @@ impl Managed {
     /// The next departure, or the outage that will empty the queue before it.
     #[inline]
     fn next_action(&self, transmitter: &Transmitter) -> Time {
-        let outage = transmitter.impairments.as_ref().map_or(Time::NEVER, |impairments| impairments.outage);
-        self.next_turn(transmitter).min(if self.packets > 0 { outage } else { Time::NEVER })
+        let outage = transmitter
+            .impairments
+            .as_ref()
+            .map_or(Time::NEVER, |impairments| impairments.outage);
+        self.next_turn(transmitter).min(if self.packets > 0 {
+            outage
+        } else {
+            Time::NEVER
+        })
     }
 
     #[inline]
     fn arrange_wake(&mut self, transmitter: &Transmitter, kernel: &mut Kernel) {
         let due = self.next_action(transmitter);
         let may_defer = self.may_defer && !self.handlings.are_awaited();
-        let latest = if may_defer && due < self.wake_at { kernel.last_instant_of_step(due) } else { due };
+        let latest = if may_defer && due < self.wake_at {
+            kernel.last_instant_of_step(due)
+        } else {
+            due
+        };
         let at = latest.min(self.room_at.unwrap_or(Time::NEVER));
         if at < self.wake_at {
             self.wake_at = at;
@@ -271,7 +313,12 @@ impl Managed {
         kernel: &mut Kernel,
     ) -> bool {
         self.catch_up(kernel.now, transmitter, kernel);
-        !self.timeline.up || self.ask(transmitter, kernel, |queue, cx| queue.has_room(envelope, cx)).0
+        !self.timeline.up
+            || self
+                .ask(transmitter, kernel, |queue, cx| {
+                    queue.has_room(envelope, cx)
+                })
+                .0
     }
 
     pub fn await_room(&mut self, transmitter: &mut Transmitter, kernel: &mut Kernel) {

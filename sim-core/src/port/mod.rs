@@ -17,7 +17,9 @@ mod timeline;
 mod transmitter;
 
 pub(crate) use attachment::Attachment;
-pub use buffer::{Admission, AnyBufferPolicy, Arrival, BufferModel, BufferPolicy, Departure, PAUSE_FRAME};
+pub use buffer::{
+    Admission, AnyBufferPolicy, Arrival, BufferModel, BufferPolicy, Departure, PAUSE_FRAME,
+};
 pub(crate) use buffer::{Buffer, PauseDependency, Stamp, deadlocked};
 pub(crate) use handling::Handling;
 pub(crate) use ports::Ports;
@@ -71,7 +73,11 @@ impl PortState {
     /// `stream` gives the random stream for a purpose; most ports never need one.
     pub fn new(
         link: &Arc<Link>,
-        Wiring { index, peer, peer_port }: Wiring,
+        Wiring {
+            index,
+            peer,
+            peer_port,
+        }: Wiring,
         flow_control: FlowControl,
         tap: Option<Box<Tap>>,
         stream: impl Fn(&str) -> Stream,
@@ -100,7 +106,12 @@ impl PortState {
             Some(fifo) if link.is_steady() && tap.is_none() => {
                 PortKind::Planned(Planned::new(fifo, transmitter.line.rate))
             }
-            _ => PortKind::Managed(Box::new(Managed::new(link, stream("queue"), tap, &mut transmitter))),
+            _ => PortKind::Managed(Box::new(Managed::new(
+                link,
+                stream("queue"),
+                tap,
+                &mut transmitter,
+            ))),
         };
         Self { transmitter, kind }
     }
@@ -131,7 +142,11 @@ impl PortState {
 
     /// How many packets wait.
     pub fn queue_length(&self, now: Time) -> u64 {
-        if let PortKind::Planned(planned) = &self.kind { planned.length(now) } else { self.held().0 }
+        if let PortKind::Planned(planned) = &self.kind {
+            planned.length(now)
+        } else {
+            self.held().0
+        }
     }
 
     /// The packets that the port holds and no event stands for, and their bytes.
@@ -151,12 +166,24 @@ impl PortState {
         let mut paused = Time::ZERO;
         let mut trims = 0;
         match &mut self.kind {
-            PortKind::Planned(planned) => planned.take_off_future(&self.transmitter, now, &mut counters),
+            PortKind::Planned(planned) => {
+                planned.take_off_future(&self.transmitter, now, &mut counters)
+            }
             PortKind::Managed(_) => {}
-            PortKind::Classed(classed) => (paused, trims) = (classed.paused_time(now), classed.cold.trims),
+            PortKind::Classed(classed) => {
+                (paused, trims) = (classed.paused_time(now), classed.cold.trims)
+            }
         }
         counters.waiting.add(held, now);
-        let Counters { packets, bytes, drops, marks, busy, waiting, longest } = counters;
+        let Counters {
+            packets,
+            bytes,
+            drops,
+            marks,
+            busy,
+            waiting,
+            longest,
+        } = counters;
         let free_at = self.transmitter.line.free_at;
         LinkStats {
             packets,

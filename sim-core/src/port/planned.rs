@@ -50,9 +50,21 @@ impl Planned {
         });
         // At such a rate the bytes that wait cannot be told from the time that they will take.
         let counts_bytes = limit.1.min(ecn.1) < u64::MAX || rate.as_bps() > Rate::BYTE_PICOS;
-        let byte_count = counts_bytes
-            .then(|| Box::new(ByteCount { packets: VecDeque::new(), bytes: 0, limit: limit.1, ecn: ecn.1 }));
-        Self { departures: Box::default(), tail: 0, limit: limit.0, ecn: ecn.0, byte_count }
+        let byte_count = counts_bytes.then(|| {
+            Box::new(ByteCount {
+                packets: VecDeque::new(),
+                bytes: 0,
+                limit: limit.1,
+                ecn: ecn.1,
+            })
+        });
+        Self {
+            departures: Box::default(),
+            tail: 0,
+            limit: limit.0,
+            ecn: ecn.0,
+            byte_count,
+        }
     }
 
     /// The departure of the packet that came `back` places before the next one to be accepted.
@@ -65,11 +77,18 @@ impl Planned {
     /// Reads the parts of the ring that the next packet will. The result means nothing.
     #[inline]
     pub fn warm(&self, longest: u64) {
-        let backs = [0, (self.ecn as usize).min(longest as usize), longest as usize];
+        let backs = [
+            0,
+            (self.ecn as usize).min(longest as usize),
+            longest as usize,
+        ];
         let mask = self.departures.len().wrapping_sub(1);
         for back in backs {
             prefetch(&self.departures, self.tail.wrapping_sub(back) & mask);
-            prefetch(&self.departures, self.tail.wrapping_sub(back).wrapping_add(8) & mask);
+            prefetch(
+                &self.departures,
+                self.tail.wrapping_sub(back).wrapping_add(8) & mask,
+            );
         }
     }
 
@@ -98,7 +117,9 @@ impl Planned {
             marked |= self.admit(start, *envelope, is_longest, counters, kernel)?;
         }
         counters.marks += u64::from(envelope.mark_if(marked));
-        counters.waiting.add(1, Time::from_picos(start.as_picos() - now.as_picos()));
+        counters
+            .waiting
+            .add(1, Time::from_picos(start.as_picos() - now.as_picos()));
         self.tail = tail + 1;
         Some(start)
     }
@@ -116,7 +137,9 @@ impl Planned {
         let packet = (start, envelope.size().0 as u32);
         let count = self.byte_count.as_mut().filter(|_| packet.0 > kernel.now);
         let count = count.map(|count| (count.after(kernel.now) + u64::from(packet.1), count));
-        if count.as_ref().is_some_and(|(bytes, count)| *bytes > count.limit)
+        if count
+            .as_ref()
+            .is_some_and(|(bytes, count)| *bytes > count.limit)
             || (is_longest && counters.longest >= self.limit.into())
         {
             counters.drops += 1;
@@ -152,12 +175,19 @@ impl Planned {
     }
 
     #[inline(never)]
-    fn has_room_near_limit(&mut self, transmitter: &Transmitter, envelope: Envelope, now: Time) -> bool {
+    fn has_room_near_limit(
+        &mut self,
+        transmitter: &Transmitter,
+        envelope: Envelope,
+        now: Time,
+    ) -> bool {
         let limit = self.limit as usize;
-        let full =
-            transmitter.counters.longest >= limit as u64 && (limit == 0 || self.departure(limit) > now);
-        let too_large =
-            self.byte_count.as_mut().is_some_and(|count| count.after(now) + envelope.size().0 > count.limit);
+        let full = transmitter.counters.longest >= limit as u64
+            && (limit == 0 || self.departure(limit) > now);
+        let too_large = self
+            .byte_count
+            .as_mut()
+            .is_some_and(|count| count.after(now) + envelope.size().0 > count.limit);
         !(full || too_large) || transmitter.line.free_at <= now
     }
 
@@ -167,7 +197,11 @@ impl Planned {
         let mut gone = self.departures.len();
         while waiting + 1 < gone {
             let middle = (waiting + gone) / 2;
-            if self.departure(middle) > time { waiting = middle } else { gone = middle }
+            if self.departure(middle) > time {
+                waiting = middle
+            } else {
+                gone = middle
+            }
         }
         waiting as u64
     }
@@ -180,14 +214,21 @@ impl Planned {
     }
 
     /// Takes off what has been counted in advance for packets that leave the queue at `now` or later.
-    pub fn take_off_future(&mut self, transmitter: &Transmitter, now: Time, counters: &mut Counters) {
+    pub fn take_off_future(
+        &mut self,
+        transmitter: &Transmitter,
+        now: Time,
+        counters: &mut Counters,
+    ) {
         let just_before = now.saturating_sub(Time::TICK);
         let packets = self.length(just_before);
         let bytes = match &mut self.byte_count {
             Some(count) => count.after(just_before),
             None if packets == 0 => 0,
             None => {
-                transmitter.line.bytes_since(self.departure(packets as usize))
+                transmitter
+                    .line
+                    .bytes_since(self.departure(packets as usize))
                     - packets * u64::from(transmitter.overhead)
             }
         };

@@ -16,7 +16,9 @@ pub(crate) struct Ports {
 
 impl Ports {
     pub fn are_planned(&self) -> bool {
-        self.each.iter().all(|port| matches!(port.kind, PortKind::Planned(_)))
+        self.each
+            .iter()
+            .all(|port| matches!(port.kind, PortKind::Planned(_)))
     }
 
     /// Must be called, with their node as the running one, whenever nodes have been put on engines.
@@ -46,7 +48,9 @@ impl Ports {
         let PortState { transmitter, kind } = &mut self.each[index];
         match (kind, &mut self.buffer) {
             (PortKind::Managed(managed), _) => managed.catch_up(until, transmitter, kernel),
-            (PortKind::Classed(_), Some(buffer)) => buffer.catch_up_at(index, until, &mut self.each, kernel),
+            (PortKind::Classed(_), Some(buffer)) => {
+                buffer.catch_up_at(index, until, &mut self.each, kernel)
+            }
             _ => {}
         }
         &mut self.each[index]
@@ -88,7 +92,15 @@ impl Ports {
             }
             PortKind::Classed(_) => {
                 if let Some(buffer) = &mut self.buffer {
-                    buffer.send(index, &mut self.each, envelope, message, stamp, handling, kernel);
+                    buffer.send(
+                        index,
+                        &mut self.each,
+                        envelope,
+                        message,
+                        stamp,
+                        handling,
+                        kernel,
+                    );
                 }
             }
         }
@@ -102,7 +114,10 @@ impl Ports {
         let ports = &mut self.each[..];
         let first = *started;
         for (index, &(place, port)) in passing.iter().enumerate() {
-            let PortState { transmitter, kind: PortKind::Planned(planned) } = &mut ports[port as usize]
+            let PortState {
+                transmitter,
+                kind: PortKind::Planned(planned),
+            } = &mut ports[port as usize]
             else {
                 unreachable!()
             };
@@ -122,7 +137,12 @@ impl Ports {
 
     /// The telemetry of a packet that reaches a port, unless that will be known only as it leaves a class's queue.
     #[inline(always)]
-    pub fn hop_now(&mut self, index: usize, envelope: Envelope, kernel: &mut Kernel) -> Option<Hop> {
+    pub fn hop_now(
+        &mut self,
+        index: usize,
+        envelope: Envelope,
+        kernel: &mut Kernel,
+    ) -> Option<Hop> {
         if self.each[index].is_classed() {
             Buffer::hop_if_passing(&mut self.each[index], envelope, kernel)
         } else {
@@ -134,10 +154,17 @@ impl Ports {
         let backlog = self.drained_at(index, kernel) - kernel.now;
         let transmitter = &self.each[index].transmitter;
         let (packets, bytes) = self.each[index].held();
-        let hop = transmitter.hop(kernel.now, transmitter.line.rate.bytes_in(backlog).0, kernel);
+        let hop = transmitter.hop(
+            kernel.now,
+            transmitter.line.rate.bytes_in(backlog).0,
+            kernel,
+        );
         // A planned port has counted all that it holds, and a managed one none of it.
         let offered = hop.sent.0 + bytes + packets * u64::from(transmitter.overhead);
-        Hop { sent: Bytes(offered.saturating_sub(hop.queued.0)), ..hop }
+        Hop {
+            sent: Bytes(offered.saturating_sub(hop.queued.0)),
+            ..hop
+        }
     }
 
     #[inline(always)]
@@ -173,7 +200,10 @@ impl Ports {
 
     #[inline]
     pub fn rate(&mut self, index: usize, kernel: &mut Kernel) -> Rate {
-        self.caught_up(index, kernel.now, kernel).transmitter.line.rate
+        self.caught_up(index, kernel.now, kernel)
+            .transmitter
+            .line
+            .rate
     }
 
     /// Arranges a `Ready` event for when the next packet leaves the queue, the wire is free, or a pause ends.
@@ -202,7 +232,11 @@ impl Ports {
                 buffer.on_wake(&mut self.each, kernel)
             }
             (Kind::Depart, _) => {
-                if let PortState { transmitter, kind: PortKind::Managed(managed) } = &mut self.each[index] {
+                if let PortState {
+                    transmitter,
+                    kind: PortKind::Managed(managed),
+                } = &mut self.each[index]
+                {
                     managed.on_wake(transmitter, kernel);
                 }
             }
@@ -217,14 +251,23 @@ impl Ports {
         let now = kernel.now;
         let probe = kernel.envelope.label();
         let port = self.caught_up(index, now - Time::TICK, kernel);
-        let entry = Entry::Sample { probe, queue_packets: port.held().0, busy: port.totals(now).busy };
-        kernel.records.push(Record { time: now, node: kernel.node, entry });
+        let entry = Entry::Sample {
+            probe,
+            queue_packets: port.held().0,
+            busy: port.totals(now).busy,
+        };
+        kernel.records.push(Record {
+            time: now,
+            node: kernel.node,
+            entry,
+        });
         let (will_move, tap) = match &mut port.kind {
             PortKind::Planned(_) => return,
             PortKind::Managed(managed) => (managed.length() > 0, &mut managed.tap),
-            PortKind::Classed(classed) => {
-                (classed.next_action(&port.transmitter, now) != Time::NEVER, &mut classed.cold.tap)
-            }
+            PortKind::Classed(classed) => (
+                classed.next_action(&port.transmitter, now) != Time::NEVER,
+                &mut classed.cold.tap,
+            ),
         };
         if let Some(tap) = tap {
             tap.disarm(probe);

@@ -19,7 +19,11 @@ pub(crate) struct Tap(Vec<Attached>);
 
 impl Tap {
     pub fn new(probes: &[(u32, Probe)]) -> Option<Box<Self>> {
-        let attach = |(id, probe): &(u32, Probe)| Attached { id: *id, probe: probe.clone(), armed: false };
+        let attach = |(id, probe): &(u32, Probe)| Attached {
+            id: *id,
+            probe: probe.clone(),
+            armed: false,
+        };
         (!probes.is_empty()).then(|| Box::new(Self(probes.iter().map(attach).collect())))
     }
 
@@ -28,9 +32,13 @@ impl Tap {
         for attached in self.0.iter_mut().filter(|attached| !attached.armed) {
             if let Probe::Samples(every) = attached.probe {
                 attached.armed = true;
-                let time = (every * (kernel.now.as_picos() / every.as_picos())).saturating_add(every);
+                let time =
+                    (every * (kernel.now.as_picos() / every.as_picos())).saturating_add(every);
                 let event = Event::bare(time, kernel.node, Origin::new(Kind::Sample, port));
-                kernel.schedule(Event { envelope: Envelope::of_own(attached.id, 0), ..event });
+                kernel.schedule(Event {
+                    envelope: Envelope::of_own(attached.id, 0),
+                    ..event
+                });
             }
         }
     }
@@ -55,11 +63,21 @@ impl Tap {
             return;
         };
         for Attached { id, probe, .. } in &self.0 {
-            let Probe::Packets(describe) = probe else { continue };
+            let Probe::Packets(describe) = probe else {
+                continue;
+            };
             if let Some(description) = describe(message, envelope) {
-                let entry =
-                    Entry::Packet { probe: *id, envelope, dropped: dropped.map(Into::into), description };
-                kernel.records.push(Record { time, node: kernel.node, entry });
+                let entry = Entry::Packet {
+                    probe: *id,
+                    envelope,
+                    dropped: dropped.map(Into::into),
+                    description,
+                };
+                kernel.records.push(Record {
+                    time,
+                    node: kernel.node,
+                    entry,
+                });
             }
         }
     }

@@ -35,7 +35,11 @@ impl Timeline {
         let later = &self.link.changes[self.applied..];
         self.next_change = later.first().map_or(Time::NEVER, |change| change.at);
         self.up = wire.up;
-        let trace = if let Capacity::Trace(trace) = &wire.capacity { Some(trace) } else { None };
+        let trace = if let Capacity::Trace(trace) = &wire.capacity {
+            Some(trace)
+        } else {
+            None
+        };
         if trace.map(Arc::as_ptr) != self.trace.as_ref().map(Arc::as_ptr) {
             self.trace = trace.cloned();
             self.trace_position = 0;
@@ -46,8 +50,10 @@ impl Timeline {
             impairments.loss = wire.loss;
             impairments.jitter = wire.jitter;
             if self.applied == 0 || !wire.up {
-                impairments.outage =
-                    later.iter().find(|change| !change.wire.up).map_or(Time::NEVER, |down| down.at);
+                impairments.outage = later
+                    .iter()
+                    .find(|change| !change.wire.up)
+                    .map_or(Time::NEVER, |down| down.at);
             }
         }
     }
@@ -68,7 +74,9 @@ impl Timeline {
     /// Puts a packet on the wire, and returns when its last bit has left.
     #[inline]
     pub fn occupy(&mut self, transmitter: &mut Transmitter, now: Time, envelope: Envelope) -> Time {
-        let Some(trace) = &self.trace else { return transmitter.occupy(now, envelope) };
+        let Some(trace) = &self.trace else {
+            return transmitter.occupy(now, envelope);
+        };
         if trace.instant(self.trace_position / Trace::GRANT.0) < now {
             self.trace_position = trace.grants_before(now) * Trace::GRANT.0;
         }
@@ -80,10 +88,17 @@ impl Timeline {
 
     /// The bytes that a trace would have let through in a period, if the link has only that trace.
     pub fn offered_by_trace(&self, since: Time, until: Time) -> Option<u64> {
-        let Capacity::Trace(trace) = &self.link.wire.capacity else { return None };
-        let unchanged =
-            self.link.changes.iter().all(|change| change.wire.capacity == self.link.wire.capacity);
-        let grants = trace.grants_before(until).saturating_sub(trace.grants_before(since));
+        let Capacity::Trace(trace) = &self.link.wire.capacity else {
+            return None;
+        };
+        let unchanged = self
+            .link
+            .changes
+            .iter()
+            .all(|change| change.wire.capacity == self.link.wire.capacity);
+        let grants = trace
+            .grants_before(until)
+            .saturating_sub(trace.grants_before(since));
         unchanged.then_some(grants * Trace::GRANT.0)
     }
 }

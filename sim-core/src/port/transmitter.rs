@@ -36,9 +36,15 @@ impl Transmitter {
     /// Puts a packet on the wire at `start`, and returns when its last bit has left.
     #[inline(always)]
     pub fn occupy(&mut self, start: Time, envelope: Envelope) -> Time {
-        let duration = self.line.occupy(start, envelope.size().0 + u64::from(self.overhead));
-        self.counters.busy =
-            Time::from_picos(self.counters.busy.as_picos().wrapping_add(duration.as_picos()));
+        let duration = self
+            .line
+            .occupy(start, envelope.size().0 + u64::from(self.overhead));
+        self.counters.busy = Time::from_picos(
+            self.counters
+                .busy
+                .as_picos()
+                .wrapping_add(duration.as_picos()),
+        );
         self.line.free_at
     }
 
@@ -54,8 +60,16 @@ impl Transmitter {
         self.counters.packets += 1;
         self.counters.bytes += envelope.size().0;
         let due = self.due(start, finish);
-        let time = self.impairments.as_mut().map_or(Ok(due), |impairments| impairments.cross(start, due))?;
-        Ok(Header { time, to: self.peer, origin: self.arrival, envelope })
+        let time = self
+            .impairments
+            .as_mut()
+            .map_or(Ok(due), |impairments| impairments.cross(start, due))?;
+        Ok(Header {
+            time,
+            to: self.peer,
+            origin: self.arrival,
+            envelope,
+        })
     }
 
     /// Sends a message from `start` on, over a steady wire that nobody watches.
@@ -79,14 +93,28 @@ impl Transmitter {
     pub fn send_on(&mut self, start: Time, envelope: Envelope, place: usize, kernel: &mut Kernel) {
         let finish = self.occupy(start, envelope);
         let payload = &mut kernel.calendar.event(place).payload.detach();
-        self.send_stored(Sending { start, finish, present: kernel.now }, envelope, payload, None, kernel);
+        self.send_stored(
+            Sending {
+                start,
+                finish,
+                present: kernel.now,
+            },
+            envelope,
+            payload,
+            None,
+            kernel,
+        );
     }
 
     /// Sends a packet that has the wire.
     #[inline(always)]
     pub fn send_stored(
         &mut self,
-        Sending { start, finish, present }: Sending,
+        Sending {
+            start,
+            finish,
+            present,
+        }: Sending,
         envelope: Envelope,
         payload: &mut Payload,
         tap: Option<&Tap>,
@@ -109,13 +137,23 @@ impl Transmitter {
 
     /// A loss that is still to come is an event, so that the packet counts as in flight until then.
     #[cold]
-    fn lose(&mut self, Lost { time, cause }: Lost, envelope: Envelope, present: Time, kernel: &mut Kernel) {
+    fn lose(
+        &mut self,
+        Lost { time, cause }: Lost,
+        envelope: Envelope,
+        present: Time,
+        kernel: &mut Kernel,
+    ) {
         if time < present {
             self.counters.drops += 1;
             kernel.count_drop(cause, envelope, time);
         } else {
             let event = Event::bare(time, kernel.node, Origin::new(Kind::Lost, self.index));
-            kernel.schedule(Event { envelope, payload: Payload::new(cause), ..event });
+            kernel.schedule(Event {
+                envelope,
+                payload: Payload::new(cause),
+                ..event
+            });
         }
     }
 
@@ -150,12 +188,19 @@ impl Transmitter {
     #[inline(always)]
     pub fn hop(&self, time: Time, queued: u64, kernel: &Kernel) -> Hop {
         let sent = Bytes(self.counters.bytes + self.counters.packets * u64::from(self.overhead));
-        Hop { at: (kernel.node, Port(self.index)), time, sent, queued: Bytes(queued), rate: self.line.rate }
+        Hop {
+            at: (kernel.node, Port(self.index)),
+            time,
+            sent,
+            queued: Bytes(queued),
+            rate: self.line.rate,
+        }
     }
 
     /// When the wire will be free, if so many more packets follow what it has.
     #[inline]
     pub fn free_after(&self, packets: u64, bytes: u64) -> Time {
-        self.line.free_after(bytes + packets * u64::from(self.overhead))
+        self.line
+            .free_after(bytes + packets * u64::from(self.overhead))
     }
 }

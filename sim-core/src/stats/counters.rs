@@ -10,12 +10,16 @@ pub(crate) struct Integral(u128);
 impl Integral {
     #[inline(always)]
     pub fn add(&mut self, count: u64, time: Time) {
-        self.0 = self.0.wrapping_add(u128::from(count) * u128::from(time.as_picos()));
+        self.0 = self
+            .0
+            .wrapping_add(u128::from(count) * u128::from(time.as_picos()));
     }
 
     #[inline(always)]
     pub fn take_off(&mut self, count: u64, time: Time) {
-        self.0 = self.0.wrapping_sub(u128::from(count) * u128::from(time.as_picos()));
+        self.0 = self
+            .0
+            .wrapping_sub(u128::from(count) * u128::from(time.as_picos()));
     }
 
     pub fn picos(self) -> u128 {

@@ -31,15 +31,19 @@ impl Octave {
 
 #[cold]
 fn find_or_add(octaves: &mut Vec<Octave>, sign_and_exponent: u64) -> usize {
-    octaves.binary_search_by_key(&sign_and_exponent, |octave| octave.sign_and_exponent).unwrap_or_else(
-        |index| {
+    octaves
+        .binary_search_by_key(&sign_and_exponent, |octave| octave.sign_and_exponent)
+        .unwrap_or_else(|index| {
             octaves.insert(
                 index,
-                Octave { sign_and_exponent, mantissas: 0, bins: Box::new([0; 1 << BIN_BITS]) },
+                Octave {
+                    sign_and_exponent,
+                    mantissas: 0,
+                    bins: Box::new([0; 1 << BIN_BITS]),
+                },
             );
             index
-        },
-    )
+        })
 }
 
 /// Any number of finite samples, in bounded memory.
@@ -89,8 +93,14 @@ impl Distribution {
 
     #[inline]
     fn widen(&mut self, (least, most): (f64, f64)) {
-        if self.range.is_none_or(|(min, max)| least < min || most > max) {
-            self.range = Some(self.range.map_or((least, most), |(min, max)| (min.min(least), max.max(most))));
+        if self
+            .range
+            .is_none_or(|(min, max)| least < min || most > max)
+        {
+            self.range = Some(
+                self.range
+                    .map_or((least, most), |(min, max)| (min.min(least), max.max(most))),
+            );
         }
     }
 
@@ -125,20 +135,39 @@ impl Distribution {
     pub fn summary(&self) -> Option<Summary> {
         let (min, max) = self.range?;
         let count: u64 = self.octaves.iter().map(Octave::count).sum();
-        let mean: f64 =
-            self.octaves.iter().map(|octave| octave.mean() * (octave.count() as f64 / count as f64)).sum();
-        let [p50, p90, p99, p999] = self.quantiles(&[5_000, 9_000, 9_900, 9_990]).try_into().ok()?;
-        Some(Summary { count, min, mean: mean.clamp(min, max), max, p50, p90, p99, p999 })
+        let mean: f64 = self
+            .octaves
+            .iter()
+            .map(|octave| octave.mean() * (octave.count() as f64 / count as f64))
+            .sum();
+        let [p50, p90, p99, p999] = self
+            .quantiles(&[5_000, 9_000, 9_900, 9_990])
+            .try_into()
+            .ok()?;
+        Some(Summary {
+            count,
+            min,
+            mean: mean.clamp(min, max),
+            max,
+            p50,
+            p90,
+            p99,
+            p999,
+        })
     }
 
     /// The values at some shares of the samples, in parts of 10,000 and ascending; none if there is no sample.
     pub fn quantiles(&self, shares: &[u16]) -> Vec<f64> {
-        let Some((min, max)) = self.range else { return Vec::new() };
+        let Some((min, max)) = self.range else {
+            return Vec::new();
+        };
         let count: u64 = self.octaves.iter().map(Octave::count).sum();
         let mut bins: Vec<(f64, u64)> = (self.octaves.iter())
             .flat_map(|octave| {
                 let edges = (0..).map(|bin| octave.value(bin << (MANTISSA_BITS - BIN_BITS)));
-                edges.zip(octave.bins.iter().copied()).filter(|&(_, count)| count > 0)
+                edges
+                    .zip(octave.bins.iter().copied())
+                    .filter(|&(_, count)| count > 0)
             })
             .collect();
         bins.sort_by(|a, b| a.0.total_cmp(&b.0));
@@ -154,7 +183,11 @@ impl Distribution {
                 edge = bin.0;
                 seen += bin.1;
             }
-            if rank < count { edge.clamp(min, max) } else { max }
+            if rank < count {
+                edge.clamp(min, max)
+            } else {
+                max
+            }
         };
         shares.iter().map(quantile).collect()
     }

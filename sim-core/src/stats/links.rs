@@ -59,7 +59,8 @@ impl LinkStats {
 
     /// The share of its capacity that the wire used, between the warm-up and the end of the run.
     pub fn utilization(&self, warmup: Time, end: Time) -> f64 {
-        self.share_of_trace.unwrap_or_else(|| self.over_period(self.busy.as_picos().into(), warmup, end))
+        self.share_of_trace
+            .unwrap_or_else(|| self.over_period(self.busy.as_picos().into(), warmup, end))
     }
 
     /// The mean over time of the packets that waited, between the warm-up and the end of the run.
@@ -69,6 +70,11 @@ impl LinkStats {
 
     fn over_period(&self, picos: u128, warmup: Time, end: Time) -> f64 {
         // Packets that were still under way at the end are counted, so their time is too.
-        picos as f64 / end.max(self.last_busy).saturating_sub(warmup).as_picos().max(1) as f64
+        picos as f64
+            / end
+                .max(self.last_busy)
+                .saturating_sub(warmup)
+                .as_picos()
+                .max(1) as f64
     }
 }

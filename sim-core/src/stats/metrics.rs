@@ -65,10 +65,9 @@ impl<T> Default for Labelled<T> {
 impl<T: Default> Labelled<T> {
     #[inline]
     pub fn entry(&mut self, label: Label) -> &mut T {
-        let known = self
-            .0
-            .iter()
-            .position(|(other, _)| std::ptr::eq(other.0, label.0) && other.1.len() == label.1.len());
+        let known = self.0.iter().position(|(other, _)| {
+            std::ptr::eq(other.0, label.0) && other.1.len() == label.1.len()
+        });
         let index = known.unwrap_or_else(|| {
             self.0.push((label, T::default()));
             self.0.len() - 1
@@ -139,14 +138,16 @@ impl Metrics {
             let total = self.counters.entry(name.clone()).or_default();
             *total = total.saturating_add(*count);
         }
-        for (own, other) in
-            [(&mut self.distributions, &other.distributions), (&mut self.series, &other.series)]
-        {
+        for (own, other) in [
+            (&mut self.distributions, &other.distributions),
+            (&mut self.series, &other.series),
+        ] {
             for (name, samples) in other.iter() {
                 own.entry(name.clone()).or_default().merge(samples);
             }
         }
-        self.reserved.resize_with(other.reserved.len(), Distribution::default);
+        self.reserved
+            .resize_with(other.reserved.len(), Distribution::default);
         for (total, part) in self.reserved.iter_mut().zip(&other.reserved) {
             total.merge(part);
         }
@@ -155,10 +156,18 @@ impl Metrics {
 
 impl Recorded {
     pub fn metrics(&self) -> Metrics {
-        let mut metrics = Metrics { reserved: self.reserved.clone(), ..Metrics::default() };
-        self.counters.merge_into(&mut metrics.counters, |total, count| *total = total.saturating_add(*count));
-        self.distributions.merge_into(&mut metrics.distributions, Distribution::merge);
-        self.series.merge_into(&mut metrics.series, Distribution::merge);
+        let mut metrics = Metrics {
+            reserved: self.reserved.clone(),
+            ..Metrics::default()
+        };
+        self.counters
+            .merge_into(&mut metrics.counters, |total, count| {
+                *total = total.saturating_add(*count)
+            });
+        self.distributions
+            .merge_into(&mut metrics.distributions, Distribution::merge);
+        self.series
+            .merge_into(&mut metrics.series, Distribution::merge);
         metrics
     }
 }

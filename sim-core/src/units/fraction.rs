@@ -44,7 +44,10 @@ impl FromStr for Fraction {
         };
         match quantity.scaled(scale, "part in 10^18") {
             Ok(parts) if parts <= WHOLE => Ok(Self(parts)),
-            _ => Err(quantity.error("is not a fraction: write a number from 0 to 1, or from 0% to 100%")),
+            _ => {
+                Err(quantity
+                    .error("is not a fraction: write a number from 0 to 1, or from 0% to 100%"))
+            }
         }
     }
 }

@@ -31,7 +31,11 @@ impl NodeRange {
     /// The member at `index`, counting from 0. Panics if there is none.
     #[track_caller]
     pub fn at(self, index: u32) -> NodeId {
-        assert!(index < self.count, "there is no member {index} in a group of {}", self.count);
+        assert!(
+            index < self.count,
+            "there is no member {index} in a group of {}",
+            self.count
+        );
         NodeId(self.first.0 + index)
     }
 

@@ -13,6 +13,13 @@ pub struct Invalid {
 impl Invalid {
     /// An error about `key` unless `holds`. The message reads "`key` must " and then `must`.
     pub fn unless(holds: bool, key: &'static str, must: &str) -> Result<(), Self> {
-        if holds { Ok(()) } else { Err(Self { key, message: format!("`{key}` must {must}") }) }
+        if holds {
+            Ok(())
+        } else {
+            Err(Self {
+                key,
+                message: format!("`{key}` must {must}"),
+            })
+        }
     }
 }

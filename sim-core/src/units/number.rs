@@ -29,11 +29,20 @@ impl<'a> Quantity<'a> {
         let (mantissa, exponent) = plain.split_once(['e', 'E']).unwrap_or((&plain, "0"));
         let (whole, decimals) = mantissa.split_once('.').unwrap_or((mantissa, ""));
         let decimals = decimals.get(..24).unwrap_or(decimals);
-        match (format!("{whole}{decimals}").parse(), exponent.parse::<i16>()) {
-            (Ok(digits), Ok(exponent)) => {
-                Ok(Self { text, digits, exponent: i32::from(exponent) - decimals.len() as i32, number, unit })
-            }
-            _ => Err(UnitError(format!("`{text}` is not a number with a unit, such as {example}"))),
+        match (
+            format!("{whole}{decimals}").parse(),
+            exponent.parse::<i16>(),
+        ) {
+            (Ok(digits), Ok(exponent)) => Ok(Self {
+                text,
+                digits,
+                exponent: i32::from(exponent) - decimals.len() as i32,
+                number,
+                unit,
+            }),
+            _ => Err(UnitError(format!(
+                "`{text}` is not a number with a unit, such as {example}"
+            ))),
         }
     }
 
@@ -58,7 +67,10 @@ impl<'a> Quantity<'a> {
         let below = power(-self.exponent).and_then(|power| power.checked_mul(divisor.into()));
         match below.map_or(0, |below| above.saturating_add(below / 2) / below) {
             0 => Err(self.error(&format!("is less than 1 {base}"))),
-            value => u64::try_from(value).ok().filter(|&value| value < u64::MAX).ok_or_else(too_large),
+            value => u64::try_from(value)
+                .ok()
+                .filter(|&value| value < u64::MAX)
+                .ok_or_else(too_large),
         }
     }
 
@@ -87,7 +99,9 @@ impl<'a> Quantity<'a> {
         ];
         let found = PREFIXES.into_iter().find_map(|(prefix, scale)| {
             let (start, rest) = self.unit.split_at_checked(prefix.len())?;
-            start.eq_ignore_ascii_case(prefix).then_some((scale, prefix, rest))
+            start
+                .eq_ignore_ascii_case(prefix)
+                .then_some((scale, prefix, rest))
         });
         found.unwrap_or((1, "", self.unit))
     }
@@ -103,8 +117,12 @@ impl<'a> Quantity<'a> {
 
 fn number_length(text: &str) -> usize {
     let bytes = text.as_bytes();
-    let digits_from =
-        |at: usize| at + bytes[at..].iter().take_while(|b| matches!(b, b'0'..=b'9' | b'_')).count();
+    let digits_from = |at: usize| {
+        at + bytes[at..]
+            .iter()
+            .take_while(|b| matches!(b, b'0'..=b'9' | b'_'))
+            .count()
+    };
     let mut end = digits_from(usize::from(text.starts_with('+')));
     if bytes.get(end) == Some(&b'.') {
         end = digits_from(end + 1);
@@ -119,7 +137,11 @@ fn number_length(text: &str) -> usize {
 /// Writes `value` in the largest of `units` that it fills. Units are powers of ten, largest first.
 ///
 /// The text is exact, unless the format asks for a precision, which counts significant digits.
-pub(super) fn write_scaled(f: &mut fmt::Formatter, value: u64, units: &[(&str, u64)]) -> fmt::Result {
+pub(super) fn write_scaled(
+    f: &mut fmt::Formatter,
+    value: u64,
+    units: &[(&str, u64)],
+) -> fmt::Result {
     let mut value = u128::from(value);
     if let Some(precision) = f.precision() {
         let digits = value.checked_ilog10().unwrap_or(0) + 1;
@@ -131,5 +153,9 @@ pub(super) fn write_scaled(f: &mut fmt::Formatter, value: u64, units: &[(&str, u
     let whole = value / u128::from(scale);
     let rest = value % u128::from(scale);
     let number = format!("{whole}.{rest:0width$}", width = scale.ilog10() as usize);
-    write!(f, "{}{unit}", number.trim_end_matches('0').trim_end_matches('.'))
+    write!(
+        f,
+        "{}{unit}",
+        number.trim_end_matches('0').trim_end_matches('.')
+    )
 }

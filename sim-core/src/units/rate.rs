@@ -34,7 +34,8 @@ impl Rate {
 
     /// The whole bytes that pass in a time at this rate.
     pub fn bytes_in(self, time: Time) -> Bytes {
-        let bytes = u128::from(time.as_picos()) * u128::from(self.as_bps()) / u128::from(Self::BYTE_PICOS);
+        let bytes =
+            u128::from(time.as_picos()) * u128::from(self.as_bps()) / u128::from(Self::BYTE_PICOS);
         Bytes(bytes.try_into().unwrap_or(u64::MAX))
     }
 
@@ -64,7 +65,9 @@ impl FromStr for Rate {
             _ => return Err(quantity.wrong_unit("bps, kbps, Mbps, Gbps or Tbps")),
         };
         let bps = quantity.scaled(scale * bits, "bit a second")?;
-        NonZeroU64::new(bps).map(Self).ok_or_else(|| quantity.error("is no rate: it must be above zero"))
+        NonZeroU64::new(bps)
+            .map(Self)
+            .ok_or_else(|| quantity.error("is no rate: it must be above zero"))
     }
 }
 

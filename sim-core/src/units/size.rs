@@ -28,15 +28,27 @@ impl FromStr for Bytes {
     type Err = UnitError;
 
     fn from_str(text: &str) -> Result<Self, UnitError> {
-        Self::of(&Quantity::parse(text, "1500B")?, "B, kB, MB, GB, KiB, MiB or GiB")
+        Self::of(
+            &Quantity::parse(text, "1500B")?,
+            "B, kB, MB, GB, KiB, MiB or GiB",
+        )
     }
 }
 
 impl fmt::Display for Bytes {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let units =
-            [("TB", 10u64.pow(12)), ("GB", 10u64.pow(9)), ("MB", 10u64.pow(6)), ("kB", 1_000), ("B", 1)];
-        write_scaled(f, self.0, if self.0 < 10_000 { &units[4..] } else { &units })
+        let units = [
+            ("TB", 10u64.pow(12)),
+            ("GB", 10u64.pow(9)),
+            ("MB", 10u64.pow(6)),
+            ("kB", 1_000),
+            ("B", 1),
+        ];
+        write_scaled(
+            f,
+            self.0,
+            if self.0 < 10_000 { &units[4..] } else { &units },
+        )
     }
 }
 
@@ -79,7 +91,10 @@ impl FromStr for Amount {
         match quantity.unit.to_lowercase().as_str() {
             "packets" | "packet" | "pkts" | "pkt" | "p" => {
                 let packets = quantity.scaled(1, "packet")?;
-                if quantity.scaled(1_000, "packet").is_ok_and(|thousandths| thousandths != packets * 1_000) {
+                if quantity
+                    .scaled(1_000, "packet")
+                    .is_ok_and(|thousandths| thousandths != packets * 1_000)
+                {
                     return Err(quantity.error("is not a whole number of packets"));
                 }
                 Ok(Self::Packets(packets))
@@ -110,7 +125,11 @@ impl super::Compact for Amount {
     }
 
     fn expand((in_packets, count): Self::Form) -> Self {
-        if in_packets { Self::Packets(count) } else { Self::Bytes(Bytes(count)) }
+        if in_packets {
+            Self::Packets(count)
+        } else {
+            Self::Bytes(Bytes(count))
+        }
     }
 }
 

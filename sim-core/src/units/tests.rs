@@ -27,15 +27,31 @@ fn times_are_exact_in_any_spelling() {
 
 #[test]
 fn rates_and_sizes_tell_bits_from_bytes() {
-    for text in ["100Mbps", "100 Mbit/s", "100 Mbit", "100mbit", "0.1Gb/s", "12.5MB/s", "100000Kbps"] {
+    for text in [
+        "100Mbps",
+        "100 Mbit/s",
+        "100 Mbit",
+        "100mbit",
+        "0.1Gb/s",
+        "12.5MB/s",
+        "100000Kbps",
+    ] {
         assert_eq!(text.parse(), Ok(Rate::from_mbps(100)), "{text}");
     }
     assert_eq!("2254 Mibit".parse(), Ok(Rate::from_bps(2254 << 20)));
-    for (text, bytes) in [("1500B", 1500), ("2MB", 2_000_000), ("64KiB", 65_536), ("8 kbit", 1_000)] {
+    for (text, bytes) in [
+        ("1500B", 1500),
+        ("2MB", 2_000_000),
+        ("64KiB", 65_536),
+        ("8 kbit", 1_000),
+    ] {
         assert_eq!(text.parse(), Ok(Bytes(bytes)), "{text}");
     }
     for text in ["100mbps", "100MBps", "100M", "100Mb", "100MBPS"] {
-        assert!(error::<Rate>(text).contains("`100Mbps` or `100MB/s`"), "{text}");
+        assert!(
+            error::<Rate>(text).contains("`100Mbps` or `100MB/s`"),
+            "{text}"
+        );
     }
     for text in ["2Mb", "2mb", "2M"] {
         assert!(error::<Bytes>(text).contains("`2Mbit` or `2MB`"), "{text}");

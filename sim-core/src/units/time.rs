@@ -65,7 +65,10 @@ impl Time {
     #[inline]
     #[track_caller]
     pub fn scale(self, factor: f64) -> Self {
-        assert!(factor >= 0.0, "a time cannot be negative, and {factor} makes it so");
+        assert!(
+            factor >= 0.0,
+            "a time cannot be negative, and {factor} makes it so"
+        );
         Self((self.0 as f64 * factor + 0.5) as u64)
     }
 
@@ -104,7 +107,11 @@ impl ops::Sub for Time {
     #[inline]
     #[track_caller]
     fn sub(self, other: Self) -> Self {
-        Self(self.0.checked_sub(other.0).expect("a difference of times is negative: it lies in the past"))
+        Self(
+            self.0
+                .checked_sub(other.0)
+                .expect("a difference of times is negative: it lies in the past"),
+        )
     }
 }
 
@@ -152,7 +159,13 @@ impl FromStr for Time {
 
 impl fmt::Display for Time {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let units = [("s", SECOND), ("ms", 1_000_000_000), ("us", 1_000_000), ("ns", 1_000), ("ps", 1)];
+        let units = [
+            ("s", SECOND),
+            ("ms", 1_000_000_000),
+            ("us", 1_000_000),
+            ("ns", 1_000),
+            ("ps", 1),
+        ];
         write_scaled(f, self.0, if self.0 == 0 { &units[..1] } else { &units })
     }
 }

@@ -59,13 +59,18 @@ pub struct Controller {
 impl Controller {
     /// A controller for engines that all start at one simulated time.
     pub fn new(engines: usize, start: Time) -> Self {
-        Self { start, paces: vec![None; engines] }
+        Self {
+            start,
+            paces: vec![None; engines],
+        }
     }
 
     /// Takes one report, and returns how long that engine should pause between steps.
     pub fn on_report(&mut self, report: Report) -> Duration {
         let before = self.paces[report.engine];
-        let (clock, steps) = before.map_or((self.start, 0), |pace| (pace.latest.clock, pace.latest.steps));
+        let (clock, steps) = before.map_or((self.start, 0), |pace| {
+            (pace.latest.clock, pace.latest.steps)
+        });
         let smooth = |figure: fn(&Pace) -> f64, new: f64| {
             before.map_or(new, |old| figure(&old) + SMOOTHING * (new - figure(&old)))
         };
@@ -73,7 +78,10 @@ impl Controller {
             latest: report,
             heard_at: before.map_or(Duration::ZERO, |pace| pace.heard_at) + report.period,
             busy: smooth(|pace| pace.busy, report.busy.as_secs_f64()),
-            advance: smooth(|pace| pace.advance, report.clock.saturating_sub(clock).as_secs_f64()),
+            advance: smooth(
+                |pace| pace.advance,
+                report.clock.saturating_sub(clock).as_secs_f64(),
+            ),
             steps: smooth(|pace| pace.steps, report.steps.saturating_sub(steps) as f64),
         };
         self.paces[report.engine] = Some(own);
@@ -81,7 +89,13 @@ impl Controller {
         let is_active = |pace: &&Pace| {
             own.heard_at <= pace.heard_at + report.period.max(pace.latest.busy) * SILENT_PERIODS
         };
-        let slowest = self.paces.iter().flatten().filter(is_active).map(Pace::cost).fold(0.0, f64::max);
+        let slowest = self
+            .paces
+            .iter()
+            .flatten()
+            .filter(is_active)
+            .map(Pace::cost)
+            .fold(0.0, f64::max);
         if own.cost() >= (1.0 - DEAD_BAND) * slowest {
             return Duration::ZERO;
         }
@@ -109,18 +123,32 @@ mod tests {
         fn new(engines: usize) -> Self {
             let controller = Controller::new(engines, Time::ZERO);
             let noise = Stream::named(1, &["noise"]);
-            Self { controller, delays: vec![0.0; engines], steps: 0, noise }
+            Self {
+                controller,
+                delays: vec![0.0; engines],
+                steps: 0,
+                noise,
+            }
         }
 
         /// Runs for some periods with these costs of a step, each up to `noise` off in each period.
-        fn run(&mut self, periods: usize, costs: &[f64], noise: f64, mut watch: impl FnMut(&[f64])) {
+        fn run(
+            &mut self,
+            periods: usize,
+            costs: &[f64],
+            noise: f64,
+            mut watch: impl FnMut(&[f64]),
+        ) {
             for _ in 0..periods {
                 let costs: Vec<f64> = costs
                     .iter()
                     .map(|cost| cost * (1.0 + noise * (2.0 * self.noise.uniform() - 1.0)))
                     .collect();
-                let pace =
-                    costs.iter().zip(&self.delays).map(|(cost, delay)| cost + delay).fold(0.0, f64::max);
+                let pace = costs
+                    .iter()
+                    .zip(&self.delays)
+                    .map(|(cost, delay)| cost + delay)
+                    .fold(0.0, f64::max);
                 let steps = (PERIOD / pace).ceil();
                 self.steps += steps as u64;
                 let wall = |micros: f64| Duration::from_secs_f64(micros * steps / 1e6);
@@ -128,7 +156,14 @@ mod tests {
                     let clock = Time::from_micros(self.steps);
                     let period = wall(pace);
                     let busy = wall(cost);
-                    let report = Report { engine, steps: self.steps, events: 0, clock, period, busy };
+                    let report = Report {
+                        engine,
+                        steps: self.steps,
+                        events: 0,
+                        clock,
+                        period,
+                        busy,
+                    };
                     self.delays[engine] = self.controller.on_report(report).as_secs_f64() * 1e6;
                 }
                 watch(&self.delays);
@@ -141,7 +176,10 @@ mod tests {
         let mut bench = Bench::new(3);
         bench.run(3, &[20.0, 200.0, 100.0], 0.0, |_| {});
         bench.run(50, &[20.0, 200.0, 100.0], 0.0, |delays| {
-            assert!((170.0..180.0).contains(&delays[0]) && (94.0..100.0).contains(&delays[2]), "{delays:?}");
+            assert!(
+                (170.0..180.0).contains(&delays[0]) && (94.0..100.0).contains(&delays[2]),
+                "{delays:?}"
+            );
         });
     }
 
@@ -150,19 +188,29 @@ mod tests {
         let mut bench = Bench::new(2);
         bench.run(20, &[200.0, 20.0], 0.0, |_| {});
         bench.run(20, &[50.0, 300.0], 0.0, |_| {});
-        assert!((225.0..250.0).contains(&bench.delays[0]) && bench.delays[1] == 0.0, "{:?}", bench.delays);
+        assert!(
+            (225.0..250.0).contains(&bench.delays[0]) && bench.delays[1] == 0.0,
+            "{:?}",
+            bench.delays
+        );
     }
 
     #[test]
     fn the_slowest_engine_is_never_delayed() {
-        for costs in [[100.0, 10.0, 60.0], [100.0, 99.0, 98.0], [9_000.0, 1.0, 1.0]] {
+        for costs in [
+            [100.0, 10.0, 60.0],
+            [100.0, 99.0, 98.0],
+            [9_000.0, 1.0, 1.0],
+        ] {
             Bench::new(3).run(500, &costs, 0.15, |delays| assert_eq!(delays[0], 0.0));
         }
     }
 
     #[test]
     fn an_even_load_gets_no_delay_for_its_noise() {
-        Bench::new(4).run(500, &[100.0; 4], 0.12, |delays| assert_eq!(delays, [0.0; 4]));
+        Bench::new(4).run(500, &[100.0; 4], 0.12, |delays| {
+            assert_eq!(delays, [0.0; 4])
+        });
     }
 
     #[test]

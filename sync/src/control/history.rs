@@ -65,7 +65,8 @@ impl History {
     ) {
         let [wall_s, busy_s, step_delay_s, guard_wait_s] =
             [wall, stats.busy, stats.step_delay, stats.guard_wait].map(|time| time.as_secs_f64());
-        self.latest_s.resize(self.latest_s.len().max(engine + 1), 0.0);
+        self.latest_s
+            .resize(self.latest_s.len().max(engine + 1), 0.0);
         if !is_last && wall_s < self.latest_s[engine] + self.spacing_s {
             return;
         }

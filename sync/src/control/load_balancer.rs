@@ -95,32 +95,53 @@ impl LoadBalancer {
     }
 
     /// Takes a report. `lookahead` gives that of a split among all cores, and is called only if one is in question.
-    pub fn on_report(&mut self, report: Report, lookahead: impl FnOnce() -> Time) -> Option<Decision> {
+    pub fn on_report(
+        &mut self,
+        report: Report,
+        lookahead: impl FnOnce() -> Time,
+    ) -> Option<Decision> {
         let is_alone = self.window.len() == 1;
         let share = &mut self.window[report.engine];
-        let (events, steps) =
-            share.latest.replace(report).map_or((0, 0), |before| (before.events, before.steps));
+        let (events, steps) = share
+            .latest
+            .replace(report)
+            .map_or((0, 0), |before| (before.events, before.steps));
         share.period += report.period;
         share.busy += report.busy;
         share.events = share.events + report.events - events;
         share.steps = share.steps + report.steps - steps;
         // A first split need not wait long, as the engines are seen to pay or not soon after.
         let period = share.period;
-        let length = if is_alone { SHORTEST_WINDOW / 5 } else { SHORTEST_WINDOW };
+        let length = if is_alone {
+            SHORTEST_WINDOW / 5
+        } else {
+            SHORTEST_WINDOW
+        };
         if period < length || share.steps < FEWEST_STEPS {
             return None;
         }
         self.age += period;
         // Engines report at different moments, so each one's figures are scaled to the window.
-        for share in self.window.iter_mut().filter(|share| !share.period.is_zero()) {
+        for share in self
+            .window
+            .iter_mut()
+            .filter(|share| !share.period.is_zero())
+        {
             let scale = period.div_duration_f64(share.period);
             share.busy = share.busy.mul_f64(scale);
             share.events = (share.events as f64 * scale) as u64;
         }
-        let advance = report.clock.saturating_sub(std::mem::replace(&mut self.window_began, report.clock));
-        let decision = self.resize(period, advance, lookahead).or_else(|| self.rebalance(period));
+        let advance = report
+            .clock
+            .saturating_sub(std::mem::replace(&mut self.window_began, report.clock));
+        let decision = self
+            .resize(period, advance, lookahead)
+            .or_else(|| self.rebalance(period));
         for share in &mut self.window {
-            *share = Share { latest: share.latest, ..Share::default() };
+            *share = Share {
+                latest: share.latest,
+                ..Share::default()
+            };
         }
         self.writing = Duration::ZERO;
         decision
@@ -131,7 +152,12 @@ impl LoadBalancer {
     }
 
     fn has_waited(&self, setbacks: u32) -> bool {
-        self.age >= if setbacks == 0 { self.cost } else { (self.cost + SHORTEST_WINDOW) * (4 << setbacks) }
+        self.age
+            >= if setbacks == 0 {
+                self.cost
+            } else {
+                (self.cost + SHORTEST_WINDOW) * (4 << setbacks)
+            }
     }
 
     fn resize(
@@ -151,7 +177,12 @@ impl LoadBalancer {
             self.events_a_second_alone = events_a_second;
             self.has_waited(self.setbacks[0]).then_some(())?;
         }
-        let steps = self.window.iter().map(|share| share.steps).max().unwrap_or(0);
+        let steps = self
+            .window
+            .iter()
+            .map(|share| share.steps)
+            .max()
+            .unwrap_or(0);
         let handoffs = (advance.as_picos() / lookahead().as_picos()).clamp(1, steps.max(1));
         let worth = (busy.div_duration_f64(WORK_PER_HANDOFF) / handoffs as f64) as usize;
         // Events may have become dearer since, so the engines must also be mostly waiting; a move gets its chance first.
@@ -175,8 +206,8 @@ impl LoadBalancer {
 
     fn rebalance(&mut self, period: Duration) -> Option<Decision> {
         let busiest = self.window.iter().map(|share| share.busy).max()?;
-        let is_uneven =
-            busiest > self.busy().mul_f64(IMBALANCE / self.window.len() as f64) && busiest > period / 2;
+        let is_uneven = busiest > self.busy().mul_f64(IMBALANCE / self.window.len() as f64)
+            && busiest > period / 2;
         let was_counting = self.is_counting;
         self.is_counting = self.rebalances && is_uneven && self.has_waited(self.setbacks[1]);
         (was_counting && self.is_counting).then_some(Decision::Rebalance)
@@ -190,9 +221,14 @@ mod tests {
     const PERIOD: Duration = Duration::from_millis(5);
 
     /// Feeds reports of engines that are so busy, at so many steps a period. Returns the first decision, and when it came.
-    fn first_decision(load_balancer: &mut LoadBalancer, busy: &[f64], steps: u64) -> Option<(Decision, u64)> {
+    fn first_decision(
+        load_balancer: &mut LoadBalancer,
+        busy: &[f64],
+        steps: u64,
+    ) -> Option<(Decision, u64)> {
         load_balancer.begin(busy.len(), Time::ZERO);
-        let mut reports = (1..2_000).flat_map(|round| (0..busy.len()).map(move |engine| (round, engine)));
+        let mut reports =
+            (1..2_000).flat_map(|round| (0..busy.len()).map(move |engine| (round, engine)));
         reports.find_map(|(round, engine)| {
             let steps = round * steps;
             let busy = PERIOD.mul_f64(busy[engine]);
@@ -204,7 +240,10 @@ mod tests {
                 period: PERIOD,
                 busy,
             };
-            Some((load_balancer.on_report(report, || Time::from_micros(1))?, round))
+            Some((
+                load_balancer.on_report(report, || Time::from_micros(1))?,
+                round,
+            ))
         })
     }
 
@@ -217,9 +256,16 @@ mod tests {
             load_balancer.carried_out(decision, Duration::from_millis(1), false);
             (decision == Decision::Rebalance).then_some(round).unwrap()
         });
-        assert!(waits[0] <= 6 && waits.windows(2).all(|pair| 2 * pair[1] > 3 * pair[0]), "{waits:?}");
+        assert!(
+            waits[0] <= 6 && waits.windows(2).all(|pair| 2 * pair[1] > 3 * pair[0]),
+            "{waits:?}"
+        );
         assert_eq!(
-            first_decision(&mut LoadBalancer::new(None, false, Duration::ZERO), &[1.0, 0.2], 10),
+            first_decision(
+                &mut LoadBalancer::new(None, false, Duration::ZERO),
+                &[1.0, 0.2],
+                10
+            ),
             None
         );
     }

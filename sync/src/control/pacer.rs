@@ -25,13 +25,22 @@ pub(crate) struct Pacer {
 
 impl Pacer {
     pub fn new(slack: u64, may_spin: bool) -> Self {
-        Self { delay: Duration::ZERO, owed: 0.0, slack, may_spin }
+        Self {
+            delay: Duration::ZERO,
+            owed: 0.0,
+            slack,
+            may_spin,
+        }
     }
 
     /// The pause to take after running `steps`. Short delays are saved up for one sleep where there is slack.
     pub fn pause_after(&mut self, steps: u64) -> Option<Pause> {
         let delay = self.delay.as_secs_f64();
-        self.owed = if delay == 0.0 { 0.0 } else { self.owed + delay * steps as f64 };
+        self.owed = if delay == 0.0 {
+            0.0
+        } else {
+            self.owed + delay * steps as f64
+        };
         if self.owed >= SHORTEST_SLEEP {
             Some(Pause::Sleep(Duration::from_secs_f64(self.owed)))
         } else if self.owed <= 0.0 || delay * self.slack as f64 >= 2.0 * SHORTEST_SLEEP {
@@ -54,7 +63,10 @@ mod tests {
 
     #[test]
     fn short_delays_become_sleeps_that_add_up_despite_oversleeping() {
-        let mut pacer = Pacer { delay: Duration::from_micros(30), ..Pacer::new(100, true) };
+        let mut pacer = Pacer {
+            delay: Duration::from_micros(30),
+            ..Pacer::new(100, true)
+        };
         let mut slept = Duration::ZERO;
         for _ in 0..1_000 {
             if let Some(Pause::Sleep(length)) = pacer.pause_after(1) {
@@ -69,7 +81,21 @@ mod tests {
     #[test]
     fn without_slack_a_short_delay_is_spun_if_there_is_a_core_for_it() {
         let delay = Duration::from_micros(30);
-        assert_eq!(Pacer { delay, ..Pacer::new(1, true) }.pause_after(1), Some(Pause::Spin(delay)));
-        assert_eq!(Pacer { delay, ..Pacer::new(1, false) }.pause_after(1), None);
+        assert_eq!(
+            Pacer {
+                delay,
+                ..Pacer::new(1, true)
+            }
+            .pause_after(1),
+            Some(Pause::Spin(delay))
+        );
+        assert_eq!(
+            Pacer {
+                delay,
+                ..Pacer::new(1, false)
+            }
+            .pause_after(1),
+            None
+        );
     }
 }

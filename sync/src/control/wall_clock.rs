@@ -20,7 +20,8 @@ impl WallClock {
 
     /// How long it is until a simulated time, or else how long ago that was.
     pub fn until(&self, time: Time) -> Result<Duration, Duration> {
-        let due = Duration::try_from_secs_f64(time.as_secs_f64() / self.factor).unwrap_or(Duration::MAX);
+        let due =
+            Duration::try_from_secs_f64(time.as_secs_f64() / self.factor).unwrap_or(Duration::MAX);
         let elapsed = self.origin.elapsed();
         due.checked_sub(elapsed).ok_or_else(|| elapsed - due)
     }

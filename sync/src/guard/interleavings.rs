@@ -24,9 +24,14 @@ fn relay(guard: &Guard<Vec<Relay>, ()>, engine: usize, mut pending: Vec<Relay>) 
         }
         pending.sort();
         let (step, onward) = pending.remove(0);
-        assert!(step < limit && ran.last().is_none_or(|&last| last < step), "step {step} came after {ran:?}");
+        assert!(
+            step < limit && ran.last().is_none_or(|&last| last < step),
+            "step {step} came after {ran:?}"
+        );
         ran.push(step);
-        let mut sent = onward.split_first().map(|(&to, rest)| (to, vec![(step + 1, rest)]));
+        let mut sent = onward
+            .split_first()
+            .map(|(&to, rest)| (to, vec![(step + 1, rest)]));
         let next = pending.first().map_or(IDLE, |relay| relay.0);
         guard.publish(
             [(engine, next)],
@@ -41,10 +46,20 @@ fn check(start: &'static [&'static [Relay]], expected: Option<&'static [&'static
     let mut model = loom::model::Builder::new();
     model.preemption_bound = Some(if start.len() > 2 { 2 } else { 4 });
     model.check(move || {
-        let clocks: Vec<u64> =
-            start.iter().map(|pending| pending.first().map_or(IDLE, |relay| relay.0)).collect();
-        let row = |from| (0..start.len()).map(|to| if from == to { IDLE } else { 1 }).collect();
-        let guard = Arc::new(Guard::new(&clocks, (0..start.len()).map(row).collect(), IDLE));
+        let clocks: Vec<u64> = start
+            .iter()
+            .map(|pending| pending.first().map_or(IDLE, |relay| relay.0))
+            .collect();
+        let row = |from| {
+            (0..start.len())
+                .map(|to| if from == to { IDLE } else { 1 })
+                .collect()
+        };
+        let guard = Arc::new(Guard::new(
+            &clocks,
+            (0..start.len()).map(row).collect(),
+            IDLE,
+        ));
         let spawn = |engine: usize| {
             let guard = guard.clone();
             loom::thread::spawn(move || relay(&guard, engine, start[engine].to_vec()))
@@ -53,24 +68,36 @@ fn check(start: &'static [&'static [Relay]], expected: Option<&'static [&'static
         if expected.is_none() {
             guard.halt();
         }
-        let ran: Vec<_> = threads.into_iter().map(|thread| thread.join().unwrap()).collect();
+        let ran: Vec<_> = threads
+            .into_iter()
+            .map(|thread| thread.join().unwrap())
+            .collect();
         assert!(expected.is_none_or(|expected| ran == expected), "{ran:?}");
     });
 }
 
 #[test]
 fn a_reply_from_an_idle_engine_is_not_jumped_over() {
-    check(&[&[(0, &[1, 0]), (1_000, &[])], &[]], Some(&[&[0, 2, 1_000], &[1]]));
+    check(
+        &[&[(0, &[1, 0]), (1_000, &[])], &[]],
+        Some(&[&[0, 2, 1_000], &[1]]),
+    );
 }
 
 #[test]
 fn batches_that_cross_in_one_step_both_arrive() {
-    check(&[&[(0, &[1]), (5, &[])], &[(0, &[0]), (7, &[])]], Some(&[&[0, 1, 5], &[0, 1, 7]]));
+    check(
+        &[&[(0, &[1]), (5, &[])], &[(0, &[0]), (7, &[])]],
+        Some(&[&[0, 1, 5], &[0, 1, 7]]),
+    );
 }
 
 #[test]
 fn a_message_in_transit_between_two_engines_holds_back_a_third() {
-    check(&[&[(0, &[1, 2])], &[], &[(50, &[])]], Some(&[&[0], &[1], &[2, 50]]));
+    check(
+        &[&[(0, &[1, 2])], &[], &[(50, &[])]],
+        Some(&[&[0], &[1], &[2, 50]]),
+    );
 }
 
 #[test]

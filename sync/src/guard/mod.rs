@@ -53,7 +53,11 @@ struct State<B, R> {
 
 impl<B, R> State<B, R> {
     fn least_clock(&self) -> u64 {
-        self.slots.iter().map(|slot| slot.clock).min().unwrap_or(IDLE)
+        self.slots
+            .iter()
+            .map(|slot| slot.clock)
+            .min()
+            .unwrap_or(IDLE)
     }
 
     fn is_over(&self) -> bool {
@@ -98,7 +102,10 @@ impl<B: Default, R> Guard<B, R> {
             }
         }
         for (from, row) in lookahead.iter_mut().enumerate() {
-            let unconnected = row.iter_mut().enumerate().filter(|(to, steps)| *to != from && **steps == IDLE);
+            let unconnected = row
+                .iter_mut()
+                .enumerate()
+                .filter(|(to, steps)| *to != from && **steps == IDLE);
             for (_, steps) in unconnected {
                 *steps = UNCONNECTED_LEAD;
             }
@@ -111,11 +118,25 @@ impl<B: Default, R> Guard<B, R> {
             parked: false,
         };
         let slots = clocks.iter().map(slot).collect();
-        let state =
-            State { slots, spare: Vec::new(), records: Vec::new(), end, failed_step: IDLE, halted: false };
-        let bells =
-            (0..count).map(|_| Bell { rung: AtomicBool::new(false), sleeper: Condvar::new() }).collect();
-        Self { state: Mutex::new(state), bells, distance: lookahead }
+        let state = State {
+            slots,
+            spare: Vec::new(),
+            records: Vec::new(),
+            end,
+            failed_step: IDLE,
+            halted: false,
+        };
+        let bells = (0..count)
+            .map(|_| Bell {
+                rung: AtomicBool::new(false),
+                sleeper: Condvar::new(),
+            })
+            .collect();
+        Self {
+            state: Mutex::new(state),
+            bells,
+            distance: lookahead,
+        }
     }
 
     fn lock(&self) -> MutexGuard<'_, State<B, R>> {
@@ -125,7 +146,9 @@ impl<B: Default, R> Guard<B, R> {
 
     /// The first step of engine `to` that engine `from` could still affect.
     fn reach(&self, state: &State<B, R>, from: usize, to: usize) -> u64 {
-        state.slots[from].clock.saturating_add(self.distance[from][to])
+        state.slots[from]
+            .clock
+            .saturating_add(self.distance[from][to])
     }
 
     /// The first step that an engine may not run yet, and the engine that is the reason.
@@ -161,7 +184,9 @@ impl<B: Default, R> Guard<B, R> {
             other != engine && slot.clock != IDLE && self.reach(state, engine, other) <= slot.clock
         };
         let held = state.slots.iter().enumerate().filter(is_held);
-        held.map(|(other, slot)| slot.clock + 1 - self.distance[engine][other]).min().unwrap_or(IDLE)
+        held.map(|(other, slot)| slot.clock + 1 - self.distance[engine][other])
+            .min()
+            .unwrap_or(IDLE)
     }
 
     fn hold(&self, state: &mut State<B, R>, engine: usize, reason: usize) {
@@ -186,7 +211,10 @@ impl<B: Default, R> Guard<B, R> {
             let mut state = self.lock();
             state.slots[engine].parked = true;
             while state.slots[engine].activity != Activity::Working {
-                state = bell.sleeper.wait(state).unwrap_or_else(PoisonError::into_inner);
+                state = bell
+                    .sleeper
+                    .wait(state)
+                    .unwrap_or_else(PoisonError::into_inner);
             }
             state.slots[engine].parked = false;
         }
@@ -207,7 +235,10 @@ impl<B: Default, R> Guard<B, R> {
         state.slots[engine].activity = Activity::Pausing;
         state.slots[engine].parked = sleep;
         let mut state = if sleep {
-            bell.sleeper.wait_timeout(state, length).unwrap_or_else(PoisonError::into_inner).0
+            bell.sleeper
+                .wait_timeout(state, length)
+                .unwrap_or_else(PoisonError::into_inner)
+                .0
         } else {
             drop(state);
             spin_until(length, || bell.rung.load(Ordering::Relaxed));
@@ -290,7 +321,14 @@ impl<B: Default, R> Guard<B, R> {
     /// The least clock of the first so many slots, and the step in which a model has failed.
     pub fn standing(&self, slots: usize) -> (u64, u64) {
         let state = self.lock();
-        (state.slots[..slots].iter().map(|slot| slot.clock).min().unwrap_or(IDLE), state.failed_step)
+        (
+            state.slots[..slots]
+                .iter()
+                .map(|slot| slot.clock)
+                .min()
+                .unwrap_or(IDLE),
+            state.failed_step,
+        )
     }
 
     /// The batches that an engine had not taken when the run ended.
@@ -300,7 +338,10 @@ impl<B: Default, R> Guard<B, R> {
 
     /// How many steps an engine can fall behind before it holds another up.
     pub fn slack(&self, engine: usize) -> u64 {
-        let others = self.distance[engine].iter().enumerate().filter(|(to, _)| *to != engine);
+        let others = self.distance[engine]
+            .iter()
+            .enumerate()
+            .filter(|(to, _)| *to != engine);
         others.map(|(_, &steps)| steps).min().unwrap_or(0)
     }
 }

@@ -104,8 +104,16 @@ impl<'a> Exchange<'a> {
             statuses: Vec::new(),
             answers: Vec::new(),
         };
-        state.batches.resize_with(engine_range.count, Batch::default);
-        let exchange = Self { state: Mutex::new(state), guard, engine_range, format, step };
+        state
+            .batches
+            .resize_with(engine_range.count, Batch::default);
+        let exchange = Self {
+            state: Mutex::new(state),
+            guard,
+            engine_range,
+            format,
+            step,
+        };
         exchange.tell(
             &mut exchange.lock(),
             Vec::new(),
@@ -124,9 +132,12 @@ impl<'a> Exchange<'a> {
     }
 
     fn clocks(&self, remote_clocks: &RemoteClocks) -> impl Iterator<Item = (usize, u64)> {
-        self.engine_range
-            .others()
-            .map(|rank| (self.engine_range.lane_of_rank(rank), remote_clocks.clock(rank)))
+        self.engine_range.others().map(|rank| {
+            (
+                self.engine_range.lane_of_rank(rank),
+                remote_clocks.clock(rank),
+            )
+        })
     }
 
     /// Does for an engine what [`Guard::publish`](crate::guard::Board::publish) does, on every rank.
@@ -144,21 +155,39 @@ impl<'a> Exchange<'a> {
             let bytes = &mut state.bytes[rank];
             let first = rank * self.engine_range.count;
             let own = &mut batches[first..first + self.engine_range.count];
-            sent.extend(own.iter().filter_map(|batch| self.step_of(batch)).min().map(|step| (rank, step)));
-            for (engine, batch) in own.iter_mut().enumerate().filter(|(_, batch)| batch.earliest().is_some())
+            sent.extend(
+                own.iter()
+                    .filter_map(|batch| self.step_of(batch))
+                    .min()
+                    .map(|step| (rank, step)),
+            );
+            for (engine, batch) in own
+                .iter_mut()
+                .enumerate()
+                .filter(|(_, batch)| batch.earliest().is_some())
             {
                 let before = bytes.len();
                 self.format.write(batch, bytes)?;
                 lists[rank].push((engine, bytes.len() - before));
             }
         }
-        state.remote_clocks.note_sent(self.engine_range.rank, &sent, self.engine_range.rank);
+        state
+            .remote_clocks
+            .note_sent(self.engine_range.rank, &sent, self.engine_range.rank);
         let local = batches[self.engine_range.own()]
             .iter_mut()
             .enumerate()
             .filter_map(|(to, batch)| Some((to, self.step_of(batch)?, batch)));
-        let kept = if self.engine_range.rank == 0 { &mut *records } else { &mut Vec::new() };
-        self.guard.publish(self.clocks(&state.remote_clocks).chain([(slot, next_step)]), local, kept);
+        let kept = if self.engine_range.rank == 0 {
+            &mut *records
+        } else {
+            &mut Vec::new()
+        };
+        self.guard.publish(
+            self.clocks(&state.remote_clocks).chain([(slot, next_step)]),
+            local,
+            kept,
+        );
         self.tell(state, sent, &mut lists, records);
         Ok(())
     }
@@ -177,11 +206,20 @@ impl<'a> Exchange<'a> {
             return;
         }
         state.told = standing;
-        let news = News { clock, received, sent };
+        let news = News {
+            clock,
+            received,
+            sent,
+        };
         for rank in self.engine_range.others() {
             let batches = std::mem::take(&mut lists[rank]);
             let records = std::mem::take(records);
-            let mut message = encode(&Message::Steps { news: news.clone(), failed_step, batches, records });
+            let mut message = encode(&Message::Steps {
+                news: news.clone(),
+                failed_step,
+                batches,
+                records,
+            });
             message.append(&mut state.bytes[rank]);
             state.ranks.send(rank, &message);
         }
@@ -191,7 +229,9 @@ impl<'a> Exchange<'a> {
     pub fn poll(&self) -> Result<(), RunError> {
         let state = &mut *self.lock();
         for from in self.engine_range.others() {
-            while let Some(bytes) = (!state.has_ended[from]).then(|| state.ranks.try_receive(from)).flatten()
+            while let Some(bytes) = (!state.has_ended[from])
+                .then(|| state.ranks.try_receive(from))
+                .flatten()
             {
                 self.take(state, from, &bytes)?;
             }
@@ -201,10 +241,20 @@ impl<'a> Exchange<'a> {
 
     fn take(&self, state: &mut State, from: usize, bytes: &[u8]) -> Result<(), RunError> {
         match decode(bytes) {
-            (Message::Steps { news, failed_step, batches, mut records }, mut rest) => {
+            (
+                Message::Steps {
+                    news,
+                    failed_step,
+                    batches,
+                    mut records,
+                },
+                mut rest,
+            ) => {
                 for (engine, length) in batches {
-                    self.format
-                        .read(rest.split_off(..length).unwrap_or_default(), &mut state.batches[engine])?;
+                    self.format.read(
+                        rest.split_off(..length).unwrap_or_default(),
+                        &mut state.batches[engine],
+                    )?;
                 }
                 if failed_step != IDLE {
                     self.guard.fail_in(failed_step);
@@ -215,7 +265,8 @@ impl<'a> Exchange<'a> {
                     .iter_mut()
                     .enumerate()
                     .filter_map(|(to, batch)| Some((to, self.step_of(batch)?, batch)));
-                self.guard.publish(self.clocks(&state.remote_clocks), batches, &mut records);
+                self.guard
+                    .publish(self.clocks(&state.remote_clocks), batches, &mut records);
             }
             (Message::Status(status), _) => state.statuses.push(status),
             (Message::Answer(engine, answer), _) => state.answers.push((engine, answer)),
@@ -231,7 +282,11 @@ impl<'a> Exchange<'a> {
 
     /// Waits at the guard for an engine.
     pub fn wait(&self, slot: usize) -> Result<(), RunError> {
-        poll_until(|| self.poll().map(|()| self.guard.is_rung(slot).then_some(())).transpose())
+        poll_until(|| {
+            self.poll()
+                .map(|()| self.guard.is_rung(slot).then_some(()))
+                .transpose()
+        })
     }
 
     /// Sends an engine's status to the controller, which is on rank 0.
@@ -240,24 +295,35 @@ impl<'a> Exchange<'a> {
     }
 
     pub fn send_answer(&self, engine: usize, answer: Answer) {
-        self.lock().ranks.send(engine / self.engine_range.count, &encode(&Message::Answer(engine, answer)));
+        self.lock().ranks.send(
+            engine / self.engine_range.count,
+            &encode(&Message::Answer(engine, answer)),
+        );
     }
 
     /// The statuses and the answers that have come since the last call.
     pub fn take_mail(&self) -> (Vec<Status>, Vec<(usize, Answer)>) {
         let state = &mut *self.lock();
-        (std::mem::take(&mut state.statuses), std::mem::take(&mut state.answers))
+        (
+            std::mem::take(&mut state.statuses),
+            std::mem::take(&mut state.answers),
+        )
     }
 
     /// Says that this rank has stopped, and waits until all have.
     pub fn end(&self, given_up: bool) {
         for rank in self.engine_range.others() {
-            self.lock().ranks.send(rank, &encode(&Message::End { given_up }));
+            self.lock()
+                .ranks
+                .send(rank, &encode(&Message::End { given_up }));
         }
         poll_until(|| {
             // A batch that cannot be read is of no use now.
             let _ = self.poll();
-            self.engine_range.others().all(|rank| self.lock().has_ended[rank]).then_some(())
+            self.engine_range
+                .others()
+                .all(|rank| self.lock().has_ended[rank])
+                .then_some(())
         });
     }
 }

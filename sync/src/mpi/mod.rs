@@ -58,7 +58,11 @@ impl dyn Ranks + '_ {
         }
         let ranks = 0..self.count();
         let value_of = |rank| {
-            if rank == own { decode(&bytes).0 } else { decode(&poll_until(|| self.try_receive(rank))).0 }
+            if rank == own {
+                decode(&bytes).0
+            } else {
+                decode(&poll_until(|| self.try_receive(rank))).0
+            }
         };
         ranks.map(value_of).collect()
     }

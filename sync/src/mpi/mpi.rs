@@ -82,7 +82,9 @@ impl Ranks for Mpi {
             let (coming, whole) = &mut self.inboxes[status.source_rank() as usize];
             let before = coming.len();
             coming.resize(
-                before + status.count(<u8 as mpi::traits::Equivalence>::equivalent_datatype()) as usize,
+                before
+                    + status.count(<u8 as mpi::traits::Equivalence>::equivalent_datatype())
+                        as usize,
                 0,
             );
             message.matched_receive_into(&mut coming[before..]);

@@ -62,13 +62,19 @@ impl RemoteClocks {
     pub fn hear(&mut self, from: usize, news: News, own: usize) {
         self.note_sent(from, &news.sent, own);
         let view = &mut self.0[from];
-        view.under_way.retain(|&(sender, number, _)| number > news.received[sender]);
+        view.under_way
+            .retain(|&(sender, number, _)| number > news.received[sender]);
         view.clock = news.clock;
         view.received = news.received;
     }
 
     pub fn clock(&self, rank: usize) -> u64 {
-        self.0[rank].under_way.iter().map(|set| set.2).fold(IDLE, u64::min).min(self.0[rank].clock)
+        self.0[rank]
+            .under_way
+            .iter()
+            .map(|set| set.2)
+            .fold(IDLE, u64::min)
+            .min(self.0[rank].clock)
     }
 }
 
@@ -78,10 +84,26 @@ mod tests {
 
     #[test]
     fn a_third_rank_counts_a_batch_until_it_is_received_in_either_order_of_the_news() {
-        let sent = News { clock: IDLE, received: vec![0; 3], sent: vec![(1, 7)] };
-        let received = News { clock: 20, received: vec![1, 0, 0], sent: Vec::new() };
+        let sent = News {
+            clock: IDLE,
+            received: vec![0; 3],
+            sent: vec![(1, 7)],
+        };
+        let received = News {
+            clock: 20,
+            received: vec![1, 0, 0],
+            sent: Vec::new(),
+        };
         let mut remote_clocks = RemoteClocks::new(3);
-        remote_clocks.hear(1, News { clock: IDLE, received: vec![0; 3], sent: Vec::new() }, 2);
+        remote_clocks.hear(
+            1,
+            News {
+                clock: IDLE,
+                received: vec![0; 3],
+                sent: Vec::new(),
+            },
+            2,
+        );
         remote_clocks.hear(0, sent.clone(), 2);
         assert_eq!(remote_clocks.clock(1), 7);
         remote_clocks.hear(1, received.clone(), 2);

@@ -46,8 +46,16 @@ pub(crate) struct ControllerThread<'a> {
 /// A partition without spare engines at its end, and its lookahead.
 pub(crate) fn split(topology: &Topology, engines: usize) -> (Placement, Time) {
     let mut placement = partition(topology, engines);
-    placement.engines = placement.engine_of.iter().max().map_or(1, |&last| usize::from(last) + 1);
-    let lookahead = placement.lookahead(topology).into_iter().min().unwrap_or(Time::NEVER);
+    placement.engines = placement
+        .engine_of
+        .iter()
+        .max()
+        .map_or(1, |&last| usize::from(last) + 1);
+    let lookahead = placement
+        .lookahead(topology)
+        .into_iter()
+        .min()
+        .unwrap_or(Time::NEVER);
     (placement, lookahead)
 }
 
@@ -79,7 +87,10 @@ impl ControllerThread<'_> {
                 Err(RecvTimeoutError::Timeout) => None,
                 Err(RecvTimeoutError::Disconnected) => return halt,
             };
-            let (others, answers) = shared.exchange.map(|exchange| exchange.take_mail()).unwrap_or_default();
+            let (others, answers) = shared
+                .exchange
+                .map(|exchange| exchange.take_mail())
+                .unwrap_or_default();
             for (engine, given) in answers {
                 answer(engine, given);
             }
@@ -92,21 +103,48 @@ impl ControllerThread<'_> {
             let was_halted = halt.is_some();
             for Status(report, stats) in own.into_iter().chain(others) {
                 events[report.engine] = report.events;
-                self.history.add(report.engine, self.started.elapsed(), report.clock, &stats, false);
+                self.history.add(
+                    report.engine,
+                    self.started.elapsed(),
+                    report.clock,
+                    &stats,
+                    false,
+                );
                 if may_halt && halt.is_none() {
-                    let lookahead = || self.widest.get_or_insert_with(|| split(&self.topology, self.cores)).1;
-                    halt = self.load_balancer.on_report(report, lookahead).map(Halt::Change);
+                    let lookahead = || {
+                        self.widest
+                            .get_or_insert_with(|| split(&self.topology, self.cores))
+                            .1
+                    };
+                    halt = self
+                        .load_balancer
+                        .on_report(report, lookahead)
+                        .map(Halt::Change);
                 }
-                let step_delay =
-                    if shared.options.pacing { controller.on_report(report) } else { Duration::ZERO };
-                answer(report.engine, Answer { step_delay, counts_loads: self.load_balancer.is_counting });
+                let step_delay = if shared.options.pacing {
+                    controller.on_report(report)
+                } else {
+                    Duration::ZERO
+                };
+                answer(
+                    report.engine,
+                    Answer {
+                        step_delay,
+                        counts_loads: self.load_balancer.is_counting,
+                    },
+                );
             }
             let settled = Time::from_picos(
-                shared.guard.take_records(&mut self.sink.pending).saturating_mul(shared.step.as_picos()),
+                shared
+                    .guard
+                    .take_records(&mut self.sink.pending)
+                    .saturating_mul(shared.step.as_picos()),
             );
             self.flush_before(settled);
             if settled != Time::NEVER {
-                let clock = shared.wall_clock.map_or(settled, |clock| clock.now().min(settled));
+                let clock = shared
+                    .wall_clock
+                    .map_or(settled, |clock| clock.now().min(settled));
                 self.observer.on_progress(Progress {
                     clock,
                     events: start.events + events.iter().sum::<u64>(),

@@ -44,7 +44,11 @@ pub struct Finished {
 }
 
 /// Simulates a network. The calling thread is the controller's.
-pub fn run(network: Network, options: &Options, observer: &mut dyn Observer) -> Result<Finished, RunError> {
+pub fn run(
+    network: Network,
+    options: &Options,
+    observer: &mut dyn Observer,
+) -> Result<Finished, RunError> {
     Run::new(network, options, observer, None)?.complete()
 }
 
@@ -76,7 +80,11 @@ pub(crate) struct Run<'a> {
 
 fn engine_range(ranks: Option<&dyn Ranks>, engines: usize) -> EngineRange {
     let (rank, ranks) = ranks.map_or((0, 1), |ranks| (ranks.rank(), ranks.count()));
-    EngineRange { rank, ranks, count: engines / ranks }
+    EngineRange {
+        rank,
+        ranks,
+        count: engines / ranks,
+    }
 }
 
 impl<'a> Run<'a> {
@@ -91,24 +99,30 @@ impl<'a> Run<'a> {
         if let Some(node) = network.endless_node() {
             return Err(RunError::Endless(topology.names().of(node).to_string()));
         }
-        let cores = std::thread::available_parallelism().map_or(1, usize::from).min(Engines::MOST);
+        let cores = std::thread::available_parallelism()
+            .map_or(1, usize::from)
+            .min(Engines::MOST);
         let processes = ranks.as_ref().map_or(1, |ranks| ranks.count());
         let size = topology.nodes().len() + topology.links().len();
         let placement = match &options.engines {
             Engines::Auto if processes == 1 && size >= LARGE => partition(topology, cores),
             Engines::Auto => partition(topology, processes),
-            Engines::Count(count) => {
-                partition(topology, (*count).clamp(1, (Engines::MOST / processes).max(1)) * processes)
-            }
-            Engines::Placed(placement) => {
-                Placement { engines: placement.engines.next_multiple_of(processes), ..placement.clone() }
-            }
+            Engines::Count(count) => partition(
+                topology,
+                (*count).clamp(1, (Engines::MOST / processes).max(1)) * processes,
+            ),
+            Engines::Placed(placement) => Placement {
+                engines: placement.engines.next_multiple_of(processes),
+                ..placement.clone()
+            },
         };
         if let Some(ranks) = &mut ranks {
             let digest = placement
                 .engine_of
                 .iter()
-                .fold(placement.engines as u64, |hash, &engine| mix(hash ^ u64::from(engine)));
+                .fold(placement.engines as u64, |hash, &engine| {
+                    mix(hash ^ u64::from(engine))
+                });
             let digests = ranks.all_gather(&digest);
             if let Some(rank) = digests.iter().position(|&other| other != digests[0]) {
                 return Err(RunError::Rank(
@@ -118,8 +132,9 @@ impl<'a> Run<'a> {
             }
         }
         // With more engines than cores, how busy each seems says little of its load.
-        let may_move =
-            ranks.is_none() && !matches!(options.engines, Engines::Placed(_)) && placement.engines <= cores;
+        let may_move = ranks.is_none()
+            && !matches!(options.engines, Engines::Placed(_))
+            && placement.engines <= cores;
         let cost = MOVE_COST.mul_f64(size as f64);
         let load_balancer = LoadBalancer::new(
             (may_move && options.engines == Engines::Auto).then_some(cores),
@@ -164,8 +179,17 @@ impl<'a> Run<'a> {
         self.controller_thread.flush_before(Time::NEVER);
         let interrupted = interrupted.or_else(|| self.sit_out_duration());
         let step = self.simulation.placement().step;
-        let ControllerThread { mut history, started, .. } = self.controller_thread;
-        let reached = self.simulation.engines().iter().map(Engine::reached).fold(self.together_at, Time::max);
+        let ControllerThread {
+            mut history,
+            started,
+            ..
+        } = self.controller_thread;
+        let reached = self
+            .simulation
+            .engines()
+            .iter()
+            .map(Engine::reached)
+            .fold(self.together_at, Time::max);
         let clock = reached.min(self.duration.unwrap_or(self.simulation.last_activity()));
         for (index, stats) in self.stats.iter().enumerate() {
             history.add(index, started.elapsed(), clock, stats, true);
@@ -190,8 +214,12 @@ impl<'a> Run<'a> {
             }
             let failure = self.first_failure();
             self.check_models(failure)?;
-            match halt.filter(|_| self.simulation.engines().iter().any(|engine| engine.next_step().is_some()))
-            {
+            match halt.filter(|_| {
+                self.simulation
+                    .engines()
+                    .iter()
+                    .any(|engine| engine.next_step().is_some())
+            }) {
                 Some(Halt::Change(decision)) => self.carry_out(decision),
                 Some(Halt::Interrupt) => return Ok(Some(self.together_at)),
                 None => return Ok(None),
@@ -201,14 +229,27 @@ impl<'a> Run<'a> {
 
     fn run_with_other_ranks(&mut self) -> Result<(), RunError> {
         let trouble = match self.advance(IDLE) {
-            Ok(halt) => halt.map(|_| "it was interrupted, or cannot write what the run records".to_owned()),
+            Ok(halt) => {
+                halt.map(|_| "it was interrupted, or cannot write what the run records".to_owned())
+            }
             Err(error) => Some(error.to_string()),
         };
         let own = self.stats[engine_range(self.ranks.as_deref(), self.stats.len()).own()].to_vec();
-        let ending = (trouble, self.first_failure(), self.simulation.last_activity(), own);
-        let endings = self.ranks.as_mut().map(|ranks| ranks.all_gather(&ending)).unwrap_or_default();
-        if let Some((rank, trouble)) =
-            endings.iter().enumerate().find_map(|(rank, ending)| Some((rank, ending.0.clone()?)))
+        let ending = (
+            trouble,
+            self.first_failure(),
+            self.simulation.last_activity(),
+            own,
+        );
+        let endings = self
+            .ranks
+            .as_mut()
+            .map(|ranks| ranks.all_gather(&ending))
+            .unwrap_or_default();
+        if let Some((rank, trouble)) = endings
+            .iter()
+            .enumerate()
+            .find_map(|(rank, ending)| Some((rank, ending.0.clone()?)))
         {
             return Err(RunError::Rank(rank, trouble));
         }
@@ -221,13 +262,24 @@ impl<'a> Run<'a> {
     }
 
     fn wall_clock(&self) -> Option<WallClock> {
-        self.options.realtime.map(|factor| WallClock { origin: self.controller_thread.started, factor })
+        self.options.realtime.map(|factor| WallClock {
+            origin: self.controller_thread.started,
+            factor,
+        })
     }
 
     /// A run against the wall clock lasts its whole duration. Returns the time of an interrupt, if one comes first.
     fn sit_out_duration(&mut self) -> Option<Time> {
-        let (clock, duration) = self.wall_clock().zip(self.duration).filter(|_| self.ranks.is_none())?;
-        let reached = self.simulation.engines().iter().map(Engine::reached).fold(self.together_at, Time::max);
+        let (clock, duration) = self
+            .wall_clock()
+            .zip(self.duration)
+            .filter(|_| self.ranks.is_none())?;
+        let reached = self
+            .simulation
+            .engines()
+            .iter()
+            .map(Engine::reached)
+            .fold(self.together_at, Time::max);
         while let Ok(left) = clock.until(duration) {
             if self.controller_thread.observer.wants_to_stop() {
                 return Some(clock.now().max(reached));
@@ -253,7 +305,12 @@ impl<'a> Run<'a> {
             (Decision::Resize(engines), _) => Some(split(&topology, engines).0),
             (Decision::Rebalance, _) => {
                 let mut loads = vec![0; topology.nodes().len()];
-                for (node, load) in self.simulation.engines().iter_mut().flat_map(Engine::take_loads) {
+                for (node, load) in self
+                    .simulation
+                    .engines()
+                    .iter_mut()
+                    .flat_map(Engine::take_loads)
+                {
                     loads[node.index()] = load;
                 }
                 repartition(&topology, self.simulation.placement(), &loads)
@@ -261,7 +318,12 @@ impl<'a> Run<'a> {
         };
         let before = &self.simulation.placement().engine_of;
         let nodes = placement.as_ref().map_or(0, |placement| {
-            placement.engine_of.iter().zip(before).filter(|(new, old)| new != old).count()
+            placement
+                .engine_of
+                .iter()
+                .zip(before)
+                .filter(|(new, old)| new != old)
+                .count()
         });
         if let Some(placement) = placement.filter(|_| nodes > 0) {
             let wall_s = (began - self.controller_thread.started).as_secs_f64();
@@ -269,25 +331,44 @@ impl<'a> Run<'a> {
             self.simulation.rearrange(placement);
             let clock_s = self.together_at.as_secs_f64();
             let took_s = began.elapsed().as_secs_f64();
-            self.controller_thread.history.moves.push(Move { wall_s, clock_s, engines, nodes, took_s });
+            self.controller_thread.history.moves.push(Move {
+                wall_s,
+                clock_s,
+                engines,
+                nodes,
+                took_s,
+            });
         }
-        self.controller_thread.load_balancer.carried_out(decision, began.elapsed(), nodes > 0);
+        self.controller_thread
+            .load_balancer
+            .carried_out(decision, began.elapsed(), nodes > 0);
     }
 
     /// Brings all engines to the time that the foremost has reached.
     fn catch_up(&mut self) -> Result<(), RunError> {
-        self.together_at =
-            self.simulation.engines().iter().map(Engine::reached).fold(self.together_at, Time::max);
-        self.advance(self.together_at.as_picos() / self.simulation.placement().step.as_picos()).map(drop)
+        self.together_at = self
+            .simulation
+            .engines()
+            .iter()
+            .map(Engine::reached)
+            .fold(self.together_at, Time::max);
+        self.advance(self.together_at.as_picos() / self.simulation.placement().step.as_picos())
+            .map(drop)
     }
 
     fn first_failure(&mut self) -> Option<Failure> {
-        self.simulation.engines().iter().filter_map(Engine::failure).min().cloned()
+        self.simulation
+            .engines()
+            .iter()
+            .filter_map(Engine::failure)
+            .min()
+            .cloned()
     }
 
     fn check_models(&mut self, first: Option<Failure>) -> Result<(), Failure> {
         let Some(failure) = first else { return Ok(()) };
-        self.controller_thread.flush_before(failure.time.saturating_add(Time::TICK));
+        self.controller_thread
+            .flush_before(failure.time.saturating_add(Time::TICK));
         Err(failure)
     }
 
@@ -295,7 +376,11 @@ impl<'a> Run<'a> {
         let placement = self.simulation.placement();
         let width = placement.step.as_picos();
         let mut lookahead = vec![vec![IDLE; engine_range.slots()]; engine_range.slots()];
-        for (pair, delay) in placement.lookahead(self.simulation.topology()).into_iter().enumerate() {
+        for (pair, delay) in placement
+            .lookahead(self.simulation.topology())
+            .into_iter()
+            .enumerate()
+        {
             let from = engine_range.slot(pair / placement.engines);
             let to = engine_range.slot(pair % placement.engines);
             if from != to && delay != Time::NEVER {
@@ -303,8 +388,11 @@ impl<'a> Run<'a> {
             }
         }
         #[cfg(test)]
-        let lookahead =
-            if self.unguarded { vec![vec![IDLE - 1; lookahead.len()]; lookahead.len()] } else { lookahead };
+        let lookahead = if self.unguarded {
+            vec![vec![IDLE - 1; lookahead.len()]; lookahead.len()]
+        } else {
+            lookahead
+        };
         let mut clocks = Vec::from_iter(
             self.simulation.engines()[engine_range.own()]
                 .iter()
@@ -326,11 +414,13 @@ impl<'a> Run<'a> {
         let wall_clock = self.wall_clock();
         let guard = &self.guard(engine_range, end);
         let format = self.simulation.wire_format().clone();
-        let exchange =
-            self.ranks.as_deref_mut().map(|ranks| Exchange::new(ranks, guard, engine_range, format, step));
+        let exchange = self
+            .ranks
+            .as_deref_mut()
+            .map(|ranks| Exchange::new(ranks, guard, engine_range, format, step));
         let engines = &mut self.simulation.engines()[engine_range.own()];
-        let has_core =
-            engines.iter().filter(|engine| engine.nodes() > 0).count() <= self.controller_thread.cores;
+        let has_core = engines.iter().filter(|engine| engine.nodes() > 0).count()
+            <= self.controller_thread.cores;
         let shared = SharedState {
             guard,
             exchange: exchange.as_ref(),
@@ -339,7 +429,8 @@ impl<'a> Run<'a> {
             wall_clock,
             has_core,
         };
-        self.stats.resize(self.stats.len().max(count), EngineStats::default());
+        self.stats
+            .resize(self.stats.len().max(count), EngineStats::default());
         for stats in &mut self.stats {
             stats.nodes = 0;
         }
@@ -351,12 +442,19 @@ impl<'a> Run<'a> {
         let halt = std::thread::scope(|scope| {
             let _halt = HaltOnPanic(guard);
             let (report_sender, reports) = crossbeam_channel::bounded(4 * engine_range.count);
-            let mut channels = Channels { engine_range, reports, answers: Vec::new() };
+            let mut channels = Channels {
+                engine_range,
+                reports,
+                answers: Vec::new(),
+            };
             let mut threads = Vec::new();
             for (slot, (engine, index)) in engines.iter_mut().zip(engine_range.own()).enumerate() {
                 let (answer, answers) = crossbeam_channel::unbounded();
                 let reports = report_sender.clone();
-                let stats = EngineStats { nodes: engine.nodes(), ..self.stats[index] };
+                let stats = EngineStats {
+                    nodes: engine.nodes(),
+                    ..self.stats[index]
+                };
                 let worker = Worker {
                     index,
                     slot,
@@ -368,15 +466,24 @@ impl<'a> Run<'a> {
                     outgoing: Vec::new(),
                     mark: Instant::now(),
                 };
-                let thread =
-                    std::thread::Builder::new().name(format!("engine {index}")).stack_size(STACK_BYTES);
-                threads.push(thread.spawn_scoped(scope, || worker.run()).inspect_err(|_| guard.halt())?);
+                let thread = std::thread::Builder::new()
+                    .name(format!("engine {index}"))
+                    .stack_size(STACK_BYTES);
+                threads.push(
+                    thread
+                        .spawn_scoped(scope, || worker.run())
+                        .inspect_err(|_| guard.halt())?,
+                );
                 channels.answers.push(answer);
             }
             drop(report_sender);
-            let halt = self.controller_thread.supervise(shared, &channels, progress, end == IDLE);
+            let halt = self
+                .controller_thread
+                .supervise(shared, &channels, progress, end == IDLE);
             for (thread, index) in threads.into_iter().zip(engine_range.own()) {
-                self.stats[index] = thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+                self.stats[index] = thread
+                    .join()
+                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
             }
             Ok::<_, RunError>(halt)
         });
@@ -386,7 +493,10 @@ impl<'a> Run<'a> {
         guard.take_records(&mut self.controller_thread.sink.pending);
         let halt = halt?;
         for (slot, engine) in engines.iter_mut().enumerate() {
-            guard.take_inbox(slot).iter_mut().try_for_each(|batch| engine.accept(batch))?;
+            guard
+                .take_inbox(slot)
+                .iter_mut()
+                .try_for_each(|batch| engine.accept(batch))?;
         }
         Ok(halt)
     }

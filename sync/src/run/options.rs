@@ -29,7 +29,10 @@ impl FromStr for Engines {
         match text.parse() {
             Ok(count @ 1..=Self::MOST) => Ok(Self::Count(count)),
             _ if text.eq_ignore_ascii_case("auto") => Ok(Self::Auto),
-            _ => Err(format!("expected `auto` or a number from 1 to {}", Self::MOST)),
+            _ => Err(format!(
+                "expected `auto` or a number from 1 to {}",
+                Self::MOST
+            )),
         }
     }
 }
@@ -52,13 +55,22 @@ pub struct Options {
 impl Options {
     /// The defaults, on so many engines.
     pub fn engines(count: usize) -> Self {
-        Self { engines: Engines::Count(count), ..Self::default() }
+        Self {
+            engines: Engines::Count(count),
+            ..Self::default()
+        }
     }
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { engines: Engines::Auto, pacing: true, rebalance: true, realtime: None, before_steps: None }
+        Self {
+            engines: Engines::Auto,
+            pacing: true,
+            rebalance: true,
+            realtime: None,
+            before_steps: None,
+        }
     }
 }
 

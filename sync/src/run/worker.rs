@@ -84,10 +84,14 @@ impl Worker<'_, '_> {
                 self.stats.step_delay += paused;
                 pacer.paused(paused);
             }
-            let Some(limit) = self.pass_guard(&mut batches)? else { return Ok(()) };
+            let Some(limit) = self.pass_guard(&mut batches)? else {
+                return Ok(());
+            };
             steps = self.run_steps(limit, &mut batches)?;
             let is_between_steps = || {
-                self.engine.next_step().is_none_or(|next| self.shared.step * next >= self.engine.reached())
+                self.engine
+                    .next_step()
+                    .is_none_or(|next| self.shared.step * next >= self.engine.reached())
             };
             if self.mark - period_start >= period && is_between_steps() {
                 self.stats.reports += 1;
@@ -114,7 +118,12 @@ impl Worker<'_, '_> {
 
     /// Returns the first step that is not safe yet, or nothing when the run is over.
     fn pass_guard(&mut self, batches: &mut Vec<Batch>) -> Result<Option<u64>, RunError> {
-        let SharedState { guard, exchange, has_core, .. } = self.shared;
+        let SharedState {
+            guard,
+            exchange,
+            has_core,
+            ..
+        } = self.shared;
         exchange.map_or(Ok(()), Exchange::poll)?;
         loop {
             match (guard.admit(self.slot, batches), exchange) {
@@ -122,8 +131,14 @@ impl Worker<'_, '_> {
                 (Admission::Over, _) => return Ok(None),
                 (Admission::Wait, Some(exchange)) => exchange.wait(self.slot)?,
                 // An engine without nodes will not be needed again, so it leaves its core to others.
-                (Admission::Wait, None) => guard
-                    .wait(self.slot, if has_core && self.engine.nodes() > 0 { SPIN } else { Duration::ZERO }),
+                (Admission::Wait, None) => guard.wait(
+                    self.slot,
+                    if has_core && self.engine.nodes() > 0 {
+                        SPIN
+                    } else {
+                        Duration::ZERO
+                    },
+                ),
             }
             self.stats.guard_wait += lap(&mut self.mark);
         }
@@ -131,7 +146,11 @@ impl Worker<'_, '_> {
 
     /// Pauses, if the next step is ahead of the wall clock. Returns the first step that is not due.
     fn keep_to(&mut self, clock: WallClock) -> u64 {
-        match self.engine.next_step().map(|next| clock.until(self.shared.step * next)) {
+        match self
+            .engine
+            .next_step()
+            .map(|next| clock.until(self.shared.step * next))
+        {
             Some(Ok(early)) => {
                 std::thread::sleep(early.min(WallClock::NAP));
                 self.stats.step_delay += lap(&mut self.mark);
@@ -143,11 +162,20 @@ impl Worker<'_, '_> {
     }
 
     fn run_steps(&mut self, limit: u64, batches: &mut [Batch]) -> Result<u64, RunError> {
-        let SharedState { guard, exchange, step, options, wall_clock, .. } = self.shared;
+        let SharedState {
+            guard,
+            exchange,
+            step,
+            options,
+            wall_clock,
+            ..
+        } = self.shared;
         if let Some(hook) = &options.before_steps {
             hook(self.index);
         }
-        batches.iter_mut().try_for_each(|batch| self.engine.accept(batch))?;
+        batches
+            .iter_mut()
+            .try_for_each(|batch| self.engine.accept(batch))?;
         let limit = wall_clock.map_or(limit, |clock| self.keep_to(clock).min(limit));
         let events = self.engine.events();
         let steps = self.engine.run(limit, EVENTS_PER_TURN);

@@ -19,17 +19,24 @@ use std::time::Duration;
 /// Makes engines stall now and then, as if they had lost their cores.
 fn stalling(placement: Placement, seed: u64) -> Options {
     let turns = AtomicU64::new(seed);
-    let stall = move |_| match paceline_core::random::mix(turns.fetch_add(1, Ordering::Relaxed)) % 64 {
-        0 => std::thread::sleep(Duration::from_micros(300)),
-        1..8 => std::thread::yield_now(),
-        _ => {}
-    };
-    Options { engines: Engines::Placed(placement), before_steps: Some(Arc::new(stall)), ..Options::default() }
+    let stall =
+        move |_| match paceline_core::random::mix(turns.fetch_add(1, Ordering::Relaxed)) % 64 {
+            0 => std::thread::sleep(Duration::from_micros(300)),
+            1..8 => std::thread::yield_now(),
+            _ => {}
+        };
+    Options {
+        engines: Engines::Placed(placement),
+        before_steps: Some(Arc::new(stall)),
+        ..Options::default()
+    }
 }
 
 fn seen(case: &Case, managed: bool, options: &Options) -> Seen {
     let mut records = Vec::new();
-    let outcome = run(case.network(managed), options, &mut records).unwrap().outcome;
+    let outcome = run(case.network(managed), options, &mut records)
+        .unwrap()
+        .outcome;
     Seen::of(&outcome, records)
 }
 
@@ -66,7 +73,11 @@ proptest! {
 #[test]
 fn without_the_guard_a_stalled_engine_makes_a_message_late() {
     let case = Case::pair();
-    let placement = Placement { engines: 2, engine_of: vec![0, 1], step: Time::NEVER };
+    let placement = Placement {
+        engines: 2,
+        engine_of: vec![0, 1],
+        step: Time::NEVER,
+    };
     // Engine 0 sends nothing until engine 1 has had two turns, which the guard would not allow.
     let turns = AtomicU64::new(0);
     let stall = move |engine| {
@@ -75,7 +86,10 @@ fn without_the_guard_a_stalled_engine_makes_a_message_late() {
             std::thread::yield_now();
         }
     };
-    let options = Options { before_steps: Some(Arc::new(stall)), ..stalling(placement, 0) };
+    let options = Options {
+        before_steps: Some(Arc::new(stall)),
+        ..stalling(placement, 0)
+    };
     let mut observer = ();
     let mut run = Run::new(case.network(false), &options, &mut observer, None).unwrap();
     run.unguarded = true;

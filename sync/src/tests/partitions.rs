@@ -14,11 +14,20 @@ fn ring(latencies: &[u64]) -> Network {
         latency: Time::from_nanos(latency),
         limit: 1,
     };
-    Case { nodes, links: latencies.iter().enumerate().map(link).collect(), ..Case::pair() }.network(false)
+    Case {
+        nodes,
+        links: latencies.iter().enumerate().map(link).collect(),
+        ..Case::pair()
+    }
+    .network(false)
 }
 
 fn lookahead(network: &Network, engines: usize) -> Time {
-    partition(network.topology(), engines).lookahead(network.topology()).into_iter().min().unwrap()
+    partition(network.topology(), engines)
+        .lookahead(network.topology())
+        .into_iter()
+        .min()
+        .unwrap()
 }
 
 #[test]
@@ -32,7 +41,10 @@ fn a_very_short_link_is_never_cut_even_to_fill_every_engine() {
 #[test]
 fn the_longest_links_are_cut_when_that_leaves_even_loads() {
     assert_eq!(
-        lookahead(&ring(&[1_000, 50_000, 1_000, 1_000, 1_000, 70_000, 1_000, 1_000]), 2),
+        lookahead(
+            &ring(&[1_000, 50_000, 1_000, 1_000, 1_000, 70_000, 1_000, 1_000]),
+            2
+        ),
         Time::from_micros(50)
     );
 }
@@ -41,7 +53,14 @@ fn the_longest_links_are_cut_when_that_leaves_even_loads() {
 fn loads_are_even() {
     let engine_of = partition(ring(&[1_000; 300]).topology(), 3).engine_of;
     for engine in 0..3 {
-        assert!(engine_of.iter().filter(|&&own| own == engine).count().abs_diff(100) <= 3);
+        assert!(
+            engine_of
+                .iter()
+                .filter(|&&own| own == engine)
+                .count()
+                .abs_diff(100)
+                <= 3
+        );
     }
 }
 
@@ -52,6 +71,9 @@ fn pins_hold_modulo_the_engines_and_keep_their_neighbours() {
         network.pin(NodeId(1), pinned);
         let own = pinned as u16 % 2;
         let other = 1 - pinned as u16 % 2;
-        assert_eq!(partition(network.topology(), 2).engine_of, [own, own, own, other, other, other]);
+        assert_eq!(
+            partition(network.topology(), 2).engine_of,
+            [own, own, own, other, other, other]
+        );
     }
 }

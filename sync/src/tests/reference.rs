@@ -68,7 +68,17 @@ impl Reference<'_> {
             let (node, port) = transmitter.peer;
             let busy = transmitter.busy;
             let arrival = self.now + (sending + link.latency).max(Time::TICK);
-            self.schedule(arrival, Event::Input(node, Input::Message { port, hops_left, marked }));
+            self.schedule(
+                arrival,
+                Event::Input(
+                    node,
+                    Input::Message {
+                        port,
+                        hops_left,
+                        marked,
+                    },
+                ),
+            );
             if busy {
                 self.schedule(self.now + sending, Event::WireFree(index));
             }
@@ -78,14 +88,25 @@ impl Reference<'_> {
 
 /// What each node sees.
 pub fn simulate(case: &Case) -> Vec<History> {
-    let mut run =
-        Reference { case, now: Time::ZERO, scheduled: 0, events: BTreeMap::new(), transmitters: Vec::new() };
+    let mut run = Reference {
+        case,
+        now: Time::ZERO,
+        scheduled: 0,
+        events: BTreeMap::new(),
+        transmitters: Vec::new(),
+    };
     let mut ports = vec![Vec::new(); case.nodes];
     for (link, wiring) in case.links.iter().enumerate() {
         let ends = wiring.ends.map(|node| (node, ports[node].len() as u32));
         for (own, peer) in [(ends[0], ends[1]), (ends[1], ends[0])] {
             ports[own.0].push(run.transmitters.len());
-            run.transmitters.push(Transmitter { link, peer, busy: false, carry: 0, queue: VecDeque::new() });
+            run.transmitters.push(Transmitter {
+                link,
+                peer,
+                busy: false,
+                carry: 0,
+                queue: VecDeque::new(),
+            });
         }
     }
     let mut relays: Vec<_> = (0..case.nodes).map(|node| case.relay(node)).collect();
@@ -108,7 +129,11 @@ pub fn simulate(case: &Case) -> Vec<History> {
         };
         for action in relays[node].react(now, input, ports[node].len() as u32) {
             let replaced = match action {
-                Action::Send { port, hops_left, size } => {
+                Action::Send {
+                    port,
+                    hops_left,
+                    size,
+                } => {
                     run.send(ports[node][port as usize], hops_left, size);
                     None
                 }

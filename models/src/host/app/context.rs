@@ -21,13 +21,20 @@ pub struct AppContext<'a, 'b, A: App> {
 
 impl<'a, 'b, A: App> AppContext<'a, 'b, A> {
     pub(super) fn new(host: &'a mut Host, cx: &'a mut Context<'b, Host>) -> Self {
-        Self { host, cx, marker: PhantomData }
+        Self {
+            host,
+            cx,
+            marker: PhantomData,
+        }
     }
 
     /// Sends a message in one UDP packet with `size` bytes of payload. It may be lost or overtaken.
     pub fn send_datagram(&mut self, to: NodeId, message: A::Message, size: Bytes) {
         if size > LARGEST_DATAGRAM {
-            self.cx.fail(format!("it sent a datagram of {size}, and the most is {}B", LARGEST_DATAGRAM.0));
+            self.cx.fail(format!(
+                "it sent a datagram of {size}, and the most is {}B",
+                LARGEST_DATAGRAM.0
+            ));
         } else if let Some(parcel) = self.address(to, message) {
             self.host.send_datagram(to, parcel, size, self.cx);
         }
@@ -56,14 +63,20 @@ impl<'a, 'b, A: App> AppContext<'a, 'b, A> {
     fn wrap(&mut self, message: &A::Message) -> Option<Arc<Parcel>> {
         Parcel::wrap(message)
             .map(Arc::new)
-            .map_err(|why| self.cx.fail(format!("it cannot serialize a message: {why}")))
+            .map_err(|why| {
+                self.cx
+                    .fail(format!("it cannot serialize a message: {why}"))
+            })
             .ok()
     }
 
     /// Hands a message back to this application after `delay` on the host's own clock.
     pub fn remind(&mut self, delay: Time, message: A::Message) {
         if let Some(parcel) = self.wrap(&message) {
-            self.cx.remind(delay, Packet::off_the_wire(self.cx.id(), Body::Reminder(parcel)));
+            self.cx.remind(
+                delay,
+                Packet::off_the_wire(self.cx.id(), Body::Reminder(parcel)),
+            );
         }
     }
 

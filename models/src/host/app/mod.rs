@@ -75,7 +75,8 @@ impl<A: App> AnyApp for A {
             Notice::Message(from, parcel) => match parcel.open() {
                 Ok(message) => self.on_message(from, message, cx),
                 Err(why) => {
-                    let message = format!("it cannot read a message from {}: {why}", cx.name_of(from));
+                    let message =
+                        format!("it cannot read a message from {}: {why}", cx.name_of(from));
                     cx.fail(message);
                 }
             },

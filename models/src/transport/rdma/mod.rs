@@ -31,7 +31,11 @@ struct Segmentation {
 impl Segmentation {
     fn new(flow: &Flow, framing: Framing) -> Self {
         let size = flow.size.map_or(u64::MAX, |size| size.0);
-        Self { framing, size, packets: size.div_ceil(framing.payload.0) }
+        Self {
+            framing,
+            size,
+            packets: size.div_ceil(framing.payload.0),
+        }
     }
 
     /// The payload of all packets before a number.
@@ -64,7 +68,13 @@ struct Backoff {
 
 impl Backoff {
     fn new(timeout: Time, retries: u32) -> Self {
-        Self { first: timeout, counted_from: timeout, retries, timeouts: 0, retried: 0 }
+        Self {
+            first: timeout,
+            counted_from: timeout,
+            retries,
+            timeouts: 0,
+            retried: 0,
+        }
     }
 
     fn check(mss: Bytes, timeout: Time, retries: u32) -> Result<(), Invalid> {
@@ -79,8 +89,13 @@ impl Backoff {
 
     #[inline]
     fn timeout(&self) -> Time {
-        let doubled = self.first.as_picos().saturating_mul(1 << self.timeouts.min(20));
-        Time::from_picos(doubled).min(self.counted_from * 1_024).max(self.first)
+        let doubled = self
+            .first
+            .as_picos()
+            .saturating_mul(1 << self.timeouts.min(20));
+        Time::from_picos(doubled)
+            .min(self.counted_from * 1_024)
+            .max(self.first)
     }
 
     #[inline]

@@ -38,7 +38,12 @@ pub struct Ndp {
 
 impl Default for Ndp {
     fn default() -> Self {
-        Self { mss: Bytes(4_000), initial_window: None, timeout: Time::from_millis(1), retries: 15 }
+        Self {
+            mss: Bytes(4_000),
+            initial_window: None,
+            timeout: Time::from_millis(1),
+            retries: 15,
+        }
     }
 }
 
@@ -46,17 +51,30 @@ impl Ndp {
     /// Checks the settings.
     pub fn check(&self) -> Result<(), Invalid> {
         Backoff::check(self.mss, self.timeout, self.retries)?;
-        let holds_a_packet = self.initial_window.is_none_or(|window| window.in_bytes(self.mss) >= self.mss);
+        let holds_a_packet = self
+            .initial_window
+            .is_none_or(|window| window.in_bytes(self.mss) >= self.mss);
         Invalid::unless(holds_a_packet, "initial_window", "hold at least one packet")
     }
 
     fn segmentation(&self, flow: &Flow) -> Segmentation {
-        Segmentation::new(flow, Framing { payload: self.mss, headers: NDP_HEADERS })
+        Segmentation::new(
+            flow,
+            Framing {
+                payload: self.mss,
+                headers: NDP_HEADERS,
+            },
+        )
     }
 
     /// Both ends work out the same.
     fn first_packets(&self, io: &Io) -> u64 {
-        let filling = || (io.path(Bytes(self.mss.0 + NDP_HEADERS.0), NDP_HEADERS).packets() * 6).div_ceil(5);
+        let filling = || {
+            (io.path(Bytes(self.mss.0 + NDP_HEADERS.0), NDP_HEADERS)
+                .packets()
+                * 6)
+            .div_ceil(5)
+        };
         self.initial_window
             .map_or_else(filling, |window| window.in_bytes(self.mss).0 / self.mss.0)
             .min(MOST_OUTSTANDING)
@@ -97,7 +115,10 @@ impl Transport for Ndp {
     }
 
     fn framing(&self) -> Option<Framing> {
-        Some(Framing { payload: self.mss, headers: NDP_HEADERS })
+        Some(Framing {
+            payload: self.mss,
+            headers: NDP_HEADERS,
+        })
     }
 
     fn demands(&self) -> Demands {
@@ -142,7 +163,10 @@ impl Sender {
     /// Goes through the paths in a new random order each round, which loads them more evenly than chance would.
     fn take_next_path(&mut self, io: &mut Io) {
         self.unused = self.unused.checked_sub(1).unwrap_or(self.paths.len() - 1);
-        self.paths.swap(self.unused, self.stream.below(self.unused as u64 + 1) as usize);
+        self.paths.swap(
+            self.unused,
+            self.stream.below(self.unused as u64 + 1) as usize,
+        );
         io.set_entropy(self.paths[self.unused]);
     }
 
@@ -155,19 +179,25 @@ impl Sender {
     fn send(&mut self, io: &mut Io) {
         let sent = io.now();
         let first = self.packets.first();
-        let end = if sent < self.stop { self.segmentation.packets } else { self.unsent };
+        let end = if sent < self.stop {
+            self.segmentation.packets
+        } else {
+            self.unsent
+        };
         if first == end {
             return io.finish_sending(end < self.segmentation.packets);
         }
         while let Some(credit @ 1..) = self.credit
             && let new = Some(self.unsent).filter(|&next| next < end.min(first + MOST_OUTSTANDING))
             && let Some(number) = self.packets.next_lost().or(new)
-            && io.try_send_in_turn(self.segmentation.wire_size(number), Ecn::NotCapable, || Body::Data {
-                trimmed: false,
-                may_trim: true,
-                number: number as u32,
-                sent,
-                telemetry: None,
+            && io.try_send_in_turn(self.segmentation.wire_size(number), Ecn::NotCapable, || {
+                Body::Data {
+                    trimmed: false,
+                    may_trim: true,
+                    number: number as u32,
+                    sent,
+                    telemetry: None,
+                }
             })
         {
             if number < self.unsent {
@@ -185,7 +215,8 @@ impl Sender {
 
 impl Endpoint for Sender {
     fn on_start(&mut self, io: &mut Io) {
-        self.credit.get_or_insert_with(|| self.settings.first_packets(io));
+        self.credit
+            .get_or_insert_with(|| self.settings.first_packets(io));
         self.find_paths(io);
         if self.unsent > 0 {
             self.backoff.arm(io);
@@ -199,18 +230,27 @@ impl Endpoint for Sender {
                 self.grant(count.saturating_sub(self.pulled));
                 self.pulled = self.pulled.max(count);
             }
-            Body::RdmaAck { kind, ahead, next, echo, .. } => {
+            Body::RdmaAck {
+                kind,
+                ahead,
+                next,
+                echo,
+                ..
+            } => {
                 let next = widen(next, self.packets.first());
                 let number = next + u64::from(ahead);
                 let has_arrived = kind != AckKind::Nack;
-                self.packets.on_arrivals(next, (has_arrived && ahead > 0).then_some(number));
+                self.packets
+                    .on_arrivals(next, (has_arrived && ahead > 0).then_some(number));
                 if has_arrived {
                     io.record_rtt(io.now() - echo)
                 } else {
                     self.packets.lose(number, echo)
                 }
                 // A packet that was dropped whole gets neither an answer nor a pull.
-                let silent = self.packets.lose_before(echo.saturating_sub(self.settings.timeout));
+                let silent = self
+                    .packets
+                    .lose_before(echo.saturating_sub(self.settings.timeout));
                 self.grant(silent);
             }
             _ => return,
@@ -250,17 +290,32 @@ impl Endpoint for Receiver {
     }
 
     fn on_packet(&mut self, body: &Body, _: Envelope, io: &mut Io) {
-        let Body::Data { trimmed, number, sent, .. } = *body else { return };
+        let Body::Data {
+            trimmed,
+            number,
+            sent,
+            ..
+        } = *body
+        else {
+            return;
+        };
         let number = self.has.widen(number);
         let wanted = self.wanted.get_or_insert_with(|| {
-            self.has.segmentation.packets.saturating_sub(self.settings.first_packets(io))
+            self.has
+                .segmentation
+                .packets
+                .saturating_sub(self.settings.first_packets(io))
         });
         *wanted = wanted.saturating_add(trimmed.into());
         self.owed += 1;
         if !trimmed {
             self.has.keep(number, io);
         }
-        let kind = if trimmed && number >= self.has.next { AckKind::Nack } else { AckKind::Ack };
+        let kind = if trimmed && number >= self.has.next {
+            AckKind::Nack
+        } else {
+            AckKind::Ack
+        };
         io.set_entropy(self.stream.below(1 << 16) as u16);
         io.send_or_hold(self.has.ack(number, kind, sent, None), NDP_HEADERS);
         if !self.has.closes(io) {

@@ -28,7 +28,9 @@ impl Outstanding {
     }
 
     fn fate(&self, number: u64) -> Option<Fate> {
-        self.fates.get(number.checked_sub(self.first)? as usize).copied()
+        self.fates
+            .get(number.checked_sub(self.first)? as usize)
+            .copied()
     }
 
     /// Changes the fate of a packet that is outstanding.

@@ -17,7 +17,11 @@ pub(super) struct Reassembly {
 
 impl Reassembly {
     pub fn new(segmentation: Segmentation) -> Self {
-        Self { segmentation, next: 0, later: VecDeque::new() }
+        Self {
+            segmentation,
+            next: 0,
+            later: VecDeque::new(),
+        }
     }
 
     #[inline]
@@ -34,7 +38,8 @@ impl Reassembly {
                 self.next += 1;
             }
         } else if let Some(gap) = number.checked_sub(self.next + 1) {
-            self.later.resize(self.later.len().max(gap as usize + 1), false);
+            self.later
+                .resize(self.later.len().max(gap as usize + 1), false);
             if std::mem::replace(&mut self.later[gap as usize], true) {
                 return;
             }
@@ -46,9 +51,21 @@ impl Reassembly {
 
     /// The answer to a packet that was sent at `echo`.
     #[inline]
-    pub fn ack(&self, number: u64, kind: AckKind, echo: Time, telemetry: Option<Telemetry>) -> Body {
+    pub fn ack(
+        &self,
+        number: u64,
+        kind: AckKind,
+        echo: Time,
+        telemetry: Option<Telemetry>,
+    ) -> Body {
         let ahead = number.saturating_sub(self.next) as u16;
-        Body::RdmaAck { kind, ahead, next: self.next as u32, echo, telemetry }
+        Body::RdmaAck {
+            kind,
+            ahead,
+            next: self.next as u32,
+            echo,
+            telemetry,
+        }
     }
 
     /// Ends the flow at this end if nothing is missing, and says whether it did.
@@ -65,7 +82,10 @@ impl Reassembly {
     /// Answers a packet that comes after that.
     pub fn answer_late(segmentation: Segmentation, body: &Body, size: Bytes, io: &mut Io) {
         if let Body::Data { sent, .. } = *body {
-            let whole = Self { next: segmentation.packets, ..Self::new(segmentation) };
+            let whole = Self {
+                next: segmentation.packets,
+                ..Self::new(segmentation)
+            };
             io.send_or_hold(whole.ack(0, AckKind::Ack, sent, None), size);
         }
     }

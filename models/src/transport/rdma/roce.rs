@@ -79,7 +79,10 @@ impl Config {
     }
 
     pub fn framing(&self) -> Framing {
-        Framing { payload: self.settings.mss, headers: Bytes(HEADERS + self.telemetry_bytes()) }
+        Framing {
+            payload: self.settings.mss,
+            headers: Bytes(HEADERS + self.telemetry_bytes()),
+        }
     }
 
     pub fn ack_size(&self) -> Bytes {
@@ -104,20 +107,34 @@ impl Roce {
     pub fn new(algorithm: impl Into<Algorithm>, settings: RoceSettings) -> Result<Self, Invalid> {
         let algorithm = algorithm.into();
         let needs = algorithm.build().needs();
-        Backoff::check(settings.mss, settings.timeout.unwrap_or(USUAL_TIMEOUT), settings.retries)?;
+        Backoff::check(
+            settings.mss,
+            settings.timeout.unwrap_or(USUAL_TIMEOUT),
+            settings.retries,
+        )?;
         Invalid::unless(
             !needs.delivery_rate,
             "cc",
             "be one that needs no samples of the delivery rate, which only TCP takes",
         )?;
         Invalid::unless(
-            settings.ack_class.is_none_or(|class| class < Envelope::CLASSES),
+            settings
+                .ack_class
+                .is_none_or(|class| class < Envelope::CLASSES),
             "ack_class",
             "be from 0 to 7",
         )?;
         let is_used = settings.reordering.is_none() || settings.recovery != Some(Recovery::GoBackN);
-        Invalid::unless(is_used, "reordering", "go with `recovery: selective_repeat`")?;
-        Ok(Self(Arc::new(Config { settings, algorithm, needs })))
+        Invalid::unless(
+            is_used,
+            "reordering",
+            "go with `recovery: selective_repeat`",
+        )?;
+        Ok(Self(Arc::new(Config {
+            settings,
+            algorithm,
+            needs,
+        })))
     }
 }
 
@@ -144,7 +161,9 @@ impl Transport for Roce {
 
     fn demands(&self) -> Demands {
         let largest_packet = self.0.framing().packet().max(self.0.ack_size());
-        let Config { settings, needs, .. } = &*self.0;
+        let Config {
+            settings, needs, ..
+        } = &*self.0;
         let marks = match (needs.marking, needs.echo) {
             (Some(curve), _) => Marks::Curve(curve),
             (None, Echo::Never) => Marks::None,
@@ -163,7 +182,12 @@ impl Transport for Roce {
     }
 
     fn answer_late(&self, flow: &Flow, body: &Body, io: &mut Io) {
-        Reassembly::answer_late(Segmentation::new(flow, self.0.framing()), body, self.0.ack_size(), io);
+        Reassembly::answer_late(
+            Segmentation::new(flow, self.0.framing()),
+            body,
+            self.0.ack_size(),
+            io,
+        );
     }
 }
 
@@ -181,7 +205,15 @@ impl Endpoint for Receiver {
     }
 
     fn on_packet_mut(&mut self, body: &mut Body, envelope: Envelope, io: &mut Io) {
-        let Body::Data { number, sent, telemetry, .. } = body else { return };
+        let Body::Data {
+            number,
+            sent,
+            telemetry,
+            ..
+        } = body
+        else {
+            return;
+        };
         let number = self.has.widen(*number);
         let is_marked = envelope.ecn() == Ecn::Marked;
         if number <= self.has.next || self.config.repeats_selectively(io) {
@@ -189,16 +221,30 @@ impl Endpoint for Receiver {
             self.has.keep(number, io);
         } else {
             // Once for the gap, and again if the sender has gone back and the same packet is missing still.
-            if self.refused.replace(number).is_none_or(|before| number <= before) {
-                io.send_or_hold(self.has.ack(number, AckKind::Nack, *sent, telemetry.take()), self.ack_size);
+            if self
+                .refused
+                .replace(number)
+                .is_none_or(|before| number <= before)
+            {
+                io.send_or_hold(
+                    self.has.ack(number, AckKind::Nack, *sent, telemetry.take()),
+                    self.ack_size,
+                );
             }
             // A mark counts though its packet is thrown away.
             if !is_marked {
                 return;
             }
         }
-        let kind = if is_marked { AckKind::Marked } else { AckKind::Ack };
-        io.send_or_hold(self.has.ack(number, kind, *sent, telemetry.take()), self.ack_size);
+        let kind = if is_marked {
+            AckKind::Marked
+        } else {
+            AckKind::Ack
+        };
+        io.send_or_hold(
+            self.has.ack(number, kind, *sent, telemetry.take()),
+            self.ack_size,
+        );
         self.has.closes(io);
     }
 }

@@ -61,7 +61,12 @@ impl Sender {
         Self {
             config: config.clone(),
             control: config.algorithm.build(),
-            window: Window { size: 0, threshold: 0, segment: settings.mss.0, pacing: None },
+            window: Window {
+                size: 0,
+                threshold: 0,
+                segment: settings.mss.0,
+                pacing: None,
+            },
             segmentation: Segmentation::new(flow, config.framing()),
             stop: flow.stop,
             first: 0,
@@ -87,25 +92,40 @@ impl Sender {
 
     #[inline]
     fn in_flight(&self) -> u64 {
-        self.selective.as_ref().map_or(self.next - self.first, |packets| packets.flying) * self.window.segment
+        self.selective
+            .as_ref()
+            .map_or(self.next - self.first, |packets| packets.flying)
+            * self.window.segment
     }
 
     /// Sends what the window, the pacing and the NIC allow, or ends the flow if nothing is left.
     #[inline]
     fn send(&mut self, io: &mut Io) {
         let now = io.now();
-        let end = if now < self.stop { self.segmentation.packets } else { self.unsent };
+        let end = if now < self.stop {
+            self.segmentation.packets
+        } else {
+            self.unsent
+        };
         if self.first == end {
             return io.finish_sending(end < self.segmentation.packets);
         }
         while !io.is_waiting() && self.in_flight() < self.window.size.max(1) {
-            let lost = self.selective.as_mut().and_then(|packets| packets.next_lost());
-            let in_line = Some(self.next).filter(|&next| next < end.min(self.first + MOST_OUTSTANDING));
-            let Some(number) = lost.or(in_line) else { return };
+            let lost = self
+                .selective
+                .as_mut()
+                .and_then(|packets| packets.next_lost());
+            let in_line =
+                Some(self.next).filter(|&next| next < end.min(self.first + MOST_OUTSTANDING));
+            let Some(number) = lost.or(in_line) else {
+                return;
+            };
             let due = self
                 .window
                 .pacing
-                .map_or(now, |rate| self.latest.0.saturating_add(rate.time_for(self.latest.1)))
+                .map_or(now, |rate| {
+                    self.latest.0.saturating_add(rate.time_for(self.latest.1))
+                })
                 .max(self.resume_at);
             if due > now {
                 if std::mem::replace(&mut self.pacing_due, due) != due {
@@ -123,12 +143,24 @@ impl Sender {
         let size = self.segmentation.wire_size(number);
         let needs = self.config.needs;
         let body = || {
-            let telemetry = needs.telemetry.then(|| self.spare_telemetry.pop().unwrap_or_default());
-            Body::Data { trimmed: false, may_trim: false, number: number as u32, sent, telemetry }
+            let telemetry = needs
+                .telemetry
+                .then(|| self.spare_telemetry.pop().unwrap_or_default());
+            Body::Data {
+                trimmed: false,
+                may_trim: false,
+                number: number as u32,
+                sent,
+                telemetry,
+            }
         };
         if !io.try_send_in_turn(
             size,
-            if needs.echo == Echo::Never { Ecn::NotCapable } else { Ecn::Capable },
+            if needs.echo == Echo::Never {
+                Ecn::NotCapable
+            } else {
+                Ecn::Capable
+            },
             body,
         ) {
             return;
@@ -149,7 +181,13 @@ impl Sender {
 
     /// Takes an ACK into the books. Returns how many packets have newly arrived, and are newly lost.
     #[inline]
-    fn book(&mut self, (next, ahead): (u64, u16), kind: AckKind, echo: Time, io: &Io) -> (u64, u64) {
+    fn book(
+        &mut self,
+        (next, ahead): (u64, u16),
+        kind: AckKind,
+        echo: Time,
+        io: &Io,
+    ) -> (u64, u64) {
         if let Some(packets) = &mut self.selective {
             let reordering = match self.config.settings.reordering {
                 Some(reordering) => reordering,
@@ -159,7 +197,10 @@ impl Sender {
             };
             let arrived = packets.on_arrivals(next, (ahead > 0).then_some(next + u64::from(ahead)));
             self.first = packets.first();
-            return (arrived, packets.lose_before(echo.saturating_sub(reordering)));
+            return (
+                arrived,
+                packets.lose_before(echo.saturating_sub(reordering)),
+            );
         }
         let arrived = next.saturating_sub(self.first);
         self.first += arrived;
@@ -197,8 +238,17 @@ impl Sender {
         let ack = self.config.ack_size();
         let mut path = io.path(packet, ack);
         self.selective = self.config.repeats_selectively(io).then(Box::default);
-        let least_timeout = if io.is_lossless() { USUAL_TIMEOUT } else { EARLY_TIMEOUT };
-        self.least_timeout = self.config.settings.timeout.is_none().then_some(least_timeout);
+        let least_timeout = if io.is_lossless() {
+            USUAL_TIMEOUT
+        } else {
+            EARLY_TIMEOUT
+        };
+        self.least_timeout = self
+            .config
+            .settings
+            .timeout
+            .is_none()
+            .then_some(least_timeout);
         self.smoothed_rtt = path.base_rtt;
         self.sample_rtt(path.base_rtt);
         self.window.size = path.packets() * self.window.segment;
@@ -207,7 +257,8 @@ impl Sender {
             path.base_rtt = path.base_rtt.max(io.longest_rtt(packet, ack));
         }
         self.control.on_path(path, &mut self.window);
-        self.control.on_start(io.now(), path.base_rtt, stream, &mut self.window);
+        self.control
+            .on_start(io.now(), path.base_rtt, stream, &mut self.window);
     }
 
     /// Follows up a call of the congestion control.
@@ -253,7 +304,11 @@ impl Endpoint for Sender {
         // After a restart, the time that the congestion control asked for may have passed.
         self.pacing_due = Time::NEVER;
         self.control_due = None;
-        if self.control.next_timer().is_some_and(|time| time < io.now()) {
+        if self
+            .control
+            .next_timer()
+            .is_some_and(|time| time < io.now())
+        {
             self.control.on_timer(io.now(), &mut self.window);
         }
         self.obey(io);
@@ -265,7 +320,16 @@ impl Endpoint for Sender {
     }
 
     fn on_packet_mut(&mut self, body: &mut Body, _: Envelope, io: &mut Io) {
-        let &mut Body::RdmaAck { kind, ahead, next, echo, ref mut telemetry } = body else { return };
+        let &mut Body::RdmaAck {
+            kind,
+            ahead,
+            next,
+            echo,
+            ref mut telemetry,
+        } = body
+        else {
+            return;
+        };
         let now = io.now();
         let window_limited = self.in_flight() + self.window.segment > self.window.size;
         let rtt = now - echo;

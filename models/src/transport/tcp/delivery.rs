@@ -34,7 +34,12 @@ impl Sampler {
             self.flight_began = now;
             self.delivered_at = now;
         }
-        let Self { delivered, delivered_at, flight_began, .. } = *self;
+        let Self {
+            delivered,
+            delivered_at,
+            flight_began,
+            ..
+        } = *self;
         let stamp = Stamp {
             sent: now,
             delivered,
@@ -69,7 +74,8 @@ impl Sampler {
         self.limited_until = self.limited_until.filter(|&until| self.delivered <= until);
         let stamp = self.newest.take()?;
         // The longer of the two, so that bunched acknowledgements do not make the path look faster.
-        let interval = (stamp.sent - stamp.flight_began).max(self.delivered_at - stamp.delivered_at);
+        let interval =
+            (stamp.sent - stamp.flight_began).max(self.delivered_at - stamp.delivered_at);
         (interval >= least_rtt).then(|| Delivery {
             bytes_per_second: (self.delivered - stamp.delivered) as f64 / interval.as_secs_f64(),
             app_limited: stamp.app_limited,

@@ -126,13 +126,21 @@ impl Endpoint for Party {
             (Body::Segment(segment), Some(answered)) if !self.sender.is_established() => {
                 // A request that was sent again says nothing of the round trip, so the path's own stands in.
                 let is_first = segment.number == 0 && !segment.resent;
-                let rtt = if is_first { io.now() - answered } else { io.path(HEADERS, HEADERS).base_rtt };
+                let rtt = if is_first {
+                    io.now() - answered
+                } else {
+                    io.path(HEADERS, HEADERS).base_rtt
+                };
                 self.sender.establish(rtt, io)
             }
             _ => self.sender.on_packet(body, io),
         }
         self.receiver.on_packet(body, envelope, io);
-        let size = if self.end == End::Sender { self.exchanges.response } else { self.exchanges.request };
+        let size = if self.end == End::Sender {
+            self.exchanges.response
+        } else {
+            self.exchanges.request
+        };
         if self.receiver.received() / size.0 > self.heard {
             self.on_message(io);
         }

@@ -20,7 +20,11 @@ impl MessageSender {
 
     pub fn write(&mut self, parcel: Arc<Parcel>, size: Bytes, is_first: bool, io: &mut Io) {
         self.0.write_parcel(parcel, size.0);
-        if is_first { self.0.resume(io) } else { self.0.send(io) }
+        if is_first {
+            self.0.resume(io)
+        } else {
+            self.0.send(io)
+        }
     }
 }
 
@@ -54,7 +58,10 @@ pub(crate) struct MessageReceiver {
 
 impl MessageReceiver {
     pub fn new(tcp: &Tcp) -> Self {
-        Self { receiver: Receiver::new(tcp), waiting: BTreeMap::new() }
+        Self {
+            receiver: Receiver::new(tcp),
+            waiting: BTreeMap::new(),
+        }
     }
 }
 
@@ -65,12 +72,15 @@ impl Endpoint for MessageReceiver {
             if segment.end > self.receiver.received() {
                 self.waiting.insert(segment.end, parcel.clone());
             }
-            self.receiver.on_packet(&Body::Segment(*segment), envelope, io);
+            self.receiver
+                .on_packet(&Body::Segment(*segment), envelope, io);
         } else {
             self.receiver.on_packet(body, envelope, io);
         }
-        while let Some(first) =
-            self.waiting.first_entry().filter(|first| *first.key() <= self.receiver.received())
+        while let Some(first) = self
+            .waiting
+            .first_entry()
+            .filter(|first| *first.key() <= self.receiver.received())
         {
             io.tell_message(first.remove());
         }

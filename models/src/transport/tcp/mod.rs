@@ -99,8 +99,18 @@ impl Tcp {
     }
 
     /// TCP with these settings, if they can be used.
-    pub fn with_settings(algorithm: impl Into<Algorithm>, settings: TcpSettings) -> Result<Self, Invalid> {
-        let TcpSettings { mss, ack_every, min_rto, initial_window, receive_window, .. } = settings;
+    pub fn with_settings(
+        algorithm: impl Into<Algorithm>,
+        settings: TcpSettings,
+    ) -> Result<Self, Invalid> {
+        let TcpSettings {
+            mss,
+            ack_every,
+            min_rto,
+            initial_window,
+            receive_window,
+            ..
+        } = settings;
         let holds_a_segment = |window: Amount| window.in_bytes(mss) >= mss;
         Invalid::unless((1..=65_495).contains(&mss.0), "mss", "be from 1B to 65495B")?;
         Invalid::unless(ack_every > 0, "ack_every", "be at least 1")?;
@@ -109,8 +119,16 @@ impl Tcp {
             "min_rto",
             "be above zero and at most 60s",
         )?;
-        Invalid::unless(holds_a_segment(initial_window), "initial_window", "hold at least one segment")?;
-        Invalid::unless(initial_window.in_bytes(mss).0 <= 1 << 40, "initial_window", "be at most 1TiB")?;
+        Invalid::unless(
+            holds_a_segment(initial_window),
+            "initial_window",
+            "hold at least one segment",
+        )?;
+        Invalid::unless(
+            initial_window.in_bytes(mss).0 <= 1 << 40,
+            "initial_window",
+            "be at most 1TiB",
+        )?;
         Invalid::unless(
             receive_window.is_none_or(holds_a_segment),
             "receive_window",
@@ -118,13 +136,21 @@ impl Tcp {
         )?;
         let algorithm = algorithm.into();
         let needs = algorithm.build().needs();
-        Invalid::unless(!needs.rdma, "cc", "be one that works with TCP, and this is one for `roce`")?;
+        Invalid::unless(
+            !needs.rdma,
+            "cc",
+            "be one that works with TCP, and this is one for `roce`",
+        )?;
         Invalid::unless(
             settings.ecn != Some(false) || needs.echo != Echo::EachPacket,
             "ecn",
             "not be `false` with a `cc` that is steered by marks",
         )?;
-        Ok(Self(Arc::new(Config { settings, algorithm, needs })))
+        Ok(Self(Arc::new(Config {
+            settings,
+            algorithm,
+            needs,
+        })))
     }
 
     /// Whether it was told to ask for marks that its congestion control would take no notice of.
@@ -161,23 +187,43 @@ impl Transport for Tcp {
     }
 
     fn framing(&self) -> Option<Framing> {
-        Some(Framing { payload: self.0.settings.mss, headers: HEADERS })
+        Some(Framing {
+            payload: self.0.settings.mss,
+            headers: HEADERS,
+        })
     }
 
     fn demands(&self) -> Demands {
-        let Config { settings, needs, .. } = &*self.0;
-        let marks = if needs.echo == Echo::EachPacket { Marks::Threshold } else { Marks::None };
+        let Config {
+            settings, needs, ..
+        } = &*self.0;
+        let marks = if needs.echo == Echo::EachPacket {
+            Marks::Threshold
+        } else {
+            Marks::None
+        };
         let fills_queues = needs.echo == Echo::UntilHeard && settings.ecn != Some(true);
-        Demands { marks, fills_queues, ..Demands::up_to(Bytes(settings.mss.0 + HEADERS.0)) }
+        Demands {
+            marks,
+            fills_queues,
+            ..Demands::up_to(Bytes(settings.mss.0 + HEADERS.0))
+        }
     }
 
     fn answer_late(&self, flow: &Flow, body: &Body, io: &mut Io) {
-        let next = flow.size.map_or(0, |size| size.0.div_ceil(self.0.settings.mss.0)) as u32;
+        let next = flow
+            .size
+            .map_or(0, |size| size.0.div_ceil(self.0.settings.mss.0)) as u32;
         let answer = match *body {
             Body::Syn { sent, ecn, .. } => Body::SynAck { echo: sent, ecn },
             Body::Segment(Segment { number, .. }) => {
                 let blocks = [(number, number.wrapping_add(1)), (0, 0)];
-                Body::Ack(Acknowledgement { next, blocks, marked: false, trigger: Trigger::Duplicate })
+                Body::Ack(Acknowledgement {
+                    next,
+                    blocks,
+                    marked: false,
+                    trigger: Trigger::Duplicate,
+                })
             }
             _ => return,
         };

@@ -44,7 +44,14 @@ impl Rack {
 
     /// Steps 2 and 3.
     #[inline]
-    pub fn on_arrival(&mut self, number: u64, sent: &Sent, trigger: Trigger, now: Time, least_rtt: Time) {
+    pub fn on_arrival(
+        &mut self,
+        number: u64,
+        sent: &Sent,
+        trigger: Trigger,
+        now: Time,
+        least_rtt: Time,
+    ) {
         let rtt = now - sent.time;
         self.reordering_seen |= (number < self.highest_before) & !sent.again;
         self.highest = self.highest.max(number + 1);
@@ -81,15 +88,19 @@ impl Rack {
     /// Step 5.
     #[inline(never)]
     pub fn detect(&self, board: &mut Scoreboard, now: Time, rtt: &Rtt, recovering: bool) -> Losses {
-        let eager = !self.reordering_seen && (recovering || board.selectively_acked >= DUPLICATE_THRESHOLD);
+        let eager =
+            !self.reordering_seen && (recovering || board.selectively_acked >= DUPLICATE_THRESHOLD);
         let window = if eager {
             Time::ZERO
         } else {
-            (rtt.least / 4).scale(1.0 + f64::from(self.widened)).min(rtt.smoothed)
+            (rtt.least / 4)
+                .scale(1.0 + f64::from(self.widened))
+                .min(rtt.smoothed)
         };
         let mut losses = Losses::default();
-        while let Some((number, sent)) =
-            board.oldest_in_flight().filter(|(_, sent)| sent.precedes(self.latest))
+        while let Some((number, sent)) = board
+            .oldest_in_flight()
+            .filter(|(_, sent)| sent.precedes(self.latest))
         {
             let deadline = sent.time + self.rtt + window;
             if deadline > now {

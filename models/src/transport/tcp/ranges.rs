@@ -38,16 +38,28 @@ impl Ranges {
     /// How many numbers are in the set without a gap, from a cell on in one direction.
     #[inline]
     fn span<const WAY: usize>(&mut self, index: usize) -> usize {
-        let beyond = |span: usize| if WAY == UP { index + span } else { index.wrapping_sub(span) };
+        let beyond = |span: usize| {
+            if WAY == UP {
+                index + span
+            } else {
+                index.wrapping_sub(span)
+            }
+        };
         let mut span = 0;
-        while let Some(cell) = self.cells.get(beyond(span)).filter(|cell| cell.reach[WAY] > 0) {
+        while let Some(cell) = self
+            .cells
+            .get(beyond(span))
+            .filter(|cell| cell.reach[WAY] > 0)
+        {
             span += cell.reach[WAY] as usize;
         }
         // The cells on the way learn the answer, so that the way is not walked again.
         let mut done = 0;
         while done < span {
-            done +=
-                std::mem::replace(&mut self.cells[beyond(done)].reach[WAY], (span - done) as u32) as usize;
+            done += std::mem::replace(
+                &mut self.cells[beyond(done)].reach[WAY],
+                (span - done) as u32,
+            ) as usize;
         }
         span
     }
@@ -55,7 +67,11 @@ impl Ranges {
     fn run_at(&mut self, index: usize) -> Run {
         let start = index + 1 - self.span::<DOWN>(index);
         let end = index + self.span::<UP>(index);
-        Run { start: self.base + start as u64, end: self.base + end as u64, bytes: self.cells[end - 1].bytes }
+        Run {
+            start: self.base + start as u64,
+            end: self.base + end as u64,
+            bytes: self.cells[end - 1].bytes,
+        }
     }
 
     /// Adds a run, and calls `gained` with each number that is new. Returns the run that holds it.
@@ -85,7 +101,11 @@ impl Ranges {
     /// Takes the first run, if it starts no later than `number`.
     #[inline]
     pub fn take_reached(&mut self, number: u64) -> Option<Run> {
-        if self.is_empty() { None } else { self.take_first(number) }
+        if self.is_empty() {
+            None
+        } else {
+            self.take_first(number)
+        }
     }
 
     fn take_first(&mut self, number: u64) -> Option<Run> {

@@ -53,7 +53,9 @@ impl Receiver {
     pub fn on_packet(&mut self, body: &Body, envelope: Envelope, io: &mut Io) {
         match *body {
             Body::Segment(segment) => self.on_segment(segment, envelope, io),
-            Body::Syn { sent, ecn, .. } => io.send_handshake(Body::SynAck { echo: sent, ecn }, HEADERS),
+            Body::Syn { sent, ecn, .. } => {
+                io.send_handshake(Body::SynAck { echo: sent, ecn }, HEADERS)
+            }
             _ => {}
         }
     }
@@ -86,7 +88,11 @@ impl Receiver {
         io.deliver(Bytes(envelope.size().0 - HEADERS.0));
         self.unacknowledged += 1;
         if urgent || self.unacknowledged >= self.ack_every {
-            let trigger = if segment.resent { Trigger::LaterCopy } else { Trigger::FirstCopy };
+            let trigger = if segment.resent {
+                Trigger::LaterCopy
+            } else {
+                Trigger::FirstCopy
+            };
             self.acknowledge(trigger, self.blocks(), io);
         } else if self.unacknowledged == 1 {
             io.set_timer(ACK_TIMER, io.now() + ACK_DELAY);
@@ -95,7 +101,11 @@ impl Receiver {
 
     #[cold]
     fn report_duplicate(&mut self, number: u32, io: &mut Io) {
-        self.acknowledge(Trigger::Duplicate, [(number, number.wrapping_add(1)), self.blocks()[0]], io);
+        self.acknowledge(
+            Trigger::Duplicate,
+            [(number, number.wrapping_add(1)), self.blocks()[0]],
+            io,
+        );
     }
 
     /// Takes a segment while there is a gap, and says whether it is new.
@@ -105,8 +115,14 @@ impl Receiver {
         let mut new = false;
         if number >= self.next {
             let Gaps { ahead, recent } = &mut **self.gaps.get_or_insert_default();
-            let Run { start, end, .. } =
-                ahead.insert(Run { start: number, end: number + 1, bytes }, |_| new = true);
+            let Run { start, end, .. } = ahead.insert(
+                Run {
+                    start: number,
+                    end: number + 1,
+                    bytes,
+                },
+                |_| new = true,
+            );
             if let Some(run) = ahead.take_reached(self.next) {
                 self.next = run.end;
                 self.bytes = run.bytes;
@@ -138,17 +154,21 @@ impl Receiver {
 
     #[inline(always)]
     fn blocks(&self) -> [(u32, u32); 2] {
-        self.gaps
-            .as_ref()
-            .map_or([(0, 0); 2], |gaps| gaps.recent.map(|(start, end)| (start as u32, end as u32)))
+        self.gaps.as_ref().map_or([(0, 0); 2], |gaps| {
+            gaps.recent.map(|(start, end)| (start as u32, end as u32))
+        })
     }
 
     #[inline(always)]
     fn acknowledge(&mut self, trigger: Trigger, blocks: [(u32, u32); 2], io: &mut Io) {
         self.unacknowledged = 0;
         io.cancel_timer(ACK_TIMER);
-        let ack =
-            Body::Ack(Acknowledgement { next: self.next as u32, blocks, marked: self.echoing, trigger });
+        let ack = Body::Ack(Acknowledgement {
+            next: self.next as u32,
+            blocks,
+            marked: self.echoing,
+            trigger,
+        });
         match &mut self.noise {
             Some(noise) => io.send_with_noise(ack, HEADERS, noise),
             None => io.send(ack, HEADERS),

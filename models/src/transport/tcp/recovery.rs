@@ -29,7 +29,12 @@ pub(super) struct Recovery {
 
 impl Recovery {
     pub fn begin(phase: Phase, until: u64, reduced_from: u64) -> Self {
-        Self { phase, until, reduced_from, ..Self::default() }
+        Self {
+            phase,
+            until,
+            reduced_from,
+            ..Self::default()
+        }
     }
 
     #[inline]
@@ -40,7 +45,11 @@ impl Recovery {
     /// Brings the flight down to `target` over one round trip. On the way back up it grows faster than
     /// packets arrive only while recovery `is_going_well`, as in Linux.
     pub fn ration(&mut self, acked: u64, in_flight: u64, window: &Window, is_going_well: bool) {
-        let Window { size: target, segment, .. } = *window;
+        let Window {
+            size: target,
+            segment,
+            ..
+        } = *window;
         self.delivered += acked;
         let may_send = if in_flight > target {
             let due = (u128::from(self.delivered) * u128::from(target))
@@ -51,7 +60,12 @@ impl Recovery {
             (target - in_flight).min(self.delivered.saturating_sub(self.sent).max(acked) + extra)
         };
         // The first retransmission always goes at once.
-        self.allowance = in_flight + if self.sent == 0 { may_send.max(segment) } else { may_send };
+        self.allowance = in_flight
+            + if self.sent == 0 {
+                may_send.max(segment)
+            } else {
+                may_send
+            };
     }
 }
 
@@ -61,7 +75,12 @@ mod tests {
 
     #[test]
     fn no_more_is_sent_than_is_delivered_however_little_was_in_flight() {
-        let window = Window { size: 70_000, threshold: 70_000, segment: 1_000, pacing: None };
+        let window = Window {
+            size: 70_000,
+            threshold: 70_000,
+            segment: 1_000,
+            pacing: None,
+        };
         for (reduced_from, allowed) in [(100_000, 7_000), (1_000, 10_000), (0, 10_000)] {
             let mut recovery = Recovery::begin(Phase::Repairing, 100, reduced_from);
             recovery.ration(10_000, 80_000, &window, false);

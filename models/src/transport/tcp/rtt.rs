@@ -14,7 +14,11 @@ pub(super) struct Rtt {
 
 impl Default for Rtt {
     fn default() -> Self {
-        Self { smoothed: Time::ZERO, variation: Time::ZERO, least: Time::NEVER }
+        Self {
+            smoothed: Time::ZERO,
+            variation: Time::ZERO,
+            least: Time::NEVER,
+        }
     }
 }
 
@@ -27,7 +31,10 @@ impl Rtt {
         let (smoothed, variation) = if self.least == Time::NEVER {
             (sample, sample / 2)
         } else {
-            (smoothed - smoothed / 8 + sample / 8, variation - variation / 4 + smoothed.abs_diff(sample) / 4)
+            (
+                smoothed - smoothed / 8 + sample / 8,
+                variation - variation / 4 + smoothed.abs_diff(sample) / 4,
+            )
         };
         self.smoothed = Time::from_picos(smoothed);
         self.variation = Time::from_picos(variation);
@@ -42,7 +49,8 @@ impl Rtt {
             (min_rto * 5).min(Time::from_secs(1)).max(min_rto)
         } else {
             // As in Linux, the floor is on the margin; a long, steady path would otherwise have none.
-            self.smoothed.min(LONGEST_TIMEOUT) + (self.variation.min(LONGEST_TIMEOUT) * 4).max(min_rto)
+            self.smoothed.min(LONGEST_TIMEOUT)
+                + (self.variation.min(LONGEST_TIMEOUT) * 4).max(min_rto)
         };
         Time::from_picos(base.as_picos().saturating_mul(1 << backoffs.min(62))).min(LONGEST_TIMEOUT)
     }

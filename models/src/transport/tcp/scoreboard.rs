@@ -82,12 +82,16 @@ pub(super) struct Scoreboard {
 
 impl Scoreboard {
     pub fn new(mss: u16) -> Self {
-        Self { mss, ..Self::default() }
+        Self {
+            mss,
+            ..Self::default()
+        }
     }
 
     /// Makes room for the whole of a short stream, and no more.
     pub fn expect(&mut self, bytes: u64) {
-        self.segments.reserve_exact(bytes.div_ceil(self.mss.into()).min(16) as usize);
+        self.segments
+            .reserve_exact(bytes.div_ceil(self.mss.into()).min(16) as usize);
     }
 
     /// The number of the next new segment.
@@ -104,14 +108,19 @@ impl Scoreboard {
     /// Whether anything has arrived out of order or been sent again.
     #[inline]
     pub fn is_disordered(&self) -> bool {
-        self.irregular.as_ref().is_some_and(|it| !it.selective.is_empty() || !it.resent.is_empty())
+        self.irregular
+            .as_ref()
+            .is_some_and(|it| !it.selective.is_empty() || !it.resent.is_empty())
     }
 
     /// A segment that has been sent.
     pub fn piece(&self, number: u64) -> Option<Piece> {
         let length = self.entry(number)?.length;
         let latest = |it: &Irregular| {
-            it.starts.range(..it.starts.partition_point(|start| start.0 <= number)).next_back().copied()
+            it.starts
+                .range(..it.starts.partition_point(|start| start.0 <= number))
+                .next_back()
+                .copied()
         };
         let (known, start) = self
             .irregular
@@ -133,13 +142,25 @@ impl Scoreboard {
 
     /// Records a transmission, of the next new segment or of an earlier one.
     #[inline(always)]
-    pub fn on_send(&mut self, Piece { number, end, length }: Piece, time: Time) {
+    pub fn on_send(
+        &mut self,
+        Piece {
+            number,
+            end,
+            length,
+        }: Piece,
+        time: Time,
+    ) {
         self.transmissions = self.transmissions.wrapping_add(1);
         self.in_flight += u64::from(length);
         if number < self.next() {
             return self.on_resend(number, time);
         }
-        if self.segments.back().is_some_and(|last| last.length != self.mss) {
+        if self
+            .segments
+            .back()
+            .is_some_and(|last| last.length != self.mss)
+        {
             self.note_start(number, end - u64::from(length));
         }
         self.segments.push_back(Sent {
@@ -162,10 +183,27 @@ impl Scoreboard {
     fn on_resend(&mut self, number: u64, time: Time) {
         let entry = &mut self.segments[(number - self.first) as usize];
         // A probe repeats a segment that is not taken for lost, which must not be counted twice.
-        let fate = if entry.fate == Fate::Lost { Fate::InFlight } else { entry.fate };
-        self.in_flight -= if entry.fate == Fate::Lost { 0 } else { entry.length.into() };
-        *entry = Sent { time, order: self.transmissions, again: true, fate, ..*entry };
-        self.irregular.get_or_insert_default().resent.push_back((number, self.transmissions));
+        let fate = if entry.fate == Fate::Lost {
+            Fate::InFlight
+        } else {
+            entry.fate
+        };
+        self.in_flight -= if entry.fate == Fate::Lost {
+            0
+        } else {
+            entry.length.into()
+        };
+        *entry = Sent {
+            time,
+            order: self.transmissions,
+            again: true,
+            fate,
+            ..*entry
+        };
+        self.irregular
+            .get_or_insert_default()
+            .resent
+            .push_back((number, self.transmissions));
     }
 
     /// Applies an acknowledgement, and calls `arrived` for each segment that it newly covers.
@@ -179,7 +217,11 @@ impl Scoreboard {
             if sent.fate == Fate::Arrived {
                 self.selectively_acked -= 1;
             } else {
-                self.in_flight -= if sent.fate == Fate::InFlight { sent.length.into() } else { 0 };
+                self.in_flight -= if sent.fate == Fate::InFlight {
+                    sent.length.into()
+                } else {
+                    0
+                };
                 arrived(self.first, &sent);
             }
             self.first += 1;
@@ -196,29 +238,42 @@ impl Scoreboard {
         let selective = &mut self.irregular.get_or_insert_default().selective;
         while selective.take_reached(self.first).is_some() {}
         // The older block first, so that segments are told of in about the order in which they arrived.
-        for &(start, end) in { ack.blocks }.iter().rev().filter(|(start, end)| start != end) {
+        for &(start, end) in { ack.blocks }
+            .iter()
+            .rev()
+            .filter(|(start, end)| start != end)
+        {
             let start = widen(start, self.first).max(self.first);
             let end = widen(end, self.first).min(next);
             if start >= end {
                 continue;
             }
-            selective.insert(Run { start, end, bytes: 0 }, |number| {
-                let sent = &mut self.segments[(number - self.first) as usize];
-                match sent.fate {
-                    Fate::Arrived => return,
-                    Fate::InFlight => self.in_flight -= u64::from(sent.length),
-                    Fate::Lost => {}
-                }
-                self.selectively_acked += 1;
-                arrived(number, sent);
-                sent.fate = Fate::Arrived;
-            });
+            selective.insert(
+                Run {
+                    start,
+                    end,
+                    bytes: 0,
+                },
+                |number| {
+                    let sent = &mut self.segments[(number - self.first) as usize];
+                    match sent.fate {
+                        Fate::Arrived => return,
+                        Fate::InFlight => self.in_flight -= u64::from(sent.length),
+                        Fate::Lost => {}
+                    }
+                    self.selectively_acked += 1;
+                    arrived(number, sent);
+                    sent.fate = Fate::Arrived;
+                },
+            );
         }
     }
 
     /// The segment in flight that was sent the earliest.
     pub fn oldest_in_flight(&mut self) -> Option<(u64, Sent)> {
-        let Irregular { scanned, resent, .. } = &mut **self.irregular.get_or_insert_default();
+        let Irregular {
+            scanned, resent, ..
+        } = &mut **self.irregular.get_or_insert_default();
         let entry = |number: u64| self.segments.get(number.wrapping_sub(self.first) as usize);
         *scanned = self.first.max(*scanned);
         while entry(*scanned).is_some_and(|sent| sent.again || sent.fate != Fate::InFlight) {
@@ -230,7 +285,10 @@ impl Scoreboard {
             resent.pop_front();
         }
         let candidates = [Some(*scanned), resent.front().map(|&(number, _)| number)];
-        let in_flight = candidates.into_iter().flatten().filter_map(|number| Some((number, *entry(number)?)));
+        let in_flight = candidates
+            .into_iter()
+            .flatten()
+            .filter_map(|number| Some((number, *entry(number)?)));
         in_flight.reduce(|a, b| if b.1.precedes(a.1.order) { b } else { a })
     }
 
@@ -252,8 +310,9 @@ impl Scoreboard {
         let Irregular { lost, resent, .. } = &mut **self.irregular.get_or_insert_default();
         lost.clear();
         resent.clear();
-        for (number, sent) in
-            (self.first..).zip(&mut self.segments).filter(|(_, sent)| sent.fate != Fate::Arrived)
+        for (number, sent) in (self.first..)
+            .zip(&mut self.segments)
+            .filter(|(_, sent)| sent.fate != Fate::Arrived)
         {
             sent.fate = Fate::Lost;
             lost.push_back(number);
@@ -264,10 +323,19 @@ impl Scoreboard {
 
     /// Takes all that was taken for lost to be in flight again.
     pub fn unmark_lost(&mut self) {
-        let Irregular { lost, resent, scanned, .. } = &mut **self.irregular.get_or_insert_default();
+        let Irregular {
+            lost,
+            resent,
+            scanned,
+            ..
+        } = &mut **self.irregular.get_or_insert_default();
         for number in lost.drain(..) {
-            let sent = self.segments.get_mut(number.wrapping_sub(self.first) as usize);
-            let Some(sent) = sent.filter(|sent| sent.fate == Fate::Lost) else { continue };
+            let sent = self
+                .segments
+                .get_mut(number.wrapping_sub(self.first) as usize);
+            let Some(sent) = sent.filter(|sent| sent.fate == Fate::Lost) else {
+                continue;
+            };
             sent.fate = Fate::InFlight;
             self.in_flight += u64::from(sent.length);
             *scanned = number.min(*scanned);
@@ -275,7 +343,9 @@ impl Scoreboard {
                 resent.push_back((number, sent.order));
             }
         }
-        resent.make_contiguous().sort_by_key(|&(_, order)| order.wrapping_sub(self.transmissions) as i32);
+        resent
+            .make_contiguous()
+            .sort_by_key(|&(_, order)| order.wrapping_sub(self.transmissions) as i32);
     }
 
     /// When the lowest segment outstanding was last sent, and the highest.
@@ -287,7 +357,10 @@ impl Scoreboard {
     #[inline]
     pub fn first_lost(&mut self) -> Option<Piece> {
         while let Some(&number) = self.irregular.as_ref()?.lost.front() {
-            if self.entry(number).is_some_and(|sent| sent.fate == Fate::Lost) {
+            if self
+                .entry(number)
+                .is_some_and(|sent| sent.fate == Fate::Lost)
+            {
                 return self.piece(number);
             }
             self.irregular.as_mut()?.lost.pop_front();

@@ -36,19 +36,34 @@ pub(super) fn read<T: DeserializeOwned>(
     reader.sharing(&known, |reader| T::deserialize(reader))
 }
 
-pub(super) fn read_empty<T: DeserializeOwned>(document: &Document, place: Place) -> Result<T, Fault> {
-    T::deserialize(Reader { empty: true, ..Reader::new(document, place) })
-        .map_err(|fault| fault.within(place))
+pub(super) fn read_empty<T: DeserializeOwned>(
+    document: &Document,
+    place: Place,
+) -> Result<T, Fault> {
+    T::deserialize(Reader {
+        empty: true,
+        ..Reader::new(document, place)
+    })
+    .map_err(|fault| fault.within(place))
 }
 
 impl<'a> Reader<'a> {
     fn new(document: &'a Document, place: Place) -> Self {
-        Self { document, place, known: None, empty: false }
+        Self {
+            document,
+            place,
+            known: None,
+            empty: false,
+        }
     }
 
     fn value(self) -> &'a Value {
         static EMPTY: Value = Value::Map(Vec::new());
-        if self.empty { &EMPTY } else { self.document.value(self.place) }
+        if self.empty {
+            &EMPTY
+        } else {
+            self.document.value(self.place)
+        }
     }
 
     /// Whether it can be read as a map. A key with nothing after it can, as an empty one.
@@ -57,7 +72,9 @@ impl<'a> Reader<'a> {
     }
 
     fn entries(self) -> impl Iterator<Item = (&'a str, Place, Place)> {
-        self.document.entries(self.place).filter(move |(key, ..)| !self.empty && !is_ignored(self.place, key))
+        self.document
+            .entries(self.place)
+            .filter(move |(key, ..)| !self.empty && !is_ignored(self.place, key))
     }
 
     fn visit_entries<'de, V: Visitor<'de>>(
@@ -82,16 +99,20 @@ impl<'a> Reader<'a> {
     where
         'a: 'b,
     {
-        let result = read(Reader { known: Some(known), ..self });
+        let result = read(Reader {
+            known: Some(known),
+            ..self
+        });
         let known = known.borrow();
-        let mut strangers =
-            self.entries().filter(|(key, ..)| !known.contains(key) && !known.contains(&ANY_KEY));
+        let mut strangers = self
+            .entries()
+            .filter(|(key, ..)| !known.contains(key) && !known.contains(&ANY_KEY));
         let stranger = match &result {
             Ok(_) => strangers.next(),
             // A key that is missing has often been misspelled.
-            Err(fault) => {
-                fault.missing_key().and_then(|missing| strangers.find(|(key, ..)| is_near(key, missing)))
-            }
+            Err(fault) => fault
+                .missing_key()
+                .and_then(|missing| strangers.find(|(key, ..)| is_near(key, missing))),
         };
         match stranger {
             Some((key, place, _)) => Err(Fault::at(place, unknown("key", key, known.iter()))),
@@ -100,7 +121,10 @@ impl<'a> Reader<'a> {
     }
 
     /// Reads with the map's shared list of keys, or with one of its own.
-    fn declaring<T>(self, read: impl for<'b> FnOnce(&'b Known) -> Result<T, Fault>) -> Result<T, Fault> {
+    fn declaring<T>(
+        self,
+        read: impl for<'b> FnOnce(&'b Known) -> Result<T, Fault>,
+    ) -> Result<T, Fault> {
         let own = Known::default();
         match self.known {
             Some(known) => read(known),
@@ -147,8 +171,11 @@ impl<'de> Deserializer<'de> for Reader<'_> {
         if !self.is_map() {
             return self.deserialize_any(visitor);
         }
-        let taken = self.known.map_or(Vec::new(), |known| known.replace(vec![ANY_KEY]));
-        self.visit_entries(|key| !taken.contains(&key), visitor).map_err(|fault| fault.within(self.place))
+        let taken = self
+            .known
+            .map_or(Vec::new(), |known| known.replace(vec![ANY_KEY]));
+        self.visit_entries(|key| !taken.contains(&key), visitor)
+            .map_err(|fault| fault.within(self.place))
     }
 
     fn deserialize_struct<V: Visitor<'de>>(
@@ -158,7 +185,10 @@ impl<'de> Deserializer<'de> for Reader<'_> {
         visitor: V,
     ) -> Result<V::Value, Fault> {
         match self.value() {
-            Value::List(_) => Err(Fault::at(self.place, "expected keys and values, but found a list")),
+            Value::List(_) => Err(Fault::at(
+                self.place,
+                "expected keys and values, but found a list",
+            )),
             _ if !self.is_map() => self.deserialize_any(visitor),
             _ => self.declaring(|known| {
                 known.borrow_mut().extend(keys);
@@ -172,7 +202,11 @@ impl<'de> Deserializer<'de> for Reader<'_> {
         _: &'static str,
         visitor: V,
     ) -> Result<V::Value, Fault> {
-        if self.is_map() { self.declaring(|_| visitor.visit_unit()) } else { self.deserialize_any(visitor) }
+        if self.is_map() {
+            self.declaring(|_| visitor.visit_unit())
+        } else {
+            self.deserialize_any(visitor)
+        }
     }
 
     fn deserialize_tuple_struct<V: Visitor<'de>>(
@@ -186,7 +220,10 @@ impl<'de> Deserializer<'de> for Reader<'_> {
         }
         self.declaring(|known| {
             visitor.visit_seq(SeqDeserializer::new(std::iter::repeat_n(
-                Reader { known: Some(known), ..self },
+                Reader {
+                    known: Some(known),
+                    ..self
+                },
                 parts,
             )))
         })
@@ -197,7 +234,11 @@ impl<'de> Deserializer<'de> for Reader<'_> {
         name: &'static str,
         visitor: V,
     ) -> Result<V::Value, Fault> {
-        if name == PLACE { visitor.visit_u32(self.place.0) } else { visitor.visit_newtype_struct(self) }
+        if name == PLACE {
+            visitor.visit_u32(self.place.0)
+        } else {
+            visitor.visit_newtype_struct(self)
+        }
     }
 
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
@@ -219,7 +260,9 @@ impl<'de> Deserializer<'de> for Reader<'_> {
 
     fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
         match self.document.text(self.place) {
-            Some(text) => visitor.visit_str::<Fault>(text).map_err(|fault| fault.within(self.place)),
+            Some(text) => visitor
+                .visit_str::<Fault>(text)
+                .map_err(|fault| fault.within(self.place)),
             None => self.deserialize_any(visitor),
         }
     }
@@ -243,7 +286,9 @@ impl<'de> Deserializer<'de> for Reader<'_> {
         let result = match (self.document.text(self.place), self.value()) {
             (Some(name), _) => visitor.visit_enum(name.into_deserializer()),
             (_, Value::Map(entries)) if entries.len() == 1 => {
-                let entries = entries.iter().map(|&(key, value)| (reader(key), reader(value)));
+                let entries = entries
+                    .iter()
+                    .map(|&(key, value)| (reader(key), reader(value)));
                 visitor.visit_enum(MapAccessDeserializer::new(MapDeserializer::new(entries)))
             }
             _ => Err(format!("expected one of {}", variants.join(", ")).into()),

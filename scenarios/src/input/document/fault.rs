@@ -44,18 +44,27 @@ impl Fault {
 
     /// The key that is missing from the map being read, if that is the fault.
     pub(super) fn missing_key(&self) -> Option<&'static str> {
-        if let Kind::Missing { place: None, key } = *self.0 { Some(key) } else { None }
+        if let Kind::Missing { place: None, key } = *self.0 {
+            Some(key)
+        } else {
+            None
+        }
     }
 
     pub(super) fn settle(self, document: &Document) -> Result<(Place, String), InputError> {
         match *self.0 {
-            Kind::Here { place, key, message } => {
+            Kind::Here {
+                place,
+                key,
+                message,
+            } => {
                 let place = place.unwrap_or(Document::ROOT);
                 Ok((document.get(place, key).unwrap_or(place), message))
             }
-            Kind::Missing { place, key } => {
-                Ok((place.unwrap_or(Document::ROOT), format!("the key `{key}` is missing")))
-            }
+            Kind::Missing { place, key } => Ok((
+                place.unwrap_or(Document::ROOT),
+                format!("the key `{key}` is missing"),
+            )),
             Kind::Elsewhere(error) => Err(error),
         }
     }
@@ -63,7 +72,11 @@ impl Fault {
 
 impl From<Invalid> for Fault {
     fn from(Invalid { key, message }: Invalid) -> Self {
-        Self(Box::new(Kind::Here { place: None, key, message }))
+        Self(Box::new(Kind::Here {
+            place: None,
+            key,
+            message,
+        }))
     }
 }
 
@@ -100,7 +113,9 @@ impl std::error::Error for Fault {}
 /// Serde's words for what it expected, in those of someone who writes YAML.
 fn plainly(expected: &dyn Expected) -> String {
     match expected.to_string() {
-        text if text.contains("struct ") || text == "a map" => "keys and values, such as {key: value}".into(),
+        text if text.contains("struct ") || text == "a map" => {
+            "keys and values, such as {key: value}".into()
+        }
         text => match text.as_str() {
             "u8" => "a whole number from 0 to 255".into(),
             "u16" => "a whole number from 0 to 65535".into(),
@@ -143,7 +158,11 @@ impl serde::de::Error for Fault {
     }
 
     fn invalid_length(length: usize, expected: &dyn Expected) -> Self {
-        format!("expected {}, but found a list of {length}", plainly(expected)).into()
+        format!(
+            "expected {}, but found a list of {length}",
+            plainly(expected)
+        )
+        .into()
     }
 
     fn unknown_variant(name: &str, valid: &'static [&'static str]) -> Self {

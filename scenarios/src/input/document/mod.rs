@@ -45,7 +45,10 @@ struct Item {
 
 impl Clone for Item {
     fn clone(&self) -> Self {
-        Self { value: self.value.clone(), read_as_text: AtomicBool::new(false) }
+        Self {
+            value: self.value.clone(),
+            read_as_text: AtomicBool::new(false),
+        }
     }
 }
 
@@ -63,17 +66,27 @@ impl Document {
     pub const ROOT: Place = Place(0);
 
     fn empty(file: Source) -> Self {
-        Self { items: Vec::new(), text_bytes: 0, file, sets: Vec::new() }
+        Self {
+            items: Vec::new(),
+            text_bytes: 0,
+            file,
+            sets: Vec::new(),
+        }
     }
 
     pub fn parse(file: Source) -> Result<Self, InputError> {
         let mut document = Self::empty(file.clone());
-        document.append_yaml(file.text()).map_err(|error| file.error_at(error.offset, error.message))?;
+        document
+            .append_yaml(file.text())
+            .map_err(|error| file.error_at(error.offset, error.message))?;
         Ok(document)
     }
 
     fn add(&mut self, value: Value) -> Place {
-        self.items.push(Item { value, read_as_text: AtomicBool::new(false) });
+        self.items.push(Item {
+            value,
+            read_as_text: AtomicBool::new(false),
+        });
         Place(self.items.len() as u32 - 1)
     }
 
@@ -87,8 +100,12 @@ impl Document {
 
     /// A scalar, as it was spelled.
     pub fn text(&self, place: Place) -> Option<&str> {
-        let Value::Scalar(_, text) = self.value(place) else { return None };
-        self.items[place.0 as usize].read_as_text.store(true, Ordering::Relaxed);
+        let Value::Scalar(_, text) = self.value(place) else {
+            return None;
+        };
+        self.items[place.0 as usize]
+            .read_as_text
+            .store(true, Ordering::Relaxed);
         Some(text)
     }
 
@@ -97,17 +114,29 @@ impl Document {
     }
 
     pub fn list(&self, place: Place) -> Option<&[Place]> {
-        if let Value::List(items) = self.value(place) { Some(items) } else { None }
+        if let Value::List(items) = self.value(place) {
+            Some(items)
+        } else {
+            None
+        }
     }
 
     /// A map's keys, each with its own place and its value's.
     pub fn entries(&self, place: Place) -> impl Iterator<Item = (&str, Place, Place)> {
-        let entries = if let Value::Map(entries) = self.value(place) { &entries[..] } else { &[] };
-        entries.iter().map(|&(key, value)| (self.text(key).unwrap_or_default(), key, value))
+        let entries = if let Value::Map(entries) = self.value(place) {
+            &entries[..]
+        } else {
+            &[]
+        };
+        entries
+            .iter()
+            .map(|&(key, value)| (self.text(key).unwrap_or_default(), key, value))
     }
 
     pub fn get(&self, map: Place, key: &str) -> Option<Place> {
-        self.entries(map).find(|entry| entry.0 == key).map(|entry| entry.2)
+        self.entries(map)
+            .find(|entry| entry.0 == key)
+            .map(|entry| entry.2)
     }
 
     pub fn read<T: DeserializeOwned>(&self, place: Place) -> Result<T, Fault> {
@@ -115,7 +144,11 @@ impl Document {
     }
 
     /// Reads a map, of whose keys those in `taken` are someone else's.
-    pub fn read_beside<T: DeserializeOwned>(&self, place: Place, taken: &[&'static str]) -> Result<T, Fault> {
+    pub fn read_beside<T: DeserializeOwned>(
+        &self,
+        place: Place,
+        taken: &[&'static str],
+    ) -> Result<T, Fault> {
         de::read(self, place, taken)
     }
 
@@ -132,13 +165,19 @@ impl Document {
         };
         match self.sets.iter().rfind(|(first, _)| *first <= place) {
             Some((_, assignment)) => set::error_in(assignment, &message),
-            None => self.file.error_at(yaml::offset_of(self.file.text(), place), message),
+            None => self
+                .file
+                .error_at(yaml::offset_of(self.file.text(), place), message),
         }
     }
 
     /// The name of the file, without its folder.
     pub fn name(&self) -> &str {
-        self.file.name().rsplit(std::path::is_separator).next().unwrap_or_default()
+        self.file
+            .name()
+            .rsplit(std::path::is_separator)
+            .next()
+            .unwrap_or_default()
     }
 
     /// A value as one line of YAML that reads as the same, without the top-level keys that are `left_out`.
@@ -149,10 +188,15 @@ impl Document {
             Value::Scalar(Scalar::Null, _) => "null".into(),
             Value::Scalar(_, spelling) => spelling.to_string(),
             Value::List(items) => {
-                format!("[{}]", joined(items.iter().map(|&item| self.to_yaml(item, &[])).collect()))
+                format!(
+                    "[{}]",
+                    joined(items.iter().map(|&item| self.to_yaml(item, &[])).collect())
+                )
             }
             Value::Map(_) => {
-                let entries = self.entries(place).filter(|entry| !left_out.contains(&entry.0));
+                let entries = self
+                    .entries(place)
+                    .filter(|entry| !left_out.contains(&entry.0));
                 format!(
                     "{{{}}}",
                     joined(
@@ -170,7 +214,11 @@ impl Document {
     }
 
     /// The tree as JSON. `adjust` may change each value, after those inside it.
-    pub fn to_json(&self, place: Place, adjust: &dyn Fn(Place, &mut serde_json::Value)) -> serde_json::Value {
+    pub fn to_json(
+        &self,
+        place: Place,
+        adjust: &dyn Fn(Place, &mut serde_json::Value),
+    ) -> serde_json::Value {
         let item = &self.items[place.0 as usize];
         let mut json = match &item.value {
             Value::Scalar(_, text) if item.read_as_text.load(Ordering::Relaxed) => (**text).into(),
@@ -180,10 +228,17 @@ impl Document {
             &Value::Scalar(Scalar::Unsigned(value), _) => value.into(),
             &Value::Scalar(Scalar::Signed(value), _) => value.into(),
             &Value::Scalar(Scalar::Float(value), _) => value.into(),
-            Value::List(items) => items.iter().map(|&item| self.to_json(item, adjust)).collect(),
+            Value::List(items) => items
+                .iter()
+                .map(|&item| self.to_json(item, adjust))
+                .collect(),
             Value::Map(_) => {
-                let entries = self.entries(place).filter(|(key, ..)| !is_ignored(place, key));
-                entries.map(|(key, _, value)| (key, self.to_json(value, adjust))).collect()
+                let entries = self
+                    .entries(place)
+                    .filter(|(key, ..)| !is_ignored(place, key));
+                entries
+                    .map(|(key, _, value)| (key, self.to_json(value, adjust)))
+                    .collect()
             }
         };
         adjust(place, &mut json);

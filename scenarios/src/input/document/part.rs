@@ -21,7 +21,10 @@ impl<T> Part<T> {
     }
 
     pub(crate) fn new(place: Place) -> Self {
-        Self { place, marker: PhantomData }
+        Self {
+            place,
+            marker: PhantomData,
+        }
     }
 }
 
@@ -47,7 +50,9 @@ impl<'de, T> Deserialize<'de> for Part<T> {
                 Ok(Place(place))
             }
         }
-        deserializer.deserialize_newtype_struct(PLACE, Visitor).map(Self::new)
+        deserializer
+            .deserialize_newtype_struct(PLACE, Visitor)
+            .map(Self::new)
     }
 }
 

@@ -13,8 +13,10 @@ pub(super) fn error_in(assignment: &str, message: &str) -> InputError {
 
 impl Document {
     pub fn set(&mut self, assignment: &str) -> Result<(), InputError> {
-        self.sets.push((Place(self.items.len() as u32), assignment.to_owned()));
-        self.assign(assignment).map_err(|message| error_in(assignment, &message))
+        self.sets
+            .push((Place(self.items.len() as u32), assignment.to_owned()));
+        self.assign(assignment)
+            .map_err(|message| error_in(assignment, &message))
     }
 
     /// The same without a record of where the value came from.
@@ -32,16 +34,23 @@ impl Document {
         loop {
             let (index, key) = self.child(parent, rest, names, is_list)?;
             let last = key.len() == rest.len();
-            let replacement =
-                if last { Some(value) } else { self.as_container(self.at(parent, index), key)? };
+            let replacement = if last {
+                Some(value)
+            } else {
+                self.as_container(self.at(parent, index), key)?
+            };
             if let Some(replacement) = replacement {
                 self.put(parent, index, replacement);
             }
             if last {
                 return Ok(());
             }
-            names = NAMED.iter().find(|named| parent == Self::ROOT && named.0 == key).map(|named| named.1);
-            is_list = parent == Self::ROOT && matches!(key, "links" | "events" | "record" | "expect");
+            names = NAMED
+                .iter()
+                .find(|named| parent == Self::ROOT && named.0 == key)
+                .map(|named| named.1);
+            is_list =
+                parent == Self::ROOT && matches!(key, "links" | "events" | "record" | "expect");
             parent = self.at(parent, index);
             rest = &rest[key.len() + 1..];
         }
@@ -58,29 +67,37 @@ impl Document {
         let word = path.split('.').next().unwrap_or(path);
         let list = self.list(parent).or(is_list.then_some(&[]));
         let keys: Vec<Option<&str>> = match list {
-            Some(items) => {
-                items.iter().map(|&item| self.get(item, "name").and_then(|name| self.text(name))).collect()
-            }
+            Some(items) => items
+                .iter()
+                .map(|&item| self.get(item, "name").and_then(|name| self.text(name)))
+                .collect(),
             None => self.entries(parent).map(|entry| Some(entry.0)).collect(),
         };
         // A name may hold dots, so the longest that fits is the one.
-        let fits =
-            |key: &&str| path.strip_prefix(key).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
-        let fitting =
-            keys.iter().enumerate().filter_map(|(index, key)| Some((key.filter(fits)?.len(), index)));
+        let fits = |key: &&str| {
+            path.strip_prefix(key)
+                .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+        };
+        let fitting = keys
+            .iter()
+            .enumerate()
+            .filter_map(|(index, key)| Some((key.filter(fits)?.len(), index)));
         if let Some((length, index)) = fitting.max() {
             return Ok((index, &path[..length]));
         }
         let count = keys.len();
         match (list, word.parse(), names) {
             (Some(_), Ok(index), _) if index < count => Ok((index, word)),
-            (Some(_), Ok(index), _) => {
-                Err(format!("there is no item {index} in a list of {count}; the first is 0"))
-            }
+            (Some(_), Ok(index), _) => Err(format!(
+                "there is no item {index} in a list of {count}; the first is 0"
+            )),
             (Some(_), ..) => Err(unknown("name", word, keys.iter().flatten())),
             (None, _, Some(what)) => Err(unknown(what, word, keys.iter().flatten())),
             (None, _, None) => {
-                let entry = (self.add_text(word), self.add(Value::Scalar(Scalar::Null, Box::default())));
+                let entry = (
+                    self.add_text(word),
+                    self.add(Value::Scalar(Scalar::Null, Box::default())),
+                );
                 match self.value_mut(parent) {
                     Value::Map(entries) => entries.push(entry),
                     other => *other = Value::Map(vec![entry]),
@@ -96,7 +113,9 @@ impl Document {
             Value::Map(_) | Value::List(_) => return Ok(None),
             Value::Scalar(Scalar::Null, _) => Vec::new(),
             // `queue: codel` is short for `queue: {type: codel}`.
-            Value::Scalar(..) if matches!(key, "queue" | "cc" | "routing" | "transport" | "sizes") => {
+            Value::Scalar(..)
+                if matches!(key, "queue" | "cc" | "routing" | "transport" | "sizes") =>
+            {
                 vec![(self.add_text("type"), place)]
             }
             // `pfc: true` is short for `pfc: {}`.

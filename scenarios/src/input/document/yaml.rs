@@ -44,20 +44,31 @@ impl Document {
         refuse_deep_brackets(text)?;
         refuse_many_values(text)?;
         let yaml = || serde_yaml::Deserializer::from_str(text);
-        let root = Builder { document: self, fail_at: None, taken_keys: None }.deserialize(yaml())?;
+        let root = Builder {
+            document: self,
+            fail_at: None,
+            taken_keys: None,
+        }
+        .deserialize(yaml())?;
         let added = root.0..self.items.len() as u32;
-        let is_unspelled =
-            |place| matches!(self.value(Place(place)), Value::Scalar(scalar, _) if *scalar != Scalar::Text);
+        let is_unspelled = |place| matches!(self.value(Place(place)), Value::Scalar(scalar, _) if *scalar != Scalar::Text);
         if added.clone().skip(1).any(is_unspelled) {
-            Speller { document: self, place: root }.deserialize(yaml())?;
+            Speller {
+                document: self,
+                place: root,
+            }
+            .deserialize(yaml())?;
         } else if is_unspelled(root.0) {
             self.spell(root, text.trim());
         }
         // Inner maps come later, and must be merged first.
-        added.rev().try_for_each(|place| self.merge(Place(place))).map_err(|place| YamlError {
-            offset: offset_of(text, Place(place.0 - root.0)),
-            message: "`<<` needs keys and values, or a list of such".into(),
-        })?;
+        added
+            .rev()
+            .try_for_each(|place| self.merge(Place(place)))
+            .map_err(|place| YamlError {
+                offset: offset_of(text, Place(place.0 - root.0)),
+                message: "`<<` needs keys and values, or a list of such".into(),
+            })?;
         Ok(root)
     }
 
@@ -69,15 +80,22 @@ impl Document {
 
     /// Applies a map's `<<` key. The error is the place of what cannot be merged.
     fn merge(&mut self, map: Place) -> Result<(), Place> {
-        let Some(merged) = self.get(map, "<<") else { return Ok(()) };
+        let Some(merged) = self.get(map, "<<") else {
+            return Ok(());
+        };
         let sources = self.list(merged).map_or(vec![merged], <[Place]>::to_vec);
         if let Some(&wrong) = sources.iter().find(|&&source| !self.is_map(source)) {
             return Err(wrong);
         }
         let mut seen = BTreeSet::from(["<<"]);
-        let all = [map].into_iter().chain(sources).flat_map(|source| self.entries(source));
-        let mut entries: Vec<_> =
-            all.filter(|(key, ..)| seen.insert(key)).map(|(_, key, value)| (key, value)).collect();
+        let all = [map]
+            .into_iter()
+            .chain(sources)
+            .flat_map(|source| self.entries(source));
+        let mut entries: Vec<_> = all
+            .filter(|(key, ..)| seen.insert(key))
+            .map(|(_, key, value)| (key, value))
+            .collect();
         entries.sort_unstable();
         *self.value_mut(map) = Value::Map(entries);
         Ok(())
@@ -96,7 +114,12 @@ fn refuse_deep_brackets(text: &str) -> Result<(), YamlError> {
         depth > limits::NESTING
     });
     let message = || format!("values are nested more than {} deep", limits::NESTING);
-    too_deep.map_or(Ok(()), |offset| Err(YamlError { offset, message: message() }))
+    too_deep.map_or(Ok(()), |offset| {
+        Err(YamlError {
+            offset,
+            message: message(),
+        })
+    })
 }
 
 /// The YAML parser holds all values, at 100 bytes each, before it hands over the first. So they are counted roughly here.
@@ -104,7 +127,12 @@ fn refuse_many_values(text: &str) -> Result<(), YamlError> {
     let mut count = 0;
     let mut offset = 0;
     for line in text.split_inclusive('\n') {
-        for part in line.split('#').next().unwrap_or_default().split_inclusive([',', ':', '[', '{']) {
+        for part in line
+            .split('#')
+            .next()
+            .unwrap_or_default()
+            .split_inclusive([',', ':', '[', '{'])
+        {
             let is_value = part.ends_with(['[', '{'])
                 || part.contains(|c: char| !c.is_whitespace() && !",]}".contains(c));
             count += part.matches("- ").count().max(is_value.into());
@@ -123,7 +151,11 @@ fn refuse_many_values(text: &str) -> Result<(), YamlError> {
 /// Where in `text` the value at a place begins.
 pub(super) fn offset_of(text: &str, place: Place) -> usize {
     let mut scratch = Document::empty(crate::input::Source::new("", ""));
-    let builder = Builder { document: &mut scratch, fail_at: Some(place), taken_keys: None };
+    let builder = Builder {
+        document: &mut scratch,
+        fail_at: Some(place),
+        taken_keys: None,
+    };
     builder
         .deserialize(serde_yaml::Deserializer::from_str(text))
         .err()
@@ -154,7 +186,11 @@ impl Builder<'_> {
     }
 
     fn inner<'b>(&'b mut self, taken_keys: Option<&'b mut BTreeSet<String>>) -> Builder<'b> {
-        Builder { document: self.document, fail_at: self.fail_at, taken_keys }
+        Builder {
+            document: self.document,
+            fail_at: self.fail_at,
+            taken_keys,
+        }
     }
 }
 
@@ -182,7 +218,11 @@ impl<'de> Visitor<'de> for Builder<'_> {
     }
 
     fn visit_str<E: de::Error>(mut self, text: &str) -> Result<Place, E> {
-        if self.taken_keys.as_mut().is_some_and(|taken| !taken.insert(text.to_owned())) {
+        if self
+            .taken_keys
+            .as_mut()
+            .is_some_and(|taken| !taken.insert(text.to_owned()))
+        {
             return Err(refuse(format_args!("duplicate key `{text}`")));
         }
         self.document.text_bytes += text.len() as u64;
@@ -281,15 +321,26 @@ impl<'de> Visitor<'de> for Speller<'_> {
     fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<(), A::Error> {
         let items = self.document.list(self.place).unwrap_or_default().to_vec();
         items.into_iter().try_for_each(|place| {
-            list.next_element_seed(Speller { document: self.document, place }).map(drop)
+            list.next_element_seed(Speller {
+                document: self.document,
+                place,
+            })
+            .map(drop)
         })
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
-        let values: Vec<_> = self.document.entries(self.place).map(|entry| entry.2).collect();
+        let values: Vec<_> = self
+            .document
+            .entries(self.place)
+            .map(|entry| entry.2)
+            .collect();
         values.into_iter().try_for_each(|place| {
             map.next_key::<de::IgnoredAny>()?;
-            map.next_value_seed(Speller { document: self.document, place })
+            map.next_value_seed(Speller {
+                document: self.document,
+                place,
+            })
         })
     }
 }
@@ -297,7 +348,9 @@ impl<'de> Visitor<'de> for Speller<'_> {
 /// Text as YAML, in quotes unless it is plainly a word or a quantity.
 pub(crate) fn quoted(text: &str) -> String {
     let is_plain = text.starts_with(char::is_alphanumeric)
-        && text.chars().all(|c| c.is_alphanumeric() || "_.%/- ".contains(c));
+        && text
+            .chars()
+            .all(|c| c.is_alphanumeric() || "_.%/- ".contains(c));
     if is_plain && serde_yaml::from_str(text).ok() == Some(serde_yaml::Value::from(text)) {
         text.to_owned()
     } else {

@@ -18,17 +18,27 @@ pub(super) fn add(network: &mut Network, delay: Time) -> Result<(), Invalid> {
         let role = Role::of(network, to);
         if role == Role::Switch || (role == Role::Other && network.topology().degree(to) > 1) {
             let old = network.topology().link(link, side);
-            let (_, new) =
-                replacements.entry(Arc::as_ptr(old)).or_insert_with(|| (old.clone(), lengthened(old, delay)));
+            let (_, new) = replacements
+                .entry(Arc::as_ptr(old))
+                .or_insert_with(|| (old.clone(), lengthened(old, delay)));
             network.replace_link(link, side, new.clone());
         }
     }
-    Invalid::unless(!replacements.is_empty(), "delay", "have a switch to apply to; routers have none")
+    Invalid::unless(
+        !replacements.is_empty(),
+        "delay",
+        "have a switch to apply to; routers have none",
+    )
 }
 
 fn lengthened(link: &Link, delay: Time) -> Arc<Link> {
     let mut link = link.clone();
-    for wire in link.changes.iter_mut().map(|change| &mut change.wire).chain([&mut link.wire]) {
+    for wire in link
+        .changes
+        .iter_mut()
+        .map(|change| &mut change.wire)
+        .chain([&mut link.wire])
+    {
         wire.latency = wire.latency.saturating_add(delay);
     }
     Arc::new(link)

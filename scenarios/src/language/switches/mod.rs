@@ -40,7 +40,10 @@ pub(super) fn apply(
 ) -> Result<Option<Bytes>, Fault> {
     let setup = blueprint.setup();
     let network = &mut blueprint.network;
-    let given = part.map(|part| Given::read(part, setup)).transpose()?.unwrap_or_default();
+    let given = part
+        .map(|part| Given::read(part, setup))
+        .transpose()?
+        .unwrap_or_default();
     if let Some(delay) = given.delay {
         delay::add(network, delay)?;
     }
@@ -52,7 +55,12 @@ pub(super) fn apply(
         usual_scheduling: blueprint.scheduling,
         setup,
     };
-    let Switches { given, needs, ports, .. } = &switches;
+    let Switches {
+        given,
+        needs,
+        ports,
+        ..
+    } = &switches;
     if is_asked_for && ports.switches.is_empty() {
         return Err("these settings are for switches, and for routers whose queues can share a buffer, and there is none".into());
     }
@@ -62,8 +70,10 @@ pub(super) fn apply(
         "ecn",
         "not be `false`, as DCTCP is steered by marks and no queue gives any",
     )?;
-    let is_wanted = switches.assumes_pfc() || needs.trimming() || (needs.curve.is_some() && !ports.offer_ecn);
-    let has_buffer = is_asked_for || (is_wanted && !ports.switches.is_empty() && !ports.have_other_queues);
+    let is_wanted =
+        switches.assumes_pfc() || needs.trimming() || (needs.curve.is_some() && !ports.offer_ecn);
+    let has_buffer =
+        is_asked_for || (is_wanted && !ports.switches.is_empty() && !ports.have_other_queues);
     if has_buffer {
         switches.share_buffers(network)?;
     }
@@ -87,8 +97,14 @@ pub(super) fn apply(
 impl Switches<'_> {
     /// A size for a buffer or a queue, without a word of PFC, asks for a lossy fabric.
     fn assumes_pfc(&self) -> bool {
-        let Ports { have_limits, have_other_queues, follow_other_queues, .. } = self.ports;
-        let is_sized = self.given.buffer.is_some() || have_limits || have_other_queues || follow_other_queues;
+        let Ports {
+            have_limits,
+            have_other_queues,
+            follow_other_queues,
+            ..
+        } = self.ports;
+        let is_sized =
+            self.given.buffer.is_some() || have_limits || have_other_queues || follow_other_queues;
         self.needs.lossless_classes != 0 && matches!(self.given.pfc, Said::Nothing) && !is_sized
     }
 
@@ -96,13 +112,17 @@ impl Switches<'_> {
         let (settings, classes) = match &self.given.pfc {
             Said::On(settings) => (settings, self.needs.classes),
             _ if self.assumes_pfc() => {
-                self.setup.assume("switches are lossless, as RoCE needs; `defaults.switch.pfc` sets that");
+                self.setup.assume(
+                    "switches are lossless, as RoCE needs; `defaults.switch.pfc` sets that",
+                );
                 (&PfcSettings::default(), self.needs.lossless_classes)
             }
             _ => return None,
         };
-        let listed =
-            settings.classes.as_ref().map(|listed| listed.iter().fold(0, |bits, class| bits | 1 << class));
+        let listed = settings
+            .classes
+            .as_ref()
+            .map(|listed| listed.iter().fold(0, |bits, class| bits | 1 << class));
         Some(Pfc {
             classes: listed.unwrap_or(classes),
             alpha: settings.alpha.unwrap_or(USUAL_PFC_ALPHA),
@@ -119,8 +139,14 @@ impl Switches<'_> {
             (Said::On(curve), _) => Some(curve),
             (Said::Off, _) => None,
             (Said::Nothing, Some(curve)) => {
-                let MarkingCurve { kmin, kmax, rate, .. } = curve;
-                let others = if self.needs.threshold.is_some() { ", and DCTCP goes by that too" } else { "" };
+                let MarkingCurve {
+                    kmin, kmax, rate, ..
+                } = curve;
+                let others = if self.needs.threshold.is_some() {
+                    ", and DCTCP goes by that too"
+                } else {
+                    ""
+                };
                 self.setup.assume(format!(
                     "switches mark from {kmin} to {kmax} at {rate}, as RoCE's `cc` needs{others}; `defaults.switch.ecn` sets that"
                 ));
@@ -139,13 +165,17 @@ impl Switches<'_> {
                 // Behind the queue of others, every packet would be trimmed. So it happens just before a drop would.
                 let longest = buffer.size.0 as f64 * buffer.alpha / (1.0 + buffer.alpha);
                 let kilobytes = (0.9 * longest / 1e3) as u64;
-                (Amount::Bytes(Bytes(1_000 * kilobytes)), "NDP shares its class with other transports")
+                (
+                    Amount::Bytes(Bytes(1_000 * kilobytes)),
+                    "NDP shares its class with other transports",
+                )
             }
             Said::Nothing if self.needs.trimming() => (USUAL_TRIM, "NDP needs"),
             _ => return None,
         };
-        self.setup
-            .assume(format!("switches trim above {length}, as {cause}; `defaults.switch.trim` sets that"));
+        self.setup.assume(format!(
+            "switches trim above {length}, as {cause}; `defaults.switch.trim` sets that"
+        ));
         Some(length)
     }
 
@@ -169,10 +199,18 @@ impl Switches<'_> {
             scheduling: self.scheduling(),
         };
         if self.given.buffer.is_none() {
-            let scale = self.ports.host_rate.map_or(1, |rate| rate.as_bps() / 100_000_000_000).max(1);
+            let scale = self
+                .ports
+                .host_rate
+                .map_or(1, |rate| rate.as_bps() / 100_000_000_000)
+                .max(1);
             let shared = Bytes(USUAL_BUFFER.0 * scale);
-            let headroom =
-                self.ports.switches.iter().map(|&node| buffer.reserved_at(network.topology(), node)).max();
+            let headroom = self
+                .ports
+                .switches
+                .iter()
+                .map(|&node| buffer.reserved_at(network.topology(), node))
+                .max();
             buffer.size = Bytes(shared.0.saturating_add(headroom.unwrap_or_default().0));
             self.setup.assume(format!(
                 "each switch shares a buffer of {:.3}; `defaults.switch.buffer` sets that",
@@ -180,11 +218,19 @@ impl Switches<'_> {
             ));
         }
         buffer.trim = self.trim(&buffer);
-        Ok(buffer.install(network, &self.ports.switches).map_err(|error| error.to_string())?)
+        Ok(buffer
+            .install(network, &self.ports.switches)
+            .map_err(|error| error.to_string())?)
     }
 
     fn note_unmet_needs(&self, has_buffer: bool) {
-        let Self { given, needs, ports, setup, .. } = self;
+        let Self {
+            given,
+            needs,
+            ports,
+            setup,
+            ..
+        } = self;
         let has_switches = !ports.switches.is_empty();
         if needs.lossless_classes != 0
             && has_switches

@@ -122,19 +122,33 @@ fn flag_or<K, T>(
     usual: T,
     read: fn(Part<K>, &Setup) -> Result<T, Fault>,
 ) -> Result<Said<T>, Fault> {
-    let Some(part) = part else { return Ok(Said::Nothing) };
+    let Some(part) = part else {
+        return Ok(Said::Nothing);
+    };
     match setup.document().read(part.place) {
         Ok(false) => Ok(Said::Off),
         Ok(true) => Ok(Said::On(usual)),
-        Err(_) => read(part, setup).map(Said::On).map_err(|fault| fault.within(part.place)),
+        Err(_) => read(part, setup)
+            .map(Said::On)
+            .map_err(|fault| fault.within(part.place)),
     }
 }
 
 fn read_curve(part: Part<Curve>, setup: &Setup) -> Result<MarkingCurve, Fault> {
     if setup.document().is_map(part.place) {
-        let Curve { kmin, kmax, pmax, at } = setup.read(part)?;
+        let Curve {
+            kmin,
+            kmax,
+            pmax,
+            at,
+        } = setup.read(part)?;
         Invalid::unless(kmin <= kmax, "kmax", "be at least `kmin`")?;
-        return Ok(MarkingCurve { kmin, kmax, pmax, rate: at.unwrap_or(Rate::from_gbps(100)) });
+        return Ok(MarkingCurve {
+            kmin,
+            kmax,
+            pmax,
+            rate: at.unwrap_or(Rate::from_gbps(100)),
+        });
     }
     Ok(match setup.document().read(part.place)? {
         CurvePreset::HpccRepository => DcqcnPreset::HpccRepository.marking(),
@@ -151,8 +165,9 @@ fn read_curve(part: Part<Curve>, setup: &Setup) -> Result<MarkingCurve, Fault> {
 fn read_pfc(part: Part<PfcSettings>, setup: &Setup) -> Result<PfcSettings, Fault> {
     let settings = setup.read(part)?;
     check_alpha(settings.alpha)?;
-    let are_classes =
-        |listed: &Vec<u8>| !listed.is_empty() && listed.iter().all(|&class| class < Envelope::CLASSES);
+    let are_classes = |listed: &Vec<u8>| {
+        !listed.is_empty() && listed.iter().all(|&class| class < Envelope::CLASSES)
+    };
     Invalid::unless(
         settings.classes.as_ref().is_none_or(are_classes),
         "classes",
@@ -163,18 +178,45 @@ fn read_pfc(part: Part<PfcSettings>, setup: &Setup) -> Result<PfcSettings, Fault
 
 impl Given {
     pub fn is_only_a_delay(&self) -> bool {
-        let Self { buffer, alpha, pfc, ecn, trim, scheduling, delay } = self;
+        let Self {
+            buffer,
+            alpha,
+            pfc,
+            ecn,
+            trim,
+            scheduling,
+            delay,
+        } = self;
         delay.is_some()
             && matches!(
                 (buffer, alpha, scheduling, pfc, ecn, trim),
-                (None, None, None, Said::Nothing, Said::Nothing, Said::Nothing)
+                (
+                    None,
+                    None,
+                    None,
+                    Said::Nothing,
+                    Said::Nothing,
+                    Said::Nothing
+                )
             )
     }
 
     pub fn read(part: Part<SwitchSettings>, setup: &Setup) -> Result<Self, Fault> {
-        let SwitchSettings { buffer, alpha, pfc, ecn, trim, scheduling, delay } = setup.read(part)?;
+        let SwitchSettings {
+            buffer,
+            alpha,
+            pfc,
+            ecn,
+            trim,
+            scheduling,
+            delay,
+        } = setup.read(part)?;
         Invalid::unless(buffer != Some(Bytes(0)), "buffer", "be above zero")?;
-        Invalid::unless(delay.is_none_or(|delay| delay <= Time::from_secs(1)), "delay", "be at most 1s")?;
+        Invalid::unless(
+            delay.is_none_or(|delay| delay <= Time::from_secs(1)),
+            "delay",
+            "be at most 1s",
+        )?;
         check_alpha(alpha)?;
         Ok(Self {
             buffer,

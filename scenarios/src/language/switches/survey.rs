@@ -50,12 +50,15 @@ impl Needs {
             needs.adapts_to_reordering |= demands.adapts_to_reordering;
             match demands.marks {
                 Marks::Curve(curve) => needs.curve = needs.curve.or(Some(curve)),
-                Marks::Threshold => needs.threshold = needs.threshold.max(Some(demands.largest_packet)),
+                Marks::Threshold => {
+                    needs.threshold = needs.threshold.max(Some(demands.largest_packet))
+                }
                 Marks::None => {}
             }
         }
-        let is_users =
-            |node| Role::of(network, node) == Role::Other || network.model(node).is_some_and(Host::has_app);
+        let is_users = |node| {
+            Role::of(network, node) == Role::Other || network.model(node).is_some_and(Host::has_app)
+        };
         if network.topology().nodes().any(is_users) {
             // Nothing says what a user's model will send.
             needs.classes |= 1;
@@ -90,11 +93,18 @@ impl Ports {
         let forwards = |node: NodeId| roles[node.index()].forwards() && topology.degree(node) > 1;
         let is_switch = Vec::from_iter(topology.nodes().map(|node| {
             roles[node.index()] == Role::Switch
-                || (includes_routers && forwards(node) && network.check_class_queues(node, true).is_ok())
+                || (includes_routers
+                    && forwards(node)
+                    && network.check_class_queues(node, true).is_ok())
         }));
         let mut ports = Self {
-            switches: topology.nodes().filter(|node| is_switch[node.index()]).collect(),
-            has_routers: topology.nodes().any(|node| forwards(node) && !is_switch[node.index()]),
+            switches: topology
+                .nodes()
+                .filter(|node| is_switch[node.index()])
+                .collect(),
+            has_routers: topology
+                .nodes()
+                .any(|node| forwards(node) && !is_switch[node.index()]),
             ..Self::default()
         };
         // Most links share their settings with the one before, and asking a queue builds one.
@@ -102,7 +112,10 @@ impl Ports {
         for (link, side) in topology.directions() {
             let (from, to) = topology.ends(link, side);
             let settings = &**topology.link(link, side);
-            if asked[side as usize].replace(settings).is_none_or(|before| !std::ptr::eq(before, settings)) {
+            if asked[side as usize]
+                .replace(settings)
+                .is_none_or(|before| !std::ptr::eq(before, settings))
+            {
                 ports.offer_ecn |= settings.queue.build().offers_ecn();
             }
             let queues = settings.queue.class_queues();

@@ -12,7 +12,10 @@ use std::sync::Arc;
 fn threshold(rate: Rate, rtt: Time, packet: Bytes) -> u64 {
     let gbps = rate.as_bps() as f64 / 1e9;
     let usual = 1_500.0 * (6.5 * gbps).clamp(20.0, 65.0).max(2.0 * gbps);
-    (usual as u64).max(rate.bytes_in(rtt).0 / 7).div_ceil(packet.0).max(4)
+    (usual as u64)
+        .max(rate.bytes_in(rtt).0 / 7)
+        .div_ceil(packet.0)
+        .max(4)
 }
 
 /// Gives a threshold to each FIFO of a node that forwards. `packet` is the size of a full packet.
@@ -34,19 +37,25 @@ pub(in crate::language) fn assume(experiment: &mut Experiment, packet: Bytes, se
             continue;
         };
         // The map keeps each old link alive, so no address comes twice.
-        let replacement = replacements.entry(Arc::as_ptr(settings)).or_insert_with(|| {
-            let room = match (&settings.queue, network.buffer::<SharedBuffer>(node)) {
-                (Discipline::OpenFifo(_), Some(buffer)) => Bytes(buffer.size.0 / 4),
-                _ => limit.in_bytes(packet),
-            };
-            let packets =
-                threshold(settings.wire.capacity.mean_rate(), rtt, packet).min(room.0 / packet.0 / 2);
-            thresholds.insert(packets);
-            let ecn = Some(Amount::Packets(packets));
-            let is_open = matches!(settings.queue, Discipline::OpenFifo(_));
-            let queue = if is_open { Discipline::OpenFifo(ecn) } else { Fifo { limit, ecn }.into() };
-            Arc::new(Link::clone(settings).with_queue(queue))
-        });
+        let replacement = replacements
+            .entry(Arc::as_ptr(settings))
+            .or_insert_with(|| {
+                let room = match (&settings.queue, network.buffer::<SharedBuffer>(node)) {
+                    (Discipline::OpenFifo(_), Some(buffer)) => Bytes(buffer.size.0 / 4),
+                    _ => limit.in_bytes(packet),
+                };
+                let packets = threshold(settings.wire.capacity.mean_rate(), rtt, packet)
+                    .min(room.0 / packet.0 / 2);
+                thresholds.insert(packets);
+                let ecn = Some(Amount::Packets(packets));
+                let is_open = matches!(settings.queue, Discipline::OpenFifo(_));
+                let queue = if is_open {
+                    Discipline::OpenFifo(ecn)
+                } else {
+                    Fifo { limit, ecn }.into()
+                };
+                Arc::new(Link::clone(settings).with_queue(queue))
+            });
         network.replace_link(link, side, replacement.clone());
     }
     if let Some((least, most)) = thresholds.first().zip(thresholds.last()) {
@@ -55,7 +64,9 @@ pub(in crate::language) fn assume(experiment: &mut Experiment, packet: Bytes, se
         } else {
             format!("{least} to {most} packets, by their rates")
         };
-        setup.assume(format!("switches mark above {length}, as DCTCP needs; a queue's `ecn` sets that"));
+        setup.assume(format!(
+            "switches mark above {length}, as DCTCP needs; a queue's `ecn` sets that"
+        ));
     }
     if others > 0 {
         setup.note("DCTCP needs marks at short queues, and some are not set to give them: add their `ecn` or `ce_threshold`");

@@ -56,7 +56,9 @@ fn ip_header(from: NodeId, envelope: Envelope, packet: &Packet, hop_limit: u16) 
         dscp: IpDscp::try_new(envelope.class() << 3).unwrap_or_default(),
         ecn,
         dont_fragment: true,
-        time_to_live: 64u16.saturating_sub(hop_limit.saturating_sub(packet.hops_left)).max(1) as u8,
+        time_to_live: 64u16
+            .saturating_sub(hop_limit.saturating_sub(packet.hops_left))
+            .max(1) as u8,
         source: address(from),
         destination: address(packet.to),
         ..Ipv4Header::default()
@@ -72,14 +74,27 @@ fn roce_headers(body: &Body, queue_pair: u32, padding: usize) -> Option<Vec<u8>>
     const SEQUENCE_ERROR: u32 = 0x60;
     let (opcode, number, syndrome) = match *body {
         Body::Data { number, .. } => (WRITE_MIDDLE, number, None),
-        Body::RdmaAck { kind: AckKind::Nack, next, .. } => (ACKNOWLEDGE, next, Some(SEQUENCE_ERROR << 24)),
+        Body::RdmaAck {
+            kind: AckKind::Nack,
+            next,
+            ..
+        } => (ACKNOWLEDGE, next, Some(SEQUENCE_ERROR << 24)),
         Body::RdmaAck { next, .. } => (ACKNOWLEDGE, next.wrapping_sub(1), Some(0)),
         _ => return None,
     };
     // Queue pairs 0 and 1 are for management.
-    let words =
-        [opcode << 24 | (padding as u32) << 20 | 0xffff, 2 + queue_pair % 0xff_fff0, number & 0xff_ffff];
-    Some(words.into_iter().chain(syndrome).flat_map(u32::to_be_bytes).collect())
+    let words = [
+        opcode << 24 | (padding as u32) << 20 | 0xffff,
+        2 + queue_pair % 0xff_fff0,
+        number & 0xff_ffff,
+    ];
+    Some(
+        words
+            .into_iter()
+            .chain(syndrome)
+            .flat_map(u32::to_be_bytes)
+            .collect(),
+    )
 }
 
 impl Capture {
@@ -92,7 +107,12 @@ impl Capture {
             ..PcapHeader::default()
         };
         let file = PcapWriter::with_header(file, header).map_err(with_cause)?;
-        Ok(Self { file, connections: BTreeMap::new(), pings: BTreeMap::new(), bytes: Vec::new() })
+        Ok(Self {
+            file,
+            connections: BTreeMap::new(),
+            pings: BTreeMap::new(),
+            bytes: Vec::new(),
+        })
     }
 
     /// The sequence number of a request, or of the reply to it.
@@ -122,7 +142,10 @@ impl Capture {
             Some(flow) => (flow.to, false),
             None => (
                 NodeId(number.saturating_sub(Internet::MOST_FLOWS)),
-                !matches!(packet.body, Body::SynAck { .. } | Body::Ack(_) | Body::Reset),
+                !matches!(
+                    packet.body,
+                    Body::SynAck { .. } | Body::Ack(_) | Body::Reset
+                ),
             ),
         };
         let number = flow.map_or(packet.entropy.into(), |_| number);
@@ -146,9 +169,14 @@ impl Capture {
             (_, Some(headers)) => {
                 let payload = [&headers, &ZEROS[..data + padding], &ZEROS[..ICRC]].concat();
                 // Wireshark takes one that is cut off for malformed.
-                (ip.udp(client, ROCE_PORT).write(&mut self.bytes, &payload), usize::MAX)
+                (
+                    ip.udp(client, ROCE_PORT).write(&mut self.bytes, &payload),
+                    usize::MAX,
+                )
             }
-            (&Body::Datagram { sent }, _) if flow.is_some_and(|flow| flow.transport.is_two_way()) => {
+            (&Body::Datagram { sent }, _)
+                if flow.is_some_and(|flow| flow.transport.is_two_way()) =>
+            {
                 let sequence = self.ping_number(number, sent);
                 let icmp = if is_forward {
                     ip.icmpv4_echo_request(client, sequence)
@@ -158,21 +186,33 @@ impl Capture {
                 // With its payload, Wireshark can verify the checksum and pair requests with replies.
                 (icmp.write(&mut self.bytes, payload), 128)
             }
-            (Body::Datagram { .. } | Body::Parcel(_) | Body::Pull { .. }, _) => {
-                (ip.udp(ports.0, ports.1).write(&mut self.bytes, payload), IP_AND_UDP)
-            }
+            (Body::Datagram { .. } | Body::Parcel(_) | Body::Pull { .. }, _) => (
+                ip.udp(ports.0, ports.1).write(&mut self.bytes, payload),
+                IP_AND_UDP,
+            ),
             (body, _) => {
-                let connection = self.connections.entry(talk).or_insert_with(|| tcp::Connection::new(flow));
+                let connection = self
+                    .connections
+                    .entry(talk)
+                    .or_insert_with(|| tcp::Connection::new(flow));
                 let (header, length) = connection.header(body, (is_forward, ports), size);
                 let kept = Ipv4Header::MIN_LEN + header.header_len();
-                (ip.tcp_header(header).write(&mut self.bytes, &ZEROS[..length]), kept)
+                (
+                    ip.tcp_header(header)
+                        .write(&mut self.bytes, &ZEROS[..length]),
+                    kept,
+                )
             }
         };
         written.map_err(io::Error::other)?;
         let stamp = Duration::from_nanos(time.as_picos() / 1_000);
         let kept = &self.bytes[..kept.min(self.bytes.len())];
-        let packet = PcapPacket::new(stamp, self.bytes.len() as u32, kept).map_err(io::Error::other)?;
-        self.file.write_packet(&packet).map(drop).map_err(with_cause)
+        let packet =
+            PcapPacket::new(stamp, self.bytes.len() as u32, kept).map_err(io::Error::other)?;
+        self.file
+            .write_packet(&packet)
+            .map(drop)
+            .map_err(with_cause)
     }
 
     pub fn finish(&mut self) -> io::Result<()> {

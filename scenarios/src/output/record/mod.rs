@@ -71,14 +71,26 @@ impl<'a> Recorder<'a> {
 
     fn series(&mut self) -> io::Result<&mut SeriesWriter<'a>> {
         let writer = self.series.take().map_or_else(
-            || SeriesWriter::new(self.folder.create(folder::SERIES)?, self.plan, self.installed),
+            || {
+                SeriesWriter::new(
+                    self.folder.create(folder::SERIES)?,
+                    self.plan,
+                    self.installed,
+                )
+            },
             Ok,
         )?;
         Ok(self.series.insert(writer))
     }
 
     fn write(&mut self, record: &Record, topology: &Topology) -> io::Result<()> {
-        let Entry::Packet { probe, envelope, dropped, description } = &record.entry else {
+        let Entry::Packet {
+            probe,
+            envelope,
+            dropped,
+            description,
+        } = &record.entry
+        else {
             return if let Entry::Log(_) = record.entry {
                 Ok(())
             } else {

@@ -78,18 +78,27 @@ impl RecordPlan {
     }
 
     pub fn has_trace(&self) -> bool {
-        self.probes.iter().any(|probe| matches!(probe.1, Use::Trace(_)))
+        self.probes
+            .iter()
+            .any(|probe| matches!(probe.1, Use::Trace(_)))
     }
 
     /// Adds a capture whose file is named after a user's text, and returns its index.
     pub fn add_capture(&mut self, text: &str) -> usize {
         let stem = folder::plain_stem(text);
-        let names =
-            (1..).map(|copy| if copy == 1 { format!("{stem}.pcap") } else { format!("{stem}_{copy}.pcap") });
+        let names = (1..).map(|copy| {
+            if copy == 1 {
+                format!("{stem}.pcap")
+            } else {
+                format!("{stem}_{copy}.pcap")
+            }
+        });
         // Some file systems do not tell the cases of letters apart.
-        let name = names
-            .into_iter()
-            .find(|name| self.captures.iter().all(|taken| taken.to_lowercase() != name.to_lowercase()));
+        let name = names.into_iter().find(|name| {
+            self.captures
+                .iter()
+                .all(|taken| taken.to_lowercase() != name.to_lowercase())
+        });
         self.captures.extend(name);
         self.captures.len() - 1
     }

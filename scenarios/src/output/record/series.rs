@@ -62,11 +62,18 @@ impl<'a> SeriesWriter<'a> {
             let every = series.sampling.every;
             let mut state = State::default();
             // The tick before the start only takes what came earlier out of the way.
-            ticks
-                .push(Reverse((every * (series.sampling.period.start.as_picos() / every.as_picos()), index)));
-            if let Measure::Flows { flows, is_total, .. } = &series.measure {
+            ticks.push(Reverse((
+                every * (series.sampling.period.start.as_picos() / every.as_picos()),
+                index,
+            )));
+            if let Measure::Flows {
+                flows, is_total, ..
+            } = &series.measure
+            {
                 of_flows.push(index);
-                state.flows.extend(is_total.then(|| (flows[0], Readings::default())));
+                state
+                    .flows
+                    .extend(is_total.then(|| (flows[0], Readings::default())));
             }
             states.push(state);
         }
@@ -75,7 +82,15 @@ impl<'a> SeriesWriter<'a> {
                 states[*index].ends = Some(*ends);
             }
         }
-        Ok(Self { table, plan, installed, states, of_flows, ticks, ticks_taken: 0 })
+        Ok(Self {
+            table,
+            plan,
+            installed,
+            states,
+            of_flows,
+            ticks,
+            ticks_taken: 0,
+        })
     }
 
     pub fn take(&mut self, record: &Record, topology: &Topology) -> io::Result<()> {
@@ -88,18 +103,30 @@ impl<'a> SeriesWriter<'a> {
                 value,
                 "",
             ))?,
-            Entry::Sample { probe, queue_packets, busy } => {
+            Entry::Sample {
+                probe,
+                queue_packets,
+                busy,
+            } => {
                 if let Use::Series(index) = self.plan.probes[probe as usize].1 {
                     self.wake(index, record.time, topology)?;
                     self.states[index].queue_packets = queue_packets;
                     self.states[index].busy = busy;
                 }
             }
-            Entry::Reading { gauge: number, subject, value } => {
+            Entry::Reading {
+                gauge: number,
+                subject,
+                value,
+            } => {
                 for position in 0..self.of_flows.len() {
                     let index = self.of_flows[position];
                     let series = &self.plan.series[index];
-                    if let Measure::Flows { gauge, flows, is_total } = &series.measure
+                    if let Measure::Flows {
+                        gauge,
+                        flows,
+                        is_total,
+                    } = &series.measure
                         && *gauge as u8 == number
                         && record.time < series.sampling.period.end
                         && flows.binary_search(&subject).is_ok()
@@ -123,14 +150,22 @@ impl<'a> SeriesWriter<'a> {
     /// A record has come for a series. If that was at rest, it gets the row that ends the stretch.
     fn wake(&mut self, index: usize, time: Time, topology: &Topology) -> io::Result<()> {
         self.states[index].has_news = true;
-        let Some(since) = self.states[index].resting_since.take() else { return Ok(()) };
+        let Some(since) = self.states[index].resting_since.take() else {
+            return Ok(());
+        };
         let last = self.end_rest(index, since, time, topology)?;
         self.plan_tick(index, last);
         Ok(())
     }
 
     /// Writes a series' last tick before a time, unless that is the one at which it came to rest. Returns that tick.
-    fn end_rest(&mut self, index: usize, since: Time, time: Time, topology: &Topology) -> io::Result<Time> {
+    fn end_rest(
+        &mut self,
+        index: usize,
+        since: Time,
+        time: Time,
+        topology: &Topology,
+    ) -> io::Result<Time> {
         let Sampling { every, period } = &self.plan.series[index].sampling;
         let latest = time.saturating_sub(Time::TICK).min(period.end);
         let last = (*every * (latest.as_picos() / every.as_picos())).max(since);
@@ -165,7 +200,8 @@ impl<'a> SeriesWriter<'a> {
             let is_shown = tick > series.sampling.period.start;
             self.tick(index, tick, is_shown, topology)?;
             let has_news = std::mem::take(&mut self.states[index].has_news);
-            if has_news || !is_shown || series.ticks.is_some_and(|ticks| ticks <= MOST_DENSE_TICKS) {
+            if has_news || !is_shown || series.ticks.is_some_and(|ticks| ticks <= MOST_DENSE_TICKS)
+            {
                 self.plan_tick(index, tick);
             } else {
                 self.states[index].resting_since = Some(tick);
@@ -174,17 +210,30 @@ impl<'a> SeriesWriter<'a> {
         Ok(())
     }
 
-    fn tick(&mut self, index: usize, tick: Time, is_shown: bool, topology: &Topology) -> io::Result<()> {
+    fn tick(
+        &mut self,
+        index: usize,
+        tick: Time,
+        is_shown: bool,
+        topology: &Topology,
+    ) -> io::Result<()> {
         let series = &self.plan.series[index];
         let state = &mut self.states[index];
         let names = topology.names();
         let every_s = series.sampling.every.as_secs_f64();
         let mut row = |node: String, name: &str, value: f64, subject: String| match is_shown {
-            true => self.table.serialize((tick.as_secs_f64(), node, name, value, subject)),
+            true => self
+                .table
+                .serialize((tick.as_secs_f64(), node, name, value, subject)),
             false => Ok(()),
         };
-        let Measure::Flows { gauge, is_total, .. } = series.measure else {
-            let busy = state.busy.saturating_sub(std::mem::replace(&mut state.busy_at_last_tick, state.busy));
+        let Measure::Flows {
+            gauge, is_total, ..
+        } = series.measure
+        else {
+            let busy = state
+                .busy
+                .saturating_sub(std::mem::replace(&mut state.busy_at_last_tick, state.busy));
             let (name, value) = match series.measure {
                 Measure::Queue => ("queue_packets", state.queue_packets as f64),
                 _ => (
@@ -192,9 +241,9 @@ impl<'a> SeriesWriter<'a> {
                     (busy.as_picos() as f64 / series.sampling.every.as_picos() as f64).min(1.0),
                 ),
             };
-            return Ok(state
-                .ends
-                .map_or(Ok(()), |(from, to)| row(cell(names.of(from)), name, value, cell(names.of(to))))?);
+            return Ok(state.ends.map_or(Ok(()), |(from, to)| {
+                row(cell(names.of(from)), name, value, cell(names.of(to)))
+            })?);
         };
         for (number, readings) in std::mem::take(&mut state.flows) {
             let (traffic, index, flow) = self.installed.flow(number as usize);
@@ -204,27 +253,46 @@ impl<'a> SeriesWriter<'a> {
                 Gauge::Rate => ("rate_bps", readings.latest as f64),
                 Gauge::Rtt => (
                     "rtt_s",
-                    Time::from_picos((readings.sum / u128::from(readings.count.max(1))) as u64).as_secs_f64(),
+                    Time::from_picos((readings.sum / u128::from(readings.count.max(1))) as u64)
+                        .as_secs_f64(),
                 ),
             };
             if is_total {
                 row(String::new(), name, value, cell(traffic))?;
             } else if gauge != Gauge::Rate || value > 0.0 {
-                row(cell(names.of(flow.from)), name, value, cell(format_args!("{traffic}/{index}")))?;
+                row(
+                    cell(names.of(flow.from)),
+                    name,
+                    value,
+                    cell(format_args!("{traffic}/{index}")),
+                )?;
             }
             // A flow that is not over has a goodput even while nothing arrives.
             let delivered = readings.delivered.saturating_add(readings.sum as u64);
             if gauge == Gauge::Delivered
-                && (is_total || (tick < flow.stop && flow.size.is_none_or(|size| delivered < size.0)))
+                && (is_total
+                    || (tick < flow.stop && flow.size.is_none_or(|size| delivered < size.0)))
             {
-                state.flows.insert(number, Readings { delivered, ..Readings::default() });
+                state.flows.insert(
+                    number,
+                    Readings {
+                        delivered,
+                        ..Readings::default()
+                    },
+                );
             }
         }
         Ok(())
     }
 
     pub fn finish(&mut self, end: Time, was_stopped: bool, topology: &Topology) -> io::Result<()> {
-        let until = |every| if was_stopped { end } else { end.saturating_add(every) };
+        let until = |every| {
+            if was_stopped {
+                end
+            } else {
+                end.saturating_add(every)
+            }
+        };
         // A series that is complete must not stand in the way of one with a longer interval.
         loop {
             self.tick_before(until, topology)?;
@@ -234,7 +302,12 @@ impl<'a> SeriesWriter<'a> {
         }
         for index in 0..self.states.len() {
             if let Some(since) = self.states[index].resting_since {
-                self.end_rest(index, since, until(self.plan.series[index].sampling.every), topology)?;
+                self.end_rest(
+                    index,
+                    since,
+                    until(self.plan.series[index].sampling.every),
+                    topology,
+                )?;
             }
         }
         self.table.flush()

@@ -20,10 +20,13 @@ fn describe(body: &Body) -> (&'static str, Option<u64>) {
         Body::Segment(segment) => ("data", Some(segment.number.into())),
         Body::LastSegment(ref last) => ("data", Some(last.0.number.into())),
         Body::Ack(ack) => ("ack", Some({ ack.next }.into())),
-        Body::Data { trimmed, number, .. } => (if trimmed { "header" } else { "data" }, Some(number.into())),
-        Body::RdmaAck { kind, next, .. } => {
-            (if kind == AckKind::Nack { "nak" } else { "ack" }, Some(next.into()))
-        }
+        Body::Data {
+            trimmed, number, ..
+        } => (if trimmed { "header" } else { "data" }, Some(number.into())),
+        Body::RdmaAck { kind, next, .. } => (
+            if kind == AckKind::Nack { "nak" } else { "ack" },
+            Some(next.into()),
+        ),
         Body::Pull { count } => ("pull", Some(count)),
         _ => ("datagram", None),
     }

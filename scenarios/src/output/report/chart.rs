@@ -42,12 +42,21 @@ pub(crate) struct Axis {
 
 impl Axis {
     pub fn linear(name: &str, unit: Unit) -> Self {
-        Self { name: short(name, 60), unit, from_zero: true, may_be_log: false }
+        Self {
+            name: short(name, 60),
+            unit,
+            from_zero: true,
+            may_be_log: false,
+        }
     }
 
     /// An axis that fits its values closely, and is logarithmic if they span more than a factor of 30.
     pub fn fitted(name: &str, unit: Unit) -> Self {
-        Self { from_zero: false, may_be_log: true, ..Self::linear(name, unit) }
+        Self {
+            from_zero: false,
+            may_be_log: true,
+            ..Self::linear(name, unit)
+        }
     }
 
     /// Its title, with the unit unless each tick has its own.
@@ -60,7 +69,9 @@ impl Axis {
 
     pub fn tick(&self, scale: &Scale, value: f64) -> String {
         match self.unit.scale(scale.size()).0 {
-            _ if scale.is_log || (self.unit == Unit::Plain && value >= 1e4 && value.fract() == 0.0) => {
+            _ if scale.is_log
+                || (self.unit == Unit::Plain && value >= 1e4 && value.fract() == 0.0) =>
+            {
                 self.unit.show(value)
             }
             multiple => significant((value / multiple * 1e9).round() / 1e9 + 0.0, 9),
@@ -68,20 +79,35 @@ impl Axis {
     }
 
     pub fn scale(&self, values: impl Iterator<Item = f64>) -> Scale {
-        let (least, most) =
-            values.fold((f64::MAX, f64::MIN), |(least, most), value| (least.min(value), most.max(value)));
+        let (least, most) = values.fold((f64::MAX, f64::MIN), |(least, most), value| {
+            (least.min(value), most.max(value))
+        });
         if self.may_be_log && least > 0.0 && most > 30.0 * least {
             let first = least.log10().floor() as i32;
             let last = most.log10().ceil() as i32;
             let range = least / 1.25..most * 1.25;
             let stride = (last - first) as usize / 7 + 1;
-            let multiples: &[f64] = if last - first <= 3 { &[1.0, 3.0] } else { &[1.0] };
-            let ticks = (first..=last)
-                .step_by(stride)
-                .flat_map(|power| multiples.iter().map(move |multiple| multiple * 10f64.powi(power)));
-            return Scale { ticks: ticks.filter(|tick| range.contains(tick)).collect(), range, is_log: true };
+            let multiples: &[f64] = if last - first <= 3 {
+                &[1.0, 3.0]
+            } else {
+                &[1.0]
+            };
+            let ticks = (first..=last).step_by(stride).flat_map(|power| {
+                multiples
+                    .iter()
+                    .map(move |multiple| multiple * 10f64.powi(power))
+            });
+            return Scale {
+                ticks: ticks.filter(|tick| range.contains(tick)).collect(),
+                range,
+                is_log: true,
+            };
         }
-        let least = if self.from_zero { least.min(0.0) } else { least };
+        let least = if self.from_zero {
+            least.min(0.0)
+        } else {
+            least
+        };
         let (least, most) = match most - least {
             span if span > 1e-6 * most.abs() => (least, most),
             _ if most == 0.0 => (0.0, 1.0),
@@ -97,7 +123,10 @@ impl Axis {
         let last = (most / step - 1e-2).ceil() as i64;
         Scale {
             range: first as f64 * step..last as f64 * step,
-            ticks: (first..=last).take(20).map(|index| index as f64 * step).collect(),
+            ticks: (first..=last)
+                .take(20)
+                .map(|index| index as f64 * step)
+                .collect(),
             is_log: false,
         }
     }
@@ -161,7 +190,10 @@ pub(crate) struct Line {
 
 impl Line {
     pub fn new(label: &str, points: impl IntoIterator<Item = impl Into<Point>>) -> Self {
-        Self { label: short(label, 60), points: points.into_iter().map(Into::into).collect() }
+        Self {
+            label: short(label, 60),
+            points: points.into_iter().map(Into::into).collect(),
+        }
     }
 }
 
@@ -184,7 +216,15 @@ impl Chart {
         let note = Some(lines.count())
             .filter(|&more| more > 0)
             .map_or(String::new(), |more| format!("{more} more are not drawn."));
-        Self { title: short(title, 120), x, y, lines: shown, has_dots: false, marks: Vec::new(), note }
+        Self {
+            title: short(title, 120),
+            x,
+            y,
+            lines: shown,
+            has_dots: false,
+            marks: Vec::new(),
+            note,
+        }
     }
 
     fn draw(
@@ -194,7 +234,11 @@ impl Chart {
     ) -> Result<(Range<i32>, Range<i32>), Box<dyn std::error::Error>> {
         let area = SVGBackend::with_string(svg, (WIDTH, HEIGHT)).into_drawing_area();
         let mut builder = ChartBuilder::on(&area);
-        builder.margin_top(10).margin_right(26).x_label_area_size(46).y_label_area_size(72);
+        builder
+            .margin_top(10)
+            .margin_right(26)
+            .x_label_area_size(46)
+            .y_label_area_size(72);
         let mut chart = builder.build_cartesian_2d(x.clone(), y.clone())?;
         chart
             .configure_mesh()
@@ -211,18 +255,27 @@ impl Chart {
                 line.points.iter().map(|point| (point.x, point.y)),
                 colour.stroke_width(width),
             ))?;
-            let dots = line.points.iter().filter(|_| self.has_dots || line.points.len() == 1);
-            chart.draw_series(dots.map(|point| Circle::new((point.x, point.y), 3, colour.filled())))?;
+            let dots = line
+                .points
+                .iter()
+                .filter(|_| self.has_dots || line.points.len() == 1);
+            chart.draw_series(
+                dots.map(|point| Circle::new((point.x, point.y), 3, colour.filled())),
+            )?;
             let intervals = line.points.iter().filter_map(|point| {
                 Some([-point.margin?, point.margin?].map(|margin| (point.x, point.y + margin)))
             });
-            chart.draw_series(intervals.map(|ends| PathElement::new(ends, colour.stroke_width(1))))?;
+            chart.draw_series(
+                intervals.map(|ends| PathElement::new(ends, colour.stroke_width(1))),
+            )?;
         }
         Ok(chart.plotting_area().get_pixel_range())
     }
 
     fn hover(&self, line: &Line, point: &Point) -> String {
-        let margin = point.margin.map_or(String::new(), |margin| format!(" ± {}", self.y.unit.show(margin)));
+        let margin = point.margin.map_or(String::new(), |margin| {
+            format!(" ± {}", self.y.unit.show(margin))
+        });
         format!(
             "{}\n{}: {}\n{}: {}{margin}",
             line.label,
@@ -238,12 +291,15 @@ impl Chart {
     pub fn render(&self) -> Markup {
         let points = || self.lines.iter().flat_map(|line| &line.points);
         let heights = points().flat_map(|point| {
-            [-1.0, 1.0].map(|side| (point.y + side * point.margin.unwrap_or(0.0)).max(point.y.min(0.0)))
+            [-1.0, 1.0]
+                .map(|side| (point.y + side * point.margin.unwrap_or(0.0)).max(point.y.min(0.0)))
         });
         let x = self.x.scale(points().map(|point| point.x));
         let y = self.y.scale(heights);
         let mut svg = String::new();
-        let Some(Ok((across, down))) = (!self.lines.is_empty()).then(|| self.draw(&mut svg, (&x, &y))) else {
+        let Some(Ok((across, down))) =
+            (!self.lines.is_empty()).then(|| self.draw(&mut svg, (&x, &y)))
+        else {
             return html! {};
         };
         let left = |value| x.map(&value, (across.start, across.end - 1));

@@ -11,8 +11,11 @@ use paceline_sync::control::{History, Moment};
 use serde_json::Value;
 
 const MOST_BARS: usize = 32;
-const PARTS: [(&str, &str); 3] =
-    [("busy_s", "busy"), ("step_delay_s", "step delay"), ("guard_wait_s", "guard wait")];
+const PARTS: [(&str, &str); 3] = [
+    ("busy_s", "busy"),
+    ("step_delay_s", "step delay"),
+    ("guard_wait_s", "guard wait"),
+];
 
 type Seconds = fn(&Moment) -> f64;
 /// Makes a line of one engine's moments.
@@ -24,10 +27,11 @@ fn seconds(engine: &Value, key: &str) -> f64 {
 
 fn kind(engines: &[Value]) -> String {
     let busy = Vec::from_iter(engines.iter().map(|engine| seconds(engine, "busy_s")));
-    let (slowest, most) = busy
-        .iter()
-        .enumerate()
-        .fold((0, 0.0), |best, (index, &busy)| if busy > best.1 { (index, busy) } else { best });
+    let (slowest, most) =
+        busy.iter().enumerate().fold(
+            (0, 0.0),
+            |best, (index, &busy)| if busy > best.1 { (index, busy) } else { best },
+        );
     let lead = most * busy.len() as f64 / busy.iter().sum::<f64>() - 1.0;
     match engines.len() {
         0 | 1 => "One engine made the whole run.".into(),
@@ -43,7 +47,10 @@ pub(super) fn figures(facts: &Value) -> Vec<Markup> {
     let engines = facts["engines"].as_array().map_or(&[][..], Vec::as_slice);
     let history: History = serde_json::from_value(facts["history"].clone()).unwrap_or_default();
     let bar = |(index, engine): (usize, &Value)| Bar {
-        label: format!("engine {index}, {}", counted(engine["nodes"].as_u64().unwrap_or(0), "node")),
+        label: format!(
+            "engine {index}, {}",
+            counted(engine["nodes"].as_u64().unwrap_or(0), "node")
+        ),
         parts: PARTS
             .iter()
             .enumerate()
@@ -65,13 +72,22 @@ pub(super) fn figures(facts: &Value) -> Vec<Markup> {
 
     let mut busiest = Vec::from_iter(0..engines.len());
     if engines.len() > super::chart::MOST_LINES {
-        busiest.sort_by(|&a, &b| seconds(&engines[b], "busy_s").total_cmp(&seconds(&engines[a], "busy_s")));
+        busiest.sort_by(|&a, &b| {
+            seconds(&engines[b], "busy_s").total_cmp(&seconds(&engines[a], "busy_s"))
+        });
     }
-    let moments =
-        |engine: usize| Vec::from_iter(history.moments.iter().filter(|moment| moment.engine == engine));
+    let moments = |engine: usize| {
+        Vec::from_iter(
+            history
+                .moments
+                .iter()
+                .filter(|moment| moment.engine == engine),
+        )
+    };
     let chart = |title: &str, y: Axis, points: &Points| {
-        let lines =
-            busiest.iter().map(|&engine| Line::new(&format!("engine {engine}"), points(&moments(engine))));
+        let lines = busiest
+            .iter()
+            .map(|&engine| Line::new(&format!("engine {engine}"), points(&moments(engine))));
         let mut chart = Chart::new(title, Axis::linear("wall time", Unit::Seconds), y, lines);
         let marks = history.moves.iter().take(200);
         chart.marks = marks
@@ -91,15 +107,26 @@ pub(super) fn figures(facts: &Value) -> Vec<Markup> {
         }
         chart.render()
     };
-    let progress =
-        |moments: &[&Moment]| moments.iter().map(|moment| (moment.wall_s, moment.clock_s)).collect();
-    figures.push(chart("Progress", Axis::linear("simulated time", Unit::Seconds), &progress));
+    let progress = |moments: &[&Moment]| {
+        moments
+            .iter()
+            .map(|moment| (moment.wall_s, moment.clock_s))
+            .collect()
+    };
+    figures.push(chart(
+        "Progress",
+        Axis::linear("simulated time", Unit::Seconds),
+        &progress,
+    ));
     let shares: [(_, Seconds); 3] = [
         ("Busy", |moment| moment.busy_s),
         ("Step delay", |moment| moment.step_delay_s),
         ("Guard wait", |moment| moment.guard_wait_s),
     ];
-    let has_paused = engines.len() > 1 || engines.iter().any(|engine| seconds(engine, "step_delay_s") > 0.0);
+    let has_paused = engines.len() > 1
+        || engines
+            .iter()
+            .any(|engine| seconds(engine, "step_delay_s") > 0.0);
     for (title, part) in shares.into_iter().filter(|_| has_paused) {
         let total = |moment: &Moment| moment.busy_s + moment.step_delay_s + moment.guard_wait_s;
         let share = move |pair: &[&Moment]| {
@@ -107,13 +134,20 @@ pub(super) fn figures(facts: &Value) -> Vec<Markup> {
                 .filter(|&all| all > 0.0)
                 .map(|all| (pair[1].wall_s, (part(pair[1]) - part(pair[0])) / all))
         };
-        figures.push(chart(title, Axis::linear("share of wall time", Unit::Share), &move |moments| {
-            moments.windows(2).filter_map(share).collect()
-        }));
+        figures.push(chart(
+            title,
+            Axis::linear("share of wall time", Unit::Share),
+            &move |moments| moments.windows(2).filter_map(share).collect(),
+        ));
     }
     let moves = history.moves.iter().map(|step| {
         let [clock, took] = [step.clock_s, step.took_s].map(|seconds| Unit::Seconds.show(seconds));
-        vec![clock, Unit::Plain.show(step.nodes as f64), step.engines.to_string(), took]
+        vec![
+            clock,
+            Unit::Plain.show(step.nodes as f64),
+            step.engines.to_string(),
+            took,
+        ]
     });
     if !history.moves.is_empty() {
         figures.push(html! { figure { (table(&["moves, at simulated time", "nodes", "engines after", "took"], moves, folder::RUN)) } });

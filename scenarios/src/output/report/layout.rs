@@ -24,20 +24,36 @@ impl Graph<'_> {
     pub fn located(&self, known: &BTreeMap<String, Position>) -> Option<Vec<Position>> {
         let given = Vec::from_iter(self.names.iter().map(|name| known.get(name).copied()));
         let mean = |points: &mut dyn Iterator<Item = Position>| {
-            let (x, y, count) =
-                points.fold((0.0, 0.0, 0.0), |sum, point| (sum.0 + point.0, sum.1 + point.1, sum.2 + 1.0));
+            let (x, y, count) = points.fold((0.0, 0.0, 0.0), |sum, point| {
+                (sum.0 + point.0, sum.1 + point.1, sum.2 + 1.0)
+            });
             (x / count, y / count)
         };
         let centre = (2 * given.iter().flatten().count() > given.len())
             .then(|| mean(&mut given.iter().flatten().copied()))?;
         let mut positions = Vec::from_iter(given.iter().map(|given| given.unwrap_or(centre)));
-        for node in (0..20).flat_map(|_| 0..given.len()).filter(|&node| given[node].is_none()) {
-            positions[node] = mean(&mut self.neighbours[node].iter().map(|&other| positions[other]));
+        for node in (0..20)
+            .flat_map(|_| 0..given.len())
+            .filter(|&node| given[node].is_none())
+        {
+            positions[node] =
+                mean(&mut self.neighbours[node].iter().map(|&other| positions[other]));
         }
         // On the globe, a degree of longitude is shorter away from the equator.
-        let is_globe = positions.iter().all(|point| point.0.abs() <= 180.0 && point.1.abs() <= 90.0);
-        let squeeze = if is_globe { centre.1.to_radians().cos() } else { 1.0 };
-        Some(positions.into_iter().map(|(x, y)| (x * squeeze, y)).collect())
+        let is_globe = positions
+            .iter()
+            .all(|point| point.0.abs() <= 180.0 && point.1.abs() <= 90.0);
+        let squeeze = if is_globe {
+            centre.1.to_radians().cos()
+        } else {
+            1.0
+        };
+        Some(
+            positions
+                .into_iter()
+                .map(|(x, y)| (x * squeeze, y))
+                .collect(),
+        )
     }
 
     /// The groups in order, if each is linked only to the one before it and the one after it.
@@ -46,7 +62,11 @@ impl Graph<'_> {
         for (node, name) in self.names.iter().enumerate() {
             let entry = groups.entry(group(name)).or_default();
             entry.0.push(node);
-            entry.1.extend(self.neighbours[node].iter().map(|&other| group(&self.names[other])));
+            entry.1.extend(
+                self.neighbours[node]
+                    .iter()
+                    .map(|&other| group(&self.names[other])),
+            );
         }
         let mut next = groups
             .iter()
@@ -73,7 +93,11 @@ impl Graph<'_> {
             let along = level as f64 / (tiers.len() - 1) as f64;
             for (index, &node) in tier.iter().enumerate() {
                 let across = (index as f64 + 0.5) / tier.len() as f64;
-                positions[node] = if is_chain { (along, -0.3 * across) } else { (across, 0.3 * along) };
+                positions[node] = if is_chain {
+                    (along, -0.3 * across)
+                } else {
+                    (across, 0.3 * along)
+                };
             }
         }
         Some(positions)
@@ -93,8 +117,14 @@ impl Graph<'_> {
                 );
             }
         }
-        let beyond = hops.iter().flatten().fold(0.0, |most: f64, &hops| most.max(hops)) + 2.0;
-        hops.into_iter().map(|hops| hops.unwrap_or(beyond)).collect()
+        let beyond = hops
+            .iter()
+            .flatten()
+            .fold(0.0, |most: f64, &hops| most.max(hops))
+            + 2.0;
+        hops.into_iter()
+            .map(|hops| hops.unwrap_or(beyond))
+            .collect()
     }
 
     /// So that distances on the page are close to those in hops, by stress majorization.
@@ -102,7 +132,9 @@ impl Graph<'_> {
         let count = Some(self.names.len()).filter(|&count| count <= MOST_FREE)?;
         let hops = Vec::from_iter((0..count).map(|node| self.hops_from(node)));
         let farthest = |score: &dyn Fn(usize) -> f64| {
-            (0..count).max_by(|&a, &b| score(a).total_cmp(&score(b))).unwrap_or(0)
+            (0..count)
+                .max_by(|&a, &b| score(a).total_cmp(&score(b)))
+                .unwrap_or(0)
         };
         // The start is the distances from three nodes that lie far apart, and a little to part twins.
         let a = farthest(&|node| hops[0][node]);
@@ -118,7 +150,11 @@ impl Graph<'_> {
         for node in (0..60).flat_map(|_| 0..count) {
             let own = positions[node];
             let mut sum = (0.0, 0.0, 0.0);
-            for (other, &wanted) in positions.iter().zip(&hops[node]).filter(|(_, wanted)| **wanted > 0.0) {
+            for (other, &wanted) in positions
+                .iter()
+                .zip(&hops[node])
+                .filter(|(_, wanted)| **wanted > 0.0)
+            {
                 let dx = own.0 - other.0;
                 let dy = own.1 - other.1;
                 let weight = 1.0 / (wanted * wanted);

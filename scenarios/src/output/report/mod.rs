@@ -52,11 +52,16 @@ pub(crate) fn section(title: &str, figures: impl IntoIterator<Item = Markup>) ->
 }
 
 /// A table without the columns that are empty throughout. `rest` names the file that has the rows left out.
-pub(crate) fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>, rest: &str) -> Markup {
+pub(crate) fn table(
+    header: &[&str],
+    rows: impl IntoIterator<Item = Vec<String>>,
+    rest: &str,
+) -> Markup {
     let mut rows = rows.into_iter();
     let shown = Vec::from_iter(rows.by_ref().take(MOST_ROWS));
-    let columns =
-        Vec::from_iter((0..header.len()).filter(|&column| shown.iter().any(|row| !row[column].is_empty())));
+    let columns = Vec::from_iter(
+        (0..header.len()).filter(|&column| shown.iter().any(|row| !row[column].is_empty())),
+    );
     html! {
         @if !shown.is_empty() {
             div.table.wide[columns.len() > 6] {
@@ -72,7 +77,9 @@ pub(crate) fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>
 
 /// Text that is cut off after so many characters.
 pub(crate) fn short(text: &str, most: usize) -> String {
-    text.char_indices().nth(most).map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
+    text.char_indices()
+        .nth(most)
+        .map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
 }
 
 /// Calls `take` with each row of one of a run's tables, if it has that.
@@ -81,10 +88,15 @@ fn read_rows(
     name: &str,
     mut take: impl FnMut(&csv::StringRecord) -> Option<()>,
 ) -> io::Result<()> {
-    let Some(path) = files(name) else { return Ok(()) };
+    let Some(path) = files(name) else {
+        return Ok(());
+    };
     let mut reader = csv::Reader::from_path(path)?;
     let mut row = csv::StringRecord::new();
-    while reader.read_record(&mut row).map_err(|error| io::Error::other(format!("{name}: {error}")))? {
+    while reader
+        .read_record(&mut row)
+        .map_err(|error| io::Error::other(format!("{name}: {error}")))?
+    {
         take(&row).ok_or_else(|| {
             io::Error::other(format!(
                 "line {} of {name} is not as it was written",
@@ -96,5 +108,8 @@ fn read_rows(
 }
 
 fn number(row: &csv::StringRecord, column: usize) -> Option<f64> {
-    row.get(column)?.parse().ok().filter(|number: &f64| number.is_finite())
+    row.get(column)?
+        .parse()
+        .ok()
+        .filter(|number: &f64| number.is_finite())
 }

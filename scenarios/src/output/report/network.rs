@@ -20,7 +20,12 @@ const WIDTH: f64 = 1_130.0;
 const HEIGHT: f64 = 600.0;
 const DROPS: &str = "#d81e3f";
 /// From an idle link to a full one. It darkens all the way, so it survives printing in grey.
-const RAMP: [[f64; 3]; 4] = [[205., 213., 222.], [94., 181., 196.], [43., 106., 178.], [38., 22., 96.]];
+const RAMP: [[f64; 3]; 4] = [
+    [205., 213., 222.],
+    [94., 181., 196.],
+    [43., 106., 178.],
+    [38., 22., 96.],
+];
 
 #[derive(Clone, Copy, Default)]
 struct Load {
@@ -56,16 +61,19 @@ impl Links {
     fn add(&mut self, from: &str, to: &str, load: Load) {
         let direction = || Direction(from.to_owned(), to.to_owned(), load);
         self.count += 1;
-        self.first.extend((self.count <= MOST_ON_A_MAP).then(direction));
-        let place = self
-            .worst
-            .partition_point(|other| (other.2.drops, other.2.utilization) >= (load.drops, load.utilization));
+        self.first
+            .extend((self.count <= MOST_ON_A_MAP).then(direction));
+        let place = self.worst.partition_point(|other| {
+            (other.2.drops, other.2.utilization) >= (load.drops, load.utilization)
+        });
         if place < MOST_LISTED {
             self.worst.insert(place, direction());
             self.worst.truncate(MOST_LISTED);
         }
         let find = |tiers: &[((String, String), Tier)], ends: (&str, &str)| {
-            tiers.iter().rposition(|tier| (&*tier.0.0, &*tier.0.1) == ends)
+            tiers
+                .iter()
+                .rposition(|tier| (&*tier.0.0, &*tier.0.1) == ends)
         };
         let ends = Some((group(from), group(to)))
             .filter(|&ends| self.tiers.len() < MOST_TIERS || find(&self.tiers, ends).is_some());
@@ -73,11 +81,19 @@ impl Links {
         let index = find(&self.tiers, ends).unwrap_or_else(|| {
             self.tiers.push((
                 (ends.0.to_owned(), ends.1.to_owned()),
-                Tier { least: load.utilization, ..Tier::default() },
+                Tier {
+                    least: load.utilization,
+                    ..Tier::default()
+                },
             ));
             self.tiers.len() - 1
         });
-        let Tier { directions, sum, least, most } = &mut self.tiers[index].1;
+        let Tier {
+            directions,
+            sum,
+            least,
+            most,
+        } = &mut self.tiers[index].1;
         *directions += 1.0;
         *least = least.min(load.utilization);
         *most = most.max(load.utilization);
@@ -94,13 +110,22 @@ fn shade(utilization: f64) -> String {
     let low = RAMP[along as usize];
     let high = RAMP[along as usize + 1];
     (0..3).fold("#".to_owned(), |text, part| {
-        format!("{text}{:02x}", (low[part] + (high[part] - low[part]) * along.fract()) as u8)
+        format!(
+            "{text}{:02x}",
+            (low[part] + (high[part] - low[part]) * along.fract()) as u8
+        )
     })
 }
 
 impl Load {
     fn cells(&self) -> [String; 4] {
-        let unless_zero = |value: f64, unit: Unit| if value > 0.0 { unit.show(value) } else { String::new() };
+        let unless_zero = |value: f64, unit: Unit| {
+            if value > 0.0 {
+                unit.show(value)
+            } else {
+                String::new()
+            }
+        };
         [
             Unit::Plain.show(self.queue_max),
             Unit::Plain.show(self.drops),
@@ -111,7 +136,10 @@ impl Load {
 
     fn hover(&self) -> String {
         let [queue, drops, ..] = self.cells();
-        format!("{} used\nlongest queue: {queue} packets\ndrops: {drops}", Unit::Share.show(self.utilization))
+        format!(
+            "{} used\nlongest queue: {queue} packets\ndrops: {drops}",
+            Unit::Share.show(self.utilization)
+        )
     }
 }
 
@@ -121,11 +149,14 @@ fn fit(positions: &mut [Position]) -> f64 {
         positions
             .iter()
             .map(of)
-            .fold((f64::MAX, f64::MIN), |(least, most), value| (least.min(value), most.max(value)))
+            .fold((f64::MAX, f64::MIN), |(least, most), value| {
+                (least.min(value), most.max(value))
+            })
     };
     let (left, right) = bounds(|point| point.0);
     let (bottom, top) = bounds(|point| point.1);
-    let scale = ((WIDTH - 120.0) / (right - left).max(1e-9)).min((HEIGHT - 60.0) / (top - bottom).max(1e-9));
+    let scale = ((WIDTH - 120.0) / (right - left).max(1e-9))
+        .min((HEIGHT - 60.0) / (top - bottom).max(1e-9));
     let rounded = |value: f64| (value * 10.0).round() / 10.0;
     for point in positions.iter_mut() {
         *point = (
@@ -142,7 +173,10 @@ fn labels<'a>(graph: &Graph<'a>, positions: &[Position]) -> Vec<(&'a str, Positi
     let mut placed = Vec::<(&str, Position)>::new();
     order.sort_by_key(|&node| std::cmp::Reverse(graph.neighbours[node].len()));
     let half = |name: &str| 3.4 * name.chars().take(20).count() as f64 + 4.0;
-    for (name, at) in order.into_iter().map(|node| (graph.names[node].as_str(), positions[node])) {
+    for (name, at) in order
+        .into_iter()
+        .map(|node| (graph.names[node].as_str(), positions[node]))
+    {
         if placed.len() < 70
             && placed.iter().all(|(other, there)| {
                 (at.1 - there.1).abs() > 15.0 || (at.0 - there.0).abs() > half(name) + half(other)
@@ -164,14 +198,22 @@ fn map(directions: &[Direction], known: &BTreeMap<String, Position>) -> Option<M
         })
     };
     let mut drawn = Vec::from_iter(
-        directions.iter().map(|direction| (number(&direction.0), number(&direction.1), direction)),
+        directions
+            .iter()
+            .map(|direction| (number(&direction.0), number(&direction.1), direction)),
     );
-    let mut graph = Graph { names: &names, neighbours: vec![Vec::new(); names.len()] };
+    let mut graph = Graph {
+        names: &names,
+        neighbours: vec![Vec::new(); names.len()],
+    };
     for &(from, to, _) in drawn.iter() {
         graph.neighbours[from].push(to);
     }
-    let laid_out =
-        || (directions.len() <= MOST_LAID_OUT).then(|| graph.tiered().or_else(|| graph.free())).flatten();
+    let laid_out = || {
+        (directions.len() <= MOST_LAID_OUT)
+            .then(|| graph.tiered().or_else(|| graph.free()))
+            .flatten()
+    };
     let mut positions = graph.located(known).or_else(laid_out)?;
     let height = fit(&mut positions);
     let thickness = (30.0 / (directions.len() as f64).sqrt()).clamp(1.0, 4.0);
@@ -180,7 +222,10 @@ fn map(directions: &[Direction], known: &BTreeMap<String, Position>) -> Option<M
     let half = |from: usize, to: usize| {
         (
             positions[from],
-            ((positions[from].0 + positions[to].0) / 2.0, (positions[from].1 + positions[to].1) / 2.0),
+            (
+                (positions[from].0 + positions[to].0) / 2.0,
+                (positions[from].1 + positions[to].1) / 2.0,
+            ),
         )
     };
     Some(html! {
@@ -219,17 +264,31 @@ fn map(directions: &[Direction], known: &BTreeMap<String, Position>) -> Option<M
 fn tiers(links: &Links) -> [Markup; 2] {
     let label = |(from, to): &(String, String)| format!("{from} → {to}");
     let bar = |(ends, tier): &((String, String), Tier)| {
-        let mean = Load { utilization: tier.sum.utilization / tier.directions, ..tier.sum };
+        let mean = Load {
+            utilization: tier.sum.utilization / tier.directions,
+            ..tier.sum
+        };
         let parts = vec![(
             mean.utilization,
-            if mean.drops > 0.0 { DROPS.to_owned() } else { shade(mean.utilization) },
+            if mean.drops > 0.0 {
+                DROPS.to_owned()
+            } else {
+                shade(mean.utilization)
+            },
         )];
-        Bar { label: label(ends), parts, whisker: Some((tier.least, tier.most)), hover: mean.hover() }
+        Bar {
+            label: label(ends),
+            parts,
+            whisker: Some((tier.least, tier.most)),
+            hover: mean.hover(),
+        }
     };
-    let note =
-        "Bars are means, and red where packets were dropped. Lines go from the least used link to the most.";
+    let note = "Bars are means, and red where packets were dropped. Lines go from the least used link to the most.";
     let rows = links.tiers.iter().map(|(ends, tier)| {
-        [label(ends), Unit::Plain.show(tier.directions)].into_iter().chain(tier.sum.cells()).collect()
+        [label(ends), Unit::Plain.show(tier.directions)]
+            .into_iter()
+            .chain(tier.sum.cells())
+            .collect()
     });
     [
         bars(
@@ -253,19 +312,30 @@ pub(super) fn figures(files: Files) -> io::Result<Vec<Markup>> {
         links.add(
             uncell(&row[0]),
             uncell(&row[1]),
-            Load { utilization, drops: number(row, 4)?, marks: number(row, 5)?, queue_max, paused_s },
+            Load {
+                utilization,
+                drops: number(row, 4)?,
+                marks: number(row, 5)?,
+                queue_max,
+                paused_s,
+            },
         );
         Some(())
     })?;
     let is_drawable = (1..=MOST_ON_A_MAP).contains(&links.count);
     if is_drawable {
         read_rows(files, folder::NODES, |row| {
-            positions.insert(uncell(&row[0]).to_owned(), (number(row, 1)?, number(row, 2)?));
+            positions.insert(
+                uncell(&row[0]).to_owned(),
+                (number(row, 1)?, number(row, 2)?),
+            );
             Some(())
         })?;
     }
-    let mut figures =
-        is_drawable.then(|| map(&links.first, &positions)).flatten().map_or_else(Vec::new, |map| vec![map]);
+    let mut figures = is_drawable
+        .then(|| map(&links.first, &positions))
+        .flatten()
+        .map_or_else(Vec::new, |map| vec![map]);
     if figures.is_empty() && links.count > 0 {
         figures.extend(tiers(&links));
     }
@@ -276,7 +346,14 @@ pub(super) fn figures(files: Files) -> io::Result<Vec<Markup>> {
             .collect()
     };
     figures.push(table(
-        &["most troubled links", "utilization", "longest queue", "drops", "marks", "paused"],
+        &[
+            "most troubled links",
+            "utilization",
+            "longest queue",
+            "drops",
+            "marks",
+            "paused",
+        ],
         links.worst.iter().map(row),
         folder::LINKS,
     ));

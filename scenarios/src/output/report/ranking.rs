@@ -19,11 +19,15 @@ pub(crate) struct Bar {
 
 pub(crate) fn bars(title: &str, axis: &Axis, bars: &[Bar], parts: &[&str], note: &str) -> Markup {
     let ends = bars.iter().flat_map(|bar| {
-        [bar.parts.iter().map(|part| part.0).sum(), bar.whisker.map_or(0.0, |whisker| whisker.1)]
+        [
+            bar.parts.iter().map(|part| part.0).sum(),
+            bar.whisker.map_or(0.0, |whisker| whisker.1),
+        ]
     });
     let scale = axis.scale(ends);
     let bottom = ROW * bars.len() + 8;
-    let left = |value: f64| (LABELS + (f64::from(WIDTH) - LABELS - MARGIN) * scale.share(value)).round();
+    let left =
+        |value: f64| (LABELS + (f64::from(WIDTH) - LABELS - MARGIN) * scale.share(value)).round();
     let spans = |bar: &Bar| {
         let spans = bar.parts.iter().scan(0.0, |sum, (value, colour)| {
             Some((std::mem::replace(sum, *sum + value), *sum, colour.clone()))

@@ -21,26 +21,42 @@ const MOST_SCENARIO_CHARACTERS: usize = 20_000;
 type Cdfs = BTreeMap<(String, String), Vec<(f64, f64)>>;
 
 fn cards(summary: &RunSummary, facts: &Value) -> Markup {
-    let total = |of: fn(&TrafficResult) -> u64| summary.traffic.values().map(of).sum::<u64>() as f64;
+    let total =
+        |of: fn(&TrafficResult) -> u64| summary.traffic.values().map(of).sum::<u64>() as f64;
     let flows = total(|traffic| traffic.flows);
     let completed = total(|traffic| traffic.completed);
     let packets = summary.packets;
     let flows = match completed > 0.0 {
-        true => {
-            ("flows completed", format!("{} of {}", Unit::Plain.show(completed), Unit::Plain.show(flows)))
-        }
+        true => (
+            "flows completed",
+            format!(
+                "{} of {}",
+                Unit::Plain.show(completed),
+                Unit::Plain.show(flows)
+            ),
+        ),
         false => ("flows", Unit::Plain.show(flows)),
     };
     let cards = [
         Some(("simulated time", Unit::Seconds.show(summary.end_time_s))),
         (!summary.traffic.is_empty()).then_some(flows),
-        (!summary.traffic.is_empty())
-            .then(|| ("delivered", Unit::Bytes.show(total(|traffic| traffic.delivered_bytes)))),
+        (!summary.traffic.is_empty()).then(|| {
+            (
+                "delivered",
+                Unit::Bytes.show(total(|traffic| traffic.delivered_bytes)),
+            )
+        }),
         Some(("packets sent", Unit::Plain.show(packets.sent as f64))),
         Some(("dropped", Unit::Plain.show(packets.dropped as f64))),
-        (summary.links.max_utilization > 0.0)
-            .then(|| ("busiest link", Unit::Share.show(summary.links.max_utilization))),
-        facts["wall_s"].as_f64().map(|wall| ("wall time", Unit::Seconds.show(wall))),
+        (summary.links.max_utilization > 0.0).then(|| {
+            (
+                "busiest link",
+                Unit::Share.show(summary.links.max_utilization),
+            )
+        }),
+        facts["wall_s"]
+            .as_f64()
+            .map(|wall| ("wall time", Unit::Seconds.show(wall))),
     ];
     html! { dl.cards { @for (name, value) in cards.into_iter().flatten() { div { dt { (name) } dd { (value) } } } } }
 }
@@ -48,7 +64,9 @@ fn cards(summary: &RunSummary, facts: &Value) -> Markup {
 fn troubles(summary: &RunSummary, facts: &Value) -> Markup {
     let expectations: Vec<Expectation> =
         serde_json::from_value(facts["expectations"].clone()).unwrap_or_default();
-    let (held, unmet): (Vec<_>, Vec<_>) = expectations.iter().partition(|expectation| expectation.holds);
+    let (held, unmet): (Vec<_>, Vec<_>) = expectations
+        .iter()
+        .partition(|expectation| expectation.holds);
     html! {
         @if summary.interrupted { pre.trouble { "The run was interrupted. These are its results up to then." } }
         @if let Some(stalls) = facts["stalls"].as_str() { pre.trouble { (short(stalls, 5_000)) } }
@@ -76,24 +94,36 @@ fn traffic_table(summary: &RunSummary) -> Markup {
     ];
     let row = |(name, traffic): (&String, &TrafficResult)| {
         let count = |count: u64| Some(count as f64);
-        let fct = traffic
-            .fct_s
-            .filter(|_| traffic.slowdown.is_some() || traffic.latency_s.or(traffic.rtt_s).is_none());
+        let fct = traffic.fct_s.filter(|_| {
+            traffic.slowdown.is_some() || traffic.latency_s.or(traffic.rtt_s).is_none()
+        });
         let cells = [
             (count(traffic.flows), Unit::Plain),
             (count(traffic.unfinished), Unit::Plain),
             (Some(traffic.goodput_bps), Unit::BitsASecond),
             (traffic.jain.filter(|_| traffic.flows > 1), Unit::Plain),
             (traffic.loss, Unit::Share),
-            (count(traffic.retransmits).filter(|&count| count > 0.0), Unit::Plain),
-            (traffic.timeouts.filter(|&timeouts| timeouts > 0).and_then(count), Unit::Plain),
+            (
+                count(traffic.retransmits).filter(|&count| count > 0.0),
+                Unit::Plain,
+            ),
+            (
+                traffic
+                    .timeouts
+                    .filter(|&timeouts| timeouts > 0)
+                    .and_then(count),
+                Unit::Plain,
+            ),
             (fct.map(|fct| fct.p50), Unit::Seconds),
             (fct.map(|fct| fct.p99), Unit::Seconds),
             (traffic.slowdown.map(|slowdown| slowdown.p99), Unit::Plain),
             (traffic.latency_s.map(|latency| latency.p99), Unit::Seconds),
             (traffic.rtt_s.map(|rtt| rtt.p50), Unit::Seconds),
             (
-                traffic.collective.as_ref().and_then(|collective| collective.bus_bandwidth_bps),
+                traffic
+                    .collective
+                    .as_ref()
+                    .and_then(|collective| collective.bus_bandwidth_bps),
                 Unit::BitsASecond,
             ),
         ];
@@ -127,11 +157,27 @@ fn cdf(cdfs: &Cdfs, (traffic, figure): (&str, &str), summary: Summary) -> Line {
 fn traffic_charts(summary: &RunSummary, cdfs: &Cdfs) -> Vec<Markup> {
     type Of = fn(&TrafficResult) -> Option<Summary>;
     let kinds: [(_, _, _, _, Of); 3] = [
-        ("Completion time", "fct_s", "completion time", "flows", |traffic| {
-            traffic.fct_s.filter(|_| !traffic.slowdown_by_size.is_empty() || traffic.slowdown.is_some())
+        (
+            "Completion time",
+            "fct_s",
+            "completion time",
+            "flows",
+            |traffic| {
+                traffic
+                    .fct_s
+                    .filter(|_| !traffic.slowdown_by_size.is_empty() || traffic.slowdown.is_some())
+            },
+        ),
+        ("Latency", "latency_s", "latency", "samples", |traffic| {
+            traffic.latency_s
         }),
-        ("Latency", "latency_s", "latency", "samples", |traffic| traffic.latency_s),
-        ("Round-trip time", "rtt_s", "round trip", "samples", |traffic| traffic.rtt_s),
+        (
+            "Round-trip time",
+            "rtt_s",
+            "round trip",
+            "samples",
+            |traffic| traffic.rtt_s,
+        ),
     ];
     let distribution = |(title, figure, axis, samples, of): (&str, &str, &str, &str, Of)| {
         let lines = summary
@@ -167,21 +213,39 @@ fn traffic_charts(summary: &RunSummary, cdfs: &Cdfs) -> Vec<Markup> {
             Axis::fitted("slowdown", Unit::Plain),
             lines,
         );
-        let unfinished = traffic.slowdown_by_size.iter().filter(|bin| bin.unfinished > 0);
+        let unfinished = traffic
+            .slowdown_by_size
+            .iter()
+            .filter(|bin| bin.unfinished > 0);
         let unfinished = Vec::from_iter(unfinished.map(|bin| {
-            format!("{} of {} up to {}", bin.unfinished, bin.flows, Unit::Bytes.show(bin.up_to_bytes as f64))
+            format!(
+                "{} of {} up to {}",
+                bin.unfinished,
+                bin.flows,
+                Unit::Bytes.show(bin.up_to_bytes as f64)
+            )
         }));
         chart.note = if unfinished.is_empty() {
             "All flows finished.".into()
         } else {
             format!("Unfinished, and so left out: {}.", unfinished.join("; "))
         };
-        Chart { has_dots: true, ..chart }.render()
+        Chart {
+            has_dots: true,
+            ..chart
+        }
+        .render()
     };
-    let (mixed, alike): (Vec<_>, Vec<_>) =
-        summary.traffic.iter().partition(|(_, traffic)| traffic.slowdown_by_size.len() > 1);
+    let (mixed, alike): (Vec<_>, Vec<_>) = summary
+        .traffic
+        .iter()
+        .partition(|(_, traffic)| traffic.slowdown_by_size.len() > 1);
     let slowdowns = alike.into_iter().filter_map(|(name, traffic)| {
-        Some(cdf(cdfs, (name, "slowdown"), traffic.slowdown.filter(|it| it.count > 1)?))
+        Some(cdf(
+            cdfs,
+            (name, "slowdown"),
+            traffic.slowdown.filter(|it| it.count > 1)?,
+        ))
     });
     let slowdowns = Chart::new(
         "Slowdown",
@@ -204,30 +268,44 @@ fn metrics(summary: &RunSummary, cdfs: &Cdfs) -> Vec<Markup> {
             .chain([const { String::new() }; 6])
             .collect(),
         MetricValue::Distribution(it) => {
-            let figures = [it.min, it.mean, it.p50, it.p99, it.max].map(|value| Unit::of(name).show(value));
-            [name.clone(), String::new(), Unit::Plain.show(it.count as f64)]
-                .into_iter()
-                .chain(figures)
-                .collect()
+            let figures =
+                [it.min, it.mean, it.p50, it.p99, it.max].map(|value| Unit::of(name).show(value));
+            [
+                name.clone(),
+                String::new(),
+                Unit::Plain.show(it.count as f64),
+            ]
+            .into_iter()
+            .chain(figures)
+            .collect()
         }
     };
-    let charts = summary.metrics.iter().filter_map(|(name, metric)| match *metric {
-        MetricValue::Distribution(it) if it.min < it.max => Some(
-            Chart::new(
-                name,
-                Axis::fitted(name, Unit::of(name)),
-                Axis::linear("share of samples", Unit::Share),
-                [cdf(cdfs, ("", name), it)],
-            )
-            .render(),
-        ),
-        _ => None,
-    });
-    let header = ["metric", "total", "samples", "least", "mean", "median", "p99", "most"];
-    [table(&header, summary.metrics.iter().map(row), folder::SUMMARY)]
-        .into_iter()
-        .chain(charts.take(MOST_CHARTS))
-        .collect()
+    let charts = summary
+        .metrics
+        .iter()
+        .filter_map(|(name, metric)| match *metric {
+            MetricValue::Distribution(it) if it.min < it.max => Some(
+                Chart::new(
+                    name,
+                    Axis::fitted(name, Unit::of(name)),
+                    Axis::linear("share of samples", Unit::Share),
+                    [cdf(cdfs, ("", name), it)],
+                )
+                .render(),
+            ),
+            _ => None,
+        });
+    let header = [
+        "metric", "total", "samples", "least", "mean", "median", "p99", "most",
+    ];
+    [table(
+        &header,
+        summary.metrics.iter().map(row),
+        folder::SUMMARY,
+    )]
+    .into_iter()
+    .chain(charts.take(MOST_CHARTS))
+    .collect()
 }
 
 /// `facts` are those of run.json.
@@ -235,11 +313,16 @@ pub(crate) fn of_run(summary: &RunSummary, facts: &Value, files: Files) -> io::R
     let mut cdfs = Cdfs::new();
     read_rows(files, folder::CDF, |row| {
         let point = (number(row, 3)?, number(row, 2)?);
-        cdfs.entry((uncell(&row[0]).to_owned(), uncell(&row[1]).to_owned())).or_default().push(point);
+        cdfs.entry((uncell(&row[0]).to_owned(), uncell(&row[1]).to_owned()))
+            .or_default()
+            .push(point);
         Some(())
     })?;
     let warmup = if summary.warmup_s > 0.0 {
-        format!(" Statistics begin after {}.", Unit::Seconds.show(summary.warmup_s))
+        format!(
+            " Statistics begin after {}.",
+            Unit::Seconds.show(summary.warmup_s)
+        )
     } else {
         String::new()
     };
@@ -248,10 +331,17 @@ pub(crate) fn of_run(summary: &RunSummary, facts: &Value, files: Files) -> io::R
         facts["scenario"]["seed"],
         facts["version"].as_str().unwrap_or_default()
     );
-    let drops =
-        summary.drops.iter().map(|(cause, &count)| vec![cause.clone(), Unit::Plain.show(count as f64)]);
-    let [assumptions, notes] = ["assumptions", "notes"]
-        .map(|key| facts[key].as_array().into_iter().flatten().filter_map(Value::as_str));
+    let drops = summary
+        .drops
+        .iter()
+        .map(|(cause, &count)| vec![cause.clone(), Unit::Plain.show(count as f64)]);
+    let [assumptions, notes] = ["assumptions", "notes"].map(|key| {
+        facts[key]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(Value::as_str)
+    });
     // A very large scenario would take longer to write out than all the rest.
     let mut scenario = vec![0; MOST_SCENARIO_CHARACTERS];
     let is_whole = serde_yaml::to_writer(&mut scenario[..], &facts["scenario"]).is_ok();
@@ -273,5 +363,12 @@ pub(crate) fn of_run(summary: &RunSummary, facts: &Value, files: Files) -> io::R
             }
         }
     };
-    Ok(page(facts["name"].as_str().filter(|name| !name.is_empty()).unwrap_or("A run"), &lead, body))
+    Ok(page(
+        facts["name"]
+            .as_str()
+            .filter(|name| !name.is_empty())
+            .unwrap_or("A run"),
+        &lead,
+        body,
+    ))
 }

@@ -29,14 +29,23 @@ impl Outline {
     }
 
     fn peak(&self) -> f32 {
-        self.0.iter().map(|slice| slice.1[1].1).fold(f32::MIN, f32::max)
+        self.0
+            .iter()
+            .map(|slice| slice.1[1].1)
+            .fold(f32::MIN, f32::max)
     }
 
     fn points(&self) -> Vec<(f64, f64)> {
-        let mut points =
-            Vec::from_iter(self.0.iter().flat_map(|&(_, [a, b])| if a.0 <= b.0 { [a, b] } else { [b, a] }));
+        let mut points = Vec::from_iter(
+            self.0
+                .iter()
+                .flat_map(|&(_, [a, b])| if a.0 <= b.0 { [a, b] } else { [b, a] }),
+        );
         points.dedup();
-        points.into_iter().map(|(time, value)| (time.into(), value.into())).collect()
+        points
+            .into_iter()
+            .map(|(time, value)| (time.into(), value.into()))
+            .collect()
     }
 }
 
@@ -63,13 +72,19 @@ pub(super) fn figures(files: Files, end_s: f64) -> io::Result<Vec<Markup>> {
         if charts.len() < MOST_CHARTS && charts.iter().all(|chart| chart.0 != series) {
             charts.push((series.to_owned(), BTreeMap::new()));
         }
-        let Some((_, lines)) = charts.iter_mut().find(|chart| chart.0 == series) else { return Some(()) };
+        let Some((_, lines)) = charts.iter_mut().find(|chart| chart.0 == series) else {
+            return Some(());
+        };
         label.clear();
-        label.extend(match (uncell(&row[1]), uncell(row.get(4).unwrap_or_default())) {
-            (node, "") => [node, "", ""],
-            (node, peer) if matches!(series, "queue_packets" | "utilization") => [node, " → ", peer],
-            (_, flow) => [flow, "", ""],
-        });
+        label.extend(
+            match (uncell(&row[1]), uncell(row.get(4).unwrap_or_default())) {
+                (node, "") => [node, "", ""],
+                (node, peer) if matches!(series, "queue_packets" | "utilization") => {
+                    [node, " → ", peer]
+                }
+                (_, flow) => [flow, "", ""],
+            },
+        );
         if !lines.contains_key(&label) && lines.len() < MOST_CANDIDATES {
             lines.insert(label.clone(), Outline::default());
         }
@@ -85,7 +100,10 @@ pub(super) fn figures(files: Files, end_s: f64) -> io::Result<Vec<Markup>> {
         if lines.len() > MOST_LINES {
             lines.sort_by_cached_key(|line| std::cmp::Reverse(line.1.peak().max(0.0).to_bits()));
         }
-        let drawn = lines.iter().take(MOST_LINES).map(|(label, outline)| Line::new(label, outline.points()));
+        let drawn = lines
+            .iter()
+            .take(MOST_LINES)
+            .map(|(label, outline)| Line::new(label, outline.points()));
         let mut chart = Chart::new(
             title,
             Axis::linear("simulated time", Unit::Seconds),
@@ -93,7 +111,10 @@ pub(super) fn figures(files: Files, end_s: f64) -> io::Result<Vec<Markup>> {
             drawn,
         );
         if lines.len() > MOST_LINES {
-            chart.note = format!("These have the highest peaks; the others are in {}.", folder::SERIES);
+            chart.note = format!(
+                "These have the highest peaks; the others are in {}.",
+                folder::SERIES
+            );
         }
         chart.render()
     };

@@ -25,7 +25,9 @@ pub(super) fn claimed() -> MutexGuard<'static, Vec<Place>> {
 
 pub(super) fn hidden_files(folder: &Path) -> impl Iterator<Item = PathBuf> {
     let entries = folder.read_dir().into_iter().flatten().flatten();
-    entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(HIDDEN)).map(|entry| entry.path())
+    entries
+        .filter(|entry| entry.file_name().to_string_lossy().starts_with(HIDDEN))
+        .map(|entry| entry.path())
 }
 
 impl Place {
@@ -59,12 +61,21 @@ impl Claim {
     /// Makes the folder if need be, and takes away the hidden files of runs that were killed.
     pub fn take(path: &Path) -> io::Result<Self> {
         let is_missing = |folder: &&Path| !folder.as_os_str().is_empty() && !folder.exists();
-        let place = Place { path: path.to_owned(), made: path.ancestors().take_while(is_missing).count() };
+        let place = Place {
+            path: path.to_owned(),
+            made: path.ancestors().take_while(is_missing).count(),
+        };
         fs::create_dir_all(path)?;
-        let lock = File::options().create(true).append(true).open(path.join(LOCK))?;
+        let lock = File::options()
+            .create(true)
+            .append(true)
+            .open(path.join(LOCK))?;
         // Some file systems have no locks, and runs must work on those too.
         if let Err(TryLockError::WouldBlock) = lock.try_lock() {
-            return Err(io::Error::new(io::ErrorKind::ResourceBusy, "another run or sweep is writing to it"));
+            return Err(io::Error::new(
+                io::ErrorKind::ResourceBusy,
+                "another run or sweep is writing to it",
+            ));
         }
         let is_left = |file: &PathBuf| {
             !file.ends_with(LOCK) && File::open(file).is_ok_and(|file| file.try_lock().is_ok())

@@ -15,12 +15,18 @@ const QUICK_SERIES_BYTES: u64 = 16 << 20;
 /// A name for a CSV cell. An apostrophe keeps a spreadsheet from running it as a formula.
 pub(crate) fn cell(name: impl std::fmt::Display) -> String {
     let name = name.to_string();
-    if name.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{name}") } else { name }
+    if name.trim_start().starts_with(['=', '+', '-', '@']) {
+        format!("'{name}")
+    } else {
+        name
+    }
 }
 
 /// The name that [`cell`] was given.
 pub(crate) fn uncell(text: &str) -> &str {
-    text.strip_prefix('\'').filter(|name| cell(name) == text).unwrap_or(text)
+    text.strip_prefix('\'')
+        .filter(|name| cell(name) == text)
+        .unwrap_or(text)
 }
 
 pub(crate) fn write_json(mut to: impl Write, value: &impl Serialize) -> io::Result<()> {
@@ -43,7 +49,10 @@ pub(crate) fn write_csv(
 
 /// The shares of the samples at which cdf.csv has a value, in parts of 10,000.
 fn shares() -> Vec<u16> {
-    (0..9_900).step_by(200).chain([9_900, 9_950, 9_990, 9_999, 10_000]).collect()
+    (0..9_900)
+        .step_by(200)
+        .chain([9_900, 9_950, 9_990, 9_999, 10_000])
+        .collect()
 }
 
 impl Results {
@@ -53,7 +62,11 @@ impl Results {
         self.write_links(folder.create(folder::LINKS)?)?;
         self.write_cdfs(folder.create(folder::CDF)?)?;
         if !self.provenance.positions.is_empty() {
-            let rows = self.provenance.positions.iter().map(|&(node, position)| (self.name(node), position));
+            let rows = self
+                .provenance
+                .positions
+                .iter()
+                .map(|&(node, position)| (self.name(node), position));
             write_csv(folder.create(folder::NODES)?, "node,x,y", rows)?;
         }
         write_json(folder.create(folder::SUMMARY)?, &self.summary)?;
@@ -70,7 +83,9 @@ impl Results {
             .staged_path(folder::SERIES)
             .map_or(Ok(0), |path| path.metadata().map(|file| file.len()))?;
         if !self.summary.interrupted || series_bytes <= QUICK_SERIES_BYTES {
-            return crate::output::report::of_run(&self.summary, facts, &|name| folder.staged_path(name));
+            return crate::output::report::of_run(&self.summary, facts, &|name| {
+                folder.staged_path(name)
+            });
         }
         let mut facts = facts.clone();
         if let Some(notes) = facts["notes"].as_array_mut() {
@@ -85,16 +100,26 @@ impl Results {
 
     fn write_cdfs(&self, to: impl Write) -> io::Result<()> {
         let shares = shares();
-        let traffics =
-            self.samples.iter().map(|(traffic, figure, samples)| (traffic.as_str(), *figure, samples));
-        let metrics =
-            self.outcome.metrics.distributions.iter().map(|(name, samples)| ("", name.as_str(), samples));
-        let rows = traffics.chain(metrics).flat_map(|(traffic, figure, samples)| {
-            shares
-                .iter()
-                .zip(samples.quantiles(&shares))
-                .map(move |(&share, value)| (cell(traffic), cell(figure), f64::from(share) / 1e4, value))
-        });
+        let traffics = self
+            .samples
+            .iter()
+            .map(|(traffic, figure, samples)| (traffic.as_str(), *figure, samples));
+        let metrics = self
+            .outcome
+            .metrics
+            .distributions
+            .iter()
+            .map(|(name, samples)| ("", name.as_str(), samples));
+        let rows = traffics
+            .chain(metrics)
+            .flat_map(|(traffic, figure, samples)| {
+                shares
+                    .iter()
+                    .zip(samples.quantiles(&shares))
+                    .map(move |(&share, value)| {
+                        (cell(traffic), cell(figure), f64::from(share) / 1e4, value)
+                    })
+            });
         write_csv(to, "traffic,metric,share,value", rows)
     }
 
@@ -109,10 +134,29 @@ impl Results {
         let rows = self.flows().map(|result| {
             let (flow, status): (_, Status) = (result.flow, result.status);
             (
-                (cell(result.traffic), result.index, self.name(flow.from), self.name(flow.to), status),
-                (flow.size.map(|size| size.0), seconds(result.start), seconds(result.fct())),
-                (result.delivered_bytes, result.goodput_bps, result.retransmits),
-                (seconds(result.acked()), result.timeouts, result.drops, result.slowdown),
+                (
+                    cell(result.traffic),
+                    result.index,
+                    self.name(flow.from),
+                    self.name(flow.to),
+                    status,
+                ),
+                (
+                    flow.size.map(|size| size.0),
+                    seconds(result.start),
+                    seconds(result.fct()),
+                ),
+                (
+                    result.delivered_bytes,
+                    result.goodput_bps,
+                    result.retransmits,
+                ),
+                (
+                    seconds(result.acked()),
+                    result.timeouts,
+                    result.drops,
+                    result.slowdown,
+                ),
                 (seconds(result.latency), seconds(result.rtt)),
             )
         });
@@ -124,7 +168,11 @@ impl Results {
         let topology = &self.outcome.topology;
         let rows = topology.directions().map(|(link, side)| {
             let (from, to) = topology.ends(link, side);
-            (self.name(from), self.name(to), self.link_figures(link, side))
+            (
+                self.name(from),
+                self.name(to),
+                self.link_figures(link, side),
+            )
         });
         write_csv(to, header, rows)
     }

@@ -19,7 +19,9 @@ pub(crate) const REPORT: &str = "report.html";
 pub(crate) const SWEEP: &str = "sweep.json";
 /// Comes last, so a folder that has it is complete.
 pub(crate) const RUN: &str = "run.json";
-const RESULT_FILES: [&str; 10] = [FLOWS, LINKS, NODES, CDF, SERIES, TRACE, LOG, SUMMARY, REPORT, RUN];
+const RESULT_FILES: [&str; 10] = [
+    FLOWS, LINKS, NODES, CDF, SERIES, TRACE, LOG, SUMMARY, REPORT, RUN,
+];
 /// The folder, within one that holds complete results, for those of an interrupted run.
 const INTERRUPTED: &str = "interrupted";
 
@@ -27,23 +29,39 @@ pub(crate) type Writer = BufWriter<File>;
 
 /// A user's text as the start of a file's name, which cannot leave its folder or pass for an option.
 pub(crate) fn plain_stem(text: &str) -> String {
-    let keep =
-        |(index, c): (usize, char)| if c.is_alphanumeric() || (c == '-' && index > 0) { c } else { '_' };
+    let keep = |(index, c): (usize, char)| {
+        if c.is_alphanumeric() || (c == '-' && index > 0) {
+            c
+        } else {
+            '_'
+        }
+    };
     text.chars().take(50).enumerate().map(keep).collect()
 }
 
 /// A new hidden file, which is locked for as long as its writer lives.
 fn hidden_file(folder: &Path) -> io::Result<NamedTempFile> {
     // Opened as any new file is, since a temporary file's permissions would hide it from colleagues.
-    let file = tempfile::Builder::new().prefix(HIDDEN).make_in(folder, |path| File::create_new(path))?;
+    let file = tempfile::Builder::new()
+        .prefix(HIDDEN)
+        .make_in(folder, |path| File::create_new(path))?;
     let _ = file.as_file().try_lock_shared();
     Ok(file)
 }
 
 /// The first of `stem`, `stem-2` and so on that is not in a folder.
 pub(crate) fn unused_path(folder: &Path, stem: &str) -> PathBuf {
-    let names = (1..).map(|copy| if copy == 1 { stem.to_owned() } else { format!("{stem}-{copy}") });
-    names.map(|name| folder.join(name)).find(|path| path.symlink_metadata().is_err()).unwrap_or_default()
+    let names = (1..).map(|copy| {
+        if copy == 1 {
+            stem.to_owned()
+        } else {
+            format!("{stem}-{copy}")
+        }
+    });
+    names
+        .map(|name| folder.join(name))
+        .find(|path| path.symlink_metadata().is_err())
+        .unwrap_or_default()
 }
 
 /// Writes one file, which takes the place of any other only once it is whole.
@@ -56,7 +74,9 @@ pub(crate) fn replace_file(
     let mut writer = BufWriter::new(file.as_file());
     write(&mut writer).and_then(|()| writer.flush())?;
     drop(writer);
-    file.persist(folder.join(name)).map(drop).map_err(|error| error.error)
+    file.persist(folder.join(name))
+        .map(drop)
+        .map_err(|error| error.error)
 }
 
 /// What becomes of the results that a folder holds.
@@ -85,12 +105,24 @@ impl Folder {
         let claim = Claim::take(path)?;
         let listing = Listing::read(path);
         let is_capture = |name: &&String| {
-            name.strip_suffix(".pcap").is_some_and(|stem| !stem.contains(['/', '\\', '.', ':']))
+            name.strip_suffix(".pcap")
+                .is_some_and(|stem| !stem.contains(['/', '\\', '.', ':']))
         };
-        let captures =
-            Vec::from_iter(listing.iter().flat_map(|listing| &listing.files).filter(is_capture).cloned());
-        let mut folder =
-            Self { earlier, listing, replaced: Vec::new(), staged: Vec::new(), claim, _temporary: None };
+        let captures = Vec::from_iter(
+            listing
+                .iter()
+                .flat_map(|listing| &listing.files)
+                .filter(is_capture)
+                .cloned(),
+        );
+        let mut folder = Self {
+            earlier,
+            listing,
+            replaced: Vec::new(),
+            staged: Vec::new(),
+            claim,
+            _temporary: None,
+        };
         folder.expect(&captures)?;
         folder.expect(&RESULT_FILES)?;
         Ok(folder)
@@ -104,7 +136,10 @@ impl Folder {
             {
                 continue;
             }
-            let is_listed = self.listing.as_ref().is_some_and(|listing| listing.has(name));
+            let is_listed = self
+                .listing
+                .as_ref()
+                .is_some_and(|listing| listing.has(name));
             let advice = match (is_listed, self.earlier) {
                 (true, Earlier::Refused) => {
                     "it holds the results of an earlier run; choose another folder, or add --replace"
@@ -151,31 +186,47 @@ impl Folder {
 
     /// Where a file is until it gets its name.
     pub fn staged_path(&self, name: &str) -> Option<PathBuf> {
-        self.staged.iter().find(|staged| staged.0 == name).map(|staged| staged.1.path().to_owned())
+        self.staged
+            .iter()
+            .find(|staged| staged.0 == name)
+            .map(|staged| staged.1.path().to_owned())
     }
 
     /// The files so far, and the one that lists them.
     pub fn names(&self) -> Vec<String> {
-        self.staged.iter().map(|(name, _)| name.clone()).chain([RUN.to_owned()]).collect()
+        self.staged
+            .iter()
+            .map(|(name, _)| name.clone())
+            .chain([RUN.to_owned()])
+            .collect()
     }
 
     /// Gives the files their names, and returns where they are. Those of an interrupted run never replace complete ones.
     pub fn publish(mut self, is_interrupted: bool) -> io::Result<PathBuf> {
         let mut path = self.path().to_owned();
-        if is_interrupted && self.listing.as_ref().is_some_and(|listing| !listing.interrupted) {
+        if is_interrupted
+            && self
+                .listing
+                .as_ref()
+                .is_some_and(|listing| !listing.interrupted)
+        {
             path = unused_path(&path, INTERRUPTED);
             fs::create_dir(&path)?;
             self.replaced.clear();
         }
         // A full disk may show only now, and must do so while the earlier results are still there.
         if !self.replaced.is_empty() {
-            self.staged.iter().try_for_each(|(_, file)| file.as_file().sync_data())?;
+            self.staged
+                .iter()
+                .try_for_each(|(_, file)| file.as_file().sync_data())?;
         }
         let is_unfinished = self.earlier == Earlier::Resumed && self.listing.is_none();
         let _all_at_once = claimed();
         // run.json goes first and comes last.
         self.replaced.sort_by_key(|name| name != RUN);
-        self.replaced.iter().try_for_each(|name| fs::remove_file(path.join(name)))?;
+        self.replaced
+            .iter()
+            .try_for_each(|name| fs::remove_file(path.join(name)))?;
         for (name, file) in self.staged.drain(..) {
             let named = if is_unfinished {
                 file.persist(path.join(name))

@@ -58,7 +58,14 @@ impl Results {
         mut provenance: Provenance,
         folder: Option<Folder>,
     ) -> Self {
-        let Finished { outcome, engines, history, step, setup, wall } = finished;
+        let Finished {
+            outcome,
+            engines,
+            history,
+            step,
+            setup,
+            wall,
+        } = finished;
         provenance.setup += setup;
         let end = installed.end_time(&outcome);
         let mut samples = Vec::new();
@@ -102,18 +109,28 @@ impl Results {
 
     /// The final state of every application that is an `A`.
     pub fn apps<A: App>(&self) -> impl Iterator<Item = (NodeId, &A)> {
-        self.nodes::<Host>().filter_map(|(node, host)| Some((node, host.app()?)))
+        self.nodes::<Host>()
+            .filter_map(|(node, host)| Some((node, host.app()?)))
     }
 
     /// The total of a counter that models recorded; zero if none did.
     pub fn counter(&self, name: &str) -> u64 {
-        self.outcome.metrics.counters.get(name).copied().unwrap_or(0)
+        self.outcome
+            .metrics
+            .counters
+            .get(name)
+            .copied()
+            .unwrap_or(0)
     }
 
     /// The figures of a distribution or a series that models recorded, by its name with its unit's ending.
     pub fn distribution(&self, name: &str) -> Option<Summary> {
         let metrics = &self.outcome.metrics;
-        metrics.distributions.get(name).or(metrics.series.get(name))?.summary()
+        metrics
+            .distributions
+            .get(name)
+            .or(metrics.series.get(name))?
+            .summary()
     }
 
     fn link_figures(&self, link: paceline_core::units::LinkId, side: Side) -> LinkFigures {
@@ -122,18 +139,27 @@ impl Results {
 
     /// Every figure of the summary, and those of the named links that are wanted.
     pub(crate) fn figures(&self, wants_link: impl Fn(&str) -> bool) -> Figures {
-        let links = self.provenance.links.iter().filter(|(name, _)| wants_link(name));
+        let links = self
+            .provenance
+            .links
+            .iter()
+            .filter(|(name, _)| wants_link(name));
         let links = links.flat_map(|(name, link)| {
             LinkFigures::flatten(name, Side::BOTH.map(|side| self.link_figures(*link, side)))
         });
-        flatten("", &serde_json::json!(self.summary)).into_iter().chain(links).collect()
+        flatten("", &serde_json::json!(self.summary))
+            .into_iter()
+            .chain(links)
+            .collect()
     }
 
     /// Writes the result files into a folder that holds no earlier results.
     pub fn write(&self, folder: impl AsRef<Path>) -> io::Result<()> {
         let mut folder = Folder::claim(folder.as_ref(), Earlier::Refused)?;
         folder.expect(&self.provenance.recordings.captures)?;
-        self.folder.iter().try_for_each(|recorded| folder.copy_from(recorded))?;
+        self.folder
+            .iter()
+            .try_for_each(|recorded| folder.copy_from(recorded))?;
         self.write_into(folder).map(drop)
     }
 }

@@ -24,7 +24,10 @@ pub(crate) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T, InputErro
     struct Versioned {
         format: u32,
     }
-    match serde_json::from_str::<Versioned>(source.text()).map_err(located)?.format {
+    match serde_json::from_str::<Versioned>(source.text())
+        .map_err(located)?
+        .format
+    {
         ..=FORMAT => serde_json::from_str(source.text()).map_err(located),
         later => Err(InputError::new(format!(
             "{} has format {later}, from a later release; this one reads up to {FORMAT}",
@@ -39,8 +42,15 @@ pub(crate) fn read_run(path: &Path) -> Result<(RunSummary, Value), InputError> {
         return Ok((read_json(path)?, Value::Null));
     }
     if path.join(crate::output::results::folder::SWEEP).exists() {
-        let advice = "its report.html compares its runs, and with --keep each has a folder under runs/";
-        return Err(InputError::new(format!("{} holds a sweep and not a run; {advice}", path.display())));
+        let advice =
+            "its report.html compares its runs, and with --keep each has a folder under runs/";
+        return Err(InputError::new(format!(
+            "{} holds a sweep and not a run; {advice}",
+            path.display()
+        )));
     }
-    Ok((read_json(&path.join(folder::SUMMARY))?, read_json(&path.join(folder::RUN))?))
+    Ok((
+        read_json(&path.join(folder::SUMMARY))?,
+        read_json(&path.join(folder::RUN))?,
+    ))
 }

@@ -35,10 +35,14 @@ pub struct LinksSummary {
 
 impl LinksSummary {
     fn new(outcome: &Outcome, end: Time) -> Self {
-        let directions =
-            outcome.topology.links().flat_map(|link| Side::BOTH.map(|side| outcome.link(link, side)));
+        let directions = outcome
+            .topology
+            .links()
+            .flat_map(|link| Side::BOTH.map(|side| outcome.link(link, side)));
         directions.fold(Self::default(), |all, stats| Self {
-            max_utilization: all.max_utilization.max(stats.utilization(outcome.warmup, end)),
+            max_utilization: all
+                .max_utilization
+                .max(stats.utilization(outcome.warmup, end)),
             max_queue_packets: all.max_queue_packets.max(stats.queue_max_packets),
             marks: all.marks + stats.marks,
             trims: all.trims + stats.trims,
@@ -63,7 +67,15 @@ pub(crate) struct LinkFigures {
 
 impl LinkFigures {
     pub fn new(stats: &LinkStats, warmup: Time, end: Time) -> Self {
-        let &LinkStats { packets, bytes, drops, marks, queue_max_packets, trims, .. } = stats;
+        let &LinkStats {
+            packets,
+            bytes,
+            drops,
+            marks,
+            queue_max_packets,
+            trims,
+            ..
+        } = stats;
         let utilization = stats.utilization(warmup, end);
         let queue_mean_packets = stats.queue_mean_packets(warmup, end);
         Self {
@@ -83,7 +95,10 @@ impl LinkFigures {
     pub fn flatten(name: &str, [forward, reverse]: [Self; 2]) -> Figures {
         [
             flatten(&format!("links.{name}"), &serde_json::json!(forward)),
-            flatten(&format!("links.{name}.reverse"), &serde_json::json!(reverse)),
+            flatten(
+                &format!("links.{name}.reverse"),
+                &serde_json::json!(reverse),
+            ),
         ]
         .concat()
     }
@@ -114,20 +129,31 @@ pub struct RunSummary {
 }
 
 impl RunSummary {
-    pub(super) fn new(outcome: &Outcome, traffic: BTreeMap<String, TrafficResult>, end: Time) -> Self {
+    pub(super) fn new(
+        outcome: &Outcome,
+        traffic: BTreeMap<String, TrafficResult>,
+        end: Time,
+    ) -> Self {
         let recorded = &outcome.metrics;
         let mut metrics: BTreeMap<_, _> = recorded
             .counters
             .iter()
             .map(|(name, &count)| (name.clone(), MetricValue::Counter(count)))
             .collect();
-        for (kind, distributions) in [("distribution", &recorded.distributions), ("series", &recorded.series)]
-        {
-            for (name, figures) in
-                distributions.iter().filter_map(|(name, samples)| Some((name, samples.summary()?)))
+        for (kind, distributions) in [
+            ("distribution", &recorded.distributions),
+            ("series", &recorded.series),
+        ] {
+            for (name, figures) in distributions
+                .iter()
+                .filter_map(|(name, samples)| Some((name, samples.summary()?)))
             {
                 // One name may have been used for metrics of several kinds, and none may be lost.
-                let name = if metrics.contains_key(name) { format!("{name}_{kind}") } else { name.clone() };
+                let name = if metrics.contains_key(name) {
+                    format!("{name}_{kind}")
+                } else {
+                    name.clone()
+                };
                 metrics.insert(name, MetricValue::Distribution(figures));
             }
         }

@@ -22,7 +22,11 @@ fn wall(duration: Duration) -> String {
 
 /// A number to about four significant digits.
 fn plain(number: f64) -> String {
-    let decimals = if number.fract() == 0.0 { 0.0 } else { 3.0 - number.abs().log10().floor() };
+    let decimals = if number.fract() == 0.0 {
+        0.0
+    } else {
+        3.0 - number.abs().log10().floor()
+    };
     format!("{number:.*}", decimals.clamp(0.0, 12.0) as usize)
 }
 
@@ -31,10 +35,19 @@ fn figures(summary: &Summary, show: fn(f64) -> String) -> String {
     format!("mean {mean}, p50 {p50}, p99 {p99}, max {max}")
 }
 
-fn traffic(f: &mut fmt::Formatter, name: &str, traffic: &TrafficResult, has_sizes: bool) -> fmt::Result {
+fn traffic(
+    f: &mut fmt::Formatter,
+    name: &str,
+    traffic: &TrafficResult,
+    has_sizes: bool,
+) -> fmt::Result {
     write!(f, "\n{name}: {}", counted(traffic.flows, "flow"))?;
     // Datagrams that are lost show as the loss, and leave no work undone.
-    let undone = if traffic.loss.is_some() { "incomplete" } else { "unfinished" };
+    let undone = if traffic.loss.is_some() {
+        "incomplete"
+    } else {
+        "unfinished"
+    };
     let fates = [
         (traffic.completed, "completed"),
         (traffic.endless, "endless"),
@@ -50,7 +63,11 @@ fn traffic(f: &mut fmt::Formatter, name: &str, traffic: &TrafficResult, has_size
     } else {
         format!("{:.4}", Rate::from_bps(traffic.goodput_bps as u64))
     };
-    write!(f, "  goodput     {goodput}, {:.4} delivered", Bytes(traffic.delivered_bytes))?;
+    write!(
+        f,
+        "  goodput     {goodput}, {:.4} delivered",
+        Bytes(traffic.delivered_bytes)
+    )?;
     if let Some(jain) = traffic.jain.filter(|_| traffic.flows > 1) {
         write!(f, ", fairness {jain:.3}")?;
     }
@@ -64,8 +81,10 @@ fn traffic(f: &mut fmt::Formatter, name: &str, traffic: &TrafficResult, has_size
     if let Some(loss) = traffic.loss {
         writeln!(f, "  loss        {}", Unit::Share.show(loss))?;
     }
-    if let Some((collective, (time, bus))) =
-        traffic.collective.as_ref().and_then(|it| Some((it, it.time_s.zip(it.bus_bandwidth_bps)?)))
+    if let Some((collective, (time, bus))) = traffic
+        .collective
+        .as_ref()
+        .and_then(|it| Some((it, it.time_s.zip(it.bus_bandwidth_bps)?)))
     {
         let repeats = counted(time.count, "repeat");
         let bus = Rate::from_bps(bus as u64);
@@ -80,24 +99,37 @@ fn traffic(f: &mut fmt::Formatter, name: &str, traffic: &TrafficResult, has_size
     let rows: [(_, _, Show); 4] = [
         (
             "completion",
-            traffic.fct_s.filter(|_| has_sizes || traffic.latency_s.or(traffic.rtt_s).is_none()),
+            traffic
+                .fct_s
+                .filter(|_| has_sizes || traffic.latency_s.or(traffic.rtt_s).is_none()),
             seconds,
         ),
         ("slowdown", traffic.slowdown, plain),
         ("latency", traffic.latency_s, seconds),
         ("round trip", traffic.rtt_s, seconds),
     ];
-    for (label, summary, show) in
-        rows.into_iter().filter_map(|(label, summary, show)| Some((label, summary?, show)))
+    for (label, summary, show) in rows
+        .into_iter()
+        .filter_map(|(label, summary, show)| Some((label, summary?, show)))
     {
         write!(f, "  {label:<11} {}", figures(&summary, show))?;
         if traffic.unfinished > 0 && matches!(label, "completion" | "slowdown") {
-            write!(f, "  (without {})", counted(traffic.unfinished, "unfinished flow"))?;
+            write!(
+                f,
+                "  (without {})",
+                counted(traffic.unfinished, "unfinished flow")
+            )?;
         }
         writeln!(f)?;
     }
-    for bin in traffic.slowdown_by_size.iter().filter(|_| traffic.slowdown_by_size.len() > 1) {
-        let slowdown = bin.slowdown.map_or(String::new(), |slowdown| figures(&slowdown, plain) + "  ");
+    for bin in traffic
+        .slowdown_by_size
+        .iter()
+        .filter(|_| traffic.slowdown_by_size.len() > 1)
+    {
+        let slowdown = bin
+            .slowdown
+            .map_or(String::new(), |slowdown| figures(&slowdown, plain) + "  ");
         let size = format!("to {}", Bytes(bin.up_to_bytes));
         writeln!(
             f,
@@ -113,7 +145,11 @@ impl fmt::Display for Results {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let summary = &self.summary;
         let packets = self.summary.packets;
-        let verb = if summary.interrupted { "Interrupted at" } else { "Simulated" };
+        let verb = if summary.interrupted {
+            "Interrupted at"
+        } else {
+            "Simulated"
+        };
         let speed = packets.hops as f64 / self.wall.as_secs_f64().max(1e-9) / 1e6;
         writeln!(
             f,
@@ -122,44 +158,77 @@ impl fmt::Display for Results {
             wall(self.wall),
             counted(packets.hops, "hop")
         )?;
-        let [sent, delivered, dropped, in_flight] =
-            [packets.sent, packets.delivered, packets.dropped, packets.in_flight].map(grouped);
-        let causes: Vec<_> =
-            summary.drops.iter().map(|(cause, &count)| format!("{} {cause}", grouped(count))).collect();
-        let causes = if causes.is_empty() { String::new() } else { format!(" ({})", causes.join(", ")) };
+        let [sent, delivered, dropped, in_flight] = [
+            packets.sent,
+            packets.delivered,
+            packets.dropped,
+            packets.in_flight,
+        ]
+        .map(grouped);
+        let causes: Vec<_> = summary
+            .drops
+            .iter()
+            .map(|(cause, &count)| format!("{} {cause}", grouped(count)))
+            .collect();
+        let causes = if causes.is_empty() {
+            String::new()
+        } else {
+            format!(" ({})", causes.join(", "))
+        };
         writeln!(
             f,
             "Packets: {sent} sent, {delivered} delivered, {dropped} dropped{causes}, {in_flight} in flight"
         )?;
         if summary.links.trims > 0 {
-            writeln!(f, "Trimmed: {}, which arrived as headers", counted(summary.links.trims, "packet"))?;
+            writeln!(
+                f,
+                "Trimmed: {}, which arrived as headers",
+                counted(summary.links.trims, "packet")
+            )?;
         }
         let topology = &self.outcome.topology;
-        let links = topology
-            .links()
-            .flat_map(|link| Side::BOTH.map(|side| (self.outcome.link(link, side).paused, link, side)));
+        let links = topology.links().flat_map(|link| {
+            Side::BOTH.map(|side| (self.outcome.link(link, side).paused, link, side))
+        });
         if let Some((paused, link, side)) = links.filter(|link| link.0 > Time::ZERO).max() {
-            let [from, to] = <[_; 2]>::from(topology.ends(link, side)).map(|node| topology.names().of(node));
-            writeln!(f, "PFC: the link that was paused longest is {from} > {to}, for {paused:.4}")?;
+            let [from, to] =
+                <[_; 2]>::from(topology.ends(link, side)).map(|node| topology.names().of(node));
+            writeln!(
+                f,
+                "PFC: the link that was paused longest is {from} > {to}, for {paused:.4}"
+            )?;
         }
 
         summary
             .traffic
             .iter()
             .take(MOST_ROWS)
-            .try_for_each(|(name, result)| traffic(f, name, result, self.installed.has_sizes(name)))?;
+            .try_for_each(|(name, result)| {
+                traffic(f, name, result, self.installed.has_sizes(name))
+            })?;
         if let Some(more @ 1..) = summary.traffic.len().checked_sub(MOST_ROWS) {
             writeln!(f, "\n... and {more} more, which --json shows")?;
         }
         if !summary.metrics.is_empty() {
             writeln!(f, "\nmetrics")?;
         }
-        let width = summary.metrics.keys().map(|name| name.chars().count()).max().unwrap_or(0);
+        let width = summary
+            .metrics
+            .keys()
+            .map(|name| name.chars().count())
+            .max()
+            .unwrap_or(0);
         for (name, metric) in &summary.metrics {
             match metric {
-                MetricValue::Counter(count) => writeln!(f, "  {name:<width$}  {}", grouped(*count))?,
+                MetricValue::Counter(count) => {
+                    writeln!(f, "  {name:<width$}  {}", grouped(*count))?
+                }
                 MetricValue::Distribution(samples) => {
-                    let show = if name.ends_with("_s") && samples.min >= 0.0 { seconds } else { plain };
+                    let show = if name.ends_with("_s") && samples.min >= 0.0 {
+                        seconds
+                    } else {
+                        plain
+                    };
                     writeln!(
                         f,
                         "  {name:<width$}  {}  ({})",
@@ -170,9 +239,18 @@ impl fmt::Display for Results {
             }
         }
 
-        if let Some(last) = self.history.moves.last().filter(|_| self.history.moves.len() > 1) {
+        if let Some(last) = self
+            .history
+            .moves
+            .last()
+            .filter(|_| self.history.moves.len() > 1)
+        {
             let moves = counted(self.history.moves.len() as u64, "time");
-            writeln!(f, "\nNodes moved between engines {moves}, last at {}.", seconds(last.clock_s))?;
+            writeln!(
+                f,
+                "\nNodes moved between engines {moves}, last at {}.",
+                seconds(last.clock_s)
+            )?;
         }
         writeln!(
             f,
@@ -181,8 +259,12 @@ impl fmt::Display for Results {
         )?;
         for (index, engine) in self.engines.iter().enumerate().take(MOST_ROWS) {
             let [nodes, events] = [engine.nodes as u64, engine.events].map(grouped);
-            let [busy, delay, guard] = [engine.busy, engine.step_delay, engine.guard_wait].map(wall);
-            writeln!(f, "{index:>6} {nodes:>9} {events:>14} {busy:>9} {delay:>11} {guard:>11}")?;
+            let [busy, delay, guard] =
+                [engine.busy, engine.step_delay, engine.guard_wait].map(wall);
+            writeln!(
+                f,
+                "{index:>6} {nodes:>9} {events:>14} {busy:>9} {delay:>11} {guard:>11}"
+            )?;
         }
         if let Some(more @ 1..) = self.engines.len().checked_sub(MOST_ROWS) {
             writeln!(f, "... and {more} more, which run.json shows")?;

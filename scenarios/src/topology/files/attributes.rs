@@ -26,7 +26,9 @@ impl Attributes<'_> {
     /// The first of some keys that has a value, in any letter case.
     fn find(&self, keys: &[&str]) -> Option<&Attribute<'_>> {
         let named = |key: &&str| {
-            self.list.iter().find(|own| own.key.eq_ignore_ascii_case(key) && !own.value.trim().is_empty())
+            self.list
+                .iter()
+                .find(|own| own.key.eq_ignore_ascii_case(key) && !own.value.trim().is_empty())
         };
         keys.iter().find_map(named)
     }
@@ -36,20 +38,31 @@ impl Attributes<'_> {
     }
 
     pub fn required(&self, key: &str) -> Result<&str, InputError> {
-        self.text(&[key]).ok_or_else(|| self.error(&[], format!("this has no `{key}`")))
+        self.text(&[key])
+            .ok_or_else(|| self.error(&[], format!("this has no `{key}`")))
     }
 
     pub fn error(&self, keys: &[&str], message: impl std::fmt::Display) -> InputError {
-        self.source.error_at(self.find(keys).map_or(self.offset, |attribute| attribute.offset), message)
+        self.source.error_at(
+            self.find(keys)
+                .map_or(self.offset, |attribute| attribute.offset),
+            message,
+        )
     }
 
     pub fn number(&self, keys: &[&str]) -> Result<Option<f64>, InputError> {
         let parse = |Attribute { key, value, .. }: &Attribute| {
-            let number = value.trim().parse().ok().filter(|number: &f64| number.is_finite());
+            let number = value
+                .trim()
+                .parse()
+                .ok()
+                .filter(|number: &f64| number.is_finite());
             number.ok_or_else(|| {
                 self.error(
                     keys,
-                    format!("`{key}` is `{value}`, which is not a number with a point for decimals"),
+                    format!(
+                        "`{key}` is `{value}`, which is not a number with a point for decimals"
+                    ),
                 )
             })
         };
@@ -62,7 +75,9 @@ impl Attributes<'_> {
         keys: &[&str],
         bare: &mut Option<String>,
     ) -> Result<Option<T>, InputError> {
-        let Some(Attribute { key, value, .. }) = self.find(keys) else { return Ok(None) };
+        let Some(Attribute { key, value, .. }) = self.find(keys) else {
+            return Ok(None);
+        };
         if value.trim().parse::<f64>().is_ok() {
             *bare = Some(key.to_string());
             return Ok(None);
@@ -74,11 +89,16 @@ impl Attributes<'_> {
         &self,
         keys: &[&str],
     ) -> Result<Option<T>, InputError> {
-        self.text(keys).map(str::parse).transpose().map_err(|error| self.error(keys, error))
+        self.text(keys)
+            .map(str::parse)
+            .transpose()
+            .map_err(|error| self.error(keys, error))
     }
 
     pub fn site(&self, id: &str) -> Result<Site, InputError> {
-        let position = self.number(&["latitude", "lat"])?.zip(self.number(&["longitude", "lon", "long"])?);
+        let position =
+            self.number(&["latitude", "lat"])?
+                .zip(self.number(&["longitude", "lon", "long"])?);
         Ok(Site {
             id: id.to_owned(),
             label: self.text(&["label", "name"]).unwrap_or(id).to_owned(),
@@ -98,8 +118,15 @@ impl Attributes<'_> {
             |rate| Ok(Some(rate)),
         )?;
         let latency: Option<Time> = self.quantity(&["latency", "delay"], &mut bare)?;
-        let loss = self.parsed::<Fraction>(&["loss", "packet_loss"])?.map(Loss::from);
-        let settings = Settled { capacity: rate.map(Capacity::Rate), latency, loss, ..Settled::default() };
+        let loss = self
+            .parsed::<Fraction>(&["loss", "packet_loss"])?
+            .map(Loss::from);
+        let settings = Settled {
+            capacity: rate.map(Capacity::Rate),
+            latency,
+            loss,
+            ..Settled::default()
+        };
         Ok(Line {
             ends: ends.map(str::to_owned),
             settings,

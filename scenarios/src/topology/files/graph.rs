@@ -68,21 +68,35 @@ impl Graph {
             blueprint.assume(assumption);
         }
         let lines = self.lines.iter().map(|line| (&line.ends, line.offset));
-        let demands = self.demands.iter().map(|demand| (&demand.ends, demand.offset));
+        let demands = self
+            .demands
+            .iter()
+            .map(|demand| (&demand.ends, demand.offset));
         let mut lines = self.resolve(lines.chain(demands), source)?;
         let demands = lines.split_off(self.lines.len());
-        let mut joints: Vec<Joint> =
-            lines.into_iter().enumerate().map(|(index, sites)| (sites, [index; 2])).collect();
+        let mut joints: Vec<Joint> = lines
+            .into_iter()
+            .enumerate()
+            .map(|(index, sites)| (sites, [index; 2]))
+            .collect();
         let before = joints.len();
         joints.retain(|([a, b], _)| a != b);
-        blueprint.note(before - joints.len(), "edge", "from a node to itself: left out");
+        blueprint.note(
+            before - joints.len(),
+            "edge",
+            "from a node to itself: left out",
+        );
         if self.directed {
             joints = pair_directions(joints, self.is_truly_directed, blueprint);
         }
         let kept = self.kept_sites(&joints, keep, blueprint);
         joints.retain(|([a, _], _)| kept[*a]);
         let nodes = self.add_routers(&kept, blueprint)?;
-        let located = self.sites.iter().zip(&nodes).filter_map(|(site, node)| node.zip(site.position));
+        let located = self
+            .sites
+            .iter()
+            .zip(&nodes)
+            .filter_map(|(site, node)| node.zip(site.position));
         blueprint
             .positions
             .extend(located.map(|(node, (latitude, longitude))| (node, (longitude, latitude))));
@@ -95,7 +109,9 @@ impl Graph {
         }
         for (sites, demand) in demands.into_iter().zip(&self.demands) {
             if demand.value < 0.0 {
-                return Err(source.error_at(demand.offset, "a demand cannot be negative").into());
+                return Err(source
+                    .error_at(demand.offset, "a demand cannot be negative")
+                    .into());
             } else if let [Some(from), Some(to)] = sites.map(|site| nodes[site]) {
                 blueprint.demands.push((from, to, demand.value));
             }
@@ -112,14 +128,23 @@ impl Graph {
         let mut index_of = BTreeMap::new();
         for (index, site) in self.sites.iter().enumerate() {
             if index_of.insert(site.id.as_str(), index).is_some() {
-                return Err(source.error_at(site.offset, format!("duplicate node id `{}`", site.id)));
+                return Err(
+                    source.error_at(site.offset, format!("duplicate node id `{}`", site.id))
+                );
             }
         }
         let site = |id: &String, offset| {
-            let missing = || source.error_at(offset, format!("this ends at `{id}`, which is no node's id"));
+            let missing = || {
+                source.error_at(
+                    offset,
+                    format!("this ends at `{id}`, which is no node's id"),
+                )
+            };
             index_of.get(id.as_str()).copied().ok_or_else(missing)
         };
-        pairs.map(|([a, b], offset)| Ok([site(a, offset)?, site(b, offset)?])).collect()
+        pairs
+            .map(|([a, b], offset)| Ok([site(a, offset)?, site(b, offset)?]))
+            .collect()
     }
 
     fn kept_sites(&self, joints: &[Joint], keep: Keep, blueprint: &mut Blueprint) -> Vec<bool> {
@@ -132,17 +157,30 @@ impl Graph {
         for &component in component_of.iter() {
             sizes[component] += 1;
         }
-        let largest =
-            component_of.iter().copied().rev().max_by_key(|&component| sizes[component]).unwrap_or(0);
+        let largest = component_of
+            .iter()
+            .copied()
+            .rev()
+            .max_by_key(|&component| sizes[component])
+            .unwrap_or(0);
         let fate = match keep {
-            Keep::All => "cut off from the largest component: kept, without `keep: largest_component`",
+            Keep::All => {
+                "cut off from the largest component: kept, without `keep: largest_component`"
+            }
             Keep::LargestComponent => "cut off from the largest component: left out",
         };
         blueprint.note(self.sites.len() - sizes[largest], "node", fate);
-        component_of.iter().map(|&component| keep == Keep::All || component == largest).collect()
+        component_of
+            .iter()
+            .map(|&component| keep == Keep::All || component == largest)
+            .collect()
     }
 
-    fn add_routers(&self, kept: &[bool], blueprint: &mut Blueprint) -> Result<Vec<Option<NodeId>>, Fault> {
+    fn add_routers(
+        &self,
+        kept: &[bool],
+        blueprint: &mut Blueprint,
+    ) -> Result<Vec<Option<NodeId>>, Fault> {
         let tidy = |label: &str| {
             label
                 .split(|c: char| c.is_control() || c.is_whitespace())
@@ -157,7 +195,9 @@ impl Graph {
         let mut nodes = Vec::new();
         for (label, &kept) in labels.iter().zip(kept) {
             // Names do not depend on `keep`, so they are given out to every node.
-            let uses = uses.entry(label).or_insert(usize::from(Blueprint::check_node_name(label).is_err()));
+            let uses = uses
+                .entry(label)
+                .or_insert(usize::from(Blueprint::check_node_name(label).is_err()));
             *uses += 1;
             let mut name = label.clone();
             while *uses > 1 && in_file.contains(name.as_str()) {
@@ -167,7 +207,11 @@ impl Graph {
             renamed += usize::from(kept && name != *label);
             nodes.push(kept.then(|| blueprint.node(&name, "router")).transpose()?);
         }
-        blueprint.note(renamed, "node", "with a repeated label: given a suffix, such as `_2`");
+        blueprint.note(
+            renamed,
+            "node",
+            "with a repeated label: given a suffix, such as `_2`",
+        );
         Ok(nodes)
     }
 
@@ -179,8 +223,8 @@ impl Graph {
         blueprint: &mut Blueprint,
     ) -> Result<(), InputError> {
         let mut positions = self.sites.iter().filter_map(|site| site.position);
-        let on_globe =
-            positions.all(|(latitude, longitude)| latitude.abs() <= 90.0 && longitude.abs() <= 180.0);
+        let on_globe = positions
+            .all(|(latitude, longitude)| latitude.abs() <= 90.0 && longitude.abs() <= 180.0);
         if !on_globe && !self.is_drawing {
             blueprint.assume("the coordinates are not on the globe: no latency comes from them");
         }
@@ -191,15 +235,24 @@ impl Graph {
         let mut rounded = 0;
         for &(sites, lines) in joints {
             let [a, b] = sites.map(|site| self.sites[site].position.filter(|_| on_globe));
-            let by_light =
-                a.zip(b).map(|(a, b)| Time::from_secs_f64(great_circle_km(a, b) * LIGHT_SECONDS_PER_KM));
-            let Line { settings, weight, .. } = &self.lines[lines[0]];
+            let by_light = a
+                .zip(b)
+                .map(|(a, b)| Time::from_secs_f64(great_circle_km(a, b) * LIGHT_SECONDS_PER_KM));
+            let Line {
+                settings, weight, ..
+            } = &self.lines[lines[0]];
             by_distance += usize::from(settings.latency.is_none() && by_light.is_some());
             without_latency += usize::from(settings.latency.or(by_light).is_none());
             without_rate += usize::from(settings.capacity.is_none());
-            rounded += usize::from(weight.is_some_and(|weight| weight != f64::from(whole_weight(weight))));
+            rounded +=
+                usize::from(weight.is_some_and(|weight| weight != f64::from(whole_weight(weight))));
             for line in lines {
-                let Line { settings, weight, offset, .. } = &mut self.lines[line];
+                let Line {
+                    settings,
+                    weight,
+                    offset,
+                    ..
+                } = &mut self.lines[line];
                 settings.latency = settings.latency.or(by_light);
                 settings.weight = weight.map(whole_weight);
                 settings
@@ -210,10 +263,19 @@ impl Graph {
             }
         }
         let defaults = blueprint.default_link.clone();
-        for key in self.lines.iter().filter_map(|line| line.bare.as_ref()).collect::<BTreeSet<_>>() {
+        for key in self
+            .lines
+            .iter()
+            .filter_map(|line| line.bare.as_ref())
+            .collect::<BTreeSet<_>>()
+        {
             blueprint.assume(format!("`{key}` in the file has no unit: not used"));
         }
-        blueprint.note(by_distance, "link", "with a latency from the great-circle distance, at 5us/km");
+        blueprint.note(
+            by_distance,
+            "link",
+            "with a latency from the great-circle distance, at 5us/km",
+        );
         if let Some(latency) = defaults.latency {
             blueprint.note(
                 without_latency,
@@ -222,9 +284,17 @@ impl Graph {
             );
         }
         if let Some(rate) = defaults.capacity.as_ref().map(Capacity::mean_rate) {
-            blueprint.note(without_rate, "link", &format!("without a rate: {rate}, from `defaults.link`"));
+            blueprint.note(
+                without_rate,
+                "link",
+                &format!("without a rate: {rate}, from `defaults.link`"),
+            );
         }
-        blueprint.note(rounded, "link", "with a weight that is not a whole number from 1: rounded");
+        blueprint.note(
+            rounded,
+            "link",
+            "with a weight that is not a whole number from 1: rounded",
+        );
         Ok(())
     }
 }
@@ -257,8 +327,9 @@ fn pair_directions(joints: Vec<Joint>, always: bool, blueprint: &mut Blueprint) 
         );
         paired
     } else {
-        blueprint
-            .assume("the graph is directed, but some edges have no opposite: each edge is a two-way link");
+        blueprint.assume(
+            "the graph is directed, but some edges have no opposite: each edge is a two-way link",
+        );
         joints
     }
 }

@@ -19,7 +19,11 @@ pub(crate) struct Hpcc {
     file: Part<File>,
 }
 
-const GROUPS: [(&str, &str); 3] = [("host", "host"), ("nvswitch", "switch"), ("switch", "switch")];
+const GROUPS: [(&str, &str); 3] = [
+    ("host", "host"),
+    ("nvswitch", "switch"),
+    ("switch", "switch"),
+];
 
 /// Each node's group, and the count of links with the word that gives it.
 fn read_nodes<'a>(
@@ -43,13 +47,19 @@ fn read_nodes<'a>(
     let all = nvswitches.saturating_add(others?);
     while listed < all {
         for word in lines.next().ok_or_else(|| {
-            source.error(switches, format!("the file declares {all} switches, and lists {listed}"))
+            source.error(
+                switches,
+                format!("the file declares {all} switches, and lists {listed}"),
+            )
         })? {
             let group = groups
                 .get_mut(whole(source, word, "a switch's number")? as usize)
                 .filter(|group| **group == 0 && listed < all);
             let wrong = || {
-                source.error(word, format!("expected {all} different switches, with numbers below {count}"))
+                source.error(
+                    word,
+                    format!("expected {all} different switches, with numbers below {count}"),
+                )
             };
             *group.ok_or_else(wrong)? = if listed < nvswitches { 1 } else { 2 };
             listed += 1;
@@ -66,10 +76,12 @@ impl TopologyModel for Hpcc {
         let mut nodes = vec![NodeId(0); groups.len()];
         let mut ranges = [None; 3];
         for (group, (name, model)) in GROUPS.into_iter().enumerate() {
-            let members =
-                Vec::from_iter((0..groups.len()).filter(|&number| usize::from(groups[number]) == group));
+            let members = Vec::from_iter(
+                (0..groups.len()).filter(|&number| usize::from(groups[number]) == group),
+            );
             if !members.is_empty() {
-                let range = ranges[group].insert(blueprint.group(name, members.len() as u64, model)?);
+                let range =
+                    ranges[group].insert(blueprint.group(name, members.len() as u64, model)?);
                 for (number, node) in members.into_iter().zip(range.iter()) {
                     nodes[number] = node;
                 }
@@ -88,21 +100,32 @@ impl TopologyModel for Hpcc {
         let mut kinds = BTreeMap::new();
         for found in 0..count {
             let words = lines.next().ok_or_else(|| {
-                source.error(declared, format!("the file declares {count} links, and has {found}"))
+                source.error(
+                    declared,
+                    format!("the file declares {count} links, and has {found}"),
+                )
             })?;
             let &[a, b, rate, delay, loss] = &words[..] else {
                 return Err(source
                     .error(
                         words[0],
-                        format!("link {} of {count} must be `a b rate delay error_rate`", found + 1),
+                        format!(
+                            "link {} of {count} must be `a b rate delay error_rate`",
+                            found + 1
+                        ),
                     )
                     .into());
             };
             let node = |word| {
                 let node = nodes.get(whole(source, word, "a node's number")? as usize);
                 node.copied().ok_or_else(|| {
-                    source
-                        .error(word, format!("there is no node {word}, as the file declares {}", nodes.len()))
+                    source.error(
+                        word,
+                        format!(
+                            "there is no node {word}, as the file declares {}",
+                            nodes.len()
+                        ),
+                    )
                 })
             };
             let kind = match kinds.entry([rate, delay, loss]) {
@@ -112,15 +135,25 @@ impl TopologyModel for Hpcc {
                     let loss = Some(quantity::<Fraction>(source, loss, "")?)
                         .filter(|&loss| loss > Fraction::default());
                     // ns-3 takes a bare number for bits a second.
-                    let unit = if rate.parse::<f64>().is_ok() { "bps" } else { "" };
+                    let unit = if rate.parse::<f64>().is_ok() {
+                        "bps"
+                    } else {
+                        ""
+                    };
                     let capacity = Some(Capacity::Rate(quantity(source, rate, unit)?));
                     let latency = Some(quantity(source, delay, "")?);
-                    let settings =
-                        Settled { capacity, latency, loss: loss.map(Into::into), ..Settled::default() };
+                    let settings = Settled {
+                        capacity,
+                        latency,
+                        loss: loss.map(Into::into),
+                        ..Settled::default()
+                    };
                     new.insert(blueprint.kind_of([settings.clone(), settings])?)
                 }
             };
-            blueprint.link(node(a)?, node(b)?, kind).map_err(|fault| source.error(a, fault))?;
+            blueprint
+                .link(node(a)?, node(b)?, kind)
+                .map_err(|fault| source.error(a, fault))?;
         }
         blueprint.note(
             lines.count(),
@@ -146,13 +179,22 @@ fn prefer_nvlink(nvswitches: NodeRange, blueprint: &mut Blueprint) {
                 .map(|(link, side)| (topology.ends(link, side).1, topology.port(link, side))),
         )
     };
-    for gpus in nvswitches.iter().map(neighbours).filter(|gpus| gpus.len() <= 256) {
+    for gpus in nvswitches
+        .iter()
+        .map(neighbours)
+        .filter(|gpus| gpus.len() <= 256)
+    {
         let exits = Vec::from_iter(gpus.iter().map(|gpu| (gpu.0, neighbours(gpu.0))));
-        for ((at, own), (to, theirs)) in
-            exits.iter().flat_map(|a| exits.iter().map(move |b| (a, b))).filter(|(a, b)| a.0 != b.0)
+        for ((at, own), (to, theirs)) in exits
+            .iter()
+            .flat_map(|a| exits.iter().map(move |b| (a, b)))
+            .filter(|(a, b)| a.0 != b.0)
         {
-            let shared = own.iter().filter(|exit| theirs.iter().any(|other| other.0 == exit.0));
-            let (nvlinks, others): (Vec<_>, Vec<_>) = shared.partition(|exit| nvswitches.contains(exit.0));
+            let shared = own
+                .iter()
+                .filter(|exit| theirs.iter().any(|other| other.0 == exit.0));
+            let (nvlinks, others): (Vec<_>, Vec<_>) =
+                shared.partition(|exit| nvswitches.contains(exit.0));
             if !others.is_empty() {
                 blueprint.static_routes.push(StaticRoute {
                     at: *at,

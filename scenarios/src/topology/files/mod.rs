@@ -48,7 +48,9 @@ impl GraphFile {
         blueprint: &mut Blueprint,
     ) -> Result<(), Fault> {
         let source = blueprint.setup().file(self.file)?;
-        read(&source)?.build(&source, self.keep, blueprint).map(drop)
+        read(&source)?
+            .build(&source, self.keep, blueprint)
+            .map(drop)
     }
 }
 

@@ -32,7 +32,8 @@ pub(crate) struct NodeLink(GraphFile, Reading);
 
 impl TopologyModel for NodeLink {
     fn build(self, blueprint: &mut Blueprint) -> Result<(), Fault> {
-        self.0.build(|source| read(source, self.1.positions), blueprint)
+        self.0
+            .build(|source| read(source, self.1.positions), blueprint)
     }
 }
 
@@ -42,7 +43,10 @@ fn looks_drawn(graph: &Graph) -> bool {
     let positions = Vec::from_iter(graph.sites.iter().filter_map(|site| site.position));
     let range = |of: fn(&(f64, f64)) -> f64| {
         let values = || positions.iter().map(of);
-        (values().fold(f64::INFINITY, f64::min), values().fold(f64::NEG_INFINITY, f64::max))
+        (
+            values().fold(f64::INFINITY, f64::min),
+            values().fold(f64::NEG_INFINITY, f64::max),
+        )
     };
     let (south, north) = range(|place| place.0);
     let (west, east) = range(|place| place.1);
@@ -77,7 +81,10 @@ fn parse<'a, T: Deserialize<'a>>(
 
 fn attributes<'a>(source: &'a Source, object: &'a RawValue) -> Result<Attributes<'a>, InputError> {
     let mut entries = Vec::from_iter(parse::<Object>(source, object, "an object")?);
-    if let Some(&(_, position)) = entries.iter().find(|(key, value)| key == "pos" && value.get() != "null") {
+    if let Some(&(_, position)) = entries
+        .iter()
+        .find(|(key, value)| key == "pos" && value.get() != "null")
+    {
         let [longitude, latitude] = parse(source, position, "[longitude, latitude]")?;
         entries.extend([("lon".into(), longitude), ("lat".into(), latitude)]);
     }
@@ -96,9 +103,16 @@ fn attributes<'a>(source: &'a Source, object: &'a RawValue) -> Result<Attributes
 
 fn read(source: &Source, positions: Option<Positions>) -> Result<Graph, InputError> {
     let file: Content = serde_json::from_str(source.text()).map_err(|error| {
-        source.error_on_line(error.line(), error.column(), format!("this is not node-link JSON: {error}"))
+        source.error_on_line(
+            error.line(),
+            error.column(),
+            format!("this is not node-link JSON: {error}"),
+        )
     })?;
-    let mut graph = Graph { directed: file.directed, ..Graph::default() };
+    let mut graph = Graph {
+        directed: file.directed,
+        ..Graph::default()
+    };
     let mut has_pos = false;
     let mut has_distances = false;
     for node in file.nodes {
@@ -108,14 +122,17 @@ fn read(source: &Source, positions: Option<Positions>) -> Result<Graph, InputErr
     }
     for edge in file.edges {
         let edge = attributes(source, edge)?;
-        graph.lines.push(edge.line([edge.required("source")?, edge.required("target")?])?);
+        graph
+            .lines
+            .push(edge.line([edge.required("source")?, edge.required("target")?])?);
         has_distances |= edge.text(&["dist"]).is_some();
     }
     graph.is_drawing = positions == Some(Positions::Drawing);
     if positions.is_none() && has_pos && !has_distances && looks_drawn(&graph) {
         graph.is_drawing = true;
         graph.assumptions.push(
-            "the positions are a drawing's, and give no latency; if not, add `positions: degrees`".into(),
+            "the positions are a drawing's, and give no latency; if not, add `positions: degrees`"
+                .into(),
         );
     }
     let rows = file

@@ -25,15 +25,25 @@ pub(crate) struct Shadow(GraphFile, Hosts);
 /// Shadow takes a bare number for seconds.
 fn latency(edge: &Attributes) -> Result<Time, InputError> {
     let text = edge.required("latency")?;
-    let unit = if text.ends_with(|c: char| c.is_ascii_digit()) { "s" } else { "" };
-    format!("{text}{unit}").parse().map_err(|error| edge.error(&["latency"], error))
+    let unit = if text.ends_with(|c: char| c.is_ascii_digit()) {
+        "s"
+    } else {
+        ""
+    };
+    format!("{text}{unit}")
+        .parse()
+        .map_err(|error| edge.error(&["latency"], error))
 }
 
 /// The settings from a host to its router, and back.
 fn access(node: &Attributes) -> Result<[Settled; 2], InputError> {
     let direction = |keys: &[&str]| {
         let capacity = node.parsed(keys)?.map(Capacity::Rate);
-        Ok::<_, InputError>(Settled { capacity, latency: Some(Time::ZERO), ..Settled::default() })
+        Ok::<_, InputError>(Settled {
+            capacity,
+            latency: Some(Time::ZERO),
+            ..Settled::default()
+        })
     };
     Ok([
         direction(&["host_bandwidth_up", "bandwidth_up"])?,
@@ -63,7 +73,11 @@ impl TopologyModel for Shadow {
         });
 
         let routers = graph.build(&source, keep, blueprint)?;
-        for (router, node) in routers.into_iter().zip(list.named("node")).filter(|_| hosts > 0) {
+        for (router, node) in routers
+            .into_iter()
+            .zip(list.named("node"))
+            .filter(|_| hosts > 0)
+        {
             let Some(router) = router else { continue };
             let name = format!("{}_host", blueprint.network().topology().names().of(router));
             let kind = blueprint.kind_of(access(&node.values)?)?;

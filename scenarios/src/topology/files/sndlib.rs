@@ -13,18 +13,20 @@ impl<'a> Reader<'a> {
     fn token(&mut self, wanted: &str, fits: impl Fn(&str) -> bool) -> Result<&'a str, InputError> {
         match self.0.next()? {
             Some(token) if fits(token) => Ok(token),
-            Some(token) => Err(self
-                .0
-                .source
-                .error(token, format!("expected {wanted} here, as SNDlib's native format has"))),
-            None => {
-                Err(self.0.source.error_at(usize::MAX, format!("the file ends where {wanted} was expected")))
-            }
+            Some(token) => Err(self.0.source.error(
+                token,
+                format!("expected {wanted} here, as SNDlib's native format has"),
+            )),
+            None => Err(self.0.source.error_at(
+                usize::MAX,
+                format!("the file ends where {wanted} was expected"),
+            )),
         }
     }
 
     fn bracket(&mut self, bracket: &str) -> Result<(), InputError> {
-        self.token(&format!("`{bracket}`"), |token| token == bracket).map(drop)
+        self.token(&format!("`{bracket}`"), |token| token == bracket)
+            .map(drop)
     }
 
     fn name(&mut self) -> Result<&'a str, InputError> {
@@ -81,14 +83,28 @@ impl<'a> Reader<'a> {
 
     fn line(&mut self) -> Result<Line, InputError> {
         let (ends, offset) = self.ends()?;
-        let [mbps, _capacity_cost, routing_cost, _setup_cost] =
-            [self.number()?, self.number()?, self.number()?, self.number()?];
+        let [mbps, _capacity_cost, routing_cost, _setup_cost] = [
+            self.number()?,
+            self.number()?,
+            self.number()?,
+            self.number()?,
+        ];
         self.bracket("(")?;
         self.skip_group()?;
-        let capacity = (mbps > 0.0).then(|| Capacity::Rate(Rate::from_bps((mbps * 1e6).round() as u64)));
-        let settings = Settled { capacity, ..Settled::default() };
+        let capacity =
+            (mbps > 0.0).then(|| Capacity::Rate(Rate::from_bps((mbps * 1e6).round() as u64)));
+        let settings = Settled {
+            capacity,
+            ..Settled::default()
+        };
         let weight = (routing_cost > 0.0).then_some(routing_cost);
-        Ok(Line { ends, settings, weight, bare: None, offset })
+        Ok(Line {
+            ends,
+            settings,
+            weight,
+            bare: None,
+            offset,
+        })
     }
 
     fn demand(&mut self) -> Result<Demand, InputError> {
@@ -96,7 +112,11 @@ impl<'a> Reader<'a> {
         let _routing_unit = self.number()?;
         let value = self.number()?;
         let _longest_path = self.name()?;
-        Ok(Demand { ends, value, offset })
+        Ok(Demand {
+            ends,
+            value,
+            offset,
+        })
     }
 }
 
@@ -121,8 +141,14 @@ pub(super) fn read(source: &Source) -> Result<Graph, InputError> {
             }
         }
     }
-    if graph.lines.iter().any(|line| line.settings.capacity.is_some()) {
-        graph.assumptions.push("the links' installed capacities are in Mbps".into());
+    if graph
+        .lines
+        .iter()
+        .any(|line| line.settings.capacity.is_some())
+    {
+        graph
+            .assumptions
+            .push("the links' installed capacities are in Mbps".into());
     }
     Ok(graph)
 }

@@ -10,7 +10,11 @@ pub(super) struct Tokens<'a> {
 
 impl<'a> Tokens<'a> {
     pub fn new(source: &'a Source, brackets: [char; 2]) -> Self {
-        Self { source, rest: source.text(), brackets }
+        Self {
+            source,
+            rest: source.text(),
+            brackets,
+        }
     }
 
     pub fn skip_line(&mut self) {
@@ -41,6 +45,8 @@ impl<'a> Tokens<'a> {
 
     /// The next token, as a slice of the file.
     pub fn next(&mut self) -> Result<Option<&'a str>, InputError> {
-        Ok(self.peek()?.inspect(|token| self.rest = &self.rest[token.len()..]))
+        Ok(self
+            .peek()?
+            .inspect(|token| self.rest = &self.rest[token.len()..]))
     }
 }

@@ -44,23 +44,45 @@ fn time_or_spread(generator: &mut schemars::SchemaGenerator) -> schemars::Schema
 
 impl Spread {
     fn delay(self) -> Result<Delay, Fault> {
-        let Self { min, max, mean, median, sigma } = self;
+        let Self {
+            min,
+            max,
+            mean,
+            median,
+            sigma,
+        } = self;
         for (key, time) in [("max", max), ("mean", mean), ("median", median)] {
-            Invalid::unless(time.is_none_or(|time| time >= min), key, "be at least `min`")?;
+            Invalid::unless(
+                time.is_none_or(|time| time >= min),
+                key,
+                "be at least `min`",
+            )?;
         }
-        Invalid::unless(sigma.is_none_or(|sigma| (0.0..=3.0).contains(&sigma)), "sigma", "be from 0 to 3")?;
+        Invalid::unless(
+            sigma.is_none_or(|sigma| (0.0..=3.0).contains(&sigma)),
+            "sigma",
+            "be from 0 to 3",
+        )?;
         match (max, mean, median, sigma) {
             (Some(max), None, None, None) => Ok(Delay::Uniform { min, max }),
             (None, Some(mean), None, None) => Ok(Delay::Exponential { min, mean }),
             (None, None, Some(median), Some(sigma)) => Ok(Delay::LogNormal { min, median, sigma }),
-            _ => Err("beside `min`, a latency has `max`, or `mean`, or `median` and `sigma`".into()),
+            _ => {
+                Err("beside `min`, a latency has `max`, or `mean`, or `median` and `sigma`".into())
+            }
         }
     }
 }
 
 impl TopologyModel for CloudTopology {
     fn build(self, blueprint: &mut Blueprint) -> Result<(), Fault> {
-        let Self { latency, loss, upload, download, buffer } = self;
+        let Self {
+            latency,
+            loss,
+            upload,
+            download,
+            buffer,
+        } = self;
         Invalid::unless(
             buffer.is_none() || upload.or(download).is_some(),
             "buffer",
@@ -69,10 +91,19 @@ impl TopologyModel for CloudTopology {
         let setup = blueprint.setup();
         let place = latency.place;
         let latency = match setup.document().is_map(place) {
-            true => setup.read(latency)?.delay().map_err(|fault| fault.within(place))?,
+            true => setup
+                .read(latency)?
+                .delay()
+                .map_err(|fault| fault.within(place))?,
             false => Delay::Constant(setup.document().read(place)?),
         };
-        blueprint.set_cloud(Cloud { latency, loss, upload, download, buffer });
+        blueprint.set_cloud(Cloud {
+            latency,
+            loss,
+            upload,
+            download,
+            buffer,
+        });
         Ok(())
     }
 }

@@ -28,7 +28,12 @@ pub(crate) struct Rails {
 
 impl TopologyModel for Rails {
     fn build(self, blueprint: &mut Blueprint) -> Result<(), Fault> {
-        let Self { servers, gpus_per_server: rails, spines, .. } = self;
+        let Self {
+            servers,
+            gpus_per_server: rails,
+            spines,
+            ..
+        } = self;
         let segment = self.servers_per_leaf.unwrap_or(servers);
         check_counts([
             ("servers", servers),
@@ -38,18 +43,34 @@ impl TopologyModel for Rails {
         ])?;
         let gpus = u64::from(servers) * u64::from(rails);
         let leaves = u64::from(servers.div_ceil(segment)) * u64::from(rails);
-        blueprint.expect_links(leaves.saturating_mul(spines.into()).saturating_add(2 * gpus))?;
+        blueprint.expect_links(
+            leaves
+                .saturating_mul(spines.into())
+                .saturating_add(2 * gpus),
+        )?;
         let access = blueprint.link_kind(self.host_link)?;
         let fabric = blueprint.link_kind(None)?;
         let hosts = blueprint.group("host", gpus, "host")?;
         if self.nvlink.is_some() {
             let nvswitches = blueprint.group("nvswitch", servers.into(), "switch")?;
             let nvlink = blueprint.link_kind(self.nvlink)?;
-            link_up(blueprint, (hosts, nvswitches), 1, |gpu| gpu / rails, &nvlink)?;
+            link_up(
+                blueprint,
+                (hosts, nvswitches),
+                1,
+                |gpu| gpu / rails,
+                &nvlink,
+            )?;
         }
         let leaves = blueprint.group("leaf", leaves, "switch")?;
         let spines = blueprint.group("spine", spines.into(), "switch")?;
-        link_up(blueprint, (hosts, leaves), 1, |gpu| gpu / rails / segment * rails + gpu % rails, &access)?;
+        link_up(
+            blueprint,
+            (hosts, leaves),
+            1,
+            |gpu| gpu / rails / segment * rails + gpu % rails,
+            &access,
+        )?;
         link_up(blueprint, (leaves, spines), spines.count, |_| 0, &fabric)
     }
 }
@@ -73,7 +94,12 @@ pub(crate) struct Dragonfly {
 
 impl TopologyModel for Dragonfly {
     fn build(self, blueprint: &mut Blueprint) -> Result<(), Fault> {
-        let Self { switches_per_group: size, hosts_per_switch, global_links, .. } = self;
+        let Self {
+            switches_per_group: size,
+            hosts_per_switch,
+            global_links,
+            ..
+        } = self;
         check_counts([
             ("switches_per_group", size),
             ("hosts_per_switch", hosts_per_switch),
@@ -81,9 +107,14 @@ impl TopologyModel for Dragonfly {
         ])?;
         let ports = u64::from(size) * u64::from(global_links);
         let groups = self.groups.map_or(ports + 1, u64::from);
-        Invalid::unless((2..=ports + 1).contains(&groups), "groups", &format!("be from 2 to {}", ports + 1))?;
+        Invalid::unless(
+            (2..=ports + 1).contains(&groups),
+            "groups",
+            &format!("be from 2 to {}", ports + 1),
+        )?;
         blueprint.expect_links(
-            (ports / 2 + u64::from(size) * u64::from(hosts_per_switch + size / 2)).saturating_mul(groups),
+            (ports / 2 + u64::from(size) * u64::from(hosts_per_switch + size / 2))
+                .saturating_mul(groups),
         )?;
         let groups = groups as u32;
         let local = blueprint.link_kind(None)?;
@@ -91,14 +122,22 @@ impl TopologyModel for Dragonfly {
         let global = blueprint.link_kind(self.global_link)?;
         let hosts = blueprint.group("host", (groups * size * hosts_per_switch).into(), "host")?;
         let switches = blueprint.group("switch", (groups * size).into(), "switch")?;
-        link_up(blueprint, (hosts, switches), 1, |host| host / hosts_per_switch, &access)?;
-        for (a, b) in (0..switches.count).flat_map(|a| (a + 1..(a / size + 1) * size).map(move |b| (a, b))) {
+        link_up(
+            blueprint,
+            (hosts, switches),
+            1,
+            |host| host / hosts_per_switch,
+            &access,
+        )?;
+        for (a, b) in
+            (0..switches.count).flat_map(|a| (a + 1..(a / size + 1) * size).map(move |b| (a, b)))
+        {
             blueprint.link(switches.at(a), switches.at(b), &local)?;
         }
         // With fewer groups than the most, each pair has as many links as the ports allow.
         let end = |own: u32, other: u32, round: u32| {
-            switches
-                .at(own * size + (round * (groups - 1) + (other + groups - own - 1) % groups) / global_links)
+            switches.at(own * size
+                + (round * (groups - 1) + (other + groups - own - 1) % groups) / global_links)
         };
         for round in 0..ports as u32 / (groups - 1) {
             for (a, b) in (0..groups).flat_map(|a| (a + 1..groups).map(move |b| (a, b))) {

@@ -65,7 +65,9 @@ pub(super) fn link_up(
     Ok(())
 }
 
-pub(super) fn check_counts<const N: usize>(counts: [(&'static str, u32); N]) -> Result<(), Invalid> {
+pub(super) fn check_counts<const N: usize>(
+    counts: [(&'static str, u32); N],
+) -> Result<(), Invalid> {
     counts.into_iter().try_for_each(|(key, count)| {
         Invalid::unless((1..=1 << 24).contains(&count), key, "be from 1 to 16777216")
     })
@@ -73,7 +75,11 @@ pub(super) fn check_counts<const N: usize>(counts: [(&'static str, u32); N]) -> 
 
 impl TopologyModel for FatTree {
     fn build(self, blueprint: &mut Blueprint) -> Result<(), Fault> {
-        Invalid::unless(self.k >= 2 && self.k.is_multiple_of(2), "k", "be an even number, 2 or more")?;
+        Invalid::unless(
+            self.k >= 2 && self.k.is_multiple_of(2),
+            "k",
+            "be an even number, 2 or more",
+        )?;
         let pods = u32::from(self.k);
         let half = u32::from(self.k / 2);
         let host_link = self.host_link;
@@ -91,7 +97,14 @@ impl TopologyModel for FatTree {
 
 impl TopologyModel for Clos {
     fn build(self, blueprint: &mut Blueprint) -> Result<(), Fault> {
-        let Self { pods, edges_per_pod, aggs_per_pod, cores_per_agg, hosts_per_edge, host_link } = self;
+        let Self {
+            pods,
+            edges_per_pod,
+            aggs_per_pod,
+            cores_per_agg,
+            hosts_per_edge,
+            host_link,
+        } = self;
         check_counts([
             ("pods", pods),
             ("edges_per_pod", edges_per_pod),
@@ -104,15 +117,42 @@ impl TopologyModel for Clos {
         blueprint.expect_links(in_pod.saturating_mul(pods.into()))?;
         let access = blueprint.link_kind(host_link)?;
         let fabric = blueprint.link_kind(None)?;
-        let hosts = blueprint.group("host", (pods * edges_per_pod * hosts_per_edge).into(), "host")?;
+        let hosts = blueprint.group(
+            "host",
+            (pods * edges_per_pod * hosts_per_edge).into(),
+            "host",
+        )?;
         let edges = blueprint.group("edge", (pods * edges_per_pod).into(), "switch")?;
         let aggs = blueprint.group("agg", (pods * aggs_per_pod).into(), "switch")?;
         let cores = blueprint.group("core", (aggs_per_pod * cores_per_agg).into(), "switch")?;
-        link_up(blueprint, (hosts, edges), 1, |host| host / hosts_per_edge, &access)?;
-        link_up(blueprint, (edges, aggs), aggs_per_pod, |edge| edge / edges_per_pod * aggs_per_pod, &fabric)?;
-        link_up(blueprint, (aggs, cores), cores_per_agg, |agg| agg % aggs_per_pod * cores_per_agg, &fabric)?;
+        link_up(
+            blueprint,
+            (hosts, edges),
+            1,
+            |host| host / hosts_per_edge,
+            &access,
+        )?;
+        link_up(
+            blueprint,
+            (edges, aggs),
+            aggs_per_pod,
+            |edge| edge / edges_per_pod * aggs_per_pod,
+            &fabric,
+        )?;
+        link_up(
+            blueprint,
+            (aggs, cores),
+            cores_per_agg,
+            |agg| agg % aggs_per_pod * cores_per_agg,
+            &fabric,
+        )?;
         let tiers = vec![
-            Tier { switches: edges, sharing: 1, down_ports: hosts_per_edge, hosts_per_port: 1 },
+            Tier {
+                switches: edges,
+                sharing: 1,
+                down_ports: hosts_per_edge,
+                hosts_per_port: 1,
+            },
             Tier {
                 switches: aggs,
                 sharing: aggs_per_pod,
@@ -133,7 +173,13 @@ impl TopologyModel for Clos {
 
 impl TopologyModel for LeafSpine {
     fn build(self, blueprint: &mut Blueprint) -> Result<(), Fault> {
-        let Self { leaves, spines, hosts_per_leaf, host_ports, host_link } = self;
+        let Self {
+            leaves,
+            spines,
+            hosts_per_leaf,
+            host_ports,
+            host_link,
+        } = self;
         let ports = host_ports.unwrap_or(1);
         check_counts([
             ("leaves", leaves),
@@ -141,21 +187,37 @@ impl TopologyModel for LeafSpine {
             ("hosts_per_leaf", hosts_per_leaf),
             ("host_ports", ports),
         ])?;
-        Invalid::unless(leaves.is_multiple_of(ports), "host_ports", "divide the number of leaves")?;
-        blueprint
-            .expect_links(u64::from(leaves).saturating_mul(u64::from(spines) + u64::from(hosts_per_leaf)))?;
+        Invalid::unless(
+            leaves.is_multiple_of(ports),
+            "host_ports",
+            "divide the number of leaves",
+        )?;
+        blueprint.expect_links(
+            u64::from(leaves).saturating_mul(u64::from(spines) + u64::from(hosts_per_leaf)),
+        )?;
         let access = blueprint.link_kind(host_link)?;
         let fabric = blueprint.link_kind(None)?;
         let hosts = blueprint.group("host", (leaves / ports * hosts_per_leaf).into(), "host")?;
         let leaves = blueprint.group("leaf", leaves.into(), "switch")?;
         let spines = blueprint.group("spine", spines.into(), "switch")?;
-        link_up(blueprint, (hosts, leaves), ports, |host| host / hosts_per_leaf * ports, &access)?;
+        link_up(
+            blueprint,
+            (hosts, leaves),
+            ports,
+            |host| host / hosts_per_leaf * ports,
+            &access,
+        )?;
         link_up(blueprint, (leaves, spines), spines.count, |_| 0, &fabric)?;
         if ports > 1 {
             return Ok(());
         }
         let tiers = vec![
-            Tier { switches: leaves, sharing: 1, down_ports: hosts_per_leaf, hosts_per_port: 1 },
+            Tier {
+                switches: leaves,
+                sharing: 1,
+                down_ports: hosts_per_leaf,
+                hosts_per_port: 1,
+            },
             Tier {
                 switches: spines,
                 sharing: spines.count,

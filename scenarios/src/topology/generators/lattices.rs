@@ -37,7 +37,8 @@ impl Grid {
         let next = |index: u32, length: u32| {
             (index + 1 < length || (wraps && length > 2)).then_some((index + 1) % length)
         };
-        for (row, column) in (0..rows).flat_map(|row| (0..columns).map(move |column| (row, column))) {
+        for (row, column) in (0..rows).flat_map(|row| (0..columns).map(move |column| (row, column)))
+        {
             let right = next(column, columns).map(|column| row * columns + column);
             let below = next(row, rows).map(|row| row * columns + column);
             for neighbour in right.into_iter().chain(below) {
@@ -51,7 +52,11 @@ impl Grid {
 impl TopologyModel for Ring {
     fn build(self, blueprint: &mut Blueprint) -> Result<(), Fault> {
         Invalid::unless(self.count >= 2, "count", "be at least 2")?;
-        Grid { rows: 1, columns: self.count }.lay_out(true, blueprint)
+        Grid {
+            rows: 1,
+            columns: self.count,
+        }
+        .lay_out(true, blueprint)
     }
 }
 

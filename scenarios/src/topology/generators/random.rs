@@ -50,7 +50,9 @@ impl Waxman {
                 {
                     links.push((b, a));
                 }
-                b = b.saturating_add(1).saturating_add((stream.unit_exponential() / rate) as usize);
+                b = b
+                    .saturating_add(1)
+                    .saturating_add((stream.unit_exponential() / rate) as usize);
             }
             blueprint.expect_links(links.len() as u64)?;
         }
@@ -70,9 +72,9 @@ fn connect(points: &[Point], links: &mut Vec<(usize, usize)>) -> Result<(), Faul
     for a in (0..points.len()).rev() {
         while left > 1 && parts.find_mut(a) != parts.find_mut(0) {
             let others = (0..points.len()).filter(|&b| !parts.equiv(a, b));
-            let Some(b) = others
-                .min_by(|&b, &c| distance(points[a], points[b]).total_cmp(&distance(points[a], points[c])))
-            else {
+            let Some(b) = others.min_by(|&b, &c| {
+                distance(points[a], points[b]).total_cmp(&distance(points[a], points[c]))
+            }) else {
                 break;
             };
             parts.union(a, b);
@@ -94,12 +96,21 @@ impl TopologyModel for Waxman {
             "be above zero and at most 1e9",
         )?;
         let candidates = self.beta.get() * f64::from(self.count).powi(2) / 2.0;
-        Invalid::unless(candidates <= MOST_PAIRS, "beta", "be smaller for so many routers")?;
+        Invalid::unless(
+            candidates <= MOST_PAIRS,
+            "beta",
+            "be smaller for so many routers",
+        )?;
         let nodes = blueprint.group("node", self.count.into(), "router")?;
         let mut stream = blueprint.stream();
-        let points: Vec<Point> = nodes.iter().map(|_| (stream.uniform(), stream.uniform())).collect();
+        let points: Vec<Point> = nodes
+            .iter()
+            .map(|_| (stream.uniform(), stream.uniform()))
+            .collect();
         let mut links = self.draw_links(&points, &mut stream, blueprint)?;
-        blueprint.positions.extend(nodes.iter().zip(points.iter().copied()));
+        blueprint
+            .positions
+            .extend(nodes.iter().zip(points.iter().copied()));
         let drawn = links.len();
         connect(&points, &mut links)?;
         blueprint.note(
@@ -108,10 +119,13 @@ impl TopologyModel for Waxman {
             "added to the nearest routers, to make the graph connected",
         );
         for (a, b) in links {
-            let latency = self
-                .side_km
-                .map(|km| Time::from_secs_f64(km * distance(points[a], points[b]) * LIGHT_SECONDS_PER_KM));
-            let kind = blueprint.kind_of([(); 2].map(|()| Settled { latency, ..Settled::default() }))?;
+            let latency = self.side_km.map(|km| {
+                Time::from_secs_f64(km * distance(points[a], points[b]) * LIGHT_SECONDS_PER_KM)
+            });
+            let kind = blueprint.kind_of([(); 2].map(|()| Settled {
+                latency,
+                ..Settled::default()
+            }))?;
             blueprint.link(nodes.at(a as u32), nodes.at(b as u32), &kind)?;
         }
         Ok(())
@@ -131,7 +145,11 @@ impl TopologyModel for BarabasiAlbert {
     fn build(self, blueprint: &mut Blueprint) -> Result<(), Fault> {
         let count = self.count;
         let links = u32::from(self.links);
-        Invalid::unless(links > 0 && links < count, "links", "be at least 1, and less than `count`")?;
+        Invalid::unless(
+            links > 0 && links < count,
+            "links",
+            "be at least 1, and less than `count`",
+        )?;
         blueprint.expect_links(u64::from(count - links) * u64::from(links))?;
         let nodes = blueprint.group("node", count.into(), "router")?;
         let kind = blueprint.link_kind(None)?;

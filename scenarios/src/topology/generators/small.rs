@@ -25,7 +25,9 @@ pub(crate) struct Star {
 
 fn link_all(blueprint: &mut Blueprint, hosts: NodeRange, switch: NodeId) -> Result<(), Fault> {
     let kind = blueprint.link_kind(None)?;
-    hosts.iter().try_for_each(|host| blueprint.link(host, switch, &kind).map(drop))
+    hosts
+        .iter()
+        .try_for_each(|host| blueprint.link(host, switch, &kind).map(drop))
 }
 
 impl TopologyModel for Dumbbell {

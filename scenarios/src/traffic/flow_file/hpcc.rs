@@ -25,13 +25,18 @@ pub(super) fn read(
     let count = whole(source, header[0], "the count of flows")?;
     for found in 0..count {
         let words = lines.next().ok_or_else(|| {
-            source.error(header[0], format!("the file declares {count} flows, and has {found}"))
+            source.error(
+                header[0],
+                format!("the file declares {count} flows, and has {found}"),
+            )
         })?;
         let (size, start, stop) = match (format, &words[..]) {
-            (Format::Hpcc, &[_, _, _, to_port, size, start]) => match whole(source, to_port, "a port")? {
-                other if port.is_some_and(|wanted| wanted != other) => continue,
-                _ => (size, start, None),
-            },
+            (Format::Hpcc, &[_, _, _, to_port, size, start]) => {
+                match whole(source, to_port, "a port")? {
+                    other if port.is_some_and(|wanted| wanted != other) => continue,
+                    _ => (size, start, None),
+                }
+            }
             (Format::Ns3Rdma, &[_, _, _, packets, start, stop]) => (packets, start, Some(stop)),
             (Format::Conweave, &[_, _, _, size, start]) => (size, start, None),
             _ => {
@@ -58,15 +63,26 @@ pub(super) fn read(
             ..maker.flow(words[0], words[1])?
         };
         let faults = [
-            (class >= Envelope::CLASSES.into(), words[2], "a priority must be from 0 to 7"),
-            (flow.size == Some(Bytes(0)), size, "a size must be above zero"),
+            (
+                class >= Envelope::CLASSES.into(),
+                words[2],
+                "a priority must be from 0 to 7",
+            ),
+            (
+                flow.size == Some(Bytes(0)),
+                size,
+                "a size must be above zero",
+            ),
             (
                 flow.stop <= flow.start,
                 start,
                 "this flow ends before it starts; if this is its size, the format is `hpcc`",
             ),
         ];
-        faults.iter().find(|fault| fault.0).map_or(Ok(()), |fault| Err(source.error(fault.1, fault.2)))?;
+        faults
+            .iter()
+            .find(|fault| fault.0)
+            .map_or(Ok(()), |fault| Err(source.error(fault.1, fault.2)))?;
         flows.push(flow);
     }
     if flows.windows(2).any(|pair| pair[0].class != pair[1].class) {

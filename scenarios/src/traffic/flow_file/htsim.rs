@@ -38,7 +38,10 @@ struct Matrix<'a> {
 impl<'a> Matrix<'a> {
     fn trigger(&mut self, word: &'a str) -> Result<&mut Trigger<'a>, InputError> {
         let id = whole(self.source, word, "a trigger's id")?;
-        Ok(self.triggers.entry(id).or_insert_with(|| Trigger { named: word, ..Trigger::default() }))
+        Ok(self.triggers.entry(id).or_insert_with(|| Trigger {
+            named: word,
+            ..Trigger::default()
+        }))
     }
 
     fn start(&self, word: &str) -> Result<Time, InputError> {
@@ -54,7 +57,11 @@ impl<'a> Matrix<'a> {
             .ok_or_else(|| self.source.error(word, "this start is beyond 213 days"))
     }
 
-    fn connection(&mut self, (from, to): (&str, &str), words: &[&'a str]) -> Result<(), InputError> {
+    fn connection(
+        &mut self,
+        (from, to): (&str, &str),
+        words: &[&'a str],
+    ) -> Result<(), InputError> {
         let source = self.source;
         let index = self.flows.len();
         let mut flow = self.maker.flow(from, to)?;
@@ -62,18 +69,28 @@ impl<'a> Matrix<'a> {
         let mut has_start = false;
         let mut has_extras = false;
         while let Some(word) = words.next() {
-            let mut value =
-                || words.next().ok_or_else(|| source.error(word, format!("`{word}` needs a value")));
+            let mut value = || {
+                words
+                    .next()
+                    .ok_or_else(|| source.error(word, format!("`{word}` needs a value")))
+            };
             let key = word.to_lowercase();
             match &*key {
                 "id" => _ = whole(source, value()?, "a flow's id")?,
                 "start" => flow.start = self.start(value()?)?,
                 "size" => {
-                    flow.size = Some(Bytes(whole(source, value()?, "a size")?)).filter(|size| size.0 > 0)
+                    flow.size =
+                        Some(Bytes(whole(source, value()?, "a size")?)).filter(|size| size.0 > 0)
                 }
                 "trigger" => self.trigger(value()?)?.waiters.push(index),
-                "send_done_trigger" => self.trigger(value()?)?.causes.push((index, Milestone::Sent)),
-                "recv_done_trigger" => self.trigger(value()?)?.causes.push((index, Milestone::Received)),
+                "send_done_trigger" => self
+                    .trigger(value()?)?
+                    .causes
+                    .push((index, Milestone::Sent)),
+                "recv_done_trigger" => self
+                    .trigger(value()?)?
+                    .causes
+                    .push((index, Milestone::Received)),
                 "prio" => _ = value()?,
                 // Some writers put a number after it.
                 "msg" => {
@@ -84,7 +101,11 @@ impl<'a> Matrix<'a> {
                         .and_then(|_| words.next())
                 }
                 "addon" => {}
-                _ => return Err(source.error(word, format!("unknown word `{word:.40}` in a connection"))),
+                _ => {
+                    return Err(
+                        source.error(word, format!("unknown word `{word:.40}` in a connection"))
+                    );
+                }
             }
             has_start |= matches!(&*key, "start" | "trigger");
             has_extras |= matches!(&*key, "prio" | "msg" | "addon");
@@ -103,7 +124,9 @@ impl<'a> Matrix<'a> {
         let kind = match Vec::from_iter(lower.iter().map(String::as_str))[1..] {
             ["id", _, "oneshot"] => Kind::After(1),
             ["id", _, "multishot"] => Kind::Multishot,
-            ["id", _, "barrier", "count", _] => Kind::After(whole(self.source, words[5], "a count")?),
+            ["id", _, "barrier", "count", _] => {
+                Kind::After(whole(self.source, words[5], "a count")?)
+            }
             _ => {
                 return Err(self.source.error(
                     words[0],
@@ -125,8 +148,14 @@ pub(super) fn read(
 ) -> Result<Vec<Flow>, InputError> {
     let source = maker.source;
     let mut declared = BTreeMap::new();
-    let mut matrix =
-        Matrix { maker, source, start_unit, flows: Vec::new(), triggers: BTreeMap::new(), with_extras: 0 };
+    let mut matrix = Matrix {
+        maker,
+        source,
+        start_unit,
+        flows: Vec::new(),
+        triggers: BTreeMap::new(),
+        with_extras: 0,
+    };
     for words in lines(source) {
         match (words[0].split_once("->"), &*words[0].to_lowercase(), &words[1..]) {
             (Some(ends), _, rest) => matrix.connection(ends, rest)?,
@@ -138,26 +167,60 @@ pub(super) fn read(
             _ => return Err(source.error(words[0], "expected a header such as `Nodes 16`, a connection such as `0->1 start 0 size 1000`, or a trigger")),
         }
     }
-    let defined = matrix.triggers.values().filter(|trigger| trigger.kind.is_some()).count();
-    for (what, found) in [("connections", matrix.flows.len()), ("triggers", defined), ("failures", 0)] {
-        if let Some(&(count, word)) = declared.get(what).filter(|declared| declared.0 != found as u64) {
-            return Err(source.error(word, format!("the file declares {count} {what}, and has {found}")));
+    let defined = matrix
+        .triggers
+        .values()
+        .filter(|trigger| trigger.kind.is_some())
+        .count();
+    for (what, found) in [
+        ("connections", matrix.flows.len()),
+        ("triggers", defined),
+        ("failures", 0),
+    ] {
+        if let Some(&(count, word)) = declared
+            .get(what)
+            .filter(|declared| declared.0 != found as u64)
+        {
+            return Err(source.error(
+                word,
+                format!("the file declares {count} {what}, and has {found}"),
+            ));
         }
     }
-    if let Some(&(count, word)) =
-        declared.get("nodes").filter(|declared| declared.0 > maker.hosts.len() as u64)
+    if let Some(&(count, word)) = declared
+        .get("nodes")
+        .filter(|declared| declared.0 > maker.hosts.len() as u64)
     {
         return Err(source.error(
             word,
-            format!("the file is for {count} hosts, and the network has {}", maker.hosts.len()),
+            format!(
+                "the file is for {count} hosts, and the network has {}",
+                maker.hosts.len()
+            ),
         ));
     }
     let first = setup.first_flow();
-    for Trigger { kind, named, causes, waiters } in matrix.triggers.into_values() {
-        let kind = kind.ok_or_else(|| source.error(named, format!("trigger {named} is never defined")))?;
-        let needs = |position: usize| if let Kind::After(count) = kind { count } else { position as u64 + 1 };
-        if let Some(needed) =
-            waiters.len().checked_sub(1).map(needs).filter(|&needed| needed > causes.len() as u64)
+    for Trigger {
+        kind,
+        named,
+        causes,
+        waiters,
+    } in matrix.triggers.into_values()
+    {
+        let kind =
+            kind.ok_or_else(|| source.error(named, format!("trigger {named} is never defined")))?;
+        let needs = |position: usize| {
+            if let Kind::After(count) = kind {
+                count
+            } else {
+                position as u64 + 1
+            }
+        };
+        if let Some(needed) = waiters
+            .len()
+            .checked_sub(1)
+            .map(needs)
+            .filter(|&needed| needed > causes.len() as u64)
         {
             let message = format!(
                 "trigger {named} must be activated {needed} times for its flows to start, and {} flows activate it",
@@ -170,7 +233,9 @@ pub(super) fn read(
             ..Waiter::new(first + flow)
         };
         setup.waits().add(
-            causes.into_iter().map(|(flow, milestone)| (first + flow, milestone)),
+            causes
+                .into_iter()
+                .map(|(flow, milestone)| (first + flow, milestone)),
             waiters.into_iter().enumerate().map(waiter),
         );
     }

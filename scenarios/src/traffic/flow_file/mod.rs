@@ -61,12 +61,20 @@ struct Maker<'a> {
 
 impl Maker<'_> {
     fn flow(&self, from: &str, to: &str) -> Result<Flow, InputError> {
-        let host = |word| match self.hosts.get(whole(self.source, word, "a host's number")? as usize) {
+        let host = |word| match self
+            .hosts
+            .get(whole(self.source, word, "a host's number")? as usize)
+        {
             Some(Some(host)) => Ok(*host),
-            Some(None) => Err(self.source.error(word, format!("node {word} of the topology is not a host"))),
+            Some(None) => Err(self
+                .source
+                .error(word, format!("node {word} of the topology is not a host"))),
             None => Err(self.source.error(
                 word,
-                format!("there is no host {word}, as the network's {} numbers start at 0", self.hosts.len()),
+                format!(
+                    "there is no host {word}, as the network's {} numbers start at 0",
+                    self.hosts.len()
+                ),
             )),
         };
         match (host(from)?, host(to)?) {
@@ -80,7 +88,10 @@ impl Maker<'_> {
 
 fn recognise(source: &Source) -> Result<Format, &'static str> {
     let mut lines = lines(source);
-    match (lines.next().as_deref(), lines.next().map(|words| words.len())) {
+    match (
+        lines.next().as_deref(),
+        lines.next().map(|words| words.len()),
+    ) {
         (Some([first, _]), _) if ["nodes", "connections"].contains(&&*first.to_lowercase()) => {
             Ok(Format::Htsim)
         }
@@ -98,15 +109,25 @@ impl TrafficModel for FlowFile {
         let Self(keys, timing) = self;
         let source = setup.setup().file(keys.file)?;
         let network = setup.network();
-        let format =
-            keys.format.map_or_else(|| recognise(&source), Ok).map_err(|advice| keys.file.fault(advice))?;
+        let format = keys
+            .format
+            .map_or_else(|| recognise(&source), Ok)
+            .map_err(|advice| keys.file.fault(advice))?;
         Invalid::unless(
             keys.start_unit.is_none() || format == Format::Htsim,
             "start_unit",
             "go with a file of htsim's",
         )?;
-        Invalid::unless(keys.start_unit != Some(Time::ZERO), "start_unit", "be above zero")?;
-        Invalid::unless(keys.port.is_none() || format == Format::Hpcc, "port", "go with `format: hpcc`")?;
+        Invalid::unless(
+            keys.start_unit != Some(Time::ZERO),
+            "start_unit",
+            "be above zero",
+        )?;
+        Invalid::unless(
+            keys.port.is_none() || format == Format::Hpcc,
+            "port",
+            "go with `format: hpcc`",
+        )?;
         Invalid::unless(
             keys.hosts.is_none() || format != Format::Csv,
             "hosts",
@@ -115,12 +136,22 @@ impl TrafficModel for FlowFile {
         let is_host = |node: &NodeId| Role::of(network, *node).ends_traffic();
         let hosts = match (keys.hosts, &setup.blueprint.numbered) {
             (Some(hosts), _) => setup.hosts(hosts)?.into_iter().map(Some).collect(),
-            (None, numbered) if numbered.is_empty() || format == Format::Htsim => {
-                network.topology().nodes().filter(is_host).map(Some).collect()
-            }
-            (None, numbered) => numbered.iter().map(|&node| Some(node).filter(is_host)).collect(),
+            (None, numbered) if numbered.is_empty() || format == Format::Htsim => network
+                .topology()
+                .nodes()
+                .filter(is_host)
+                .map(Some)
+                .collect(),
+            (None, numbered) => numbered
+                .iter()
+                .map(|&node| Some(node).filter(is_host))
+                .collect(),
         };
-        let maker = Maker { source: &source, hosts, transport: setup.setup().transport(keys.transport)? };
+        let maker = Maker {
+            source: &source,
+            hosts,
+            transport: setup.setup().transport(keys.transport)?,
+        };
         let flows = match format {
             Format::Csv => csv_flows(&source, &maker.transport, setup)?,
             Format::Htsim => htsim::read(&maker, keys.start_unit, setup)?,

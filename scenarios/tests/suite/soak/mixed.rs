@@ -27,10 +27,22 @@ const TOPOLOGIES: [(&str, &str, [&str; 2]); 10] = [
         "switch0, switch1",
         ["host0", "host5"],
     ),
-    ("dumbbell, pairs: 2, bottleneck: {rate: 700Mbps}", "left, right", ["sender0", "receiver1"]),
+    (
+        "dumbbell, pairs: 2, bottleneck: {rate: 700Mbps}",
+        "left, right",
+        ["sender0", "receiver1"],
+    ),
     ("ring, count: 5", "node0, node1", ["node0", "node2"]),
-    ("torus, rows: 3, columns: 3", "node0, node1", ["node0", "node4"]),
-    ("barabasi_albert, count: 8, links: 2", "node0, node2", ["node0", "node7"]),
+    (
+        "torus, rows: 3, columns: 3",
+        "node0, node1",
+        ["node0", "node4"],
+    ),
+    (
+        "barabasi_albert, count: 8, links: 2",
+        "node0, node2",
+        ["node0", "node7"],
+    ),
 ];
 
 const QUEUE: &str = "(fifo|{limit: (3p|20kB), ecn: (2p|5kB)}|{type: (red|codel|fq_codel|pie), limit: 30p, ecn: (true|false)}|\
@@ -61,7 +73,11 @@ pub fn scenario(stream: &mut Stream) -> String {
         _ => format!("link: {{{WIRE}, queue: {QUEUE}}}"),
     };
     // Routers have no delay.
-    let defaults = if one == "node0" { defaults.replace(", delay: 700ns", "") } else { defaults };
+    let defaults = if one == "node0" {
+        defaults.replace(", delay: 700ns", "")
+    } else {
+        defaults
+    };
     let text = format!(
         "seed: {}
 topology: {{type: {topology}}}
@@ -77,6 +93,17 @@ events: [(|{EVENT})]
         stream.below(1 << 32)
     );
     let pairs = "(from: all, to: all, pattern: (permutation|random)|from: all, to: ONE|from: ONE, to: OTHER, parallel: 3, stagger: 5us)";
-    let words = [("TRANSPORT", TRANSPORT), ("PAIRS", pairs), ("LINK", link), ("ONE", one), ("OTHER", other)];
-    draw(&words.iter().fold(text, |text, (word, meaning)| text.replace(word, meaning)), stream)
+    let words = [
+        ("TRANSPORT", TRANSPORT),
+        ("PAIRS", pairs),
+        ("LINK", link),
+        ("ONE", one),
+        ("OTHER", other),
+    ];
+    draw(
+        &words
+            .iter()
+            .fold(text, |text, (word, meaning)| text.replace(word, meaning)),
+        stream,
+    )
 }

@@ -23,7 +23,10 @@ fn draw(text: &str, stream: &mut Stream) -> String {
     while let Some(end) = text.find(')') {
         let start = text[..end].rfind('(').unwrap();
         let choices = Vec::from_iter(text[start + 1..end].split('|').map(str::to_owned));
-        text.replace_range(start..=end, &choices[stream.below(choices.len() as u64) as usize]);
+        text.replace_range(
+            start..=end,
+            &choices[stream.below(choices.len() as u64) as usize],
+        );
     }
     text
 }
@@ -34,9 +37,14 @@ fn require(holds: bool, complaint: impl FnOnce() -> String) -> Result<(), String
 
 fn run_on_random_engines(text: &str, nodes: usize, stream: &mut Stream) -> Result<Results, String> {
     let engines = 2 + stream.below(4) as usize;
-    let engine_of = (0..nodes).map(|_| stream.below(engines as u64) as u16).collect();
-    let placed =
-        Engines::Placed(Placement { engines, engine_of, step: Time::from_nanos(1 + stream.below(9_000)) });
+    let engine_of = (0..nodes)
+        .map(|_| stream.below(engines as u64) as u16)
+        .collect();
+    let placed = Engines::Placed(Placement {
+        engines,
+        engine_of,
+        step: Time::from_nanos(1 + stream.below(9_000)),
+    });
     let on = |engines: Engines| -> Experiment {
         let mut experiment = build(text, &[]);
         experiment.options = stalling(engines);
@@ -53,10 +61,17 @@ fn run_on_random_engines(text: &str, nodes: usize, stream: &mut Stream) -> Resul
 
 /// Says whether the text is a valid scenario, or what is wrong with its results.
 fn check_mixed(text: &str, stream: &mut Stream) -> Result<bool, String> {
-    let Ok(experiment) = try_build_with(&Registry::new(), text, &[]) else { return Ok(false) };
+    let Ok(experiment) = try_build_with(&Registry::new(), text, &[]) else {
+        return Ok(false);
+    };
     let split = run_on_random_engines(text, experiment.network().topology().nodes().len(), stream)?;
-    let alone = experiment.on_engines(1).run().map_err(|error| error.to_string())?;
-    require(files(&alone) == files(&split), || "the results depend on the engines".into())?;
+    let alone = experiment
+        .on_engines(1)
+        .run()
+        .map_err(|error| error.to_string())?;
+    require(files(&alone) == files(&split), || {
+        "the results depend on the engines".into()
+    })?;
     possible::check(text, &alone)?;
     Ok(true)
 }
@@ -71,8 +86,8 @@ fn check_steady(steady: &Steady) -> Result<bool, String> {
 #[test]
 fn any_mix_of_features_gives_a_possible_answer_on_any_engines() {
     let range = std::env::var("SOAK").unwrap_or("0..100".into());
-    let [first, end] =
-        <[_; 2]>::from(range.split_once("..").unwrap()).map(|number| number.parse::<u64>().unwrap());
+    let [first, end] = <[_; 2]>::from(range.split_once("..").unwrap())
+        .map(|number| number.parse::<u64>().unwrap());
     let mut valid = 0;
     let mut failed = 0;
     for case in first..end {
@@ -92,6 +107,9 @@ fn any_mix_of_features_gives_a_possible_answer_on_any_engines() {
             }
         }
     }
-    println!("{valid} of {} scenarios were valid and passed, and {failed} failed", end - first);
+    println!(
+        "{valid} of {} scenarios were valid and passed, and {failed} failed",
+        end - first
+    );
     assert!(failed == 0 && 10 * valid >= 9 * (end - first));
 }

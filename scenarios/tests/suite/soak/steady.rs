@@ -17,7 +17,11 @@ pub struct Steady {
 
 impl Steady {
     pub fn draw(stream: &mut Stream) -> Self {
-        if stream.below(4) == 0 { Self::fabric(stream) } else { Self::tcp(stream) }
+        if stream.below(4) == 0 {
+            Self::fabric(stream)
+        } else {
+            Self::tcp(stream)
+        }
     }
 
     /// The path holds 8 to 23 packets of each flow, and the queue as many again or twice that.
@@ -28,9 +32,17 @@ impl Steady {
         let rtt_us = 10_000 + stream.below(20_000);
         let bps = path_packets * 12_000 * 1_000_000 / rtt_us;
         let cc = draw("(reno|cubic|cubic|dctcp|bbr)", stream);
-        let queue = if cc == "dctcp" { "fifo" } else { "(fifo|fifo|fifo|codel|fq_codel|pie|drr)" };
+        let queue = if cc == "dctcp" {
+            "fifo"
+        } else {
+            "(fifo|fifo|fifo|codel|fq_codel|pie|drr)"
+        };
         // A latecomer to BBR takes a standing queue for the path's delay, and wins for a time, in Linux too.
-        let stagger = if cc == "bbr" { "(0|1ms)" } else { "(0|1ms|100ms)" };
+        let stagger = if cc == "bbr" {
+            "(0|1ms)"
+        } else {
+            "(0|1ms|100ms)"
+        };
         // Senders whose links are no faster than the bottleneck have their queue at home.
         let access_bps = bps * [1, 2, 10, 50][stream.below(4) as usize];
         let text = format!(
@@ -62,8 +74,10 @@ traffic:
     fn fabric(stream: &mut Stream) -> Self {
         let flows = 2 + stream.below(15);
         let gbps = [10, 25, 100][stream.below(3) as usize];
-        let transport =
-            draw("(roce, cc: none|roce, cc: hpcc|roce, cc: {type: dcqcn, preset: paper}|ndp)", stream);
+        let transport = draw(
+            "(roce, cc: none|roce, cc: hpcc|roce, cc: {type: dcqcn, preset: paper}|ndp)",
+            stream,
+        );
         let text = format!(
             "seed: {}
 duration: {}us
@@ -85,7 +99,11 @@ traffic:
             // HPCC aims at 95%, and its headers take 8%.
             least_utilization: 0.8,
             // HPCC's flows can settle at unequal rates, as they do in its own repository.
-            least_fairness: if transport.contains("hpcc") { 0.15 } else { 0.8 },
+            least_fairness: if transport.contains("hpcc") {
+                0.15
+            } else {
+                0.8
+            },
         }
     }
 
@@ -97,14 +115,19 @@ traffic:
             format!("the goodput is {utilization:.3} of the bottleneck's rate")
         })?;
         let fairness = traffic.jain.unwrap_or(0.0);
-        require(fairness >= self.least_fairness, || format!("the fairness is {fairness:.3}"))?;
+        require(fairness >= self.least_fairness, || {
+            format!("the fairness is {fairness:.3}")
+        })?;
         // Losses from just before the warm-up's end are repaired after it.
         let trims = bottleneck.trims + link(results, "right", "receiver0").trims;
         let losses = results.flows().map(|flow| flow.drops).sum::<u64>() + trims;
-        require(traffic.retransmits <= losses + losses / 20 + 20 * self.flows, || {
-            format!("{} retransmits for {losses} losses", traffic.retransmits)
-        })?;
+        require(
+            traffic.retransmits <= losses + losses / 20 + 20 * self.flows,
+            || format!("{} retransmits for {losses} losses", traffic.retransmits),
+        )?;
         let longest = traffic.rtt_s.map_or(0.0, |rtt| rtt.max);
-        require(longest <= self.longest_rtt_s, || format!("a round trip takes {longest}"))
+        require(longest <= self.longest_rtt_s, || {
+            format!("a round trip takes {longest}")
+        })
     }
 }

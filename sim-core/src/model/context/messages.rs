@@ -24,9 +24,21 @@ impl<N: Node> Context<'_, N> {
 
     /// The same for a message that arrives later by `delay`, as if its sender had taken that long over it.
     #[inline(always)]
-    pub fn send_delayed(&mut self, port: Port, message: N::Message, envelope: Envelope, delay: Time) {
+    pub fn send_delayed(
+        &mut self,
+        port: Port,
+        message: N::Message,
+        envelope: Envelope,
+        delay: Time,
+    ) {
         self.kernel.tally.sent += 1;
-        self.transmit(port, message, envelope, None, Some(Handling::Delayed(delay)));
+        self.transmit(
+            port,
+            message,
+            envelope,
+            None,
+            Some(Handling::Delayed(delay)),
+        );
     }
 
     /// The same, and [`Node::on_completion`] is called with `tag`, which is below 2^28, so long after the
@@ -40,14 +52,21 @@ impl<N: Node> Context<'_, N> {
         delay: Time,
     ) {
         if tag > Origin::SOURCE_MASK {
-            return self
-                .fail(format!("it asked for a completion with the tag {tag}, which is not below 2^28"));
+            return self.fail(format!(
+                "it asked for a completion with the tag {tag}, which is not below 2^28"
+            ));
         }
         if delay == Time::ZERO {
             self.note_immediate();
         }
         self.kernel.tally.sent += 1;
-        self.transmit(port, message, envelope, None, Some(Handling::Completion { tag, delay }));
+        self.transmit(
+            port,
+            message,
+            envelope,
+            None,
+            Some(Handling::Completion { tag, delay }),
+        );
     }
 
     /// Sends a new message to a neighbour, or to any node of a cloud. One to the node itself comes at once.
@@ -57,9 +76,10 @@ impl<N: Node> Context<'_, N> {
         match self.port_to(node) {
             Some(port) => self.send(port, message, size),
             None if node == self.id() => self.remind(Time::ZERO, message),
-            None if self.exists(node) => {
-                self.fail(format!("it sent to {}, to which it has no link", self.name_of(node)))
-            }
+            None if self.exists(node) => self.fail(format!(
+                "it sent to {}, to which it has no link",
+                self.name_of(node)
+            )),
             None => {}
         }
     }
@@ -90,7 +110,10 @@ impl<N: Node> Context<'_, N> {
     {
         let envelope = self.kernel.envelope;
         let mut stamp: Option<Stamp> = None;
-        match self.link_at(port).and_then(|index| self.state.ports.hop_now(index, envelope, self.kernel)) {
+        match self
+            .link_at(port)
+            .and_then(|index| self.state.ports.hop_now(index, envelope, self.kernel))
+        {
             Some(hop) => message.stamp(hop),
             None => stamp = Some(stamp_stored::<N::Message>),
         }
@@ -109,7 +132,8 @@ impl<N: Node> Context<'_, N> {
     /// With no message in hand, it counts a new one that could not even be sent.
     pub fn discard(&mut self, cause: &'static str) {
         if self.kernel.holding {
-            self.kernel.count_drop(cause, self.kernel.envelope, self.now());
+            self.kernel
+                .count_drop(cause, self.kernel.envelope, self.now());
         } else {
             self.kernel.tally.drop(cause);
         }
@@ -138,7 +162,11 @@ impl<N: Node> Context<'_, N> {
         handling: Option<Handling>,
     ) {
         match self.link_at(port) {
-            Some(index) => self.state.ports.send(index, envelope, message, stamp, handling, self.kernel),
+            Some(index) => {
+                self.state
+                    .ports
+                    .send(index, envelope, message, stamp, handling, self.kernel)
+            }
             None => self.transmit_in_cloud(port, Payload::new(message), envelope, handling),
         }
     }
@@ -155,11 +183,25 @@ impl<N: Node> Context<'_, N> {
             if let Some(handling) = handling {
                 handling.on_leaving(port.0, self.drained_at(port), self.kernel);
             }
-            let delay = if let Some(Handling::Delayed(delay)) = handling { delay } else { Time::ZERO };
-            let event = Event { time: Time::ZERO, to, origin: Origin(0), envelope, payload };
+            let delay = if let Some(Handling::Delayed(delay)) = handling {
+                delay
+            } else {
+                Time::ZERO
+            };
+            let event = Event {
+                time: Time::ZERO,
+                to,
+                origin: Origin(0),
+                envelope,
+                payload,
+            };
             self.state.attachment.send(event, delay, self.kernel);
         } else {
-            self.fail(format!("it sent through port {}, but has {} ports", port.0, self.port_count()));
+            self.fail(format!(
+                "it sent through port {}, but has {} ports",
+                port.0,
+                self.port_count()
+            ));
         }
     }
 
@@ -172,7 +214,12 @@ impl<N: Node> Context<'_, N> {
         };
         if self.exists(to) {
             let origin = Origin::new(Kind::Signal, self.id().0);
-            let header = Header { time: self.now() + delay, to, origin, envelope: Envelope::NONE };
+            let header = Header {
+                time: self.now() + delay,
+                to,
+                origin,
+                envelope: Envelope::NONE,
+            };
             self.kernel.post(header, self.kernel.block_of(to), message);
         }
     }
@@ -180,7 +227,10 @@ impl<N: Node> Context<'_, N> {
     fn exists(&mut self, node: NodeId) -> bool {
         let count = self.node_count();
         if node.0 >= count {
-            self.fail(format!("it sent to node number {}, but there are {count} nodes", node.0));
+            self.fail(format!(
+                "it sent to node number {}, but there are {count} nodes",
+                node.0
+            ));
         }
         node.0 < count
     }
@@ -188,7 +238,11 @@ impl<N: Node> Context<'_, N> {
     /// The envelope of the message in hand, with any mark that a queue has set.
     #[inline]
     pub fn envelope(&self) -> Envelope {
-        if self.kernel.origin.is_packet() { self.kernel.envelope } else { Envelope::NONE }
+        if self.kernel.origin.is_packet() {
+            self.kernel.envelope
+        } else {
+            Envelope::NONE
+        }
     }
 
     /// The neighbour that the message in hand came from; for a timer or a reminder, this node.

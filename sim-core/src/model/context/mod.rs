@@ -25,7 +25,11 @@ pub struct Context<'a, N: Node> {
 impl<'a, N: Node> Context<'a, N> {
     #[inline(always)]
     pub(crate) fn new(state: &'a mut NodeState, kernel: &'a mut Kernel) -> Self {
-        Self { state, kernel, marker: PhantomData }
+        Self {
+            state,
+            kernel,
+            marker: PhantomData,
+        }
     }
 
     /// The node's own random stream, which depends only on the seed and the node's name.

@@ -25,7 +25,11 @@ impl<N: Node> Context<'_, N> {
     #[track_caller]
     pub fn record<S: Sample>(&mut self, name: &'static str, sample: S) {
         if self.is_measuring() {
-            self.kernel.recorded.distributions.entry(Label(name, S::SUFFIX)).record(sample.value());
+            self.kernel
+                .recorded
+                .distributions
+                .entry(Label(name, S::SUFFIX))
+                .record(sample.value());
         }
     }
 
@@ -45,13 +49,20 @@ impl<N: Node> Context<'_, N> {
             let label = Label(name, S::SUFFIX);
             let value = sample.value();
             self.kernel.recorded.series.entry(label).record(value);
-            self.write(Entry::Point { series: label.full(), value });
+            self.write(Entry::Point {
+                series: label.full(),
+                value,
+            });
         }
     }
 
     /// Hands a number to the run's observer as an [`Entry::Reading`]. It is in no metric.
     pub fn report(&mut self, gauge: u8, subject: u32, value: u64) {
-        self.write(Entry::Reading { gauge, subject, value });
+        self.write(Entry::Reading {
+            gauge,
+            subject,
+            value,
+        });
     }
 
     /// Logs a line, if this node's logs are wanted. With `format_args!` it costs nothing if they are not.
@@ -63,6 +74,10 @@ impl<N: Node> Context<'_, N> {
     }
 
     fn write(&mut self, entry: Entry) {
-        self.kernel.records.push(Record { time: self.now(), node: self.id(), entry });
+        self.kernel.records.push(Record {
+            time: self.now(),
+            node: self.id(),
+            entry,
+        });
     }
 }

@@ -14,7 +14,8 @@ impl<N: Node> Context<'_, N> {
     /// Whether a port's queue would take such a message now.
     #[inline(always)]
     pub fn has_room(&mut self, port: Port, size: impl Into<Envelope>) -> bool {
-        self.link_at(port).is_none_or(|index| self.state.ports.has_room(index, size.into(), self.kernel))
+        self.link_at(port)
+            .is_none_or(|index| self.state.ports.has_room(index, size.into(), self.kernel))
     }
 
     /// Asks for one call of [`Node::on_room`], when the next packet leaves a link's queue or its pause ends.
@@ -22,15 +23,22 @@ impl<N: Node> Context<'_, N> {
         self.note_immediate();
         match self.link_at(port) {
             Some(index) => self.state.ports.await_room(index, self.kernel),
-            None => self.fail(format!("it waited for room at port {}, which is not a link's", port.0)),
+            None => self.fail(format!(
+                "it waited for room at port {}, which is not a link's",
+                port.0
+            )),
         }
     }
 
     /// How many packets wait at a port.
     pub fn queue_length(&mut self, port: Port) -> u64 {
         let now = self.now();
-        self.link_at(port)
-            .map_or(0, |index| self.state.ports.caught_up(index, now, self.kernel).queue_length(now))
+        self.link_at(port).map_or(0, |index| {
+            self.state
+                .ports
+                .caught_up(index, now, self.kernel)
+                .queue_length(now)
+        })
     }
 
     /// When a port will have sent all that it has, if nothing changes; the present if it is idle.
@@ -38,14 +46,19 @@ impl<N: Node> Context<'_, N> {
     pub fn drained_at(&mut self, port: Port) -> Time {
         match self.link_at(port) {
             Some(index) => self.state.ports.drained_at(index, self.kernel),
-            None => self.state.attachment.upload().map_or(self.now(), |line| line.free_at.max(self.now())),
+            None => self
+                .state
+                .attachment
+                .upload()
+                .map_or(self.now(), |line| line.free_at.max(self.now())),
         }
     }
 
     /// Whether the neighbour at a port has paused a class.
     #[inline]
     pub fn is_paused(&self, port: Port, class: u8) -> bool {
-        self.link_at(port).is_some_and(|index| self.state.ports.is_paused(index, class % Envelope::CLASSES))
+        self.link_at(port)
+            .is_some_and(|index| self.state.ports.is_paused(index, class % Envelope::CLASSES))
     }
 
     /// The present rate of a port's link.

@@ -50,7 +50,8 @@ impl<N: Node> Context<'_, N> {
     pub fn is_cut_off_from(&self, node: NodeId) -> bool {
         let now = self.now();
         let cuts = &self.kernel.world.topology.cuts;
-        cuts.iter().any(|cut| cut.stops(self.id(), node, now, now.saturating_add(Time::TICK)))
+        cuts.iter()
+            .any(|cut| cut.stops(self.id(), node, now, now.saturating_add(Time::TICK)))
     }
 
     /// How many nodes the network has.
@@ -62,7 +63,11 @@ impl<N: Node> Context<'_, N> {
     /// How many ports this node has: one for each link, and in a cloud one for each other node.
     #[inline]
     pub fn port_count(&self) -> u32 {
-        let in_cloud = if self.kernel.world.topology.cloud.is_some() { self.node_count() - 1 } else { 0 };
+        let in_cloud = if self.kernel.world.topology.cloud.is_some() {
+            self.node_count() - 1
+        } else {
+            0
+        };
         self.link_count() + in_cloud
     }
 
@@ -88,7 +93,9 @@ impl<N: Node> Context<'_, N> {
     /// The node at the far end of a port.
     #[track_caller]
     pub fn peer(&self, port: Port) -> NodeId {
-        let Some(peer) = self.peer_if_any(port) else { panic!("there is no port {}", port.0) };
+        let Some(peer) = self.peer_if_any(port) else {
+            panic!("there is no port {}", port.0)
+        };
         peer
     }
 
@@ -104,14 +111,24 @@ impl<N: Node> Context<'_, N> {
     /// The first port that leads straight to a node.
     #[inline]
     pub fn port_to(&self, node: NodeId) -> Option<Port> {
-        let linked = self.state.ports.each.iter().position(|port| port.peer() == node);
-        linked.map(|index| Port(index as u32)).or_else(|| self.cloud_port_to(node))
+        let linked = self
+            .state
+            .ports
+            .each
+            .iter()
+            .position(|port| port.peer() == node);
+        linked
+            .map(|index| Port(index as u32))
+            .or_else(|| self.cloud_port_to(node))
     }
 
     #[inline]
     pub(super) fn cloud_port_to(&self, node: NodeId) -> Option<Port> {
-        let reachable =
-            self.kernel.world.topology.cloud.is_some() && node != self.id() && node.0 < self.node_count();
-        reachable.then(|| Port(self.state.ports.each.len() as u32 + node.0 - u32::from(node > self.id())))
+        let reachable = self.kernel.world.topology.cloud.is_some()
+            && node != self.id()
+            && node.0 < self.node_count();
+        reachable.then(|| {
+            Port(self.state.ports.each.len() as u32 + node.0 - u32::from(node > self.id()))
+        })
     }
 }

@@ -17,7 +17,9 @@ impl<N: Node> Context<'_, N> {
 
     /// The time on this node's own clock, which differs from [`now`](Self::now) if the node drifts.
     pub fn clock(&self) -> Time {
-        self.state.drift().map_or(self.now(), |rate| self.now().scale(rate))
+        self.state
+            .drift()
+            .map_or(self.now(), |rate| self.now().scale(rate))
     }
 
     /// Sets a timer to fire after `delay` on the node's own clock, in place of any earlier setting.
@@ -56,7 +58,12 @@ impl<N: Node> Context<'_, N> {
             let origin = self.state.timers.next_origin();
             let envelope = Envelope::of_own(self.state.life, 0);
             self.kernel.post(
-                Header { time, to: self.id(), origin, envelope },
+                Header {
+                    time,
+                    to: self.id(),
+                    origin,
+                    envelope,
+                },
                 self.kernel.block_of(self.id()),
                 message,
             );
@@ -66,7 +73,11 @@ impl<N: Node> Context<'_, N> {
     #[inline]
     #[track_caller]
     fn after(&self, delay: Time) -> Time {
-        self.now() + self.state.drift().map_or(delay, |rate| delay.scale(1.0 / rate))
+        self.now()
+            + self
+                .state
+                .drift()
+                .map_or(delay, |rate| delay.scale(1.0 / rate))
     }
 
     #[inline(never)]
@@ -84,7 +95,9 @@ impl<N: Node> Context<'_, N> {
         let count = if instant == self.now() { count + 1 } else { 1 };
         self.state.cold().immediate = (self.kernel.now, count);
         if count > MOST_IMMEDIATE {
-            self.fail(format!("it is in a loop of zero-delay events: {MOST_IMMEDIATE} without time passing"));
+            self.fail(format!(
+                "it is in a loop of zero-delay events: {MOST_IMMEDIATE} without time passing"
+            ));
         }
     }
 }

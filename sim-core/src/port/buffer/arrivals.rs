@@ -17,7 +17,10 @@ impl Buffer {
     /// The buffer must have caught up. That is done before the message is taken out of its event: one that
     /// is held across a call goes to the stack in parts, and stalls the processor when it is copied whole.
     #[inline(always)]
-    #[expect(clippy::too_many_arguments, reason = "a struct of them would be built in memory for each hop")]
+    #[expect(
+        clippy::too_many_arguments,
+        reason = "a struct of them would be built in memory for each hop"
+    )]
     pub fn send<M: Send + 'static>(
         &mut self,
         index: usize,
@@ -41,26 +44,39 @@ impl Buffer {
         }
         let packet = self.queues.store.put(envelope, message, stamp);
         if let Some(handling) = handling {
-            self.queues.handlings.insert(packet.place as usize, handling);
+            self.queues
+                .handlings
+                .insert(packet.place as usize, handling);
             // The wake that is arranged may have been put off to the end of its step.
             self.queues.covered_from = Time::NEVER;
         }
-        self.policy.0.enqueue(&mut self.queues, index, packet, ports, kernel);
+        self.policy
+            .0
+            .enqueue(&mut self.queues, index, packet, ports, kernel);
     }
 
     /// The telemetry of a packet, if it would go on the wire at once.
     #[inline(always)]
-    pub fn hop_if_passing(port: &mut PortState, envelope: Envelope, kernel: &Kernel) -> Option<Hop> {
+    pub fn hop_if_passing(
+        port: &mut PortState,
+        envelope: Envelope,
+        kernel: &Kernel,
+    ) -> Option<Hop> {
         let (transmitter, classed) = parts(port);
         classed.apply_changes(kernel.now, transmitter);
-        classed.lets_pass(transmitter, envelope, kernel.now).then(|| transmitter.hop(kernel.now, 0, kernel))
+        classed
+            .lets_pass(transmitter, envelope, kernel.now)
+            .then(|| transmitter.hop(kernel.now, 0, kernel))
     }
 
     /// Whether a port's own limit would let a packet in. The port must have caught up.
     #[inline(always)]
     pub fn has_room(&self, port: &mut PortState, envelope: Envelope, now: Time) -> bool {
         let (transmitter, classed) = parts(port);
-        let queue = || self.queues.queue(transmitter.index as usize, envelope.class());
+        let queue = || {
+            self.queues
+                .queue(transmitter.index as usize, envelope.class())
+        };
         classed.admit(queue, envelope).is_ok()
             || classed.lets_pass(transmitter, envelope, now)
             || !classed.cold.timeline.up
@@ -104,20 +120,41 @@ impl Queues {
         let passes = classed.lets_pass(transmitter, self.store.slot(place).envelope, now);
         if passes {
             let slot = self.store.free(place);
-            transmitter.handle(self.handlings.take(place as usize), now, kernel, |transmitter, kernel| {
-                classed.emit(transmitter, now, slot.envelope, &mut slot.payload, kernel)
-            });
+            transmitter.handle(
+                self.handlings.take(place as usize),
+                now,
+                kernel,
+                |transmitter, kernel| {
+                    classed.emit(transmitter, now, slot.envelope, &mut slot.payload, kernel)
+                },
+            );
         }
         passes
     }
 
     #[cold]
-    fn refuse(&mut self, place: u32, cause: &'static str, port: &mut PortState, kernel: &mut Kernel) {
+    fn refuse(
+        &mut self,
+        place: u32,
+        cause: &'static str,
+        port: &mut PortState,
+        kernel: &mut Kernel,
+    ) {
         let (transmitter, classed) = parts(port);
         let slot = self.store.free(place);
-        let lost = Lost { time: kernel.now, cause };
-        transmitter.drop(lost, slot.envelope, &mut slot.payload, classed.cold.tap.as_deref(), kernel);
-        self.handlings.on_drop(place as usize, transmitter.index, kernel.now, kernel);
+        let lost = Lost {
+            time: kernel.now,
+            cause,
+        };
+        transmitter.drop(
+            lost,
+            slot.envelope,
+            &mut slot.payload,
+            classed.cold.tap.as_deref(),
+            kernel,
+        );
+        self.handlings
+            .on_drop(place as usize, transmitter.index, kernel.now, kernel);
     }
 
     /// The error is the cause of the packet's drop.
@@ -126,12 +163,16 @@ impl Queues {
         &mut self,
         policy: &mut impl BufferPolicy,
         index: usize,
-        Stored { place, mut envelope }: Stored,
+        Stored {
+            place,
+            mut envelope,
+        }: Stored,
         ports: &mut [PortState],
         kernel: &mut Kernel,
     ) -> Result<(), &'static str> {
         let now = kernel.now;
-        let ingress = (kernel.holding & kernel.origin.is(Kind::Link)).then(|| Port(kernel.origin.source()));
+        let ingress =
+            (kernel.holding & kernel.origin.is(Kind::Link)).then(|| Port(kernel.origin.source()));
         let mut queue = self.queue(index, envelope.class());
         let mut arrival = Arrival {
             port: Port(index as u32),
@@ -161,7 +202,15 @@ impl Queues {
         let class = envelope.class();
         let charged_to = ingress.filter(|_| admission != Admission::Uncharged);
         if let (Some(ingress), Admission::ChargedAndPaused) = (charged_to, admission) {
-            self.send_frame(&mut ports[ingress.index()], now, PauseFrame { class, pauses: true }, kernel);
+            self.send_frame(
+                &mut ports[ingress.index()],
+                now,
+                PauseFrame {
+                    class,
+                    pauses: true,
+                },
+                kernel,
+            );
         }
 
         let (transmitter, classed) = parts(&mut ports[index]);
@@ -172,11 +221,13 @@ impl Queues {
         transmitter.counters.longest = transmitter.counters.longest.max(classed.packets.into());
         if classed.waiting >> class & 1 == 0 {
             classed.waiting |= 1 << class;
-            self.due_times.set(index, classed.next_action(transmitter, now));
+            self.due_times
+                .set(index, classed.next_action(transmitter, now));
         }
         let at = self.index(index, class);
         if at >= self.each.len() {
-            self.each.resize(at - index + self.port_count, Default::default());
+            self.each
+                .resize(at - index + self.port_count, Default::default());
         }
         let slot = self.store.push(&mut self.each[at], place, envelope);
         slot.charged_to = charged_to.map_or(NO_PORT, |port| port.0);

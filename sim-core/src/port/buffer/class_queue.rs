@@ -52,7 +52,12 @@ pub(super) struct Store {
 impl Store {
     /// Keeps a packet that is in no queue yet.
     #[inline(always)]
-    pub fn put<M: Send + 'static>(&mut self, envelope: Envelope, message: M, stamp: Option<Stamp>) -> Stored {
+    pub fn put<M: Send + 'static>(
+        &mut self,
+        envelope: Envelope,
+        message: M,
+        stamp: Option<Stamp>,
+    ) -> Stored {
         let place = self.free.pop().unwrap_or_else(|| self.grow());
         let slot = self.slot(place);
         slot.envelope = envelope;
@@ -126,6 +131,7 @@ impl Store {
 
     pub fn iter(&self, queue: ClassQueue) -> impl Iterator<Item = &Slot> {
         let slot = |place: u32| self.slots.get(place as usize);
-        std::iter::successors(slot(queue.head), move |before| slot(before.next)).take(queue.packets as usize)
+        std::iter::successors(slot(queue.head), move |before| slot(before.next))
+            .take(queue.packets as usize)
     }
 }

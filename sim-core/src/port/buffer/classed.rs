@@ -60,13 +60,32 @@ impl Classed {
         tap: Option<Box<Tap>>,
         transmitter: &mut Transmitter,
     ) -> Self {
-        let queues =
-            link.queue.class_queues().expect("the network has checked the queues of a shared buffer");
-        let open_limit = if shares_buffer { Amount::Packets(u64::MAX) } else { Fifo::DEFAULT_LIMIT };
-        let fifo = Fifo { limit: queues.limit.unwrap_or(open_limit), ecn: queues.ecn };
-        let in_packets = |amount| if let Amount::Packets(packets) = amount { packets } else { 0 };
-        let sure_room =
-            fifo.ecn.into_iter().chain([fifo.limit]).map(in_packets).fold(u32::MAX.into(), u64::min);
+        let queues = link
+            .queue
+            .class_queues()
+            .expect("the network has checked the queues of a shared buffer");
+        let open_limit = if shares_buffer {
+            Amount::Packets(u64::MAX)
+        } else {
+            Fifo::DEFAULT_LIMIT
+        };
+        let fifo = Fifo {
+            limit: queues.limit.unwrap_or(open_limit),
+            ecn: queues.ecn,
+        };
+        let in_packets = |amount| {
+            if let Amount::Packets(packets) = amount {
+                packets
+            } else {
+                0
+            }
+        };
+        let sure_room = fifo
+            .ecn
+            .into_iter()
+            .chain([fifo.limit])
+            .map(in_packets)
+            .fold(u32::MAX.into(), u64::min);
         Self {
             packets: 0,
             sure_room: sure_room as u32,
@@ -96,8 +115,16 @@ impl Classed {
     #[inline(always)]
     pub fn next_action(&self, transmitter: &Transmitter, now: Time) -> Time {
         let may_send = self.waiting & !self.paused != 0;
-        let turn = if may_send { transmitter.line.free_at.max(now) } else { Time::NEVER };
-        if self.is_plain || self.packets == 0 { turn } else { turn.min(self.cold.timeline.next_change) }
+        let turn = if may_send {
+            transmitter.line.free_at.max(now)
+        } else {
+            Time::NEVER
+        };
+        if self.is_plain || self.packets == 0 {
+            turn
+        } else {
+            turn.min(self.cold.timeline.next_change)
+        }
     }
 
     /// Applies the changes of its wire up to and at `until`.
@@ -110,7 +137,12 @@ impl Classed {
 
     /// Whether a packet goes on the wire at once. The port must have caught up.
     #[inline(always)]
-    pub(super) fn lets_pass(&self, transmitter: &Transmitter, envelope: Envelope, now: Time) -> bool {
+    pub(super) fn lets_pass(
+        &self,
+        transmitter: &Transmitter,
+        envelope: Envelope,
+        now: Time,
+    ) -> bool {
         (transmitter.line.free_at <= now) & (self.paused >> envelope.class() & 1 == 0)
     }
 
@@ -125,9 +157,14 @@ impl Classed {
             return Ok(false);
         }
         let queue = queue();
-        let (packets, bytes) =
-            if self.cold.is_per_class { (queue.packets, queue.bytes) } else { (self.packets, self.bytes) };
-        self.cold.fifo.admit(u64::from(packets) + 1, bytes + envelope.size().0)
+        let (packets, bytes) = if self.cold.is_per_class {
+            (queue.packets, queue.bytes)
+        } else {
+            (self.packets, self.bytes)
+        };
+        self.cold
+            .fifo
+            .admit(u64::from(packets) + 1, bytes + envelope.size().0)
     }
 
     /// Puts a stored packet on the wire.
@@ -142,10 +179,17 @@ impl Classed {
     ) {
         let (finish, tap) = match self.is_plain {
             true => (transmitter.occupy(start, envelope), None),
-            false => (self.cold.timeline.occupy(transmitter, start, envelope), self.cold.tap.as_deref()),
+            false => (
+                self.cold.timeline.occupy(transmitter, start, envelope),
+                self.cold.tap.as_deref(),
+            ),
         };
         transmitter.send_stored(
-            Sending { start, finish, present: kernel.now },
+            Sending {
+                start,
+                finish,
+                present: kernel.now,
+            },
             envelope,
             payload,
             tap,
@@ -155,8 +199,11 @@ impl Classed {
 
     /// The time up to `now` for which any class has been paused.
     pub fn paused_time(&self, now: Time) -> Time {
-        let present_pause =
-            if self.paused == 0 { Time::ZERO } else { now.saturating_sub(self.cold.paused_since) };
+        let present_pause = if self.paused == 0 {
+            Time::ZERO
+        } else {
+            now.saturating_sub(self.cold.paused_since)
+        };
         self.cold.paused_before + present_pause
     }
 }

@@ -61,7 +61,11 @@ impl Queues {
             let slot = classed.dequeue(&mut self.store, queue, due, transmitter);
             let charged_to = slot.charged_to;
             let mut envelope = slot.envelope;
-            let departure = Departure { port, rate: transmitter.line.rate, bytes_behind: Bytes(queue.bytes) };
+            let departure = Departure {
+                port,
+                rate: transmitter.line.rate,
+                bytes_behind: Bytes(queue.bytes),
+            };
             if envelope.ecn() != Ecn::NotCapable && !classed.has_threshold {
                 transmitter.counters.marks += u64::from(envelope.mark_if(policy.marks(departure)));
             }
@@ -73,9 +77,12 @@ impl Queues {
                 due,
                 kernel,
                 #[inline(always)]
-                |transmitter, kernel| classed.emit(transmitter, due, envelope, &mut slot.payload, kernel),
+                |transmitter, kernel| {
+                    classed.emit(transmitter, due, envelope, &mut slot.payload, kernel)
+                },
             );
-            self.due_times.set(index, classed.next_action(transmitter, due));
+            self.due_times
+                .set(index, classed.next_action(transmitter, due));
             self.release(policy, envelope, charged_to, due, ports, kernel);
         }
     }
@@ -84,11 +91,19 @@ impl Queues {
     #[inline(never)]
     fn schedule(&self, classed: &mut Classed, index: usize, ready: u8) -> u8 {
         let first_size = |class: u8| {
-            let is_ready = ready.checked_shr(class.into()).is_some_and(|bits| bits & 1 != 0);
+            let is_ready = ready
+                .checked_shr(class.into())
+                .is_some_and(|bits| bits & 1 != 0);
             is_ready.then(|| self.store.first(self.queue(index, class)).envelope.size())
         };
-        let chosen = classed.cold.scheduler.as_mut().map(|scheduler| scheduler.next_class(&first_size));
-        chosen.filter(|&class| first_size(class).is_some()).unwrap_or(ready.ilog2() as u8)
+        let chosen = classed
+            .cold
+            .scheduler
+            .as_mut()
+            .map(|scheduler| scheduler.next_class(&first_size));
+        chosen
+            .filter(|&class| first_size(class).is_some())
+            .unwrap_or(ready.ilog2() as u8)
     }
 
     #[inline(always)]
@@ -105,7 +120,10 @@ impl Queues {
         if policy.release(envelope, charged_to)
             && let Some(ingress) = charged_to
         {
-            let frame = PauseFrame { class: envelope.class(), pauses: false };
+            let frame = PauseFrame {
+                class: envelope.class(),
+                pauses: false,
+            };
             self.send_frame(&mut ports[ingress.index()], now, frame, kernel);
         }
     }
@@ -128,14 +146,29 @@ impl Queues {
         {
             let at = self.index(index, class as u8);
             let queue = &mut self.each[at];
-            self.handlings.on_drop(queue.oldest(), transmitter.index, now, kernel);
+            self.handlings
+                .on_drop(queue.oldest(), transmitter.index, now, kernel);
             let slot = classed.dequeue(&mut self.store, queue, now, transmitter);
-            let Slot { envelope, charged_to, .. } = *slot;
-            let lost = Lost { time: now, cause: LINK_DOWN };
-            transmitter.drop(lost, envelope, &mut slot.payload, classed.cold.tap.as_deref(), kernel);
+            let Slot {
+                envelope,
+                charged_to,
+                ..
+            } = *slot;
+            let lost = Lost {
+                time: now,
+                cause: LINK_DOWN,
+            };
+            transmitter.drop(
+                lost,
+                envelope,
+                &mut slot.payload,
+                classed.cold.tap.as_deref(),
+                kernel,
+            );
             self.release(policy, envelope, charged_to, now, ports, kernel);
         }
         let (transmitter, classed) = parts(&mut ports[index]);
-        self.due_times.set(index, classed.next_action(transmitter, now));
+        self.due_times
+            .set(index, classed.next_action(transmitter, now));
     }
 }

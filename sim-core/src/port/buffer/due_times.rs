@@ -10,7 +10,9 @@ pub(super) struct DueTimes {
 
 impl DueTimes {
     pub fn new(ports: usize) -> Self {
-        Self { tree: vec![(Time::NEVER, 0); 2 * ports.next_power_of_two()].into() }
+        Self {
+            tree: vec![(Time::NEVER, 0); 2 * ports.next_power_of_two()].into(),
+        }
     }
 
     #[inline(always)]

@@ -54,7 +54,10 @@ impl Queues {
 
     #[inline(always)]
     fn queue(&self, port: usize, class: u8) -> ClassQueue {
-        self.each.get(self.index(port, class)).copied().unwrap_or_default()
+        self.each
+            .get(self.index(port, class))
+            .copied()
+            .unwrap_or_default()
     }
 
     #[inline(always)]
@@ -68,8 +71,16 @@ impl Queues {
     fn set_wake(&mut self, kernel: &mut Kernel) {
         let due = self.due_times.first().0;
         let may_defer = self.may_defer && !self.handlings.are_awaited();
-        let at = if may_defer { kernel.last_instant_of_step(due) } else { due };
-        self.covered_from = if may_defer { kernel.start_of_step(due) } else { due };
+        let at = if may_defer {
+            kernel.last_instant_of_step(due)
+        } else {
+            due
+        };
+        self.covered_from = if may_defer {
+            kernel.start_of_step(due)
+        } else {
+            due
+        };
         if self.wake_at != at {
             self.wake_at = at;
             kernel.schedule_bare(at, Kind::Depart, Buffer::SOURCE);
@@ -97,7 +108,10 @@ impl Buffer {
             covered_from: Time::NEVER,
             may_defer: false,
         };
-        Self { queues, policy: policy.unwrap_or_else(|| AnyBufferPolicy::new(NoSharedBuffer)) }
+        Self {
+            queues,
+            policy: policy.unwrap_or_else(|| AnyBufferPolicy::new(NoSharedBuffer)),
+        }
     }
 
     /// Must be called whenever nodes have been put on engines, as the step may have changed.
@@ -128,7 +142,13 @@ impl Buffer {
 
     /// Carries out all departures up to and at `until`, and the changes of one port.
     #[inline(always)]
-    pub fn catch_up_at(&mut self, index: usize, until: Time, ports: &mut [PortState], kernel: &mut Kernel) {
+    pub fn catch_up_at(
+        &mut self,
+        index: usize,
+        until: Time,
+        ports: &mut [PortState],
+        kernel: &mut Kernel,
+    ) {
         self.catch_up(until, ports, kernel);
         let (transmitter, classed) = parts(&mut ports[index]);
         classed.apply_changes(until, transmitter);
@@ -137,7 +157,9 @@ impl Buffer {
     #[inline(always)]
     pub fn catch_up(&mut self, until: Time, ports: &mut [PortState], kernel: &mut Kernel) {
         if self.queues.due_times.first().0 <= until {
-            self.policy.0.depart_until(&mut self.queues, until, ports, kernel);
+            self.policy
+                .0
+                .depart_until(&mut self.queues, until, ports, kernel);
         }
     }
 

@@ -29,7 +29,10 @@ impl PauseFrame {
     }
 
     fn in_envelope(envelope: Envelope) -> Self {
-        Self { class: envelope.label() as u8, pauses: envelope.slot() != 0 }
+        Self {
+            class: envelope.label() as u8,
+            pauses: envelope.slot() != 0,
+        }
     }
 
     /// Applies it to a set of paused classes.
@@ -50,7 +53,10 @@ pub(crate) struct PauseDependency {
 
 /// The queues that will never move again: each is held by queues that are among them.
 pub(crate) fn deadlocked(dependencies: &[PauseDependency]) -> BTreeSet<QueueId> {
-    let mut stuck: BTreeSet<QueueId> = dependencies.iter().map(|dependency| dependency.paused).collect();
+    let mut stuck: BTreeSet<QueueId> = dependencies
+        .iter()
+        .map(|dependency| dependency.paused)
+        .collect();
     loop {
         let before = stuck.len();
         for dependency in dependencies {
@@ -84,13 +90,18 @@ impl Queues {
             transmitter.counters.busy += transmitter.line.occupy(start, PAUSE_FRAME.0);
         }
         // A latency that has fallen must not let a frame overtake the one before it.
-        cold.frame_due = transmitter.due(start, transmitter.line.free_at.max(start)).max(cold.frame_due);
+        cold.frame_due = transmitter
+            .due(start, transmitter.line.free_at.max(start))
+            .max(cold.frame_due);
         let origin = Origin::new(Kind::Pause, transmitter.arrival.source());
         kernel.schedule(Event {
             envelope: frame.envelope(),
             ..Event::bare(cold.frame_due, transmitter.peer, origin)
         });
-        self.due_times.set(transmitter.index as usize, classed.next_action(transmitter, now));
+        self.due_times.set(
+            transmitter.index as usize,
+            classed.next_action(transmitter, now),
+        );
     }
 }
 
@@ -112,17 +123,20 @@ impl Buffer {
             classed.awaits_resume = false;
             transmitter.tell_room_at(now, kernel);
         }
-        self.queues.due_times.set(index, classed.next_action(transmitter, now));
+        self.queues
+            .due_times
+            .set(index, classed.next_action(transmitter, now));
         self.catch_up(now, ports, kernel);
         self.queues.arrange_wake(kernel);
     }
 
     /// The pauses that this node has given and cannot lift by itself.
     pub fn pause_dependencies(&self, node: NodeId, ports: &[PortState]) -> Vec<PauseDependency> {
-        let classes = |port: usize, of: fn(&Classed) -> u8| match ports.get(port).map(|port| &port.kind) {
-            Some(PortKind::Classed(classed)) => of(classed),
-            _ => 0,
-        };
+        let classes =
+            |port: usize, of: fn(&Classed) -> u8| match ports.get(port).map(|port| &port.kind) {
+                Some(PortKind::Classed(classed)) => of(classed),
+                _ => 0,
+            };
         let pausing = |port| classes(port, |classed| classed.cold.pausing);
         if (0..ports.len()).all(|port| pausing(port) == 0) {
             return Vec::new();
@@ -133,10 +147,19 @@ impl Buffer {
             let port = index % ports.len();
             let class = (index / ports.len()) as u8;
             let is_paused = classes(port, |classed| classed.paused) >> class & 1 != 0;
-            let ingresses = self.queues.store.iter(queue).map(|slot| slot.charged_to as usize);
+            let ingresses = self
+                .queues
+                .store
+                .iter(queue)
+                .map(|slot| slot.charged_to as usize);
             for ingress in ingresses.filter(|&ingress| pausing(ingress) >> class & 1 != 0) {
-                match behind.entry((ingress, class)).or_insert(Some(BTreeSet::new())) {
-                    Some(queues) if is_paused => _ = queues.insert((node, Port(port as u32), class)),
+                match behind
+                    .entry((ingress, class))
+                    .or_insert(Some(BTreeSet::new()))
+                {
+                    Some(queues) if is_paused => {
+                        _ = queues.insert((node, Port(port as u32), class))
+                    }
                     moving => *moving = None,
                 }
             }
@@ -144,7 +167,10 @@ impl Buffer {
         let dependency = |((ingress, class), behind): ((usize, u8), Option<_>)| {
             let transmitter = &ports[ingress].transmitter;
             let paused = (transmitter.peer, Port(transmitter.arrival.source()), class);
-            Some(PauseDependency { paused, behind: behind? })
+            Some(PauseDependency {
+                paused,
+                behind: behind?,
+            })
         };
         behind.into_iter().filter_map(dependency).collect()
     }

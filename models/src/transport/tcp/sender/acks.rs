@@ -43,7 +43,8 @@ impl Sender {
                 arrivals.given_up += u64::from(sent.was_given_up());
                 arrivals.any_resent |= sent.again;
                 arrivals.latest_sent = arrivals.latest_sent.max(sent.time);
-                self.rack.on_arrival(number, sent, ack.trigger, now, self.rtt.least);
+                self.rack
+                    .on_arrival(number, sent, ack.trigger, now, self.rtt.least);
                 if let Some(sampler) = &mut self.sampler {
                     sampler.on_arrival(number, sent.length.into(), now);
                 }
@@ -80,8 +81,11 @@ impl Sender {
         } else if ack.marked && self.recovery.phase == Phase::Open {
             self.react(Congestion::Mark, now, flight_before);
         }
-        let losses =
-            if self.board.is_disordered() { self.find_losses(now, flight_before) } else { Losses::default() };
+        let losses = if self.board.is_disordered() {
+            self.find_losses(now, flight_before)
+        } else {
+            Losses::default()
+        };
 
         let new_round = self.board.first > self.round_end;
         if new_round {
@@ -107,7 +111,11 @@ impl Sender {
         self.control.on_ack(&report, &mut self.window);
         io.record_window(&self.window);
         self.ration(acked, advanced && losses.segments == 0);
-        if advanced || is_undone || losses.recheck.is_some() || self.waiting != super::Waiting::Timeout {
+        if advanced
+            || is_undone
+            || losses.recheck.is_some()
+            || self.waiting != super::Waiting::Timeout
+        {
             self.restart_timer(losses.recheck, io);
         }
     }

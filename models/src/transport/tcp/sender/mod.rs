@@ -76,7 +76,12 @@ impl Sender {
             tcp: tcp.clone(),
             control: tcp.0.algorithm.build(),
             stream,
-            window: Window { size, threshold: u64::MAX, segment: settings.mss.0, pacing: None },
+            window: Window {
+                size,
+                threshold: u64::MAX,
+                segment: settings.mss.0,
+                pacing: None,
+            },
             board: Scoreboard::new(settings.mss.0 as u16),
             rtt: Rtt::default(),
             rack: Rack::default(),
@@ -109,7 +114,10 @@ impl Sender {
         if self.written == 0 {
             self.board.expect(bytes);
         } else if self.has_unsent() {
-            self.messages.get_or_insert_default().ends.push_back(self.written);
+            self.messages
+                .get_or_insert_default()
+                .ends
+                .push_back(self.written);
         }
         self.written = self.written.saturating_add(bytes.max(1));
         self.written
@@ -117,7 +125,10 @@ impl Sender {
 
     pub fn write_parcel(&mut self, parcel: Arc<Parcel>, bytes: u64) {
         let end = self.write(bytes);
-        self.messages.get_or_insert_default().parcels.push_back((end, parcel));
+        self.messages
+            .get_or_insert_default()
+            .parcels
+            .push_back((end, parcel));
     }
 
     pub fn forget_delivered_parcels(&mut self) {
@@ -129,7 +140,10 @@ impl Sender {
     /// Where the first message that is not wholly sent ends.
     #[inline(always)]
     fn message_end(&self) -> Option<u64> {
-        let earlier = self.messages.as_ref().and_then(|messages| messages.ends.front().copied());
+        let earlier = self
+            .messages
+            .as_ref()
+            .and_then(|messages| messages.ends.front().copied());
         self.has_unsent().then_some(earlier.unwrap_or(self.written))
     }
 
@@ -165,7 +179,14 @@ impl Sender {
 
     fn send_syn(&mut self, io: &mut Io) {
         self.opened = self.opened.min(io.now());
-        io.send(Body::Syn { sent: io.now(), opened: self.opened, ecn: self.tcp.asks_for_ecn(io) }, HEADERS);
+        io.send(
+            Body::Syn {
+                sent: io.now(),
+                opened: self.opened,
+                ecn: self.tcp.asks_for_ecn(io),
+            },
+            HEADERS,
+        );
         self.waiting = Waiting::Timeout;
         // Only an earlier time costs a timer another event, so it is first set to as early as a probe could be.
         io.set_timer(LOSS_TIMER, io.now() + PROBE_MARGIN);
@@ -188,7 +209,8 @@ impl Sender {
         self.uses_ecn = self.tcp.asks_for_ecn(io);
         self.timeouts = 0;
         self.rtt.sample(rtt);
-        self.control.on_start(io.now(), rtt, self.stream.clone(), &mut self.window);
+        self.control
+            .on_start(io.now(), rtt, self.stream.clone(), &mut self.window);
         self.restart_timer(None, io);
     }
 }

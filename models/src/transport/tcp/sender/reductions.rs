@@ -13,13 +13,16 @@ use paceline_core::units::Time;
 
 impl Sender {
     pub(super) fn find_losses(&mut self, now: Time, flight: u64) -> Losses {
-        let losses = self.rack.detect(&mut self.board, now, &self.rtt, self.recovery.has_loss());
+        let losses = self
+            .rack
+            .detect(&mut self.board, now, &self.rtt, self.recovery.has_loss());
         if losses.segments == 0 {
             return losses;
         }
         // A mark's reduction stands for no loss of later data (RFC 8257 section 3.5), and DCTCP's, which may
         // be slight, for none at all.
-        let is_news = losses.highest >= self.recovery.until || self.tcp.0.needs.echo == Echo::EachPacket;
+        let is_news =
+            losses.highest >= self.recovery.until || self.tcp.0.needs.echo == Echo::EachPacket;
         if self.recovery.phase == Phase::Reduced && is_news {
             self.recovery.phase = Phase::Open;
         }
@@ -35,7 +38,8 @@ impl Sender {
     #[inline]
     pub(super) fn ration(&mut self, acked: u64, is_going_well: bool) {
         if self.recovery.phase == Phase::Repairing && (acked > 0 || self.recovery.sent == 0) {
-            self.recovery.ration(acked, self.board.in_flight, &self.window, is_going_well);
+            self.recovery
+                .ration(acked, self.board.in_flight, &self.window, is_going_well);
         }
     }
 
@@ -48,8 +52,8 @@ impl Sender {
         let is_first_timeout = sign == Congestion::Timeout && self.timeouts == 1;
         if before == Phase::Open || is_first_timeout {
             let threshold = self.window.threshold;
-            self.undo =
-                (sign != Congestion::Mark).then(|| Box::new(Undo::new(&self.window, self.board.first)));
+            self.undo = (sign != Congestion::Mark)
+                .then(|| Box::new(Undo::new(&self.window, self.board.first)));
             self.control.on_congestion(sign, now, &mut self.window);
             // The timeout is for the same losses as the recovery that it ends.
             if before == Phase::Repairing {
@@ -79,20 +83,26 @@ impl Sender {
     #[inline(never)]
     pub(super) fn undo_if_needless(&mut self, ack: &Acknowledgement, arrivals: &Arrivals) -> bool {
         // A mark shows congestion, whatever became of the packets.
-        let Some(mut undo) = self.undo.take().filter(|_| !ack.marked) else { return false };
+        let Some(mut undo) = self.undo.take().filter(|_| !ack.marked) else {
+            return false;
+        };
         let mut is_needless = false;
         if ack.trigger == Trigger::Duplicate {
             undo.on_duplicate(widen({ ack.blocks }[0].0, self.board.first));
-        } else if ack.trigger == Trigger::FirstCopy && arrivals.segments > 0 && self.recovery.has_loss() {
+        } else if ack.trigger == Trigger::FirstCopy
+            && arrivals.segments > 0
+            && self.recovery.has_loss()
+        {
             if arrivals.given_up == arrivals.segments {
                 undo.late += 1;
             }
             // What was sent before the timeout is still arriving.
-            is_needless = self.recovery.phase == Phase::TimedOut && arrivals.highest < self.recovery.until;
+            is_needless =
+                self.recovery.phase == Phase::TimedOut && arrivals.highest < self.recovery.until;
         }
         if !(is_needless || undo.is_due()) {
-            self.undo =
-                Some(undo).filter(|undo| undo.may_fall_due(self.board.first, self.recovery.has_loss()));
+            self.undo = Some(undo)
+                .filter(|undo| undo.may_fall_due(self.board.first, self.recovery.has_loss()));
             return false;
         }
         if self.recovery.phase == Phase::Repairing {

@@ -50,19 +50,29 @@ impl Sender {
         let settings = &self.tcp.0.settings;
         let ack_may_wait = self.board.next() - self.board.first < settings.ack_every.into();
         // What a sender allows for a delayed acknowledgement is its own choice, and this is Linux's.
-        self.rtt.smoothed * 2 + if ack_may_wait { settings.min_rto.max(ACK_DELAY) } else { PROBE_MARGIN }
+        self.rtt.smoothed * 2
+            + if ack_may_wait {
+                settings.min_rto.max(ACK_DELAY)
+            } else {
+                PROBE_MARGIN
+            }
     }
 
     fn probe_if_due(&mut self, io: &mut Io) {
         let due = self
             .board
             .first_and_last_sent()
-            .map_or(Time::ZERO, |(first, last)| (last + self.probe_timeout()).min(first + self.timeout()));
+            .map_or(Time::ZERO, |(first, last)| {
+                (last + self.probe_timeout()).min(first + self.timeout())
+            });
         if due > io.now() {
             return io.set_timer(LOSS_TIMER, due);
         }
         let resent = self.send_probe(io);
-        self.probe = Some(Probe { until: self.board.next(), resent });
+        self.probe = Some(Probe {
+            until: self.board.next(),
+            resent,
+        });
         self.restart_timer(None, io);
     }
 

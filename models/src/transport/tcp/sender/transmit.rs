@@ -22,7 +22,11 @@ impl Sender {
             self.wake(now);
         }
         let rationed = self.recovery.phase == Phase::Repairing && !self.tcp.0.needs.steers_recovery;
-        let limit = if rationed { self.recovery.allowance } else { self.window.size };
+        let limit = if rationed {
+            self.recovery.allowance
+        } else {
+            self.window.size
+        };
         loop {
             let Some(piece) = self.board.first_lost().or_else(|| self.next_new(now)) else {
                 return self.run_dry(now);
@@ -47,7 +51,11 @@ impl Sender {
         let message_end = self.message_end().filter(|_| now < self.stop)?;
         let end = message_end.min(self.sent_bytes + self.window.segment);
         let outstanding = || end - self.board.acknowledged;
-        let piece = Piece { number: self.board.next(), end, length: (end - self.sent_bytes) as u16 };
+        let piece = Piece {
+            number: self.board.next(),
+            end,
+            length: (end - self.sent_bytes) as u16,
+        };
         (self.receive_window == u64::MAX || outstanding() <= self.receive_window).then_some(piece)
     }
 
@@ -62,12 +70,25 @@ impl Sender {
         // A segment that fills the receiver's window must not wait for a second one to be acknowledged.
         // Nor must one that may be the last before the flow's `stop`.
         let may_be_last = self.stop != Time::NEVER && now + self.rtt.smoothed * 2 >= self.stop;
-        let push =
-            urgent | again | ends_message | may_be_last | (self.receive_window < 2 * self.window.segment);
+        let push = urgent
+            | again
+            | ends_message
+            | may_be_last
+            | (self.receive_window < 2 * self.window.segment);
         // RFC 3168 sections 6.1.2 and 6.1.5.
-        let ecn = if again || !self.uses_ecn { Ecn::NotCapable } else { Ecn::Capable };
+        let ecn = if again || !self.uses_ecn {
+            Ecn::NotCapable
+        } else {
+            Ecn::Capable
+        };
         let reduced = self.announce_reduction & !again;
-        let segment = Segment { number: number as u32, end, push, reduced, resent: again };
+        let segment = Segment {
+            number: number as u32,
+            end,
+            push,
+            reduced,
+            resent: again,
+        };
         if !io.try_send(
             Bytes(length + HEADERS.0),
             ecn,
@@ -107,11 +128,21 @@ impl Sender {
 
     #[inline(always)]
     fn body(&self, segment: Segment) -> Body {
-        let parcel = self.messages.as_ref().filter(|_| segment.push).and_then(|messages| {
-            messages.parcels.get(messages.parcels.binary_search_by_key(&segment.end, |parcel| parcel.0).ok()?)
-        });
-        parcel
-            .map_or(Body::Segment(segment), |parcel| Body::LastSegment(Box::new((segment, parcel.1.clone()))))
+        let parcel = self
+            .messages
+            .as_ref()
+            .filter(|_| segment.push)
+            .and_then(|messages| {
+                messages.parcels.get(
+                    messages
+                        .parcels
+                        .binary_search_by_key(&segment.end, |parcel| parcel.0)
+                        .ok()?,
+                )
+            });
+        parcel.map_or(Body::Segment(segment), |parcel| {
+            Body::LastSegment(Box::new((segment, parcel.1.clone())))
+        })
     }
 
     fn pacing_gap(&self, length: u64) -> Time {
@@ -119,8 +150,14 @@ impl Sender {
             return rate.time_for(Bytes(length));
         }
         // Linux's gains: enough for the window to double in slow start, and a little to spare after it.
-        let gain = if self.window.size < self.window.threshold / 2 { 2.0 } else { 1.2 };
-        self.rtt.smoothed.scale(length as f64 / (gain * self.window.size.max(1) as f64))
+        let gain = if self.window.size < self.window.threshold / 2 {
+            2.0
+        } else {
+            1.2
+        };
+        self.rtt
+            .smoothed
+            .scale(length as f64 / (gain * self.window.size.max(1) as f64))
     }
 
     /// Sends new data if there is any, and otherwise the last segment again; says whether it was the latter.

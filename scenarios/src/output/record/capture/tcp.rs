@@ -29,10 +29,14 @@ pub(super) struct Connection {
 
 impl Connection {
     pub fn new(flow: Option<&Flow>) -> Self {
-        let mss = flow.and_then(|flow| flow.transport.framing()).map_or(1_460, |framing| framing.payload.0);
+        let mss = flow
+            .and_then(|flow| flow.transport.framing())
+            .map_or(1_460, |framing| framing.payload.0);
         Self {
             mss,
-            size: flow.and_then(|flow| flow.size).map_or(u64::MAX, |size| size.0),
+            size: flow
+                .and_then(|flow| flow.size)
+                .map_or(u64::MAX, |size| size.0),
             streams: Default::default(),
         }
     }
@@ -50,7 +54,10 @@ impl Connection {
     /// Takes note of a segment, and returns where it begins.
     fn see(&mut self, stream: usize, segment: &Segment, length: usize) -> u64 {
         let start = segment.end.saturating_sub(length as u64);
-        for (number, bytes) in [(segment.number, start), (segment.number.wrapping_add(1), segment.end)] {
+        for (number, bytes) in [
+            (segment.number, start),
+            (segment.number.wrapping_add(1), segment.end),
+        ] {
             if self.offset(stream, number) != bytes {
                 self.streams[stream].offsets.insert(number, bytes);
             }
@@ -84,20 +91,29 @@ impl Connection {
             header.psh = segment.push;
             header.cwr = segment.reduced;
         } else if let &Body::Ack(ack) = body {
-            let blocks = { ack.blocks }.into_iter().filter(|(start, end)| start != end);
-            let mut blocks = blocks
-                .map(|(start, end)| (number(self.offset(other, start)), number(self.offset(other, end))));
-            options.extend(
-                blocks.next().map(|first| {
-                    TcpOptionElement::SelectiveAcknowledgement(first, [blocks.next(), None, None])
-                }),
-            );
+            let blocks = { ack.blocks }
+                .into_iter()
+                .filter(|(start, end)| start != end);
+            let mut blocks = blocks.map(|(start, end)| {
+                (
+                    number(self.offset(other, start)),
+                    number(self.offset(other, end)),
+                )
+            });
+            options.extend(blocks.next().map(|first| {
+                TcpOptionElement::SelectiveAcknowledgement(first, [blocks.next(), None, None])
+            }));
             let bytes = self.offset(other, ack.next);
             let stream = &mut self.streams[other];
             stream.acknowledged = stream.acknowledged.max(bytes);
             header.ece = ack.marked;
             // Memory stays flat, as nothing below an acknowledgement is asked for again.
-            while stream.offsets.keys().nth(1).is_some_and(|&second| second <= ack.next) {
+            while stream
+                .offsets
+                .keys()
+                .nth(1)
+                .is_some_and(|&second| second <= ack.next)
+            {
                 stream.offsets.pop_first();
             }
         } else if let Body::Reset = body {
@@ -106,7 +122,10 @@ impl Connection {
             header.syn = true;
             header.sequence_number = 0;
             // RFC 3168 section 6.1.1.
-            header.ece = matches!(body, Body::Syn { ecn: true, .. } | Body::SynAck { ecn: true, .. });
+            header.ece = matches!(
+                body,
+                Body::Syn { ecn: true, .. } | Body::SynAck { ecn: true, .. }
+            );
             header.cwr = header.ece && !header.ack;
             let segment_size = TcpOptionElement::MaximumSegmentSize(self.mss as u16);
             options = vec![
@@ -115,8 +134,14 @@ impl Connection {
                 TcpOptionElement::WindowScale(WINDOW_SCALE),
             ];
         }
-        header.acknowledgment_number = if header.ack { number(self.streams[other].acknowledged) } else { 0 };
-        header.set_options(&options).expect("two blocks fit in a header");
+        header.acknowledgment_number = if header.ack {
+            number(self.streams[other].acknowledged)
+        } else {
+            0
+        };
+        header
+            .set_options(&options)
+            .expect("two blocks fit in a header");
         (header, length)
     }
 }
