@@ -29,7 +29,7 @@ pub(super) struct Nic {
 }
 
 impl Nic {
-    #[inline]
+    #[inline(always)]
     fn is_open_to(&self, envelope: Envelope, cx: &mut Context<Host>) -> bool {
         self.purpose == Purpose::Pulls
             || (!cx.is_paused(self.port, envelope.class()) && cx.has_room(self.port, envelope))
@@ -42,7 +42,7 @@ impl Nic {
     }
 
     /// Spaces the next turn from a packet that has just been sent or pulled.
-    #[inline]
+    #[inline(always)]
     pub fn occupy(&mut self, envelope: Envelope, cx: &mut Context<Host>) {
         let length = cx
             .rate(self.port)
@@ -118,7 +118,7 @@ impl Stack {
         self.arm(index, cx);
     }
 
-    #[inline]
+    #[inline(always)]
     fn arm(&mut self, index: usize, cx: &mut Context<Host>) {
         if !std::mem::replace(&mut self.nics[index].is_armed, true) {
             let nic = &self.nics[index];

@@ -1,9 +1,11 @@
 //! Gives a network's hosts and switches their routes and their flows.
 
-use crate::host::{Host, Ledger};
+use super::checks::{check_flow, check_routes};
+use super::{Installed, TrafficError};
+use crate::host::Host;
 use crate::internet::plan::{Group, Plan, SocketIds};
 use crate::ip::Packet;
-use crate::routing::{Balance, Map, Metric, Role, Routes, Routing, ShortestPaths, Tiers};
+use crate::routing::{Balance, Map, Metric, Role, Routing, ShortestPaths, Tiers};
 use crate::switch::forwarding::ForwardingOptions;
 use crate::switch::{SharedBuffer, Switch};
 use crate::transport::Demands;
@@ -12,18 +14,8 @@ use paceline_core::messages::Envelope;
 use paceline_core::model::Network;
 use paceline_core::network::{Link, Loss, Placement};
 use paceline_core::random::hash_name;
-use paceline_core::units::{Bytes, NodeId, Port, Time};
+use paceline_core::units::{NodeId, Time};
 use std::sync::{Arc, OnceLock};
-
-/// Why a traffic cannot run.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("traffic `{traffic}`: {message}")]
-pub struct TrafficError {
-    /// The traffic's name.
-    pub traffic: String,
-    /// What is wrong.
-    pub message: String,
-}
 
 /// The routing and the traffic of a network of hosts, switches and routers.
 pub struct Internet {
@@ -69,18 +61,6 @@ impl Default for Internet {
             offers_ecn: true,
         }
     }
-}
-
-/// Routes and flows that are in place. After the run it reads the flows' results.
-#[derive(Clone)]
-pub struct Installed {
-    pub(crate) plan: Arc<Plan>,
-    /// The accounts of each flow's two ends, if some hosts ran in other processes.
-    pub(crate) foreign: Vec<[Ledger; 2]>,
-    /// When the run ended and which flows had stalled, once that has been worked out.
-    pub(crate) conclusion: OnceLock<(Time, Vec<bool>)>,
-    /// The signal delay, if flows wait for others elsewhere and the network had none.
-    pub assumed_signal_delay: Option<Time>,
 }
 
 impl Internet {
@@ -279,7 +259,7 @@ fn gather(
         }
         flows
             .iter()
-            .try_for_each(|flow| check(flow, network))
+            .try_for_each(|flow| check_flow(flow, network))
             .map_err(error)?;
         if all.is_empty() {
             all = flows
@@ -330,127 +310,4 @@ fn add_sockets(plan: &Plan, waits_of: &[u32], network: &mut Network) -> Vec<Sock
         });
     }
     socket_ids
-}
-
-/// Makes sure that each flow has a route at some time.
-fn check_routes(plan: &Plan, network: &Network) -> Result<(), TrafficError> {
-    for (index, flow) in plan
-        .flows
-        .iter()
-        .enumerate()
-        .filter(|_| !plan.map.has_cloud)
-    {
-        let mut directions = [false]
-            .into_iter()
-            .chain(flow.transport.is_two_way().then_some(true));
-        if let Some(cut_short) =
-            directions.find_map(|is_reply| plan.route(index, is_reply, flow.start).err())
-        {
-            let is_loop = cut_short.len() >= plan.map.nodes().len();
-            let why = if is_loop {
-                ": the routes form a loop, which `sim route` shows"
-            } else {
-                ""
-            };
-            let [from, to] = [flow.from, flow.to].map(|node| network.topology().names().of(node));
-            let message = format!("there is no route between `{from}` and `{to}`{why}");
-            return Err(TrafficError {
-                traffic: plan.group_of(index).name.clone(),
-                message,
-            });
-        }
-    }
-    Ok(())
-}
-
-fn check(flow: &Flow, network: &Network) -> Result<(), String> {
-    let name = |node| network.topology().names().of(node);
-    if let Some(node) = [flow.from, flow.to]
-        .into_iter()
-        .find(|&node| !Role::of(network, node).ends_traffic())
-    {
-        Err(format!(
-            "`{}` cannot end traffic: only a host or a router can",
-            name(node)
-        ))
-    } else if flow.from == flow.to {
-        Err(format!("`{}` cannot send to itself", name(flow.from)))
-    } else if flow.class >= Envelope::CLASSES {
-        Err("a class must be from 0 to 7".into())
-    } else if network.topology().cloud().is_some() && flow.transport.demands().line_rate {
-        Err("its transport sends at the rate of a link, so it cannot run in a cloud".into())
-    } else if flow.size.is_some_and(|size| size.0 == 0) {
-        Err("a flow's size must be above zero".into())
-    } else if network.duration.is_none() && flow.stop == Time::NEVER && !flow.transport.ends(flow) {
-        Err(
-            "it is endless: give it a size, a count or a `stop`, or give the scenario a `duration`"
-                .into(),
-        )
-    } else {
-        Ok(())
-    }
-}
-
-impl Installed {
-    /// How many flows there are.
-    pub fn flow_count(&self) -> usize {
-        self.plan.flows.len()
-    }
-
-    /// Whether any flow of a traffic is a transfer of a set size.
-    pub fn has_sizes(&self, traffic: &str) -> bool {
-        let groups = self
-            .plan
-            .groups
-            .iter()
-            .filter(|group| group.name == traffic);
-        groups
-            .flat_map(|group| &self.plan.flows[group.flows.clone()])
-            .any(|flow| flow.size.is_some())
-    }
-
-    /// A flow's traffic, its index in that, and the flow, by its number among all.
-    pub fn flow(&self, number: usize) -> (&str, usize, &Flow) {
-        let group = self.plan.group_of(number);
-        (
-            &group.name,
-            number - group.flows.start,
-            &self.plan.flows[number],
-        )
-    }
-
-    /// The longest round trip between two hosts at the start, for a packet of a size and an answer without payload.
-    pub fn longest_rtt(&self, packet: Bytes) -> Time {
-        self.plan
-            .longest_rtt(packet, crate::transport::tcp::HEADERS)
-    }
-
-    /// The ports by which packets with an entropy go from one node to another at a time, as far as they get.
-    pub fn ports_between(
-        &self,
-        from: NodeId,
-        to: NodeId,
-        entropy: u16,
-        time: Time,
-    ) -> impl Iterator<Item = (NodeId, Port)> {
-        self.plan
-            .trace((from, to), entropy, time)
-            .unwrap_or_else(|cut_short| cut_short)
-            .into_iter()
-    }
-
-    /// The most links that a packet may cross.
-    pub fn hop_limit(&self) -> u16 {
-        self.plan.hop_limit
-    }
-
-    /// The routes.
-    pub fn routes(&self) -> &dyn Routes {
-        &*self.plan.routes
-    }
-
-    /// The network as routing sees it.
-    pub fn map(&self) -> &Map {
-        &self.plan.map
-    }
 }

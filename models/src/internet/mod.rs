@@ -1,7 +1,11 @@
 //! Hands routes and flows to the hosts and switches of a network.
 
-pub(crate) mod install;
+mod checks;
+mod install;
+mod installed;
 pub(crate) mod paths;
 pub(crate) mod plan;
 
-pub use install::{Installed, Internet, TrafficError};
+pub use checks::TrafficError;
+pub use install::Internet;
+pub use installed::Installed;

@@ -70,8 +70,8 @@ impl BufferPolicy for Policy {
     fn trim(&mut self, arrival: &mut Arrival) -> Option<Envelope> {
         let envelope = arrival.envelope();
         if !self.trim?.is_exceeded_by(
-            arrival.packets_ahead + 1,
-            arrival.bytes_ahead.0 + envelope.size().0,
+            arrival.packets_ahead() + 1,
+            arrival.bytes_ahead().0 + envelope.size().0,
         ) {
             return None;
         }
@@ -91,7 +91,9 @@ impl BufferPolicy for Policy {
             .filter(|_| self.lossless_classes >> envelope.class() & 1 != 0)
         {
             Some(ingress) => self.pool.admit_lossless(ingress, envelope),
-            None => self.pool.admit_lossy(arrival.bytes_ahead, envelope.size()),
+            None => self
+                .pool
+                .admit_lossy(arrival.bytes_ahead(), envelope.size()),
         }
     }
 

@@ -1,7 +1,7 @@
 //! How packets reach classed ports: straight to the wire, into a queue, or to a drop.
 
 use super::class_queue::{NO_PORT, Stamp, Stored};
-use super::classed::parts;
+use super::classed::{Classed, parts};
 use super::pauses::PauseFrame;
 use super::policy::{Admission, Arrival, BufferPolicy};
 use super::{Buffer, Queues};
@@ -10,8 +10,8 @@ use crate::events::kernel::Kernel;
 use crate::messages::Envelope;
 use crate::network::Hop;
 use crate::port::impairments::{LINK_DOWN, Lost};
-use crate::port::{Handling, PortState};
-use crate::units::{Bytes, Port, Time};
+use crate::port::{Handling, PortState, Transmitter};
+use crate::units::{Port, Time};
 
 impl Buffer {
     /// The buffer must have caught up. That is done before the message is taken out of its event: one that
@@ -84,37 +84,90 @@ impl Buffer {
 }
 
 impl Queues {
-    /// Takes the packet at a place of the store to a port.
+    /// Takes a stored packet to a port.
     #[inline(always)]
     pub(super) fn enqueue(
         &mut self,
         policy: &mut impl BufferPolicy,
         index: usize,
-        packet: Stored,
+        mut packet: Stored,
         ports: &mut [PortState],
         kernel: &mut Kernel,
     ) {
-        if !parts(&mut ports[index]).1.is_plain
-            && self.bypasses_queue(packet.place, &mut ports[index], kernel)
-        {
+        let now = kernel.now;
+        let (transmitter, classed) = parts(&mut ports[index]);
+        if !classed.is_plain && self.bypasses_queue(packet.place, transmitter, classed, kernel) {
             return;
         }
-        if let Err(cause) = self.admit(policy, index, packet, ports, kernel) {
-            self.refuse(packet.place, cause, &mut ports[index], kernel);
+        let ingress =
+            (kernel.holding & kernel.origin.is(Kind::Link)).then(|| Port(kernel.origin.source()));
+        let trimmed = policy.trim(&mut self.arrival(index, ingress, packet));
+        if let Some(envelope) = trimmed {
+            classed.cold.trims += 1;
+            packet.envelope = envelope;
+            self.store.slot(packet.place).envelope = envelope;
+        }
+        let class = packet.envelope.class();
+        let admitted = classed
+            .admit(|| self.queue(index, class), packet.envelope)
+            .and_then(|is_marked| {
+                let admission = policy.admit(&self.arrival(index, ingress, packet))?;
+                Ok((admission, is_marked))
+            });
+        match admitted {
+            Err(cause) => self.refuse(packet.place, cause, transmitter, classed, kernel),
+            Ok((admission, is_marked)) => {
+                if is_marked {
+                    transmitter.counters.marks += u64::from(packet.envelope.mark_if(true));
+                }
+                let charged_to = ingress.filter(|_| admission != Admission::Uncharged);
+                self.push(packet, charged_to, transmitter, classed, now);
+                if let (Some(ingress), Admission::ChargedAndPaused) = (charged_to, admission) {
+                    self.send_frame(
+                        &mut ports[ingress.index()],
+                        now,
+                        PauseFrame {
+                            class,
+                            pauses: true,
+                        },
+                        kernel,
+                    );
+                }
+            }
+        }
+        // A trimmed packet may have found the wire free, if its former class is paused.
+        if trimmed.is_some() {
+            self.depart_until(policy, now, ports, kernel);
+        }
+        self.arrange_wake(kernel);
+    }
+
+    #[inline(always)]
+    fn arrival(&mut self, index: usize, ingress: Option<Port>, packet: Stored) -> Arrival<'_> {
+        Arrival {
+            port: Port(index as u32),
+            ingress,
+            packet,
+            queues: self,
         }
     }
 
     /// At a port that changes or is watched, sends or drops a packet at once if it can. Says whether it did.
     #[inline(never)]
-    fn bypasses_queue(&mut self, place: u32, port: &mut PortState, kernel: &mut Kernel) -> bool {
+    fn bypasses_queue(
+        &mut self,
+        place: u32,
+        transmitter: &mut Transmitter,
+        classed: &mut Classed,
+        kernel: &mut Kernel,
+    ) -> bool {
         let now = kernel.now;
-        let (transmitter, classed) = parts(port);
         classed.apply_changes(now, transmitter);
         if let Some(tap) = &mut classed.cold.tap {
             tap.arm(transmitter.index, kernel);
         }
         if !classed.cold.timeline.up {
-            self.refuse(place, LINK_DOWN, port, kernel);
+            self.refuse(place, LINK_DOWN, transmitter, classed, kernel);
             return true;
         }
         let passes = classed.lets_pass(transmitter, self.store.slot(place).envelope, now);
@@ -137,10 +190,10 @@ impl Queues {
         &mut self,
         place: u32,
         cause: &'static str,
-        port: &mut PortState,
+        transmitter: &mut Transmitter,
+        classed: &Classed,
         kernel: &mut Kernel,
     ) {
-        let (transmitter, classed) = parts(port);
         let slot = self.store.free(place);
         let lost = Lost {
             time: kernel.now,
@@ -157,80 +210,33 @@ impl Queues {
             .on_drop(place as usize, transmitter.index, kernel.now, kernel);
     }
 
-    /// The error is the cause of the packet's drop.
+    /// Adds a packet to the end of its class's queue.
     #[inline(always)]
-    fn admit(
+    fn push(
         &mut self,
-        policy: &mut impl BufferPolicy,
-        index: usize,
-        Stored {
-            place,
-            mut envelope,
-        }: Stored,
-        ports: &mut [PortState],
-        kernel: &mut Kernel,
-    ) -> Result<(), &'static str> {
-        let now = kernel.now;
-        let ingress =
-            (kernel.holding & kernel.origin.is(Kind::Link)).then(|| Port(kernel.origin.source()));
-        let mut queue = self.queue(index, envelope.class());
-        let mut arrival = Arrival {
-            port: Port(index as u32),
-            ingress,
-            packets_ahead: queue.packets.into(),
-            bytes_ahead: Bytes(queue.bytes),
-            envelope,
-            payload: &mut self.store.slot(place).payload,
-        };
-        if let Some(trimmed) = policy.trim(&mut arrival) {
-            parts(&mut ports[index]).1.cold.trims += 1;
-            envelope = trimmed;
-            queue = self.queue(index, envelope.class());
-            let slot = self.store.slot(place);
-            slot.envelope = envelope;
-            arrival = Arrival {
-                port: Port(index as u32),
-                ingress,
-                packets_ahead: queue.packets.into(),
-                bytes_ahead: Bytes(queue.bytes),
-                envelope,
-                payload: &mut slot.payload,
-            };
-        }
-        let is_marked = parts(&mut ports[index]).1.admit(|| queue, envelope)?;
-        let admission = policy.admit(&arrival)?;
+        Stored { place, envelope }: Stored,
+        charged_to: Option<Port>,
+        transmitter: &mut Transmitter,
+        classed: &mut Classed,
+        now: Time,
+    ) {
+        let index = transmitter.index as usize;
         let class = envelope.class();
-        let charged_to = ingress.filter(|_| admission != Admission::Uncharged);
-        if let (Some(ingress), Admission::ChargedAndPaused) = (charged_to, admission) {
-            self.send_frame(
-                &mut ports[ingress.index()],
-                now,
-                PauseFrame {
-                    class,
-                    pauses: true,
-                },
-                kernel,
-            );
-        }
-
-        let (transmitter, classed) = parts(&mut ports[index]);
-        transmitter.counters.marks += u64::from(envelope.mark_if(is_marked));
         classed.packets += 1;
         classed.bytes += envelope.size().0;
         transmitter.counters.waiting.take_off(1, now);
         transmitter.counters.longest = transmitter.counters.longest.max(classed.packets.into());
+        let at = self.index(index, class);
         if classed.waiting >> class & 1 == 0 {
             classed.waiting |= 1 << class;
             self.due_times
                 .set(index, classed.next_action(transmitter, now));
-        }
-        let at = self.index(index, class);
-        if at >= self.each.len() {
-            self.each
-                .resize(at - index + self.port_count, Default::default());
+            if at >= self.each.len() {
+                self.each
+                    .resize(at - index + self.port_count, Default::default());
+            }
         }
         let slot = self.store.push(&mut self.each[at], place, envelope);
         slot.charged_to = charged_to.map_or(NO_PORT, |port| port.0);
-        Ok(())
     }
 }

@@ -1,10 +1,9 @@
 //! What a model decides for a node whose ports share a buffer. The kernel keeps the queues and the time.
 
 use super::Queues;
-use super::class_queue::Stored;
+use super::class_queue::{ClassQueue, Stored};
 use crate::events::kernel::Kernel;
 use crate::messages::Envelope;
-use crate::messages::payload::Payload;
 use crate::network::Topology;
 use crate::port::PortState;
 use crate::random::Stream;
@@ -26,25 +25,39 @@ pub struct Arrival<'a> {
     pub port: Port,
     /// The port that it came in by, unless the node has made it.
     pub ingress: Option<Port>,
-    /// The packets of its class that wait at the port.
-    pub packets_ahead: u64,
-    /// Their bytes.
-    pub bytes_ahead: Bytes,
-    pub(super) envelope: Envelope,
-    pub(super) payload: &'a mut Payload,
+    pub(super) packet: Stored,
+    pub(super) queues: &'a mut Queues,
 }
 
 impl Arrival<'_> {
     /// Its envelope.
-    #[inline]
+    #[inline(always)]
     pub fn envelope(&self) -> Envelope {
-        self.envelope
+        self.packet.envelope
+    }
+
+    #[inline(always)]
+    fn queue(&self) -> ClassQueue {
+        self.queues
+            .queue(self.port.index(), self.envelope().class())
+    }
+
+    /// The packets of its class that wait at the port.
+    #[inline(always)]
+    pub fn packets_ahead(&self) -> u64 {
+        self.queue().packets.into()
+    }
+
+    /// Their bytes.
+    #[inline(always)]
+    pub fn bytes_ahead(&self) -> Bytes {
+        Bytes(self.queue().bytes)
     }
 
     /// Its message, if that is an `M`.
     #[inline]
     pub fn message<M: 'static>(&mut self) -> Option<&mut M> {
-        self.payload.get_mut()
+        self.queues.store.slot(self.packet.place).payload.get_mut()
     }
 }
 
@@ -150,11 +163,6 @@ impl<P: BufferPolicy> ErasedPolicy for P {
         kernel: &mut Kernel,
     ) {
         queues.enqueue(self, port, packet, ports, kernel);
-        // A trimmed packet may have found the wire free, if its former class is paused.
-        if queues.due_times.first().0 <= kernel.now {
-            queues.depart_until(self, kernel.now, ports, kernel);
-        }
-        queues.arrange_wake(kernel);
     }
 
     fn depart_until(

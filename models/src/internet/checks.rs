@@ -1,0 +1,77 @@
+//! Whether flows can run.
+
+use crate::internet::plan::Plan;
+use crate::routing::Role;
+use crate::workload::Flow;
+use paceline_core::messages::Envelope;
+use paceline_core::model::Network;
+use paceline_core::units::Time;
+
+/// Why a traffic cannot run.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("traffic `{traffic}`: {message}")]
+pub struct TrafficError {
+    /// The traffic's name.
+    pub traffic: String,
+    /// What is wrong.
+    pub message: String,
+}
+
+/// Makes sure that each flow has a route at some time.
+pub(super) fn check_routes(plan: &Plan, network: &Network) -> Result<(), TrafficError> {
+    for (index, flow) in plan
+        .flows
+        .iter()
+        .enumerate()
+        .filter(|_| !plan.map.has_cloud)
+    {
+        let mut directions = [false]
+            .into_iter()
+            .chain(flow.transport.is_two_way().then_some(true));
+        if let Some(cut_short) =
+            directions.find_map(|is_reply| plan.route(index, is_reply, flow.start).err())
+        {
+            let is_loop = cut_short.len() >= plan.map.nodes().len();
+            let why = if is_loop {
+                ": the routes form a loop, which `sim route` shows"
+            } else {
+                ""
+            };
+            let [from, to] = [flow.from, flow.to].map(|node| network.topology().names().of(node));
+            let message = format!("there is no route between `{from}` and `{to}`{why}");
+            return Err(TrafficError {
+                traffic: plan.group_of(index).name.clone(),
+                message,
+            });
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn check_flow(flow: &Flow, network: &Network) -> Result<(), String> {
+    let name = |node| network.topology().names().of(node);
+    if let Some(node) = [flow.from, flow.to]
+        .into_iter()
+        .find(|&node| !Role::of(network, node).ends_traffic())
+    {
+        Err(format!(
+            "`{}` cannot end traffic: only a host or a router can",
+            name(node)
+        ))
+    } else if flow.from == flow.to {
+        Err(format!("`{}` cannot send to itself", name(flow.from)))
+    } else if flow.class >= Envelope::CLASSES {
+        Err("a class must be from 0 to 7".into())
+    } else if network.topology().cloud().is_some() && flow.transport.demands().line_rate {
+        Err("its transport sends at the rate of a link, so it cannot run in a cloud".into())
+    } else if flow.size.is_some_and(|size| size.0 == 0) {
+        Err("a flow's size must be above zero".into())
+    } else if network.duration.is_none() && flow.stop == Time::NEVER && !flow.transport.ends(flow) {
+        Err(
+            "it is endless: give it a size, a count or a `stop`, or give the scenario a `duration`"
+                .into(),
+        )
+    } else {
+        Ok(())
+    }
+}

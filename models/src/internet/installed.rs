@@ -1,0 +1,84 @@
+//! What can be asked of routes and flows that are in place.
+
+use crate::host::Ledger;
+use crate::internet::plan::Plan;
+use crate::routing::{Map, Routes};
+use crate::workload::Flow;
+use paceline_core::units::{Bytes, NodeId, Port, Time};
+use std::sync::{Arc, OnceLock};
+
+/// Routes and flows that are in place. After the run it reads the flows' results.
+#[derive(Clone)]
+pub struct Installed {
+    pub(crate) plan: Arc<Plan>,
+    /// The accounts of each flow's two ends, if some hosts ran in other processes.
+    pub(crate) foreign: Vec<[Ledger; 2]>,
+    /// When the run ended and which flows had stalled, once that has been worked out.
+    pub(crate) conclusion: OnceLock<(Time, Vec<bool>)>,
+    /// The signal delay, if flows wait for others elsewhere and the network had none.
+    pub assumed_signal_delay: Option<Time>,
+}
+
+impl Installed {
+    /// How many flows there are.
+    pub fn flow_count(&self) -> usize {
+        self.plan.flows.len()
+    }
+
+    /// Whether any flow of a traffic is a transfer of a set size.
+    pub fn has_sizes(&self, traffic: &str) -> bool {
+        let groups = self
+            .plan
+            .groups
+            .iter()
+            .filter(|group| group.name == traffic);
+        groups
+            .flat_map(|group| &self.plan.flows[group.flows.clone()])
+            .any(|flow| flow.size.is_some())
+    }
+
+    /// A flow's traffic, its index in that, and the flow, by its number among all.
+    pub fn flow(&self, number: usize) -> (&str, usize, &Flow) {
+        let group = self.plan.group_of(number);
+        (
+            &group.name,
+            number - group.flows.start,
+            &self.plan.flows[number],
+        )
+    }
+
+    /// The longest round trip between two hosts at the start, for a packet of a size and an answer without payload.
+    pub fn longest_rtt(&self, packet: Bytes) -> Time {
+        self.plan
+            .longest_rtt(packet, crate::transport::tcp::HEADERS)
+    }
+
+    /// The ports by which packets with an entropy go from one node to another at a time, as far as they get.
+    pub fn ports_between(
+        &self,
+        from: NodeId,
+        to: NodeId,
+        entropy: u16,
+        time: Time,
+    ) -> impl Iterator<Item = (NodeId, Port)> {
+        self.plan
+            .trace((from, to), entropy, time)
+            .unwrap_or_else(|cut_short| cut_short)
+            .into_iter()
+    }
+
+    /// The most links that a packet may cross.
+    pub fn hop_limit(&self) -> u16 {
+        self.plan.hop_limit
+    }
+
+    /// The routes.
+    pub fn routes(&self) -> &dyn Routes {
+        &*self.plan.routes
+    }
+
+    /// The network as routing sees it.
+    pub fn map(&self) -> &Map {
+        &self.plan.map
+    }
+}
