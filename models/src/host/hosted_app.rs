@@ -37,7 +37,7 @@ impl HostedApp {
         self.app.as_ref().is_none_or(|app| app.ends())
     }
 
-    /// Takes over from a guest that has crashed, and returns how many sockets that one had.
+    /// Takes over from an application that has crashed, and returns how many sockets that one had.
     pub fn succeed(&mut self, crashed: Self) -> usize {
         if let Some((app, crashed)) = self.app.as_mut().zip(crashed.app) {
             app.succeed(crashed);

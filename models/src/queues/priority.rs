@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 /// Strict priority: each class has a FIFO, and the highest class with a packet always goes first.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Priority {
     /// The most that may wait in each class: by default 1000 packets, or what a shared buffer allows.
@@ -19,16 +19,6 @@ pub struct Priority {
     /// Up to the highest class that has been seen.
     #[serde(skip)]
     lists: Vec<PacketList>,
-}
-
-impl Default for Priority {
-    fn default() -> Self {
-        Self {
-            limit: None,
-            ecn: None,
-            lists: Vec::new(),
-        }
-    }
 }
 
 impl Queue for Priority {

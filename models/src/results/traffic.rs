@@ -180,7 +180,7 @@ impl Tally {
                 .resize_with(self.bins.len().max(bin + 1), Default::default);
             let (flows, unfinished, slowdown) = &mut self.bins[bin];
             *flows += 1;
-            *unfinished = *unfinished + u64::from(!is_complete);
+            *unfinished += u64::from(!is_complete);
             if let Some(ratio) = result.slowdown {
                 slowdown.record(ratio);
             }

@@ -173,10 +173,9 @@ pub(crate) fn read_rows<const N: usize>(
             .lines()
             .find(has_content)
             .map_or(counted, |text| source.offset_of(text));
-        line = line
-            + source.text()[counted..start.max(counted)]
-                .matches('\n')
-                .count();
+        line += source.text()[counted..start.max(counted)]
+            .matches('\n')
+            .count();
         counted = start.max(counted);
         if row
             .iter()

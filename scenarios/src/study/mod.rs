@@ -74,7 +74,7 @@ impl Sweep {
         let mut choices = vec![0; self.axes.len()];
         for (choice, axis) in choices.iter_mut().zip(&self.axes).rev() {
             *choice = run % axis.settings.len();
-            run = run / axis.settings.len();
+            run /= axis.settings.len();
         }
         choices
     }

@@ -49,7 +49,7 @@ impl Batch {
     pub(crate) fn reserve(&mut self, time: Time) -> &mut Event {
         self.earliest = self.earliest.min(time);
         let place = self.events.len();
-        self.events.push(Event::EMPTY);
+        self.events.push(Event::empty());
         prefetch(&self.events, place + 4);
         &mut self.events[place]
     }

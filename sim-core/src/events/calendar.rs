@@ -66,7 +66,7 @@ impl Arena {
             self.events.len() + CHUNK < u32::MAX as usize,
             "an engine holds more than 2^32 events"
         );
-        self.events.extend([Event::EMPTY; CHUNK]);
+        self.events.extend([const { Event::empty() }; CHUNK]);
         self.next_chunk.push(0);
         self.next_chunk.len() as u32 - 1
     }

@@ -115,7 +115,10 @@ pub(crate) struct Event {
 const _: () = assert!(size_of::<Event>() == 64);
 
 impl Event {
-    pub const EMPTY: Self = Self::bare(Time::ZERO, NodeId(0), Origin(0));
+    #[inline(always)]
+    pub const fn empty() -> Self {
+        Self::bare(Time::ZERO, NodeId(0), Origin(0))
+    }
 
     #[inline]
     pub const fn bare(time: Time, to: NodeId, origin: Origin) -> Self {

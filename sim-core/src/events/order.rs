@@ -58,7 +58,7 @@ impl Key {
 pub(crate) struct Sorter {
     bins: Vec<u32>,
     /// Each key's bin, and how many keys came to that bin before it.
-    seats: Vec<(u32, u32)>,
+    places: Vec<(u32, u32)>,
     dealt: Vec<Key>,
 }
 
@@ -83,14 +83,14 @@ impl Sorter {
         let bin_of = |key: &Key| ((u128::from(key.position) * u128::from(scale)) >> 64) as u32;
         self.bins.clear();
         self.bins.resize((count as usize).next_multiple_of(8), 0);
-        self.seats.clear();
-        self.seats.extend(keys.iter().map(|key| (bin_of(key), 0)));
+        self.places.clear();
+        self.places.extend(keys.iter().map(|key| (bin_of(key), 0)));
         let bins = &mut self.bins[..];
         in_batches(
-            &mut self.seats,
-            |seat| seat.0,
-            |seat, bin| {
-                seat.1 = bins[bin as usize];
+            &mut self.places,
+            |place| place.0,
+            |place, bin| {
+                place.1 = bins[bin as usize];
                 bins[bin as usize] += 1;
             },
         );
@@ -107,7 +107,7 @@ impl Sorter {
         let keys = &mut keys[..];
         let mut undealt = self.dealt.iter();
         in_batches(
-            &mut self.seats,
+            &mut self.places,
             |&(bin, index)| bins[bin as usize] + index,
             |_, index| {
                 keys[index as usize] = undealt.next().copied().unwrap_or_default();

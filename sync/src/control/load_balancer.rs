@@ -9,7 +9,7 @@ use std::time::Duration;
 
 /// The work that each engine needs between two hand-offs, for a split to pay.
 const WORK_PER_HANDOFF: Duration = Duration::from_micros(10);
-/// For how long reports are gathered for one verdict.
+/// For how long reports are gathered for one decision.
 const SHORTEST_WINDOW: Duration = Duration::from_millis(15);
 /// In a large network, one step may keep to one tier.
 const FEWEST_STEPS: u64 = 4;

@@ -1,12 +1,12 @@
 //! Runs that several processes make together.
 
 pub(crate) mod exchange;
-#[cfg(feature = "mpi")]
-mod mpi;
 mod remote_clocks;
+#[cfg(feature = "mpi")]
+mod world;
 
 #[cfg(feature = "mpi")]
-pub use mpi::Mpi;
+pub use world::Mpi;
 
 use serde::{Serialize, de::DeserializeOwned};
 use std::time::{Duration, Instant};

@@ -65,11 +65,11 @@ impl Rack {
 
     /// Step 4: a needless retransmission widens the window, once in a round.
     #[cold]
-    pub fn on_duplicate(&mut self, board: &Scoreboard) {
-        if board.first >= self.widened_until {
+    pub fn on_duplicate(&mut self, scoreboard: &Scoreboard) {
+        if scoreboard.first >= self.widened_until {
             self.widened = self.widened.saturating_add(1);
             self.recoveries_left = PERSISTENCE;
-            self.widened_until = board.next() + 1;
+            self.widened_until = scoreboard.next() + 1;
         }
     }
 
@@ -87,9 +87,15 @@ impl Rack {
 
     /// Step 5.
     #[inline(never)]
-    pub fn detect(&self, board: &mut Scoreboard, now: Time, rtt: &Rtt, recovering: bool) -> Losses {
-        let eager =
-            !self.reordering_seen && (recovering || board.selectively_acked >= DUPLICATE_THRESHOLD);
+    pub fn detect(
+        &self,
+        scoreboard: &mut Scoreboard,
+        now: Time,
+        rtt: &Rtt,
+        recovering: bool,
+    ) -> Losses {
+        let eager = !self.reordering_seen
+            && (recovering || scoreboard.selectively_acked >= DUPLICATE_THRESHOLD);
         let window = if eager {
             Time::ZERO
         } else {
@@ -98,7 +104,7 @@ impl Rack {
                 .min(rtt.smoothed)
         };
         let mut losses = Losses::default();
-        while let Some((number, sent)) = board
+        while let Some((number, sent)) = scoreboard
             .oldest_in_flight()
             .filter(|(_, sent)| sent.precedes(self.latest))
         {
@@ -107,7 +113,7 @@ impl Rack {
                 losses.recheck = Some(deadline);
                 break;
             }
-            board.mark_lost(number);
+            scoreboard.mark_lost(number);
             losses.segments += 1;
             losses.bytes += u64::from(sent.length);
             losses.highest = losses.highest.max(number);

@@ -225,7 +225,7 @@ impl Scoreboard {
                 arrived(self.first, &sent);
             }
             self.first += 1;
-            self.acknowledged = self.acknowledged + u64::from(sent.length);
+            self.acknowledged += u64::from(sent.length);
         }
         if ack.blocks[0].0 != ack.blocks[0].1 || self.is_disordered() {
             self.on_blocks(ack, &mut arrived);

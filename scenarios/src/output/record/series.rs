@@ -137,7 +137,7 @@ impl<'a> SeriesWriter<'a> {
                             .entry(if *is_total { flows[0] } else { subject })
                             .or_default();
                         readings.count += 1;
-                        readings.sum = readings.sum + u128::from(value);
+                        readings.sum += u128::from(value);
                         readings.latest = value;
                     }
                 }

@@ -33,7 +33,7 @@ impl Sender {
             latest_sent: Time::ZERO,
         };
         self.rack.begin_ack();
-        self.board.on_ack(
+        self.scoreboard.on_ack(
             ack,
             #[inline(always)]
             |number, sent| {
@@ -56,8 +56,8 @@ impl Sender {
     #[inline(always)]
     pub(super) fn on_ack(&mut self, ack: &Acknowledgement, io: &mut Io) {
         let now = io.now();
-        let first_before = self.board.first;
-        let flight_before = self.board.in_flight;
+        let first_before = self.scoreboard.first;
+        let flight_before = self.scoreboard.in_flight;
         let arrivals = self.take_arrivals(ack, now);
         let acked = arrivals.bytes;
         // Karn's rule. Any other acknowledgement may also cover segments whose own was lost long ago.
@@ -67,7 +67,7 @@ impl Sender {
             self.rtt.sample(rtt);
             io.record_rtt(rtt);
         }
-        let advanced = self.board.first > first_before;
+        let advanced = self.scoreboard.first > first_before;
         if advanced {
             self.timeouts = 0;
         }
@@ -76,20 +76,20 @@ impl Sender {
             self.learn_from_duplicates(ack.trigger == Trigger::Duplicate, now);
         }
         let is_undone = self.undo.is_some() && self.undo_if_needless(ack, &arrivals);
-        if self.recovery.phase != Phase::Open && self.board.first >= self.recovery.until {
+        if self.recovery.phase != Phase::Open && self.scoreboard.first >= self.recovery.until {
             self.end_recovery();
         } else if ack.marked && self.recovery.phase == Phase::Open {
             self.react(Congestion::Mark, now, flight_before);
         }
-        let losses = if self.board.is_disordered() {
+        let losses = if self.scoreboard.is_disordered() {
             self.find_losses(now, flight_before)
         } else {
             Losses::default()
         };
 
-        let new_round = self.board.first > self.round_end;
+        let new_round = self.scoreboard.first > self.round_end;
         if new_round {
-            self.round_end = self.board.next();
+            self.round_end = self.scoreboard.next();
         }
         let filling = self.window.in_slow_start() && 2 * flight_before >= self.window.size;
         let report = Ack {
@@ -97,7 +97,7 @@ impl Sender {
             acked,
             marked: ack.marked,
             lost: losses.bytes,
-            in_flight: self.board.in_flight,
+            in_flight: self.scoreboard.in_flight,
             rtt,
             smoothed_rtt: self.rtt.smoothed,
             new_round,
@@ -106,7 +106,7 @@ impl Sender {
             delivery: self
                 .sampler
                 .as_mut()
-                .and_then(|sampler| sampler.take_sample(self.board.first, self.rtt.least)),
+                .and_then(|sampler| sampler.take_sample(self.scoreboard.first, self.rtt.least)),
         };
         self.control.on_ack(&report, &mut self.window);
         io.record_window(&self.window);

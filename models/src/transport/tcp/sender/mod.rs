@@ -36,7 +36,7 @@ pub(crate) struct Sender {
     control: Box<dyn CongestionControl>,
     stream: Stream,
     window: Window,
-    board: Scoreboard,
+    scoreboard: Scoreboard,
     rtt: Rtt,
     rack: Rack,
     recovery: Recovery,
@@ -82,7 +82,7 @@ impl Sender {
                 segment: settings.mss.0,
                 pacing: None,
             },
-            board: Scoreboard::new(settings.mss.0 as u16),
+            scoreboard: Scoreboard::new(settings.mss.0 as u16),
             rtt: Rtt::default(),
             rack: Rack::default(),
             recovery: Recovery::default(),
@@ -112,7 +112,7 @@ impl Sender {
     /// Adds a message of at least one byte to the stream, and returns where it ends.
     pub fn write(&mut self, bytes: u64) -> u64 {
         if self.written == 0 {
-            self.board.expect(bytes);
+            self.scoreboard.expect(bytes);
         } else if self.has_unsent() {
             self.messages
                 .get_or_insert_default()
@@ -133,7 +133,8 @@ impl Sender {
 
     pub fn forget_delivered_parcels(&mut self) {
         if let Some(Messages { parcels, .. }) = self.messages.as_deref_mut() {
-            parcels.drain(..parcels.partition_point(|&(end, _)| end <= self.board.acknowledged));
+            parcels
+                .drain(..parcels.partition_point(|&(end, _)| end <= self.scoreboard.acknowledged));
         }
     }
 
@@ -164,7 +165,7 @@ impl Sender {
     /// Whether all that was sent is acknowledged, and nothing more may be.
     #[inline]
     pub fn is_idle(&self, now: Time) -> bool {
-        self.board.is_empty() && (!self.has_unsent() || now >= self.stop)
+        self.scoreboard.is_empty() && (!self.has_unsent() || now >= self.stop)
     }
 
     /// Opens the connection, or goes on after the host has restarted.

@@ -13,9 +13,12 @@ use paceline_core::units::Time;
 
 impl Sender {
     pub(super) fn find_losses(&mut self, now: Time, flight: u64) -> Losses {
-        let losses = self
-            .rack
-            .detect(&mut self.board, now, &self.rtt, self.recovery.has_loss());
+        let losses = self.rack.detect(
+            &mut self.scoreboard,
+            now,
+            &self.rtt,
+            self.recovery.has_loss(),
+        );
         if losses.segments == 0 {
             return losses;
         }
@@ -38,8 +41,12 @@ impl Sender {
     #[inline]
     pub(super) fn ration(&mut self, acked: u64, is_going_well: bool) {
         if self.recovery.phase == Phase::Repairing && (acked > 0 || self.recovery.sent == 0) {
-            self.recovery
-                .ration(acked, self.board.in_flight, &self.window, is_going_well);
+            self.recovery.ration(
+                acked,
+                self.scoreboard.in_flight,
+                &self.window,
+                is_going_well,
+            );
         }
     }
 
@@ -53,7 +60,7 @@ impl Sender {
         if before == Phase::Open || is_first_timeout {
             let threshold = self.window.threshold;
             self.undo = (sign != Congestion::Mark)
-                .then(|| Box::new(Undo::new(&self.window, self.board.first)));
+                .then(|| Box::new(Undo::new(&self.window, self.scoreboard.first)));
             self.control.on_congestion(sign, now, &mut self.window);
             // The timeout is for the same losses as the recovery that it ends.
             if before == Phase::Repairing {
@@ -66,7 +73,7 @@ impl Sender {
             Congestion::Loss => Phase::Repairing,
             Congestion::Timeout => Phase::TimedOut,
         };
-        self.recovery = Recovery::begin(phase, self.board.next(), reduced_from);
+        self.recovery = Recovery::begin(phase, self.scoreboard.next(), reduced_from);
         self.probe = None;
     }
 
@@ -88,7 +95,7 @@ impl Sender {
         };
         let mut is_needless = false;
         if ack.trigger == Trigger::Duplicate {
-            undo.on_duplicate(widen({ ack.blocks }[0].0, self.board.first));
+            undo.on_duplicate(widen({ ack.blocks }[0].0, self.scoreboard.first));
         } else if ack.trigger == Trigger::FirstCopy
             && arrivals.segments > 0
             && self.recovery.has_loss()
@@ -102,13 +109,13 @@ impl Sender {
         }
         if !(is_needless || undo.is_due()) {
             self.undo = Some(undo)
-                .filter(|undo| undo.may_fall_due(self.board.first, self.recovery.has_loss()));
+                .filter(|undo| undo.may_fall_due(self.scoreboard.first, self.recovery.has_loss()));
             return false;
         }
         if self.recovery.phase == Phase::Repairing {
             self.rack.on_needless_recovery();
         }
-        self.board.unmark_lost();
+        self.scoreboard.unmark_lost();
         self.end_recovery();
         undo.restore(&mut self.window);
         true
@@ -117,18 +124,18 @@ impl Sender {
     #[cold]
     pub(super) fn learn_from_duplicates(&mut self, duplicate: bool, now: Time) {
         if duplicate {
-            self.rack.on_duplicate(&self.board);
+            self.rack.on_duplicate(&self.scoreboard);
             if self.probe.is_none() && self.recovery.phase != Phase::TimedOut {
                 self.rack.on_needless_recovery();
             }
         }
         // RFC 8985 section 7.4: a probe that was no duplicate has repaired a loss.
         match self.probe {
-            Some(probe) if self.board.first >= probe.until && (duplicate || !probe.resent) => {
+            Some(probe) if self.scoreboard.first >= probe.until && (duplicate || !probe.resent) => {
                 self.probe = None
             }
-            Some(probe) if self.board.first > probe.until => {
-                self.react(Congestion::Loss, now, self.board.in_flight);
+            Some(probe) if self.scoreboard.first > probe.until => {
+                self.react(Congestion::Loss, now, self.scoreboard.in_flight);
                 self.end_recovery();
             }
             _ => {}

@@ -27,15 +27,16 @@ pub(super) struct Probe {
 impl Sender {
     #[inline]
     pub(super) fn restart_timer(&mut self, recheck: Option<Time>, io: &mut Io) {
-        if self.board.is_empty() {
+        if self.scoreboard.is_empty() {
             self.waiting = Waiting::Nothing;
             return io.cancel_timer(LOSS_TIMER);
         }
         let now = io.now();
         let timeout = self.timeout();
         // RFC 8985 section 7.2.
-        let may_probe =
-            self.probe.is_none() && !self.recovery.has_loss() && self.board.selectively_acked == 0;
+        let may_probe = self.probe.is_none()
+            && !self.recovery.has_loss()
+            && self.scoreboard.selectively_acked == 0;
         let (waiting, time) = match recheck {
             Some(time) => (Waiting::Reordering, time),
             None if may_probe => (Waiting::Probe, now + self.probe_timeout().min(timeout)),
@@ -48,7 +49,8 @@ impl Sender {
     #[inline]
     fn probe_timeout(&self) -> Time {
         let settings = &self.tcp.0.settings;
-        let ack_may_wait = self.board.next() - self.board.first < settings.ack_every.into();
+        let ack_may_wait =
+            self.scoreboard.next() - self.scoreboard.first < settings.ack_every.into();
         // What a sender allows for a delayed acknowledgement is its own choice, and this is Linux's.
         self.rtt.smoothed * 2
             + if ack_may_wait {
@@ -60,7 +62,7 @@ impl Sender {
 
     fn probe_if_due(&mut self, io: &mut Io) {
         let due = self
-            .board
+            .scoreboard
             .first_and_last_sent()
             .map_or(Time::ZERO, |(first, last)| {
                 (last + self.probe_timeout()).min(first + self.timeout())
@@ -70,7 +72,7 @@ impl Sender {
         }
         let resent = self.send_probe(io);
         self.probe = Some(Probe {
-            until: self.board.next(),
+            until: self.scoreboard.next(),
             resent,
         });
         self.restart_timer(None, io);
@@ -82,7 +84,7 @@ impl Sender {
             _ if timer != LOSS_TIMER => {}
             Waiting::Nothing => {}
             Waiting::Reordering => {
-                let losses = self.find_losses(io.now(), self.board.in_flight);
+                let losses = self.find_losses(io.now(), self.scoreboard.in_flight);
                 self.ration(0, false);
                 self.restart_timer(losses.recheck, io);
             }
@@ -105,10 +107,10 @@ impl Sender {
             io.count_retransmit();
             return self.send_syn(io);
         }
-        self.react(Congestion::Timeout, io.now(), self.board.in_flight);
+        self.react(Congestion::Timeout, io.now(), self.scoreboard.in_flight);
         self.window.size = self.window.segment;
         io.record_window(&self.window);
-        let lost = self.board.mark_all_lost();
+        let lost = self.scoreboard.mark_all_lost();
         if let Some(undo) = &mut self.undo {
             undo.lost += lost;
         }

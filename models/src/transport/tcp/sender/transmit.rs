@@ -28,12 +28,12 @@ impl Sender {
             self.window.size
         };
         loop {
-            let Some(piece) = self.board.first_lost().or_else(|| self.next_new(now)) else {
+            let Some(piece) = self.scoreboard.first_lost().or_else(|| self.next_new(now)) else {
                 return self.run_dry(now);
             };
-            let flight = self.board.in_flight;
+            let flight = self.scoreboard.in_flight;
             if flight + u64::from(piece.length) > limit && flight > 0 {
-                self.limited_until = self.board.next();
+                self.limited_until = self.scoreboard.next();
                 return;
             }
             if self.may_send_at > now {
@@ -50,9 +50,9 @@ impl Sender {
     fn next_new(&self, now: Time) -> Option<Piece> {
         let message_end = self.message_end().filter(|_| now < self.stop)?;
         let end = message_end.min(self.sent_bytes + self.window.segment);
-        let outstanding = || end - self.board.acknowledged;
+        let outstanding = || end - self.scoreboard.acknowledged;
         let piece = Piece {
-            number: self.board.next(),
+            number: self.scoreboard.next(),
             end,
             length: (end - self.sent_bytes) as u16,
         };
@@ -64,7 +64,7 @@ impl Sender {
     fn transmit(&mut self, piece: Piece, urgent: bool, io: &mut Io) -> bool {
         let Piece { number, end, .. } = piece;
         let now = io.now();
-        let again = number < self.board.next();
+        let again = number < self.scoreboard.next();
         let length = u64::from(piece.length);
         let ends_message = self.message_end() == Some(end);
         // A segment that fills the receiver's window must not wait for a second one to be acknowledged.
@@ -98,13 +98,13 @@ impl Sender {
             return false;
         }
         if let Some(sampler) = &mut self.sampler {
-            sampler.on_send(number, now, self.board.in_flight);
+            sampler.on_send(number, now, self.scoreboard.in_flight);
         }
-        self.board.on_send(piece, now);
+        self.scoreboard.on_send(piece, now);
         if again {
             io.count_retransmit();
             if let Some(undo) = &mut self.undo {
-                undo.on_resend(self.board.next());
+                undo.on_resend(self.scoreboard.next());
             }
         } else {
             self.sent_bytes = end;
@@ -119,7 +119,8 @@ impl Sender {
         }
         // A second segment brings the probe forward. Any later one puts it off, which is seen to when it falls due.
         if self.waiting == Waiting::Nothing
-            || (self.waiting == Waiting::Probe && self.board.next() - self.board.first <= 2)
+            || (self.waiting == Waiting::Probe
+                && self.scoreboard.next() - self.scoreboard.first <= 2)
         {
             self.restart_timer(None, io);
         }
@@ -162,17 +163,19 @@ impl Sender {
 
     /// Sends new data if there is any, and otherwise the last segment again; says whether it was the latter.
     pub(super) fn send_probe(&mut self, io: &mut Io) -> bool {
-        let last = self.board.next().saturating_sub(1);
-        let probe = self.next_new(io.now()).or_else(|| self.board.piece(last));
+        let last = self.scoreboard.next().saturating_sub(1);
+        let probe = self
+            .next_new(io.now())
+            .or_else(|| self.scoreboard.piece(last));
         probe.is_some_and(|piece| self.transmit(piece, true, io) && piece.number == last)
     }
 
     fn run_dry(&mut self, now: Time) {
         if !self.has_unsent() {
             if let Some(sampler) = &mut self.sampler {
-                sampler.on_app_limited(self.board.in_flight);
+                sampler.on_app_limited(self.scoreboard.in_flight);
             }
-            if self.board.is_empty() {
+            if self.scoreboard.is_empty() {
                 self.idle_since = self.idle_since.min(now);
             }
         }
