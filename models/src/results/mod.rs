@@ -134,7 +134,10 @@ impl<'a> Reader<'a> {
         let (traffic, index_in_traffic, flow) = self.installed.flow(index);
         let [sender, receiver] = self.installed.ledgers(self.outcome, index);
         let start = (sender.waits == 0).then_some(sender.start);
-        let status = match self.installed.ending(self.outcome, index) {
+        let status = match self
+            .installed
+            .ending(self.outcome, index, [sender, receiver])
+        {
             _ if self.stalled.get(index) == Some(&true) => Status::Stalled,
             Some(status) => status,
             None if start.is_none_or(|start| start >= self.end) => Status::NotStarted,
@@ -226,11 +229,11 @@ impl Installed {
     }
 
     /// How a flow ended, if it did.
-    fn ending(&self, outcome: &Outcome, flow: usize) -> Option<Status> {
+    fn ending(&self, outcome: &Outcome, flow: usize, ledgers: [&Ledger; 2]) -> Option<Status> {
         let Flow { from, to, .. } = self.plan.flows[flow];
         let is_lost =
             || outcome.stopped_at.is_none() && (outcome.is_down(from) || outcome.is_down(to));
-        status(self.ledgers(outcome, flow)).or_else(|| is_lost().then_some(Status::Failed))
+        status(ledgers).or_else(|| is_lost().then_some(Status::Failed))
     }
 
     /// The accounts that this process has, of a run that several have made.
@@ -284,7 +287,7 @@ impl Installed {
                     .any(|&(node, port)| deadlocked.contains(&(node, port, class)))
             })
         };
-        let status_of = |index| self.ending(outcome, index);
+        let status_of = |index| self.ending(outcome, index, self.ledgers(outcome, index));
         let is_stalled = |index| match status_of(index) {
             None if outcome.stopped_at.is_none() => true,
             None | Some(Status::Failed) => !deadlocked.is_empty() && is_stuck(index),
