@@ -8,7 +8,8 @@ use paceline_core::network::{Discipline, Fifo};
 use paceline_core::units::{Amount, Bytes, Rate};
 use paceline_models::host::Host;
 use paceline_models::switch::Switch;
-use paceline_models::{cc, queues, routing};
+use paceline_models::transport::{Ndp, Transport};
+use paceline_models::{cc, link_state, queues, routing};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -70,6 +71,11 @@ impl Registry {
     }
 
     /// Adds a transport: one that collectives and flow files can name, and a type of traffic of that name.
+    pub fn protocol<T: Transport + Params>(self, name: &str) -> Self {
+        self.transport::<traffic::Protocol<T>>(name)
+    }
+
+    /// The same for one that is made from separate parameters, as when those name other models or files.
     pub fn transport<T: traffic::TransportModel + Params>(mut self, name: &str) -> Self {
         self.add_transport::<T>(name);
         self.traffic::<traffic::Transfers<T>>(name)
@@ -101,11 +107,12 @@ fn add_all(registry: Registry) -> Registry {
         .congestion_control::<cc::Hpcc>("hpcc")
         .congestion_control::<cc::Unlimited>("none")
         .routing::<routing::ShortestPaths>("shortest_path")
+        .routing_protocol::<link_state::LinkState>("link_state")
         .traffic::<traffic::UdpTraffic>("udp")
         .traffic::<traffic::PingTraffic>("ping")
         .transport::<traffic::TcpKeys>("tcp")
         .transport::<traffic::RoceKeys>("roce")
-        .transport::<paceline_models::transport::Ndp>("ndp")
+        .protocol::<Ndp>("ndp")
         .traffic::<traffic::Incast>("incast")
         .traffic::<traffic::AllReduce>("all_reduce")
         .traffic::<traffic::AllGather>("all_gather")

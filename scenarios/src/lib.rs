@@ -20,7 +20,7 @@ pub mod traffic;
 
 pub use paceline_core::{messages, model, network, random, stats, units};
 pub use paceline_models::{
-    cc, host, internet, ip, queues, results, routing, switch, transport, workload,
+    app, cc, host, internet, ip, link_state, queues, results, routing, switch, transport, workload,
 };
 
 /// How a run is divided among engines and ranks, and what they report.
@@ -51,17 +51,24 @@ pub use paceline_core::units::{
     Amount, Bytes, Fraction, Invalid, LinkId, NodeId, NodeRange, Port, Rate, Side, Time, Timer,
 };
 pub use paceline_macros::{message, params};
-pub use paceline_models::host::{App, AppContext, Host, Io};
+pub use paceline_models::app::{App, AppContext};
+pub use paceline_models::host::{Host, Io};
 pub use paceline_models::internet::Internet;
-pub use paceline_models::ip::{Body, Packet};
+pub use paceline_models::ip::{Header, Packet};
 pub use paceline_models::results::{Status, TrafficResult};
-pub use paceline_models::switch::Switch;
-pub use paceline_models::transport::{Demands, End, Endpoint, Framing, Tcp, Transport};
+pub use paceline_models::switch::{Forwarder, Switch, SwitchContext};
+pub use paceline_models::transport::{
+    AnyEndpoint, Demands, End, Endpoint, Framing, Tcp, Transport,
+};
 pub use paceline_models::workload::{Flow, SizeDistribution, Traffic};
 pub use paceline_sync::RunError;
 pub use paceline_sync::run::{Engines, Observer, Options, Progress};
-pub use {rand, schemars, serde};
+pub use {libm, rand, schemars, serde};
 
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/tutorial.md")]
 struct Tutorial;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/data-plane.md")]
+struct DataPlane;

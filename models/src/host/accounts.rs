@@ -2,12 +2,9 @@
 
 use super::Io;
 use super::binding::{Delays, Ending};
+use super::flow::Gauge;
 use crate::cc::Window;
-use crate::host::app::Notice;
-use crate::ip::Parcel;
-use crate::workload::Gauge;
 use paceline_core::units::{Bytes, Time};
-use std::sync::Arc;
 
 impl Io<'_, '_> {
     #[inline(always)]
@@ -144,20 +141,6 @@ impl Io<'_, '_> {
     /// The flow has reached its `stop`.
     pub fn stop(&mut self) {
         self.end(Ending::Stopped);
-    }
-
-    pub(crate) fn tell_message(&mut self, parcel: Arc<Parcel>) {
-        self.stack
-            .cold()
-            .notices
-            .push_back(Notice::Message(self.binding.peer, parcel));
-    }
-
-    pub(crate) fn tell_broken(&mut self) {
-        self.stack
-            .cold()
-            .notices
-            .push_back(Notice::Broken(self.binding.peer));
     }
 
     /// Gives the flow up, and closes this endpoint.

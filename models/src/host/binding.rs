@@ -1,10 +1,10 @@
 //! The host's side of a socket, and each end's account of its flow.
 
+use super::plan::Plan;
 use super::small_queues::Allowance;
 use super::stack::Stack;
-use crate::internet::Internet;
-use crate::internet::plan::Plan;
-use crate::transport::End;
+use super::transport::End;
+use crate::ip::{APP_PORT, flow_of_node};
 use paceline_core::units::{NodeId, Time};
 use serde::{Deserialize, Serialize};
 
@@ -80,6 +80,7 @@ pub(super) struct Binding {
     pub flow: u32,
     pub group: u32,
     pub peer: NodeId,
+    pub peer_socket: u32,
     pub entropy: u16,
     pub class: u8,
     /// The gauges of the flow that are recorded, as a bit for each.
@@ -91,19 +92,20 @@ pub(super) struct Binding {
     pub waiting: bool,
     pub has_turn: bool,
     pub closed: bool,
-    /// Whether it has closed or ended in the present call, and whether that was told before.
+    /// Whether it has closed, ended or woken another in the present call, and whether its end was told before.
     pub has_news: bool,
     pub has_told: bool,
     pub ledger: Ledger,
 }
 
 impl Binding {
-    pub fn new(socket: u32, flow: u32) -> Self {
+    pub fn new(socket: u32, flow: u32, peer: NodeId) -> Self {
         Self {
             socket,
             flow,
             group: 0,
-            peer: NodeId(0),
+            peer,
+            peer_socket: APP_PORT,
             entropy: 0,
             class: 0,
             gauges: 0,
@@ -123,9 +125,8 @@ impl Binding {
     pub fn for_app(socket: u32, own: NodeId, peer: NodeId, entropy: u16) -> Self {
         Self {
             group: u32::MAX,
-            peer,
             entropy,
-            ..Self::new(socket, Internet::MOST_FLOWS + own.0)
+            ..Self::new(socket, flow_of_node(own), peer)
         }
     }
 
@@ -138,14 +139,13 @@ impl Binding {
     pub fn bind(&mut self, plan: &Plan, end: End) {
         let index = self.flow as usize;
         let flow = &plan.flows[index];
-        (self.peer, self.class) = match end {
-            End::Sender => (flow.to, flow.class),
-            End::Receiver => (
-                flow.from,
-                flow.transport.demands().reply_class.unwrap_or(flow.class),
-            ),
+        let socket_ids = &plan.socket_ids[index];
+        self.class = match end {
+            End::Sender => flow.class,
+            End::Receiver => flow.transport.demands().reply_class.unwrap_or(flow.class),
         };
-        self.group = plan.socket_ids[index].group;
+        self.peer_socket = socket_ids.sockets[usize::from(end == End::Sender)];
+        self.group = socket_ids.group;
         self.entropy = plan.entropy(index);
         self.gauges = plan.gauges.get(index).copied().unwrap_or(0);
     }

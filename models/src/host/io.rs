@@ -1,15 +1,15 @@
-//! What an endpoint can do: send to its peer, and set timers.
+//! What an endpoint can ask of its host, and how it sends to its peer.
 
 use super::Host;
 use super::binding::Binding;
 use super::nic::Purpose;
-use super::stack::{Alarm, Owner, SOCKET_TIMERS, Stack};
+use super::paths::Bottleneck;
+use super::stack::Stack;
 use crate::cc::Path;
-use crate::internet::paths::Bottleneck;
-use crate::ip::{Body, Packet};
+use crate::ip::{Addresses, Header, Packet};
 use paceline_core::messages::{Ecn, Envelope};
 use paceline_core::model::Context;
-use paceline_core::units::{Bytes, Port, Time};
+use paceline_core::units::{Bytes, NodeId, Port, Time};
 
 /// An [`Endpoint`](crate::transport::Endpoint)'s view of its host.
 pub struct Io<'a, 'b> {
@@ -23,6 +23,27 @@ impl Io<'_, '_> {
     #[inline]
     pub fn now(&self) -> Time {
         self.cx.now()
+    }
+
+    /// The host at the other end.
+    #[inline]
+    pub fn peer(&self) -> NodeId {
+        self.binding.peer
+    }
+
+    /// Adds to a counter that all nodes share, as [`Context::count`] does.
+    pub fn count(&mut self, name: &'static str, amount: u64) {
+        self.cx.count(name, amount);
+    }
+
+    /// Adds a sample to a distribution that all nodes share, as [`Context::record`] does.
+    pub fn record(&mut self, name: &'static str, sample: impl paceline_core::stats::Sample) {
+        self.cx.record(name, sample);
+    }
+
+    /// Logs a line, if the host's logs are wanted.
+    pub fn log(&mut self, line: impl std::fmt::Display) {
+        self.cx.log(line);
     }
 
     /// Finds the port for a packet. Without a route, the packet counts as sent and dropped.
@@ -48,51 +69,59 @@ impl Io<'_, '_> {
     }
 
     #[inline(always)]
-    pub(super) fn packet(&self, body: Body) -> Packet {
-        Packet {
-            to: self.binding.peer,
-            entropy: self.binding.entropy,
-            hops_left: self.stack.plan.hop_limit,
-            body,
-        }
+    pub(super) fn packet(&self, header: impl Header) -> Packet {
+        let addresses = Addresses {
+            source: self.cx.id(),
+            destination: self.binding.peer,
+            source_port: self.binding.entropy,
+            destination_port: self.binding.peer_socket,
+        };
+        Packet::new(addresses, self.stack.hop_limit, header)
     }
 
     /// Sends a packet, which is dropped if the host's port is full.
     #[inline]
-    pub fn send(&mut self, body: Body, size: Bytes) {
+    pub fn send(&mut self, header: impl Header, size: Bytes) {
         if let Some((port, envelope)) = self.address(size, Ecn::NotCapable) {
-            self.cx.send(port, self.packet(body), envelope);
+            self.cx.send(port, self.packet(header), envelope);
         }
     }
 
     /// Sends a packet of a NIC's own, which the NIC holds back while its port is full.
     #[inline(always)]
-    pub fn send_or_hold(&mut self, body: Body, size: Bytes) {
+    pub fn send_or_hold(&mut self, header: impl Header, size: Bytes) {
         let Some((port, envelope)) = self.address(size, Ecn::NotCapable) else {
             return;
         };
         if self.stack.is_clear(port, envelope, self.cx) {
-            self.cx.send(port, self.packet(body), envelope);
+            self.cx.send(port, self.packet(header), envelope);
         } else {
-            self.stack.hold(port, self.packet(body), envelope, self.cx);
+            self.stack
+                .hold(port, self.packet(header), envelope, self.cx);
         }
     }
 
     /// Sends a packet if it is this flow's turn at the NIC, which keeps nothing waiting at its port.
     /// If not, it returns `false` and `on_room` is called later.
     #[inline(always)]
-    pub fn try_send_in_turn(&mut self, size: Bytes, ecn: Ecn, body: impl FnOnce() -> Body) -> bool {
+    pub fn try_send_in_turn<H: Header>(
+        &mut self,
+        size: Bytes,
+        ecn: Ecn,
+        header: impl FnOnce() -> H,
+    ) -> bool {
         self.in_turn(Purpose::Data, size, |io, port, envelope| {
-            io.cx.send(port, io.packet(body()), envelope.with_ecn(ecn))
+            io.cx
+                .send(port, io.packet(header()), envelope.with_ecn(ecn))
         })
     }
 
     /// Sends a packet of `size` that asks for `wanted` bytes, if the host's link has time for those.
     /// If not, it returns `false` and `on_room` is called later.
     #[inline]
-    pub fn try_pull(&mut self, wanted: Bytes, body: Body, size: Bytes) -> bool {
+    pub fn try_pull(&mut self, wanted: Bytes, header: impl Header, size: Bytes) -> bool {
         self.in_turn(Purpose::Pulls, wanted, |io, _, _| {
-            io.send_or_hold(body, size)
+            io.send_or_hold(header, size)
         })
     }
 
@@ -148,6 +177,17 @@ impl Io<'_, '_> {
         self.binding.entropy = entropy;
     }
 
+    /// Gives the following packets a class from 0 to 7, in place of the flow's.
+    #[inline]
+    #[track_caller]
+    pub fn set_class(&mut self, class: u8) {
+        assert!(
+            class < Envelope::CLASSES,
+            "a traffic class must be from 0 to 7"
+        );
+        self.binding.class = class;
+    }
+
     /// An entropy for each of the sender's present paths, or for so many of them.
     pub fn entropies(&self, most: usize) -> Vec<u16> {
         self.stack
@@ -193,34 +233,6 @@ impl Io<'_, '_> {
     /// The longest round trip between any two hosts, likewise.
     pub fn longest_rtt(&self, packet: Bytes, answer: Bytes) -> Time {
         self.stack.plan.longest_rtt(packet, answer)
-    }
-
-    /// Sets one of the endpoint's four timers, numbered from 0.
-    #[inline(always)]
-    pub fn set_timer(&mut self, timer: u8, time: Time) {
-        assert!(timer < SOCKET_TIMERS, "an endpoint has four timers");
-        let block = *self
-            .binding
-            .timers
-            .get_or_insert_with(|| self.stack.lend_timers(Owner::Socket(self.binding.socket)));
-        self.cx
-            .set_timer_at(self.stack.timer(Alarm::Block { block, timer }), time);
-    }
-
-    /// Keeps a timer from firing.
-    #[inline]
-    pub fn cancel_timer(&mut self, timer: u8) {
-        if let Some(block) = self.binding.timers.filter(|_| timer < SOCKET_TIMERS) {
-            self.cx
-                .cancel_timer(self.stack.timer(Alarm::Block { block, timer }));
-        }
-    }
-
-    /// Cancels all timers, and lets another endpoint use them.
-    pub fn release_timers(&mut self) {
-        if let Some(block) = self.binding.timers.take() {
-            self.stack.return_timers(block, self.cx);
-        }
     }
 
     /// Frees this endpoint. Packets that still come for a receiver go to its transport's `answer_late`.

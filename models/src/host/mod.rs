@@ -1,42 +1,49 @@
 //! The host, which ends flows, and the router, which is a host that forwards too.
 
 mod accounts;
-pub(crate) mod app;
 mod binding;
-mod hosted_app;
+pub(crate) mod endpoint;
+pub(crate) mod flow;
+pub(crate) mod hosted_app;
 mod io;
 mod nic;
+mod node;
 mod noise;
+pub(crate) mod paths;
+pub(crate) mod plan;
+mod shared;
 mod small_queues;
+mod socket_timers;
 mod stack;
 mod starts;
+pub(crate) mod transport;
+pub(crate) mod waits;
+mod word;
 
-pub use app::{App, AppContext};
-
-use crate::host::app::Notice;
 pub(crate) use binding::{Ending, Ledger};
-use hosted_app::HostedApp;
 pub use io::Io;
-pub(crate) use noise::AckNoise;
-pub(crate) use stack::app_timer;
+pub use noise::AckNoise;
+pub use shared::SocketId;
 
-use crate::internet::plan::Plan;
-use crate::ip::{Body, Packet};
-use crate::switch::forwarding::{NO_ROUTE, forward};
-use crate::transport::{End, Endpoint};
+use crate::switch::{Forwarder, Switch};
 use binding::Binding;
-use paceline_core::model::{Context, Node};
+use endpoint::AnyEndpoint;
+use hosted_app::HostedApp;
+use paceline_core::model::Context;
 use paceline_core::random::Stream;
-use paceline_core::units::{Port, Time, Timer};
-use stack::{Alarm, Owner, Stack};
+use paceline_core::units::{NodeId, Time};
+use plan::Plan;
+use stack::Stack;
 use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::sync::Arc;
+use transport::End;
+use word::Word;
 
 /// One end of a flow. Its endpoint exists from the flow's start until it closes.
 struct Socket {
-    endpoint: Option<Box<dyn Endpoint>>,
+    endpoint: Option<Box<dyn AnyEndpoint>>,
     binding: Binding,
 }
 
@@ -48,7 +55,9 @@ pub struct Host {
     sockets: Vec<Socket>,
     /// The sockets whose flows wait for nothing but their time.
     unstarted: BinaryHeap<Reverse<(Time, u32)>>,
-    hosted_app: Option<Box<HostedApp>>,
+    pub(crate) app: Option<Box<dyn HostedApp>>,
+    /// A router's switch, until the stack takes it.
+    unconnected_switch: Option<Box<Switch>>,
 }
 
 impl Host {
@@ -65,9 +74,25 @@ impl Host {
         }
     }
 
+    /// A router with a forwarder, which sees the packets that pass through it.
+    pub fn router_with(forwarder: impl Forwarder) -> Self {
+        Self {
+            unconnected_switch: Some(Box::new(Switch::default().with_forwarder(forwarder))),
+            ..Self::router()
+        }
+    }
+
     /// Whether it runs an application.
     pub fn has_app(&self) -> bool {
-        self.hosted_app.is_some()
+        self.app.is_some()
+    }
+
+    /// The part that has its routes and its forwarder, if it forwards or has several links.
+    pub fn switch(&self) -> Option<&Switch> {
+        self.stack
+            .as_ref()
+            .map_or(&self.unconnected_switch, |stack| &stack.switch)
+            .as_deref()
     }
 
     pub(crate) fn forwards(&self) -> bool {
@@ -79,18 +104,18 @@ impl Host {
     }
 
     /// Makes a socket for the receiving end of a flow, and returns its number.
-    pub(crate) fn add_receiver(&mut self, flow: u32) -> u32 {
+    pub(crate) fn add_receiver(&mut self, flow: u32, peer: NodeId) -> u32 {
         let socket = self.sockets.len() as u32;
         self.sockets.push(Socket {
             endpoint: None,
-            binding: Binding::new(socket, flow),
+            binding: Binding::new(socket, flow, peer),
         });
         socket
     }
 
     /// The same for the sending end, which starts at a time once so many waits are over.
-    pub(crate) fn add_sender(&mut self, flow: u32, start: Time, waits: u32) -> u32 {
-        let socket = self.add_receiver(flow);
+    pub(crate) fn add_sender(&mut self, flow: u32, peer: NodeId, start: Time, waits: u32) -> u32 {
+        let socket = self.add_receiver(flow, peer);
         self.sockets[socket as usize].binding.ledger = Ledger {
             start,
             waits,
@@ -104,33 +129,62 @@ impl Host {
         socket
     }
 
-    pub(crate) fn connect(&mut self, plan: Arc<Plan>) {
-        self.stack = Some(Stack::new(plan, self.hosted_app.is_some()));
+    pub(crate) fn connect(&mut self, node: NodeId, plan: Arc<Plan>) {
+        let mut switch = self.unconnected_switch.take();
+        if plan.map.runs_routing_protocol(node) {
+            switch
+                .get_or_insert_default()
+                .connect(node, plan.routing.clone());
+        }
+        if plan.waits.is_some() {
+            crate::ip::register::<Word>();
+        }
+        self.stack = Some(Stack::new(plan, switch, self.has_app()));
     }
 
     pub(crate) fn ledger(&self, socket: u32) -> &Ledger {
         &self.sockets[socket as usize].binding.ledger
     }
 
-    /// Calls a socket's endpoint, if it is open.
+    /// Calls a socket's endpoint, if it is open, and acts on what that did.
     #[inline(always)]
-    fn drive(
+    pub(crate) fn drive(
         &mut self,
         socket: u32,
         cx: &mut Context<Self>,
-        call: impl FnOnce(&mut dyn Endpoint, &mut Io),
+        call: impl FnOnce(&mut dyn AnyEndpoint, &mut Io),
     ) {
-        let (Socket { endpoint, binding }, Some(stack)) =
-            (&mut self.sockets[socket as usize], &mut self.stack)
-        else {
-            return;
-        };
-        if let Some(open) = endpoint {
-            call(&mut **open, &mut Io { cx, stack, binding });
-            if binding.has_news {
-                self.follow_up(socket, cx);
-            }
+        if self.call(socket, cx, call) {
+            self.follow_up(socket, cx);
         }
+    }
+
+    /// Only calls it, and says whether it has news.
+    #[inline(always)]
+    fn call(
+        &mut self,
+        socket: u32,
+        cx: &mut Context<Self>,
+        call: impl FnOnce(&mut dyn AnyEndpoint, &mut Io),
+    ) -> bool {
+        let (
+            Socket {
+                endpoint: Some(endpoint),
+                binding,
+            },
+            Some(stack),
+        ) = (&mut self.sockets[socket as usize], &mut self.stack)
+        else {
+            return false;
+        };
+        call(&mut **endpoint, &mut Io { cx, stack, binding });
+        binding.has_news
+    }
+
+    #[inline(never)]
+    fn follow_up(&mut self, socket: u32, cx: &mut Context<Self>) {
+        self.take_news(socket, cx);
+        self.wake_sockets(cx);
     }
 
     #[inline(never)]
@@ -153,170 +207,5 @@ impl Host {
             end,
             Stream::from_hash(plan.hash(index) ^ end as u64),
         ));
-    }
-
-    /// Takes a packet for a socket that has closed.
-    #[inline(never)]
-    fn receive_late(&mut self, socket: u32, body: &Body, cx: &mut Context<Self>) {
-        let (binding, Some(stack)) = (&mut self.sockets[socket as usize].binding, &mut self.stack)
-        else {
-            return;
-        };
-        let flow = stack.plan.flows[binding.flow as usize].clone();
-        if flow.to == cx.id() && binding.ledger.ending == Some(Ending::Complete) {
-            flow.transport
-                .answer_late(&flow, body, &mut Io { cx, stack, binding });
-        }
-    }
-
-    #[inline(always)]
-    fn pass_on(&mut self, packet: Packet, cx: &mut Context<Self>) {
-        let Some(stack) = self.stack.as_mut().filter(|_| self.forwards) else {
-            return cx.discard(NO_ROUTE);
-        };
-        forward(
-            stack.route(stack.plan.balance, packet.to, packet.entropy, cx),
-            packet,
-            stack.plan.forwarding,
-            cx,
-        );
-    }
-
-    #[inline]
-    fn give_turn(&mut self, socket: u32, cx: &mut Context<Self>) {
-        self.sockets[socket as usize].binding.waiting = false;
-        self.drive(socket, cx, |endpoint, io| {
-            io.binding.has_turn = true;
-            endpoint.on_room(io);
-            io.binding.has_turn = false;
-        });
-    }
-
-    #[inline]
-    fn serve_nic(&mut self, nic: usize, cx: &mut Context<Self>) {
-        while let Some(socket) = self
-            .stack
-            .as_mut()
-            .and_then(|stack| stack.next_turn(nic, cx))
-        {
-            self.give_turn(socket, cx);
-        }
-    }
-}
-
-impl Node for Host {
-    type Message = Packet;
-
-    fn on_start(&mut self, cx: &mut Context<Self>) {
-        for socket in 0..self.sockets.len() as u32 {
-            self.drive(socket, cx, |endpoint, io| endpoint.on_start(io));
-        }
-        self.start_flows(cx);
-        self.notify(Some(Notice::Start), cx);
-    }
-
-    #[inline(always)]
-    fn on_message(&mut self, mut packet: Packet, cx: &mut Context<Self>) {
-        if packet.to != cx.id() {
-            return self.pass_on(packet, cx);
-        }
-        let envelope = cx.envelope();
-        let socket_ids = self
-            .stack
-            .as_ref()
-            .and_then(|stack| stack.plan.socket_ids.get(envelope.flow() as usize));
-        let Some(socket_ids) = socket_ids.filter(|_| packet.hops_left > 0) else {
-            return match packet.body {
-                Body::Reached { .. } | Body::Released { .. } => self.hear(packet.body, cx),
-                Body::PauseOver { socket } => self.release_socket(socket, cx),
-                _ => self.receive_for_app(packet, envelope, cx),
-            };
-        };
-        cx.consume();
-        let socket = socket_ids.sockets[usize::from(socket_ids.receiver == packet.to)];
-        match &self.sockets[socket as usize] {
-            Socket {
-                endpoint: Some(_), ..
-            } => {}
-            Socket { binding, .. } if binding.closed => {
-                return self.receive_late(socket, &packet.body, cx);
-            }
-            _ => self.open(socket, End::Receiver),
-        }
-        self.drive(socket, cx, |endpoint, io| {
-            endpoint.on_packet_mut(&mut packet.body, envelope, io)
-        });
-    }
-
-    fn on_timer(&mut self, timer: Timer, cx: &mut Context<Self>) {
-        let Some(stack) = &mut self.stack else {
-            return self.notify(Some(Notice::Timer(Timer(timer.0 / 2))), cx);
-        };
-        match stack.alarm(timer) {
-            Alarm::NextFlow => self.start_flows(cx),
-            Alarm::App(timer) => self.notify(Some(Notice::Timer(timer)), cx),
-            Alarm::Block { block, timer } => match stack.owner_of(block) {
-                Owner::Nic(nic) => {
-                    stack.disarm(nic as usize);
-                    self.serve_nic(nic as usize, cx);
-                }
-                Owner::Socket(socket) => {
-                    self.drive(socket, cx, |endpoint, io| endpoint.on_timer(timer, io));
-                    if self.hosted_app.is_some() {
-                        self.notify(None, cx);
-                    }
-                }
-            },
-        }
-    }
-
-    fn on_room(&mut self, port: Port, cx: &mut Context<Self>) {
-        let Some(stack) = &mut self.stack else { return };
-        stack.send_held(port, cx);
-        if let Some(nic) = stack.data_nic(port) {
-            self.serve_nic(nic, cx);
-        }
-    }
-
-    fn on_completion(&mut self, port: Port, socket: u32, cx: &mut Context<Self>) {
-        let (Some(Socket { binding, .. }), Some(stack)) =
-            (self.sockets.get_mut(socket as usize), &mut self.stack)
-        else {
-            return;
-        };
-        match (Io { cx, stack, binding }).pause(port) {
-            Time::ZERO => self.release_socket(socket, cx),
-            pause => cx.remind(
-                pause,
-                Packet::off_the_wire(cx.id(), Body::PauseOver { socket }),
-            ),
-        }
-    }
-
-    /// Flows outlive their host's crash, and go on when it is back. An application's connections do not.
-    fn recover(&mut self, crashed: Self) {
-        self.stack = crashed.stack;
-        self.sockets = crashed.sockets;
-        self.unstarted = crashed.unstarted;
-        let lost = self
-            .hosted_app
-            .as_mut()
-            .zip(crashed.hosted_app)
-            .map_or(0, |(hosted_app, crashed)| hosted_app.succeed(*crashed));
-        let Some(stack) = &mut self.stack else { return };
-        stack.forget_held();
-        for mut socket in self.sockets.drain(self.sockets.len() - lost..) {
-            socket.binding.abandon(stack);
-        }
-        for socket in &mut self.sockets {
-            socket.binding.waiting = false;
-            socket.binding.queued = 0;
-        }
-    }
-
-    fn ends(&self) -> bool {
-        self.hosted_app
-            .as_ref()
-            .is_none_or(|hosted_app| hosted_app.ends())
     }
 }

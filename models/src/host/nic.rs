@@ -7,7 +7,7 @@ use super::Host;
 use super::stack::{Alarm, Owner, Stack};
 use paceline_core::messages::Envelope;
 use paceline_core::model::Context;
-use paceline_core::units::{Port, Time};
+use paceline_core::units::{Port, Time, Timer};
 use std::collections::VecDeque;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -125,7 +125,7 @@ impl Stack {
             cx.set_timer_at(
                 self.timer(Alarm::Block {
                     block: nic.timers,
-                    timer: 0,
+                    timer: Timer(0),
                 }),
                 nic.free_at.max(cx.now()),
             );

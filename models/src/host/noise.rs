@@ -4,7 +4,7 @@
 //! from a short pause of its host now and then.
 
 use super::Io;
-use crate::ip::Body;
+use crate::ip::Header;
 use paceline_core::messages::Ecn;
 use paceline_core::random::mix;
 use paceline_core::units::{Bytes, Port, Time};
@@ -20,9 +20,9 @@ const PAUSE_EVERY: u64 = 1_024;
 /// A pause lasts until the queue is empty. With more packets than this waiting, that would undo a queue's choices.
 const MOST_DRAINED: u64 = 64;
 
-/// What a receiver keeps for the noise of its acknowledgements.
+/// What a receiver keeps for [`Io::send_with_noise`].
 #[derive(Default)]
-pub(crate) struct AckNoise {
+pub struct AckNoise {
     most: Time,
     /// When the flow's path may change, and with it the most.
     valid_until: Time,
@@ -43,7 +43,7 @@ pub(super) struct Pauses {
 impl Io<'_, '_> {
     /// A time from zero to `most`, or zero if the scenario wants no noise. It takes from no random stream.
     #[inline]
-    pub(crate) fn draw_noise(&self, most: Time) -> Time {
+    pub fn draw_noise(&self, most: Time) -> Time {
         let Some(seed) = self.stack.plan.noise_seed else {
             return Time::ZERO;
         };
@@ -52,8 +52,8 @@ impl Io<'_, '_> {
         Time::from_picos(((u128::from(bits) * u128::from(most.as_picos())) >> 64) as u64)
     }
 
-    /// Sends the answer to a SYN.
-    pub(crate) fn send_handshake(&mut self, body: Body, size: Bytes) {
+    /// Sends the answer to a handshake, late by up to a packet time.
+    pub fn send_handshake(&mut self, header: impl Header, size: Bytes) {
         let Some((port, envelope)) = self.address(size, Ecn::NotCapable) else {
             return;
         };
@@ -72,12 +72,12 @@ impl Io<'_, '_> {
             });
         let delay = self.draw_noise(most);
         self.cx
-            .send_delayed(port, self.packet(body), envelope, delay);
+            .send_delayed(port, self.packet(header), envelope, delay);
     }
 
     /// Sends an acknowledgement a little late, and in order.
     #[inline(always)]
-    pub(crate) fn send_with_noise(&mut self, body: Body, size: Bytes, noise: &mut AckNoise) {
+    pub fn send_with_noise(&mut self, header: impl Header, size: Bytes, noise: &mut AckNoise) {
         let Some((port, envelope)) = self.address(size, Ecn::NotCapable) else {
             return;
         };
@@ -93,7 +93,7 @@ impl Io<'_, '_> {
         noise.latest = noise.latest.max(start + noise.delay);
         let delay = (noise.latest - start).min(noise.most);
         self.cx
-            .send_delayed(port, self.packet(body), envelope, delay);
+            .send_delayed(port, self.packet(header), envelope, delay);
     }
 
     #[inline(never)]

@@ -4,7 +4,7 @@
 //! sends the next when one has left. What finds the queue full is dropped, whoever sent it.
 
 use super::{Host, Io};
-use crate::ip::{Body, Packet};
+use crate::ip::{Header, Packet};
 use paceline_core::messages::{Ecn, Envelope};
 use paceline_core::model::Context;
 use paceline_core::network::Link;
@@ -57,7 +57,12 @@ impl Io<'_, '_> {
     /// Sends a packet, unless the socket has enough in its host's queue. Then it returns `false`, and `on_room`
     /// is called later.
     #[inline(always)]
-    pub fn try_send(&mut self, size: Bytes, ecn: Ecn, body: impl FnOnce() -> Body) -> bool {
+    pub fn try_send<H: Header>(
+        &mut self,
+        size: Bytes,
+        ecn: Ecn,
+        header: impl FnOnce() -> H,
+    ) -> bool {
         let allowance = match self.binding.allowance {
             Some(allowance) => allowance,
             None => self.find_allowance(),
@@ -69,9 +74,9 @@ impl Io<'_, '_> {
             return true;
         };
         if self.cx.drained_at(port) - self.now() <= allowance.short_backlog() {
-            self.cx.send(port, self.packet(body()), envelope);
+            self.cx.send(port, self.packet(header()), envelope);
         } else {
-            self.send_counted(port, self.packet(body()), envelope);
+            self.send_counted(port, self.packet(header()), envelope);
         }
         true
     }
@@ -113,7 +118,7 @@ impl Host {
         // An application's sockets do not outlive a crash, though their packets may.
         if let Some(open) = self.sockets.get_mut(socket as usize) {
             open.binding.queued = open.binding.queued.saturating_sub(1);
-            self.drive(socket, cx, |endpoint, io| endpoint.on_room(io));
+            self.drive(socket, cx, |endpoint, io| endpoint.give_room(io));
         }
     }
 }

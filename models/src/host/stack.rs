@@ -3,31 +3,27 @@
 use super::Host;
 use super::nic::Nic;
 use super::noise::Pauses;
-use crate::host::app::Notice;
-use crate::internet::plan::Plan;
+use super::plan::Plan;
 use crate::ip::Packet;
-use crate::routing::{Balance, Balancer};
+use crate::routing::{Balance, FlowKey};
+use crate::switch::Switch;
 use crate::switch::forwarding::NO_ROUTE;
+use crate::timers::TimerOwner;
 use paceline_core::messages::Envelope;
 use paceline_core::model::Context;
 use paceline_core::network::Cut;
 use paceline_core::units::{NodeId, Port, Timer};
+use std::any::Any;
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 /// How many timers each endpoint has.
-pub(super) const SOCKET_TIMERS: u8 = 4;
+pub(super) const SOCKET_TIMERS: u32 = 4;
 
 /// What a host's timer is for.
 pub(super) enum Alarm {
     NextFlow,
-    Block { block: u32, timer: u8 },
-    App(Timer),
-}
-
-/// On a host with an application, that has the odd timers.
-pub(crate) fn app_timer(timer: Timer) -> Timer {
-    Timer(timer.0.saturating_mul(2).saturating_add(1))
+    Block { block: u32, timer: Timer },
 }
 
 /// Who has a block of timers.
@@ -42,15 +38,19 @@ pub(super) enum Owner {
 pub(super) struct ColdState {
     /// Only ports at which something waits have an entry.
     held: BTreeMap<Port, VecDeque<(Packet, Envelope)>>,
-    /// What sockets have to tell the application.
-    pub notices: VecDeque<Notice>,
-    pub balancer: Balancer,
+    /// What its endpoints share, one value of each type.
+    pub shared: Vec<Box<dyn Any + Send>>,
+    /// The sockets that others have woken.
+    pub woken: VecDeque<u32>,
     /// How many of its causes each wait that this host counts has had.
     pub counts: Vec<u32>,
 }
 
 pub(super) struct Stack {
     pub plan: Arc<Plan>,
+    pub hop_limit: u16,
+    /// Its routes and its forwarder. A host with one link has no need of them.
+    pub switch: Option<Box<Switch>>,
     /// Blocks are reused, so finished flows cost no timers.
     timer_owners: Vec<Owner>,
     free_blocks: Vec<u32>,
@@ -61,15 +61,17 @@ pub(super) struct Stack {
 }
 
 impl Stack {
-    pub fn new(plan: Arc<Plan>, has_app: bool) -> Self {
-        let (timer_owners, free_blocks, nics, pauses) = Default::default();
+    pub fn new(plan: Arc<Plan>, switch: Option<Box<Switch>>, has_app: bool) -> Self {
+        let shares_timers = has_app || switch.as_ref().is_some_and(|switch| switch.has_programs());
         Self {
+            hop_limit: plan.routing.hop_limit,
             plan,
-            timer_shift: has_app.into(),
-            timer_owners,
-            free_blocks,
-            nics,
-            pauses,
+            switch,
+            timer_shift: if shares_timers { TimerOwner::BITS } else { 0 },
+            timer_owners: Vec::new(),
+            free_blocks: Vec::new(),
+            nics: Vec::new(),
+            pauses: Pauses::default(),
             cold: None,
         }
     }
@@ -83,23 +85,25 @@ impl Stack {
         match alarm {
             Alarm::NextFlow => Timer(0),
             Alarm::Block { block, timer } => {
-                Timer((1 + block * u32::from(SOCKET_TIMERS) + u32::from(timer)) << self.timer_shift)
+                Timer((1 + block * SOCKET_TIMERS + timer.0) << self.timer_shift)
             }
-            Alarm::App(timer) => app_timer(timer),
         }
     }
 
+    /// What a timer is for, unless it is the application's or a forwarder's.
     #[inline]
-    pub fn alarm(&self, Timer(number): Timer) -> Alarm {
-        let per_block = u32::from(SOCKET_TIMERS);
-        match (number >> self.timer_shift).checked_sub(1) {
-            _ if number & self.timer_shift != 0 => Alarm::App(Timer(number / 2)),
-            None => Alarm::NextFlow,
-            Some(index) => Alarm::Block {
-                block: index / per_block,
-                timer: (index % per_block) as u8,
-            },
+    pub fn alarm(&self, Timer(number): Timer) -> Option<Alarm> {
+        let own = number >> self.timer_shift;
+        if own << self.timer_shift != number {
+            return None;
         }
+        Some(
+            own.checked_sub(1)
+                .map_or(Alarm::NextFlow, |index| Alarm::Block {
+                    block: index / SOCKET_TIMERS,
+                    timer: Timer(index % SOCKET_TIMERS),
+                }),
+        )
     }
 
     /// The port for a packet, or the cause for which it is dropped.
@@ -129,32 +133,18 @@ impl Stack {
         }
         let port = if self.plan.map.has_cloud {
             cx.port_to(to)
+        } else if cx.link_count() == 1 {
+            Some(Port(0))
         } else {
             // A host that sprays blindly would wait at one port while another is idle.
-            let balance = if self.plan.balance == Balance::Packet {
-                Balance::Queue
-            } else {
-                self.plan.balance
+            let balance = match self.plan.routing.balance {
+                Balance::Packet => Balance::Queue,
+                balance => balance,
             };
-            self.route(balance, to, entropy, cx)
+            let forwarding = self.switch.as_mut().and_then(|switch| switch.forwarding());
+            forwarding.and_then(|forwarding| forwarding.port(FlowKey { to, entropy }, balance, cx))
         };
         port.ok_or(NO_ROUTE)
-    }
-
-    #[inline]
-    pub fn route(
-        &mut self,
-        balance: Balance,
-        to: NodeId,
-        entropy: u16,
-        cx: &mut Context<Host>,
-    ) -> Option<Port> {
-        self.cold.get_or_insert_default().balancer.pick(
-            balance,
-            &*self.plan.routes,
-            (to, entropy),
-            cx,
-        )
     }
 
     /// Whether a packet can go to a port now, without jumping the line.
@@ -214,7 +204,7 @@ impl Stack {
     }
 
     pub fn return_timers(&mut self, block: u32, cx: &mut Context<Host>) {
-        for timer in 0..SOCKET_TIMERS {
+        for timer in (0..SOCKET_TIMERS).map(Timer) {
             cx.cancel_timer(self.timer(Alarm::Block { block, timer }));
         }
         self.free_timers(Some(block));

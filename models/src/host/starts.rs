@@ -1,12 +1,11 @@
 //! When a host's flows start: at their times, or when the flows that they wait for have got far enough.
 
 use super::stack::Alarm;
-use super::{Ending, Host, Socket};
-use crate::ip::{Body, Packet};
-use crate::transport::End;
-use crate::workload::Milestone;
+use super::transport::End;
+use super::waits::Milestone;
+use super::{Ending, Host, Socket, Word};
 use paceline_core::model::Context;
-use paceline_core::units::Time;
+use paceline_core::units::{NodeId, Time};
 use std::cmp::Reverse;
 
 impl Host {
@@ -24,14 +23,13 @@ impl Host {
                 Milestone::Started,
                 cx,
             );
-            self.drive(socket, cx, |endpoint, io| endpoint.on_start(io));
+            self.drive(socket, cx, |endpoint, io| endpoint.start(io));
         }
         self.unstarted.shrink_to_fit();
     }
 
     /// Frees an endpoint that has closed, and tells those who wait for its flow.
-    #[inline(never)]
-    pub(super) fn follow_up(&mut self, socket: u32, cx: &mut Context<Self>) {
+    pub(super) fn take_news(&mut self, socket: u32, cx: &mut Context<Self>) {
         let (Socket { endpoint, binding }, Some(stack)) =
             (&mut self.sockets[socket as usize], &self.stack)
         else {
@@ -41,13 +39,19 @@ impl Host {
         endpoint.take_if(|_| binding.closed);
         let flow = binding.flow;
         let ending = binding.ledger.ending;
-        let Some(socket_ids) = stack.plan.socket_ids.get(flow as usize) else {
+        let is_over = ending.map_or(binding.closed, |ending| ending != Ending::Failed);
+        let Some(offered) = stack
+            .plan
+            .flows
+            .get(flow as usize)
+            .filter(|_| stack.plan.waits.is_some())
+        else {
             return;
         };
-        if ending != Some(Ending::Failed) && !std::mem::replace(&mut binding.has_told, true) {
+        if is_over && !std::mem::replace(&mut binding.has_told, true) {
             self.announce(
                 flow,
-                if socket_ids.receiver == cx.id() {
+                if offered.to == cx.id() {
                     Milestone::Received
                 } else {
                     Milestone::Sent
@@ -66,23 +70,22 @@ impl Host {
             return;
         };
         for wait in waits.caused_by(flow, milestone) {
-            self.tell(
-                Packet::off_the_wire(waits.home(wait).0, Body::Reached { wait }),
-                cx,
-            );
+            self.tell(waits.home(wait).0, Word::Reached { wait }, cx);
         }
     }
 
-    fn tell(&mut self, word: Packet, cx: &mut Context<Self>) {
-        if word.to == cx.id() {
-            self.hear(word.body, cx)
+    fn tell(&mut self, host: NodeId, word: Word, cx: &mut Context<Self>) {
+        if host == cx.id() {
+            self.hear(word, cx)
         } else {
-            cx.signal(word.to, word)
+            cx.signal(host, word.packet(cx.id(), host))
         }
     }
 
-    /// Takes a [`Body::Reached`] or a [`Body::Released`].
-    pub(super) fn hear(&mut self, word: Body, cx: &mut Context<Self>) {
+    pub(super) fn hear(&mut self, word: Word, cx: &mut Context<Self>) {
+        if let Word::PauseOver { socket } = word {
+            return self.release_socket(socket, cx);
+        }
         let Some((waits, stack)) = self
             .stack
             .as_mut()
@@ -91,20 +94,20 @@ impl Host {
             return;
         };
         match word {
-            Body::Reached { wait } => {
+            Word::Reached { wait } => {
                 let slot = waits.home(wait).1 as usize;
                 let counts = &mut stack.cold().counts;
                 counts.resize(counts.len().max(slot + 1), 0);
                 counts[slot] += 1;
                 for start in waits.released_at(wait, counts[slot]) {
-                    let word = Body::Released {
+                    let word = Word::Released {
                         flow: start.flow,
                         delay: start.delay,
                     };
-                    self.tell(Packet::off_the_wire(start.sender, word), cx);
+                    self.tell(start.sender, word, cx);
                 }
             }
-            Body::Released { flow, delay } => {
+            Word::Released { flow, delay } => {
                 let socket = stack.plan.socket_ids[flow as usize].sockets[0];
                 let ledger = &mut self.sockets[socket as usize].binding.ledger;
                 ledger.waits -= 1;
@@ -118,7 +121,7 @@ impl Host {
                     cx.set_timer_at(stack.timer(Alarm::NextFlow), first.max(cx.now()));
                 }
             }
-            _ => {}
+            Word::PauseOver { .. } => {}
         }
     }
 }

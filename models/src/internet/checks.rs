@@ -1,6 +1,6 @@
 //! Whether flows can run.
 
-use crate::internet::plan::Plan;
+use crate::host::plan::Plan;
 use crate::routing::Role;
 use crate::workload::Flow;
 use paceline_core::messages::Envelope;

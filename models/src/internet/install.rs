@@ -3,17 +3,16 @@
 use super::checks::{check_flow, check_routes};
 use super::{Installed, TrafficError};
 use crate::host::Host;
-use crate::internet::plan::{Group, Plan, SocketIds};
+use crate::host::plan::{Group, Plan, SocketIds};
 use crate::ip::Packet;
 use crate::routing::{Balance, Map, Metric, Role, Routing, ShortestPaths, Tiers};
-use crate::switch::forwarding::ForwardingOptions;
-use crate::switch::{SharedBuffer, Switch};
-use crate::transport::Demands;
+use crate::switch::forwarding::RoutingPlan;
+use crate::switch::{AnyRoutingProtocol, RoutingProtocol, SharedBuffer, Switch};
+use crate::transport::{Demands, End};
 use crate::workload::{Flow, Gauge, Traffic, Waits};
-use paceline_core::messages::Envelope;
 use paceline_core::model::Network;
 use paceline_core::network::{Link, Loss, Placement};
-use paceline_core::random::hash_name;
+use paceline_core::random::{Stream, hash_name};
 use paceline_core::units::{NodeId, Time};
 use std::sync::{Arc, OnceLock};
 
@@ -21,6 +20,8 @@ use std::sync::{Arc, OnceLock};
 pub struct Internet {
     /// How routes are found; shortest paths by default.
     pub routing: Box<dyn Routing>,
+    /// The protocol by which nodes find their own, if [`route_by`](Self::route_by) has set one.
+    pub protocol: Option<AnyRoutingProtocol>,
     /// The most links that a packet may cross. By default no path without a loop reaches it.
     pub hop_limit: Option<u16>,
     /// Each link's weight in each direction, for those that have one.
@@ -45,18 +46,17 @@ pub struct Internet {
 
 impl Default for Internet {
     fn default() -> Self {
-        let routing = Box::new(ShortestPaths::default());
-        let (weights, traffic, balance, waits, gauges) = Default::default();
         Self {
-            routing,
+            routing: Box::new(ShortestPaths::default()),
+            protocol: None,
             hop_limit: None,
-            weights,
+            weights: Vec::new(),
             tiers: None,
             metric: Metric::default(),
-            traffic,
-            balance,
-            waits,
-            gauges,
+            traffic: Vec::new(),
+            balance: Balance::default(),
+            waits: Waits::default(),
+            gauges: Vec::new(),
             noise: true,
             offers_ecn: true,
         }
@@ -64,8 +64,15 @@ impl Default for Internet {
 }
 
 impl Internet {
-    /// The most flows that a run can have. The numbers above are for applications.
-    pub const MOST_FLOWS: u32 = Envelope::FLOWS - Network::MOST_NODES;
+    /// The most flows that a run can have. The numbers above are for applications and forwarders.
+    pub const MOST_FLOWS: u32 = crate::ip::MOST_FLOWS;
+
+    /// Has the nodes find their routes by a protocol.
+    pub fn route_by(&mut self, protocol: impl RoutingProtocol) {
+        let protocol = Arc::new(protocol);
+        self.routing = Box::new(protocol.clone());
+        self.protocol = Some(AnyRoutingProtocol::new(protocol));
+    }
 
     /// Adds a traffic.
     pub fn add(&mut self, name: &str, flows: impl IntoIterator<Item = Flow>) {
@@ -95,9 +102,15 @@ impl Internet {
             .map(|flow| (flow, flow.transport.demands()))
     }
 
+    /// Whether packets with one entropy may take several paths.
+    fn spreads_flows(&self, network: &Network) -> bool {
+        let reorders = |node| switch_of(network, node).is_some_and(Switch::reorders);
+        self.balance != Balance::Flow || network.topology().nodes().any(reorders)
+    }
+
     /// Whether all packets with one entropy arrive in order.
     pub fn keeps_order(&self, network: &Network) -> bool {
-        self.balance == Balance::Flow
+        !self.spreads_flows(network)
             && links_of(network)
                 .flat_map(Link::wires)
                 .all(|wire| wire.jitter == Time::ZERO)
@@ -106,6 +119,8 @@ impl Internet {
     /// Checks the traffic, and hands routes and flows to the nodes. The network's links must be final.
     pub fn install(self, network: &mut Network) -> Result<Installed, TrafficError> {
         let keeps_order = self.keeps_order(network);
+        let spreads_flows = self.spreads_flows(network);
+        let rounds = self.traffic.iter().map(|traffic| traffic.rounds).collect();
         let roles = network
             .topology()
             .nodes()
@@ -124,13 +139,22 @@ impl Internet {
         let routes = self.routing.routes(&map);
         let may_loop =
             !routes.are_free_of_loops() || map.nodes().any(|node| map.role(node) == Role::Other);
-        let telemetry = flows.iter().any(|flow| flow.transport.demands().telemetry);
-        let mut plan = Plan {
+        register_headers(&flows);
+        let routing = RoutingPlan {
+            map: map.clone(),
             routes,
+            protocol: self.protocol,
             balance: self.balance,
             hop_limit: self
                 .hop_limit
                 .unwrap_or((2 * map.nodes().len()).clamp(64, u16::MAX.into()) as u16),
+            counts_hops: may_loop || self.hop_limit.is_some() || network.has_probes(),
+            has_telemetry: one_of_each_transport(&flows)
+                .any(|flow| flow.transport.demands().telemetry),
+        };
+        let mut plan = Plan {
+            routing: Arc::new(routing),
+            spreads_flows,
             is_unusual: map.has_cloud || !network.topology().cuts().is_empty(),
             keeps_order,
             is_lossless: is_lossless(network, &flows),
@@ -140,10 +164,6 @@ impl Internet {
             warmup: network.warmup,
             end: network.duration.unwrap_or(Time::NEVER),
             farthest_hosts: OnceLock::new(),
-            forwarding: ForwardingOptions {
-                counting_hops: may_loop || self.hop_limit.is_some() || network.has_probes(),
-                telemetry,
-            },
             map: map.clone(),
             flows,
             socket_ids: Vec::new(),
@@ -168,15 +188,16 @@ impl Internet {
         let plan = Arc::new(plan);
         for node in map.nodes() {
             if let Some(host) = network.model_mut::<Host>(node) {
-                host.connect(plan.clone());
+                host.connect(node, plan.clone());
             }
             if let Some(switch) = network.model_mut::<Switch>(node) {
-                switch.connect(node, plan.clone());
+                switch.connect(node, plan.routing.clone());
             }
         }
         check_routes(&plan, network)?;
         Ok(Installed {
             plan,
+            rounds,
             foreign: Vec::new(),
             conclusion: OnceLock::new(),
             assumed_signal_delay,
@@ -192,6 +213,31 @@ impl Role {
             Some(_) => Self::Host,
             None if network.model::<Switch>(node).is_some() => Self::Switch,
             None => Self::Other,
+        }
+    }
+}
+
+/// A node's switch: the node itself, or that part of a host.
+pub fn switch_of(network: &Network, node: NodeId) -> Option<&Switch> {
+    network
+        .model(node)
+        .or_else(|| network.model::<Host>(node)?.switch())
+}
+
+/// The first flow of each run of flows that share a transport.
+fn one_of_each_transport(flows: &[Flow]) -> impl Iterator<Item = &Flow> {
+    flows
+        .chunk_by(|a, b| Arc::ptr_eq(&a.transport, &b.transport))
+        .map(|run| &run[0])
+}
+
+/// A rank may have to pass on headers of a type that none of its own hosts has sent.
+fn register_headers(flows: &[Flow]) {
+    for flow in one_of_each_transport(flows) {
+        for end in [End::Sender, End::Receiver] {
+            flow.transport
+                .open(flow, end, Stream::from_hash(0))
+                .register_header();
         }
     }
 }
@@ -270,7 +316,7 @@ fn gather(
         groups.push(Group {
             name,
             flows: range,
-            rounds,
+            shares_paths: rounds.is_some(),
             hash,
             latency: network.distribution(),
             rtt: network.distribution(),
@@ -298,15 +344,14 @@ fn add_sockets(plan: &Plan, waits_of: &[u32], network: &mut Network) -> Vec<Sock
         let flow = &plan.flows[index];
         let waits = waits_of.get(index).copied().unwrap_or(0);
         let sender = network.model_mut(flow.from).map_or(0, |host: &mut Host| {
-            host.add_sender(index as u32, flow.start, waits)
+            host.add_sender(index as u32, flow.to, flow.start, waits)
         });
-        let receiver = network
-            .model_mut(flow.to)
-            .map_or(0, |host: &mut Host| host.add_receiver(index as u32));
+        let receiver = network.model_mut(flow.to).map_or(0, |host: &mut Host| {
+            host.add_receiver(index as u32, flow.from)
+        });
         socket_ids.push(SocketIds {
             group,
             sockets: [sender, receiver],
-            receiver: flow.to,
         });
     }
     socket_ids

@@ -1,9 +1,9 @@
 //! What can be asked of routes and flows that are in place.
 
 use crate::host::Ledger;
-use crate::internet::plan::Plan;
+use crate::host::plan::Plan;
 use crate::routing::{Map, Routes};
-use crate::workload::Flow;
+use crate::workload::{Flow, Rounds};
 use paceline_core::units::{Bytes, NodeId, Port, Time};
 use std::sync::{Arc, OnceLock};
 
@@ -11,6 +11,8 @@ use std::sync::{Arc, OnceLock};
 #[derive(Clone)]
 pub struct Installed {
     pub(crate) plan: Arc<Plan>,
+    /// What each traffic amounts to, if it is a collective.
+    pub(crate) rounds: Vec<Option<Rounds>>,
     /// The accounts of each flow's two ends, if some hosts ran in other processes.
     pub(crate) foreign: Vec<[Ledger; 2]>,
     /// When the run ended and which flows had stalled, once that has been worked out.
@@ -62,19 +64,24 @@ impl Installed {
         time: Time,
     ) -> impl Iterator<Item = (NodeId, Port)> {
         self.plan
-            .trace((from, to), entropy, time)
+            .trace(from, to, entropy, time)
             .unwrap_or_else(|cut_short| cut_short)
             .into_iter()
     }
 
     /// The most links that a packet may cross.
     pub fn hop_limit(&self) -> u16 {
-        self.plan.hop_limit
+        self.plan.routing.hop_limit
     }
 
-    /// The routes.
+    /// Whether the nodes find their routes by a protocol.
+    pub fn has_routing_protocol(&self) -> bool {
+        self.plan.routing.protocol.is_some()
+    }
+
+    /// The routes; under a protocol, those that it is expected to find.
     pub fn routes(&self) -> &dyn Routes {
-        &*self.plan.routes
+        &*self.plan.routing.routes
     }
 
     /// The network as routing sees it.

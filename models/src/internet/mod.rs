@@ -3,9 +3,7 @@
 mod checks;
 mod install;
 mod installed;
-pub(crate) mod paths;
-pub(crate) mod plan;
 
 pub use checks::TrafficError;
-pub use install::Internet;
+pub use install::{Internet, switch_of};
 pub use installed::Installed;

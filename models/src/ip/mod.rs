@@ -1,11 +1,14 @@
-//! Packets.
+//! Packets, and the headers that they carry.
 
+mod appearance;
+mod header;
 mod packet;
 mod parcel;
-mod tcp_header;
+mod protocols;
 
-pub(crate) use packet::NDP_HEADERS;
-pub use packet::{AckKind, Body, Packet, Telemetry};
-pub use parcel::Parcel;
-pub(crate) use tcp_header::widen;
-pub use tcp_header::{Acknowledgement, Segment, Trigger};
+pub use appearance::{Appearance, Format, RdmaPacket, TcpPacket};
+pub use header::Header;
+pub(crate) use packet::{APP_PORT, FORWARDER_PORT, MOST_FLOWS, NO_PORT, flow_of_node};
+pub use packet::{Addresses, Packet};
+pub(crate) use parcel::Parcel;
+pub use protocols::register;

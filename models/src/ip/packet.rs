@@ -1,27 +1,61 @@
 //! The packet that hosts, switches and routers exchange. It is small enough to travel in its event.
 
-use super::{Acknowledgement, Parcel, Segment};
-use paceline_core::model::Stamped;
+use super::protocols::{Protocol, number};
+use super::{Appearance, Header};
+use paceline_core::messages::{Compact, Envelope};
+use paceline_core::model::{Network, Stamped};
 use paceline_core::network::Hop;
-use paceline_core::units::{Bytes, NodeId, Time};
-use serde::{Deserialize, Serialize};
-use std::sync::Arc;
+use paceline_core::units::{Bytes, NodeId};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
+use std::fmt;
 
-/// What is left of a packet that is trimmed.
-pub(crate) const NDP_HEADERS: Bytes = Bytes(64);
+/// The flows' numbers are below this. Those above stand for the nodes, in packets that belong to no flow.
+pub(crate) const MOST_FLOWS: u32 = Envelope::FLOWS - Network::MOST_NODES;
 
-/// An IP packet. Its size, flow, class and ECN field are in its envelope.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) fn flow_of_node(node: NodeId) -> u32 {
+    MOST_FLOWS + node.0
+}
+
+// The header's spare bits hold the source, then the destination port, then whether it asks for telemetry.
+const SOURCE_BITS: u32 = Network::MOST_NODES.ilog2();
+const PORT_BITS: u32 = MOST_FLOWS.ilog2() + 1;
+const TELEMETRY: u64 = 1 << (SOURCE_BITS + PORT_BITS);
+const _: () = assert!(TELEMETRY < 1 << Compact::SPARE_BITS);
+
+// The destination ports that are no socket's.
+pub(crate) const NO_PORT: u32 = (1 << PORT_BITS) - 1;
+pub(crate) const APP_PORT: u32 = NO_PORT - 1;
+pub(crate) const FORWARDER_PORT: u32 = NO_PORT - 2;
+
+/// Where a packet is from, and where it is going.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Addresses {
+    /// The node that sent it.
+    pub source: NodeId,
+    /// The node that it is for.
+    pub destination: NodeId,
+    /// Its entropy, which ECMP hashes. As in RoCEv2, a transport may change it from packet to packet.
+    pub source_port: u16,
+    /// The socket at the destination, which takes it only from its own peer and flow. It is below 2^27.
+    pub destination_port: u32,
+}
+
+impl Addresses {
+    #[inline(always)]
+    fn spare_bits(self) -> u64 {
+        u64::from(self.source.0 % Network::MOST_NODES)
+            | u64::from(self.destination_port & NO_PORT) << SOURCE_BITS
+    }
+}
+
+/// An IP packet with a [`Header`] of any type. Its size, flow, class and ECN field are in its envelope.
 #[repr(C)]
 pub struct Packet {
-    /// Where it is going.
-    pub to: NodeId,
-    /// The same for all packets of a flow, like a source port; ECMP hashes it.
-    pub entropy: u16,
+    destination: NodeId,
+    source_port: u16,
     /// How many more links it may cross. It stands still where no loop can form and nobody can see it.
     pub hops_left: u16,
-    /// What it carries.
-    pub body: Body,
+    header: Compact,
 }
 
 const _: () = assert!(
@@ -29,147 +63,240 @@ const _: () = assert!(
     "a larger packet would need an allocation for each hop"
 );
 
-/// What a packet carries.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
-// With a tag of its own, it is copied in whole words.
-#[repr(u8)]
-pub enum Body {
-    /// A UDP datagram, an echo request or an echo reply.
-    Datagram {
-        /// When the datagram, or the request, was sent.
-        sent: Time,
-    },
-    /// TCP's SYN.
-    Syn {
-        /// Whether it asks for ECN.
-        ecn: bool,
-        /// When this copy was sent.
-        sent: Time,
-        /// When the first copy was sent, which tells one connection from the next.
-        opened: Time,
-    },
-    /// TCP's SYN-ACK.
-    SynAck {
-        /// Whether it agrees to ECN.
-        ecn: bool,
-        /// When the SYN was sent.
-        echo: Time,
-    },
-    /// TCP data.
-    Segment(Segment),
-    /// A TCP acknowledgement.
-    Ack(Acknowledgement),
-    /// The TCP data that ends an application's message, with the message.
-    LastSegment(Box<(Segment, Arc<Parcel>)>),
-    /// TCP's RST: the connection is unknown.
-    Reset,
-    /// An application's datagram.
-    Parcel(Arc<Parcel>),
-    /// An application's message to itself, which crosses no link.
-    Reminder(Arc<Parcel>),
-    /// A data packet of RoCE or NDP.
-    Data {
-        /// Whether a switch has cut its payload off.
-        trimmed: bool,
-        /// Whether a switch may do so.
-        may_trim: bool,
-        /// The low bits of its number.
-        number: u32,
-        /// When this copy was sent.
-        sent: Time,
-        /// What the switches have written, if it asks for telemetry.
-        telemetry: Option<Telemetry>,
-    },
-    /// The answer to such a packet.
-    RdmaAck {
-        /// What became of that packet.
-        kind: AckKind,
-        /// How far its number is beyond `next`.
-        ahead: u16,
-        /// The low bits of the first number that is missing.
-        next: u32,
-        /// When it was sent.
-        echo: Time,
-        /// Its telemetry.
-        telemetry: Option<Telemetry>,
-    },
-    /// NDP's leave to send.
-    Pull {
-        /// How many packets the receiver has asked for in all.
-        count: u64,
-    },
-    /// A host's word that a flow has got somewhere, for the host that counts a wait. It crosses no link.
-    Reached {
-        /// The wait.
-        wait: u32,
-    },
-    /// That host's word that a flow need wait no longer.
-    Released {
-        /// The flow.
-        flow: u32,
-        /// How much later it may start.
-        delay: Time,
-    },
-    /// A host's word to itself that a socket may send again. It crosses no link.
-    PauseOver {
-        /// The socket.
-        socket: u32,
-    },
-}
+impl Packet {
+    /// A packet that may cross so many links.
+    #[inline(always)]
+    pub fn new<H: Header>(addresses: Addresses, hops_left: u16, header: H) -> Self {
+        let telemetry = if header.asks_for_telemetry() {
+            TELEMETRY
+        } else {
+            0
+        };
+        Self {
+            destination: addresses.destination,
+            source_port: addresses.source_port,
+            hops_left,
+            header: Compact::new(number(), header, addresses.spare_bits() | telemetry),
+        }
+    }
 
-/// What a [`Body::RdmaAck`] says of a packet.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum AckKind {
-    /// It has arrived.
-    Ack,
-    /// It had an ECN mark, whether it was kept or not. This stands for DCQCN's notification packet.
-    Marked,
-    /// It, or under go-back-N all from the first that is missing, must be sent again.
-    Nack,
-}
+    /// A message that a node hands to itself, or signals to another.
+    pub(crate) fn off_the_wire(from: NodeId, to: NodeId, port: u32, header: impl Header) -> Self {
+        let addresses = Addresses {
+            source: from,
+            destination: to,
+            source_port: 0,
+            destination_port: port,
+        };
+        Self::new(addresses, 0, header)
+    }
 
-/// A record from each switch on a path. It returns to the sender, which uses its memory again.
-pub type Telemetry = Box<smallvec::SmallVec<[Hop; 5]>>;
+    /// The node that sent it.
+    #[inline(always)]
+    pub fn source(&self) -> NodeId {
+        NodeId(self.header.spare() as u32 % Network::MOST_NODES)
+    }
+
+    /// The node that it is for.
+    #[inline(always)]
+    pub fn destination(&self) -> NodeId {
+        self.destination
+    }
+
+    /// Its addresses and ports.
+    #[inline(always)]
+    pub fn addresses(&self) -> Addresses {
+        Addresses {
+            source: self.source(),
+            destination: self.destination,
+            source_port: self.source_port,
+            destination_port: (self.header.spare() >> SOURCE_BITS) as u32 & NO_PORT,
+        }
+    }
+
+    /// Rewrites them.
+    pub fn set_addresses(&mut self, addresses: Addresses) {
+        self.destination = addresses.destination;
+        self.source_port = addresses.source_port;
+        let telemetry = self.header.spare() & TELEMETRY;
+        self.header.set_spare(addresses.spare_bits() | telemetry);
+    }
+
+    /// The name of its header's protocol.
+    pub fn protocol(&self) -> &'static str {
+        Protocol::of(&self.header).name
+    }
+
+    /// Its header, if that is an `H`.
+    #[inline(always)]
+    pub fn header<H: Header>(&self) -> Option<&H> {
+        self.header.get()
+    }
+
+    /// The same, to rewrite it.
+    #[inline(always)]
+    pub fn header_mut<H: Header>(&mut self) -> Option<&mut H> {
+        self.header.get_mut()
+    }
+
+    /// Takes its header out if that is an `H`, and otherwise gives the packet back.
+    #[inline(always)]
+    pub fn into_header<H: Header>(self) -> Result<H, Self> {
+        self.header.take().map_err(|header| Self { header, ..self })
+    }
+
+    /// Cuts it down to its headers and returns their size, if its header allows that.
+    #[inline]
+    pub fn trim(&mut self) -> Option<Bytes> {
+        (Protocol::of(&self.header).trim)(&mut self.header)
+    }
+
+    /// Whether its header asked for telemetry when the packet was made.
+    #[inline(always)]
+    pub fn asks_for_telemetry(&self) -> bool {
+        self.header.spare() & TELEMETRY != 0
+    }
+
+    /// How its header looks in a trace and in a capture.
+    pub fn appearance(&self) -> Appearance {
+        (Protocol::of(&self.header).appearance)(&self.header)
+    }
+}
 
 impl Stamped for Packet {
     #[inline(always)]
     fn stamp(&mut self, hop: Hop) {
-        if let Body::Data {
-            telemetry: Some(hops),
-            ..
-        } = &mut self.body
-        {
-            hops.push(hop);
+        (Protocol::of(&self.header).stamp)(&mut self.header, hop);
+    }
+}
+
+impl Clone for Packet {
+    fn clone(&self) -> Self {
+        Self {
+            header: (Protocol::of(&self.header).clone)(&self.header),
+            ..*self
         }
     }
 }
 
-impl Packet {
-    /// Cuts it down to its headers and returns their size, if it may be trimmed.
-    #[inline]
-    pub fn trim(&mut self) -> Option<Bytes> {
-        let Body::Data {
-            trimmed,
-            may_trim: may_trim @ true,
-            ..
-        } = &mut self.body
-        else {
-            return None;
+impl fmt::Debug for Packet {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Packet")
+            .field("addresses", &self.addresses())
+            .field("hops_left", &self.hops_left)
+            .field("protocol", &self.protocol())
+            .finish()
+    }
+}
+
+/// A packet on its way to another rank.
+#[derive(Serialize, Deserialize)]
+struct Portable<'a> {
+    destination: NodeId,
+    source_port: u16,
+    hops_left: u16,
+    spare: [u8; 8],
+    first_choice: u8,
+    protocol_hash: [u8; 4],
+    header: &'a [u8],
+}
+
+impl Serialize for Packet {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let protocol = Protocol::of(&self.header);
+        let portable = Portable {
+            destination: self.destination,
+            source_port: self.source_port,
+            hops_left: self.hops_left,
+            spare: self.header.spare().to_le_bytes(),
+            first_choice: protocol.first_choice,
+            protocol_hash: protocol.hash.to_le_bytes(),
+            header: &(protocol.write)(&self.header).map_err(ser::Error::custom)?,
         };
-        *trimmed = true;
-        *may_trim = false;
-        Some(NDP_HEADERS)
+        portable.serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Packet {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let portable = Portable::deserialize(deserializer)?;
+        let protocol = Protocol::find(
+            portable.first_choice,
+            u32::from_le_bytes(portable.protocol_hash),
+        )
+        .ok_or_else(|| de::Error::custom("a header's type needs `ip::register`"))?;
+        let header = (protocol.read)(portable.header, u64::from_le_bytes(portable.spare));
+        Ok(Self {
+            destination: portable.destination,
+            source_port: portable.source_port,
+            hops_left: portable.hops_left,
+            header: header.map_err(de::Error::custom)?,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+    struct Small(u64);
+
+    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+    struct Large(Vec<u64>);
+
+    // With one name, they want the same number.
+    impl Header for Small {
+        const PROTOCOL: &'static str = "twin";
     }
 
-    /// A message that a host hands to itself, or signals to another.
-    pub(crate) fn off_the_wire(to: NodeId, body: Body) -> Self {
-        // With no hop left, it cannot be taken for a packet of a flow.
-        Self {
-            to,
-            entropy: 0,
-            hops_left: 0,
-            body,
+    impl Header for Large {
+        const PROTOCOL: &'static str = "twin";
+
+        fn asks_for_telemetry(&self) -> bool {
+            true
+        }
+    }
+
+    fn addresses() -> impl Strategy<Value = Addresses> {
+        let node = || (0..Network::MOST_NODES).prop_map(NodeId);
+        (node(), node(), any::<u16>(), 0..=NO_PORT).prop_map(
+            |(source, destination, source_port, destination_port)| Addresses {
+                source,
+                destination,
+                source_port,
+                destination_port,
+            },
+        )
+    }
+
+    fn through_bytes(packet: &Packet) -> Packet {
+        postcard::from_bytes(&postcard::to_allocvec(packet).unwrap()).unwrap()
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..ProptestConfig::with_cases(64)
+        })]
+
+        #[test]
+        fn a_packet_keeps_its_fields_and_its_own_type_of_header(
+            first in addresses(), second in addresses(), numbers: Vec<u64>,
+        ) {
+            let small = through_bytes(&Packet::new(first, 9, Small(7)).clone());
+            prop_assert_eq!((small.addresses(), small.hops_left), (first, 9));
+            prop_assert!(!small.asks_for_telemetry());
+            prop_assert_eq!(small.into_header::<Large>().unwrap_err().into_header().ok(), Some(Small(7)));
+
+            let mut large = Packet::new(first, 9, Large(numbers.clone()));
+            large.set_addresses(second);
+            let large = through_bytes(&large.clone());
+            prop_assert_eq!(large.addresses(), second);
+            prop_assert!(large.asks_for_telemetry() && large.header::<Small>().is_none());
+            prop_assert_eq!(large.header(), Some(&Large(numbers)));
         }
     }
 }

@@ -6,7 +6,7 @@ use std::borrow::Cow;
 
 /// An application's message, serialized. Its size on the wire is the one that its sender gave.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Parcel {
+pub(crate) struct Parcel {
     kind: Cow<'static, str>,
     bytes: Vec<u8>,
 }

@@ -1,8 +1,8 @@
 //! The time that a flow would need alone in the network, against which slowdown is measured.
 
-use crate::internet::paths::Route;
-use crate::internet::plan::Plan;
-use crate::routing::{Balance, Exit};
+use crate::host::paths::Route;
+use crate::host::plan::Plan;
+use crate::routing::Exit;
 use crate::transport::Framing;
 use crate::workload::Flow;
 use paceline_core::network::{Capacity, Link};
@@ -147,7 +147,7 @@ impl<'a> IdealTimes<'a> {
             .size
             .zip(flow.transport.framing())
             .filter(|_| !plan.map.has_cloud)?;
-        let changes = plan.routes.changes();
+        let changes = plan.routing.routes.changes();
         let changes = &changes[changes.partition_point(|&change| change <= period.start)..];
         let times = [period.start].into_iter().chain(
             changes
@@ -155,7 +155,7 @@ impl<'a> IdealTimes<'a> {
                 .copied()
                 .take_while(|&change| change < period.end),
         );
-        if plan.balance != Balance::Flow || flow.transport.demands().sprays {
+        if plan.spreads_flows || flow.transport.demands().sprays {
             return time_on_all_paths(size, framing, &self.spread_stages(flow, times, &period)?);
         }
         let mut routes = smallvec::SmallVec::<[Route; 1]>::new();
@@ -188,7 +188,7 @@ impl<'a> IdealTimes<'a> {
         period: &Range<Time>,
     ) -> Option<Vec<Stage>> {
         let map = &self.plan.map;
-        let routes = &self.plan.routes;
+        let routes = &self.plan.routing.routes;
         let ports_at = |at| {
             times
                 .clone()

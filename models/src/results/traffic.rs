@@ -2,7 +2,6 @@
 
 use super::{FlowResult, Status, bits_a_second};
 use crate::internet::Installed;
-use crate::internet::plan::Group;
 use crate::workload::Rounds;
 use paceline_core::engine::Outcome;
 use paceline_core::stats::{Distribution, Summary};
@@ -242,60 +241,62 @@ impl Installed {
         outcome: &'a Outcome,
     ) -> impl Iterator<Item = TrafficSamples<'a>> {
         let reader = self.reader(outcome);
-        self.plan.groups.iter().map(move |group: &Group| {
-            let mut tally = Tally::default();
-            let mut first_start = Time::NEVER;
-            let mut last_end = Time::ZERO;
-            for result in group.flows.clone().map(|index| reader.flow(index, true)) {
-                tally.add(&result, group.rounds, outcome.warmup);
-                first_start = first_start.min(result.start.unwrap_or(Time::NEVER));
-                last_end = last_end.max(result.ended.unwrap_or(reader.end));
-            }
-            let mut slowdown = Distribution::default();
-            for bin in &tally.bins {
-                slowdown.merge(&bin.2);
-            }
-            let [latency, rtt] =
-                [group.latency, group.rtt].map(|id| outcome.metrics.reserved(id).clone());
-            let flows = group.flows.len() as u64;
-            let (count, sum, squares) = tally.fairness;
-            let result = TrafficResult {
-                flows,
-                completed: tally.completed,
-                endless: tally.endless,
-                unfinished: flows - tally.completed - tally.endless,
-                stalled: tally.stalled,
-                failed: tally.failed,
-                delivered_bytes: tally.delivered_bytes,
-                goodput_bps: bits_a_second(
-                    tally.delivered_bytes,
-                    first_start.max(outcome.warmup),
-                    last_end,
-                ),
-                jain: (squares > 0.0).then(|| (sum * sum / (count * squares)).min(1.0)),
-                retransmits: tally.retransmits,
-                timeouts: tally.timeouts,
-                loss: tally.loss(),
-                fct_s: tally.fct.summary(),
-                slowdown: slowdown.summary(),
-                latency_s: latency.summary(),
-                rtt_s: rtt.summary(),
-                slowdown_by_size: tally.size_bins(),
-                collective: group
-                    .rounds
-                    .map(|rounds| tally.collective(rounds, outcome.warmup)),
-            };
-            let distributions = [
-                ("fct_s", tally.fct),
-                ("slowdown", slowdown),
-                ("latency_s", latency),
-                ("rtt_s", rtt),
-            ];
-            TrafficSamples {
-                name: &group.name,
-                result,
-                distributions,
-            }
-        })
+        self.plan
+            .groups
+            .iter()
+            .zip(&self.rounds)
+            .map(move |(group, &rounds)| {
+                let mut tally = Tally::default();
+                let mut first_start = Time::NEVER;
+                let mut last_end = Time::ZERO;
+                for result in group.flows.clone().map(|index| reader.flow(index, true)) {
+                    tally.add(&result, rounds, outcome.warmup);
+                    first_start = first_start.min(result.start.unwrap_or(Time::NEVER));
+                    last_end = last_end.max(result.ended.unwrap_or(reader.end));
+                }
+                let mut slowdown = Distribution::default();
+                for bin in &tally.bins {
+                    slowdown.merge(&bin.2);
+                }
+                let [latency, rtt] =
+                    [group.latency, group.rtt].map(|id| outcome.metrics.reserved(id).clone());
+                let flows = group.flows.len() as u64;
+                let (count, sum, squares) = tally.fairness;
+                let result = TrafficResult {
+                    flows,
+                    completed: tally.completed,
+                    endless: tally.endless,
+                    unfinished: flows - tally.completed - tally.endless,
+                    stalled: tally.stalled,
+                    failed: tally.failed,
+                    delivered_bytes: tally.delivered_bytes,
+                    goodput_bps: bits_a_second(
+                        tally.delivered_bytes,
+                        first_start.max(outcome.warmup),
+                        last_end,
+                    ),
+                    jain: (squares > 0.0).then(|| (sum * sum / (count * squares)).min(1.0)),
+                    retransmits: tally.retransmits,
+                    timeouts: tally.timeouts,
+                    loss: tally.loss(),
+                    fct_s: tally.fct.summary(),
+                    slowdown: slowdown.summary(),
+                    latency_s: latency.summary(),
+                    rtt_s: rtt.summary(),
+                    slowdown_by_size: tally.size_bins(),
+                    collective: rounds.map(|rounds| tally.collective(rounds, outcome.warmup)),
+                };
+                let distributions = [
+                    ("fct_s", tally.fct),
+                    ("slowdown", slowdown),
+                    ("latency_s", latency),
+                    ("rtt_s", rtt),
+                ];
+                TrafficSamples {
+                    name: &group.name,
+                    result,
+                    distributions,
+                }
+            })
     }
 }

@@ -25,9 +25,19 @@ const FLOWLET_ENTRIES: usize = 4_096;
 /// A remembered port has so many bits, under its flow's destination and entropy.
 const PORT_BITS: u32 = 21;
 
-#[inline(always)]
-fn key((to, entropy): (NodeId, u16)) -> u64 {
-    (u64::from(to.0) << 16 | u64::from(entropy)) + 1
+/// What a node tells flows apart by.
+#[derive(Clone, Copy)]
+pub(crate) struct FlowKey {
+    pub to: NodeId,
+    pub entropy: u16,
+}
+
+impl FlowKey {
+    /// It is never zero.
+    #[inline(always)]
+    fn number(self) -> u64 {
+        (u64::from(self.to.0) << 16 | u64::from(self.entropy)) + 1
+    }
 }
 
 #[derive(Default)]
@@ -47,27 +57,32 @@ impl Balancer {
         &mut self,
         balance: Balance,
         routes: &dyn Routes,
-        (to, entropy): (NodeId, u16),
+        flow: FlowKey,
         cx: &mut Context<N>,
     ) -> Option<Port> {
         if balance != Balance::Flow {
             return self.spread(
                 balance,
-                routes.next_hops(cx.id(), to, cx.now()),
-                (to, entropy),
+                routes.next_hops(cx.id(), flow.to, cx.now()),
+                flow,
                 cx,
             );
         }
-        self.recall((to, entropy), cx.now())
-            .or_else(|| self.look_up(routes, (to, entropy), cx))
+        self.recall(flow, cx.now())
+            .or_else(|| self.look_up(routes, flow, cx))
     }
 
     /// The port that a flow has lately been given, if that still holds.
     #[inline(always)]
-    pub fn recall(&self, flow: (NodeId, u16), now: Time) -> Option<Port> {
-        let entry = self.recent.get(self.place(key(flow)))?;
-        (entry >> PORT_BITS == key(flow) && now < self.recent_until)
+    pub fn recall(&self, flow: FlowKey, now: Time) -> Option<Port> {
+        let entry = self.recent.get(self.place(flow.number()))?;
+        (entry >> PORT_BITS == flow.number() && now < self.recent_until)
             .then_some(Port(*entry as u32 % (1 << PORT_BITS)))
+    }
+
+    /// Forgets those ports, as the node has new routes.
+    pub fn forget_ports(&mut self) {
+        self.recent_until = Time::ZERO;
     }
 
     #[inline(always)]
@@ -79,7 +94,7 @@ impl Balancer {
     fn look_up<N: Node>(
         &mut self,
         routes: &dyn Routes,
-        (to, entropy): (NodeId, u16),
+        flow: FlowKey,
         cx: &Context<N>,
     ) -> Option<Port> {
         if cx.now() >= self.recent_until {
@@ -95,8 +110,8 @@ impl Balancer {
                     .min(1_024)
             ];
         }
-        let key = key((to, entropy));
-        let port = choose(routes, cx.id(), to, entropy, cx.now())?;
+        let key = flow.number();
+        let port = choose(routes, cx.id(), flow.to, flow.entropy, cx.now())?;
         let place = self.place(key);
         if port.0 < 1 << PORT_BITS && routes.holds_between_changes() {
             self.recent[place] = key << PORT_BITS | u64::from(port.0);
@@ -109,7 +124,7 @@ impl Balancer {
         &mut self,
         balance: Balance,
         ports: &[Port],
-        (to, entropy): (NodeId, u16),
+        flow: FlowKey,
         cx: &mut Context<N>,
     ) -> Option<Port> {
         if ports.len() < 2 {
@@ -118,8 +133,7 @@ impl Balancer {
         let drawn = match balance {
             Balance::Flowlet(gap) => {
                 self.flowlets.resize(FLOWLET_ENTRIES, (Time::ZERO, 0));
-                let entry = &mut self.flowlets
-                    [mix(u64::from(to.0) << 16 | u64::from(entropy)) as usize % FLOWLET_ENTRIES];
+                let entry = &mut self.flowlets[mix(flow.number() - 1) as usize % FLOWLET_ENTRIES];
                 let drawn = if cx.now() < entry.0 {
                     entry.1
                 } else {

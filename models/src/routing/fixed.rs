@@ -53,6 +53,12 @@ impl Routes for Overlay {
             .map_or_else(|_| self.base.next_hops(at, to, now), |index| &own[index].1)
     }
 
+    fn is_static(&self, at: NodeId, to: NodeId) -> bool {
+        self.exceptions[at.index()]
+            .binary_search_by_key(&to, |exception| exception.0)
+            .is_ok()
+    }
+
     fn holds_between_changes(&self) -> bool {
         self.base.holds_between_changes()
     }

@@ -106,6 +106,15 @@ impl Map {
         self.roles[node.index()]
     }
 
+    /// Whether a node takes part in a routing protocol: it is a switch, a router, or a host with several links.
+    pub fn runs_routing_protocol(&self, node: NodeId) -> bool {
+        match self.role(node) {
+            Role::Switch | Role::Router => true,
+            Role::Host => self.exits(node).len() > 1,
+            Role::Other => false,
+        }
+    }
+
     /// A node's exits, indexed by port.
     #[inline]
     pub fn exits(&self, node: NodeId) -> &[Exit] {

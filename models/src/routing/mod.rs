@@ -3,14 +3,17 @@
 mod balance;
 mod fixed;
 mod map;
+mod own;
 mod search;
 mod shortest;
 mod tiers;
 
 pub use balance::Balance;
-pub(crate) use balance::Balancer;
+pub(crate) use balance::{Balancer, FlowKey};
 pub use fixed::{StaticRoute, WithStaticRoutes};
 pub use map::{Exit, Map, Role};
+pub(crate) use own::OwnRoutes;
+pub use own::RouteTable;
 pub use shortest::{Metric, ShortestPaths};
 pub use tiers::{Rule, Tier, Tiers};
 
@@ -23,7 +26,12 @@ pub trait Routes: Send + Sync {
     /// The ports of `at` that lead to `to` at this time. Each flow takes one of them by its hash.
     fn next_hops(&self, at: NodeId, to: NodeId, now: Time) -> &[Port];
 
-    /// All of a node's routes as one rule, if they are that simple and never change. It saves time.
+    /// Whether that answer is a static route, which holds even where a node has routes of its own.
+    fn is_static(&self, _at: NodeId, _to: NodeId) -> bool {
+        false
+    }
+
+    /// All of a node's routes to hosts as one rule, if they are that simple and never change. It saves time.
     fn rule(&self, _at: NodeId) -> Option<Rule> {
         None
     }
@@ -48,6 +56,12 @@ pub trait Routes: Send + Sync {
 pub trait Routing {
     /// The routes for a network.
     fn routes(&self, map: &Arc<Map>) -> Arc<dyn Routes>;
+}
+
+impl<R: Routing> Routing for Arc<R> {
+    fn routes(&self, map: &Arc<Map>) -> Arc<dyn Routes> {
+        R::routes(self, map)
+    }
 }
 
 /// Per-flow ECMP. Each node hashes in its own way, so that one tier's choice says nothing of the next's.

@@ -28,7 +28,8 @@ pub enum Metric {
 }
 
 impl Metric {
-    fn cost(self, exit: &Exit, wire: &Wire) -> Option<u64> {
+    /// What a link counts for, if it works.
+    pub fn cost(self, exit: &Exit, wire: &Wire) -> Option<u64> {
         wire.up.then_some(match self {
             Self::Hops => 1,
             // Without the extra picosecond, two nodes with no latency between them would be each other's next hop.
@@ -127,7 +128,7 @@ struct Column {
 
 const SET: u32 = 1 << 31;
 
-struct Tables {
+pub(super) struct Tables {
     settings: ShortestPaths,
     map: Arc<Map>,
     places: Vec<Place>,
@@ -138,7 +139,7 @@ struct Tables {
 }
 
 impl Tables {
-    fn new(settings: ShortestPaths, map: Arc<Map>, changes: Vec<Time>) -> Self {
+    pub fn new(settings: ShortestPaths, map: Arc<Map>, changes: Vec<Time>) -> Self {
         let mut inner = Vec::new();
         let place = |node| match map.exits(node) {
             [only] => Place::Leaf(only.peer, only.back),

@@ -1,8 +1,10 @@
 //! Routes of tiered fabrics, by arithmetic: down if the host is below, and otherwise up by any link.
 
-use super::{Map, Routes};
+use super::shortest::Tables;
+use super::{Map, Routes, ShortestPaths};
 use paceline_core::units::{NodeId, NodeRange, Port, Time};
 use std::hint::select_unpredictable;
+use std::sync::{Arc, LazyLock};
 
 /// Switches that are alike. Each has its downward ports first, and its upward ports after them.
 #[derive(Clone, Copy, Debug)]
@@ -35,6 +37,8 @@ pub struct Rule {
     per_port: u64,
     down_ports: u32,
     up_ports: u32,
+    /// It holds for the nodes below this number, which are the hosts.
+    pub(crate) hosts_end: u32,
 }
 
 impl Rule {
@@ -55,10 +59,13 @@ pub(super) struct TierRoutes {
     first_switch: u32,
     rules: Vec<Rule>,
     port_numbers: Box<[Port]>,
+    /// The routes to the switches themselves, which few runs need.
+    to_switches: LazyLock<Tables, Box<dyn FnOnce() -> Tables + Send>>,
 }
 
 impl TierRoutes {
-    pub fn new(fabric: &Tiers, map: &Map) -> Self {
+    pub fn new(fabric: &Tiers, map: &Arc<Map>) -> Self {
+        let first_switch = fabric.hosts.first.0 + fabric.hosts.count;
         let rules = fabric.tiers.iter().flat_map(
             |&Tier {
                  switches,
@@ -73,11 +80,14 @@ impl TierRoutes {
                     per_port: (1u64 << 63).div_ceil(hosts_per_port.into()),
                     down_ports,
                     up_ports: map.exits(switches.at(index)).len() as u32 - down_ports,
+                    hosts_end: first_switch,
                 })
             },
         );
-        let first_switch = fabric.hosts.first.0 + fabric.hosts.count;
+        let own_map = map.clone();
+        let tables = move || Tables::new(ShortestPaths::default(), own_map, Vec::new());
         Self {
+            to_switches: LazyLock::new(Box::new(tables)),
             first_switch,
             rules: rules.collect(),
             port_numbers: map.port_numbers(),
@@ -86,7 +96,10 @@ impl TierRoutes {
 }
 
 impl Routes for TierRoutes {
-    fn next_hops(&self, at: NodeId, to: NodeId, _: Time) -> &[Port] {
+    fn next_hops(&self, at: NodeId, to: NodeId, now: Time) -> &[Port] {
+        if to.0 >= self.first_switch {
+            return self.to_switches.next_hops(at, to, now);
+        }
         let (first, count) = self.rule(at).map_or((0, 1), |rule| rule.ports_to(to));
         &self.port_numbers[first as usize..][..count as usize]
     }

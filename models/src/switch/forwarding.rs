@@ -1,110 +1,131 @@
-//! The switch, and the forwarding step that routers share with it.
+//! Plain forwarding: a node's routes, its choice among equal ports, and the hop limit.
 
-use crate::internet::plan::Plan;
-use crate::ip::{Body, Packet};
-use crate::routing::{Balance, Balancer, Ecmp, Rule};
+use super::{AnyRoutingProtocol, Switch};
+use crate::ip::Packet;
+use crate::routing::{Balance, Balancer, Ecmp, FlowKey, Map, OwnRoutes, RouteTable, Routes, Rule};
 use paceline_core::model::{Context, Node};
 use paceline_core::units::{NodeId, Port, Time};
 use std::sync::Arc;
 
 pub(crate) const NO_ROUTE: &str = "no_route";
 
-/// What forwarding involves in a network, besides the choice of a port.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct ForwardingOptions {
+/// How the nodes of a network forward.
+pub(crate) struct RoutingPlan {
+    pub map: Arc<Map>,
+    pub routes: Arc<dyn Routes>,
+    pub protocol: Option<AnyRoutingProtocol>,
+    pub balance: Balance,
+    pub hop_limit: u16,
     /// A change to a packet stalls the processor as it is copied on, so hops are counted only where that can matter.
-    pub counting_hops: bool,
-    pub telemetry: bool,
+    pub counts_hops: bool,
+    pub has_telemetry: bool,
 }
 
-/// Forwards packets along its routes, and ends no traffic.
-#[derive(Default)]
-pub struct Switch {
-    plan: Option<Arc<Plan>>,
+/// One node's part in that.
+pub(crate) struct Forwarding {
     rule: Option<Rule>,
     ecmp: Ecmp,
-    forwarding: ForwardingOptions,
     balancer: Balancer,
+    pub counts_hops: bool,
+    pub has_telemetry: bool,
+    pub routes: Arc<dyn Routes>,
+    pub plan: Arc<RoutingPlan>,
 }
 
-impl Switch {
-    pub(crate) fn connect(&mut self, node: NodeId, plan: Arc<Plan>) {
-        let rule = plan
-            .routes
-            .rule(node)
-            .filter(|_| plan.balance == Balance::Flow);
-        let forwarding = plan.forwarding;
-        *self = Self {
-            rule,
-            plan: Some(plan),
-            ecmp: Ecmp::at(node),
-            forwarding,
-            balancer: Balancer::default(),
-        };
-    }
-
-    /// A packet's port, if a rule or the memory of its flow gives it.
+impl FlowKey {
     #[inline(always)]
-    fn known_port(&self, packet: &Packet, now: Time) -> Option<Port> {
-        let Some(rule) = &self.rule else {
-            return self.balancer.recall((packet.to, packet.entropy), now);
-        };
-        let (first, count) = rule.ports_to(packet.to);
-        (count > 0).then(|| Port(first + self.ecmp.pick(packet.to, packet.entropy, count)))
-    }
-}
-
-impl Node for Switch {
-    type Message = Packet;
-
-    #[inline(always)]
-    fn on_message(&mut self, packet: Packet, cx: &mut Context<Self>) {
-        let port = self.known_port(&packet, cx.now()).or_else(|| {
-            let plan = self.plan.as_ref()?;
-            self.balancer
-                .pick(plan.balance, &*plan.routes, (packet.to, packet.entropy), cx)
-        });
-        forward(port, packet, self.forwarding, cx);
-    }
-
-    #[inline(always)]
-    fn transit(&self, packet: &Packet, now: Time) -> Option<Port> {
-        self.known_port(packet, now)
-            .filter(|_| !(self.forwarding.counting_hops | self.forwarding.telemetry))
-    }
-
-    fn recover(&mut self, crashed: Self) {
-        *self = crashed;
-    }
-
-    fn ends(&self) -> bool {
-        true
-    }
-}
-
-#[inline(always)]
-pub(crate) fn forward<N: Node<Message = Packet>>(
-    port: Option<Port>,
-    mut packet: Packet,
-    forwarding: ForwardingOptions,
-    cx: &mut Context<N>,
-) {
-    let Some(port) = port else {
-        return cx.discard(NO_ROUTE);
-    };
-    if forwarding.counting_hops {
-        if packet.hops_left <= 1 {
-            return cx.discard("hop_limit");
+    pub(super) fn of(packet: &Packet) -> Self {
+        Self {
+            to: packet.destination(),
+            entropy: packet.addresses().source_port,
         }
-        packet.hops_left -= 1;
     }
-    if forwarding.telemetry
-        && let Body::Data {
-            telemetry: Some(_), ..
-        } = packet.body
-    {
-        cx.forward_stamped(port, packet);
-    } else {
-        cx.forward(port, packet);
+}
+
+impl Forwarding {
+    /// A loop that the shared routes do not make must pass a node that `has_forwarder`, so that one counts hops.
+    pub fn new(node: NodeId, plan: Arc<RoutingPlan>, has_forwarder: bool) -> Self {
+        Self {
+            rule: plan
+                .routes
+                .rule(node)
+                .filter(|_| plan.balance == Balance::Flow),
+            ecmp: Ecmp::at(node),
+            balancer: Balancer::default(),
+            counts_hops: plan.counts_hops || has_forwarder,
+            has_telemetry: plan.has_telemetry,
+            routes: plan.routes.clone(),
+            plan,
+        }
+    }
+
+    /// `known_port` may be asked of the nodes below this number.
+    #[inline(always)]
+    pub fn known_end(&self) -> u32 {
+        self.rule
+            .map_or(self.plan.map.nodes().len() as u32, |rule| rule.hosts_end)
+    }
+
+    /// A flow's port, if a rule or the memory of the flow gives it.
+    #[inline(always)]
+    pub fn known_port(&self, flow: FlowKey, now: Time) -> Option<Port> {
+        let Some(rule) = &self.rule else {
+            return self.balancer.recall(flow, now);
+        };
+        let (first, count) = rule.ports_to(flow.to);
+        (count > 0).then(|| Port(first + self.ecmp.pick(flow.to, flow.entropy, count)))
+    }
+
+    /// The port for a flow's next packet.
+    #[inline(always)]
+    pub fn port<N: Node>(
+        &mut self,
+        flow: FlowKey,
+        balance: Balance,
+        cx: &mut Context<N>,
+    ) -> Option<Port> {
+        if flow.to.0 < self.known_end()
+            && let Some(port) = self.known_port(flow, cx.now())
+        {
+            return Some(port);
+        }
+        // A forwarder may have written any number into the packet.
+        if flow.to.0 >= cx.node_count() {
+            return None;
+        }
+        self.balancer.pick(balance, &*self.routes, flow, cx)
+    }
+
+    pub fn set_routes(&mut self, table: impl RouteTable) {
+        self.routes = Arc::new(OwnRoutes {
+            table,
+            shared: self.plan.routes.clone(),
+        });
+        self.rule = None;
+        self.balancer.forget_ports();
+    }
+
+    /// Sends the packet in hand on by the routes.
+    #[inline(always)]
+    pub fn forward(&mut self, packet: Packet, cx: &mut Context<Switch>) {
+        match self.port(FlowKey::of(&packet), self.plan.balance, cx) {
+            Some(port) => self.forward_through(port, packet, cx),
+            None => cx.discard(NO_ROUTE),
+        }
+    }
+
+    #[inline(always)]
+    pub fn forward_through(&self, port: Port, mut packet: Packet, cx: &mut Context<Switch>) {
+        if self.counts_hops {
+            if packet.hops_left <= 1 {
+                return cx.discard("hop_limit");
+            }
+            packet.hops_left -= 1;
+        }
+        if self.has_telemetry && packet.asks_for_telemetry() {
+            cx.forward_stamped(port, packet);
+        } else {
+            cx.forward(port, packet);
+        }
     }
 }

@@ -1,13 +1,18 @@
 //! Transports: what one implements, and UDP, TCP, RoCE and NDP.
 
-pub(crate) mod endpoint;
-pub(crate) mod on_off;
-pub(crate) mod rdma;
+mod numbers;
+mod on_off;
+mod rdma;
 pub(crate) mod tcp;
 pub(crate) mod udp;
 
-pub use endpoint::{Demands, End, Endpoint, Framing, Marks, Transport};
+use numbers::widen;
+
+pub use crate::host::endpoint::{AnyEndpoint, Endpoint};
+pub use crate::host::transport::{Demands, End, Framing, Marks, Transport};
 pub use on_off::{OnOff, Periods, Spread};
-pub use rdma::{Ndp, Recovery, Roce, RoceSettings};
-pub use tcp::{Exchanges, RequestResponse, Tcp, TcpSettings};
-pub use udp::{Arrivals, Ping, Sizes, Udp};
+pub use rdma::{AckKind, Ndp, RdmaHeader, Recovery, Roce, RoceSettings, WithTelemetry};
+pub use tcp::{
+    Acknowledgement, Exchanges, RequestResponse, Segment, Tcp, TcpHeader, TcpSettings, Trigger,
+};
+pub use udp::{Arrivals, Datagram, Ping, Sizes, Udp};

@@ -1,8 +1,9 @@
 //! UDP in bursts.
 
+use crate::host::flow::Flow;
+use crate::transport::AnyEndpoint;
 use crate::transport::udp::{Sink, Source};
-use crate::transport::{End, Endpoint, Transport, Udp};
-use crate::workload::Flow;
+use crate::transport::{End, Transport, Udp};
 use paceline_core::random::Stream;
 use paceline_core::units::{Invalid, Time};
 use schemars::JsonSchema;
@@ -66,7 +67,7 @@ impl OnOff {
 }
 
 impl Transport for OnOff {
-    fn open(&self, flow: &Flow, end: End, mut stream: Stream) -> Box<dyn Endpoint> {
+    fn open(&self, flow: &Flow, end: End, mut stream: Stream) -> Box<dyn AnyEndpoint> {
         if end == End::Receiver {
             return Box::new(Sink);
         }
@@ -82,7 +83,7 @@ impl Transport for OnOff {
             }
             (time.saturating_add(paused), size)
         });
-        Source::boxed(delayed, flow)
+        Source::boxed(delayed, false, flow)
     }
 
     fn ends(&self, flow: &Flow) -> bool {

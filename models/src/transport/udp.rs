@@ -1,19 +1,43 @@
 //! Traffic of single packets that nothing repairs: UDP streams and pings.
 
 use crate::host::Io;
-use crate::ip::Body;
+use crate::ip::{Appearance, Format, Header};
+
+use crate::host::flow::Flow;
+use crate::transport::AnyEndpoint;
 use crate::transport::{Demands, End, Endpoint, Transport};
-use crate::workload::Flow;
 use paceline_core::messages::Envelope;
 use paceline_core::random::Stream;
-use paceline_core::units::{Bytes, Invalid, Rate, Time};
+use paceline_core::units::{Bytes, Invalid, Rate, Time, Timer};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// IPv4's header, and UDP's or ICMP's.
 pub(crate) const HEADERS: Bytes = Bytes(28);
 const LARGEST_PACKET: u64 = 65_535;
-const NEXT_PACKET: u8 = 0;
+const NEXT_PACKET: Timer = Timer(0);
+
+/// The header of a UDP packet, of an echo request or of its reply.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Datagram {
+    /// When the datagram, or the request, was sent.
+    pub sent: Time,
+    /// Whether it is a ping's.
+    pub is_echo: bool,
+}
+
+impl Header for Datagram {
+    const PROTOCOL: &'static str = "udp";
+
+    fn appearance(&self) -> Appearance {
+        let datagram = Appearance::new("datagram", None);
+        if self.is_echo {
+            datagram.captured_as(Format::Echo { sent: self.sent })
+        } else {
+            datagram
+        }
+    }
+}
 
 /// How the gaps between packets are spread.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -149,9 +173,9 @@ impl Ping {
 }
 
 impl Transport for Udp {
-    fn open(&self, flow: &Flow, end: End, stream: Stream) -> Box<dyn Endpoint> {
+    fn open(&self, flow: &Flow, end: End, stream: Stream) -> Box<dyn AnyEndpoint> {
         match end {
-            End::Sender => Source::boxed(self.schedule(flow.start, stream), flow),
+            End::Sender => Source::boxed(self.schedule(flow.start, stream), false, flow),
             End::Receiver => Box::new(Sink),
         }
     }
@@ -178,7 +202,7 @@ impl Transport for Udp {
 }
 
 impl Transport for Ping {
-    fn open(&self, flow: &Flow, end: End, _: Stream) -> Box<dyn Endpoint> {
+    fn open(&self, flow: &Flow, end: End, _: Stream) -> Box<dyn AnyEndpoint> {
         let Self {
             every, packet_size, ..
         } = *self;
@@ -189,6 +213,7 @@ impl Transport for Ping {
         match end {
             End::Sender => Source::boxed(
                 times.take(self.count.map_or(usize::MAX, |count| count as usize)),
+                true,
                 flow,
             ),
             End::Receiver => Box::new(Echo),
@@ -217,15 +242,17 @@ pub(crate) struct Source<T> {
     /// Whether reaching `stop` leaves the flow short: it has a count, or it has sent nothing yet.
     is_owing: bool,
     has_count: bool,
+    is_echo: bool,
 }
 
 impl<T: Iterator<Item = (Time, Bytes)> + Send + 'static> Source<T> {
-    pub fn boxed(times: T, flow: &Flow) -> Box<dyn Endpoint> {
+    pub fn boxed(times: T, is_echo: bool, flow: &Flow) -> Box<dyn AnyEndpoint> {
         Box::new(Self {
             times,
             stop: flow.stop,
             next: None,
             is_owing: true,
+            is_echo,
             has_count: flow.transport.ends(flow),
         })
     }
@@ -242,7 +269,7 @@ impl<T: Iterator<Item = (Time, Bytes)> + Send + 'static> Source<T> {
             self.next = self.times.next();
         }
         match self.next {
-            Some((time, _)) if time < self.stop => return io.set_timer(NEXT_PACKET, time),
+            Some((time, _)) if time < self.stop => return io.set_timer_at(NEXT_PACKET, time),
             Some(_) if self.is_owing => io.stop(),
             _ => io.all_sent(),
         }
@@ -257,23 +284,27 @@ impl<T: Iterator<Item = (Time, Bytes)> + Send + 'static> Source<T> {
 }
 
 impl<T: Iterator<Item = (Time, Bytes)> + Send + 'static> Endpoint for Source<T> {
+    type Header = Datagram;
+
     fn on_start(&mut self, io: &mut Io) {
         self.plan_next(io);
     }
 
-    fn on_timer(&mut self, _: u8, io: &mut Io) {
+    fn on_timer(&mut self, _: Timer, io: &mut Io) {
         if let Some((_, size)) = self.next.take() {
-            io.send(Body::Datagram { sent: io.now() }, size);
+            let datagram = Datagram {
+                sent: io.now(),
+                is_echo: self.is_echo,
+            };
+            io.send(datagram, size);
             self.count_packet(io);
         }
         self.plan_next(io);
     }
 
-    fn on_packet(&mut self, body: &Body, envelope: Envelope, io: &mut Io) {
-        if let Body::Datagram { sent } = *body {
-            io.deliver_datagram(payload(envelope));
-            io.record_rtt(io.now() - sent);
-        }
+    fn on_packet(&mut self, reply: Datagram, envelope: Envelope, io: &mut Io) {
+        io.deliver_datagram(payload(envelope));
+        io.record_rtt(io.now() - reply.sent);
     }
 }
 
@@ -284,18 +315,20 @@ fn payload(envelope: Envelope) -> Bytes {
 pub(crate) struct Sink;
 
 impl Endpoint for Sink {
-    fn on_packet(&mut self, body: &Body, envelope: Envelope, io: &mut Io) {
-        if let Body::Datagram { sent } = *body {
-            io.deliver_datagram(payload(envelope));
-            io.record_latency(io.now() - sent);
-        }
+    type Header = Datagram;
+
+    fn on_packet(&mut self, datagram: Datagram, envelope: Envelope, io: &mut Io) {
+        io.deliver_datagram(payload(envelope));
+        io.record_latency(io.now() - datagram.sent);
     }
 }
 
 struct Echo;
 
 impl Endpoint for Echo {
-    fn on_packet(&mut self, body: &Body, envelope: Envelope, io: &mut Io) {
-        io.send(body.clone(), envelope.size());
+    type Header = Datagram;
+
+    fn on_packet(&mut self, request: Datagram, envelope: Envelope, io: &mut Io) {
+        io.send(request, envelope.size());
     }
 }

@@ -1,13 +1,13 @@
 //! Workloads: who sends how much to whom, and when. None of it depends on the transport.
 
 mod collective;
-pub(crate) mod flow;
 mod pattern;
 mod sizes;
-pub(crate) mod waits;
+mod traffic;
 
+pub use crate::host::flow::{Flow, Gauge};
+pub use crate::host::waits::{Milestone, Waiter, Waits};
 pub use collective::{Collective, Operation, Rounds, Schedule};
-pub use flow::{Flow, Gauge, Traffic};
 pub use pattern::Pattern;
 pub use sizes::{Interpolation, SizeDistribution};
-pub use waits::{Milestone, Waiter, Waits};
+pub use traffic::Traffic;

@@ -25,9 +25,11 @@ use clap::{Args, CommandFactory, Parser, Subcommand};
 use exit::Failure;
 use paceline_core::model::Node;
 use paceline_core::network::Queue;
+use paceline_models::app::App;
 use paceline_models::cc::CongestionControl;
-use paceline_models::host::App;
 use paceline_models::routing::Routing;
+use paceline_models::switch::{Forwarder, RoutingProtocol};
+use paceline_models::transport::Transport;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -159,10 +161,13 @@ impl Cli {
     forward_to_registry! {
         node: [Node],
         app: [App],
+        forwarder: [Forwarder],
         queue: [Queue],
         congestion_control: [CongestionControl + Clone + Sync],
         routing: [Routing],
+        routing_protocol: [RoutingProtocol],
         traffic: [TrafficModel],
+        protocol: [Transport],
         transport: [TransportModel],
         sizes: [SizesModel],
         topology: [TopologyModel],

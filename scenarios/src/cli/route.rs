@@ -7,6 +7,9 @@ use crate::input::wording::counted;
 use crate::language::{Experiment, Registry, find_node};
 use clap::Args;
 use paceline_core::units::{NodeId, Time};
+use paceline_models::internet::switch_of;
+use paceline_models::routing::Role;
+use paceline_models::switch::Switch;
 use std::collections::BTreeSet;
 
 /// The most paths that are shown for one time; a large fabric has thousands.
@@ -87,6 +90,25 @@ fn paths(experiment: &Experiment, from: NodeId, to: NodeId, time: Time) -> Vec<S
     lines
 }
 
+/// What can make packets take other paths than those shown.
+fn caveats(experiment: &Experiment) -> impl Iterator<Item = String> {
+    let network = experiment.network();
+    let protocol = experiment.installed.has_routing_protocol().then(|| {
+        "these are the paths that the routing protocol should settle on. Only a run shows when it does, what happens \
+         until then, and what it makes of a link that loses its messages or fails in one direction"
+            .to_owned()
+    });
+    let chooses_ports = |&node: &NodeId| match experiment.installed.map().role(node) {
+        Role::Other => network.topology().degree(node) > 1,
+        _ => switch_of(network, node).is_some_and(Switch::has_forwarder),
+    };
+    let own_model = network.topology().nodes().find(chooses_ports).map(|node| {
+        let name = network.topology().names().of(node);
+        format!("a model of your own, as at `{name}`, may send packets another way")
+    });
+    protocol.into_iter().chain(own_model)
+}
+
 impl Route {
     pub fn execute(mut self, registry: &Registry) -> Result<(), Failure> {
         // A flow without a route is an error, and this command is how to find out why. The other keys name flows.
@@ -112,9 +134,12 @@ impl Route {
             .map(|time| (time, paths(&experiment, from, to, time)))
             .collect();
         periods.dedup_by(|later, earlier| later.1 == earlier.1);
+        let has_protocol = experiment.installed.has_routing_protocol();
         print(|output| {
             for (time, lines) in &periods {
-                if periods.len() > 1 {
+                if has_protocol && *time > Time::ZERO {
+                    writeln!(output, "from {time} at the earliest:")?;
+                } else if periods.len() > 1 {
                     writeln!(output, "from {time}:")?;
                 }
                 lines
@@ -125,7 +150,7 @@ impl Route {
                     .get(MOST_PATHS)
                     .map_or(Ok(()), |_| writeln!(output, "... and more"))?;
             }
-            Ok(())
+            caveats(&experiment).try_for_each(|caveat| writeln!(output, "note: {caveat}"))
         })
     }
 }

@@ -5,13 +5,12 @@ use crate::input::suggest::unknown;
 use crate::input::{Fault, Part, limits};
 use crate::language::Nodes;
 use crate::language::blueprint::Blueprint;
-use crate::output::record::{Measure, PacketFilter, RecordPlan, Sampling, Series, Use};
+use crate::output::record::{Measure, PacketFilter, RecordPlan, Sampling, SeenPacket, Series, Use};
 use paceline_core::messages::Envelope;
 use paceline_core::network::{Placement, Probe};
 use paceline_core::units::{Invalid, Side, Time};
 use paceline_models::internet::Internet;
 use paceline_models::ip::Packet;
-use paceline_models::routing::Role;
 use paceline_models::workload::Gauge;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -315,7 +314,7 @@ impl Planner<'_, '_> {
             is_wanted.then(|| {
                 message
                     .downcast_ref::<Packet>()
-                    .and_then(|packet| postcard::to_allocvec(packet).ok())
+                    .and_then(|packet| postcard::to_allocvec(&SeenPacket::of(packet)).ok())
                     .unwrap_or_default()
             })
         }));
@@ -334,12 +333,9 @@ impl Planner<'_, '_> {
             let network = &self.blueprint.network;
             let purpose = if spec.pcap.is_some() {
                 let ends = <[_; 2]>::from(network.topology().ends(link, Side::Forward));
-                if ends
-                    .iter()
-                    .all(|&node| Role::of(network, node) == Role::Other)
-                {
+                if !network.exchanges::<Packet>(ends[0]) {
                     return Err(links.fault(
-                        "a capture needs IP packets, and these links join models of your own; use `trace`",
+                        "a capture needs IP packets, and these links carry a model's own messages; use `trace`",
                     ));
                 }
                 let [a, b] = ends.map(|node| network.topology().names().of(node));

@@ -8,9 +8,12 @@ use crate::language::blueprint::{Blueprint, TopologyModel};
 use crate::language::traffic_setup::{SizesModel, TrafficModel, TrafficSetup, TransportModel};
 use paceline_core::model::{AnyNode, Node};
 use paceline_core::network::{Discipline, Queue};
+use paceline_models::app::App;
 use paceline_models::cc::{Algorithm, CongestionControl};
-use paceline_models::host::{App, Host};
+use paceline_models::host::Host;
+use paceline_models::internet::Internet;
 use paceline_models::routing::Routing;
+use paceline_models::switch::{Forwarder, RoutingProtocol, Switch};
 use paceline_models::transport::Transport;
 use paceline_models::workload::{Flow, SizeDistribution};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
@@ -102,6 +105,7 @@ impl<T> Shelf<T> {
     }
 }
 
+pub(crate) type RoutingJob = Box<dyn FnOnce(&mut Internet)>;
 pub(crate) type TopologyJob = Box<dyn FnOnce(&mut Blueprint) -> Result<(), Fault>>;
 pub(crate) type TrafficJob = Box<dyn FnOnce(&mut TrafficSetup) -> Result<Vec<Flow>, Fault>>;
 
@@ -110,7 +114,7 @@ pub struct Registry {
     pub(crate) nodes: Shelf<Box<dyn AnyNode>>,
     pub(crate) queues: Shelf<Discipline>,
     pub(crate) controls: Shelf<Algorithm>,
-    pub(crate) routings: Shelf<Box<dyn Routing>>,
+    pub(crate) routings: Shelf<RoutingJob>,
     pub(crate) traffics: Shelf<TrafficJob>,
     pub(crate) transports: Shelf<Arc<dyn Transport>>,
     pub(crate) sizes: Shelf<SizeDistribution>,
@@ -176,6 +180,14 @@ impl Registry {
         })
     }
 
+    /// Adds a node model that is a switch running this forwarder.
+    pub fn forwarder<F: Forwarder + Params>(self, name: &str) -> Self {
+        self.node_from(name, |forwarder: F| {
+            forwarder.check()?;
+            Ok(Switch::default().with_forwarder(forwarder))
+        })
+    }
+
     /// Adds a queue discipline. Each port's queue is read anew from the scenario.
     pub fn queue<Q: Queue + Params>(mut self, name: &str) -> Self {
         self.queues.add::<Q>(name, |keys, setup| {
@@ -217,7 +229,18 @@ impl Registry {
     /// Adds a way to route.
     pub fn routing<R: Routing + Params>(mut self, name: &str) -> Self {
         self.routings.add::<R>(name, |keys, setup| {
-            Ok(Box::new(keys.read::<R>(setup.document())?))
+            let routing: R = keys.read(setup.document())?;
+            Ok(Box::new(|internet| internet.routing = Box::new(routing)))
+        });
+        self
+    }
+
+    /// Adds a way to route by messages between the nodes.
+    pub fn routing_protocol<P: RoutingProtocol + Params>(mut self, name: &str) -> Self {
+        self.routings.add::<P>(name, |keys, setup| {
+            let protocol: P = keys.read(setup.document())?;
+            protocol.check()?;
+            Ok(Box::new(|internet| internet.route_by(protocol)))
         });
         self
     }

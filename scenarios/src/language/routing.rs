@@ -4,9 +4,11 @@ use super::Nodes;
 use super::setup::{Choice, RoutingChoice};
 use crate::input::{Fault, Part, limits};
 use crate::language::blueprint::Blueprint;
+use paceline_core::model::Network;
 use paceline_core::units::{NodeId, Port, Time};
 use paceline_models::internet::Internet;
-use paceline_models::routing::{Balance, StaticRoute, WithStaticRoutes};
+use paceline_models::ip::Packet;
+use paceline_models::routing::{Balance, Role, ShortestPaths, StaticRoute, WithStaticRoutes};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use std::num::NonZeroU16;
@@ -67,7 +69,7 @@ pub(super) fn configure(
     internet: &mut Internet,
 ) -> Result<(), Fault> {
     let setup = blueprint.setup();
-    let base = match part {
+    let apply = match part {
         Some(part) => setup.choose(
             &setup.registry.routings,
             part.place,
@@ -75,6 +77,10 @@ pub(super) fn configure(
         )?,
         None => setup.default_of(&setup.registry.routings)?,
     };
+    apply(internet);
+    if let Some(part) = part.filter(|_| internet.protocol.is_some()) {
+        check_protocol(blueprint.network()).map_err(|message| part.fault(message))?;
+    }
     internet.hop_limit = key(setup, part, "hop_limit")?.map(NonZeroU16::get);
     internet.balance = match (
         key(setup, part, "balance")?,
@@ -114,12 +120,32 @@ pub(super) fn configure(
             }));
         }
     }
-    internet.routing = if routes.is_empty() {
-        base
-    } else {
-        Box::new(WithStaticRoutes { base, routes })
-    };
+    if !routes.is_empty() {
+        let base = std::mem::replace(&mut internet.routing, Box::new(ShortestPaths::default()));
+        internet.routing = Box::new(WithStaticRoutes { base, routes });
+    }
     Ok(())
+}
+
+fn check_protocol(network: &Network) -> Result<(), String> {
+    let topology = network.topology();
+    let is_users_switch = |&node: &NodeId| {
+        Role::of(network, node) == Role::Other
+            && network.exchanges::<Packet>(node)
+            && topology.degree(node) > 1
+    };
+    if topology.cloud().is_some() {
+        Err("a routing protocol needs links, and in a cloud every node reaches every other directly".into())
+    } else if network.duration.is_none() {
+        Err("a routing protocol goes on for ever, so the scenario needs a `duration`".into())
+    } else if let Some(node) = topology.nodes().find(is_users_switch) {
+        let name = topology.names().of(node);
+        Err(format!(
+            "`{name}` cannot run a routing protocol, as its model is a `Node`; make it a `Forwarder`"
+        ))
+    } else {
+        Ok(())
+    }
 }
 
 fn ports_to(

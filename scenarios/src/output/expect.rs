@@ -15,7 +15,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 /// The causes of the built-in models' drops. One that a summary lacks has dropped nothing.
-const CAUSES: [&str; 10] = [
+const CAUSES: [&str; 13] = [
     "queue_full",
     "early_drop",
     "headroom_full",
@@ -26,6 +26,9 @@ const CAUSES: [&str; 10] = [
     "no_route",
     "hop_limit",
     "no_application",
+    "no_socket",
+    "no_forwarder",
+    "not_forwarded",
 ];
 
 #[derive(JsonSchema)]

@@ -18,7 +18,7 @@ pub(crate) use listed::{DemandTraffic, TraceTraffic};
 pub use pairs::{Pairs, Timing};
 pub(crate) use sizes::{CdfFile, Hadoop, WebSearch};
 pub(crate) use transfers::Transfers;
-pub(crate) use transports::RoceKeys;
 pub use transports::TcpKeys;
+pub(crate) use transports::{Protocol, RoceKeys};
 
 pub use crate::language::traffic_setup::{SizesModel, TrafficModel, TrafficSetup, TransportModel};

@@ -4,9 +4,10 @@ use super::{TrafficSetup, TransportModel};
 use crate::input::{Fault, Part};
 use crate::language::registry::Keys;
 use crate::language::{Choice, Control, Setup};
-use paceline_models::transport::{Ndp, Roce, RoceSettings, Tcp, TcpSettings, Transport};
-use schemars::JsonSchema;
+use paceline_models::transport::{Roce, RoceSettings, Tcp, TcpSettings, Transport};
+use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Deserialize;
+use std::borrow::Cow;
 use std::sync::Arc;
 
 #[derive(Deserialize, JsonSchema)]
@@ -68,9 +69,24 @@ impl TransportModel for RoceKeys {
     }
 }
 
-impl TransportModel for Ndp {
+/// A transport that is its own parameters.
+#[derive(Deserialize)]
+#[serde(transparent)]
+pub(crate) struct Protocol<T>(T);
+
+impl<T: JsonSchema> JsonSchema for Protocol<T> {
+    fn schema_name() -> Cow<'static, str> {
+        T::schema_name()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        T::json_schema(generator)
+    }
+}
+
+impl<T: Transport + 'static> TransportModel for Protocol<T> {
     fn transport(self, _: &Setup) -> Result<Arc<dyn Transport>, Fault> {
-        self.check()?;
-        Ok(Arc::new(self))
+        self.0.check()?;
+        Ok(Arc::new(self.0))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-/// Each may import only from those before it. The names within one string may import from each other.
+/// Each may import only from those before it.
 const LAYERS: [(&str, &[&str]); 4] = [
     (
         "sim-core",
@@ -25,11 +25,18 @@ const LAYERS: [(&str, &[&str]); 4] = [
     (
         "models",
         &[
+            "timers",
             "cc",
             "queues",
             "ip",
             "routing",
-            "workload internet switch host transport",
+            "switch",
+            "link_state",
+            "host",
+            "transport",
+            "app",
+            "workload",
+            "internet",
             "results",
         ],
     ),
@@ -58,11 +65,7 @@ fn no_folder_imports_from_a_later_one() {
             .with_file_name(name)
             .join("src");
         for (rank, layer) in layers.iter().enumerate() {
-            let files = Vec::from_iter(
-                layer
-                    .split(' ')
-                    .flat_map(|folder| sources(root.join(folder))),
-            );
+            let files = sources(root.join(layer));
             assert!(!files.is_empty(), "{name} has no {layer}");
             for file in files {
                 let text = std::fs::read_to_string(&file).unwrap();
@@ -72,7 +75,7 @@ fn no_folder_imports_from_a_later_one() {
                         .lines()
                         .filter(|line| !line.trim_start().starts_with("//")),
                 );
-                let later = layers[rank + 1..].iter().flat_map(|layer| layer.split(' '));
+                let later = layers[rank + 1..].iter();
                 let imported = later.filter(|folder| code.contains(&format!("crate::{folder}::")));
                 backwards
                     .extend(imported.map(|folder| format!("{} imports {folder}", file.display())));

@@ -4,11 +4,13 @@ use crate::events::event::{Event, Kind};
 use crate::events::kernel::Kernel;
 use crate::events::ready_queue::ReadyQueue;
 use crate::events::timers::Timers;
-use crate::messages::payload::Payload;
+use crate::messages::Payload;
 use crate::model::AnyNode;
 use crate::model::node::Call;
 use crate::model::state::NodeState;
 use crate::units::{Port, Time, Timer};
+
+const NODE_DOWN: &str = "node_down";
 
 /// A model and its state.
 pub(crate) struct NodeSlot {
@@ -67,7 +69,7 @@ impl NodeSlot {
             Kind::Own => drop(take_payload(place, kernel)),
             Kind::Link | Kind::Access | Kind::Cloud => {
                 drop(take_payload(place, kernel));
-                kernel.count_drop("node_down", envelope, kernel.now);
+                kernel.count_drop(NODE_DOWN, envelope, kernel.now);
             }
             Kind::Depart | Kind::Pause | Kind::Sample => state.ports.handle(kernel),
             Kind::Lost => {
@@ -87,6 +89,7 @@ impl NodeSlot {
                 kernel,
             ),
             Kind::Start => self.call(Call::Start, kernel),
+            Kind::LinkState => self.tell_link_state(kernel),
             Kind::Measure => {
                 let now = kernel.now;
                 let baselines = (0..state.ports.each.len()).map(|index| {
@@ -98,7 +101,7 @@ impl NodeSlot {
             }
             Kind::CrashOrRestart => match take_payload(place, kernel).take() {
                 Some(successor) => self.restart(successor, kernel),
-                None => state.crash(),
+                None => self.crash(kernel),
             },
         }
     }
@@ -108,6 +111,34 @@ impl NodeSlot {
             self.model.call(call, &mut self.state, kernel);
             kernel.note_activity();
         }
+    }
+
+    fn tell_link_state(&mut self, kernel: &mut Kernel) {
+        if self.state.crashed {
+            return;
+        }
+        let call = Call::Link {
+            port: Port(kernel.origin.source()),
+            is_up: kernel.envelope.label() != 0,
+        };
+        let sent = kernel.tally.sent;
+        self.model.call(call, &mut self.state, kernel);
+        // A late change that the model lets be must not put off the end of the run.
+        if kernel.tally.sent != sent {
+            kernel.note_activity();
+        }
+    }
+
+    fn crash(&mut self, kernel: &mut Kernel) {
+        let held = self
+            .state
+            .cold
+            .as_mut()
+            .map(|cold| std::mem::take(&mut cold.held_packets));
+        for envelope in held.into_iter().flat_map(|held| held.into_values()) {
+            kernel.count_drop(NODE_DOWN, envelope, kernel.now);
+        }
+        self.state.crash();
     }
 
     fn restart(&mut self, successor: Box<dyn AnyNode>, kernel: &mut Kernel) {

@@ -110,6 +110,10 @@ impl Outcome {
                     .iter()
                     .flat_map(|buffer| buffer.pause_dependencies(state.id, &state.ports.each)),
             );
+            packets.in_flight += state
+                .cold
+                .as_ref()
+                .map_or(0, |cold| cold.held_packets.len() as u64);
             let baselines = state.cold.as_ref().map_or(&[][..], |cold| &cold.baselines);
             let ports = state
                 .ports

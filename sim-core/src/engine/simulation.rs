@@ -6,7 +6,8 @@ use crate::engine::{Engine, Outcome, build};
 use crate::events::event::{Event, Kind, Origin};
 use crate::events::kernel::World;
 use crate::events::{WireFormat, failure};
-use crate::messages::payload::Payload;
+use crate::messages::Envelope;
+use crate::messages::Payload;
 use crate::model::Network;
 use crate::model::network::CrashOrRestart;
 use crate::model::state::NodeState;
@@ -71,6 +72,9 @@ impl Simulation {
             .iter()
             .map(|&engine| own.contains(&engine.into()))
             .collect();
+        let link_events = link_events(&world.topology, |node| {
+            is_own[node.index()] && models[node.index()].hears_of_links()
+        });
         let engines = Vec::new();
         let distributions = distributions as usize;
         let mut simulation = Self {
@@ -130,6 +134,9 @@ impl Simulation {
                 payload,
                 ..Event::bare(at, node, Origin::new(Kind::CrashOrRestart, order))
             });
+        }
+        for event in link_events {
+            simulation.schedule(event);
         }
         simulation
     }
@@ -248,4 +255,26 @@ impl Simulation {
             self.dissolve(&mut |event| in_flight += u64::from(event.origin.is_packet()));
         Outcome::gather(&self.world, self.totals, node_slots, in_flight, interrupted)
     }
+}
+
+/// An event for each time that a link out of a node that `hears` goes up or down.
+fn link_events(topology: &Topology, hears: impl Fn(NodeId) -> bool) -> Vec<Event> {
+    let mut events = Vec::new();
+    for (link, side) in topology.directions() {
+        let settings = topology.link(link, side);
+        if settings.changes.is_empty() {
+            continue;
+        }
+        let node = topology.ends(link, side).0;
+        let origin = Origin::new(Kind::LinkState, topology.port(link, side).0);
+        for (before, change) in settings.wires().zip(&settings.changes) {
+            if before.up != change.wire.up && hears(node) {
+                events.push(Event {
+                    envelope: Envelope::of_own(change.wire.up.into(), 0),
+                    ..Event::bare(change.at, node, origin)
+                });
+            }
+        }
+    }
+    events
 }

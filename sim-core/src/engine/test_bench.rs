@@ -3,7 +3,7 @@
 use crate::engine::{Engine, Simulation};
 use crate::events::event::{Event, Kind, Origin};
 use crate::messages::Envelope;
-use crate::messages::payload::Payload;
+use crate::messages::Payload;
 use crate::model::{AnyNode, Context, Network, Node};
 use crate::network::{Link, Placement};
 use crate::stats::{Entry, Metrics};

@@ -1,7 +1,7 @@
 //! Events, each one cache line.
 
 use crate::messages::Envelope;
-use crate::messages::payload::Payload;
+use crate::messages::Payload;
 use crate::units::{NodeId, Time};
 
 /// What an event is. At one instant, a node handles its events in this order.
@@ -32,6 +32,8 @@ pub(crate) enum Kind {
     Access,
     Cloud,
     Signal,
+    /// A port's link goes up or down. The source is the port, and the label says whether it is up.
+    LinkState,
 }
 
 const KINDS: [Kind; 16] = {
@@ -51,8 +53,8 @@ const KINDS: [Kind; 16] = {
         Access,
         Cloud,
         Signal,
-        Signal,
-        Signal,
+        LinkState,
+        LinkState,
     ]
 };
 

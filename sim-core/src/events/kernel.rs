@@ -5,7 +5,7 @@ use crate::events::event::{Event, Header, Kind, Origin};
 use crate::events::order::Key;
 use crate::events::ready_queue::InStepEvents;
 use crate::events::{Batch, Failure};
-use crate::messages::payload::Payload;
+use crate::messages::Payload;
 use crate::messages::{Envelope, prefetch};
 use crate::network::Topology;
 use crate::network::placement::Location;

@@ -3,7 +3,7 @@
 use crate::events::Batch;
 use crate::events::event::{Event, Origin};
 use crate::messages::Envelope;
-use crate::messages::payload::Payload;
+use crate::messages::Payload;
 use crate::units::{NodeId, Time};
 use serde::{Serialize, de::DeserializeOwned};
 use std::any::{Any, TypeId};

@@ -1,7 +1,11 @@
 //! What a packet is to the kernel: an envelope that queues read, and a payload of any type.
 
 pub(crate) mod envelope;
-pub(crate) mod payload;
+mod storage;
+pub(crate) mod payload {
+    pub(crate) use super::Payload;
+}
 
 pub use envelope::{Ecn, Envelope};
-pub use payload::prefetch;
+pub(crate) use storage::Payload;
+pub use storage::{Compact, TypeNumber, prefetch};

@@ -6,7 +6,7 @@ pub(crate) mod node;
 pub(crate) mod state;
 pub(crate) mod transit;
 
-pub use context::Context;
+pub use context::{Context, Held};
 pub use network::{Network, NetworkError};
 pub use node::{AnyNode, Node, Stamped};
 

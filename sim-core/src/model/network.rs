@@ -331,6 +331,11 @@ impl Network {
         self.models[node.index()].downcast_mut()
     }
 
+    /// Whether a node's model exchanges messages of this type.
+    pub fn exchanges<M: 'static>(&self, node: NodeId) -> bool {
+        self.models[node.index()].codec().message_type == TypeId::of::<M>()
+    }
+
     /// A node whose model would keep the run going for ever, if there is one and no duration.
     pub fn endless_node(&self) -> Option<NodeId> {
         let unbounded = self.topology.nodes().filter(|_| self.duration.is_none());

@@ -35,6 +35,14 @@ pub trait Node: Send + Sized + 'static {
     /// A message that was passed to [`Context::send_with_completion`] is out of its port's queue.
     fn on_completion(&mut self, _port: Port, _tag: u32, _cx: &mut Context<Self>) {}
 
+    /// The link out of a port has gone up or down, as it also does with the neighbour's restart or crash.
+    fn on_link(&mut self, _port: Port, _is_up: bool, _cx: &mut Context<Self>) {}
+
+    /// Whether `on_link` is to be called. Saying no saves an event for each change.
+    fn hears_of_links(&self) -> bool {
+        true
+    }
+
     /// The node restarts, and `self` is a new model. Whatever is taken from `crashed` is durable.
     fn recover(&mut self, _crashed: Self) {}
 
@@ -82,6 +90,7 @@ pub(crate) enum Call {
     Timer(Timer),
     Room(Port),
     Completion { port: Port, tag: u32 },
+    Link { port: Port, is_up: bool },
 }
 
 pub(crate) trait ErasedNode: Any + Send {
@@ -97,6 +106,7 @@ pub(crate) trait ErasedNode: Any + Send {
     fn recover_from(&mut self, crashed: Box<dyn AnyNode>);
     fn codec(&self) -> Codec;
     fn ends(&self) -> bool;
+    fn hears_of_links(&self) -> bool;
 }
 
 impl<N: Node> ErasedNode for N {
@@ -156,6 +166,7 @@ impl<N: Node> ErasedNode for N {
             Call::Timer(timer) => self.on_timer(timer, cx),
             Call::Room(port) => self.on_room(port, cx),
             Call::Completion { port, tag } => self.on_completion(port, tag, cx),
+            Call::Link { port, is_up } => self.on_link(port, is_up, cx),
         }
     }
 
@@ -171,5 +182,9 @@ impl<N: Node> ErasedNode for N {
 
     fn ends(&self) -> bool {
         Node::ends(self)
+    }
+
+    fn hears_of_links(&self) -> bool {
+        Node::hears_of_links(self)
     }
 }

@@ -2,10 +2,12 @@
 
 use crate::events::event::Event;
 use crate::events::timers::Timers;
+use crate::messages::Envelope;
 use crate::port::{Attachment, Ports};
 use crate::random::Stream;
 use crate::stats::LinkStats;
 use crate::units::{NodeId, Time};
+use std::collections::BTreeMap;
 
 /// All that a node owns besides its model. It holds nothing of an engine's, so it can move.
 pub(crate) struct NodeState {
@@ -31,6 +33,9 @@ pub(crate) struct ColdState {
     pub baselines: Vec<LinkStats>,
     /// The signals that have come while it is down.
     pub held_signals: Vec<Event>,
+    /// The envelopes of the packets that its model holds, by their numbers, and the next number.
+    pub held_packets: BTreeMap<u64, Envelope>,
+    pub next_held: u64,
 }
 
 impl NodeState {
@@ -41,6 +46,8 @@ impl NodeState {
                 immediate: (Time::ZERO, 0),
                 baselines: Vec::new(),
                 held_signals: Vec::new(),
+                held_packets: BTreeMap::new(),
+                next_held: 0,
             })
         })
     }

@@ -1,7 +1,7 @@
 //! Where a port keeps the messages of the packets in its queue.
 
 use crate::messages::Envelope;
-use crate::messages::payload::Payload;
+use crate::messages::Payload;
 use std::num::NonZeroU64;
 
 /// One more than a message's index.

@@ -1,24 +1,26 @@
 //! Transports that a NIC runs: RoCE and NDP. They number whole packets, answer each, and have no handshake.
 
+mod header;
 mod ndp;
 mod outstanding;
 mod receiver;
 mod roce;
 mod roce_sender;
 
+pub use header::{AckKind, RdmaHeader, WithTelemetry};
 pub use ndp::Ndp;
 pub use roce::{Recovery, Roce, RoceSettings};
 
 use crate::host::Io;
-use crate::ip::NDP_HEADERS;
+use crate::host::flow::Flow;
 use crate::transport::Framing;
-use crate::workload::Flow;
-use paceline_core::units::{Bytes, Invalid, Time};
+use header::NDP_HEADERS;
+use paceline_core::units::{Bytes, Invalid, Time, Timer};
 
 /// The most packets between the first that is not acknowledged and the newest.
 const MOST_OUTSTANDING: u64 = u16::MAX as u64;
 
-const LOSS_TIMER: u8 = 0;
+const LOSS_TIMER: Timer = Timer(0);
 
 /// A flow's bytes as packets.
 #[derive(Clone, Copy)]
@@ -100,7 +102,7 @@ impl Backoff {
 
     #[inline]
     fn arm(&self, io: &mut Io) {
-        io.set_timer(LOSS_TIMER, io.now().saturating_add(self.timeout()));
+        io.set_timer_at(LOSS_TIMER, io.now().saturating_add(self.timeout()));
     }
 
     #[inline]
@@ -112,7 +114,7 @@ impl Backoff {
     #[inline]
     fn renew(&mut self, io: &mut Io) {
         self.reset();
-        io.set_timer(LOSS_TIMER, io.now().saturating_add(self.first));
+        io.set_timer_at(LOSS_TIMER, io.now().saturating_add(self.first));
     }
 
     /// The timer has fired. Returns whether to try again; if not, the flow has been given up.

@@ -3,17 +3,19 @@
 //! The sender sprays a first window over all paths. Switches trim what does not fit, so the receiver
 //! learns of every packet, and pulls one more for each at the rate of its own link.
 
+use super::header::{AckKind, RdmaHeader};
 use super::outstanding::Outstanding;
 use super::receiver::Reassembly;
 use super::{Backoff, LOSS_TIMER, MOST_OUTSTANDING, NDP_HEADERS, Segmentation};
 use crate::host::Io;
-use crate::ip::widen;
-use crate::ip::{AckKind, Body};
+use crate::host::flow::Flow;
+use crate::ip::Packet;
+use crate::transport::AnyEndpoint;
+use crate::transport::widen;
 use crate::transport::{Demands, End, Endpoint, Framing, Transport};
-use crate::workload::Flow;
 use paceline_core::messages::{Ecn, Envelope};
 use paceline_core::random::Stream;
-use paceline_core::units::{Amount, Bytes, Invalid, Time};
+use paceline_core::units::{Amount, Bytes, Invalid, Time, Timer};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -48,15 +50,6 @@ impl Default for Ndp {
 }
 
 impl Ndp {
-    /// Checks the settings.
-    pub fn check(&self) -> Result<(), Invalid> {
-        Backoff::check(self.mss, self.timeout, self.retries)?;
-        let holds_a_packet = self
-            .initial_window
-            .is_none_or(|window| window.in_bytes(self.mss) >= self.mss);
-        Invalid::unless(holds_a_packet, "initial_window", "hold at least one packet")
-    }
-
     fn segmentation(&self, flow: &Flow) -> Segmentation {
         Segmentation::new(
             flow,
@@ -82,7 +75,7 @@ impl Ndp {
 }
 
 impl Transport for Ndp {
-    fn open(&self, flow: &Flow, end: End, stream: Stream) -> Box<dyn Endpoint> {
+    fn open(&self, flow: &Flow, end: End, stream: Stream) -> Box<dyn AnyEndpoint> {
         let settings = *self;
         let segmentation = self.segmentation(flow);
         match end {
@@ -110,8 +103,12 @@ impl Transport for Ndp {
         }
     }
 
-    fn ends(&self, flow: &Flow) -> bool {
-        flow.size.is_some()
+    fn check(&self) -> Result<(), Invalid> {
+        Backoff::check(self.mss, self.timeout, self.retries)?;
+        let holds_a_packet = self
+            .initial_window
+            .is_none_or(|window| window.in_bytes(self.mss) >= self.mss);
+        Invalid::unless(holds_a_packet, "initial_window", "hold at least one packet")
     }
 
     fn framing(&self) -> Option<Framing> {
@@ -131,8 +128,8 @@ impl Transport for Ndp {
         }
     }
 
-    fn answer_late(&self, flow: &Flow, body: &Body, io: &mut Io) {
-        Reassembly::answer_late(self.segmentation(flow), body, NDP_HEADERS, io);
+    fn answer_late(&self, flow: &Flow, packet: &Packet, io: &mut Io) {
+        Reassembly::answer_late::<RdmaHeader>(self.segmentation(flow), packet, NDP_HEADERS, io);
     }
 }
 
@@ -191,12 +188,11 @@ impl Sender {
             && let new = Some(self.unsent).filter(|&next| next < end.min(first + MOST_OUTSTANDING))
             && let Some(number) = self.packets.next_lost().or(new)
             && io.try_send_in_turn(self.segmentation.wire_size(number), Ecn::NotCapable, || {
-                Body::Data {
+                RdmaHeader::Data {
                     trimmed: false,
                     may_trim: true,
                     number: number as u32,
                     sent,
-                    telemetry: None,
                 }
             })
         {
@@ -214,6 +210,8 @@ impl Sender {
 }
 
 impl Endpoint for Sender {
+    type Header = RdmaHeader;
+
     fn on_start(&mut self, io: &mut Io) {
         self.credit
             .get_or_insert_with(|| self.settings.first_packets(io));
@@ -224,18 +222,17 @@ impl Endpoint for Sender {
         self.send(io);
     }
 
-    fn on_packet(&mut self, body: &Body, _: Envelope, io: &mut Io) {
-        match *body {
-            Body::Pull { count } => {
+    fn on_packet(&mut self, header: RdmaHeader, _: Envelope, io: &mut Io) {
+        match header {
+            RdmaHeader::Pull { count } => {
                 self.grant(count.saturating_sub(self.pulled));
                 self.pulled = self.pulled.max(count);
             }
-            Body::RdmaAck {
+            RdmaHeader::Ack {
                 kind,
                 ahead,
                 next,
                 echo,
-                ..
             } => {
                 let next = widen(next, self.packets.first());
                 let number = next + u64::from(ahead);
@@ -259,7 +256,7 @@ impl Endpoint for Sender {
         self.send(io);
     }
 
-    fn on_timer(&mut self, timer: u8, io: &mut Io) {
+    fn on_timer(&mut self, timer: Timer, io: &mut Io) {
         if timer == LOSS_TIMER && self.backoff.tries_again(io) {
             let lost = self.packets.lose_before(Time::NEVER);
             self.grant(lost.max(1));
@@ -285,17 +282,19 @@ struct Receiver {
 }
 
 impl Endpoint for Receiver {
+    type Header = RdmaHeader;
+
     fn on_start(&mut self, io: &mut Io) {
         self.on_room(io);
     }
 
-    fn on_packet(&mut self, body: &Body, _: Envelope, io: &mut Io) {
-        let Body::Data {
+    fn on_packet(&mut self, header: RdmaHeader, _: Envelope, io: &mut Io) {
+        let RdmaHeader::Data {
             trimmed,
             number,
             sent,
             ..
-        } = *body
+        } = header
         else {
             return;
         };
@@ -317,7 +316,7 @@ impl Endpoint for Receiver {
             AckKind::Ack
         };
         io.set_entropy(self.stream.below(1 << 16) as u16);
-        io.send_or_hold(self.has.ack(number, kind, sent, None), NDP_HEADERS);
+        io.send_or_hold(self.has.ack(number, kind, sent), NDP_HEADERS);
         if !self.has.closes(io) {
             self.on_room(io);
         }
@@ -325,7 +324,7 @@ impl Endpoint for Receiver {
 
     fn on_room(&mut self, io: &mut Io) {
         let packet = self.has.segmentation.framing.packet();
-        let pull = |count| Body::Pull { count };
+        let pull = |count| RdmaHeader::Pull { count };
         while self.owed > 0
             && Some(self.pulled) < self.wanted
             && io.try_pull(packet, pull(self.pulled + 1), NDP_HEADERS)

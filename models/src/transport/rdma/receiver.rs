@@ -1,9 +1,10 @@
 //! What a receiver has of a flow, and the ACKs that say so.
 
 use super::Segmentation;
+use super::header::{AckKind, RdmaHeader, RoceHeader};
 use crate::host::Io;
-use crate::ip::widen;
-use crate::ip::{AckKind, Body, Telemetry};
+use crate::ip::Packet;
+use crate::transport::widen;
 use paceline_core::units::{Bytes, Time};
 use std::collections::VecDeque;
 
@@ -51,20 +52,13 @@ impl Reassembly {
 
     /// The answer to a packet that was sent at `echo`.
     #[inline]
-    pub fn ack(
-        &self,
-        number: u64,
-        kind: AckKind,
-        echo: Time,
-        telemetry: Option<Telemetry>,
-    ) -> Body {
+    pub fn ack(&self, number: u64, kind: AckKind, echo: Time) -> RdmaHeader {
         let ahead = number.saturating_sub(self.next) as u16;
-        Body::RdmaAck {
+        RdmaHeader::Ack {
             kind,
             ahead,
             next: self.next as u32,
             echo,
-            telemetry,
         }
     }
 
@@ -80,13 +74,19 @@ impl Reassembly {
     }
 
     /// Answers a packet that comes after that.
-    pub fn answer_late(segmentation: Segmentation, body: &Body, size: Bytes, io: &mut Io) {
-        if let Body::Data { sent, .. } = *body {
+    pub fn answer_late<H: RoceHeader>(
+        segmentation: Segmentation,
+        packet: &Packet,
+        size: Bytes,
+        io: &mut Io,
+    ) {
+        let header = packet.header::<H>().map(|header| header.clone().split().0);
+        if let Some(RdmaHeader::Data { sent, .. }) = header {
             let whole = Self {
                 next: segmentation.packets,
                 ..Self::new(segmentation)
             };
-            io.send_or_hold(whole.ack(0, AckKind::Ack, sent, None), size);
+            io.send_or_hold(H::join(whole.ack(0, AckKind::Ack, sent), || None), size);
         }
     }
 }

@@ -1,18 +1,21 @@
 //! RoCE: one RDMA write on a reliable connection for each flow. This has its settings and its receiver.
 
+use super::header::{AckKind, RdmaHeader, RoceHeader, WithTelemetry};
 use super::receiver::Reassembly;
 use super::roce_sender::Sender;
 use super::{Backoff, Segmentation};
 use crate::cc::{Algorithm, DcqcnPreset, Echo, Needs};
 use crate::host::Io;
-use crate::ip::{AckKind, Body};
+use crate::host::flow::Flow;
+use crate::ip::Packet;
+use crate::transport::AnyEndpoint;
 use crate::transport::{Demands, End, Endpoint, Framing, Marks, Transport};
-use crate::workload::Flow;
 use paceline_core::messages::{Ecn, Envelope};
 use paceline_core::random::Stream;
 use paceline_core::units::{Bytes, Invalid, Time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use std::marker::PhantomData;
 use std::sync::Arc;
 
 const HEADERS: u64 = 48;
@@ -136,23 +139,33 @@ impl Roce {
             needs,
         })))
     }
-}
 
-impl Transport for Roce {
-    fn open(&self, flow: &Flow, end: End, stream: Stream) -> Box<dyn Endpoint> {
+    fn endpoint<H: RoceHeader>(
+        &self,
+        flow: &Flow,
+        end: End,
+        stream: Stream,
+    ) -> Box<dyn AnyEndpoint> {
         match end {
-            End::Sender => Box::new(Sender::new(&self.0, flow, stream)),
-            End::Receiver => Box::new(Receiver {
+            End::Sender => Box::new(Sender::<H>::new(&self.0, flow, stream)),
+            End::Receiver => Box::new(Receiver::<H> {
                 has: Reassembly::new(Segmentation::new(flow, self.0.framing())),
                 config: self.0.clone(),
                 ack_size: self.0.ack_size(),
                 refused: None,
+                header: PhantomData,
             }),
         }
     }
+}
 
-    fn ends(&self, flow: &Flow) -> bool {
-        flow.size.is_some()
+impl Transport for Roce {
+    fn open(&self, flow: &Flow, end: End, stream: Stream) -> Box<dyn AnyEndpoint> {
+        if self.0.needs.telemetry {
+            self.endpoint::<WithTelemetry>(flow, end, stream)
+        } else {
+            self.endpoint::<RdmaHeader>(flow, end, stream)
+        }
     }
 
     fn framing(&self) -> Option<Framing> {
@@ -181,40 +194,34 @@ impl Transport for Roce {
         }
     }
 
-    fn answer_late(&self, flow: &Flow, body: &Body, io: &mut Io) {
-        Reassembly::answer_late(
-            Segmentation::new(flow, self.0.framing()),
-            body,
-            self.0.ack_size(),
-            io,
-        );
+    fn answer_late(&self, flow: &Flow, packet: &Packet, io: &mut Io) {
+        let segmentation = Segmentation::new(flow, self.0.framing());
+        let answer = if self.0.needs.telemetry {
+            Reassembly::answer_late::<WithTelemetry>
+        } else {
+            Reassembly::answer_late::<RdmaHeader>
+        };
+        answer(segmentation, packet, self.0.ack_size(), io);
     }
 }
 
-struct Receiver {
+struct Receiver<H> {
     has: Reassembly,
     config: Arc<Config>,
     ack_size: Bytes,
     /// The latest packet that was thrown away since the gap opened.
     refused: Option<u64>,
+    header: PhantomData<H>,
 }
 
-impl Endpoint for Receiver {
-    fn on_packet(&mut self, body: &Body, envelope: Envelope, io: &mut Io) {
-        self.on_packet_mut(&mut body.clone(), envelope, io);
-    }
+impl<H: RoceHeader> Endpoint for Receiver<H> {
+    type Header = H;
 
-    fn on_packet_mut(&mut self, body: &mut Body, envelope: Envelope, io: &mut Io) {
-        let Body::Data {
-            number,
-            sent,
-            telemetry,
-            ..
-        } = body
-        else {
+    fn on_packet(&mut self, header: H, envelope: Envelope, io: &mut Io) {
+        let (RdmaHeader::Data { number, sent, .. }, mut telemetry) = header.split() else {
             return;
         };
-        let number = self.has.widen(*number);
+        let number = self.has.widen(number);
         let is_marked = envelope.ecn() == Ecn::Marked;
         if number <= self.has.next || self.config.repeats_selectively(io) {
             self.refused.take_if(|_| number == self.has.next);
@@ -227,7 +234,9 @@ impl Endpoint for Receiver {
                 .is_none_or(|before| number <= before)
             {
                 io.send_or_hold(
-                    self.has.ack(number, AckKind::Nack, *sent, telemetry.take()),
+                    H::join(self.has.ack(number, AckKind::Nack, sent), || {
+                        telemetry.take()
+                    }),
                     self.ack_size,
                 );
             }
@@ -242,7 +251,7 @@ impl Endpoint for Receiver {
             AckKind::Ack
         };
         io.send_or_hold(
-            self.has.ack(number, kind, *sent, telemetry.take()),
+            H::join(self.has.ack(number, kind, sent), || telemetry),
             self.ack_size,
         );
         self.has.closes(io);

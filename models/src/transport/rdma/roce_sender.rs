@@ -1,27 +1,28 @@
 //! The sender of a RoCE flow.
 
+use super::header::{AckKind, RdmaHeader, RoceHeader, Telemetry};
 use super::outstanding::Outstanding;
 use super::roce::{Config, USUAL_TIMEOUT};
 use super::{Backoff, LOSS_TIMER, MOST_OUTSTANDING, Segmentation};
 use crate::cc::{Ack, Congestion, CongestionControl, Echo, Window};
 use crate::host::Io;
-use crate::ip::widen;
-use crate::ip::{AckKind, Body, Telemetry};
+use crate::host::flow::Flow;
 use crate::transport::Endpoint;
-use crate::workload::Flow;
+use crate::transport::widen;
 use paceline_core::messages::{Ecn, Envelope};
 use paceline_core::random::Stream;
-use paceline_core::units::{Bytes, Time};
+use paceline_core::units::{Bytes, Time, Timer};
+use std::marker::PhantomData;
 use std::sync::Arc;
 
-const PACING_TIMER: u8 = 1;
-const CONTROL_TIMER: u8 = 2;
+const PACING_TIMER: Timer = Timer(1);
+const CONTROL_TIMER: Timer = Timer(2);
 
 /// Where packets can be lost, a NIC with adaptive retransmission first waits about this long.
 const EARLY_TIMEOUT: Time = Time::from_millis(1);
 const ROUND_TRIPS_IN_A_TIMEOUT: u64 = 4;
 
-pub(super) struct Sender {
+pub(super) struct Sender<H> {
     config: Arc<Config>,
     control: Box<dyn CongestionControl>,
     window: Window,
@@ -53,9 +54,10 @@ pub(super) struct Sender {
     spare_telemetry: Vec<Telemetry>,
     /// The congestion control's, until the start.
     stream: Option<Box<Stream>>,
+    header: PhantomData<H>,
 }
 
-impl Sender {
+impl<H: RoceHeader> Sender<H> {
     pub fn new(config: &Arc<Config>, flow: &Flow, stream: Stream) -> Self {
         let settings = &config.settings;
         Self {
@@ -87,6 +89,7 @@ impl Sender {
             reacted_to_loss: Time::ZERO,
             spare_telemetry: Vec::new(),
             stream: Some(Box::new(stream)),
+            header: PhantomData,
         }
     }
 
@@ -129,7 +132,7 @@ impl Sender {
                 .max(self.resume_at);
             if due > now {
                 if std::mem::replace(&mut self.pacing_due, due) != due {
-                    io.set_timer(PACING_TIMER, due);
+                    io.set_timer_at(PACING_TIMER, due);
                 }
                 return;
             }
@@ -141,28 +144,18 @@ impl Sender {
     fn transmit(&mut self, number: u64, io: &mut Io) {
         let sent = io.now();
         let size = self.segmentation.wire_size(number);
-        let needs = self.config.needs;
-        let body = || {
-            let telemetry = needs
-                .telemetry
-                .then(|| self.spare_telemetry.pop().unwrap_or_default());
-            Body::Data {
-                trimmed: false,
-                may_trim: false,
-                number: number as u32,
-                sent,
-                telemetry,
-            }
+        let data = RdmaHeader::Data {
+            trimmed: false,
+            may_trim: false,
+            number: number as u32,
+            sent,
         };
-        if !io.try_send_in_turn(
-            size,
-            if needs.echo == Echo::Never {
-                Ecn::NotCapable
-            } else {
-                Ecn::Capable
-            },
-            body,
-        ) {
+        let ecn = if self.config.needs.echo == Echo::Never {
+            Ecn::NotCapable
+        } else {
+            Ecn::Capable
+        };
+        if !io.try_send_in_turn(size, ecn, || H::join(data, || self.spare_telemetry.pop())) {
             return;
         }
         if self.first == self.unsent {
@@ -181,13 +174,7 @@ impl Sender {
 
     /// Takes an ACK into the books. Returns how many packets have newly arrived, and are newly lost.
     #[inline]
-    fn book(
-        &mut self,
-        (next, ahead): (u64, u16),
-        kind: AckKind,
-        echo: Time,
-        io: &Io,
-    ) -> (u64, u64) {
+    fn book(&mut self, next: u64, ahead: u16, kind: AckKind, echo: Time, io: &Io) -> (u64, u64) {
         if let Some(packets) = &mut self.selective {
             let reordering = match self.config.settings.reordering {
                 Some(reordering) => reordering,
@@ -268,7 +255,7 @@ impl Sender {
         let due = self.control.next_timer();
         if std::mem::replace(&mut self.control_due, due) != due {
             match due {
-                Some(time) => io.set_timer(CONTROL_TIMER, time),
+                Some(time) => io.set_timer_at(CONTROL_TIMER, time),
                 None => io.cancel_timer(CONTROL_TIMER),
             }
         }
@@ -294,7 +281,9 @@ impl Sender {
     }
 }
 
-impl Endpoint for Sender {
+impl<H: RoceHeader> Endpoint for Sender<H> {
+    type Header = H;
+
     fn on_start(&mut self, io: &mut Io) {
         if let Some(stream) = self.stream.take() {
             self.start(*stream, io);
@@ -315,18 +304,16 @@ impl Endpoint for Sender {
         self.send(io);
     }
 
-    fn on_packet(&mut self, body: &Body, envelope: Envelope, io: &mut Io) {
-        self.on_packet_mut(&mut body.clone(), envelope, io);
-    }
-
-    fn on_packet_mut(&mut self, body: &mut Body, _: Envelope, io: &mut Io) {
-        let &mut Body::RdmaAck {
-            kind,
-            ahead,
-            next,
-            echo,
-            ref mut telemetry,
-        } = body
+    fn on_packet(&mut self, header: H, _: Envelope, io: &mut Io) {
+        let (
+            RdmaHeader::Ack {
+                kind,
+                ahead,
+                next,
+                echo,
+            },
+            telemetry,
+        ) = header.split()
         else {
             return;
         };
@@ -335,7 +322,7 @@ impl Endpoint for Sender {
         let rtt = now - echo;
         let marked = kind == AckKind::Marked;
         self.sample_rtt(rtt);
-        let (arrived, lost) = self.book((widen(next, self.first), ahead), kind, echo, io);
+        let (arrived, lost) = self.book(widen(next, self.first), ahead, kind, echo, io);
         io.record_rtt(rtt);
         if self.first == self.unsent {
             self.backoff.reset();
@@ -348,10 +335,10 @@ impl Endpoint for Sender {
         } else if marked && echo >= self.reacted {
             self.react(Congestion::Mark, now);
         }
-        if let Some(mut hops) = telemetry.take() {
-            self.control.on_telemetry(&hops);
-            hops.clear();
-            self.spare_telemetry.push(hops);
+        if let Some(mut records) = telemetry.filter(|records| !records.hops.is_empty()) {
+            self.control.on_telemetry(&records.hops);
+            records.hops.clear();
+            self.spare_telemetry.push(records);
         }
         let new_round = echo >= self.round_began;
         if new_round {
@@ -375,7 +362,7 @@ impl Endpoint for Sender {
         self.send(io);
     }
 
-    fn on_timer(&mut self, timer: u8, io: &mut Io) {
+    fn on_timer(&mut self, timer: Timer, io: &mut Io) {
         match timer {
             PACING_TIMER => return self.send(io),
             CONTROL_TIMER => {

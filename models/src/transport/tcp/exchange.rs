@@ -2,16 +2,17 @@
 
 use super::{ACK_TIMER, HEADERS, Receiver, Sender, Tcp};
 use crate::host::Io;
-use crate::ip::Body;
+use crate::host::flow::Flow;
+use crate::transport::AnyEndpoint;
+use crate::transport::TcpHeader;
 use crate::transport::{End, Endpoint, Transport};
-use crate::workload::Flow;
 use paceline_core::messages::Envelope;
 use paceline_core::random::Stream;
-use paceline_core::units::{Bytes, Invalid, Time};
+use paceline_core::units::{Bytes, Invalid, Time, Timer};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-const THINK_TIMER: u8 = 3;
+const THINK_TIMER: Timer = Timer(3);
 
 /// What a client asks, and how often.
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
@@ -42,7 +43,7 @@ impl RequestResponse {
 }
 
 impl Transport for RequestResponse {
-    fn open(&self, flow: &Flow, end: End, stream: Stream) -> Box<dyn Endpoint> {
+    fn open(&self, flow: &Flow, end: End, stream: Stream) -> Box<dyn AnyEndpoint> {
         let sender = Sender::new(&self.0, stream, Time::NEVER);
         let receiver = Receiver::new(&self.0);
         Box::new(Party {
@@ -102,7 +103,7 @@ impl Party {
         let next = io.now().saturating_add(self.exchanges.think);
         self.is_done = self.exchanges.count == Some(self.heard) || next >= self.stop;
         match self.is_done {
-            false => io.set_timer(THINK_TIMER, next),
+            false => io.set_timer_at(THINK_TIMER, next),
             true if self.exchanges.count == Some(self.heard) => io.complete(),
             true => io.stop(),
         }
@@ -110,6 +111,8 @@ impl Party {
 }
 
 impl Endpoint for Party {
+    type Header = TcpHeader;
+
     fn on_start(&mut self, io: &mut Io) {
         self.receiver.restart(io);
         if self.end == End::Sender && self.since.is_none() && !self.is_done {
@@ -120,10 +123,10 @@ impl Endpoint for Party {
         }
     }
 
-    fn on_packet(&mut self, body: &Body, envelope: Envelope, io: &mut Io) {
-        match (body, self.since) {
-            (Body::Syn { .. }, _) => self.since = Some(io.now()),
-            (Body::Segment(segment), Some(answered)) if !self.sender.is_established() => {
+    fn on_packet(&mut self, header: TcpHeader, envelope: Envelope, io: &mut Io) {
+        match (header.segment(), self.since) {
+            _ if header.opened().is_some() => self.since = Some(io.now()),
+            (Some(segment), Some(answered)) if !self.sender.is_established() => {
                 // A request that was sent again says nothing of the round trip, so the path's own stands in.
                 let is_first = segment.number == 0 && !segment.resent;
                 let rtt = if is_first {
@@ -133,9 +136,9 @@ impl Endpoint for Party {
                 };
                 self.sender.establish(rtt, io)
             }
-            _ => self.sender.on_packet(body, io),
+            _ => self.sender.on_packet(&header, io),
         }
-        self.receiver.on_packet(body, envelope, io);
+        self.receiver.on_packet(&header, envelope, io);
         let size = if self.end == End::Sender {
             self.exchanges.response
         } else {
@@ -146,7 +149,7 @@ impl Endpoint for Party {
         }
     }
 
-    fn on_timer(&mut self, timer: u8, io: &mut Io) {
+    fn on_timer(&mut self, timer: Timer, io: &mut Io) {
         match timer {
             ACK_TIMER => self.receiver.flush(io),
             THINK_TIMER => {

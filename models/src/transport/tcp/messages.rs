@@ -1,15 +1,28 @@
 //! A stream of an application's messages. Each one's content travels with its last segment.
 
-use super::{Receiver, Sender, Tcp};
+use super::{Fields, Receiver, Sender, Tcp};
 use crate::host::Io;
-use crate::ip::Body;
 use crate::ip::Parcel;
 use crate::transport::Endpoint;
+use crate::transport::TcpHeader;
 use paceline_core::messages::Envelope;
 use paceline_core::random::Stream;
-use paceline_core::units::{Bytes, Time};
-use std::collections::BTreeMap;
+use paceline_core::units::{Bytes, NodeId, Time, Timer};
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
+
+/// What a connection has to tell its application.
+pub(crate) enum Notice {
+    Message(NodeId, Arc<Parcel>),
+    Broken(NodeId),
+}
+
+/// A host's connections leave their notices here.
+pub(crate) type Inbox = VecDeque<Notice>;
+
+fn tell(notice: Notice, io: &mut Io) {
+    io.shared::<Inbox>().push_back(notice);
+}
 
 pub(crate) struct MessageSender(Sender);
 
@@ -29,19 +42,21 @@ impl MessageSender {
 }
 
 impl Endpoint for MessageSender {
-    fn on_packet(&mut self, body: &Body, _: Envelope, io: &mut Io) {
-        if let Body::Reset = body {
+    type Header = TcpHeader;
+
+    fn on_packet(&mut self, header: TcpHeader, _: Envelope, io: &mut Io) {
+        if let Fields::Reset = header.0 {
             io.give_up();
-            io.tell_broken();
+            tell(Notice::Broken(io.peer()), io);
         } else {
-            self.0.on_packet(body, io);
+            self.0.on_packet(&header, io);
             self.0.forget_delivered_parcels();
         }
     }
 
-    fn on_timer(&mut self, timer: u8, io: &mut Io) {
+    fn on_timer(&mut self, timer: Timer, io: &mut Io) {
         if !self.0.on_timer(timer, io) {
-            io.tell_broken();
+            tell(Notice::Broken(io.peer()), io);
         }
     }
 
@@ -66,27 +81,26 @@ impl MessageReceiver {
 }
 
 impl Endpoint for MessageReceiver {
-    fn on_packet(&mut self, body: &Body, envelope: Envelope, io: &mut Io) {
-        if let Body::LastSegment(last) = body {
+    type Header = TcpHeader;
+
+    fn on_packet(&mut self, header: TcpHeader, envelope: Envelope, io: &mut Io) {
+        if let Fields::LastSegment(last) = &header.0 {
             let (segment, parcel) = &**last;
             if segment.end > self.receiver.received() {
                 self.waiting.insert(segment.end, parcel.clone());
             }
-            self.receiver
-                .on_packet(&Body::Segment(*segment), envelope, io);
-        } else {
-            self.receiver.on_packet(body, envelope, io);
         }
+        self.receiver.on_packet(&header, envelope, io);
         while let Some(first) = self
             .waiting
             .first_entry()
             .filter(|first| *first.key() <= self.receiver.received())
         {
-            io.tell_message(first.remove());
+            tell(Notice::Message(io.peer(), first.remove()), io);
         }
     }
 
-    fn on_timer(&mut self, _: u8, io: &mut Io) {
+    fn on_timer(&mut self, _: Timer, io: &mut Io) {
         self.receiver.flush(io);
     }
 }

@@ -5,6 +5,7 @@
 
 mod delivery;
 mod exchange;
+mod header;
 mod messages;
 mod rack;
 mod ranges;
@@ -15,20 +16,22 @@ mod scoreboard;
 mod sender;
 mod undo;
 
-use crate::ip::{Acknowledgement, Segment, Trigger};
 pub use exchange::{Exchanges, RequestResponse};
-pub(crate) use messages::{MessageReceiver, MessageSender};
+use header::Fields;
+pub use header::{Acknowledgement, Segment, TcpHeader, Trigger};
+pub(crate) use messages::{Inbox, MessageReceiver, MessageSender, Notice};
 use receiver::Receiver;
 use sender::Sender;
 
 use crate::cc::{Algorithm, Echo, Needs};
 use crate::host::Io;
-use crate::ip::Body;
+use crate::host::flow::Flow;
+use crate::ip::Packet;
+use crate::transport::AnyEndpoint;
 use crate::transport::{Demands, End, Endpoint, Framing, Marks, Transport};
-use crate::workload::Flow;
 use paceline_core::messages::Envelope;
 use paceline_core::random::Stream;
-use paceline_core::units::{Amount, Bytes, Invalid, Time};
+use paceline_core::units::{Amount, Bytes, Invalid, Time, Timer};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
@@ -39,9 +42,9 @@ pub(crate) const HEADERS: Bytes = Bytes(40);
 const ACK_DELAY: Time = Time::from_millis(40);
 
 // The timers of an endpoint.
-const LOSS_TIMER: u8 = 0;
-const PACING_TIMER: u8 = 1;
-const ACK_TIMER: u8 = 2;
+const LOSS_TIMER: Timer = Timer(0);
+const PACING_TIMER: Timer = Timer(1);
+const ACK_TIMER: Timer = Timer(2);
 
 /// The settings of TCP, besides its congestion control.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
@@ -168,7 +171,7 @@ impl Tcp {
 }
 
 impl Transport for Tcp {
-    fn open(&self, flow: &Flow, end: End, stream: Stream) -> Box<dyn Endpoint> {
+    fn open(&self, flow: &Flow, end: End, stream: Stream) -> Box<dyn AnyEndpoint> {
         match end {
             End::Sender => {
                 let mut sender = Sender::new(self, stream, flow.stop);
@@ -180,10 +183,6 @@ impl Transport for Tcp {
                 size: flow.size.map_or(u64::MAX, |size| size.0),
             }),
         }
-    }
-
-    fn ends(&self, flow: &Flow) -> bool {
-        flow.size.is_some()
     }
 
     fn framing(&self) -> Option<Framing> {
@@ -210,21 +209,18 @@ impl Transport for Tcp {
         }
     }
 
-    fn answer_late(&self, flow: &Flow, body: &Body, io: &mut Io) {
+    fn answer_late(&self, flow: &Flow, packet: &Packet, io: &mut Io) {
         let next = flow
             .size
             .map_or(0, |size| size.0.div_ceil(self.0.settings.mss.0)) as u32;
-        let answer = match *body {
-            Body::Syn { sent, ecn, .. } => Body::SynAck { echo: sent, ecn },
-            Body::Segment(Segment { number, .. }) => {
-                let blocks = [(number, number.wrapping_add(1)), (0, 0)];
-                Body::Ack(Acknowledgement {
-                    next,
-                    blocks,
-                    marked: false,
-                    trigger: Trigger::Duplicate,
-                })
-            }
+        let answer = match packet.header() {
+            Some(TcpHeader(Fields::Syn(syn))) => syn.answer(),
+            Some(&TcpHeader(Fields::Segment { number, .. })) => TcpHeader::from(Acknowledgement {
+                next,
+                blocks: [(number, number.wrapping_add(1)), (0, 0)],
+                marked: false,
+                trigger: Trigger::Duplicate,
+            }),
             _ => return,
         };
         io.send(answer, HEADERS);
@@ -243,16 +239,18 @@ impl BulkSender {
 }
 
 impl Endpoint for BulkSender {
+    type Header = TcpHeader;
+
     fn on_start(&mut self, io: &mut Io) {
         self.0.resume(io);
     }
 
-    fn on_packet(&mut self, body: &Body, _: Envelope, io: &mut Io) {
-        self.0.on_packet(body, io);
+    fn on_packet(&mut self, header: TcpHeader, _: Envelope, io: &mut Io) {
+        self.0.on_packet(&header, io);
         self.close_if_done(io);
     }
 
-    fn on_timer(&mut self, timer: u8, io: &mut Io) {
+    fn on_timer(&mut self, timer: Timer, io: &mut Io) {
         if self.0.on_timer(timer, io) {
             self.close_if_done(io);
         }
@@ -270,19 +268,21 @@ struct BulkReceiver {
 }
 
 impl Endpoint for BulkReceiver {
+    type Header = TcpHeader;
+
     fn on_start(&mut self, io: &mut Io) {
         self.receiver.restart(io);
     }
 
-    fn on_packet(&mut self, body: &Body, envelope: Envelope, io: &mut Io) {
-        self.receiver.on_packet(body, envelope, io);
+    fn on_packet(&mut self, header: TcpHeader, envelope: Envelope, io: &mut Io) {
+        self.receiver.on_packet(&header, envelope, io);
         if self.receiver.received() == self.size {
             io.complete();
             io.close();
         }
     }
 
-    fn on_timer(&mut self, _: u8, io: &mut Io) {
+    fn on_timer(&mut self, _: Timer, io: &mut Io) {
         self.receiver.flush(io);
     }
 }

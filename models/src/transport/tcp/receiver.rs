@@ -1,11 +1,11 @@
 //! The receiving side of a stream: reassembly, and when and what to acknowledge.
 
 use super::ranges::{Ranges, Run};
-use super::{ACK_DELAY, ACK_TIMER, Acknowledgement, HEADERS, Segment, Tcp, Trigger};
+use super::{ACK_DELAY, ACK_TIMER, Acknowledgement, Fields, HEADERS, Segment, Tcp, Trigger};
 use crate::cc::Echo;
 use crate::host::{AckNoise, Io};
-use crate::ip::Body;
-use crate::ip::widen;
+use crate::transport::TcpHeader;
+use crate::transport::widen;
 use paceline_core::messages::{Ecn, Envelope};
 use paceline_core::units::Bytes;
 
@@ -50,13 +50,11 @@ impl Receiver {
     }
 
     #[inline(always)]
-    pub fn on_packet(&mut self, body: &Body, envelope: Envelope, io: &mut Io) {
-        match *body {
-            Body::Segment(segment) => self.on_segment(segment, envelope, io),
-            Body::Syn { sent, ecn, .. } => {
-                io.send_handshake(Body::SynAck { echo: sent, ecn }, HEADERS)
-            }
-            _ => {}
+    pub fn on_packet(&mut self, header: &TcpHeader, envelope: Envelope, io: &mut Io) {
+        if let Some(segment) = header.segment() {
+            self.on_segment(segment, envelope, io);
+        } else if let Fields::Syn(syn) = &header.0 {
+            io.send_handshake(syn.answer(), HEADERS);
         }
     }
 
@@ -95,7 +93,7 @@ impl Receiver {
             };
             self.acknowledge(trigger, self.blocks(), io);
         } else if self.unacknowledged == 1 {
-            io.set_timer(ACK_TIMER, io.now() + ACK_DELAY);
+            io.set_timer_at(ACK_TIMER, io.now() + ACK_DELAY);
         }
     }
 
@@ -163,7 +161,7 @@ impl Receiver {
     fn acknowledge(&mut self, trigger: Trigger, blocks: [(u32, u32); 2], io: &mut Io) {
         self.unacknowledged = 0;
         io.cancel_timer(ACK_TIMER);
-        let ack = Body::Ack(Acknowledgement {
+        let ack = TcpHeader::from(Acknowledgement {
             next: self.next as u32,
             blocks,
             marked: self.echoing,

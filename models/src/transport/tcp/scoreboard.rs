@@ -4,7 +4,7 @@
 
 use super::Acknowledgement;
 use super::ranges::{Ranges, Run};
-use crate::ip::widen;
+use crate::transport::widen;
 use paceline_core::messages::prefetch;
 use paceline_core::units::Time;
 use std::collections::VecDeque;
@@ -238,11 +238,7 @@ impl Scoreboard {
         let selective = &mut self.irregular.get_or_insert_default().selective;
         while selective.take_reached(self.first).is_some() {}
         // The older block first, so that segments are told of in about the order in which they arrived.
-        for &(start, end) in { ack.blocks }
-            .iter()
-            .rev()
-            .filter(|(start, end)| start != end)
-        {
+        for &(start, end) in ack.blocks.iter().rev().filter(|(start, end)| start != end) {
             let start = widen(start, self.first).max(self.first);
             let end = widen(end, self.first).min(next);
             if start >= end {

@@ -70,8 +70,10 @@ pub(super) fn apply(
         "ecn",
         "not be `false`, as DCTCP is steered by marks and no queue gives any",
     )?;
-    let is_wanted =
-        switches.assumes_pfc() || needs.trimming() || (needs.curve.is_some() && !ports.offer_ecn);
+    let is_wanted = switches.assumes_pfc()
+        || needs.trimming()
+        || needs.has_packet_classes
+        || (needs.curve.is_some() && !ports.offer_ecn);
     let has_buffer =
         is_asked_for || (is_wanted && !ports.switches.is_empty() && !ports.have_other_queues);
     if has_buffer {
@@ -246,6 +248,9 @@ impl Switches<'_> {
         if needs.curve.is_some() && (has_switches || ports.has_routers) && !has_marks {
             setup
                 .note("switches have no marking curve, which RoCE's `cc` is made for, so it slows down late");
+        }
+        if needs.has_packet_classes && ports.has_routers {
+            setup.note("some routers share no buffer, so a `fifo` there takes no notice of the classes that the transport gives its packets; see `defaults.switch`");
         }
         if needs.trimming() && has_switches && !has_buffer {
             setup.note(

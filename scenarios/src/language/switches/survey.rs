@@ -26,6 +26,8 @@ pub(super) struct Needs {
     /// The largest packet of the flows that need a marking threshold, if any do.
     pub threshold: Option<Bytes>,
     pub adapts_to_reordering: bool,
+    /// Whether a transport picks a class for each packet.
+    pub has_packet_classes: bool,
 }
 
 impl Needs {
@@ -38,8 +40,13 @@ impl Needs {
         let bit = |class: u8| 1u8.checked_shl(class.into()).unwrap_or(0);
         for (flow, demands) in internet.demands() {
             let classes = bit(flow.class) | demands.reply_class.map_or(0, bit);
-            needs.classes |= classes;
-            needs.lossless_classes |= if demands.lossless { classes } else { 0 };
+            needs.classes |= classes | demands.packet_classes;
+            needs.has_packet_classes |= demands.packet_classes != 0;
+            needs.lossless_classes |= if demands.lossless {
+                classes | demands.packet_classes
+            } else {
+                0
+            };
             needs.largest_packet = needs.largest_packet.max(demands.largest_packet);
             let class_if = |holds: bool| if holds { bit(flow.class) } else { 0 };
             needs.trimmed_classes |= class_if(demands.trimming);

@@ -4,12 +4,13 @@
 
 mod tcp;
 
+use super::SeenPacket;
 use crate::output::results::folder::Writer;
-use etherparse::{IpDscp, IpEcn, IpHeaders, Ipv4Header, PacketBuilder};
+use etherparse::{IpDscp, IpEcn, IpHeaders, IpNumber, Ipv4Header, PacketBuilder};
 use paceline_core::messages::{Ecn, Envelope};
 use paceline_core::units::{NodeId, Time};
-use paceline_models::internet::{Installed, Internet};
-use paceline_models::ip::{AckKind, Body, Packet};
+use paceline_models::internet::Installed;
+use paceline_models::ip::{Format, RdmaPacket, TcpPacket};
 use paceline_models::workload::Flow;
 use pcap_file::DataLink;
 use pcap_file::pcap::{PcapHeader, PcapPacket, PcapTsResolution, PcapWriter};
@@ -26,12 +27,25 @@ const ICRC: usize = 4;
 const CLIENT_PORTS: u16 = 49_152;
 const SERVER_PORTS: u16 = 30_001;
 
-/// The two ends of a conversation: the client, the server, and a number that tells it from their others.
-type Talk = (NodeId, NodeId, u32);
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Conversation {
+    client: NodeId,
+    server: NodeId,
+    /// It tells this from their others.
+    number: u32,
+}
+
+/// Which way a packet goes in its conversation, and by which ports.
+#[derive(Clone, Copy)]
+struct Way {
+    is_clients: bool,
+    source_port: u16,
+    destination_port: u16,
+}
 
 pub(super) struct Capture {
     file: PcapWriter<Writer>,
-    connections: BTreeMap<Talk, tcp::Connection>,
+    connections: BTreeMap<Conversation, tcp::Connection>,
     /// For each ping: how many requests have passed, and when the latest few thousand were sent.
     pings: BTreeMap<u32, (u16, std::collections::VecDeque<Time>)>,
     bytes: Vec<u8>,
@@ -42,11 +56,19 @@ fn with_cause(error: impl std::error::Error) -> io::Error {
     io::Error::other(error.source().unwrap_or(&error).to_string())
 }
 
+fn swapped_unless<T>(keeps_order: bool, [first, second]: [T; 2]) -> [T; 2] {
+    if keeps_order {
+        [first, second]
+    } else {
+        [second, first]
+    }
+}
+
 fn address(node: NodeId) -> [u8; 4] {
     ((10 << 24) + node.0 + 1).to_be_bytes()
 }
 
-fn ip_header(from: NodeId, envelope: Envelope, packet: &Packet, hop_limit: u16) -> IpHeaders {
+fn ip_header(envelope: Envelope, packet: &SeenPacket, hop_limit: u16) -> IpHeaders {
     let ecn = match envelope.ecn() {
         Ecn::NotCapable => IpEcn::NotEct,
         Ecn::Capable => IpEcn::Ect0,
@@ -59,28 +81,23 @@ fn ip_header(from: NodeId, envelope: Envelope, packet: &Packet, hop_limit: u16) 
         time_to_live: 64u16
             .saturating_sub(hop_limit.saturating_sub(packet.hops_left))
             .max(1) as u8,
-        source: address(from),
-        destination: address(packet.to),
+        source: address(packet.source),
+        destination: address(packet.destination),
         ..Ipv4Header::default()
     };
     IpHeaders::Ipv4(header, Default::default())
 }
 
 /// InfiniBand's base transport header, and after it an acknowledgement's syndrome.
-fn roce_headers(body: &Body, queue_pair: u32, padding: usize) -> Option<Vec<u8>> {
+fn roce_headers(packet: RdmaPacket, queue_pair: u32, padding: usize) -> Vec<u8> {
     // Wireshark would look into a short SEND for an RPC, and call it malformed.
     const WRITE_MIDDLE: u32 = 7;
     const ACKNOWLEDGE: u32 = 17;
     const SEQUENCE_ERROR: u32 = 0x60;
-    let (opcode, number, syndrome) = match *body {
-        Body::Data { number, .. } => (WRITE_MIDDLE, number, None),
-        Body::RdmaAck {
-            kind: AckKind::Nack,
-            next,
-            ..
-        } => (ACKNOWLEDGE, next, Some(SEQUENCE_ERROR << 24)),
-        Body::RdmaAck { next, .. } => (ACKNOWLEDGE, next.wrapping_sub(1), Some(0)),
-        _ => return None,
+    let (opcode, number, syndrome) = match packet {
+        RdmaPacket::Write(number) => (WRITE_MIDDLE, number, None),
+        RdmaPacket::Nak(next) => (ACKNOWLEDGE, next, Some(SEQUENCE_ERROR << 24)),
+        RdmaPacket::Ack(next) => (ACKNOWLEDGE, next.wrapping_sub(1), Some(0)),
     };
     // Queue pairs 0 and 1 are for management.
     let words = [
@@ -88,13 +105,17 @@ fn roce_headers(body: &Body, queue_pair: u32, padding: usize) -> Option<Vec<u8>>
         2 + queue_pair % 0xff_fff0,
         number & 0xff_ffff,
     ];
-    Some(
-        words
-            .into_iter()
-            .chain(syndrome)
-            .flat_map(u32::to_be_bytes)
-            .collect(),
-    )
+    words
+        .into_iter()
+        .chain(syndrome)
+        .flat_map(u32::to_be_bytes)
+        .collect()
+}
+
+/// So many bytes of payload, or more, that begin with a header.
+fn padded(header: &[u8], length: usize) -> Vec<u8> {
+    let header = &header[..header.len().min(ZEROS.len() - IP_AND_UDP)];
+    [header, &ZEROS[..length.saturating_sub(header.len())]].concat()
 }
 
 impl Capture {
@@ -130,72 +151,100 @@ impl Capture {
         &mut self,
         time: Time,
         envelope: Envelope,
-        packet: &Packet,
+        packet: &SeenPacket,
         installed: &Installed,
     ) -> io::Result<()> {
         let number = envelope.flow();
         let size = (envelope.size().0 as usize).min(ZEROS.len());
         let flow: Option<&Flow> =
             ((number as usize) < installed.flow_count()).then(|| installed.flow(number as usize).2);
-        let (from, is_forward) = match flow {
-            Some(flow) if packet.to == flow.to => (flow.from, true),
-            Some(flow) => (flow.to, false),
-            None => (
-                NodeId(number.saturating_sub(Internet::MOST_FLOWS)),
-                !matches!(
-                    packet.body,
-                    Body::SynAck { .. } | Body::Ack(_) | Body::Reset
-                ),
-            ),
-        };
+        let format = &packet.appearance.format;
+        let is_answer = matches!(
+            format,
+            Format::Tcp(
+                TcpPacket::Syn {
+                    is_answer: true,
+                    ..
+                } | TcpPacket::Ack { .. }
+                    | TcpPacket::Reset
+            )
+        );
+        let is_clients = flow.map_or(!is_answer, |flow| packet.source == flow.from);
         let number = flow.map_or(packet.entropy.into(), |_| number);
-        let client = CLIENT_PORTS + (number % 16_384) as u16;
-        let server = SERVER_PORTS + (number / 16_384) as u16 + u16::from(flow.is_none()) * 5_000;
-        let (talk, ports) = if is_forward {
-            ((from, packet.to, number), (client, server))
-        } else {
-            ((packet.to, from, number), (server, client))
-        };
-        let ip = PacketBuilder::ip(ip_header(from, envelope, packet, installed.hop_limit()));
-        let payload = &ZEROS[..size.saturating_sub(IP_AND_UDP)];
-        // InfiniBand pads a payload to whole words.
-        let framing = flow
-            .and_then(|flow| flow.transport.framing())
-            .filter(|_| matches!(packet.body, Body::Data { .. }));
-        let data = framing.map_or(0, |framing| size.saturating_sub(framing.headers.0 as usize));
-        let padding = data.next_multiple_of(4) - data;
+        let client_port = CLIENT_PORTS + (number % 16_384) as u16;
+        let server_port =
+            SERVER_PORTS + (number / 16_384) as u16 + u16::from(flow.is_none()) * 5_000;
+        let [source_port, destination_port] =
+            swapped_unless(is_clients, [client_port, server_port]);
+        let ip = PacketBuilder::ip(ip_header(envelope, packet, installed.hop_limit()));
+        let payload_length = size.saturating_sub(IP_AND_UDP);
         self.bytes.clear();
-        let (written, kept) = match (&packet.body, roce_headers(&packet.body, number, padding)) {
-            (_, Some(headers)) => {
-                let payload = [&headers, &ZEROS[..data + padding], &ZEROS[..ICRC]].concat();
+        let (written, kept) = match *format {
+            Format::Rdma(rdma) => {
+                let framing = flow
+                    .and_then(|flow| flow.transport.framing())
+                    .filter(|_| matches!(rdma, RdmaPacket::Write(_)));
+                let data =
+                    framing.map_or(0, |framing| size.saturating_sub(framing.headers.0 as usize));
+                // InfiniBand pads a payload to whole words.
+                let padding = data.next_multiple_of(4) - data;
+                let payload = [
+                    &roce_headers(rdma, number, padding),
+                    &ZEROS[..data + padding],
+                    &ZEROS[..ICRC],
+                ]
+                .concat();
                 // Wireshark takes one that is cut off for malformed.
                 (
-                    ip.udp(client, ROCE_PORT).write(&mut self.bytes, &payload),
+                    ip.udp(client_port, ROCE_PORT)
+                        .write(&mut self.bytes, &payload),
                     usize::MAX,
                 )
             }
-            (&Body::Datagram { sent }, _)
-                if flow.is_some_and(|flow| flow.transport.is_two_way()) =>
-            {
+            Format::Echo { sent } => {
                 let sequence = self.ping_number(number, sent);
-                let icmp = if is_forward {
-                    ip.icmpv4_echo_request(client, sequence)
+                let icmp = if is_clients {
+                    ip.icmpv4_echo_request(client_port, sequence)
                 } else {
-                    ip.icmpv4_echo_reply(client, sequence)
+                    ip.icmpv4_echo_reply(client_port, sequence)
                 };
                 // With its payload, Wireshark can verify the checksum and pair requests with replies.
-                (icmp.write(&mut self.bytes, payload), 128)
+                (icmp.write(&mut self.bytes, &ZEROS[..payload_length]), 128)
             }
-            (Body::Datagram { .. } | Body::Parcel(_) | Body::Pull { .. }, _) => (
-                ip.udp(ports.0, ports.1).write(&mut self.bytes, payload),
-                IP_AND_UDP,
-            ),
-            (body, _) => {
+            Format::Udp(ref header) => {
+                let udp = ip.udp(source_port, destination_port);
+                (
+                    udp.write(&mut self.bytes, &padded(header, payload_length)),
+                    IP_AND_UDP + header.len(),
+                )
+            }
+            Format::Ip {
+                protocol,
+                ref bytes,
+            } => {
+                let payload = padded(bytes, size.saturating_sub(Ipv4Header::MIN_LEN));
+                (
+                    ip.write(&mut self.bytes, IpNumber(protocol), &payload),
+                    Ipv4Header::MIN_LEN + bytes.len(),
+                )
+            }
+            Format::Tcp(tcp) => {
+                let [client, server] =
+                    swapped_unless(is_clients, [packet.source, packet.destination]);
                 let connection = self
                     .connections
-                    .entry(talk)
+                    .entry(Conversation {
+                        client,
+                        server,
+                        number,
+                    })
                     .or_insert_with(|| tcp::Connection::new(flow));
-                let (header, length) = connection.header(body, (is_forward, ports), size);
+                let way = Way {
+                    is_clients,
+                    source_port,
+                    destination_port,
+                };
+                let (header, length) = connection.header(tcp, way, size);
                 let kept = Ipv4Header::MIN_LEN + header.header_len();
                 (
                     ip.tcp_header(header)

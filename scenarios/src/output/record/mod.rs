@@ -2,10 +2,13 @@
 
 mod capture;
 mod plan;
+mod seen;
 mod series;
 mod trace;
 
 pub(crate) use plan::{Measure, Only, PacketFilter, RecordPlan, Sampling, Series, Use};
+
+pub(crate) use seen::SeenPacket;
 
 use crate::output::results::folder::{self, Folder};
 use capture::Capture;
@@ -13,11 +16,10 @@ use paceline_core::network::Topology;
 use paceline_core::stats::{Entry, Record};
 use paceline_core::units::Time;
 use paceline_models::internet::Installed;
-use paceline_models::ip::Packet;
 use paceline_sync::run::{Observer, Progress};
 use series::SeriesWriter;
 use std::io;
-use trace::TraceWriter;
+use trace::{Row, TraceWriter};
 
 /// Stands between a run and its observer, and takes the records that go into files.
 pub(crate) struct Recorder<'a> {
@@ -98,18 +100,20 @@ impl<'a> Recorder<'a> {
             };
         };
         let time = record.time;
-        let packet = || postcard::from_bytes::<Packet>(description).ok();
+        let packet = || postcard::from_bytes::<SeenPacket>(description).ok();
         match (&self.plan.probes[*probe as usize], &mut self.trace) {
             ((ends, Use::Trace(filter)), Some(trace))
                 if filter.passes(time, *envelope, dropped.is_some()) =>
             {
-                trace.write(
-                    (time, *ends),
-                    dropped.as_deref(),
-                    (*envelope, packet()),
-                    self.installed,
-                    topology,
-                )
+                let row = Row {
+                    time,
+                    from: ends.0,
+                    to: ends.1,
+                    dropped: dropped.as_deref(),
+                    envelope: *envelope,
+                    packet: packet(),
+                };
+                trace.write(row, self.installed, topology)
             }
             ((_, Use::Capture(file, filter)), _)
                 if dropped.is_none() && filter.passes(time, *envelope, false) =>

@@ -17,9 +17,11 @@ use paceline_core::engine::Outcome;
 use paceline_core::model::Node;
 use paceline_core::stats::{Distribution, Summary};
 use paceline_core::units::{NodeId, Side, Time};
-use paceline_models::host::{App, Host};
+use paceline_models::app::App;
+use paceline_models::host::Host;
 use paceline_models::internet::Installed;
 use paceline_models::results::FlowResult;
+use paceline_models::switch::{Forwarder, Switch};
 use paceline_sync::control::{EngineStats, History};
 use paceline_sync::run::Finished;
 use std::io;
@@ -111,6 +113,25 @@ impl Results {
     pub fn apps<A: App>(&self) -> impl Iterator<Item = (NodeId, &A)> {
         self.nodes::<Host>()
             .filter_map(|(node, host)| Some((node, host.app()?)))
+    }
+
+    /// The final state of every switch, and of that part of each router.
+    pub fn switches(&self) -> impl Iterator<Item = (NodeId, &Switch)> {
+        let switch_of = |node| {
+            self.outcome
+                .model(node)
+                .or_else(|| self.outcome.model::<Host>(node)?.switch())
+        };
+        self.outcome
+            .topology
+            .nodes()
+            .filter_map(move |node| Some((node, switch_of(node)?)))
+    }
+
+    /// The final state of every forwarder that is an `F`.
+    pub fn forwarders<F: Forwarder>(&self) -> impl Iterator<Item = (NodeId, &F)> {
+        self.switches()
+            .filter_map(|(node, switch)| Some((node, switch.forwarder()?)))
     }
 
     /// The total of a counter that models recorded; zero if none did.

@@ -2,7 +2,7 @@
 
 use crate::events::event::{Event, Header, Kind, Origin};
 use crate::messages::Envelope;
-use crate::messages::payload::Payload;
+use crate::messages::Payload;
 use crate::model::{Context, Node, Stamped};
 use crate::port::{Handling, Stamp};
 use crate::units::{NodeId, Port, Time};
@@ -123,7 +123,7 @@ impl<N: Node> Context<'_, N> {
 
     /// Takes the packet in hand, or else counts a new one.
     #[inline(always)]
-    fn let_go(&mut self) {
+    pub(super) fn let_go(&mut self) {
         self.kernel.tally.sent += u64::from(!std::mem::take(&mut self.kernel.holding));
     }
 

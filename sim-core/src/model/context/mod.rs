@@ -1,10 +1,13 @@
 //! All that a running node can see and do.
 
+mod holding;
 mod messages;
 mod observations;
 mod ports;
 mod surroundings;
 mod time;
+
+pub use holding::Held;
 
 use crate::events::kernel::Kernel;
 use crate::model::Node;
@@ -30,6 +33,12 @@ impl<'a, N: Node> Context<'a, N> {
             kernel,
             marker: PhantomData,
         }
+    }
+
+    /// The same context, for another model that this one has as a part.
+    #[inline(always)]
+    pub fn for_part<P: Node<Message = N::Message>>(&mut self) -> Context<'_, P> {
+        Context::new(self.state, self.kernel)
     }
 
     /// The node's own random stream, which depends only on the seed and the node's name.

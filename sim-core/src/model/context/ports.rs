@@ -54,6 +54,15 @@ impl<N: Node> Context<'_, N> {
         }
     }
 
+    /// Whether the link out of a port works. A port into a cloud always does.
+    pub fn is_up(&mut self, port: Port) -> bool {
+        let topology = &self.kernel.world.topology;
+        topology
+            .exits(self.id())
+            .get(port.index())
+            .is_none_or(|&(link, side)| topology.link(link, side).wire_at(self.now()).up)
+    }
+
     /// Whether the neighbour at a port has paused a class.
     #[inline]
     pub fn is_paused(&self, port: Port, class: u8) -> bool {

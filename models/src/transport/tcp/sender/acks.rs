@@ -3,10 +3,9 @@
 use super::Sender;
 use crate::cc::{Ack, Congestion};
 use crate::host::Io;
-use crate::ip::Acknowledgement;
-use crate::ip::Trigger;
 use crate::transport::tcp::rack::Losses;
 use crate::transport::tcp::recovery::Phase;
+use crate::transport::tcp::{Acknowledgement, Trigger};
 use paceline_core::units::Time;
 
 /// The segments that one acknowledgement newly covers.

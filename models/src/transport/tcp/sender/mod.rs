@@ -5,7 +5,9 @@ mod reductions;
 mod timeouts;
 mod transmit;
 
+use super::TcpHeader;
 use super::delivery::Sampler;
+use super::header::{Fields, Syn};
 use super::rack::Rack;
 use super::recovery::Recovery;
 use super::rtt::Rtt;
@@ -14,7 +16,6 @@ use super::undo::Undo;
 use super::{HEADERS, LOSS_TIMER, Tcp};
 use crate::cc::{CongestionControl, Window};
 use crate::host::Io;
-use crate::ip::Body;
 use crate::ip::Parcel;
 use paceline_core::random::Stream;
 use paceline_core::units::Time;
@@ -180,25 +181,25 @@ impl Sender {
 
     fn send_syn(&mut self, io: &mut Io) {
         self.opened = self.opened.min(io.now());
-        io.send(
-            Body::Syn {
-                sent: io.now(),
-                opened: self.opened,
-                ecn: self.tcp.asks_for_ecn(io),
-            },
-            HEADERS,
-        );
+        let syn = Syn {
+            sent: io.now(),
+            opened: self.opened,
+            ecn: self.tcp.asks_for_ecn(io),
+        };
+        io.send(TcpHeader(Fields::Syn(Box::new(syn))), HEADERS);
         self.waiting = Waiting::Timeout;
         // Only an earlier time costs a timer another event, so it is first set to as early as a probe could be.
-        io.set_timer(LOSS_TIMER, io.now() + PROBE_MARGIN);
-        io.set_timer(LOSS_TIMER, io.now() + self.timeout());
+        io.set_timer_at(LOSS_TIMER, io.now() + PROBE_MARGIN);
+        io.set_timer_at(LOSS_TIMER, io.now() + self.timeout());
     }
 
     #[inline(always)]
-    pub fn on_packet(&mut self, body: &Body, io: &mut Io) {
-        match body {
-            Body::Ack(ack) if self.established => self.on_ack(ack, io),
-            Body::SynAck { echo, .. } if !self.established => self.establish(io.now() - *echo, io),
+    pub fn on_packet(&mut self, header: &TcpHeader, io: &mut Io) {
+        match (header.acknowledgement(), &header.0) {
+            (Some(ack), _) if self.established => self.on_ack(&ack, io),
+            (_, Fields::SynAck { echo, .. }) if !self.established => {
+                self.establish(io.now() - *echo, io)
+            }
             _ => return,
         }
         self.send(io);

@@ -3,12 +3,11 @@
 use super::Sender;
 use super::acks::Arrivals;
 use crate::cc::{Congestion, Echo};
-use crate::ip::Acknowledgement;
-use crate::ip::Trigger;
-use crate::ip::widen;
 use crate::transport::tcp::rack::Losses;
 use crate::transport::tcp::recovery::{Phase, Recovery};
 use crate::transport::tcp::undo::Undo;
+use crate::transport::tcp::{Acknowledgement, Trigger};
+use crate::transport::widen;
 use paceline_core::units::Time;
 
 impl Sender {

@@ -4,7 +4,7 @@ use super::Sender;
 use crate::cc::Congestion;
 use crate::host::Io;
 use crate::transport::tcp::{ACK_DELAY, LOSS_TIMER};
-use paceline_core::units::Time;
+use paceline_core::units::{Time, Timer};
 
 /// Added to a probe's timeout, as in Linux: on a fast path, a new queue can double the round trip.
 pub(super) const PROBE_MARGIN: Time = Time::from_millis(2);
@@ -43,7 +43,7 @@ impl Sender {
             None => (Waiting::Timeout, now + timeout),
         };
         self.waiting = waiting;
-        io.set_timer(LOSS_TIMER, time);
+        io.set_timer_at(LOSS_TIMER, time);
     }
 
     #[inline]
@@ -68,7 +68,7 @@ impl Sender {
                 (last + self.probe_timeout()).min(first + self.timeout())
             });
         if due > io.now() {
-            return io.set_timer(LOSS_TIMER, due);
+            return io.set_timer_at(LOSS_TIMER, due);
         }
         let resent = self.send_probe(io);
         self.probe = Some(Probe {
@@ -79,7 +79,7 @@ impl Sender {
     }
 
     /// Handles one of the sender's timers. Returns `false` if the sender has given up.
-    pub fn on_timer(&mut self, timer: u8, io: &mut Io) -> bool {
+    pub fn on_timer(&mut self, timer: Timer, io: &mut Io) -> bool {
         match self.waiting {
             _ if timer != LOSS_TIMER => {}
             Waiting::Nothing => {}

@@ -2,11 +2,11 @@
 
 use super::{Sender, Waiting};
 use crate::host::Io;
-use crate::ip::Body;
-use crate::ip::Segment;
+use crate::transport::Segment;
+use crate::transport::tcp::TcpHeader;
 use crate::transport::tcp::recovery::Phase;
 use crate::transport::tcp::scoreboard::Piece;
-use crate::transport::tcp::{HEADERS, PACING_TIMER};
+use crate::transport::tcp::{Fields, HEADERS, PACING_TIMER};
 use paceline_core::messages::Ecn;
 use paceline_core::units::{Bytes, Time};
 
@@ -37,7 +37,7 @@ impl Sender {
                 return;
             }
             if self.may_send_at > now {
-                return io.set_timer(PACING_TIMER, self.may_send_at);
+                return io.set_timer_at(PACING_TIMER, self.may_send_at);
             }
             if !self.transmit(piece, false, io) {
                 return;
@@ -93,7 +93,7 @@ impl Sender {
             Bytes(length + HEADERS.0),
             ecn,
             #[inline(always)]
-            || self.body(segment),
+            || self.header(segment),
         ) {
             return false;
         }
@@ -128,7 +128,7 @@ impl Sender {
     }
 
     #[inline(always)]
-    fn body(&self, segment: Segment) -> Body {
+    fn header(&self, segment: Segment) -> TcpHeader {
         let parcel = self
             .messages
             .as_ref()
@@ -141,8 +141,8 @@ impl Sender {
                         .ok()?,
                 )
             });
-        parcel.map_or(Body::Segment(segment), |parcel| {
-            Body::LastSegment(Box::new((segment, parcel.1.clone())))
+        parcel.map_or(segment.into(), |parcel| {
+            TcpHeader(Fields::LastSegment(Box::new((segment, parcel.1.clone()))))
         })
     }
 

@@ -1,8 +1,8 @@
 //! TCP's true headers. The simulation numbers segments, and these number bytes.
 
+use super::Way;
 use etherparse::{TcpHeader, TcpOptionElement};
-use paceline_models::ip::Body;
-use paceline_models::ip::Segment;
+use paceline_models::ip::TcpPacket;
 use paceline_models::workload::Flow;
 use std::collections::BTreeMap;
 
@@ -52,87 +52,93 @@ impl Connection {
     }
 
     /// Takes note of a segment, and returns where it begins.
-    fn see(&mut self, stream: usize, segment: &Segment, length: usize) -> u64 {
-        let start = segment.end.saturating_sub(length as u64);
-        for (number, bytes) in [
-            (segment.number, start),
-            (segment.number.wrapping_add(1), segment.end),
-        ] {
+    fn see(&mut self, stream: usize, number: u32, end: u64, length: usize) -> u64 {
+        let start = end.saturating_sub(length as u64);
+        for (number, bytes) in [(number, start), (number.wrapping_add(1), end)] {
             if self.offset(stream, number) != bytes {
                 self.streams[stream].offsets.insert(number, bytes);
             }
         }
-        self.streams[stream].sent = self.streams[stream].sent.max(segment.end);
+        self.streams[stream].sent = self.streams[stream].sent.max(end);
         start
     }
 
+    fn see_acknowledgement(&mut self, stream: usize, next: u32) {
+        let bytes = self.offset(stream, next);
+        let stream = &mut self.streams[stream];
+        stream.acknowledged = stream.acknowledged.max(bytes);
+        // Memory stays flat, as nothing below an acknowledgement is asked for again.
+        while stream
+            .offsets
+            .keys()
+            .nth(1)
+            .is_some_and(|&second| second <= next)
+        {
+            stream.offsets.pop_first();
+        }
+    }
+
     /// The header of a packet of a size, and the length of its payload. The SYN takes the number 0.
-    pub fn header(
-        &mut self,
-        body: &Body,
-        (is_clients, ports): (bool, (u16, u16)),
-        size: usize,
-    ) -> (TcpHeader, usize) {
-        let own = usize::from(is_clients);
-        let other = usize::from(!is_clients);
+    pub fn header(&mut self, packet: TcpPacket, way: Way, size: usize) -> (TcpHeader, usize) {
+        let own = usize::from(way.is_clients);
+        let other = usize::from(!way.is_clients);
         let number = |bytes: u64| (bytes + 1) as u32;
-        let mut header = TcpHeader::new(ports.0, ports.1, number(self.streams[own].sent), u16::MAX);
+        let mut header = TcpHeader::new(
+            way.source_port,
+            way.destination_port,
+            number(self.streams[own].sent),
+            u16::MAX,
+        );
         let mut length = 0;
         let mut options = Vec::new();
-        header.ack = !matches!(body, Body::Syn { .. } | Body::Reset);
-        let segment = match body {
-            Body::Segment(segment) => Some(segment),
-            Body::LastSegment(last) => Some(&last.0),
-            _ => None,
-        };
-        if let Some(segment) = segment {
-            length = size.saturating_sub(HEADERS);
-            header.sequence_number = number(self.see(own, segment, length));
-            header.psh = segment.push;
-            header.cwr = segment.reduced;
-        } else if let &Body::Ack(ack) = body {
-            let blocks = { ack.blocks }
-                .into_iter()
-                .filter(|(start, end)| start != end);
-            let mut blocks = blocks.map(|(start, end)| {
-                (
-                    number(self.offset(other, start)),
-                    number(self.offset(other, end)),
-                )
-            });
-            options.extend(blocks.next().map(|first| {
-                TcpOptionElement::SelectiveAcknowledgement(first, [blocks.next(), None, None])
-            }));
-            let bytes = self.offset(other, ack.next);
-            let stream = &mut self.streams[other];
-            stream.acknowledged = stream.acknowledged.max(bytes);
-            header.ece = ack.marked;
-            // Memory stays flat, as nothing below an acknowledgement is asked for again.
-            while stream
-                .offsets
-                .keys()
-                .nth(1)
-                .is_some_and(|&second| second <= ack.next)
-            {
-                stream.offsets.pop_first();
+        header.ack = !matches!(
+            packet,
+            TcpPacket::Syn {
+                is_answer: false,
+                ..
+            } | TcpPacket::Reset
+        );
+        match packet {
+            TcpPacket::Segment {
+                number: segment,
+                end,
+                push,
+                reduced,
+            } => {
+                length = size.saturating_sub(HEADERS);
+                header.sequence_number = number(self.see(own, segment, end, length));
+                header.psh = push;
+                header.cwr = reduced;
             }
-        } else if let Body::Reset = body {
-            header.rst = true;
-        } else {
-            header.syn = true;
-            header.sequence_number = 0;
-            // RFC 3168 section 6.1.1.
-            header.ece = matches!(
-                body,
-                Body::Syn { ecn: true, .. } | Body::SynAck { ecn: true, .. }
-            );
-            header.cwr = header.ece && !header.ack;
-            let segment_size = TcpOptionElement::MaximumSegmentSize(self.mss as u16);
-            options = vec![
-                segment_size,
-                TcpOptionElement::SelectiveAcknowledgementPermitted,
-                TcpOptionElement::WindowScale(WINDOW_SCALE),
-            ];
+            TcpPacket::Ack {
+                next,
+                blocks,
+                marked,
+            } => {
+                let edge = |segment| number(self.offset(other, segment));
+                let mut blocks = blocks
+                    .into_iter()
+                    .filter(|(start, end)| start != end)
+                    .map(|(start, end)| (edge(start), edge(end)));
+                options.extend(blocks.next().map(|first| {
+                    TcpOptionElement::SelectiveAcknowledgement(first, [blocks.next(), None, None])
+                }));
+                header.ece = marked;
+                self.see_acknowledgement(other, next);
+            }
+            TcpPacket::Reset => header.rst = true,
+            TcpPacket::Syn { is_answer, ecn } => {
+                header.syn = true;
+                header.sequence_number = 0;
+                // RFC 3168 section 6.1.1.
+                header.ece = ecn;
+                header.cwr = ecn && !is_answer;
+                options = vec![
+                    TcpOptionElement::MaximumSegmentSize(self.mss as u16),
+                    TcpOptionElement::SelectiveAcknowledgementPermitted,
+                    TcpOptionElement::WindowScale(WINDOW_SCALE),
+                ];
+            }
         }
         header.acknowledgment_number = if header.ack {
             number(self.streams[other].acknowledged)

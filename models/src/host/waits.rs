@@ -3,7 +3,7 @@
 //! A wait is counted on one host. Word of its causes reaches that host, and word of its end reaches
 //! each flow's sender, at once on the same host and by a signal from any other.
 
-use crate::workload::Flow;
+use super::flow::Flow;
 use paceline_core::units::{NodeId, Time};
 
 /// How far a flow has got.

@@ -1,9 +1,10 @@
-//! What all hosts and switches of a run share: the routes, the flows, and where each flow's state is.
+//! What all hosts of a run share: the routes, the flows, and where each flow's state is.
 
-use crate::routing::{Balance, Map, Routes};
-use crate::switch::forwarding::ForwardingOptions;
-use crate::transport::Framing;
-use crate::workload::{Flow, Rounds, Waits};
+use super::flow::Flow;
+use super::transport::Framing;
+use super::waits::Waits;
+use crate::routing::Map;
+use crate::switch::forwarding::RoutingPlan;
 use paceline_core::random::mix;
 use paceline_core::stats::DistributionId;
 use paceline_core::units::{Bytes, NodeId, Time};
@@ -14,7 +15,8 @@ use std::sync::{Arc, OnceLock};
 pub(crate) struct Group {
     pub name: String,
     pub flows: Range<usize>,
-    pub rounds: Option<Rounds>,
+    /// Whether all that one host sends to another takes one path, as in a collective.
+    pub shares_paths: bool,
     pub hash: u64,
     pub latency: DistributionId,
     pub rtt: DistributionId,
@@ -25,18 +27,17 @@ pub(crate) struct Group {
 pub(crate) struct SocketIds {
     pub group: u32,
     pub sockets: [u32; 2],
-    pub receiver: NodeId,
 }
 
 pub(crate) struct Plan {
-    pub routes: Arc<dyn Routes>,
-    pub balance: Balance,
-    pub hop_limit: u16,
+    pub routing: Arc<RoutingPlan>,
     pub map: Arc<Map>,
     /// Whether the network has a cloud or a partition, which hosts must look at for each packet.
     pub is_unusual: bool,
     /// Whether all packets with one entropy arrive in order.
     pub keeps_order: bool,
+    /// Whether the network may spread such packets over several paths.
+    pub spreads_flows: bool,
     /// Whether no packet can be lost.
     pub is_lossless: bool,
     /// Whether no link ever changes.
@@ -49,7 +50,6 @@ pub(crate) struct Plan {
     pub end: Time,
     /// The two hosts that are farthest apart, once they have been looked for.
     pub farthest_hosts: OnceLock<Option<(NodeId, NodeId)>>,
-    pub forwarding: ForwardingOptions,
     pub flows: Vec<Flow>,
     pub socket_ids: Vec<SocketIds>,
     pub groups: Vec<Group>,
@@ -72,9 +72,10 @@ impl Plan {
     pub fn entropy(&self, flow: usize) -> u16 {
         let group = self.group_of(flow);
         let Flow { from, to, .. } = &self.flows[flow];
-        match group.rounds {
-            Some(_) => mix(group.hash ^ (u64::from(from.0) << 32 | u64::from(to.0))) as u16,
-            None => self.hash(flow) as u16,
+        if group.shares_paths {
+            mix(group.hash ^ (u64::from(from.0) << 32 | u64::from(to.0))) as u16
+        } else {
+            self.hash(flow) as u16
         }
     }
 

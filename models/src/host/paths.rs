@@ -1,9 +1,9 @@
 //! The paths that packets take, and what follows from their links.
 
+use super::flow::Flow;
+use super::plan::Plan;
 use crate::cc::Path;
-use crate::internet::plan::Plan;
 use crate::routing::choose;
-use crate::workload::Flow;
 use paceline_core::network::Link;
 use paceline_core::random::mix;
 use paceline_core::units::{Bytes, NodeId, Port, Rate, Time};
@@ -31,7 +31,8 @@ impl Plan {
     /// Follows packets as far as they get. It is an error if that is not their destination.
     pub fn trace(
         &self,
-        (from, to): (NodeId, NodeId),
+        from: NodeId,
+        to: NodeId,
         entropy: u16,
         time: Time,
     ) -> Result<Route, Route> {
@@ -41,7 +42,7 @@ impl Plan {
             && (at == from || self.map.role(at).forwards())
             && route.len() < self.map.nodes().len()
         {
-            let port = choose(&*self.routes, at, to, entropy, time);
+            let port = choose(&*self.routing.routes, at, to, entropy, time);
             let Some((port, exit)) =
                 port.and_then(|port| Some((port, self.map.exits(at).get(port.index())?)))
             else {
@@ -57,14 +58,14 @@ impl Plan {
     pub fn route(&self, flow: usize, is_reply: bool, time: Time) -> Result<Route, Route> {
         let Flow { from, to, .. } = &self.flows[flow];
         let entropy = self.entropy(flow);
-        let ends = if is_reply { (*to, *from) } else { (*from, *to) };
+        let (from, to) = if is_reply { (*to, *from) } else { (*from, *to) };
         let others = [Time::ZERO]
             .into_iter()
-            .chain(self.routes.changes().iter().copied());
-        self.trace(ends, entropy, time).or_else(|cut_short| {
+            .chain(self.routing.routes.changes().iter().copied());
+        self.trace(from, to, entropy, time).or_else(|cut_short| {
             others
                 .into_iter()
-                .find_map(|time| self.trace(ends, entropy, time).ok())
+                .find_map(|time| self.trace(from, to, entropy, time).ok())
                 .ok_or(cut_short)
         })
     }
@@ -79,7 +80,7 @@ impl Plan {
         while entropies.len() < most && misses < 4 * entropies.len() + 8 {
             drawn = mix(drawn.wrapping_add(1));
             let route = self
-                .trace((*from, *to), drawn as u16, time)
+                .trace(*from, *to, drawn as u16, time)
                 .unwrap_or_default();
             if known.insert(
                 route
@@ -109,13 +110,13 @@ impl Plan {
             };
         }
         let route = self
-            .trace((from, to), entropy, now)
+            .trace(from, to, entropy, now)
             .unwrap_or_else(|mut cut_short| {
                 // What still arrives has come over one of the receiver's links.
                 cut_short.extend(self.map.exits(to).iter().map(|exit| (exit.peer, exit.back)));
                 cut_short
             });
-        let changes = self.routes.changes();
+        let changes = self.routing.routes.changes();
         let rerouted = changes
             .get(changes.partition_point(|&change| change <= now))
             .copied();
@@ -160,7 +161,7 @@ impl Plan {
                 .nodes()
                 .filter(|&node| self.map.role(node).ends_traffic());
             let routes =
-                hosts.filter_map(|from| Some((from, self.trace((from, to), 0, Time::ZERO).ok()?)));
+                hosts.filter_map(|from| Some((from, self.trace(from, to, 0, Time::ZERO).ok()?)));
             routes
                 .max_by_key(|(_, route)| self.crossing_time(route, Bytes(1_000), Time::ZERO))
                 .map(|(from, _)| from)
@@ -177,7 +178,7 @@ impl Plan {
         else {
             return Time::ZERO;
         };
-        let route = self.trace((from, to), 0, Time::ZERO).unwrap_or_default();
+        let route = self.trace(from, to, 0, Time::ZERO).unwrap_or_default();
         self.crossing_time(&route, packet, Time::ZERO)
             .saturating_add(self.crossing_time(&route, answer, Time::ZERO))
     }

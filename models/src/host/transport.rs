@@ -1,12 +1,12 @@
-//! What a transport protocol must provide: an endpoint for each end of a flow.
+//! What a transport protocol declares of itself.
 
+use super::Io;
+use super::endpoint::AnyEndpoint;
+use super::flow::Flow;
 use crate::cc::MarkingCurve;
-use crate::host::Io;
-use crate::ip::Body;
-use crate::workload::Flow;
-use paceline_core::messages::Envelope;
+use crate::ip::Packet;
 use paceline_core::random::Stream;
-use paceline_core::units::Bytes;
+use paceline_core::units::{Bytes, Invalid};
 
 /// One end of a flow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,6 +44,8 @@ pub struct Demands {
     pub largest_packet: Bytes,
     /// The class of its receivers' packets, if that is not the flow's own.
     pub reply_class: Option<u8>,
+    /// The classes that it picks for single packets, as a bit for each. Switches then have a queue for each class.
+    pub packet_classes: u8,
     /// Whether switches must write telemetry into its packets.
     pub telemetry: bool,
     /// Whether it sends at the rate of its host's link, and so cannot cross a cloud.
@@ -74,6 +76,7 @@ impl Demands {
         Self {
             largest_packet,
             reply_class: None,
+            packet_classes: 0,
             telemetry: false,
             line_rate: false,
             marks: Marks::None,
@@ -96,10 +99,12 @@ impl Framing {
 /// A protocol with its settings, which many flows share.
 pub trait Transport: Send + Sync {
     /// The state of one end of a flow. `stream` is the flow's own.
-    fn open(&self, flow: &Flow, end: End, stream: Stream) -> Box<dyn Endpoint>;
+    fn open(&self, flow: &Flow, end: End, stream: Stream) -> Box<dyn AnyEndpoint>;
 
-    /// Whether the flow ends by itself, even without a `stop`.
-    fn ends(&self, flow: &Flow) -> bool;
+    /// Whether the flow ends by itself, even without a `stop`; by default, if it has a size.
+    fn ends(&self, flow: &Flow) -> bool {
+        flow.size.is_some()
+    }
 
     /// Whether packets also travel from the receiver to the sender.
     fn is_two_way(&self) -> bool {
@@ -121,26 +126,11 @@ pub trait Transport: Send + Sync {
         Demands::default()
     }
 
-    /// A packet comes for a receiver that has closed, as when the last acknowledgement was lost.
-    fn answer_late(&self, _flow: &Flow, _body: &Body, _io: &mut Io) {}
-}
-
-/// One end of one flow, on a host.
-pub trait Endpoint: std::any::Any + Send {
-    /// The flow starts, or its host has restarted and all timers are gone.
-    fn on_start(&mut self, _io: &mut Io) {}
-
-    /// A packet of the flow arrives.
-    fn on_packet(&mut self, body: &Body, envelope: Envelope, io: &mut Io);
-
-    /// The same, for an endpoint that takes something out of the packet. This is what the host calls.
-    fn on_packet_mut(&mut self, body: &mut Body, envelope: Envelope, io: &mut Io) {
-        self.on_packet(body, envelope, io);
+    /// Checks the parameters, once they have been read from a scenario.
+    fn check(&self) -> Result<(), Invalid> {
+        Ok(())
     }
 
-    /// One of the endpoint's timers fires.
-    fn on_timer(&mut self, _timer: u8, _io: &mut Io) {}
-
-    /// It is this endpoint's turn at a port that [`Io::try_send`] or the like found busy.
-    fn on_room(&mut self, _io: &mut Io) {}
+    /// A packet comes for a receiver that has closed, as when the last acknowledgement was lost.
+    fn answer_late(&self, _flow: &Flow, _packet: &Packet, _io: &mut Io) {}
 }

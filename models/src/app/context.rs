@@ -1,8 +1,10 @@
 //! All that a running application can see and do.
 
-use super::{App, Parcel};
-use crate::host::{Host, app_timer};
-use crate::ip::{Body, Packet};
+use super::App;
+use super::connections::{AppDatagram, Connections, send_datagram};
+use crate::host::Host;
+use crate::ip::{APP_PORT, Packet, Parcel};
+use crate::timers::{TimerOwner, timer_methods};
 use paceline_core::model::Context;
 use paceline_core::units::{Bytes, NodeId, Time, Timer};
 use std::marker::PhantomData;
@@ -14,16 +16,24 @@ const LARGEST_DATAGRAM: Bytes = Bytes(65_507);
 
 /// An application's view of its host. The time, names, randomness, metrics and logs are those of [`Context`].
 pub struct AppContext<'a, 'b, A: App> {
-    host: &'a mut Host,
-    cx: &'a mut Context<'b, Host>,
+    pub(super) host: &'a mut Host,
+    pub(super) connections: &'a mut Connections,
+    pub(super) cx: &'a mut Context<'b, Host>,
+    timer_owner: TimerOwner,
     marker: PhantomData<fn(A)>,
 }
 
 impl<'a, 'b, A: App> AppContext<'a, 'b, A> {
-    pub(super) fn new(host: &'a mut Host, cx: &'a mut Context<'b, Host>) -> Self {
+    pub(super) fn new(
+        host: &'a mut Host,
+        connections: &'a mut Connections,
+        cx: &'a mut Context<'b, Host>,
+    ) -> Self {
         Self {
             host,
+            connections,
             cx,
+            timer_owner: TimerOwner::App,
             marker: PhantomData,
         }
     }
@@ -36,14 +46,15 @@ impl<'a, 'b, A: App> AppContext<'a, 'b, A> {
                 LARGEST_DATAGRAM.0
             ));
         } else if let Some(parcel) = self.address(to, message) {
-            self.host.send_datagram(to, parcel, size, self.cx);
+            send_datagram(to, parcel, size, self.host, self.cx);
         }
     }
 
     /// Sends a message of `size` bytes over TCP. Those for one peer arrive once each, and in order.
     pub fn send_reliably(&mut self, to: NodeId, message: A::Message, size: Bytes) {
         if let Some(parcel) = self.address(to, message) {
-            self.host.send_reliably(to, parcel, size, self.cx);
+            self.connections
+                .send_reliably(to, parcel, size, self.host, self.cx);
         }
     }
 
@@ -75,30 +86,12 @@ impl<'a, 'b, A: App> AppContext<'a, 'b, A> {
         if let Some(parcel) = self.wrap(&message) {
             self.cx.remind(
                 delay,
-                Packet::off_the_wire(self.cx.id(), Body::Reminder(parcel)),
+                Packet::off_the_wire(self.id(), self.id(), APP_PORT, AppDatagram(parcel)),
             );
         }
     }
 
-    /// Sets a timer to fire after `delay` on the host's own clock, in place of any earlier setting.
-    pub fn set_timer(&mut self, timer: Timer, delay: Time) {
-        self.cx.set_timer(app_timer(timer), delay);
-    }
-
-    /// Sets a timer to fire at a true time, in place of any earlier setting.
-    pub fn set_timer_at(&mut self, timer: Timer, time: Time) {
-        self.cx.set_timer_at(app_timer(timer), time);
-    }
-
-    /// Keeps a timer from firing.
-    pub fn cancel_timer(&mut self, timer: Timer) {
-        self.cx.cancel_timer(app_timer(timer));
-    }
-
-    /// When a timer will fire, if it is set.
-    pub fn timer_due(&self, timer: Timer) -> Option<Time> {
-        self.cx.timer_due(app_timer(timer))
-    }
+    timer_methods!();
 }
 
 impl<'b, A: App> Deref for AppContext<'_, 'b, A> {

@@ -1,6 +1,6 @@
 //! Flows, as they are offered to the network.
 
-use crate::transport::Transport;
+use super::transport::Transport;
 use paceline_core::units::{Bytes, NodeId, Time};
 use std::sync::Arc;
 
@@ -44,17 +44,6 @@ impl Flow {
             ..self
         }
     }
-}
-
-/// Flows whose results are reported together.
-#[derive(Clone)]
-pub struct Traffic {
-    /// The name, from which the flows' random streams come too.
-    pub name: String,
-    /// The flows.
-    pub flows: Vec<Flow>,
-    /// What they amount to, if they are a collective. Then all that one host sends to another takes one path.
-    pub rounds: Option<crate::workload::Rounds>,
 }
 
 /// A figure of a flow that can be recorded. Its number is the `gauge` of its readings, whose subject is the flow.

@@ -1,0 +1,83 @@
+//! One end of one flow.
+
+use super::Io;
+use crate::ip::{self, Header, Packet};
+use paceline_core::messages::Envelope;
+use paceline_core::units::Timer;
+use std::any::Any;
+
+/// One end of one flow, on a host.
+pub trait Endpoint: Send + 'static {
+    /// The header of the packets that it receives.
+    type Header: Header;
+
+    /// The flow starts at its sender, or the host has restarted and all timers are gone.
+    fn on_start(&mut self, _io: &mut Io) {}
+
+    /// A packet of the flow arrives.
+    fn on_packet(&mut self, header: Self::Header, envelope: Envelope, io: &mut Io);
+
+    /// One of the endpoint's timers fires.
+    fn on_timer(&mut self, _timer: Timer, _io: &mut Io) {}
+
+    /// It is this endpoint's turn at a port that [`Io::try_send`] or the like found busy.
+    fn on_room(&mut self, _io: &mut Io) {}
+
+    /// An endpoint on the same host has called [`Io::wake`] for this one.
+    fn on_wake(&mut self, _io: &mut Io) {}
+}
+
+/// An [`Endpoint`] of any type. Every endpoint is one.
+#[expect(private_bounds, reason = "only a host may drive an endpoint")]
+pub trait AnyEndpoint: ErasedEndpoint {}
+
+impl<E: Endpoint> AnyEndpoint for E {}
+
+pub(crate) trait ErasedEndpoint: Any + Send {
+    fn start(&mut self, io: &mut Io);
+    /// Hands over the packet in hand.
+    fn receive(&mut self, packet: Packet, io: &mut Io);
+    fn fire(&mut self, timer: Timer, io: &mut Io);
+    fn give_room(&mut self, io: &mut Io);
+    fn wake(&mut self, io: &mut Io);
+    fn register_header(&self);
+}
+
+impl<E: Endpoint> ErasedEndpoint for E {
+    fn start(&mut self, io: &mut Io) {
+        self.on_start(io);
+    }
+
+    fn receive(&mut self, packet: Packet, io: &mut Io) {
+        match packet.into_header() {
+            Ok(header) => self.on_packet(header, io.cx.envelope(), io),
+            Err(packet) => refuse(&packet, E::Header::PROTOCOL, io),
+        }
+    }
+
+    fn fire(&mut self, timer: Timer, io: &mut Io) {
+        self.on_timer(timer, io);
+    }
+
+    fn give_room(&mut self, io: &mut Io) {
+        self.on_room(io);
+    }
+
+    fn wake(&mut self, io: &mut Io) {
+        self.on_wake(io);
+    }
+
+    fn register_header(&self) {
+        ip::register::<E::Header>();
+    }
+}
+
+#[cold]
+fn refuse(packet: &Packet, expected: &str, io: &mut Io) {
+    let message = format!(
+        "a packet from {} has a header of `{}`, and its endpoint's `Header` is another type, of `{expected}`",
+        io.cx.name_of(packet.source()),
+        packet.protocol(),
+    );
+    io.cx.fail(message);
+}

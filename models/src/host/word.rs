@@ -1,0 +1,25 @@
+//! What hosts tell themselves and each other, outside the links.
+
+use crate::ip::{Header, NO_PORT, Packet};
+use paceline_core::units::{NodeId, Time};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(super) enum Word {
+    /// A flow has got somewhere. This is for the host that counts the wait.
+    Reached { wait: u32 },
+    /// That host's word that a flow need wait no longer, and may start after a delay.
+    Released { flow: u32, delay: Time },
+    /// A host's word to itself that a socket may send again.
+    PauseOver { socket: u32 },
+}
+
+impl Header for Word {
+    const PROTOCOL: &'static str = "host";
+}
+
+impl Word {
+    pub fn packet(self, from: NodeId, to: NodeId) -> Packet {
+        Packet::off_the_wire(from, to, NO_PORT, self)
+    }
+}
