@@ -5,7 +5,7 @@
 
 use super::impairments::{LINK_DOWN, Lost};
 use super::transmitter::Sending;
-use super::{Handlings, PacketIndex, PacketStore, Tap, Timeline, Transmitter};
+use super::{Handlings, PacketIndex, PacketStore, Tap, Timeline, Transmitter, Wake};
 use crate::events::event::Kind;
 use crate::events::kernel::Kernel;
 use crate::messages::Envelope;
@@ -26,14 +26,11 @@ pub(super) struct Managed {
     bytes: i64,
     /// The latest arrival, departure or change. Each packet that waits is still taken off the sum of lengths.
     touched_at: Time,
-    /// The time of the one `Depart` event that counts.
-    wake_at: Time,
+    wake: Wake,
     /// When to tell the node that there may be room, if it has asked.
     room_at: Option<Time>,
     /// When the queue asked to be tried again, if it is holding packets back.
     retry_at: Time,
-    /// Whether a packet arrives after the step in which it leaves, so that leaving can be put off.
-    may_defer: bool,
 }
 
 impl Managed {
@@ -53,17 +50,16 @@ impl Managed {
             packets: 0,
             bytes: 0,
             touched_at: Time::ZERO,
-            wake_at: Time::NEVER,
+            wake: Wake::new(transmitter.index),
             room_at: None,
             retry_at: Time::ZERO,
-            may_defer: false,
         }
     }
 
     /// Must be called whenever nodes have been put on engines, as the step may have changed.
     pub fn adapt_to_step(&mut self, transmitter: &Transmitter, kernel: &mut Kernel) {
-        self.may_defer = self.timeline.link.least_delay() >= kernel.step;
-        self.wake_at = Time::NEVER;
+        self.wake
+            .adapt_to_step(self.timeline.link.least_delay(), kernel);
         self.arrange_wake(transmitter, kernel);
     }
 
@@ -225,10 +221,9 @@ impl Managed {
     }
 
     pub fn on_wake(&mut self, transmitter: &mut Transmitter, kernel: &mut Kernel) {
-        if kernel.now != self.wake_at {
+        if !self.wake.expire(kernel.now) {
             return;
         }
-        self.wake_at = Time::NEVER;
         self.catch_up(kernel.now, transmitter, kernel);
         if self.room_at.take_if(|&mut at| at <= kernel.now).is_some() {
             kernel.schedule_bare(kernel.now, Kind::Ready, transmitter.index);
@@ -293,17 +288,9 @@ impl Managed {
     #[inline]
     fn arrange_wake(&mut self, transmitter: &Transmitter, kernel: &mut Kernel) {
         let due = self.next_action(transmitter);
-        let may_defer = self.may_defer && !self.handlings.are_awaited();
-        let latest = if may_defer && due < self.wake_at {
-            kernel.last_instant_of_step(due)
-        } else {
-            due
-        };
-        let at = latest.min(self.room_at.unwrap_or(Time::NEVER));
-        if at < self.wake_at {
-            self.wake_at = at;
-            kernel.schedule_bare(at, Kind::Depart, transmitter.index);
-        }
+        let deadline = self.room_at.unwrap_or(Time::NEVER);
+        self.wake
+            .bring_forward(due, deadline, &self.handlings, kernel);
     }
 
     pub fn has_room(

@@ -15,6 +15,7 @@ mod ports;
 mod tap;
 mod timeline;
 mod transmitter;
+mod wake;
 
 pub(crate) use attachment::Attachment;
 pub use buffer::{
@@ -42,6 +43,7 @@ use planned::Planned;
 use std::sync::Arc;
 use timeline::Timeline;
 use transmitter::Transmitter;
+use wake::Wake;
 
 enum PortKind {
     Planned(Planned),

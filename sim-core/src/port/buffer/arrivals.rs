@@ -47,8 +47,7 @@ impl Buffer {
             self.queues
                 .handlings
                 .insert(packet.place as usize, handling);
-            // The wake that is arranged may have been put off to the end of its step.
-            self.queues.covered_from = Time::NEVER;
+            self.queues.wake.uncover();
         }
         self.policy
             .0

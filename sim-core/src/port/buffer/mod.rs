@@ -17,8 +17,8 @@ pub use pauses::PAUSE_FRAME;
 pub(crate) use pauses::{PauseDependency, deadlocked};
 pub use policy::{Admission, AnyBufferPolicy, Arrival, BufferModel, BufferPolicy, Departure};
 
-use super::{Handlings, PortKind, PortState};
-use crate::events::event::{Kind, Origin};
+use super::{Handlings, PortKind, PortState, Wake};
+use crate::events::event::Origin;
 use crate::events::kernel::Kernel;
 use crate::units::Time;
 use class_queue::{ClassQueue, Store};
@@ -39,11 +39,7 @@ struct Queues {
     /// Class by class, and in each port by port; only the classes up to the highest in use are there.
     each: Vec<ClassQueue>,
     port_count: usize,
-    /// The time of the one `Depart` event that counts, and the earliest departure that it is in time for.
-    wake_at: Time,
-    covered_from: Time,
-    /// Whether packets arrive after the step in which they leave, so that leaving can be put off.
-    may_defer: bool,
+    wake: Wake,
 }
 
 impl Queues {
@@ -62,34 +58,8 @@ impl Queues {
 
     #[inline(always)]
     fn arrange_wake(&mut self, kernel: &mut Kernel) {
-        if self.due_times.first().0 < self.covered_from {
-            self.set_wake(kernel);
-        }
-    }
-
-    #[inline(never)]
-    fn set_wake(&mut self, kernel: &mut Kernel) {
-        let due = self.due_times.first().0;
-        let may_defer = self.may_defer && !self.handlings.are_awaited();
-        let at = if may_defer {
-            kernel.last_instant_of_step(due)
-        } else {
-            due
-        };
-        self.covered_from = if may_defer {
-            kernel.start_of_step(due)
-        } else {
-            due
-        };
-        if self.wake_at != at {
-            self.wake_at = at;
-            kernel.schedule_bare(at, Kind::Depart, Buffer::SOURCE);
-        }
-    }
-
-    fn forget_wake(&mut self) {
-        self.wake_at = Time::NEVER;
-        self.covered_from = Time::NEVER;
+        self.wake
+            .cover(self.due_times.first().0, &self.handlings, kernel);
     }
 }
 
@@ -104,9 +74,7 @@ impl Buffer {
             handlings: Handlings::default(),
             each: Vec::new(),
             port_count,
-            wake_at: Time::NEVER,
-            covered_from: Time::NEVER,
-            may_defer: false,
+            wake: Wake::new(Self::SOURCE),
         };
         Self {
             queues,
@@ -116,11 +84,12 @@ impl Buffer {
 
     /// Must be called whenever nodes have been put on engines, as the step may have changed.
     pub fn adapt_to_step(&mut self, ports: &[PortState], kernel: &mut Kernel) {
-        self.queues.may_defer = ports.iter().all(|port| match &port.kind {
-            PortKind::Classed(classed) => classed.cold.timeline.link.least_delay() >= kernel.step,
-            _ => true,
+        let delays = ports.iter().filter_map(|port| match &port.kind {
+            PortKind::Classed(classed) => Some(classed.cold.timeline.link.least_delay()),
+            _ => None,
         });
-        self.queues.forget_wake();
+        let least_delay = delays.min().unwrap_or(Time::NEVER);
+        self.queues.wake.adapt_to_step(least_delay, kernel);
         self.queues.arrange_wake(kernel);
     }
 
@@ -133,8 +102,7 @@ impl Buffer {
     }
 
     pub fn on_wake(&mut self, ports: &mut [PortState], kernel: &mut Kernel) {
-        if kernel.now == self.queues.wake_at {
-            self.queues.forget_wake();
+        if self.queues.wake.expire(kernel.now) {
             self.catch_up(kernel.now, ports, kernel);
             self.queues.arrange_wake(kernel);
         }
