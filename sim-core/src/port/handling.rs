@@ -73,17 +73,12 @@ impl Handlings {
         Some(handling)
     }
 
-    /// The packet at a place is dropped.
-    pub fn on_drop(&mut self, place: usize, port: u32, time: Time, kernel: &mut Kernel) {
-        if let Some(handling) = self.take(place) {
-            handling.on_leaving(port, time, kernel);
-        }
-    }
-
     /// All packets are dropped.
     pub fn on_outage(&mut self, port: u32, kernel: &mut Kernel) {
         for place in 0..self.by_place.len() {
-            self.on_drop(place, port, kernel.now, kernel);
+            if let Some(handling) = self.take(place) {
+                handling.on_leaving(port, kernel.now, kernel);
+            }
         }
     }
 

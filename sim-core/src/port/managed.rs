@@ -1,11 +1,10 @@
-//! The port that decides at dequeue: any discipline, on a wire that may change or follow a trace.
+//! The port that decides at dequeue by a queue discipline, which may be any.
 //!
 //! Only an arrival can change what the queue holds, so departures need no event each. They are
 //! worked out, at their own times, when the port is next touched, and at the latest as their step ends.
 
 use super::impairments::{LINK_DOWN, Lost};
-use super::transmitter::Sending;
-use super::{Handlings, PacketIndex, PacketStore, Tap, Timeline, Transmitter, Wake};
+use super::{Channel, Handlings, Outgoing, PacketIndex, PacketStore, Tap, Transmitter, Wake};
 use crate::events::event::Kind;
 use crate::events::kernel::Kernel;
 use crate::messages::Envelope;
@@ -15,12 +14,11 @@ use crate::units::Time;
 use std::sync::Arc;
 
 pub(super) struct Managed {
-    pub timeline: Timeline,
+    pub channel: Channel,
     queue: Box<dyn Queue>,
     pub store: PacketStore,
     pub handlings: Handlings,
     stream: Stream,
-    pub tap: Option<Box<Tap>>,
     /// Narrower than `bytes`, or the two would be loaded as one just after they were stored apart, which stalls.
     packets: i32,
     bytes: i64,
@@ -41,12 +39,11 @@ impl Managed {
         transmitter: &mut Transmitter,
     ) -> Self {
         Self {
-            timeline: Timeline::new(link, transmitter),
+            channel: Channel::new(link, tap, transmitter),
             queue: link.queue.build(),
             store: PacketStore::default(),
             handlings: Handlings::default(),
             stream,
-            tap,
             packets: 0,
             bytes: 0,
             touched_at: Time::ZERO,
@@ -59,7 +56,7 @@ impl Managed {
     /// Must be called whenever nodes have been put on engines, as the step may have changed.
     pub fn adapt_to_step(&mut self, transmitter: &Transmitter, kernel: &mut Kernel) {
         self.wake
-            .adapt_to_step(self.timeline.link.least_delay(), kernel);
+            .adapt_to_step(self.channel.timeline.link.least_delay(), kernel);
         self.arrange_wake(transmitter, kernel);
     }
 
@@ -80,7 +77,11 @@ impl Managed {
     /// Carries out all changes and departures up to and at `until`, each at its own time.
     #[inline]
     pub fn catch_up(&mut self, until: Time, transmitter: &mut Transmitter, kernel: &mut Kernel) {
-        if self.next_turn(transmitter).min(self.timeline.next_change) <= until {
+        if self
+            .next_turn(transmitter)
+            .min(self.channel.timeline.next_change)
+            <= until
+        {
             self.depart_until(until, transmitter, kernel);
         }
     }
@@ -89,13 +90,15 @@ impl Managed {
     fn depart_until(&mut self, until: Time, transmitter: &mut Transmitter, kernel: &mut Kernel) {
         let present = kernel.now;
         loop {
-            let due = self.next_turn(transmitter).min(self.timeline.next_change);
+            let due = self
+                .next_turn(transmitter)
+                .min(self.channel.timeline.next_change);
             if due > until {
                 break;
             }
             kernel.now = due;
             self.touched_at = due;
-            if due == self.timeline.next_change {
+            if due == self.channel.timeline.next_change {
                 self.apply_change(transmitter, kernel)
             } else {
                 self.depart(present, transmitter, kernel)
@@ -106,27 +109,29 @@ impl Managed {
 
     #[cold]
     fn apply_change(&mut self, transmitter: &mut Transmitter, kernel: &mut Kernel) {
-        self.timeline.apply_change(transmitter);
-        if !self.timeline.up {
-            transmitter.counters.waiting.add(self.length(), kernel.now);
-            for (envelope, mut payload) in self.store.empty() {
-                transmitter.drop(
-                    Lost {
-                        time: kernel.now,
-                        cause: LINK_DOWN,
-                    },
-                    envelope,
-                    &mut payload,
-                    self.tap.as_deref(),
-                    kernel,
-                );
-            }
-            self.handlings.on_outage(transmitter.index, kernel);
-            self.queue = self.timeline.link.queue.build();
-            self.packets = 0;
-            self.bytes = 0;
-            self.retry_at = Time::ZERO;
+        self.channel.timeline.apply_change(transmitter);
+        if self.channel.timeline.up {
+            return;
         }
+        transmitter.counters.waiting.add(self.length(), kernel.now);
+        let lost = Lost {
+            time: kernel.now,
+            cause: LINK_DOWN,
+        };
+        for (envelope, mut payload) in self.store.empty() {
+            let packet = Outgoing {
+                envelope,
+                payload: &mut payload,
+                handling: None,
+            };
+            self.channel.drop(packet, lost, transmitter, kernel);
+        }
+        // The emptied store does not tell the packets' places, by which their handlings are kept.
+        self.handlings.on_outage(transmitter.index, kernel);
+        self.queue = self.channel.timeline.link.queue.build();
+        self.packets = 0;
+        self.bytes = 0;
+        self.retry_at = Time::ZERO;
     }
 
     /// Calls the queue, and takes over what it changed. Also returns when it wants to be tried again.
@@ -173,19 +178,18 @@ impl Managed {
         transmitter: &mut Transmitter,
         kernel: &mut Kernel,
     ) {
-        self.handlings
-            .on_drop(stored.place(), transmitter.index, kernel.now, kernel);
+        let handling = self.handlings.take(stored.place());
         let (envelope, payload) = self.store.take(stored);
-        transmitter.drop(
-            Lost {
-                time: kernel.now,
-                cause,
-            },
+        let packet = Outgoing {
             envelope,
             payload,
-            self.tap.as_deref(),
-            kernel,
-        );
+            handling,
+        };
+        let lost = Lost {
+            time: kernel.now,
+            cause,
+        };
+        self.channel.drop(packet, lost, transmitter, kernel);
     }
 
     /// The port must have caught up before the message was stored, as an outage empties the store.
@@ -198,12 +202,10 @@ impl Managed {
         kernel: &mut Kernel,
     ) {
         let now = kernel.now;
-        if !self.timeline.up {
+        if !self.channel.timeline.up {
             return self.drop(stored, LINK_DOWN, transmitter, kernel);
         }
-        if let Some(tap) = &mut self.tap {
-            tap.arm(transmitter.index, kernel);
-        }
+        self.channel.arm_tap(transmitter, kernel);
         transmitter.counters.waiting.take_off(1, now);
         let frame = Frame {
             arrived: now,
@@ -252,23 +254,14 @@ impl Managed {
         self.packets -= 1;
         self.bytes -= envelope.size().0 as i64;
         transmitter.counters.waiting.add(1, now);
-        let finish = self.timeline.occupy(transmitter, now, envelope);
         let handling = self.handlings.take(stored.place());
         let (_, payload) = self.store.take(stored);
-        let sending = Sending {
-            start: now,
-            finish,
-            present,
-        };
-        transmitter.handle(
+        let packet = Outgoing {
+            envelope,
+            payload,
             handling,
-            now,
-            kernel,
-            #[inline(always)]
-            |transmitter, kernel| {
-                transmitter.send_stored(sending, envelope, payload, self.tap.as_deref(), kernel)
-            },
-        );
+        };
+        transmitter.emit(packet, Some(&mut self.channel), now, present, kernel);
     }
 
     /// The next departure, or the outage that will empty the queue before it.
@@ -300,7 +293,7 @@ impl Managed {
         kernel: &mut Kernel,
     ) -> bool {
         self.catch_up(kernel.now, transmitter, kernel);
-        !self.timeline.up
+        !self.channel.timeline.up
             || self
                 .ask(transmitter, kernel, |queue, cx| {
                     queue.has_room(envelope, cx)

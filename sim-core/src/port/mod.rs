@@ -1,11 +1,16 @@
 //! Ports: one direction of a link, owned by the node that sends on it.
 //!
-//! A planned port is a FIFO on a steady wire, and works out a packet's arrival as it accepts it. A
-//! managed port has a timeline, a probe or a discipline that chooses, and decides at dequeue. Given the
-//! same input, the two agree exactly. A classed port is one of a shared buffer, or one that can be paused.
+//! There are two kinds, which agree exactly when given the same input.
+//!
+//! - A port that **plans its departures** is a FIFO on a steady wire that nobody watches. It works out a
+//!   packet's arrival as it accepts it, and stores nothing: [`Planned`].
+//! - A port that **decides at dequeue** stores its packets. They leave through a [`Channel`], which may
+//!   change or be watched, and a [`Wake`] sees that they do so in time. It has either a queue discipline,
+//!   as [`Managed`], or a queue for each class, as [`Classed`], which can share a buffer and be paused.
 
 mod attachment;
 mod buffer;
+mod channel;
 mod handling;
 mod impairments;
 mod line;
@@ -35,6 +40,7 @@ use crate::stats::LinkStats;
 use crate::stats::counters::Counters;
 use crate::units::{NodeId, Time};
 use buffer::Classed;
+use channel::{Channel, Outgoing};
 use handling::Handlings;
 use impairments::Impairments;
 use line::Line;
@@ -45,10 +51,21 @@ use timeline::Timeline;
 use transmitter::Transmitter;
 use wake::Wake;
 
+/// The two forms that decide at dequeue are not nested, so that one jump tells all three apart.
 enum PortKind {
     Planned(Planned),
     Managed(Box<Managed>),
     Classed(Classed),
+}
+
+impl PortKind {
+    fn channel(&self) -> Option<&Channel> {
+        match self {
+            Self::Planned(_) => None,
+            Self::Managed(managed) => Some(&managed.channel),
+            Self::Classed(classed) => Some(&classed.cold.channel),
+        }
+    }
 }
 
 /// What a port's node and its peer ask of it.
@@ -209,12 +226,12 @@ impl PortState {
 
     /// The share that these packets took of what a trace offered, if the link follows one.
     pub fn share_of_trace(&self, stats: &LinkStats, since: Time, until: Time) -> Option<f64> {
-        let offered = match &self.kind {
-            PortKind::Planned(_) => None,
-            PortKind::Managed(managed) => managed.timeline.offered_by_trace(since, until),
-            PortKind::Classed(classed) => classed.cold.timeline.offered_by_trace(since, until),
-        };
+        let offered = self
+            .kind
+            .channel()?
+            .timeline
+            .offered_by_trace(since, until)?;
         let wire_bytes = stats.bytes + stats.packets * u64::from(self.transmitter.overhead);
-        offered.map(|offered| (wire_bytes as f64 / offered.max(1) as f64).min(1.0))
+        Some((wire_bytes as f64 / offered.max(1) as f64).min(1.0))
     }
 }

@@ -263,10 +263,10 @@ impl Ports {
         });
         let (will_move, tap) = match &mut port.kind {
             PortKind::Planned(_) => return,
-            PortKind::Managed(managed) => (managed.length() > 0, &mut managed.tap),
+            PortKind::Managed(managed) => (managed.length() > 0, &mut managed.channel.tap),
             PortKind::Classed(classed) => (
                 classed.next_action(&port.transmitter, now) != Time::NEVER,
-                &mut classed.cold.tap,
+                &mut classed.cold.channel.tap,
             ),
         };
         if let Some(tap) = tap {

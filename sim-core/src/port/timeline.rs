@@ -1,4 +1,4 @@
-//! A wire that may change or follow a trace, for the ports that decide at dequeue.
+//! A wire that may change or follow a trace.
 
 use super::Transmitter;
 use crate::messages::Envelope;

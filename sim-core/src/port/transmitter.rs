@@ -157,24 +157,6 @@ impl Transmitter {
         }
     }
 
-    /// Drops a packet that has not reached the wire.
-    #[cold]
-    pub fn drop(
-        &mut self,
-        Lost { time, cause }: Lost,
-        envelope: Envelope,
-        payload: &mut Payload,
-        tap: Option<&Tap>,
-        kernel: &mut Kernel,
-    ) {
-        if let Some(tap) = tap {
-            tap.see(time, envelope, payload, Some(cause), kernel);
-        }
-        drop(payload.detach());
-        self.counters.drops += 1;
-        kernel.count_drop(cause, envelope, time);
-    }
-
     /// Arranges a `Ready` event, unless one is on its way.
     #[inline]
     pub fn tell_room_at(&mut self, time: Time, kernel: &mut Kernel) {

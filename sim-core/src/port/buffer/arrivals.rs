@@ -78,7 +78,7 @@ impl Buffer {
         };
         classed.admit(queue, envelope).is_ok()
             || classed.lets_pass(transmitter, envelope, now)
-            || !classed.cold.timeline.up
+            || !classed.cold.channel.timeline.up
     }
 }
 
@@ -162,24 +162,16 @@ impl Queues {
     ) -> bool {
         let now = kernel.now;
         classed.apply_changes(now, transmitter);
-        if let Some(tap) = &mut classed.cold.tap {
-            tap.arm(transmitter.index, kernel);
-        }
-        if !classed.cold.timeline.up {
+        classed.cold.channel.arm_tap(transmitter, kernel);
+        if !classed.cold.channel.timeline.up {
             self.refuse(place, LINK_DOWN, transmitter, classed, kernel);
             return true;
         }
         let passes = classed.lets_pass(transmitter, self.store.slot(place).envelope, now);
         if passes {
-            let slot = self.store.free(place);
-            transmitter.handle(
-                self.handlings.take(place as usize),
-                now,
-                kernel,
-                |transmitter, kernel| {
-                    classed.emit(transmitter, now, slot.envelope, &mut slot.payload, kernel)
-                },
-            );
+            let handling = self.handlings.take(place as usize);
+            let packet = self.store.free(place).outgoing(handling);
+            classed.emit(packet, now, transmitter, kernel);
         }
         passes
     }
@@ -193,20 +185,13 @@ impl Queues {
         classed: &Classed,
         kernel: &mut Kernel,
     ) {
-        let slot = self.store.free(place);
+        let handling = self.handlings.take(place as usize);
+        let packet = self.store.free(place).outgoing(handling);
         let lost = Lost {
             time: kernel.now,
             cause,
         };
-        transmitter.drop(
-            lost,
-            slot.envelope,
-            &mut slot.payload,
-            classed.cold.tap.as_deref(),
-            kernel,
-        );
-        self.handlings
-            .on_drop(place as usize, transmitter.index, kernel.now, kernel);
+        classed.cold.channel.drop(packet, lost, transmitter, kernel);
     }
 
     /// Adds a packet to the end of its class's queue.

@@ -3,6 +3,7 @@
 use crate::messages::payload::Payload;
 use crate::messages::{Envelope, prefetch};
 use crate::network::Hop;
+use crate::port::{Handling, Outgoing};
 
 /// Writes a hop into a message.
 pub(crate) type Stamp = fn(&mut Payload, Hop);
@@ -18,6 +19,17 @@ pub(super) struct Slot {
     /// The port on whose account it waits.
     pub charged_to: u32,
     next: u32,
+}
+
+impl Slot {
+    #[inline(always)]
+    pub fn outgoing(&mut self, handling: Option<Handling>) -> Outgoing<'_> {
+        Outgoing {
+            envelope: self.envelope,
+            payload: &mut self.payload,
+            handling,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Default)]

@@ -3,10 +3,8 @@
 use super::class_queue::ClassQueue;
 use crate::events::kernel::Kernel;
 use crate::messages::Envelope;
-use crate::messages::payload::Payload;
 use crate::network::{ClassScheduler, Fifo, Link};
-use crate::port::transmitter::Sending;
-use crate::port::{PortKind, PortState, Tap, Timeline, Transmitter};
+use crate::port::{Channel, Outgoing, PortKind, PortState, Tap, Transmitter};
 use crate::units::{Amount, Time};
 use std::sync::Arc;
 
@@ -30,8 +28,7 @@ pub(in crate::port) struct Classed {
 
 /// What a packet seldom needs of its port.
 pub(in crate::port) struct ColdState {
-    pub timeline: Timeline,
-    pub tap: Option<Box<Tap>>,
+    pub channel: Channel,
     /// The limit and the ECN threshold, and whether each class has those or the port as a whole.
     fifo: Fifo,
     is_per_class: bool,
@@ -97,8 +94,7 @@ impl Classed {
             has_scheduler: queues.scheduler.is_some(),
             bytes: 0,
             cold: Box::new(ColdState {
-                timeline: Timeline::new(link, transmitter),
-                tap,
+                channel: Channel::new(link, tap, transmitter),
                 fifo,
                 is_per_class: queues.is_per_class,
                 scheduler: queues.scheduler,
@@ -123,15 +119,15 @@ impl Classed {
         if self.is_plain || self.packets == 0 {
             turn
         } else {
-            turn.min(self.cold.timeline.next_change)
+            turn.min(self.cold.channel.timeline.next_change)
         }
     }
 
     /// Applies the changes of its wire up to and at `until`.
     #[inline(always)]
     pub(super) fn apply_changes(&mut self, until: Time, transmitter: &mut Transmitter) {
-        while !self.is_plain && self.cold.timeline.next_change <= until {
-            self.cold.timeline.apply_change(transmitter);
+        while !self.is_plain && self.cold.channel.timeline.next_change <= until {
+            self.cold.channel.timeline.apply_change(transmitter);
         }
     }
 
@@ -171,30 +167,17 @@ impl Classed {
     #[inline(always)]
     pub(super) fn emit(
         &mut self,
-        transmitter: &mut Transmitter,
+        packet: Outgoing,
         start: Time,
-        envelope: Envelope,
-        payload: &mut Payload,
+        transmitter: &mut Transmitter,
         kernel: &mut Kernel,
     ) {
-        let (finish, tap) = match self.is_plain {
-            true => (transmitter.occupy(start, envelope), None),
-            false => (
-                self.cold.timeline.occupy(transmitter, start, envelope),
-                self.cold.tap.as_deref(),
-            ),
+        let channel = if self.is_plain {
+            None
+        } else {
+            Some(&mut self.cold.channel)
         };
-        transmitter.send_stored(
-            Sending {
-                start,
-                finish,
-                present: kernel.now,
-            },
-            envelope,
-            payload,
-            tap,
-            kernel,
-        );
+        transmitter.emit(packet, channel, start, kernel.now, kernel);
     }
 
     /// The time up to `now` for which any class has been paused.

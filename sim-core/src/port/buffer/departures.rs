@@ -8,7 +8,7 @@ use super::policy::{BufferPolicy, Departure};
 use crate::events::kernel::Kernel;
 use crate::messages::{Ecn, Envelope};
 use crate::port::impairments::{LINK_DOWN, Lost};
-use crate::port::{PortState, Transmitter};
+use crate::port::{Outgoing, PortState, Transmitter};
 use crate::units::{Bytes, Port, Time};
 
 impl Classed {
@@ -44,7 +44,7 @@ impl Queues {
             && due <= until
         {
             let (transmitter, classed) = parts(&mut ports[index]);
-            if !classed.is_plain && classed.cold.timeline.next_change <= due {
+            if !classed.is_plain && classed.cold.channel.timeline.next_change <= due {
                 self.meet_change(policy, due, index, ports, kernel);
                 continue;
             }
@@ -72,15 +72,12 @@ impl Queues {
             if let Some(stamp) = slot.stamp {
                 stamp(&mut slot.payload, transmitter.hop(due, queue.bytes, kernel));
             }
-            transmitter.handle(
+            let packet = Outgoing {
+                envelope,
+                payload: &mut slot.payload,
                 handling,
-                due,
-                kernel,
-                #[inline(always)]
-                |transmitter, kernel| {
-                    classed.emit(transmitter, due, envelope, &mut slot.payload, kernel)
-                },
-            );
+            };
+            classed.emit(packet, due, transmitter, kernel);
             self.due_times
                 .set(index, classed.next_action(transmitter, due));
             self.release(policy, envelope, charged_to, due, ports, kernel);
@@ -141,13 +138,12 @@ impl Queues {
         let (transmitter, classed) = parts(&mut ports[index]);
         classed.apply_changes(now, transmitter);
         while let (transmitter, classed) = parts(&mut ports[index])
-            && !classed.cold.timeline.up
+            && !classed.cold.channel.timeline.up
             && let Some(class) = classed.waiting.checked_ilog2()
         {
             let at = self.index(index, class as u8);
             let queue = &mut self.each[at];
-            self.handlings
-                .on_drop(queue.oldest(), transmitter.index, now, kernel);
+            let handling = self.handlings.take(queue.oldest());
             let slot = classed.dequeue(&mut self.store, queue, now, transmitter);
             let Slot {
                 envelope,
@@ -158,13 +154,10 @@ impl Queues {
                 time: now,
                 cause: LINK_DOWN,
             };
-            transmitter.drop(
-                lost,
-                envelope,
-                &mut slot.payload,
-                classed.cold.tap.as_deref(),
-                kernel,
-            );
+            classed
+                .cold
+                .channel
+                .drop(slot.outgoing(handling), lost, transmitter, kernel);
             self.release(policy, envelope, charged_to, now, ports, kernel);
         }
         let (transmitter, classed) = parts(&mut ports[index]);

@@ -1,4 +1,4 @@
-//! Ports that have a queue for each class, can be paused, and may share their node's buffer.
+//! Ports that decide at dequeue among a queue for each class. They can be paused, and may share their node's buffer.
 //!
 //! What one takes depends on what the others have sent, so they catch up together, in order of time
 //! and port. As at a managed port, that happens when any is touched, and at the latest as the step ends.
@@ -85,7 +85,7 @@ impl Buffer {
     /// Must be called whenever nodes have been put on engines, as the step may have changed.
     pub fn adapt_to_step(&mut self, ports: &[PortState], kernel: &mut Kernel) {
         let delays = ports.iter().filter_map(|port| match &port.kind {
-            PortKind::Classed(classed) => Some(classed.cold.timeline.link.least_delay()),
+            PortKind::Classed(classed) => Some(classed.cold.channel.timeline.link.least_delay()),
             _ => None,
         });
         let least_delay = delays.min().unwrap_or(Time::NEVER);

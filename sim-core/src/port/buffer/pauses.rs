@@ -86,7 +86,7 @@ impl Queues {
         let cold = &mut classed.cold;
         frame.apply(&mut cold.pausing);
         let start = transmitter.line.free_at.max(now);
-        if cold.timeline.up {
+        if cold.channel.timeline.up {
             transmitter.counters.busy += transmitter.line.occupy(start, PAUSE_FRAME.0);
         }
         // A latency that has fallen must not let a frame overtake the one before it.
@@ -116,9 +116,7 @@ impl Buffer {
         classed.cold.paused_before = classed.paused_time(now);
         classed.cold.paused_since = now;
         frame.apply(&mut classed.paused);
-        if let Some(tap) = &mut classed.cold.tap {
-            tap.arm(transmitter.index, kernel);
-        }
+        classed.cold.channel.arm_tap(transmitter, kernel);
         if !frame.pauses && classed.awaits_resume {
             classed.awaits_resume = false;
             transmitter.tell_room_at(now, kernel);
