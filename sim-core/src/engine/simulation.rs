@@ -142,13 +142,16 @@ impl Simulation {
         let Layout { locations, engines } = Layout::new(topology, &self.placement, step);
         let locations = locations.into();
         let count = engines.len();
-        let engine = |(index, share)| {
+        let engine = |(index, (blocks, nodes))| {
             Engine::new(
                 index,
                 count,
                 &self.world,
                 &locations,
-                share,
+                super::steps::OwnNodes {
+                    blocks,
+                    count: nodes,
+                },
                 step,
                 self.distributions,
             )

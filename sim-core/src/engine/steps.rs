@@ -20,6 +20,12 @@ const CACHED_NODES: usize = 2_048;
 /// So many messages for other engines are handed over even within a step, so that batches stay small.
 const FULL_OUTBOXES: usize = 16_384;
 
+/// The nodes that an engine is made for.
+pub(crate) struct OwnNodes {
+    pub blocks: Vec<Block>,
+    pub count: usize,
+}
+
 /// Simulates a set of nodes. It never waits: whoever drives it decides when a step is safe.
 // Engines lie side by side, and their threads must not share a cache line.
 #[repr(align(128))]
@@ -41,7 +47,7 @@ impl Engine {
         engines: usize,
         world: &Arc<World>,
         locations: &Arc<[Location]>,
-        (blocks, nodes): (Vec<Block>, usize),
+        nodes: OwnNodes,
         step: Time,
         distributions: usize,
     ) -> Self {
@@ -62,7 +68,7 @@ impl Engine {
             warmup: world.warmup,
             locations: locations.clone(),
             world: world.clone(),
-            calendar: Calendar::new(blocks.len(), nodes),
+            calendar: Calendar::new(nodes.blocks.len(), nodes.count),
             in_step: InStepEvents::default(),
             unfiled: Vec::new(),
             outboxes: (0..engines).map(|_| Batch::default()).collect(),
@@ -77,8 +83,8 @@ impl Engine {
         };
         Self {
             kernel,
-            node_slots: Vec::with_capacity(nodes),
-            blocks,
+            node_slots: Vec::with_capacity(nodes.count),
+            blocks: nodes.blocks,
             ready: ReadyQueue::default(),
             is_dense: false,
             events: 0,
@@ -226,7 +232,9 @@ impl Engine {
         while let Some(place) = ready.take(&mut kernel.in_step) {
             let node = kernel.begin(place).to;
             let slot = kernel.locations[node.index()].slot as usize;
-            if std::mem::replace(&mut kernel.node, node) != node && self.is_dense {
+            let is_new_node = kernel.node != node;
+            kernel.node = node;
+            if is_new_node && self.is_dense {
                 if let Some(next) = self.node_slots.get(slot + 1) {
                     next.warm();
                 }

@@ -6,15 +6,22 @@ use crate::messages::Envelope;
 use crate::units::{Time, Timer};
 
 /// When a timer is due, and its place among the node's own events for that instant.
-type Slot = (Time, Origin);
+#[derive(Clone, Copy, PartialEq)]
+struct Expiry {
+    time: Time,
+    origin: Origin,
+}
 
-const UNSET: Slot = (Time::NEVER, Origin(0));
+const UNSET: Expiry = Expiry {
+    time: Time::NEVER,
+    origin: Origin(0),
+};
 
 #[derive(Clone, Copy)]
 struct State {
-    wanted: Slot,
+    wanted: Expiry,
     /// The one event in the calendar that stands for this timer; any other is stale.
-    queued: Slot,
+    queued: Expiry,
 }
 
 #[derive(Default)]
@@ -37,13 +44,13 @@ impl Timers {
 
     #[inline]
     pub fn set(&mut self, timer: Timer, at: Time, kernel: &mut Kernel) {
-        let wanted = (at, self.next_origin());
+        let origin = self.next_origin();
         if timer.0 as usize >= self.states.len() {
             self.grow(timer);
         }
         let state = &mut self.states[timer.0 as usize];
-        state.wanted = wanted;
-        if at < state.queued.0 {
+        state.wanted = Expiry { time: at, origin };
+        if at < state.queued.time {
             enqueue(state, timer, kernel);
         }
     }
@@ -84,14 +91,17 @@ impl Timers {
     pub fn due(&self, timer: Timer) -> Option<Time> {
         self.states
             .get(timer.0 as usize)
-            .map(|state| state.wanted.0)
+            .map(|state| state.wanted.time)
             .filter(|&due| due != Time::NEVER)
     }
 
     /// Handles an event of a timer, and says whether the timer fires.
     #[inline]
     pub fn expire(&mut self, timer: Timer, origin: Origin, kernel: &mut Kernel) -> bool {
-        let event = (kernel.now, origin);
+        let event = Expiry {
+            time: kernel.now,
+            origin,
+        };
         let Some(state) = self
             .states
             .get_mut(timer.0 as usize)
@@ -100,7 +110,7 @@ impl Timers {
             return false;
         };
         let fires = state.wanted == event;
-        if fires || state.wanted.0 == Time::NEVER {
+        if fires || state.wanted.time == Time::NEVER {
             *state = State {
                 wanted: UNSET,
                 queued: UNSET,
@@ -115,7 +125,7 @@ impl Timers {
 #[inline(never)]
 fn enqueue(state: &mut State, timer: Timer, kernel: &mut Kernel) {
     state.queued = state.wanted;
-    let event = Event::bare(state.wanted.0, kernel.node, state.wanted.1);
+    let event = Event::bare(state.wanted.time, kernel.node, state.wanted.origin);
     kernel.schedule(Event {
         envelope: Envelope::of_own(Timers::LABEL, timer.0),
         ..event

@@ -22,26 +22,34 @@ impl Cloud {
     }
 }
 
+/// A node's access link. A direction without a rate has no line.
+struct Access {
+    upload: Option<Line>,
+    download: Option<Line>,
+}
+
 /// A node's place in the cloud.
 pub(crate) struct Attachment {
     stream: Stream,
-    /// Up and down, where either has a rate.
-    access: Option<Box<[Option<Line>; 2]>>,
+    /// It is there if either direction has a rate.
+    access: Option<Box<Access>>,
 }
 
 impl Attachment {
     pub fn new(cloud: Option<&Cloud>, stream: Stream) -> Self {
-        let rates = cloud
-            .map(|cloud| [cloud.upload, cloud.download])
-            .filter(|rates| *rates != [None, None]);
-        Self {
-            stream,
-            access: rates.map(|rates| Box::new(rates.map(|rate| rate.map(Line::new)))),
-        }
+        let access = cloud
+            .filter(|cloud| cloud.upload.is_some() || cloud.download.is_some())
+            .map(|cloud| {
+                Box::new(Access {
+                    upload: cloud.upload.map(Line::new),
+                    download: cloud.download.map(Line::new),
+                })
+            });
+        Self { stream, access }
     }
 
     pub fn upload(&self) -> Option<&Line> {
-        self.access.as_ref()?[0].as_ref()
+        self.access.as_ref()?.upload.as_ref()
     }
 
     /// Sends `event`, of which only the receiver, the envelope and the payload are set. `delay` adds to its latency.
@@ -53,7 +61,7 @@ impl Attachment {
             return;
         };
         let left = self.access.as_mut().map_or(Some(now), |access| {
-            cloud.pass(&mut access[0], event.envelope.size(), now)
+            cloud.pass(&mut access.upload, event.envelope.size(), now)
         });
         let Some(left) = left else {
             return kernel.count_drop(Fifo::FULL, event.envelope, now);
@@ -88,7 +96,7 @@ impl Attachment {
         let (Some(cloud), Some(access)) = (&kernel.world.topology.cloud, &mut self.access) else {
             return;
         };
-        let Some(time) = cloud.pass(&mut access[1], event.envelope.size(), kernel.now) else {
+        let Some(time) = cloud.pass(&mut access.download, event.envelope.size(), kernel.now) else {
             return kernel.count_drop(Fifo::FULL, event.envelope, kernel.now);
         };
         event.time = time;

@@ -13,6 +13,12 @@ pub(crate) struct Line {
     pub rate: Rate,
 }
 
+/// Whole picoseconds, and the fraction that is carried over.
+struct ExactDuration {
+    whole: Time,
+    carry: u64,
+}
+
 impl Line {
     pub fn new(rate: Rate) -> Self {
         let whole = Rate::BYTE_PICOS / rate.as_bps();
@@ -42,9 +48,9 @@ impl Line {
             // The factors have at most 31 and 33 bits, so this cannot overflow.
             Some(whole) => Time::from_picos(u64::from(whole.get()).wrapping_mul(bytes)),
             None => {
-                let duration;
-                (duration, self.carry) = self.duration_and_carry(bytes);
-                duration
+                let exact = self.exact_duration(bytes);
+                self.carry = exact.carry;
+                exact.whole
             }
         };
         self.free_at = start + duration;
@@ -58,7 +64,7 @@ impl Line {
             self.free_at
         } else {
             self.free_at
-                .saturating_add(self.duration_and_carry(bytes).0)
+                .saturating_add(self.exact_duration(bytes).whole)
         }
     }
 
@@ -70,13 +76,13 @@ impl Line {
     }
 
     #[inline(never)]
-    fn duration_and_carry(&self, bytes: u64) -> (Time, u64) {
+    fn exact_duration(&self, bytes: u64) -> ExactDuration {
         let parts = u128::from(Rate::BYTE_PICOS) * u128::from(bytes) + u128::from(self.carry);
         let rate = u128::from(self.rate.as_bps());
         let picos = parts / rate;
-        (
-            Time::from_picos(picos.try_into().unwrap_or(u64::MAX)),
-            (parts - picos * rate) as u64,
-        )
+        ExactDuration {
+            whole: Time::from_picos(picos.try_into().unwrap_or(u64::MAX)),
+            carry: (parts - picos * rate) as u64,
+        }
     }
 }

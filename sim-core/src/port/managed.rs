@@ -31,6 +31,12 @@ pub(super) struct Managed {
     retry_at: Time,
 }
 
+/// What a call of the queue has returned, and when the queue wants to be tried again.
+struct Reply<T> {
+    value: T,
+    retry_at: Time,
+}
+
 impl Managed {
     pub fn new(
         link: &Arc<Link>,
@@ -134,14 +140,14 @@ impl Managed {
         self.retry_at = Time::ZERO;
     }
 
-    /// Calls the queue, and takes over what it changed. Also returns when it wants to be tried again.
+    /// Calls the queue, and takes over what it changed.
     #[inline]
     fn ask<T>(
         &mut self,
         transmitter: &mut Transmitter,
         kernel: &mut Kernel,
         call: impl FnOnce(&mut dyn Queue, &mut QueueContext) -> T,
-    ) -> (T, Time) {
+    ) -> Reply<T> {
         let mut cx = QueueContext {
             now: kernel.now,
             rate: transmitter.line.rate,
@@ -153,14 +159,14 @@ impl Managed {
             packets: self.packets,
             bytes: self.bytes,
         };
-        let answer = call(&mut *self.queue, &mut cx);
+        let value = call(&mut *self.queue, &mut cx);
         let retry_at = cx.retry_at;
         self.packets = cx.packets;
         self.bytes = cx.bytes;
         if !self.store.dropped.is_empty() {
             self.clear_dropped(transmitter, kernel);
         }
-        (answer, retry_at)
+        Reply { value, retry_at }
     }
 
     #[inline(never)]
@@ -227,7 +233,8 @@ impl Managed {
             return;
         }
         self.catch_up(kernel.now, transmitter, kernel);
-        if self.room_at.take_if(|&mut at| at <= kernel.now).is_some() {
+        if self.room_at.is_some_and(|at| at <= kernel.now) {
+            self.room_at = None;
             kernel.schedule_bare(kernel.now, Kind::Ready, transmitter.index);
         }
         self.arrange_wake(transmitter, kernel);
@@ -237,13 +244,13 @@ impl Managed {
     #[inline]
     fn depart(&mut self, present: Time, transmitter: &mut Transmitter, kernel: &mut Kernel) {
         let now = kernel.now;
-        let (frame, retry_at) = self.ask(transmitter, kernel, |queue, cx| queue.dequeue(cx));
+        let reply = self.ask(transmitter, kernel, |queue, cx| queue.dequeue(cx));
         let Some(Frame {
             envelope, stored, ..
-        }) = frame
+        }) = reply.value
         else {
-            self.retry_at = retry_at;
-            if self.packets > 0 && retry_at == Time::NEVER {
+            self.retry_at = reply.retry_at;
+            if self.packets > 0 && reply.retry_at == Time::NEVER {
                 kernel.fail(format!(
                     "a queue has {} packets that it neither sends nor drops",
                     self.packets
@@ -298,7 +305,7 @@ impl Managed {
                 .ask(transmitter, kernel, |queue, cx| {
                     queue.has_room(envelope, cx)
                 })
-                .0
+                .value
     }
 
     pub fn await_room(&mut self, transmitter: &mut Transmitter, kernel: &mut Kernel) {

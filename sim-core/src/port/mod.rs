@@ -83,6 +83,13 @@ pub(crate) struct Wiring {
     pub peer_port: u32,
 }
 
+/// The packets that a port holds and no event stands for.
+#[derive(Clone, Copy, Default)]
+struct Backlog {
+    packets: u64,
+    bytes: u64,
+}
+
 pub(crate) struct PortState {
     transmitter: Transmitter,
     kind: PortKind,
@@ -164,24 +171,35 @@ impl PortState {
         if let PortKind::Planned(planned) = &self.kind {
             planned.length(now)
         } else {
-            self.held().0
+            self.backlog().packets
+        }
+    }
+
+    #[inline]
+    fn backlog(&self) -> Backlog {
+        match &self.kind {
+            PortKind::Planned(_) => Backlog::default(),
+            PortKind::Managed(managed) => Backlog {
+                packets: managed.length(),
+                bytes: managed.bytes(),
+            },
+            PortKind::Classed(classed) => Backlog {
+                packets: classed.packets.into(),
+                bytes: classed.bytes,
+            },
         }
     }
 
     /// The packets that the port holds and no event stands for, and their bytes.
-    #[inline]
     pub fn held(&self) -> (u64, u64) {
-        match &self.kind {
-            PortKind::Planned(_) => (0, 0),
-            PortKind::Managed(managed) => (managed.length(), managed.bytes()),
-            PortKind::Classed(classed) => (classed.packets.into(), classed.bytes),
-        }
+        let Backlog { packets, bytes } = self.backlog();
+        (packets, bytes)
     }
 
     /// All that has happened before `now`.
     pub fn totals(&mut self, now: Time) -> LinkStats {
         let mut counters = self.transmitter.counters;
-        let held = self.held().0;
+        let held = self.backlog().packets;
         let mut paused = Time::ZERO;
         let mut trims = 0;
         match &mut self.kind {
@@ -190,7 +208,8 @@ impl PortState {
             }
             PortKind::Managed(_) => {}
             PortKind::Classed(classed) => {
-                (paused, trims) = (classed.paused_time(now), classed.cold.trims)
+                paused = classed.paused_time(now);
+                trims = classed.cold.trims;
             }
         }
         counters.waiting.add(held, now);

@@ -10,10 +10,39 @@ use crate::network::Fifo;
 use crate::units::{Amount, Rate, Time};
 use std::collections::VecDeque;
 
+#[derive(Clone, Copy)]
+struct Waiting {
+    leaves_at: Time,
+    size: u32,
+}
+
+/// A limit or a threshold. It is given in one unit, and is out of reach in the other.
+struct Bound {
+    packets: u32,
+    bytes: u64,
+}
+
+impl Bound {
+    fn new(amount: Option<Amount>) -> Self {
+        let mut bound = Self {
+            packets: u32::MAX,
+            bytes: u64::MAX,
+        };
+        match amount {
+            Some(Amount::Packets(packets)) => {
+                bound.packets = packets.try_into().unwrap_or(u32::MAX)
+            }
+            Some(Amount::Bytes(bytes)) => bound.bytes = bytes.0,
+            None => {}
+        }
+        bound
+    }
+}
+
 /// The bytes that wait, which most queues need not keep track of.
 struct ByteCount {
-    /// When each packet leaves, and its size. Those that have left go lazily.
-    packets: VecDeque<(Time, u32)>,
+    /// Those that have left go lazily.
+    packets: VecDeque<Waiting>,
     bytes: u64,
     limit: u64,
     ecn: u64,
@@ -23,8 +52,12 @@ impl ByteCount {
     /// The bytes that leave after `time`.
     #[inline]
     fn after(&mut self, time: Time) -> u64 {
-        while let Some(&(_, size)) = self.packets.front().filter(|packet| packet.0 <= time) {
-            self.bytes -= u64::from(size);
+        while let Some(packet) = self
+            .packets
+            .front()
+            .filter(|packet| packet.leaves_at <= time)
+        {
+            self.bytes -= u64::from(packet.size);
             self.packets.pop_front();
         }
         self.bytes
@@ -43,26 +76,24 @@ pub(super) struct Planned {
 
 impl Planned {
     pub fn new(fifo: Fifo, rate: Rate) -> Self {
-        let [limit, ecn] = [Some(fifo.limit), fifo.ecn].map(|amount| match amount {
-            Some(Amount::Packets(packets)) => (packets.try_into().unwrap_or(u32::MAX), u64::MAX),
-            Some(Amount::Bytes(bytes)) => (u32::MAX, bytes.0),
-            None => (u32::MAX, u64::MAX),
-        });
+        let limit = Bound::new(Some(fifo.limit));
+        let ecn = Bound::new(fifo.ecn);
         // At such a rate the bytes that wait cannot be told from the time that they will take.
-        let counts_bytes = limit.1.min(ecn.1) < u64::MAX || rate.as_bps() > Rate::BYTE_PICOS;
+        let counts_bytes =
+            limit.bytes.min(ecn.bytes) < u64::MAX || rate.as_bps() > Rate::BYTE_PICOS;
         let byte_count = counts_bytes.then(|| {
             Box::new(ByteCount {
                 packets: VecDeque::new(),
                 bytes: 0,
-                limit: limit.1,
-                ecn: ecn.1,
+                limit: limit.bytes,
+                ecn: ecn.bytes,
             })
         });
         Self {
             departures: Box::default(),
             tail: 0,
-            limit: limit.0,
-            ecn: ecn.0,
+            limit: limit.packets,
+            ecn: ecn.packets,
             byte_count,
         }
     }
@@ -134,9 +165,12 @@ impl Planned {
         counters: &mut Counters,
         kernel: &mut Kernel,
     ) -> Option<bool> {
-        let packet = (start, envelope.size().0 as u32);
-        let count = self.byte_count.as_mut().filter(|_| packet.0 > kernel.now);
-        let count = count.map(|count| (count.after(kernel.now) + u64::from(packet.1), count));
+        let packet = Waiting {
+            leaves_at: start,
+            size: envelope.size().0 as u32,
+        };
+        let count = self.byte_count.as_mut().filter(|_| start > kernel.now);
+        let count = count.map(|count| (count.after(kernel.now) + u64::from(packet.size), count));
         if count
             .as_ref()
             .is_some_and(|(bytes, count)| *bytes > count.limit)

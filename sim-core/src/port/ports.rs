@@ -1,6 +1,6 @@
 //! All the ports of one node, and what it can ask of any kind of them.
 
-use super::{Buffer, Handling, PortKind, PortState, Stamp};
+use super::{Backlog, Buffer, Handling, PortKind, PortState, Stamp};
 use crate::events::event::Kind;
 use crate::events::kernel::Kernel;
 use crate::messages::Envelope;
@@ -151,14 +151,10 @@ impl Ports {
     }
 
     fn hop_on_arrival(&mut self, index: usize, kernel: &mut Kernel) -> Hop {
-        let backlog = self.drained_at(index, kernel) - kernel.now;
+        let wait = self.drained_at(index, kernel) - kernel.now;
         let transmitter = &self.each[index].transmitter;
-        let (packets, bytes) = self.each[index].held();
-        let hop = transmitter.hop(
-            kernel.now,
-            transmitter.line.rate.bytes_in(backlog).0,
-            kernel,
-        );
+        let Backlog { packets, bytes } = self.each[index].backlog();
+        let hop = transmitter.hop(kernel.now, transmitter.line.rate.bytes_in(wait).0, kernel);
         // A planned port has counted all that it holds, and a managed one none of it.
         let offered = hop.sent.0 + bytes + packets * u64::from(transmitter.overhead);
         Hop {
@@ -194,8 +190,7 @@ impl Ports {
     #[inline]
     pub fn drained_at(&mut self, index: usize, kernel: &mut Kernel) -> Time {
         let port = self.caught_up(index, kernel.now, kernel);
-        let (packets, bytes) = port.held();
-        port.transmitter.free_after(packets, bytes).max(kernel.now)
+        port.transmitter.free_after(port.backlog()).max(kernel.now)
     }
 
     #[inline]
@@ -212,13 +207,15 @@ impl Ports {
         let port = &mut self.each[index];
         match (&mut port.kind, &mut self.buffer) {
             (PortKind::Classed(_), Some(buffer)) => buffer.await_room(port, kernel),
-            _ if std::mem::replace(&mut port.transmitter.wanted, true) => {}
-            (PortKind::Planned(planned), _) => kernel.schedule_bare(
-                planned.next_departure(&port.transmitter, kernel.now),
-                Kind::Ready,
-                index as u32,
-            ),
-            (PortKind::Managed(managed), _) => managed.await_room(&mut port.transmitter, kernel),
+            _ if port.transmitter.wanted => {}
+            (PortKind::Planned(planned), _) => {
+                let at = planned.next_departure(&port.transmitter, kernel.now);
+                port.transmitter.tell_room_at(at, kernel);
+            }
+            (PortKind::Managed(managed), _) => {
+                port.transmitter.wanted = true;
+                managed.await_room(&mut port.transmitter, kernel);
+            }
             (PortKind::Classed(_), None) => {}
         }
     }
@@ -253,7 +250,7 @@ impl Ports {
         let port = self.caught_up(index, now - Time::TICK, kernel);
         let entry = Entry::Sample {
             probe,
-            queue_packets: port.held().0,
+            queue_packets: port.backlog().packets,
             busy: port.totals(now).busy,
         };
         kernel.records.push(Record {

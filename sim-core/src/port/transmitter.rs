@@ -1,7 +1,7 @@
 //! The part that every kind of port has: the wire, and who is at its far end.
 
 use super::impairments::{Impairments, Lost};
-use super::{Counters, Line, Tap};
+use super::{Backlog, Counters, Line, Tap};
 use crate::events::event::{Event, Header, Kind, Origin};
 use crate::events::kernel::Kernel;
 use crate::messages::Envelope;
@@ -179,10 +179,10 @@ impl Transmitter {
         }
     }
 
-    /// When the wire will be free, if so many more packets follow what it has.
+    /// When the wire will be free, if a backlog follows what it has.
     #[inline]
-    pub fn free_after(&self, packets: u64, bytes: u64) -> Time {
+    pub fn free_after(&self, backlog: Backlog) -> Time {
         self.line
-            .free_after(bytes + packets * u64::from(self.overhead))
+            .free_after(backlog.bytes + backlog.packets * u64::from(self.overhead))
     }
 }

@@ -3,6 +3,7 @@
 use super::Queues;
 use super::class_queue::{ClassQueue, NO_PORT, Slot, Store};
 use super::classed::{Classed, parts};
+use super::due_times::Due;
 use super::pauses::PauseFrame;
 use super::policy::{BufferPolicy, Departure};
 use crate::events::kernel::Kernel;
@@ -40,7 +41,10 @@ impl Queues {
         ports: &mut [PortState],
         kernel: &mut Kernel,
     ) {
-        while let (due, index) = self.due_times.first()
+        while let Due {
+            time: due,
+            port: index,
+        } = self.due_times.first()
             && due <= until
         {
             let (transmitter, classed) = parts(&mut ports[index]);

@@ -59,7 +59,7 @@ impl Queues {
     #[inline(always)]
     fn arrange_wake(&mut self, kernel: &mut Kernel) {
         self.wake
-            .cover(self.due_times.first().0, &self.handlings, kernel);
+            .cover(self.due_times.first().time, &self.handlings, kernel);
     }
 }
 
@@ -124,7 +124,7 @@ impl Buffer {
 
     #[inline(always)]
     pub fn catch_up(&mut self, until: Time, ports: &mut [PortState], kernel: &mut Kernel) {
-        if self.queues.due_times.first().0 <= until {
+        if self.queues.due_times.first().time <= until {
             self.policy
                 .0
                 .depart_until(&mut self.queues, until, ports, kernel);
