@@ -23,6 +23,17 @@ pub(crate) struct EngineRange {
 }
 
 impl EngineRange {
+    /// This process's share of so many engines in all.
+    pub fn new(ranks: Option<&dyn Ranks>, engines: usize) -> Self {
+        let rank = ranks.map_or(0, |ranks| ranks.rank());
+        let ranks = ranks.map_or(1, |ranks| ranks.count());
+        Self {
+            rank,
+            ranks,
+            count: engines / ranks,
+        }
+    }
+
     pub fn own(self) -> std::ops::Range<usize> {
         self.rank * self.count..(self.rank + 1) * self.count
     }

@@ -39,24 +39,34 @@ pub(crate) struct ControllerThread<'a> {
     pub history: History,
     pub started: Instant,
     pub cores: usize,
-    /// The partition among all cores and its lookahead, once they have been needed.
-    pub widest: Option<(Placement, Time)>,
+    /// The partition among all cores, once it has been needed.
+    pub widest: Option<Split>,
 }
 
 /// A partition without spare engines at its end, and its lookahead.
-pub(crate) fn split(topology: &Topology, engines: usize) -> (Placement, Time) {
-    let mut placement = partition(topology, engines);
-    placement.engines = placement
-        .engine_of
-        .iter()
-        .max()
-        .map_or(1, |&last| usize::from(last) + 1);
-    let lookahead = placement
-        .lookahead(topology)
-        .into_iter()
-        .min()
-        .unwrap_or(Time::NEVER);
-    (placement, lookahead)
+pub(crate) struct Split {
+    pub placement: Placement,
+    pub lookahead: Time,
+}
+
+impl Split {
+    pub fn new(topology: &Topology, engines: usize) -> Self {
+        let mut placement = partition(topology, engines);
+        placement.engines = placement
+            .engine_of
+            .iter()
+            .max()
+            .map_or(1, |&last| usize::from(last) + 1);
+        let lookahead = placement
+            .lookahead(topology)
+            .into_iter()
+            .min()
+            .unwrap_or(Time::NEVER);
+        Self {
+            placement,
+            lookahead,
+        }
+    }
 }
 
 impl ControllerThread<'_> {
@@ -113,8 +123,8 @@ impl ControllerThread<'_> {
                 if may_halt && halt.is_none() {
                     let lookahead = || {
                         self.widest
-                            .get_or_insert_with(|| split(&self.topology, self.cores))
-                            .1
+                            .get_or_insert_with(|| Split::new(&self.topology, self.cores))
+                            .lookahead
                     };
                     halt = self
                         .load_balancer

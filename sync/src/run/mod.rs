@@ -2,8 +2,12 @@
 
 pub(crate) mod controller_thread;
 pub(crate) mod driver;
+mod moves;
 pub(crate) mod options;
+mod ranks;
+mod setup;
 pub(crate) mod sink;
+mod threads;
 pub(crate) mod worker;
 
 pub use driver::{Finished, run, run_among};

@@ -1,0 +1,81 @@
+//! What the ranks of a run agree on before its first step and after its last.
+
+use crate::control::EngineStats;
+use crate::error::RunError;
+use crate::guard::IDLE;
+use crate::mpi::Ranks;
+use crate::run::driver::Run;
+use paceline_core::events::Failure;
+use paceline_core::network::Placement;
+use paceline_core::random::mix;
+use paceline_core::units::Time;
+use serde::{Deserialize, Serialize};
+
+/// How one rank's part of a run has ended.
+#[derive(Serialize, Deserialize)]
+struct Ending {
+    /// Why it could not go on, unless a model is the reason.
+    error: Option<String>,
+    failure: Option<Failure>,
+    last_activity: Time,
+    stats: Vec<EngineStats>,
+}
+
+pub(super) fn check_same_placement(
+    ranks: &mut dyn Ranks,
+    placement: &Placement,
+) -> Result<(), RunError> {
+    let digest = placement
+        .engine_of
+        .iter()
+        .fold(placement.engines as u64, |hash, &engine| {
+            mix(hash ^ u64::from(engine))
+        });
+    let digests = ranks.all_gather(&digest);
+    match digests.iter().position(|&other| other != digests[0]) {
+        Some(rank) => Err(RunError::Rank(
+            rank,
+            "its engines or its partition differ from those of rank 0".into(),
+        )),
+        None => Ok(()),
+    }
+}
+
+impl Run<'_> {
+    /// Runs to the end. If any rank fails, all give the same error.
+    pub(super) fn run_with_other_ranks(&mut self) -> Result<(), RunError> {
+        let error = match self.advance(IDLE) {
+            Ok(None) => None,
+            Ok(Some(_)) => {
+                Some("it was interrupted, or cannot write what the run records".to_owned())
+            }
+            Err(error) => Some(error.to_string()),
+        };
+        let own = Ending {
+            error,
+            failure: self.first_failure(),
+            last_activity: self.simulation.last_activity(),
+            stats: self.stats[self.engine_range().own()].to_vec(),
+        };
+        let endings = self
+            .ranks
+            .as_mut()
+            .map(|ranks| ranks.all_gather(&own))
+            .unwrap_or_default();
+        for (rank, ending) in endings.iter().enumerate() {
+            if let Some(error) = &ending.error {
+                return Err(RunError::Rank(rank, error.clone()));
+            }
+        }
+        let failures = endings.iter().filter_map(|ending| ending.failure.clone());
+        self.check_models(failures.min())?;
+        for ending in &endings {
+            self.simulation.note_activity(ending.last_activity);
+        }
+        self.stats = endings
+            .into_iter()
+            .flat_map(|ending| ending.stats)
+            .collect();
+        Ok(())
+    }
+}
