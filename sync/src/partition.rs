@@ -222,6 +222,12 @@ fn divide(
     divide(graph, pieces, half(false), middle..engines.end, engine_of);
 }
 
+#[derive(Clone, Copy, Default)]
+struct PieceSum {
+    count: usize,
+    weight: u64,
+}
+
 /// Whether each member is in the first `share` of the weight, by METIS, if it finds a useful cut.
 ///
 /// METIS is only ever asked for two parts: with more it may print to standard output.
@@ -247,14 +253,14 @@ fn least_cut(
         return None;
     }
     // Hosts and the switches above them are busy at different times, so where both are many, each is shared out evenly.
-    let mut sums = [(0, 0); 2];
+    let mut sums = [PieceSum::default(); 2];
     for &member in members {
         let sum = &mut sums[usize::from(pieces.has_leaf[member as usize])];
-        *sum = (sum.0 + 1, sum.1 + pieces.weights[member as usize]);
+        sum.count += 1;
+        sum.weight += pieces.weights[member as usize];
     }
-    let is_ample = |&(count, weight): &(usize, u64)| {
-        count >= MANY_PIECES && 5 * weight >= sums[0].1 + sums[1].1
-    };
+    let total = sums[0].weight + sums[1].weight;
+    let is_ample = |sum: &PieceSum| sum.count >= MANY_PIECES && 5 * sum.weight >= total;
     let kinds = if sums.iter().all(is_ample) { 2 } else { 1 };
     let mut weights = vec![0; kinds * members.len()];
     for (own, &member) in weights.chunks_mut(kinds).zip(members) {

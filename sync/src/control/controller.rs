@@ -68,9 +68,8 @@ impl Controller {
     /// Takes one report, and returns how long that engine should pause between steps.
     pub fn on_report(&mut self, report: Report) -> Duration {
         let before = self.paces[report.engine];
-        let (clock, steps) = before.map_or((self.start, 0), |pace| {
-            (pace.latest.clock, pace.latest.steps)
-        });
+        let clock = before.map_or(self.start, |pace| pace.latest.clock);
+        let steps = before.map_or(0, |pace| pace.latest.steps);
         let smooth = |figure: fn(&Pace) -> f64, new: f64| {
             before.map_or(new, |old| figure(&old) + SMOOTHING * (new - figure(&old)))
         };

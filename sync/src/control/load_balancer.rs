@@ -34,6 +34,13 @@ struct Share {
     steps: u64,
 }
 
+/// How often a split, and a move, have come to nothing in a row.
+#[derive(Default)]
+struct Setbacks {
+    resize: u32,
+    rebalance: u32,
+}
+
 pub(crate) struct LoadBalancer {
     /// The most engines, if their number is free.
     cores: Option<usize>,
@@ -46,8 +53,7 @@ pub(crate) struct LoadBalancer {
     age: Duration,
     /// For how long there have been too many engines.
     lull: Duration,
-    /// How often a split, and a move, have come to nothing in a row.
-    setbacks: [u32; 2],
+    setbacks: Setbacks,
     events_a_second_alone: f64,
     /// The time in this window that the controller's thread has spent on records.
     pub writing: Duration,
@@ -57,16 +63,15 @@ pub(crate) struct LoadBalancer {
 
 impl LoadBalancer {
     pub fn new(cores: Option<usize>, rebalances: bool, cost: Duration) -> Self {
-        let (window, window_began, age, lull, setbacks) = Default::default();
         Self {
             cores,
             rebalances,
             cost,
-            window,
-            window_began,
-            age,
-            lull,
-            setbacks,
+            window: Vec::new(),
+            window_began: Time::ZERO,
+            age: Duration::ZERO,
+            lull: Duration::ZERO,
+            setbacks: Setbacks::default(),
             events_a_second_alone: 0.0,
             writing: Duration::ZERO,
             is_counting: false,
@@ -85,7 +90,10 @@ impl LoadBalancer {
     /// A decision has been carried out at a cost, or has been found to gain nothing.
     pub fn carried_out(&mut self, decision: Decision, cost: Duration, has_gained: bool) {
         let has_lasted = self.age > 20 * cost;
-        let setbacks = &mut self.setbacks[usize::from(decision == Decision::Rebalance)];
+        let setbacks = match decision {
+            Decision::Resize(_) => &mut self.setbacks.resize,
+            Decision::Rebalance => &mut self.setbacks.rebalance,
+        };
         *setbacks = match decision {
             Decision::Resize(engines) if engines > self.window.len() && has_gained => *setbacks,
             _ if has_gained && has_lasted => 0,
@@ -102,10 +110,9 @@ impl LoadBalancer {
     ) -> Option<Decision> {
         let is_alone = self.window.len() == 1;
         let share = &mut self.window[report.engine];
-        let (events, steps) = share
-            .latest
-            .replace(report)
-            .map_or((0, 0), |before| (before.events, before.steps));
+        let events = share.latest.map_or(0, |before| before.events);
+        let steps = share.latest.map_or(0, |before| before.steps);
+        share.latest = Some(report);
         share.period += report.period;
         share.busy += report.busy;
         share.events = share.events + report.events - events;
@@ -131,9 +138,8 @@ impl LoadBalancer {
             share.busy = share.busy.mul_f64(scale);
             share.events = (share.events as f64 * scale) as u64;
         }
-        let advance = report
-            .clock
-            .saturating_sub(std::mem::replace(&mut self.window_began, report.clock));
+        let advance = report.clock.saturating_sub(self.window_began);
+        self.window_began = report.clock;
         let decision = self
             .resize(period, advance, lookahead)
             .or_else(|| self.rebalance(period));
@@ -175,7 +181,7 @@ impl LoadBalancer {
             self.window.iter().map(|share| share.events).sum::<u64>() as f64 / period.as_secs_f64();
         if engines == 1 {
             self.events_a_second_alone = events_a_second;
-            self.has_waited(self.setbacks[0]).then_some(())?;
+            self.has_waited(self.setbacks.resize).then_some(())?;
         }
         let steps = self
             .window
@@ -199,7 +205,7 @@ impl LoadBalancer {
             }))
         } else {
             self.lull = Duration::ZERO;
-            (engines < cores && worth >= 2 * engines && self.has_waited(self.setbacks[0]))
+            (engines < cores && worth >= 2 * engines && self.has_waited(self.setbacks.resize))
                 .then_some(Decision::Resize(worth.min(cores)))
         }
     }
@@ -209,7 +215,7 @@ impl LoadBalancer {
         let is_uneven = busiest > self.busy().mul_f64(IMBALANCE / self.window.len() as f64)
             && busiest > period / 2;
         let was_counting = self.is_counting;
-        self.is_counting = self.rebalances && is_uneven && self.has_waited(self.setbacks[1]);
+        self.is_counting = self.rebalances && is_uneven && self.has_waited(self.setbacks.rebalance);
         (was_counting && self.is_counting).then_some(Decision::Rebalance)
     }
 }

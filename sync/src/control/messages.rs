@@ -27,7 +27,10 @@ pub struct EngineStats {
 
 /// A report, with the engine's totals for the history.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub(crate) struct Status(pub Report, pub EngineStats);
+pub(crate) struct Status {
+    pub report: Report,
+    pub stats: EngineStats,
+}
 
 /// The controller's answer to a report.
 #[derive(Clone, Copy, Serialize, Deserialize)]

@@ -46,7 +46,8 @@ impl Pacer {
         } else if self.owed <= 0.0 || delay * self.slack as f64 >= 2.0 * SHORTEST_SLEEP {
             None
         } else {
-            let owed = Duration::from_secs_f64(std::mem::take(&mut self.owed));
+            let owed = Duration::from_secs_f64(self.owed);
+            self.owed = 0.0;
             self.may_spin.then_some(Pause::Spin(owed))
         }
     }

@@ -34,8 +34,15 @@ fn relay(guard: &Guard<Vec<Relay>, ()>, engine: usize, mut pending: Vec<Relay>) 
             .map(|(&to, rest)| (to, vec![(step + 1, rest)]));
         let next = pending.first().map_or(IDLE, |relay| relay.0);
         guard.publish(
-            [(engine, next)],
-            sent.iter_mut().map(|(to, batch)| (*to, step + 1, batch)),
+            [NextStep {
+                slot: engine,
+                step: next,
+            }],
+            sent.iter_mut().map(|(to, batch)| Delivery {
+                to: *to,
+                step: step + 1,
+                batch,
+            }),
             &mut Vec::new(),
         );
     }

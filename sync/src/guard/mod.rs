@@ -11,10 +11,13 @@ use loom::sync::{Condvar, Mutex, MutexGuard, atomic::AtomicBool};
 #[cfg(not(all(test, feature = "loom")))]
 use std::sync::{Condvar, Mutex, MutexGuard, atomic::AtomicBool};
 
+use paceline_core::events::Batch;
+use paceline_core::stats::Record;
+use paceline_core::units::Time;
 use std::sync::{PoisonError, atomic::Ordering};
 use std::time::{Duration, Instant};
 
-pub(crate) type EngineGuard = Guard<paceline_core::events::Batch, paceline_core::stats::Record>;
+pub(crate) type EngineGuard = Guard<Batch, Record>;
 
 /// The clock of an engine that has nothing to do.
 pub(crate) const IDLE: u64 = u64::MAX;
@@ -63,6 +66,36 @@ impl<B, R> State<B, R> {
     fn is_over(&self) -> bool {
         self.halted || self.least_clock() >= self.end
     }
+}
+
+/// The first step that an engine may not run yet.
+struct Horizon {
+    step: u64,
+    /// The engine that is the reason.
+    held_by: usize,
+}
+
+/// A batch on its way to an engine.
+pub(crate) struct Delivery<'a, B> {
+    pub to: usize,
+    /// The step of its earliest message.
+    pub step: u64,
+    pub batch: &'a mut B,
+}
+
+/// The first step in which the engine or rank at a slot has something to do.
+pub(crate) struct NextStep {
+    pub slot: usize,
+    pub step: u64,
+}
+
+/// How far some engines have got.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Standing {
+    /// The least of their clocks.
+    pub clock: u64,
+    /// The step in which a model has failed, or `IDLE`.
+    pub failed_step: u64,
 }
 
 /// Wakes one engine. It has a cache line of its own, as its engine spins on it.
@@ -151,11 +184,13 @@ impl<B: Default, R> Guard<B, R> {
             .saturating_add(self.distance[from][to])
     }
 
-    /// The first step that an engine may not run yet, and the engine that is the reason.
-    fn horizon(&self, state: &State<B, R>, engine: usize) -> (u64, usize) {
+    fn horizon(&self, state: &State<B, R>, engine: usize) -> Horizon {
         let reaches = (0..state.slots.len()).map(|from| (self.reach(state, from, engine), from));
-        let (horizon, reason) = reaches.min().unwrap_or((IDLE, engine));
-        (horizon.min(state.end), reason)
+        let (step, held_by) = reaches.min().unwrap_or((IDLE, engine));
+        Horizon {
+            step: step.min(state.end),
+            held_by,
+        }
     }
 
     /// The guard. If the engine may run, its batches are put in `batches`, in place of emptied ones.
@@ -164,17 +199,17 @@ impl<B: Default, R> Guard<B, R> {
         if state.is_over() {
             return Admission::Over;
         }
-        let (horizon, reason) = self.horizon(&state, engine);
-        if state.slots[engine].clock >= horizon {
+        let horizon = self.horizon(&state, engine);
+        if state.slots[engine].clock >= horizon.step {
             self.bells[engine].rung.store(false, Ordering::Relaxed);
-            self.hold(&mut state, engine, reason);
+            self.hold(&mut state, engine, horizon.held_by);
             return Admission::Wait;
         }
         state.spare.append(batches);
         let slot = &mut state.slots[engine];
         batches.append(&mut slot.inbox);
         slot.inbox_clock = IDLE;
-        Admission::Run(horizon.min(self.first_release(&state, engine)))
+        Admission::Run(horizon.step.min(self.first_release(&state, engine)))
     }
 
     /// The first clock of an engine that lets another go on. If it ran past that before it published, the two
@@ -253,26 +288,27 @@ impl<B: Default, R> Guard<B, R> {
         self.bells[engine].rung.load(Ordering::Relaxed)
     }
 
-    /// Hands over batches, each with its receiver and earliest step, and sets the next step of some slots.
+    /// Hands over batches, and sets the next step of some slots.
     pub fn publish<'a>(
         &self,
-        next_steps: impl IntoIterator<Item = (usize, u64)>,
-        batches: impl Iterator<Item = (usize, u64, &'a mut B)>,
+        next_steps: impl IntoIterator<Item = NextStep>,
+        batches: impl Iterator<Item = Delivery<'a, B>>,
         records: &mut Vec<R>,
     ) where
         B: 'a,
     {
         let mut state = self.lock();
-        for (to, step, batch) in batches {
-            let full = std::mem::replace(batch, state.spare.pop().unwrap_or_default());
+        for Delivery { to, step, batch } in batches {
+            let empty = state.spare.pop().unwrap_or_default();
+            let full = std::mem::replace(batch, empty);
             let slot = &mut state.slots[to];
             slot.inbox.push(full);
             slot.clock = slot.clock.min(step);
             slot.inbox_clock = slot.inbox_clock.min(step);
         }
         state.records.append(records);
-        for (engine, next_step) in next_steps {
-            state.slots[engine].clock = next_step.min(state.slots[engine].inbox_clock);
+        for NextStep { slot, step } in next_steps {
+            state.slots[slot].clock = step.min(state.slots[slot].inbox_clock);
         }
         self.release(&mut state);
     }
@@ -286,9 +322,11 @@ impl<B: Default, R> Guard<B, R> {
                 Activity::Working => {}
                 _ if over => self.ring(state, engine),
                 Activity::WaitingFor(reason) if self.reach(state, reason, engine) > clock => {
-                    match self.horizon(state, engine) {
-                        (horizon, _) if clock < horizon => self.ring(state, engine),
-                        (_, reason) => self.hold(state, engine, reason),
+                    let horizon = self.horizon(state, engine);
+                    if clock < horizon.step {
+                        self.ring(state, engine);
+                    } else {
+                        self.hold(state, engine, horizon.held_by);
                     }
                 }
                 Activity::WaitingFor(_) | Activity::Pausing => {}
@@ -318,17 +356,14 @@ impl<B: Default, R> Guard<B, R> {
         state.least_clock().min(state.failed_step)
     }
 
-    /// The least clock of the first so many slots, and the step in which a model has failed.
-    pub fn standing(&self, slots: usize) -> (u64, u64) {
+    /// The standing of the first so many slots.
+    pub fn standing(&self, slots: usize) -> Standing {
         let state = self.lock();
-        (
-            state.slots[..slots]
-                .iter()
-                .map(|slot| slot.clock)
-                .min()
-                .unwrap_or(IDLE),
-            state.failed_step,
-        )
+        let clocks = state.slots[..slots].iter().map(|slot| slot.clock);
+        Standing {
+            clock: clocks.min().unwrap_or(IDLE),
+            failed_step: state.failed_step,
+        }
     }
 
     /// The batches that an engine had not taken when the run ended.
@@ -344,6 +379,20 @@ impl<B: Default, R> Guard<B, R> {
             .filter(|(to, _)| *to != engine);
         others.map(|(_, &steps)| steps).min().unwrap_or(0)
     }
+}
+
+/// Those of the batches, one for each engine, that are not empty. A step is `width` wide.
+pub(crate) fn deliveries(
+    batches: &mut [Batch],
+    width: Time,
+) -> impl Iterator<Item = Delivery<'_, Batch>> {
+    batches
+        .iter_mut()
+        .enumerate()
+        .filter_map(move |(to, batch)| {
+            let step = batch.earliest()?.as_picos() / width.as_picos();
+            Some(Delivery { to, step, batch })
+        })
 }
 
 /// Spins until `done`, or for `most`; says which.

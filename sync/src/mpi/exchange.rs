@@ -3,11 +3,11 @@
 //! On a rank's guard, each other rank is one more slot after those of its own engines. The guard then
 //! works as it does among threads. Whichever thread has something to send, or waits, does the talking.
 
-use super::remote_clocks::{News, RemoteClocks};
+use super::remote_clocks::{News, RemoteClocks, SentSet};
 use super::{Ranks, decode, encode, poll_until};
 use crate::control::messages::{Answer, Status};
 use crate::error::RunError;
-use crate::guard::{EngineGuard, IDLE};
+use crate::guard::{EngineGuard, IDLE, NextStep, Standing, deliveries};
 use paceline_core::events::{Batch, WireFormat};
 use paceline_core::stats::Record;
 use paceline_core::units::Time;
@@ -46,7 +46,7 @@ impl EngineRange {
         (0..self.ranks).filter(move |&rank| rank != self.rank)
     }
 
-    fn lane_of_rank(self, rank: usize) -> usize {
+    fn slot_of_rank(self, rank: usize) -> usize {
         self.count + rank - usize::from(rank > self.rank)
     }
 
@@ -54,22 +54,49 @@ impl EngineRange {
         if self.own().contains(&engine) {
             engine % self.count
         } else {
-            self.lane_of_rank(engine / self.count)
+            self.slot_of_rank(engine / self.count)
         }
     }
 }
 
+/// The engine of the receiving rank that a batch is for, and how many bytes the batch takes.
+#[derive(Clone, Serialize, Deserialize)]
+struct BatchHeader {
+    engine: usize,
+    length: usize,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct AddressedAnswer {
+    pub engine: usize,
+    pub answer: Answer,
+}
+
+/// What has come for the controller's thread.
+#[derive(Default)]
+pub(crate) struct Mail {
+    pub statuses: Vec<Status>,
+    pub answers: Vec<AddressedAnswer>,
+}
+
+/// What the other ranks were last told.
+#[derive(PartialEq)]
+struct Told {
+    standing: Standing,
+    received: Vec<u64>,
+}
+
 #[derive(Serialize, Deserialize)]
 enum Message {
-    /// The bytes of the batches follow it. Each is listed with its engine and its length.
+    /// The bytes of the batches follow it.
     Steps {
         news: News,
         failed_step: u64,
-        batches: Vec<(usize, usize)>,
+        batches: Vec<BatchHeader>,
         records: Vec<Record>,
     },
     Status(Status),
-    Answer(usize, Answer),
+    Answer(AddressedAnswer),
     /// Nothing more follows. If the rank has `given_up`, the others must stop too.
     End {
         given_up: bool,
@@ -79,14 +106,12 @@ enum Message {
 struct State<'a> {
     ranks: &'a mut dyn Ranks,
     remote_clocks: RemoteClocks,
-    /// What the others were last told, and the step of a failure.
-    told: Option<(u64, Vec<u64>, u64)>,
+    told: Option<Told>,
     has_ended: Vec<bool>,
     /// The bytes for each rank, and emptied batches for each engine, whose memory is used again.
     bytes: Vec<Vec<u8>>,
     batches: Vec<Batch>,
-    statuses: Vec<Status>,
-    answers: Vec<(usize, Answer)>,
+    mail: Mail,
 }
 
 pub(crate) struct Exchange<'a> {
@@ -112,8 +137,7 @@ impl<'a> Exchange<'a> {
             has_ended: vec![false; engine_range.ranks],
             bytes: vec![Vec::new(); engine_range.ranks],
             batches: Vec::new(),
-            statuses: Vec::new(),
-            answers: Vec::new(),
+            mail: Mail::default(),
         };
         state
             .batches
@@ -142,20 +166,17 @@ impl<'a> Exchange<'a> {
         Some(batch.earliest()?.as_picos() / self.step.as_picos())
     }
 
-    fn clocks(&self, remote_clocks: &RemoteClocks) -> impl Iterator<Item = (usize, u64)> {
-        self.engine_range.others().map(|rank| {
-            (
-                self.engine_range.lane_of_rank(rank),
-                remote_clocks.clock(rank),
-            )
+    fn clocks(&self, remote_clocks: &RemoteClocks) -> impl Iterator<Item = NextStep> {
+        self.engine_range.others().map(|rank| NextStep {
+            slot: self.engine_range.slot_of_rank(rank),
+            step: remote_clocks.clock(rank),
         })
     }
 
-    /// Does for an engine what [`Guard::publish`](crate::guard::Board::publish) does, on every rank.
+    /// Does for an engine what [`Guard::publish`](crate::guard::Guard::publish) does, on every rank.
     pub fn publish(
         &self,
-        slot: usize,
-        next_step: u64,
+        next_step: NextStep,
         batches: &mut [Batch],
         records: &mut Vec<Record>,
     ) -> Result<(), RunError> {
@@ -170,7 +191,10 @@ impl<'a> Exchange<'a> {
                 own.iter()
                     .filter_map(|batch| self.step_of(batch))
                     .min()
-                    .map(|step| (rank, step)),
+                    .map(|earliest_step| SentSet {
+                        to: rank,
+                        earliest_step,
+                    }),
             );
             for (engine, batch) in own
                 .iter_mut()
@@ -179,23 +203,23 @@ impl<'a> Exchange<'a> {
             {
                 let before = bytes.len();
                 self.format.write(batch, bytes)?;
-                lists[rank].push((engine, bytes.len() - before));
+                lists[rank].push(BatchHeader {
+                    engine,
+                    length: bytes.len() - before,
+                });
             }
         }
         state
             .remote_clocks
             .note_sent(self.engine_range.rank, &sent, self.engine_range.rank);
-        let local = batches[self.engine_range.own()]
-            .iter_mut()
-            .enumerate()
-            .filter_map(|(to, batch)| Some((to, self.step_of(batch)?, batch)));
+        let local = deliveries(&mut batches[self.engine_range.own()], self.step);
         let kept = if self.engine_range.rank == 0 {
             &mut *records
         } else {
             &mut Vec::new()
         };
         self.guard.publish(
-            self.clocks(&state.remote_clocks).chain([(slot, next_step)]),
+            self.clocks(&state.remote_clocks).chain([next_step]),
             local,
             kept,
         );
@@ -206,19 +230,22 @@ impl<'a> Exchange<'a> {
     fn tell(
         &self,
         state: &mut State,
-        sent: Vec<(usize, u64)>,
-        lists: &mut [Vec<(usize, usize)>],
+        sent: Vec<SentSet>,
+        lists: &mut [Vec<BatchHeader>],
         records: &mut Vec<Record>,
     ) {
-        let (clock, failed_step) = self.guard.standing(self.engine_range.count);
+        let standing = self.guard.standing(self.engine_range.count);
         let received = state.remote_clocks.sent_to(self.engine_range.rank).to_vec();
-        let standing = Some((clock, received.clone(), failed_step));
-        if sent.is_empty() && records.is_empty() && state.told == standing {
+        let told = Some(Told {
+            standing,
+            received: received.clone(),
+        });
+        if sent.is_empty() && records.is_empty() && state.told == told {
             return;
         }
-        state.told = standing;
+        state.told = told;
         let news = News {
-            clock,
+            clock: standing.clock,
             received,
             sent,
         };
@@ -227,7 +254,7 @@ impl<'a> Exchange<'a> {
             let records = std::mem::take(records);
             let mut message = encode(&Message::Steps {
                 news: news.clone(),
-                failed_step,
+                failed_step: standing.failed_step,
                 batches,
                 records,
             });
@@ -261,26 +288,20 @@ impl<'a> Exchange<'a> {
                 },
                 mut rest,
             ) => {
-                for (engine, length) in batches {
-                    self.format.read(
-                        rest.split_off(..length).unwrap_or_default(),
-                        &mut state.batches[engine],
-                    )?;
+                for BatchHeader { engine, length } in batches {
+                    let bytes = rest.split_off(..length).unwrap_or_default();
+                    self.format.read(bytes, &mut state.batches[engine])?;
                 }
                 if failed_step != IDLE {
                     self.guard.fail_in(failed_step);
                 }
                 state.remote_clocks.hear(from, news, self.engine_range.rank);
-                let batches = state
-                    .batches
-                    .iter_mut()
-                    .enumerate()
-                    .filter_map(|(to, batch)| Some((to, self.step_of(batch)?, batch)));
+                let batches = deliveries(&mut state.batches, self.step);
                 self.guard
                     .publish(self.clocks(&state.remote_clocks), batches, &mut records);
             }
-            (Message::Status(status), _) => state.statuses.push(status),
-            (Message::Answer(engine, answer), _) => state.answers.push((engine, answer)),
+            (Message::Status(status), _) => state.mail.statuses.push(status),
+            (Message::Answer(answer), _) => state.mail.answers.push(answer),
             (Message::End { given_up }, _) => {
                 state.has_ended[from] = true;
                 if given_up {
@@ -308,17 +329,13 @@ impl<'a> Exchange<'a> {
     pub fn send_answer(&self, engine: usize, answer: Answer) {
         self.lock().ranks.send(
             engine / self.engine_range.count,
-            &encode(&Message::Answer(engine, answer)),
+            &encode(&Message::Answer(AddressedAnswer { engine, answer })),
         );
     }
 
     /// The statuses and the answers that have come since the last call.
-    pub fn take_mail(&self) -> (Vec<Status>, Vec<(usize, Answer)>) {
-        let state = &mut *self.lock();
-        (
-            std::mem::take(&mut state.statuses),
-            std::mem::take(&mut state.answers),
-        )
+    pub fn take_mail(&self) -> Mail {
+        std::mem::take(&mut self.lock().mail)
     }
 
     /// Says that this rank has stopped, and waits until all have.

@@ -14,8 +14,23 @@ pub(super) struct News {
     pub clock: u64,
     /// How many sets of batches it has received from each rank.
     pub received: Vec<u64>,
-    /// The sets that go with this news: the receiver and the earliest step of each.
-    pub sent: Vec<(usize, u64)>,
+    /// The sets that go with this news.
+    pub sent: Vec<SentSet>,
+}
+
+/// The batches that one rank sends another at once.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct SentSet {
+    pub to: usize,
+    pub earliest_step: u64,
+}
+
+/// A set that its receiver has not counted yet.
+struct SetInTransit {
+    from: usize,
+    /// Its place among the sets between those two ranks, from 1.
+    number: u64,
+    earliest_step: u64,
 }
 
 struct View {
@@ -23,8 +38,7 @@ struct View {
     /// How many sets each rank has sent it, and how many it has received from each.
     sent: Vec<u64>,
     received: Vec<u64>,
-    /// The others: the sender, the set's number, and its earliest step.
-    under_way: VecDeque<(usize, u64, u64)>,
+    in_transit: VecDeque<SetInTransit>,
 }
 
 pub(super) struct RemoteClocks(Vec<View>);
@@ -38,7 +52,7 @@ impl RemoteClocks {
                     clock: 0,
                     sent: vec![0; ranks],
                     received: vec![0; ranks],
-                    under_way: VecDeque::new(),
+                    in_transit: VecDeque::new(),
                 })
                 .collect(),
         )
@@ -49,12 +63,16 @@ impl RemoteClocks {
         &self.0[rank].sent
     }
 
-    pub fn note_sent(&mut self, from: usize, sent: &[(usize, u64)], own: usize) {
-        for &(to, step) in sent {
+    pub fn note_sent(&mut self, from: usize, sent: &[SentSet], own: usize) {
+        for &SentSet { to, earliest_step } in sent {
             let view = &mut self.0[to];
             view.sent[from] += 1;
             if to != own && view.sent[from] > view.received[from] {
-                view.under_way.push_back((from, view.sent[from], step));
+                view.in_transit.push_back(SetInTransit {
+                    from,
+                    number: view.sent[from],
+                    earliest_step,
+                });
             }
         }
     }
@@ -62,17 +80,17 @@ impl RemoteClocks {
     pub fn hear(&mut self, from: usize, news: News, own: usize) {
         self.note_sent(from, &news.sent, own);
         let view = &mut self.0[from];
-        view.under_way
-            .retain(|&(sender, number, _)| number > news.received[sender]);
+        view.in_transit
+            .retain(|set| set.number > news.received[set.from]);
         view.clock = news.clock;
         view.received = news.received;
     }
 
     pub fn clock(&self, rank: usize) -> u64 {
         self.0[rank]
-            .under_way
+            .in_transit
             .iter()
-            .map(|set| set.2)
+            .map(|set| set.earliest_step)
             .fold(IDLE, u64::min)
             .min(self.0[rank].clock)
     }
@@ -87,7 +105,10 @@ mod tests {
         let sent = News {
             clock: IDLE,
             received: vec![0; 3],
-            sent: vec![(1, 7)],
+            sent: vec![SentSet {
+                to: 1,
+                earliest_step: 7,
+            }],
         };
         let received = News {
             clock: 20,

@@ -97,12 +97,12 @@ impl ControllerThread<'_> {
                 Err(RecvTimeoutError::Timeout) => None,
                 Err(RecvTimeoutError::Disconnected) => return halt,
             };
-            let (others, answers) = shared
+            let mail = shared
                 .exchange
                 .map(|exchange| exchange.take_mail())
                 .unwrap_or_default();
-            for (engine, given) in answers {
-                answer(engine, given);
+            for given in mail.answers {
+                answer(given.engine, given.answer);
             }
             if let Some(exchange) = shared.exchange.filter(|_| channels.engine_range.rank > 0) {
                 if let Some(status) = own {
@@ -111,7 +111,7 @@ impl ControllerThread<'_> {
                 continue;
             }
             let was_halted = halt.is_some();
-            for Status(report, stats) in own.into_iter().chain(others) {
+            for Status { report, stats } in own.into_iter().chain(mail.statuses) {
                 events[report.engine] = report.events;
                 self.history.add(
                     report.engine,

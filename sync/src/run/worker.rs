@@ -5,7 +5,7 @@ use crate::control::pacer::{Pacer, Pause};
 use crate::control::wall_clock::WallClock;
 use crate::control::{EngineStats, Report};
 use crate::error::RunError;
-use crate::guard::{Admission, EngineGuard, IDLE};
+use crate::guard::{Admission, EngineGuard, IDLE, NextStep, deliveries};
 use crate::mpi::exchange::Exchange;
 use crate::run::Options;
 use crossbeam_channel::{Receiver, Sender};
@@ -104,7 +104,10 @@ impl Worker<'_, '_> {
                     busy: self.stats.busy - reported_busy,
                 };
                 // The channel is bounded, so a controller that is stuck writing records holds the engines.
-                let _ = self.reports.send(Status(report, self.stats));
+                let _ = self.reports.send(Status {
+                    report,
+                    stats: self.stats,
+                });
                 period = PERIOD.min(period * 2);
                 period_start = self.mark;
                 reported_busy = self.stats.busy;
@@ -182,25 +185,22 @@ impl Worker<'_, '_> {
         self.stats.steps += steps;
         self.stats.events = self.stats.events + self.engine.events() - events;
 
-        let step_of = |time: Time| time.as_picos() / step.as_picos();
         if let Some(failure) = self.engine.failure() {
-            guard.fail_in(step_of(failure.time));
+            guard.fail_in(failure.time.as_picos() / step.as_picos());
         }
-        let next_step = self.engine.next_step().unwrap_or(IDLE);
+        let next_step = NextStep {
+            slot: self.slot,
+            step: self.engine.next_step().unwrap_or(IDLE),
+        };
         let (outboxes, records) = self.engine.output();
         if let Some(exchange) = exchange {
-            exchange.publish(self.slot, next_step, outboxes, records)?;
+            exchange.publish(next_step, outboxes, records)?;
         } else {
             self.outgoing.resize_with(outboxes.len(), Batch::default);
-            for (outbox, parcel) in outboxes.iter_mut().zip(&mut self.outgoing) {
-                outbox.pour_into(parcel);
+            for (outbox, batch) in outboxes.iter_mut().zip(&mut self.outgoing) {
+                outbox.pour_into(batch);
             }
-            let batches = self
-                .outgoing
-                .iter_mut()
-                .enumerate()
-                .filter_map(|(to, batch)| Some((to, step_of(batch.earliest()?), batch)));
-            guard.publish([(self.slot, next_step)], batches, records);
+            guard.publish([next_step], deliveries(&mut self.outgoing, step), records);
         }
         self.stats.busy += lap(&mut self.mark);
         Ok(steps)
