@@ -21,7 +21,6 @@ pub(super) struct Channel {
 pub(super) struct Outgoing<'a> {
     pub envelope: Envelope,
     pub payload: &'a mut Payload,
-    pub handling: Option<Handling>,
 }
 
 impl Channel {
@@ -45,6 +44,7 @@ impl Channel {
     pub fn drop(
         &self,
         packet: Outgoing,
+        handling: Option<Handling>,
         lost: Lost,
         transmitter: &mut Transmitter,
         kernel: &mut Kernel,
@@ -56,50 +56,36 @@ impl Channel {
         drop(packet.payload.detach());
         transmitter.counters.drops += 1;
         kernel.count_drop(cause, packet.envelope, time);
-        if let Some(handling) = packet.handling {
+        if let Some(handling) = handling {
             handling.on_leaving(transmitter.index, time, kernel);
         }
     }
-}
 
-impl Transmitter {
     /// Puts a packet on the wire at `start`. The node has already got as far as `present`.
     ///
-    /// A steady wire that nobody watches needs no `channel`, which then stays out of the cache.
+    /// If the wire `is_plain`, which is steady and not watched, the channel is not read and stays out of the cache.
     #[inline(always)]
-    pub fn emit(
+    pub fn send(
         &mut self,
-        packet: Outgoing,
-        channel: Option<&mut Channel>,
+        Outgoing { envelope, payload }: Outgoing,
+        is_plain: bool,
         start: Time,
         present: Time,
+        transmitter: &mut Transmitter,
         kernel: &mut Kernel,
     ) {
-        let Outgoing {
-            envelope,
-            payload,
-            handling,
-        } = packet;
-        self.handle(
-            handling,
+        let (finish, tap) = match is_plain {
+            true => (transmitter.occupy(start, envelope), None),
+            false => (
+                self.timeline.occupy(transmitter, start, envelope),
+                self.tap.as_deref(),
+            ),
+        };
+        let sending = Sending {
             start,
-            kernel,
-            #[inline(always)]
-            |transmitter, kernel| {
-                let (finish, tap) = match channel {
-                    None => (transmitter.occupy(start, envelope), None),
-                    Some(Channel { timeline, tap }) => (
-                        timeline.occupy(transmitter, start, envelope),
-                        tap.as_deref(),
-                    ),
-                };
-                let sending = Sending {
-                    start,
-                    finish,
-                    present,
-                };
-                transmitter.send_stored(sending, envelope, payload, tap, kernel)
-            },
-        );
+            finish,
+            present,
+        };
+        transmitter.send_stored(sending, envelope, payload, tap, kernel);
     }
 }

@@ -128,9 +128,8 @@ impl Managed {
             let packet = Outgoing {
                 envelope,
                 payload: &mut payload,
-                handling: None,
             };
-            self.channel.drop(packet, lost, transmitter, kernel);
+            self.channel.drop(packet, None, lost, transmitter, kernel);
         }
         // The emptied store does not tell the packets' places, by which their handlings are kept.
         self.handlings.on_outage(transmitter.index, kernel);
@@ -186,16 +185,13 @@ impl Managed {
     ) {
         let handling = self.handlings.take(stored.place());
         let (envelope, payload) = self.store.take(stored);
-        let packet = Outgoing {
-            envelope,
-            payload,
-            handling,
-        };
+        let packet = Outgoing { envelope, payload };
         let lost = Lost {
             time: kernel.now,
             cause,
         };
-        self.channel.drop(packet, lost, transmitter, kernel);
+        self.channel
+            .drop(packet, handling, lost, transmitter, kernel);
     }
 
     /// The port must have caught up before the message was stored, as an outage empties the store.
@@ -263,12 +259,17 @@ impl Managed {
         transmitter.counters.waiting.add(1, now);
         let handling = self.handlings.take(stored.place());
         let (_, payload) = self.store.take(stored);
-        let packet = Outgoing {
-            envelope,
-            payload,
+        let packet = Outgoing { envelope, payload };
+        transmitter.handle(
             handling,
-        };
-        transmitter.emit(packet, Some(&mut self.channel), now, present, kernel);
+            now,
+            kernel,
+            #[inline(always)]
+            |transmitter, kernel| {
+                self.channel
+                    .send(packet, false, now, present, transmitter, kernel)
+            },
+        );
     }
 
     /// The next departure, or the outage that will empty the queue before it.

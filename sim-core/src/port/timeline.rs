@@ -72,7 +72,7 @@ impl Timeline {
     }
 
     /// Puts a packet on the wire, and returns when its last bit has left.
-    #[inline]
+    #[inline(always)]
     pub fn occupy(&mut self, transmitter: &mut Transmitter, now: Time, envelope: Envelope) -> Time {
         let Some(trace) = &self.trace else {
             return transmitter.occupy(now, envelope);

@@ -170,8 +170,10 @@ impl Queues {
         let passes = classed.lets_pass(transmitter, self.store.slot(place).envelope, now);
         if passes {
             let handling = self.handlings.take(place as usize);
-            let packet = self.store.free(place).outgoing(handling);
-            classed.emit(packet, now, transmitter, kernel);
+            let packet = self.store.free(place).outgoing();
+            transmitter.handle(handling, now, kernel, |transmitter, kernel| {
+                classed.emit(packet, now, transmitter, kernel)
+            });
         }
         passes
     }
@@ -186,12 +188,15 @@ impl Queues {
         kernel: &mut Kernel,
     ) {
         let handling = self.handlings.take(place as usize);
-        let packet = self.store.free(place).outgoing(handling);
+        let packet = self.store.free(place).outgoing();
         let lost = Lost {
             time: kernel.now,
             cause,
         };
-        classed.cold.channel.drop(packet, lost, transmitter, kernel);
+        classed
+            .cold
+            .channel
+            .drop(packet, handling, lost, transmitter, kernel);
     }
 
     /// Adds a packet to the end of its class's queue.

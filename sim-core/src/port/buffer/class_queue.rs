@@ -3,7 +3,7 @@
 use crate::messages::payload::Payload;
 use crate::messages::{Envelope, prefetch};
 use crate::network::Hop;
-use crate::port::{Handling, Outgoing};
+use crate::port::Outgoing;
 
 /// Writes a hop into a message.
 pub(crate) type Stamp = fn(&mut Payload, Hop);
@@ -23,11 +23,10 @@ pub(super) struct Slot {
 
 impl Slot {
     #[inline(always)]
-    pub fn outgoing(&mut self, handling: Option<Handling>) -> Outgoing<'_> {
+    pub fn outgoing(&mut self) -> Outgoing<'_> {
         Outgoing {
             envelope: self.envelope,
             payload: &mut self.payload,
-            handling,
         }
     }
 }

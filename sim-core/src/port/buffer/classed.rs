@@ -172,12 +172,14 @@ impl Classed {
         transmitter: &mut Transmitter,
         kernel: &mut Kernel,
     ) {
-        let channel = if self.is_plain {
-            None
-        } else {
-            Some(&mut self.cold.channel)
-        };
-        transmitter.emit(packet, channel, start, kernel.now, kernel);
+        self.cold.channel.send(
+            packet,
+            self.is_plain,
+            start,
+            kernel.now,
+            transmitter,
+            kernel,
+        );
     }
 
     /// The time up to `now` for which any class has been paused.

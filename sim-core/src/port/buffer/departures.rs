@@ -79,9 +79,14 @@ impl Queues {
             let packet = Outgoing {
                 envelope,
                 payload: &mut slot.payload,
-                handling,
             };
-            classed.emit(packet, due, transmitter, kernel);
+            transmitter.handle(
+                handling,
+                due,
+                kernel,
+                #[inline(always)]
+                |transmitter, kernel| classed.emit(packet, due, transmitter, kernel),
+            );
             self.due_times
                 .set(index, classed.next_action(transmitter, due));
             self.release(policy, envelope, charged_to, due, ports, kernel);
@@ -161,7 +166,7 @@ impl Queues {
             classed
                 .cold
                 .channel
-                .drop(slot.outgoing(handling), lost, transmitter, kernel);
+                .drop(slot.outgoing(), handling, lost, transmitter, kernel);
             self.release(policy, envelope, charged_to, now, ports, kernel);
         }
         let (transmitter, classed) = parts(&mut ports[index]);
