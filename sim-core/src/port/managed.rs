@@ -1,11 +1,10 @@
-//! The port that decides at dequeue: any discipline, on a wire that may change or follow a trace.
+//! The port that decides at dequeue by a queue discipline, which may be any.
 //!
 //! Only an arrival can change what the queue holds, so departures need no event each. They are
 //! worked out, at their own times, when the port is next touched, and at the latest as their step ends.
 
 use super::impairments::{LINK_DOWN, Lost};
-use super::transmitter::Sending;
-use super::{Handlings, PacketIndex, PacketStore, Tap, Timeline, Transmitter};
+use super::{Channel, Handlings, Outgoing, PacketIndex, PacketStore, Tap, Transmitter, Wake};
 use crate::events::event::Kind;
 use crate::events::kernel::Kernel;
 use crate::messages::Envelope;
@@ -15,25 +14,27 @@ use crate::units::Time;
 use std::sync::Arc;
 
 pub(super) struct Managed {
-    pub timeline: Timeline,
+    pub channel: Channel,
     queue: Box<dyn Queue>,
     pub store: PacketStore,
     pub handlings: Handlings,
     stream: Stream,
-    pub tap: Option<Box<Tap>>,
     /// Narrower than `bytes`, or the two would be loaded as one just after they were stored apart, which stalls.
     packets: i32,
     bytes: i64,
     /// The latest arrival, departure or change. Each packet that waits is still taken off the sum of lengths.
     touched_at: Time,
-    /// The time of the one `Depart` event that counts.
-    wake_at: Time,
+    wake: Wake,
     /// When to tell the node that there may be room, if it has asked.
     room_at: Option<Time>,
     /// When the queue asked to be tried again, if it is holding packets back.
     retry_at: Time,
-    /// Whether a packet arrives after the step in which it leaves, so that leaving can be put off.
-    may_defer: bool,
+}
+
+/// What a call of the queue has returned, and when the queue wants to be tried again.
+struct Reply<T> {
+    value: T,
+    retry_at: Time,
 }
 
 impl Managed {
@@ -44,26 +45,24 @@ impl Managed {
         transmitter: &mut Transmitter,
     ) -> Self {
         Self {
-            timeline: Timeline::new(link, transmitter),
+            channel: Channel::new(link, tap, transmitter),
             queue: link.queue.build(),
             store: PacketStore::default(),
             handlings: Handlings::default(),
             stream,
-            tap,
             packets: 0,
             bytes: 0,
             touched_at: Time::ZERO,
-            wake_at: Time::NEVER,
+            wake: Wake::new(transmitter.index),
             room_at: None,
             retry_at: Time::ZERO,
-            may_defer: false,
         }
     }
 
     /// Must be called whenever nodes have been put on engines, as the step may have changed.
     pub fn adapt_to_step(&mut self, transmitter: &Transmitter, kernel: &mut Kernel) {
-        self.may_defer = self.timeline.link.least_delay() >= kernel.step;
-        self.wake_at = Time::NEVER;
+        self.wake
+            .adapt_to_step(self.channel.timeline.link.least_delay(), kernel);
         self.arrange_wake(transmitter, kernel);
     }
 
@@ -84,7 +83,11 @@ impl Managed {
     /// Carries out all changes and departures up to and at `until`, each at its own time.
     #[inline]
     pub fn catch_up(&mut self, until: Time, transmitter: &mut Transmitter, kernel: &mut Kernel) {
-        if self.next_turn(transmitter).min(self.timeline.next_change) <= until {
+        if self
+            .next_turn(transmitter)
+            .min(self.channel.timeline.next_change)
+            <= until
+        {
             self.depart_until(until, transmitter, kernel);
         }
     }
@@ -93,13 +96,15 @@ impl Managed {
     fn depart_until(&mut self, until: Time, transmitter: &mut Transmitter, kernel: &mut Kernel) {
         let present = kernel.now;
         loop {
-            let due = self.next_turn(transmitter).min(self.timeline.next_change);
+            let due = self
+                .next_turn(transmitter)
+                .min(self.channel.timeline.next_change);
             if due > until {
                 break;
             }
             kernel.now = due;
             self.touched_at = due;
-            if due == self.timeline.next_change {
+            if due == self.channel.timeline.next_change {
                 self.apply_change(transmitter, kernel)
             } else {
                 self.depart(present, transmitter, kernel)
@@ -110,37 +115,38 @@ impl Managed {
 
     #[cold]
     fn apply_change(&mut self, transmitter: &mut Transmitter, kernel: &mut Kernel) {
-        self.timeline.apply_change(transmitter);
-        if !self.timeline.up {
-            transmitter.counters.waiting.add(self.length(), kernel.now);
-            for (envelope, mut payload) in self.store.empty() {
-                transmitter.drop(
-                    Lost {
-                        time: kernel.now,
-                        cause: LINK_DOWN,
-                    },
-                    envelope,
-                    &mut payload,
-                    self.tap.as_deref(),
-                    kernel,
-                );
-            }
-            self.handlings.on_outage(transmitter.index, kernel);
-            self.queue = self.timeline.link.queue.build();
-            self.packets = 0;
-            self.bytes = 0;
-            self.retry_at = Time::ZERO;
+        self.channel.timeline.apply_change(transmitter);
+        if self.channel.timeline.up {
+            return;
         }
+        transmitter.counters.waiting.add(self.length(), kernel.now);
+        let lost = Lost {
+            time: kernel.now,
+            cause: LINK_DOWN,
+        };
+        for (envelope, mut payload) in self.store.empty() {
+            let packet = Outgoing {
+                envelope,
+                payload: &mut payload,
+            };
+            self.channel.drop(packet, None, lost, transmitter, kernel);
+        }
+        // The emptied store does not tell the packets' places, by which their handlings are kept.
+        self.handlings.on_outage(transmitter.index, kernel);
+        self.queue = self.channel.timeline.link.queue.build();
+        self.packets = 0;
+        self.bytes = 0;
+        self.retry_at = Time::ZERO;
     }
 
-    /// Calls the queue, and takes over what it changed. Also returns when it wants to be tried again.
+    /// Calls the queue, and takes over what it changed.
     #[inline]
     fn ask<T>(
         &mut self,
         transmitter: &mut Transmitter,
         kernel: &mut Kernel,
         call: impl FnOnce(&mut dyn Queue, &mut QueueContext) -> T,
-    ) -> (T, Time) {
+    ) -> Reply<T> {
         let mut cx = QueueContext {
             now: kernel.now,
             rate: transmitter.line.rate,
@@ -152,14 +158,14 @@ impl Managed {
             packets: self.packets,
             bytes: self.bytes,
         };
-        let answer = call(&mut *self.queue, &mut cx);
+        let value = call(&mut *self.queue, &mut cx);
         let retry_at = cx.retry_at;
         self.packets = cx.packets;
         self.bytes = cx.bytes;
         if !self.store.dropped.is_empty() {
             self.clear_dropped(transmitter, kernel);
         }
-        (answer, retry_at)
+        Reply { value, retry_at }
     }
 
     #[inline(never)]
@@ -177,19 +183,15 @@ impl Managed {
         transmitter: &mut Transmitter,
         kernel: &mut Kernel,
     ) {
-        self.handlings
-            .on_drop(stored.place(), transmitter.index, kernel.now, kernel);
+        let handling = self.handlings.take(stored.place());
         let (envelope, payload) = self.store.take(stored);
-        transmitter.drop(
-            Lost {
-                time: kernel.now,
-                cause,
-            },
-            envelope,
-            payload,
-            self.tap.as_deref(),
-            kernel,
-        );
+        let packet = Outgoing { envelope, payload };
+        let lost = Lost {
+            time: kernel.now,
+            cause,
+        };
+        self.channel
+            .drop(packet, handling, lost, transmitter, kernel);
     }
 
     /// The port must have caught up before the message was stored, as an outage empties the store.
@@ -202,12 +204,10 @@ impl Managed {
         kernel: &mut Kernel,
     ) {
         let now = kernel.now;
-        if !self.timeline.up {
+        if !self.channel.timeline.up {
             return self.drop(stored, LINK_DOWN, transmitter, kernel);
         }
-        if let Some(tap) = &mut self.tap {
-            tap.arm(transmitter.index, kernel);
-        }
+        self.channel.arm_tap(transmitter, kernel);
         transmitter.counters.waiting.take_off(1, now);
         let frame = Frame {
             arrived: now,
@@ -225,12 +225,12 @@ impl Managed {
     }
 
     pub fn on_wake(&mut self, transmitter: &mut Transmitter, kernel: &mut Kernel) {
-        if kernel.now != self.wake_at {
+        if !self.wake.expire(kernel.now) {
             return;
         }
-        self.wake_at = Time::NEVER;
         self.catch_up(kernel.now, transmitter, kernel);
-        if self.room_at.take_if(|&mut at| at <= kernel.now).is_some() {
+        if self.room_at.is_some_and(|at| at <= kernel.now) {
+            self.room_at = None;
             kernel.schedule_bare(kernel.now, Kind::Ready, transmitter.index);
         }
         self.arrange_wake(transmitter, kernel);
@@ -240,13 +240,13 @@ impl Managed {
     #[inline]
     fn depart(&mut self, present: Time, transmitter: &mut Transmitter, kernel: &mut Kernel) {
         let now = kernel.now;
-        let (frame, retry_at) = self.ask(transmitter, kernel, |queue, cx| queue.dequeue(cx));
+        let reply = self.ask(transmitter, kernel, |queue, cx| queue.dequeue(cx));
         let Some(Frame {
             envelope, stored, ..
-        }) = frame
+        }) = reply.value
         else {
-            self.retry_at = retry_at;
-            if self.packets > 0 && retry_at == Time::NEVER {
+            self.retry_at = reply.retry_at;
+            if self.packets > 0 && reply.retry_at == Time::NEVER {
                 kernel.fail(format!(
                     "a queue has {} packets that it neither sends nor drops",
                     self.packets
@@ -257,21 +257,17 @@ impl Managed {
         self.packets -= 1;
         self.bytes -= envelope.size().0 as i64;
         transmitter.counters.waiting.add(1, now);
-        let finish = self.timeline.occupy(transmitter, now, envelope);
         let handling = self.handlings.take(stored.place());
         let (_, payload) = self.store.take(stored);
-        let sending = Sending {
-            start: now,
-            finish,
-            present,
-        };
+        let packet = Outgoing { envelope, payload };
         transmitter.handle(
             handling,
             now,
             kernel,
             #[inline(always)]
             |transmitter, kernel| {
-                transmitter.send_stored(sending, envelope, payload, self.tap.as_deref(), kernel)
+                self.channel
+                    .send(packet, false, now, present, transmitter, kernel)
             },
         );
     }
@@ -293,17 +289,9 @@ impl Managed {
     #[inline]
     fn arrange_wake(&mut self, transmitter: &Transmitter, kernel: &mut Kernel) {
         let due = self.next_action(transmitter);
-        let may_defer = self.may_defer && !self.handlings.are_awaited();
-        let latest = if may_defer && due < self.wake_at {
-            kernel.last_instant_of_step(due)
-        } else {
-            due
-        };
-        let at = latest.min(self.room_at.unwrap_or(Time::NEVER));
-        if at < self.wake_at {
-            self.wake_at = at;
-            kernel.schedule_bare(at, Kind::Depart, transmitter.index);
-        }
+        let deadline = self.room_at.unwrap_or(Time::NEVER);
+        self.wake
+            .bring_forward(due, deadline, &self.handlings, kernel);
     }
 
     pub fn has_room(
@@ -313,12 +301,12 @@ impl Managed {
         kernel: &mut Kernel,
     ) -> bool {
         self.catch_up(kernel.now, transmitter, kernel);
-        !self.timeline.up
+        !self.channel.timeline.up
             || self
                 .ask(transmitter, kernel, |queue, cx| {
                     queue.has_room(envelope, cx)
                 })
-                .0
+                .value
     }
 
     pub fn await_room(&mut self, transmitter: &mut Transmitter, kernel: &mut Kernel) {

@@ -1,7 +1,7 @@
 //! The part that every kind of port has: the wire, and who is at its far end.
 
 use super::impairments::{Impairments, Lost};
-use super::{Counters, Line, Tap};
+use super::{Backlog, Counters, Line, Tap};
 use crate::events::event::{Event, Header, Kind, Origin};
 use crate::events::kernel::Kernel;
 use crate::messages::Envelope;
@@ -157,24 +157,6 @@ impl Transmitter {
         }
     }
 
-    /// Drops a packet that has not reached the wire.
-    #[cold]
-    pub fn drop(
-        &mut self,
-        Lost { time, cause }: Lost,
-        envelope: Envelope,
-        payload: &mut Payload,
-        tap: Option<&Tap>,
-        kernel: &mut Kernel,
-    ) {
-        if let Some(tap) = tap {
-            tap.see(time, envelope, payload, Some(cause), kernel);
-        }
-        drop(payload.detach());
-        self.counters.drops += 1;
-        kernel.count_drop(cause, envelope, time);
-    }
-
     /// Arranges a `Ready` event, unless one is on its way.
     #[inline]
     pub fn tell_room_at(&mut self, time: Time, kernel: &mut Kernel) {
@@ -197,10 +179,10 @@ impl Transmitter {
         }
     }
 
-    /// When the wire will be free, if so many more packets follow what it has.
+    /// When the wire will be free, if a backlog follows what it has.
     #[inline]
-    pub fn free_after(&self, packets: u64, bytes: u64) -> Time {
+    pub fn free_after(&self, backlog: Backlog) -> Time {
         self.line
-            .free_after(bytes + packets * u64::from(self.overhead))
+            .free_after(backlog.bytes + backlog.packets * u64::from(self.overhead))
     }
 }
