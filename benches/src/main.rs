@@ -2,6 +2,7 @@
 
 mod differential;
 mod engines;
+mod forwarder;
 mod internet;
 mod measure;
 mod peers;
@@ -33,6 +34,8 @@ enum Command {
     Engines,
     /// Events a second in PHOLD, beside ROSS; build the example first
     Phold(phold::Phold),
+    /// A user's forwarder that only forwards, beside the built-in switch
+    Forwarder,
     /// Loss recovery, rerouting, and a dumbbell beside ns-3
     Internet(internet::Internet),
     /// Every transport, queue, generator, reader and output at three sizes, through the command and the library
@@ -59,6 +62,7 @@ fn main() -> Result<()> {
         Command::Validate(validate) => validate.run(bench.scratch.path()),
         Command::Differential(differential) => differential.run(bench.scratch.path()),
         Command::Wide(wide) => wide.run(&bench),
+        Command::Forwarder => forwarder::run(&bench),
         Command::Studies => studies::run(&bench),
         Command::Scale(scale) => scale.run(&bench),
         Command::Projection(projection) => projection.run(&bench),

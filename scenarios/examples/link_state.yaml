@@ -17,4 +17,7 @@ events:
   - {at: 500ms, link: [Madrid, Milan], set: {up: false}}
 
 expect:
+  # The last hello came up to 100ms before the failure. Then come 400ms of silence, flooding, and 50ms of delay.
+  - {metric: metrics.link_state_spf_at_s.min, above: 850ms}
+  - {metric: metrics.link_state_spf_at_s.max, below: 1s}
   - {metric: traffic.bulk.completed, equals: 1}

@@ -6,4 +6,5 @@ defaults:
 traffic:
   rpc: {type: homa, from: host, to: host, pattern: random, load: 80%, sizes: hadoop, stop: 20ms}
 expect:
+  - {metric: traffic.rpc.slowdown.p99, below: 3, when: {traffic.rpc.type: homa}}
   - {metric: traffic.rpc.unfinished, equals: 0}

@@ -52,14 +52,16 @@ fn a_short_message_goes_first_at_either_end_and_the_link_stays_full() {
 
 #[test]
 fn every_byte_arrives_once_whatever_is_lost() {
+    let tiny =
+        "  tiny: {type: homa, from: host, to: host, pattern: all_to_all, size: 100B, parallel: 5}";
+    let text = [STAR, tiny].concat();
     for seed in 1..=20 {
         let sets = [
             &format!("seed={seed}"),
             "defaults.link.loss=5%",
-            "traffic.tiny={type: homa, from: host, to: host, pattern: all_to_all, size: 100B, parallel: 5}",
             "events=[{at: 300us, node: host0, set: {up: false}}, {at: 3ms, node: host0, set: {up: true}}]",
         ];
-        for flow in run(STAR, &sets, 1).flows() {
+        for flow in run(&text, &sets, 1).flows() {
             assert_eq!(
                 Some(Bytes(flow.delivered_bytes)),
                 flow.flow.size,

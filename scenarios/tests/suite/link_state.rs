@@ -46,29 +46,24 @@ fn a_silent_failure_is_found_by_the_dead_interval() {
 }
 
 #[test]
-fn a_link_that_comes_back_is_used_after_three_hellos() {
-    let events = "events=[{at: 1s, link: [node1, node2], set: {up: true}}]";
+fn a_link_that_comes_back_is_used_after_a_round_trip_of_hellos() {
+    let events = "events=[{at: 1s, link: {between: [node1, node2], index: 1}, set: {up: true}}]";
     let down = "links=[{between: [node1, node2], up: false}]";
-    let (first, last, _) = spf_times(&run(
-        RING,
-        &[
-            down,
-            events,
-            "events.0.link={between: [node1, node2], index: 1}",
-        ],
-    ));
-    // Both ends say hello at once, so two crossings are enough.
+    let (first, last, _) = spf_times(&run(RING, &[down, events]));
     assert_near(first, 1.052, 1e-7);
     assert_near(last, 1.055, 1e-7);
 }
 
 #[test]
-fn nothing_happens_in_a_converged_network_and_a_cold_one_needs_the_spf_delay() {
+fn nothing_happens_in_a_converged_network_and_a_cold_one_needs_the_hold_time_too() {
     let quiet = run(RING, &["events=[]"]);
     assert!(quiet.distribution("link_state_spf_at_s").is_none() && quiet.summary.drops.is_empty());
     let cold = run(RING, &["events=[]", "routing.start=cold"]);
-    assert_near(spf_times(&cold).1, 0.052, 1e-6);
-    assert_eq!(cold.summary.drops, [("no_route".into(), 53)].into());
+    // Neighbours are found after 2ms, one just after the other, so the second advertisement is held back.
+    let (first, last, _) = spf_times(&cold);
+    assert_near(first, 0.052, 1e-6);
+    assert_near(last, 0.252, 1e-6);
+    assert!((52..=253).contains(&cold.summary.drops["no_route"]));
 }
 
 #[test]

@@ -176,3 +176,23 @@ proptest! {
         prop_assert_eq!((results.summary.packets.dropped, results.summary.traffic["t"].unfinished), (0, 0));
     }
 }
+
+#[test]
+fn a_duration_that_ends_within_a_step_loses_no_departure() {
+    let text = include_str!("../../../benches/scenarios/roce.yaml");
+    let hops = |step| {
+        let mut experiment = build(text, &["topology.k=4", "duration=15064ns"]);
+        let engine_of = vec![0; experiment.network().topology().nodes().len()];
+        let placement = paceline::network::Placement {
+            engines: 1,
+            engine_of,
+            step,
+        };
+        experiment.options.engines = paceline::Engines::Placed(placement);
+        experiment.run().unwrap().summary.packets.hops
+    };
+    assert_eq!(
+        hops(paceline::Time::from_micros(1)),
+        hops(paceline::Time::from_nanos(1))
+    );
+}

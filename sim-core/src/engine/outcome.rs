@@ -125,7 +125,7 @@ impl Outcome {
                         .unwrap_or(last_activity.max(port.free_at()).saturating_add(Time::TICK));
                     let totals = port.totals(end);
                     packets.hops += totals.packets;
-                    packets.in_flight += port.held().0;
+                    packets.in_flight += port.stored_packets();
                     let stats = totals.since(baselines.get(index).copied().unwrap_or_default());
                     let share_of_trace = port.share_of_trace(&stats, world.warmup, end);
                     if measured {

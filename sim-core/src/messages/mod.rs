@@ -2,9 +2,6 @@
 
 pub(crate) mod envelope;
 mod storage;
-pub(crate) mod payload {
-    pub(crate) use super::Payload;
-}
 
 pub use envelope::{Ecn, Envelope};
 pub(crate) use storage::Payload;

@@ -7,7 +7,7 @@ use super::transmitter::Sending;
 use super::{Handling, Tap, Timeline, Transmitter};
 use crate::events::kernel::Kernel;
 use crate::messages::Envelope;
-use crate::messages::payload::Payload;
+use crate::messages::Payload;
 use crate::network::Link;
 use crate::units::Time;
 use std::sync::Arc;

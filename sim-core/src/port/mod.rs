@@ -190,10 +190,9 @@ impl PortState {
         }
     }
 
-    /// The packets that the port holds and no event stands for, and their bytes.
-    pub fn held(&self) -> (u64, u64) {
-        let Backlog { packets, bytes } = self.backlog();
-        (packets, bytes)
+    /// How many packets the port holds that no event stands for.
+    pub fn stored_packets(&self) -> u64 {
+        self.backlog().packets
     }
 
     /// All that has happened before `now`.

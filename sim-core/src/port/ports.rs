@@ -201,6 +201,13 @@ impl Ports {
             .rate
     }
 
+    pub fn is_up(&mut self, index: usize, kernel: &mut Kernel) -> bool {
+        let port = self.caught_up(index, kernel.now, kernel);
+        port.kind
+            .channel()
+            .is_none_or(|channel| channel.timeline.up)
+    }
+
     /// Arranges a `Ready` event for when the next packet leaves the queue, the wire is free, or a pause ends.
     pub fn await_room(&mut self, index: usize, kernel: &mut Kernel) {
         self.caught_up(index, kernel.now, kernel);

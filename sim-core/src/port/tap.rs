@@ -3,7 +3,7 @@
 use crate::events::event::{Event, Kind, Origin};
 use crate::events::kernel::Kernel;
 use crate::messages::Envelope;
-use crate::messages::payload::Payload;
+use crate::messages::Payload;
 use crate::network::Probe;
 use crate::stats::{Entry, Record};
 use crate::units::Time;

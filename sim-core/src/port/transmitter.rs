@@ -5,7 +5,7 @@ use super::{Backlog, Counters, Line, Tap};
 use crate::events::event::{Event, Header, Kind, Origin};
 use crate::events::kernel::Kernel;
 use crate::messages::Envelope;
-use crate::messages::payload::Payload;
+use crate::messages::Payload;
 use crate::network::Hop;
 use crate::units::{Bytes, NodeId, Port, Time};
 

@@ -88,7 +88,8 @@ impl Wake {
     fn move_to(&mut self, due: Time, handlings: &Handlings, kernel: &mut Kernel) {
         let mut at = due;
         self.covered_from = due;
-        if self.defers(handlings) {
+        // No event comes for a departure after the run's end, so that one covers no earlier one of its step.
+        if self.defers(handlings) && due < kernel.end {
             at = kernel.last_instant_of_step(due);
             self.covered_from = kernel.start_of_step(due);
         }

@@ -62,6 +62,8 @@ const EVENT: &str = "({at: (0|20us|70us), link: [LINK], set: {(rate: 300Mbps|lat
     (|, {at: 110us, link: [LINK], set: {up: true}})|{at: 30us, node: ONE, set: {up: false}}(|, {at: 90us, node: ONE, set: {up: true}})|\
     {at: 40us, partition: [[OTHER]]}(|, {at: 120us, heal: true}))";
 const RECORD: &str = "({queue: all, every: 90us}|{utilization: [LINK], every: 30us}|{(goodput|cwnd|rate|rtt): t0, every: 50us}|{trace: [LINK]}|{pcap: [LINK]})";
+const DURATION: &str = "duration: (150us|600us)\nrecord: [(|RECORD|RECORD, RECORD)]";
+const LINK_STATE: &str = "type: link_state, hello: 40us, spf_delay: (0|9us), hold: 20us(|, carrier: false)(||, start: cold)";
 
 pub fn scenario(stream: &mut Stream) -> String {
     let (topology, link, [one, other]) = TOPOLOGIES[stream.below(10) as usize];
@@ -78,24 +80,30 @@ pub fn scenario(stream: &mut Stream) -> String {
     } else {
         defaults
     };
+    // A routing protocol needs a duration.
+    let (routing, ending) = match stream.below(8) {
+        0 => (LINK_STATE, DURATION.to_owned()),
+        _ => ("converge: (0|25us)", format!("(|{DURATION})")),
+    };
     let text = format!(
         "seed: {}
 topology: {{type: {topology}}}
 defaults: {{{defaults}(|||, host: {{noise: false}})}}
-routing: {{balance: (flow|flow|packet|flowlet|queue), metric: (hops|latency), converge: (0|25us)}}
+routing: {{balance: (flow|flow|packet|flowlet|queue), metric: (hops|latency), {routing}}}
 traffic:
   t0: {{{TRAFFIC}}}
 (|  t1: {{{TRAFFIC}(|, after: t0)}})
 (|  t2: {{{TRAFFIC}}})
 events: [(|{EVENT})]
 (|warmup: 50us)
-(|duration: (150us|600us)\nrecord: [(|{RECORD}|{RECORD}, {RECORD})])",
+{ending}",
         stream.below(1 << 32)
     );
     let pairs = "(from: all, to: all, pattern: (permutation|random)|from: all, to: ONE|from: ONE, to: OTHER, parallel: 3, stagger: 5us)";
     let words = [
         ("TRANSPORT", TRANSPORT),
         ("PAIRS", pairs),
+        ("RECORD", RECORD),
         ("LINK", link),
         ("ONE", one),
         ("OTHER", other),

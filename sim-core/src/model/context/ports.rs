@@ -56,11 +56,8 @@ impl<N: Node> Context<'_, N> {
 
     /// Whether the link out of a port works. A port into a cloud always does.
     pub fn is_up(&mut self, port: Port) -> bool {
-        let topology = &self.kernel.world.topology;
-        topology
-            .exits(self.id())
-            .get(port.index())
-            .is_none_or(|&(link, side)| topology.link(link, side).wire_at(self.now()).up)
+        self.link_at(port)
+            .is_none_or(|index| self.state.ports.is_up(index, self.kernel))
     }
 
     /// Whether the neighbour at a port has paused a class.

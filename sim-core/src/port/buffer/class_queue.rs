@@ -1,6 +1,6 @@
 //! The queues of a node, one for each port and class, as lists in one store whose freshest place is used first.
 
-use crate::messages::payload::Payload;
+use crate::messages::Payload;
 use crate::messages::{Envelope, prefetch};
 use crate::network::Hop;
 use crate::port::Outgoing;
