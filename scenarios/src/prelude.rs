@@ -1,6 +1,8 @@
 //! What most models need: `use paceline::prelude::*;`.
 
 pub use crate::cc::{Ack, Congestion, CongestionControl, Needs, Window};
+pub use crate::host::SocketId;
+pub use crate::switch::HeldPacket;
 pub use crate::{Amount, Bytes, Fraction, Rate, Time};
 pub use crate::{
     AnyEndpoint, Demands, Ecn, End, Endpoint, Envelope, Flow, Framing, Io, Stream, Transport,

@@ -4,6 +4,7 @@ use super::Io;
 use super::binding::{Delays, Ending};
 use super::flow::Gauge;
 use crate::cc::Window;
+use paceline_core::messages::Envelope;
 use paceline_core::units::{Bytes, Time};
 
 impl Io<'_, '_> {
@@ -30,9 +31,23 @@ impl Io<'_, '_> {
         }
     }
 
+    #[inline(always)]
+    pub(super) fn count_arrival(&mut self, envelope: Envelope) {
+        let undelivered = &mut self.binding.undelivered;
+        *undelivered = undelivered.saturating_add(envelope.size().0 as u32);
+    }
+
     /// Counts payload that has reached this end for the first time, in order or not.
+    ///
+    /// It stops the run if that is more than the packets that have arrived could hold.
     #[inline]
+    #[track_caller]
     pub fn deliver(&mut self, payload: Bytes) {
+        assert!(
+            payload.0 <= self.binding.undelivered.into(),
+            "an endpoint has delivered more payload than its packets could hold"
+        );
+        self.binding.undelivered -= payload.0 as u32;
         self.binding.ledger.latest = self.now();
         if self.binding.ledger.delivered > 0
             || (self.cx.is_measuring() && self.counts_as_first(payload))
@@ -117,8 +132,22 @@ impl Io<'_, '_> {
         }
     }
 
-    /// The flow is complete, as of the latest delivery.
+    /// The flow is complete, as of the latest delivery. It stops the run unless the flow's size has been delivered here.
+    #[track_caller]
     pub fn complete(&mut self) {
+        let plan = &self.stack.plan;
+        let size = plan
+            .flows
+            .get(self.binding.flow as usize)
+            .filter(|flow| flow.start >= plan.warmup && flow.transport.is_reliable())
+            .and_then(|flow| flow.size);
+        let delivered = Bytes(self.binding.ledger.delivered);
+        if let Some(size) = size {
+            assert!(
+                delivered == size,
+                "an endpoint has completed a flow of {size}, and has delivered {delivered} of it"
+            );
+        }
         self.end(Ending::Complete);
     }
 

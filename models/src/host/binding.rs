@@ -89,6 +89,8 @@ pub(super) struct Binding {
     /// What it may keep in the host's queue, once that has been worked out, and the packets that count against that.
     pub allowance: Option<Allowance>,
     pub queued: u8,
+    /// The bytes of the packets that have reached it, less the payload that it has delivered.
+    pub undelivered: u32,
     pub waiting: bool,
     pub has_turn: bool,
     pub closed: bool,
@@ -112,6 +114,7 @@ impl Binding {
             timers: None,
             allowance: None,
             queued: 0,
+            undelivered: 0,
             waiting: false,
             has_turn: false,
             closed: false,

@@ -49,8 +49,10 @@ impl<E: Endpoint> ErasedEndpoint for E {
     }
 
     fn receive(&mut self, packet: Packet, io: &mut Io) {
+        let envelope = io.cx.envelope();
+        io.count_arrival(envelope);
         match packet.into_header() {
-            Ok(header) => self.on_packet(header, io.cx.envelope(), io),
+            Ok(header) => self.on_packet(header, envelope, io),
             Err(packet) => refuse(&packet, E::Header::PROTOCOL, io),
         }
     }

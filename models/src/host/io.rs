@@ -18,6 +18,12 @@ pub struct Io<'a, 'b> {
     pub(super) binding: &'a mut Binding,
 }
 
+#[inline(always)]
+fn envelope_of(size: Bytes, flow: u32, class: u8) -> Envelope {
+    assert!(size.0 > 0, "a packet's size must be above zero");
+    Envelope::new(size).with_flow(flow).with_class(class)
+}
+
 impl Io<'_, '_> {
     /// The simulated time.
     #[inline]
@@ -56,10 +62,7 @@ impl Io<'_, '_> {
             class,
             ..
         } = *self.binding;
-        let envelope = Envelope::new(size)
-            .with_flow(flow)
-            .with_class(class)
-            .with_ecn(ecn);
+        let envelope = envelope_of(size, flow, class).with_ecn(ecn);
         let port = self.stack.port_to(peer, entropy, self.cx);
         Some((
             port.map_err(|cause| self.cx.discard_unsent(cause, envelope))
@@ -145,7 +148,7 @@ impl Io<'_, '_> {
             return false;
         };
         let route = self.stack.port_to(peer, entropy, self.cx);
-        let envelope = Envelope::new(size).with_flow(flow).with_class(class);
+        let envelope = envelope_of(size, flow, class);
         // Packets without a route take their time too, or a flow would lose them all at once.
         let nic = self.stack.nic(route.unwrap_or(Port(0)), purpose);
         if !self.stack.nics[nic].is_clear(

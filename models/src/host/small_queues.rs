@@ -3,7 +3,7 @@
 //! While that queue is short, any packet goes in. Beyond that a socket may have two packets waiting, and
 //! sends the next when one has left. What finds the queue full is dropped, whoever sent it.
 
-use super::{Host, Io};
+use super::{Host, Io, Word};
 use crate::ip::{Header, Packet};
 use paceline_core::messages::{Ecn, Envelope};
 use paceline_core::model::Context;
@@ -71,6 +71,7 @@ impl Io<'_, '_> {
             return false;
         }
         let Some((port, envelope)) = self.address(size, ecn) else {
+            self.count_unsent(size);
             return true;
         };
         if self.cx.drained_at(port) - self.now() <= allowance.short_backlog() {
@@ -96,6 +97,21 @@ impl Io<'_, '_> {
             .binding
             .allowance
             .insert(least.unwrap_or(Allowance::LEAST))
+    }
+
+    /// A packet without a route takes its sending time too, or a sender that goes on until it is refused would never stop.
+    #[cold]
+    fn count_unsent(&mut self, size: Bytes) {
+        let Some(rate) = self.cx.rate(Port(0)) else {
+            return;
+        };
+        self.binding.queued += 1;
+        let word = Word::PauseOver {
+            socket: self.binding.socket,
+        };
+        let host = self.cx.id();
+        self.cx
+            .remind(rate.time_for(size).max(Time::TICK), word.packet(host, host));
     }
 
     #[inline(never)]

@@ -4,14 +4,20 @@ use super::Io;
 use super::stack::{Alarm, Owner, SOCKET_TIMERS};
 use paceline_core::units::{Time, Timer};
 
+#[inline(always)]
+#[track_caller]
+fn check_number(timer: Timer) {
+    assert!(
+        timer.0 < SOCKET_TIMERS,
+        "an endpoint has four timers, numbered from 0"
+    );
+}
+
 impl Io<'_, '_> {
     #[inline(always)]
     #[track_caller]
     fn borrow_timer(&mut self, timer: Timer) -> Timer {
-        assert!(
-            timer.0 < SOCKET_TIMERS,
-            "an endpoint has four timers, numbered from 0"
-        );
+        check_number(timer);
         let block = *self
             .binding
             .timers
@@ -20,8 +26,10 @@ impl Io<'_, '_> {
     }
 
     #[inline(always)]
+    #[track_caller]
     fn borrowed_timer(&self, timer: Timer) -> Option<Timer> {
-        let block = self.binding.timers.filter(|_| timer.0 < SOCKET_TIMERS)?;
+        check_number(timer);
+        let block = self.binding.timers?;
         Some(self.stack.timer(Alarm::Block { block, timer }))
     }
 
@@ -43,6 +51,7 @@ impl Io<'_, '_> {
 
     /// Keeps a timer from firing.
     #[inline]
+    #[track_caller]
     pub fn cancel_timer(&mut self, timer: Timer) {
         if let Some(timer) = self.borrowed_timer(timer) {
             self.cx.cancel_timer(timer);
@@ -51,6 +60,7 @@ impl Io<'_, '_> {
 
     /// When a timer will fire, if it is set.
     #[inline]
+    #[track_caller]
     pub fn timer_due(&self, timer: Timer) -> Option<Time> {
         self.cx.timer_due(self.borrowed_timer(timer)?)
     }

@@ -12,13 +12,16 @@ use crate::timers::TimerOwner;
 use paceline_core::messages::Envelope;
 use paceline_core::model::Context;
 use paceline_core::network::Cut;
-use paceline_core::units::{NodeId, Port, Timer};
+use paceline_core::units::{NodeId, Port, Time, Timer};
 use std::any::Any;
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 /// How many timers each endpoint has.
 pub(super) const SOCKET_TIMERS: u32 = 4;
+
+/// More packets than this in one instant are taken for an endless loop.
+const LONGEST_BURST: u32 = 5_000_000;
 
 /// What a host's timer is for.
 pub(super) enum Alarm {
@@ -44,6 +47,9 @@ pub(super) struct ColdState {
     pub woken: VecDeque<u32>,
     /// How many of its causes each wait that this host counts has had.
     pub counts: Vec<u32>,
+    /// The latest instant in which it sent into a cloud without a rate, and how many packets.
+    burst_at: Time,
+    burst_packets: u32,
 }
 
 pub(super) struct Stack {
@@ -128,6 +134,9 @@ impl Stack {
         entropy: u16,
         cx: &mut Context<Host>,
     ) -> Result<Port, &'static str> {
+        if self.plan.map.has_cloud && cx.rate(Port(0)).is_none() {
+            self.count_burst(cx.now());
+        }
         if self.plan.is_unusual && cx.is_cut_off_from(to) {
             return Err(Cut::CAUSE);
         }
@@ -145,6 +154,20 @@ impl Stack {
             forwarding.and_then(|forwarding| forwarding.port(FlowKey { to, entropy }, balance, cx))
         };
         port.ok_or(NO_ROUTE)
+    }
+
+    /// A way into a cloud that has no rate never refuses a packet. Only a panic ends a loop that waits for that.
+    fn count_burst(&mut self, now: Time) {
+        let cold = self.cold();
+        if cold.burst_at != now {
+            cold.burst_at = now;
+            cold.burst_packets = 0;
+        }
+        cold.burst_packets += 1;
+        assert!(
+            cold.burst_packets <= LONGEST_BURST,
+            "it has sent {LONGEST_BURST} packets without time passing, as the cloud has no `upload` rate to hold it back"
+        );
     }
 
     /// Whether a packet can go to a port now, without jumping the line.

@@ -64,6 +64,12 @@ pub(super) fn check_flow(flow: &Flow, network: &Network) -> Result<(), String> {
         Err("a class must be from 0 to 7".into())
     } else if network.topology().cloud().is_some() && flow.transport.demands().line_rate {
         Err("its transport sends at the rate of a link, so it cannot run in a cloud".into())
+    } else if flow
+        .transport
+        .framing()
+        .is_some_and(|framing| framing.payload.0 == 0)
+    {
+        Err("its transport's `framing` has packets without any payload".into())
     } else if flow.size.is_some_and(|size| size.0 == 0) {
         Err("a flow's size must be above zero".into())
     } else if network.duration.is_none() && flow.stop == Time::NEVER && !flow.transport.ends(flow) {

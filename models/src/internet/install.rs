@@ -10,6 +10,7 @@ use crate::switch::forwarding::RoutingPlan;
 use crate::switch::{AnyRoutingProtocol, RoutingProtocol, SharedBuffer, Switch};
 use crate::transport::{Demands, End};
 use crate::workload::{Flow, Gauge, Traffic, Waits};
+use paceline_core::events::catch_panic;
 use paceline_core::model::Network;
 use paceline_core::network::{Link, Loss, Placement};
 use paceline_core::random::{Stream, hash_name};
@@ -139,7 +140,6 @@ impl Internet {
         let routes = self.routing.routes(&map);
         let may_loop =
             !routes.are_free_of_loops() || map.nodes().any(|node| map.role(node) == Role::Other);
-        register_headers(&flows);
         let routing = RoutingPlan {
             map: map.clone(),
             routes,
@@ -232,14 +232,16 @@ fn one_of_each_transport(flows: &[Flow]) -> impl Iterator<Item = &Flow> {
 }
 
 /// A rank may have to pass on headers of a type that none of its own hosts has sent.
-fn register_headers(flows: &[Flow]) {
-    for flow in one_of_each_transport(flows) {
-        for end in [End::Sender, End::Receiver] {
-            flow.transport
-                .open(flow, end, Stream::from_hash(0))
-                .register_header();
+fn register_headers(flows: &[Flow]) -> Result<(), String> {
+    catch_panic(|| {
+        for flow in one_of_each_transport(flows) {
+            for end in [End::Sender, End::Receiver] {
+                let endpoint = flow.transport.open(flow, end, Stream::from_hash(0));
+                endpoint.register_header();
+            }
         }
-    }
+    })
+    .map_err(|panic| format!("its transport could not open an endpoint: {panic}"))
 }
 
 /// Each direction of each link.
@@ -306,6 +308,7 @@ fn gather(
         flows
             .iter()
             .try_for_each(|flow| check_flow(flow, network))
+            .and_then(|()| register_headers(&flows))
             .map_err(error)?;
         if all.is_empty() {
             all = flows

@@ -44,6 +44,10 @@ fn numbers_from(first: u8) -> impl Iterator<Item = u8> {
     (0..=u8::MAX).map(move |offset| first.wrapping_add(offset))
 }
 
+fn hash_of<H: Header>() -> u32 {
+    hash_name(0, &[type_name::<H>()]) as u32
+}
+
 fn stored<H: Header>(header: &Compact) -> &H {
     header.get().expect("a protocol has its type's number")
 }
@@ -53,7 +57,7 @@ impl Protocol {
         Self {
             type_id: TypeId::of::<H>(),
             name: H::PROTOCOL,
-            hash: hash_name(0, &[type_name::<H>()]) as u32,
+            hash: hash_of::<H>(),
             first_choice: first_choice(H::PROTOCOL),
             clone: |header| Compact::new(number(), stored::<H>(header).clone(), header.spare()),
             trim: |header| header.get_mut::<H>()?.trim(),
@@ -102,7 +106,13 @@ fn look_for_number<H: Header>(first: u8) -> TypeNumber<H> {
         .find_map(|number| {
             // The methods go in first, as another thread may use the number as soon as it is claimed.
             let protocol = PROTOCOLS[usize::from(number)].get_or_init(Protocol::new::<H>);
-            (protocol.type_id == TypeId::of::<H>()).then(|| TypeNumber::claim(number))?
+            let is_own = protocol.type_id == TypeId::of::<H>();
+            assert!(
+                is_own || protocol.hash != hash_of::<H>(),
+                "ranks could not tell the header {} from another: give it another name",
+                type_name::<H>()
+            );
+            is_own.then(|| TypeNumber::claim(number))?
         })
         .expect("a program can have at most 256 types of header")
 }

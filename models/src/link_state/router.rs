@@ -177,7 +177,12 @@ impl Router {
         self.next_spf_at = cx.now() + self.settings.hold;
         let now = cx.now();
         cx.record("link_state_spf_at", now);
-        cx.log("has worked out its routes");
+        let neighbours = self.neighbours.iter().filter(|known| known.link.is_some());
+        cx.log(format_args!(
+            "has worked out its routes, with {} of its {} links in use",
+            neighbours.count(),
+            self.neighbours.len()
+        ));
     }
 
     fn send_hellos(&mut self, cx: &mut SwitchContext<Self>) {

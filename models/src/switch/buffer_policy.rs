@@ -5,11 +5,11 @@ use super::{MarkingCurve, Scheduling, SharedBuffer};
 use crate::ip::Packet;
 use paceline_core::messages::Envelope;
 use paceline_core::model::{
-    Admission, AnyBufferPolicy, Arrival, BufferModel, BufferPolicy, Departure,
+    Admission, AnyBufferPolicy, Arrival, BufferModel, BufferPolicy, Departure, Ingress,
 };
 use paceline_core::network::Topology;
 use paceline_core::random::Stream;
-use paceline_core::units::{Amount, NodeId, Port};
+use paceline_core::units::{Amount, Bytes, NodeId, Port};
 
 /// Trimmed packets go before all others.
 const HEADER_CLASS: u8 = Envelope::CLASSES - 1;
@@ -50,6 +50,11 @@ impl BufferModel for SharedBuffer {
 }
 
 impl Policy {
+    #[inline(always)]
+    fn is_lossless(&self, ingress: Ingress) -> bool {
+        self.lossless_classes >> ingress.class() & 1 != 0
+    }
+
     #[inline(never)]
     fn next_in_turn(&mut self, port: Port, ready: u8) -> u8 {
         if self.trim.is_some() && ready >> HEADER_CLASS != 0 {
@@ -86,15 +91,22 @@ impl BufferPolicy for Policy {
     #[inline(always)]
     fn admit(&mut self, arrival: &Arrival) -> Result<Admission, &'static str> {
         let envelope = arrival.envelope();
-        match arrival
-            .ingress
-            .filter(|_| self.lossless_classes >> envelope.class() & 1 != 0)
-        {
-            Some(ingress) => self.pool.admit_lossless(ingress, envelope),
+        match arrival.ingress.filter(|&ingress| self.is_lossless(ingress)) {
+            Some(ingress) => self.pool.admit_lossless(ingress, envelope.size()),
             None => self
                 .pool
                 .admit_lossy(arrival.bytes_ahead(), envelope.size()),
         }
+    }
+
+    fn hold(&mut self, size: Bytes, ingress: Ingress) -> Admission {
+        if !self.is_lossless(ingress) {
+            return Admission::Uncharged;
+        }
+        // Without headroom for it, the packet is dropped only when it comes to a queue.
+        self.pool
+            .admit_lossless(ingress, size)
+            .unwrap_or(Admission::Uncharged)
     }
 
     #[inline(always)]
@@ -117,11 +129,11 @@ impl BufferPolicy for Policy {
     }
 
     #[inline(always)]
-    fn release(&mut self, envelope: Envelope, charged_to: Option<Port>) -> bool {
+    fn release(&mut self, size: Bytes, charged_to: Option<Ingress>) -> bool {
         match charged_to {
-            Some(ingress) => self.pool.release_lossless(ingress, envelope),
+            Some(ingress) => self.pool.release_lossless(ingress, size),
             None => {
-                self.pool.release_lossy(envelope.size());
+                self.pool.release_lossy(size);
                 false
             }
         }

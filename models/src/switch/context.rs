@@ -15,7 +15,7 @@ use std::sync::Arc;
 /// Forwarders' messages go first wherever queues have classes, as network control does.
 const MESSAGE_CLASS: u8 = Envelope::CLASSES - 1;
 
-/// A packet that a forwarder keeps. It counts as in flight, and takes no room in the switch's buffer.
+/// A packet that a forwarder keeps. It counts as in flight, and under PFC against the port that it came in by.
 #[derive(Debug)]
 #[must_use = "the packet stays in flight until it is resumed"]
 pub struct HeldPacket {
@@ -33,7 +33,7 @@ impl HeldPacket {
 
 /// A [`Forwarder`]'s view of its switch.
 ///
-/// The time, the ports and their queues, `envelope`, `arrival_port`, `discard`, randomness, metrics and logs are
+/// The time, the ports and their queues, `envelope`, `arrival_port`, randomness, metrics and logs are
 /// those of [`Context`].
 pub struct SwitchContext<'a, 'b, F: Forwarder> {
     forwarding: &'a mut Forwarding,
@@ -69,8 +69,25 @@ impl<'a, 'b, F: Forwarder> SwitchContext<'a, 'b, F> {
         self.forwarding.forward_through(port, packet, self.cx);
     }
 
+    /// Drops the packet in hand, and counts it under `cause`. It stops the run if there is none.
+    #[track_caller]
+    pub fn discard(&mut self, cause: &'static str) {
+        self.expect_packet("discarded");
+        self.cx.discard(cause);
+    }
+
+    #[track_caller]
+    fn expect_packet(&self, action: &str) {
+        assert!(
+            self.has_packet_in_hand(),
+            "a forwarder has {action} a packet, and had none in hand"
+        );
+    }
+
     /// Sets ECN's mark on the packet in hand, if its sender would notice. Says whether it would.
+    #[track_caller]
     pub fn mark(&mut self) -> bool {
+        self.expect_packet("marked");
         let envelope = self.envelope();
         let is_capable = envelope.ecn() != Ecn::NotCapable;
         if is_capable {
@@ -146,13 +163,21 @@ impl<'a, 'b, F: Forwarder> SwitchContext<'a, 'b, F> {
     }
 
     /// Sends a message to the forwarder at the far end of a port, in a packet of class 7.
+    #[track_caller]
     pub fn send(&mut self, port: Port, message: F::Message, size: Bytes) {
         let (packet, envelope) = self.wrap(self.peer(port), message, size);
         self.cx.send(port, packet, envelope);
     }
 
     /// The same to the forwarder of any switch, by the routes.
+    #[track_caller]
     pub fn send_to(&mut self, switch: NodeId, message: F::Message, size: Bytes) {
+        let nodes = self.node_count();
+        assert!(
+            switch.0 < nodes,
+            "it sent to node number {}, but there are {nodes} nodes",
+            switch.0
+        );
         if switch == self.id() {
             return self.remind(Time::ZERO, message);
         }

@@ -1,10 +1,9 @@
 //! The books of a shared buffer: which packets it takes, and when a neighbour must pause or may go on.
 
 use super::SharedBuffer;
-use paceline_core::messages::Envelope;
-use paceline_core::model::Admission;
+use paceline_core::model::{Admission, Ingress};
 use paceline_core::network::{Fifo, Topology};
-use paceline_core::units::{Bytes, NodeId, Port};
+use paceline_core::units::{Bytes, NodeId};
 
 /// What one neighbour's packets of one lossless class take.
 #[derive(Clone, Copy, Default)]
@@ -35,13 +34,13 @@ pub(super) struct Pool {
     lossy: Factor,
     pause_above: u64,
     resume_offset: u64,
-    ingresses: Vec<Ingress>,
+    limits: Vec<PortLimits>,
     /// Class by class, and in each port by port; only the classes up to the highest in use are there.
     accounts: Vec<Account>,
 }
 
 /// What holds for the lossless classes of one port.
-struct Ingress {
+struct PortLimits {
     alpha: Factor,
     headroom: u64,
 }
@@ -50,9 +49,9 @@ impl Pool {
     pub fn new(settings: &SharedBuffer, topology: &Topology, node: NodeId) -> Self {
         let pfc = settings.pfc;
         let headrooms = settings.headrooms(topology, node);
-        let ingress = |(&headroom, (link, side))| {
+        let limits_of = |(&headroom, (link, side))| {
             let rate = topology.link(link, side).wire.capacity.mean_rate();
-            Ingress {
+            PortLimits {
                 alpha: Factor::new(pfc.map_or(0.0, |pfc| pfc.alpha_at(rate))),
                 headroom,
             }
@@ -67,10 +66,10 @@ impl Pool {
                 .and_then(|pfc| pfc.pause_above)
                 .map_or(u64::MAX, |bytes| bytes.0),
             resume_offset: pfc.map_or(0, |pfc| pfc.resume_offset.0),
-            ingresses: headrooms
+            limits: headrooms
                 .iter()
                 .zip(topology.exits(node))
-                .map(ingress)
+                .map(limits_of)
                 .collect(),
             accounts: Vec::new(),
         }
@@ -92,35 +91,33 @@ impl Pool {
     }
 
     #[inline(always)]
-    fn account_index(&self, port: Port, envelope: Envelope) -> usize {
-        usize::from(envelope.class()) * self.ingresses.len() + port.index()
+    fn account_index(&self, ingress: Ingress) -> usize {
+        usize::from(ingress.class()) * self.limits.len() + ingress.port().index()
     }
 
     /// Takes a packet of a lossless class that has come in by a port.
     #[inline(always)]
     pub fn admit_lossless(
         &mut self,
-        port: Port,
-        envelope: Envelope,
+        ingress: Ingress,
+        Bytes(size): Bytes,
     ) -> Result<Admission, &'static str> {
-        let index = self.account_index(port, envelope);
+        let port = ingress.port();
+        let index = self.account_index(ingress);
         if index >= self.accounts.len() {
-            self.accounts.resize(
-                index - port.index() + self.ingresses.len(),
-                Account::default(),
-            );
+            self.accounts
+                .resize(index - port.index() + self.limits.len(), Account::default());
         }
-        let size = envelope.size().0;
-        let ingress = &self.ingresses[port.index()];
+        let limits = &self.limits[port.index()];
         let account = &mut self.accounts[index];
-        if account.shared + size <= ingress.alpha.of(self.free).min(self.pause_above)
+        if account.shared + size <= limits.alpha.of(self.free).min(self.pause_above)
             && size <= self.free
         {
             account.shared += size;
             self.free -= size;
             return Ok(Admission::Charged);
         }
-        if account.in_headroom + size > ingress.headroom {
+        if account.in_headroom + size > limits.headroom {
             return Err("headroom_full");
         }
         account.in_headroom += size;
@@ -134,18 +131,18 @@ impl Pool {
 
     /// Gives such a packet's room back, and says whether the port may go on now.
     #[inline(always)]
-    pub fn release_lossless(&mut self, port: Port, envelope: Envelope) -> bool {
-        let index = self.account_index(port, envelope);
+    pub fn release_lossless(&mut self, ingress: Ingress, Bytes(size): Bytes) -> bool {
+        let index = self.account_index(ingress);
         let account = &mut self.accounts[index];
-        let of_headroom = account.in_headroom.min(envelope.size().0);
-        let of_shared = envelope.size().0 - of_headroom;
+        let of_headroom = account.in_headroom.min(size);
+        let of_shared = size - of_headroom;
         account.in_headroom -= of_headroom;
         account.shared -= of_shared;
         self.free += of_shared;
         if !account.is_paused || account.in_headroom > 0 {
             return false;
         }
-        let threshold = self.ingresses[port.index()]
+        let threshold = self.limits[ingress.port().index()]
             .alpha
             .of(self.free)
             .min(self.pause_above);

@@ -231,3 +231,11 @@ pub fn is_recording(folder: &Path) -> bool {
         .count()
         > 1
 }
+
+/// The error with which a scenario is refused, or its run stops.
+pub fn failure_with(registry: &Registry, text: &str, sets: &[&str]) -> String {
+    match try_build_with(registry, text, sets) {
+        Ok(experiment) => experiment.run().err().expect("it ran").to_string(),
+        Err(error) => error.to_string(),
+    }
+}

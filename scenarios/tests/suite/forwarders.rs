@@ -4,7 +4,6 @@ use crate::common::*;
 use crate::ranks::among;
 use paceline::ip::Addresses;
 use paceline::prelude::*;
-use paceline::switch::HeldPacket;
 use std::collections::{BTreeMap, VecDeque};
 
 #[params]
@@ -20,6 +19,10 @@ enum Action {
     Delay(Time),
     Redirect(u32),
     Spoof(u32),
+    Class(u8),
+    DiscardTwice,
+    AskOf(u32),
+    Tell(u32),
 }
 
 /// Does one thing with every packet.
@@ -42,6 +45,16 @@ impl Forwarder for Meddler {
             Action::Mark => _ = cx.mark(),
             Action::Copy => cx.forward(packet.clone()),
             Action::Ignore => return,
+            Action::Class(class) => {
+                let envelope = cx.envelope().with_class(class);
+                cx.set_envelope(envelope);
+            }
+            Action::DiscardTwice => {
+                cx.discard("once");
+                return cx.discard("twice");
+            }
+            Action::AskOf(port) => _ = cx.queue_length(Port(port)),
+            Action::Tell(node) => cx.send_to(NodeId(node), (), Bytes(64)),
             Action::Bounce => {
                 let port = cx.ports().last().unwrap();
                 return cx.forward_through(port, packet);
@@ -231,6 +244,42 @@ fn a_held_packet_is_in_flight_until_it_goes_on_or_its_switch_crashes() {
         (delivered(&crashed), crashed.summary.drops["node_down"]),
         ([8, 1], 4)
     );
+}
+
+#[test]
+fn pfc_loses_nothing_that_a_forwarder_holds_or_puts_in_another_class() {
+    let incast = "
+topology: {type: fat_tree, k: 4, models: {edge: {model: meddler}}}
+defaults: {link: {rate: 10Gbps, latency: 1us}, switch: {buffer: 500kB, pfc: {classes: [0, 3]}}}
+traffic: {t: {type: roce, cc: none, from: host, to: host0, size: 500kB}}
+";
+    for action in ["{delay: 3us}", "{delay: 200us}", "{class: 3}"] {
+        let action = format!("topology.models.edge.params={{action: {action}}}");
+        let summary = run_with(&registry(), incast, &[&action]).summary;
+        assert_eq!(summary.packets.dropped, 0, "{action}");
+        assert_eq!(summary.traffic["t"].completed, 15, "{action}");
+    }
+    // The pauses that were given for held packets end with them.
+    let crash = [
+        "topology.models.edge.params={action: {delay: 200us}}",
+        "events=[{at: 1ms, node: edge0, set: {up: false}}, {at: 2ms, node: edge0, set: {up: true}}]",
+    ];
+    let summary = run_with(&registry(), incast, &crash).summary;
+    assert_eq!(summary.traffic["t"].completed, 15);
+}
+
+#[test]
+fn a_misuse_stops_the_run() {
+    for (action, expected) in [
+        ("discard_twice", "discarded a packet, and had none in hand"),
+        ("{ask_of: 99}", "port 99, but has 4 ports"),
+        ("{tell: 99}", "node number 99, but there are 5 nodes"),
+    ] {
+        let action = format!("topology.models.hub.params.action={action}");
+        let error = failure_with(&registry(), STAR, &[&action]);
+        assert!(error.starts_with("node hub failed at 2ms: "), "{error}");
+        assert!(error.contains(expected), "{error}");
+    }
 }
 
 #[test]

@@ -7,6 +7,7 @@ mod command;
 mod common;
 mod controls;
 mod docs;
+mod endpoints;
 mod events;
 mod examples;
 mod expectations;

@@ -1,8 +1,7 @@
 //! A shared buffer and PFC with schedulers, at routers and users' switches, and with a user's policy.
 
 use crate::common::*;
-use paceline::messages::Envelope;
-use paceline::model::{Admission, AnyBufferPolicy, Arrival, BufferModel, BufferPolicy};
+use paceline::model::{Admission, AnyBufferPolicy, Arrival, BufferModel, BufferPolicy, Ingress};
 use paceline::network::Topology;
 use paceline::prelude::*;
 use paceline::{Flow, Options, Stream};
@@ -169,7 +168,7 @@ impl BufferPolicy for Slots {
         Ok(Admission::Uncharged)
     }
 
-    fn release(&mut self, _: Envelope, _: Option<Port>) -> bool {
+    fn release(&mut self, _: Bytes, _: Option<Ingress>) -> bool {
         self.0 += 1;
         false
     }

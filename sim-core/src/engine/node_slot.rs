@@ -135,8 +135,9 @@ impl NodeSlot {
             .cold
             .as_mut()
             .map(|cold| std::mem::take(&mut cold.held_packets));
-        for envelope in held.into_iter().flat_map(|held| held.into_values()) {
-            kernel.count_drop(NODE_DOWN, envelope, kernel.now);
+        for record in held.into_iter().flat_map(|held| held.into_values()) {
+            record.release(&mut self.state.ports, kernel);
+            kernel.count_drop(NODE_DOWN, record.envelope, kernel.now);
         }
         self.state.crash();
     }

@@ -3,9 +3,9 @@
 use crate::engine::node_slot::NodeSlot;
 use crate::engine::outcome::Totals;
 use crate::engine::{Engine, Outcome, build};
+use crate::events::WireFormat;
 use crate::events::event::{Event, Kind, Origin};
 use crate::events::kernel::World;
-use crate::events::{WireFormat, failure};
 use crate::messages::Envelope;
 use crate::messages::Payload;
 use crate::model::Network;
@@ -36,7 +36,6 @@ impl Simulation {
 
     /// The same for a process that runs only some of the engines. The others stay empty here.
     pub fn partial(network: Network, placement: Placement, own: Range<usize>) -> Self {
-        failure::install_panic_hook();
         let Network {
             seed,
             duration,

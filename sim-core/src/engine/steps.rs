@@ -5,7 +5,7 @@ use crate::events::calendar::Calendar;
 use crate::events::event::{Event, Origin};
 use crate::events::kernel::{Kernel, Near, World};
 use crate::events::ready_queue::{InStepEvents, ReadyQueue};
-use crate::events::{Batch, Failure, LateMessage, failure};
+use crate::events::{Batch, Failure, LateMessage, catch_panic};
 use crate::messages::{Envelope, prefetch};
 use crate::network::placement::{Block, Location};
 use crate::stats::metrics::{Recorded, Tally};
@@ -56,6 +56,7 @@ impl Engine {
             node: NodeId(0),
             origin: Origin(0),
             envelope: Envelope::NONE,
+            arrived_as: Envelope::NONE,
             holding: false,
             index: index as u16,
             step,
@@ -165,7 +166,7 @@ impl Engine {
     pub fn run(&mut self, limit: u64, budget: u64) -> u64 {
         let enough = self.events.saturating_add(budget);
         let mut steps = 0;
-        while let Err(message) = failure::catch(|| self.run_steps(limit, enough, &mut steps)) {
+        while let Err(message) = catch_panic(|| self.run_steps(limit, enough, &mut steps)) {
             self.kernel.fail(message);
             self.node_slots[self.kernel.locations[self.kernel.node.index()].slot as usize]
                 .state

@@ -47,7 +47,8 @@ thread_local! {
 }
 
 /// Keeps models' panics from being printed: several engines may have one, and only the earliest is told.
-pub(crate) fn install_panic_hook() {
+#[inline]
+fn install_panic_hook() {
     static INSTALL: Once = Once::new();
     INSTALL.call_once(|| {
         let previous = panic::take_hook();
@@ -63,7 +64,8 @@ pub(crate) fn install_panic_hook() {
 
 /// Runs models, and turns a panic into its message and place.
 #[inline]
-pub(crate) fn catch(run: impl FnOnce()) -> Result<(), String> {
+pub fn catch_panic(run: impl FnOnce()) -> Result<(), String> {
+    install_panic_hook();
     let outer = IN_MODEL.replace(true);
     let result = panic::catch_unwind(AssertUnwindSafe(run));
     IN_MODEL.set(outer);

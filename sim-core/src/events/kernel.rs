@@ -52,6 +52,8 @@ pub(crate) struct Kernel {
     pub node: NodeId,
     pub origin: Origin,
     pub envelope: Envelope,
+    /// That envelope before the node changed it.
+    pub arrived_as: Envelope,
     /// Whether that event is a packet that has been neither forwarded nor discarded.
     pub holding: bool,
 
@@ -258,6 +260,7 @@ impl Kernel {
         self.now = event.time;
         self.origin = event.origin;
         self.envelope = event.envelope;
+        self.arrived_as = event.envelope;
         event
     }
 

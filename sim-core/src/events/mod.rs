@@ -11,6 +11,6 @@ pub(crate) mod timers;
 pub(crate) mod wire_format;
 
 pub use batch::Batch;
-pub use failure::{Failure, LateMessage};
+pub use failure::{Failure, LateMessage, catch_panic};
 pub use order::tie;
 pub use wire_format::{Unsendable, WireFormat};

@@ -53,7 +53,8 @@ impl Envelope {
     #[inline]
     #[track_caller]
     pub fn new(size: Bytes) -> Self {
-        Self(u64::from(u32::try_from(size.0).expect("a message must be smaller than 4 GiB")) << 32)
+        assert!(size.0 >> 32 == 0, "a message must be smaller than 4 GiB");
+        Self(size.0 << 32)
     }
 
     /// Sets the flow, by which fair queues tell senders apart. Panics if it is out of range.

@@ -1,9 +1,10 @@
 //! What the kernel keeps for a node, beside its model.
 
 use crate::events::event::Event;
+use crate::events::kernel::Kernel;
 use crate::events::timers::Timers;
 use crate::messages::Envelope;
-use crate::port::{Attachment, Ports};
+use crate::port::{Attachment, Ingress, Ports};
 use crate::random::Stream;
 use crate::stats::LinkStats;
 use crate::units::{NodeId, Time};
@@ -33,9 +34,24 @@ pub(crate) struct ColdState {
     pub baselines: Vec<LinkStats>,
     /// The signals that have come while it is down.
     pub held_signals: Vec<Event>,
-    /// The envelopes of the packets that its model holds, by their numbers, and the next number.
-    pub held_packets: BTreeMap<u64, Envelope>,
+    /// The packets that its model holds, by their numbers, and the next number.
+    pub held_packets: BTreeMap<u64, HeldRecord>,
     pub next_held: u64,
+}
+
+/// What the kernel knows of a packet that a model holds.
+pub(crate) struct HeldRecord {
+    pub envelope: Envelope,
+    /// The account of the shared buffer that it is on, if any.
+    pub charged_to: Option<Ingress>,
+}
+
+impl HeldRecord {
+    pub fn release(&self, ports: &mut Ports, kernel: &mut Kernel) {
+        if let (Some(ingress), Some(buffer)) = (self.charged_to, &mut ports.buffer) {
+            buffer.release_held(self.envelope.size(), ingress, &mut ports.each, kernel);
+        }
+    }
 }
 
 impl NodeState {

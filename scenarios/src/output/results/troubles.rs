@@ -105,10 +105,12 @@ impl Results {
         // Those that had started say more of the cause than those that wait for them.
         stalled.sort_by_key(|result| result.start.is_none());
         let flows = stalled.iter().map(|result| {
-            let state = if result.start.is_some() {
-                ""
-            } else {
+            let state = if result.start.is_none() {
                 ", which waits for others"
+            } else if result.acknowledged.is_some() {
+                ", whose sender has finished, though its receiver never called `complete`"
+            } else {
+                ""
             };
             self.describe(result) + state
         });

@@ -11,6 +11,16 @@ impl<N: Node> Context<'_, N> {
         Some(port.index()).filter(|&index| index < self.state.ports.each.len())
     }
 
+    fn check_port(&mut self, port: Port) {
+        if self.link_at(port).is_none() && port.0 >= self.port_count() {
+            self.fail(format!(
+                "it asked about port {}, but has {} ports",
+                port.0,
+                self.port_count()
+            ));
+        }
+    }
+
     /// Whether a port's queue would take such a message now.
     #[inline(always)]
     pub fn has_room(&mut self, port: Port, size: impl Into<Envelope>) -> bool {
@@ -32,6 +42,7 @@ impl<N: Node> Context<'_, N> {
 
     /// How many packets wait at a port.
     pub fn queue_length(&mut self, port: Port) -> u64 {
+        self.check_port(port);
         let now = self.now();
         self.link_at(port).map_or(0, |index| {
             self.state
@@ -56,6 +67,7 @@ impl<N: Node> Context<'_, N> {
 
     /// Whether the link out of a port works. A port into a cloud always does.
     pub fn is_up(&mut self, port: Port) -> bool {
+        self.check_port(port);
         self.link_at(port)
             .is_none_or(|index| self.state.ports.is_up(index, self.kernel))
     }

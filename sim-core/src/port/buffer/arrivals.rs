@@ -1,11 +1,9 @@
 //! How packets reach classed ports: straight to the wire, into a queue, or to a drop.
 
-use super::class_queue::{NO_PORT, Stamp, Stored};
+use super::class_queue::{Stamp, Stored};
 use super::classed::{Classed, parts};
-use super::pauses::PauseFrame;
-use super::policy::{Admission, Arrival, BufferPolicy};
+use super::policy::{Admission, Arrival, BufferPolicy, Ingress};
 use super::{Buffer, Queues};
-use crate::events::event::Kind;
 use crate::events::kernel::Kernel;
 use crate::messages::Envelope;
 use crate::network::Hop;
@@ -98,8 +96,7 @@ impl Queues {
         if !classed.is_plain && self.bypasses_queue(packet.place, transmitter, classed, kernel) {
             return;
         }
-        let ingress =
-            (kernel.holding & kernel.origin.is(Kind::Link)).then(|| Port(kernel.origin.source()));
+        let ingress = Ingress::of_packet_in_hand(kernel);
         let trimmed = policy.trim(&mut self.arrival(index, ingress, packet));
         if let Some(envelope) = trimmed {
             classed.cold.trims += 1;
@@ -122,15 +119,7 @@ impl Queues {
                 let charged_to = ingress.filter(|_| admission != Admission::Uncharged);
                 self.push(packet, charged_to, transmitter, classed, now);
                 if let (Some(ingress), Admission::ChargedAndPaused) = (charged_to, admission) {
-                    self.send_frame(
-                        &mut ports[ingress.index()],
-                        now,
-                        PauseFrame {
-                            class,
-                            pauses: true,
-                        },
-                        kernel,
-                    );
+                    self.pause(ingress, ports, kernel);
                 }
             }
         }
@@ -142,7 +131,7 @@ impl Queues {
     }
 
     #[inline(always)]
-    fn arrival(&mut self, index: usize, ingress: Option<Port>, packet: Stored) -> Arrival<'_> {
+    fn arrival(&mut self, index: usize, ingress: Option<Ingress>, packet: Stored) -> Arrival<'_> {
         Arrival {
             port: Port(index as u32),
             ingress,
@@ -204,7 +193,7 @@ impl Queues {
     fn push(
         &mut self,
         Stored { place, envelope }: Stored,
-        charged_to: Option<Port>,
+        charged_to: Option<Ingress>,
         transmitter: &mut Transmitter,
         classed: &mut Classed,
         now: Time,
@@ -226,6 +215,6 @@ impl Queues {
             }
         }
         let slot = self.store.push(&mut self.each[at], place, envelope);
-        slot.charged_to = charged_to.map_or(NO_PORT, |port| port.0);
+        slot.charged_to = charged_to;
     }
 }

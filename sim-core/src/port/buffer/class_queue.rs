@@ -1,5 +1,6 @@
 //! The queues of a node, one for each port and class, as lists in one store whose freshest place is used first.
 
+use super::Ingress;
 use crate::messages::Payload;
 use crate::messages::{Envelope, prefetch};
 use crate::network::Hop;
@@ -8,16 +9,13 @@ use crate::port::Outgoing;
 /// Writes a hop into a message.
 pub(crate) type Stamp = fn(&mut Payload, Hop);
 
-/// The port of arrival of a packet that no neighbour answers for.
-pub(super) const NO_PORT: u32 = u32::MAX;
-
 #[repr(align(64))]
 pub(super) struct Slot {
     pub payload: Payload,
     pub envelope: Envelope,
     pub stamp: Option<Stamp>,
-    /// The port on whose account it waits.
-    pub charged_to: u32,
+    /// The account on which it waits, if a neighbour answers for it.
+    pub charged_to: Option<Ingress>,
     next: u32,
 }
 
@@ -121,7 +119,7 @@ impl Store {
             payload: Payload::EMPTY,
             envelope: Envelope::NONE,
             stamp: None,
-            charged_to: NO_PORT,
+            charged_to: None,
             next: 0,
         });
         self.slots.len() as u32 - 1

@@ -1,11 +1,10 @@
 //! How packets leave classed ports: class by class, with their marks and their telemetry.
 
 use super::Queues;
-use super::class_queue::{ClassQueue, NO_PORT, Slot, Store};
+use super::class_queue::{ClassQueue, Slot, Store};
 use super::classed::{Classed, parts};
 use super::due_times::Due;
-use super::pauses::PauseFrame;
-use super::policy::{BufferPolicy, Departure};
+use super::policy::{BufferPolicy, Departure, Ingress};
 use crate::events::kernel::Kernel;
 use crate::messages::{Ecn, Envelope};
 use crate::port::impairments::{LINK_DOWN, Lost};
@@ -117,20 +116,15 @@ impl Queues {
         &mut self,
         policy: &mut impl BufferPolicy,
         envelope: Envelope,
-        charged_to: u32,
+        charged_to: Option<Ingress>,
         now: Time,
         ports: &mut [PortState],
         kernel: &mut Kernel,
     ) {
-        let charged_to = (charged_to != NO_PORT).then_some(Port(charged_to));
-        if policy.release(envelope, charged_to)
+        if policy.release(envelope.size(), charged_to)
             && let Some(ingress) = charged_to
         {
-            let frame = PauseFrame {
-                class: envelope.class(),
-                pauses: false,
-            };
-            self.send_frame(&mut ports[ingress.index()], now, frame, kernel);
+            self.resume(ingress, now, ports, kernel);
         }
     }
 

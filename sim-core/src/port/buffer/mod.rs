@@ -8,6 +8,7 @@ mod class_queue;
 mod classed;
 mod departures;
 mod due_times;
+mod held;
 mod pauses;
 mod policy;
 
@@ -15,7 +16,9 @@ pub(crate) use class_queue::Stamp;
 pub(super) use classed::Classed;
 pub use pauses::PAUSE_FRAME;
 pub(crate) use pauses::{PauseDependency, deadlocked};
-pub use policy::{Admission, AnyBufferPolicy, Arrival, BufferModel, BufferPolicy, Departure};
+pub use policy::{
+    Admission, AnyBufferPolicy, Arrival, BufferModel, BufferPolicy, Departure, Ingress,
+};
 
 use super::{Handlings, PortKind, PortState, Wake};
 use crate::events::event::Origin;

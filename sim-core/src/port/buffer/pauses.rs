@@ -4,7 +4,7 @@
 //! lasts until it is lifted: that stands for the refreshing of pauses in real switches.
 
 use super::classed::{Classed, parts};
-use super::{Buffer, Queues};
+use super::{Buffer, Ingress, Queues};
 use crate::events::event::{Event, Kind, Origin};
 use crate::events::kernel::Kernel;
 use crate::messages::Envelope;
@@ -17,10 +17,10 @@ use std::collections::{BTreeMap, BTreeSet};
 pub const PAUSE_FRAME: Bytes = Bytes(64);
 
 #[derive(Clone, Copy)]
-pub(super) struct PauseFrame {
-    pub class: u8,
+struct PauseFrame {
+    class: u8,
     /// Whether it begins a pause, or ends one.
-    pub pauses: bool,
+    pauses: bool,
 }
 
 impl PauseFrame {
@@ -71,8 +71,39 @@ pub(crate) fn deadlocked(dependencies: &[PauseDependency]) -> BTreeSet<QueueId> 
 }
 
 impl Queues {
+    /// Tells a neighbour to pause a class.
+    #[inline]
+    pub(super) fn pause(&mut self, ingress: Ingress, ports: &mut [PortState], kernel: &mut Kernel) {
+        let frame = PauseFrame {
+            class: ingress.class(),
+            pauses: true,
+        };
+        self.send_frame(
+            &mut ports[ingress.port().index()],
+            kernel.now,
+            frame,
+            kernel,
+        );
+    }
+
+    /// Tells it to go on.
+    #[inline]
+    pub(super) fn resume(
+        &mut self,
+        ingress: Ingress,
+        now: Time,
+        ports: &mut [PortState],
+        kernel: &mut Kernel,
+    ) {
+        let frame = PauseFrame {
+            class: ingress.class(),
+            pauses: false,
+        };
+        self.send_frame(&mut ports[ingress.port().index()], now, frame, kernel);
+    }
+
     #[inline(never)]
-    pub(super) fn send_frame(
+    fn send_frame(
         &mut self,
         port: &mut PortState,
         now: Time,
@@ -149,10 +180,11 @@ impl Buffer {
                 .queues
                 .store
                 .iter(queue)
-                .map(|slot| slot.charged_to as usize);
-            for ingress in ingresses.filter(|&ingress| pausing(ingress) >> class & 1 != 0) {
+                .filter_map(|slot| slot.charged_to)
+                .filter(|ingress| pausing(ingress.port().index()) >> ingress.class() & 1 != 0);
+            for ingress in ingresses {
                 match behind
-                    .entry((ingress, class))
+                    .entry((ingress.port().index(), ingress.class()))
                     .or_insert(Some(BTreeSet::new()))
                 {
                     Some(queues) if is_paused => {

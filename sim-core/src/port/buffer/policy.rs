@@ -2,6 +2,7 @@
 
 use super::Queues;
 use super::class_queue::{ClassQueue, Stored};
+use crate::events::event::Kind;
 use crate::events::kernel::Kernel;
 use crate::messages::Envelope;
 use crate::network::Topology;
@@ -9,6 +10,7 @@ use crate::port::PortState;
 use crate::random::Stream;
 use crate::units::{Bytes, NodeId, Port, Rate, Time};
 use std::any::Any;
+use std::num::NonZeroU32;
 
 /// The settings of a shared buffer, from which each node that has it gets a policy of its own.
 pub trait BufferModel: Any + Send + Sync {
@@ -19,12 +21,42 @@ pub trait BufferModel: Any + Send + Sync {
     fn may_pause(&self) -> bool;
 }
 
+/// The port that a packet came in by, and the class that it had there, which is what a pause can stop.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Ingress(NonZeroU32);
+
+impl Ingress {
+    #[inline(always)]
+    pub(crate) fn new(port: u32, class: u8) -> Self {
+        Self(NonZeroU32::MIN | port << 4 | u32::from(class) << 1)
+    }
+
+    /// The port.
+    #[inline(always)]
+    pub fn port(self) -> Port {
+        Port(self.0.get() >> 4)
+    }
+
+    /// The class.
+    #[inline(always)]
+    pub fn class(self) -> u8 {
+        (self.0.get() >> 1 & 7) as u8
+    }
+
+    /// That of the packet in hand, if it came over a link.
+    #[inline(always)]
+    pub(crate) fn of_packet_in_hand(kernel: &Kernel) -> Option<Self> {
+        (kernel.holding & kernel.origin.is(Kind::Link))
+            .then(|| Self::new(kernel.origin.source(), kernel.arrived_as.class()))
+    }
+}
+
 /// A packet that cannot go on the wire at once.
 pub struct Arrival<'a> {
     /// The port that it is to leave by.
     pub port: Port,
-    /// The port that it came in by, unless the node has made it.
-    pub ingress: Option<Port>,
+    /// How it came in, unless the node has made it.
+    pub ingress: Option<Ingress>,
     pub(super) packet: Stored,
     pub(super) queues: &'a mut Queues,
 }
@@ -95,6 +127,11 @@ pub trait BufferPolicy: Send + 'static {
     /// Takes a packet, or gives the cause of its drop.
     fn admit(&mut self, arrival: &Arrival) -> Result<Admission, &'static str>;
 
+    /// May charge a packet that the node holds outside its queues. If so, `release` is called for it.
+    fn hold(&mut self, _size: Bytes, _ingress: Ingress) -> Admission {
+        Admission::Uncharged
+    }
+
     /// Chooses among the classes of a port that may send, which are a bit each, unless its queue schedules them.
     fn next_class(&mut self, _port: Port, ready: u8) -> u8 {
         ready.ilog2() as u8
@@ -106,7 +143,7 @@ pub trait BufferPolicy: Send + 'static {
     }
 
     /// Gives a packet's room back. Returns whether the neighbour that it was charged to may go on now.
-    fn release(&mut self, envelope: Envelope, charged_to: Option<Port>) -> bool;
+    fn release(&mut self, size: Bytes, charged_to: Option<Ingress>) -> bool;
 }
 
 /// The policy of a node that only obeys pauses.
@@ -119,7 +156,7 @@ impl BufferPolicy for NoSharedBuffer {
     }
 
     #[inline(always)]
-    fn release(&mut self, _: Envelope, _: Option<Port>) -> bool {
+    fn release(&mut self, _: Bytes, _: Option<Ingress>) -> bool {
         false
     }
 }
@@ -135,7 +172,7 @@ impl AnyBufferPolicy {
 }
 
 /// The two loops of the queues, each compiled for one policy.
-pub(super) trait ErasedPolicy: Send {
+pub(super) trait ErasedPolicy: BufferPolicy {
     fn enqueue(
         &mut self,
         queues: &mut Queues,
