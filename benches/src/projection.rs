@@ -7,7 +7,6 @@ use clap::Args;
 use paceline::engines::partition;
 use paceline::{Experiment, Registry, Scenario, Time};
 use paceline_core::engine::{Engine, Simulation};
-use paceline_core::events::Batch;
 use std::time::Instant;
 
 /// Two engines that have one event each in every step.
@@ -39,7 +38,6 @@ fn count(experiment: Experiment, engines: usize) -> Result<Counts> {
     let engines = simulation.engines();
     let mut steps = Vec::new();
     let mut crossing = (0.0, 0);
-    let mut inboxes = Vec::from_iter(engines.iter().map(|_| Batch::default()));
     let mut taken = vec![0; engines.len()];
     while let Some(step) = engines.iter().filter_map(Engine::next_step).min() {
         let run = |(engine, &taken): (&mut Engine, &u64)| {
@@ -49,16 +47,15 @@ fn count(experiment: Experiment, engines: usize) -> Result<Counts> {
         };
         steps.push(engines.iter_mut().zip(&taken).map(run).collect());
         let began = Instant::now();
+        let mut batches = Vec::new();
         for engine in engines.iter_mut() {
-            for (outbox, inbox) in engine.output().0.iter_mut().zip(&mut inboxes) {
-                outbox.pour_into(inbox);
-            }
+            engine.take_batches(|to, batch| batches.push((to, batch)));
         }
-        taken = inboxes.iter().map(|inbox| inbox.count() as u64).collect();
-        engines
-            .iter_mut()
-            .zip(&mut inboxes)
-            .try_for_each(|(engine, inbox)| engine.accept(inbox))?;
+        taken.fill(0);
+        for (to, batch) in batches {
+            taken[to] += batch.count() as u64;
+            engines[to].accept(batch)?;
+        }
         crossing = (
             crossing.0 + began.elapsed().as_secs_f64(),
             crossing.1 + taken.iter().sum::<u64>(),

@@ -28,7 +28,8 @@ pub fn partition(topology: &Topology, engines: usize) -> Placement {
     }
 }
 
-/// A partition by each node's measured load, if it is clearly better than the present one.
+/// The present partition with the nodes of each engine that is too busy shared out between it and an idle one, by their
+/// measured loads, if that is clearly better. All other engines keep their nodes.
 pub fn repartition(topology: &Topology, present: &Placement, loads: &[u32]) -> Option<Placement> {
     // Idle nodes keep a little weight, so that they are spread too. METIS adds weights up in 32 bits.
     let total = loads.iter().map(|&load| f64::from(load)).sum::<f64>();
@@ -38,15 +39,93 @@ pub fn repartition(topology: &Topology, present: &Placement, loads: &[u32]) -> O
             .iter()
             .map(|&load| 1 + (f64::from(load) / total.max(1.0) * (64.0 * nodes).min(1e9)) as u64),
     );
-    let heaviest = |placement: &Placement| {
-        let mut sums = vec![0; placement.engines];
-        for (&engine, &load) in placement.engine_of.iter().zip(loads) {
-            sums[usize::from(engine)] += u64::from(load);
-        }
-        sums.into_iter().max().unwrap_or(0) as f64
+    let before = engine_loads(present, loads);
+    let mut by_load = Vec::from_iter(0..present.engines);
+    by_load.sort_by(|&a, &b| before[b].total_cmp(&before[a]));
+    let heaviest = before[by_load[0]];
+    let pieces = coarsest_pieces(topology, present.engines, present.step, &weights);
+    let graph = pieces.graph(topology);
+    let mut new = present.clone();
+    let pairs = by_load
+        .iter()
+        .zip(by_load.iter().rev())
+        .take(present.engines / 2);
+    for (&busy, &idle) in pairs.take_while(|(busy, _)| before[**busy] >= WORTH_MOVING * heaviest) {
+        share_out(
+            topology,
+            &graph,
+            &pieces,
+            &weights,
+            [busy as u16, idle as u16],
+            &mut new,
+        );
+    }
+    let after = engine_loads(&new, loads).into_iter().fold(0.0, f64::max);
+    (after < WORTH_MOVING * heaviest).then_some(new)
+}
+
+fn engine_loads(placement: &Placement, loads: &[u32]) -> Vec<f64> {
+    let mut sums = vec![0.0; placement.engines];
+    for (&engine, &load) in placement.engine_of.iter().zip(loads) {
+        sums[usize::from(engine)] += f64::from(load);
+    }
+    sums
+}
+
+/// Divides the nodes of two engines between them anew, so that as few as may be move.
+fn share_out(
+    topology: &Topology,
+    graph: &[Vec<u32>],
+    pieces: &Pieces,
+    weights: &[u64],
+    engines: [u16; 2],
+    placement: &mut Placement,
+) {
+    let nodes = Vec::from_iter(
+        topology
+            .nodes()
+            .filter(|node| engines.contains(&placement.engine_of[node.index()])),
+    );
+    // A piece may reach onto other engines, and only its part on these counts.
+    let mut own = Pieces {
+        piece_of: Vec::new(),
+        weights: vec![0; graph.len()],
+        has_leaf: pieces.has_leaf.clone(),
     };
-    Some(by_weight(topology, present.engines, &weights))
-        .filter(|new| heaviest(new) < WORTH_MOVING * heaviest(present))
+    for &node in &nodes {
+        own.weights[pieces.of(node)] += weights[node.index()];
+    }
+    let members = (0..graph.len() as u32)
+        .filter(|&piece| own.weights[piece as usize] > 0)
+        .collect();
+    let mut halves = vec![0; graph.len()];
+    divide(graph, &own, members, 0..2, &mut halves);
+    let engine_for = |halves: &[u16], node: NodeId| engines[usize::from(halves[pieces.of(node)])];
+    let is_misplaced =
+        |node: NodeId| engine_for(&halves, node) != placement.engine_of[node.index()];
+    let mut pinned = Vec::from_iter(
+        topology
+            .pins()
+            .iter()
+            .map(|pin| pin.0)
+            .filter(|node| nodes.binary_search(node).is_ok()),
+    );
+    pinned.sort_unstable();
+    let deciding = if pinned.is_empty() { &nodes } else { &pinned };
+    if 2 * deciding.iter().filter(|&&node| is_misplaced(node)).count() > deciding.len() {
+        for half in &mut halves {
+            *half = 1 - *half;
+        }
+    }
+    for &node in &pinned {
+        halves[pieces.of(node)] = u16::from(placement.engine_of[node.index()] == engines[1]);
+    }
+    for &node in nodes
+        .iter()
+        .filter(|node| pinned.binary_search(node).is_err())
+    {
+        placement.engine_of[node.index()] = engine_for(&halves, node);
+    }
 }
 
 fn by_weight(topology: &Topology, engines: usize, weights: &[u64]) -> Placement {

@@ -18,12 +18,6 @@ pub struct Io<'a, 'b> {
     pub(super) binding: &'a mut Binding,
 }
 
-#[inline(always)]
-fn envelope_of(size: Bytes, flow: u32, class: u8) -> Envelope {
-    assert!(size.0 > 0, "a packet's size must be above zero");
-    Envelope::new(size).with_flow(flow).with_class(class)
-}
-
 impl Io<'_, '_> {
     /// The simulated time.
     #[inline]
@@ -52,17 +46,22 @@ impl Io<'_, '_> {
         self.cx.log(line);
     }
 
+    #[inline(always)]
+    fn envelope(&self, size: Bytes) -> Envelope {
+        assert!(
+            size.0 >= self.stack.smallest_packet.into(),
+            "a packet's size must be above zero, and at least its transport's `smallest_packet`"
+        );
+        Envelope::new(size)
+            .with_flow(self.binding.flow)
+            .with_class(self.binding.class)
+    }
+
     /// Finds the port for a packet. Without a route, the packet counts as sent and dropped.
     #[inline(always)]
     pub(super) fn address(&mut self, size: Bytes, ecn: Ecn) -> Option<(Port, Envelope)> {
-        let Binding {
-            peer,
-            entropy,
-            flow,
-            class,
-            ..
-        } = *self.binding;
-        let envelope = envelope_of(size, flow, class).with_ecn(ecn);
+        let Binding { peer, entropy, .. } = *self.binding;
+        let envelope = self.envelope(size).with_ecn(ecn);
         let port = self.stack.port_to(peer, entropy, self.cx);
         Some((
             port.map_err(|cause| self.cx.discard_unsent(cause, envelope))
@@ -139,8 +138,6 @@ impl Io<'_, '_> {
             socket,
             peer,
             entropy,
-            flow,
-            class,
             waiting: false,
             ..
         } = *self.binding
@@ -148,7 +145,7 @@ impl Io<'_, '_> {
             return false;
         };
         let route = self.stack.port_to(peer, entropy, self.cx);
-        let envelope = envelope_of(size, flow, class);
+        let envelope = self.envelope(size);
         // Packets without a route take their time too, or a flow would lose them all at once.
         let nic = self.stack.nic(route.unwrap_or(Port(0)), purpose);
         if !self.stack.nics[nic].is_clear(

@@ -40,6 +40,7 @@ pub(crate) struct Plan {
     pub spreads_flows: bool,
     /// Whether no packet can be lost.
     pub is_lossless: bool,
+    pub smallest_packet: Bytes,
     /// Whether no link ever changes.
     pub is_steady: bool,
     pub offers_ecn: bool,

@@ -55,6 +55,8 @@ pub(super) struct ColdState {
 pub(super) struct Stack {
     pub plan: Arc<Plan>,
     pub hop_limit: u16,
+    /// A smaller packet could reach another engine late.
+    pub smallest_packet: u16,
     /// Its routes and its forwarder. A host with one link has no need of them.
     pub switch: Option<Box<Switch>>,
     /// Blocks are reused, so finished flows cost no timers.
@@ -71,6 +73,7 @@ impl Stack {
         let shares_timers = has_app || switch.as_ref().is_some_and(|switch| switch.has_programs());
         Self {
             hop_limit: plan.routing.hop_limit,
+            smallest_packet: plan.smallest_packet.0.clamp(1, u16::MAX.into()) as u16,
             plan,
             switch,
             timer_shift: if shares_timers { TimerOwner::BITS } else { 0 },

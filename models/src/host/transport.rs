@@ -42,6 +42,8 @@ pub enum Marks {
 pub struct Demands {
     /// The largest packet that it sends, by which PFC's headroom is sized.
     pub largest_packet: Bytes,
+    /// None of its packets is smaller. The time that it takes to send counts as lookahead between engines.
+    pub smallest_packet: Bytes,
     /// The class of its receivers' packets, if that is not the flow's own.
     pub reply_class: Option<u8>,
     /// The classes that it picks for single packets, as a bit for each. Switches then have a queue for each class.
@@ -75,6 +77,7 @@ impl Demands {
     pub fn up_to(largest_packet: Bytes) -> Self {
         Self {
             largest_packet,
+            smallest_packet: Bytes(0),
             reply_class: None,
             packet_classes: 0,
             telemetry: false,

@@ -12,9 +12,9 @@ use crate::transport::{Demands, End};
 use crate::workload::{Flow, Gauge, Traffic, Waits};
 use paceline_core::events::catch_panic;
 use paceline_core::model::Network;
-use paceline_core::network::{Link, Loss, Placement};
+use paceline_core::network::{Link, Loss};
 use paceline_core::random::{Stream, hash_name};
-use paceline_core::units::{NodeId, Time};
+use paceline_core::units::{Bytes, NodeId, Time};
 use std::sync::{Arc, OnceLock};
 
 /// The routing and the traffic of a network of hosts, switches and routers.
@@ -140,6 +140,12 @@ impl Internet {
         let routes = self.routing.routes(&map);
         let may_loop =
             !routes.are_free_of_loops() || map.nodes().any(|node| map.role(node) == Role::Other);
+        // Nothing is known of what a routing protocol sends.
+        let smallest_packet = match self.protocol {
+            Some(_) => Bytes(0),
+            None => smallest_packet(network, &flows),
+        };
+        network.promise_smallest_message(smallest_packet);
         let routing = RoutingPlan {
             map: map.clone(),
             routes,
@@ -158,6 +164,7 @@ impl Internet {
             is_unusual: map.has_cloud || !network.topology().cuts().is_empty(),
             keeps_order,
             is_lossless: is_lossless(network, &flows),
+            smallest_packet,
             is_steady: links_of(network).all(|link| link.changes.is_empty()),
             offers_ecn: self.offers_ecn,
             noise_seed: self.noise.then(|| hash_name(network.seed, &["noise"])),
@@ -180,7 +187,7 @@ impl Internet {
             plan.waits = Some(Arc::new(waits));
             if signals && network.topology().signal_delay().is_none() {
                 network.allow_signals(
-                    *assumed_signal_delay.insert(Placement::single(network.topology()).step),
+                    *assumed_signal_delay.insert(network.topology().usual_latency()),
                 );
             }
         }
@@ -229,6 +236,25 @@ fn one_of_each_transport(flows: &[Flow]) -> impl Iterator<Item = &Flow> {
     flows
         .chunk_by(|a, b| Arc::ptr_eq(&a.transport, &b.transport))
         .map(|run| &run[0])
+}
+
+/// Nothing is known of what a user's node or forwarder sends.
+fn smallest_packet(network: &Network, flows: &[Flow]) -> Bytes {
+    let of_node = |node| match network.model::<Host>(node) {
+        _ if Role::of(network, node) == Role::Other => Some(Bytes(0)),
+        _ if switch_of(network, node).is_some_and(Switch::has_programs) => Some(Bytes(0)),
+        Some(host) if host.has_app() => Some(crate::transport::udp::HEADERS),
+        _ => None,
+    };
+    let of_flows =
+        one_of_each_transport(flows).map(|flow| flow.transport.demands().smallest_packet);
+    network
+        .topology()
+        .nodes()
+        .filter_map(of_node)
+        .chain(of_flows)
+        .min()
+        .unwrap_or_default()
 }
 
 /// A rank may have to pass on headers of a type that none of its own hosts has sent.

@@ -1,8 +1,8 @@
 //! The settings of a buffer that all ports of a node share, and the headroom that PFC needs in it.
 
 use super::MarkingCurve;
-use paceline_core::model::{Network, NetworkError, PAUSE_FRAME};
-use paceline_core::network::{Link, Topology};
+use paceline_core::model::{Network, NetworkError};
+use paceline_core::network::{Link, PAUSE_FRAME, Topology};
 use paceline_core::units::{Amount, Bytes, NodeId, Rate, Side, Time};
 use schemars::JsonSchema;
 use serde::Deserialize;

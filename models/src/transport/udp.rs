@@ -193,11 +193,17 @@ impl Transport for Udp {
     }
 
     fn demands(&self) -> Demands {
-        if self.packet_sizes == Sizes::Constant {
-            Demands::up_to(self.packet_size)
-        } else {
-            Demands::default()
+        match self.packet_sizes {
+            Sizes::Constant => demands(self.packet_size, self.packet_size),
+            Sizes::Exponential => demands(HEADERS, Bytes(LARGEST_PACKET)),
         }
+    }
+}
+
+fn demands(smallest_packet: Bytes, largest_packet: Bytes) -> Demands {
+    Demands {
+        smallest_packet: smallest_packet.min(Bytes(LARGEST_PACKET)),
+        ..Demands::up_to(largest_packet)
     }
 }
 
@@ -225,7 +231,7 @@ impl Transport for Ping {
     }
 
     fn demands(&self) -> Demands {
-        Demands::up_to(self.packet_size)
+        demands(self.packet_size, self.packet_size)
     }
 
     fn ends(&self, _: &Flow) -> bool {

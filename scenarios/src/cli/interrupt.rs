@@ -57,3 +57,25 @@ pub(super) fn enter(stage: Stage) {
 pub(super) fn is_interrupted() -> bool {
     INTERRUPT.load(Ordering::Relaxed)
 }
+
+/// Takes SIGTERM for Ctrl-C too, as that is how `mpirun` passes it on.
+pub(super) fn include_termination() {
+    #[cfg(unix)]
+    if let Ok(mut signals) = signal_hook::iterator::Signals::new([signal_hook::consts::SIGTERM]) {
+        std::thread::spawn(move || {
+            // A rank may get both signals, which is no second press.
+            for _ in signals.forever().filter(|_| !is_interrupted()) {
+                on_interrupt();
+            }
+        });
+    }
+}
+
+/// Watches for nothing but Ctrl-C.
+pub(super) struct StopOnInterrupt;
+
+impl paceline_sync::run::Observer for StopOnInterrupt {
+    fn wants_to_stop(&mut self) -> bool {
+        is_interrupted()
+    }
+}

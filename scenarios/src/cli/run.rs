@@ -134,6 +134,9 @@ impl Run {
             .map_or((0, 1), |ranks| (ranks.rank(), ranks.count()));
         let setup = setting_up(self.quiet || rank > 0);
         interrupt::enter(Stage::SettingUp);
+        if count > 1 {
+            interrupt::include_termination();
+        }
         watch_memory();
         let ready = self.prepare(cli, (rank, count));
         interrupt::enter(Stage::Simulating);
@@ -146,7 +149,7 @@ impl Run {
             if rank > 0 {
                 // Rank 0 hears of whatever goes wrong, and reports it.
                 if let Ok(ready) = agreed.and(ready) {
-                    _ = ready.0.assist(ranks);
+                    _ = ready.0.assist(ranks, &mut interrupt::StopOnInterrupt);
                 }
                 return Ok(());
             }

@@ -103,14 +103,18 @@ impl Experiment {
     ) -> Result<Option<Results>, RunError> {
         match ranks.rank() {
             0 => self.run_into(None, observer, Some(ranks)).map(Some),
-            _ => self.assist(ranks).map(|()| None),
+            _ => self.assist(ranks, observer).map(|()| None),
         }
     }
 
     /// Runs the part of a rank other than 0.
-    pub(crate) fn assist(self, ranks: &mut dyn Ranks) -> Result<(), RunError> {
+    pub(crate) fn assist(
+        self,
+        ranks: &mut dyn Ranks,
+        observer: &mut dyn Observer,
+    ) -> Result<(), RunError> {
         let outcome =
-            paceline_sync::run::run_among(ranks, self.network, &self.options, &mut ())?.outcome;
+            paceline_sync::run::run_among(ranks, self.network, &self.options, observer)?.outcome;
         ranks.give(&(self.installed.accounts(&outcome), outcome.into_share()));
         Ok(())
     }

@@ -7,7 +7,7 @@ use crate::language::Nodes;
 use crate::language::blueprint::Blueprint;
 use crate::output::record::{Measure, PacketFilter, RecordPlan, Sampling, SeenPacket, Series, Use};
 use paceline_core::messages::Envelope;
-use paceline_core::network::{Placement, Probe};
+use paceline_core::network::Probe;
 use paceline_core::units::{Invalid, Side, Time};
 use paceline_models::internet::Internet;
 use paceline_models::ip::Packet;
@@ -141,7 +141,7 @@ impl Planner<'_, '_> {
         let network = &self.blueprint.network;
         let usual = || {
             network.duration.map_or_else(
-                || Placement::single(network.topology()).step * 100,
+                || network.topology().usual_latency() * 100,
                 |duration| duration / 500,
             )
         };

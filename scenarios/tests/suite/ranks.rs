@@ -25,11 +25,8 @@ impl Ranks for Local<'_> {
         self.mail.len()
     }
 
-    fn send(&mut self, to: usize, message: &[u8]) {
-        self.mail[to][self.rank]
-            .lock()
-            .unwrap()
-            .push_back(message.to_vec());
+    fn send(&mut self, to: usize, message: Vec<u8>) {
+        self.mail[to][self.rank].lock().unwrap().push_back(message);
     }
 
     fn try_receive(&mut self, from: usize) -> Option<Vec<u8>> {

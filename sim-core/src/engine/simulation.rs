@@ -11,7 +11,7 @@ use crate::messages::Payload;
 use crate::model::Network;
 use crate::model::network::CrashOrRestart;
 use crate::model::state::NodeState;
-use crate::network::placement::Layout;
+use crate::network::placement::{Layout, OwnNodes};
 use crate::network::{Placement, Topology};
 use crate::units::{NodeId, Time};
 use std::ops::Range;
@@ -35,7 +35,8 @@ impl Simulation {
     }
 
     /// The same for a process that runs only some of the engines. The others stay empty here.
-    pub fn partial(network: Network, placement: Placement, own: Range<usize>) -> Self {
+    pub fn partial(network: Network, mut placement: Placement, own: Range<usize>) -> Self {
+        placement.step = placement.safe_step(network.topology());
         let Network {
             seed,
             duration,
@@ -94,6 +95,7 @@ impl Simulation {
                 .filter(|(node, _)| is_own[node.index()]),
         );
         simulation.house(
+            Vec::new(),
             nodes.into_iter().map(|(node, model)| {
                 build::node_slot(&world, &port_extras, node, model, &mut name)
             }),
@@ -140,29 +142,36 @@ impl Simulation {
         simulation
     }
 
-    /// Makes engines for the placement, and moves the nodes in; they come in order of number.
-    fn house(&mut self, node_slots: impl Iterator<Item = NodeSlot>) {
-        let topology = &self.world.topology;
-        let step = self.placement.safe_step(topology);
-        self.placement.step = step;
-        let Layout { locations, engines } = Layout::new(topology, &self.placement, step);
-        let locations = locations.into();
+    /// Makes the engines for the placement that are not `kept`, and moves their nodes in; those come in order of number.
+    fn house(&mut self, mut kept: Vec<Option<Engine>>, node_slots: impl Iterator<Item = NodeSlot>) {
+        let step = self.placement.step;
+        let Layout { locations, engines } =
+            Layout::new(&self.world.topology, &self.placement, step);
+        let locations: Arc<[_]> = locations.into();
         let count = engines.len();
-        let engine = |(index, (blocks, nodes))| {
-            Engine::new(
+        kept.resize_with(count, || None);
+        let engine = |(index, (nodes, kept)): (usize, (OwnNodes, Option<Engine>))| match kept {
+            // Its own nodes are where they were.
+            Some(mut engine) => {
+                engine.kernel.locations = locations.clone();
+                engine
+            }
+            None => Engine::new(
                 index,
                 count,
                 &self.world,
                 &locations,
-                super::steps::OwnNodes {
-                    blocks,
-                    count: nodes,
-                },
+                nodes,
                 step,
                 self.distributions,
-            )
+            ),
         };
-        self.engines = engines.into_iter().enumerate().map(engine).collect();
+        self.engines = engines
+            .into_iter()
+            .zip(kept)
+            .enumerate()
+            .map(engine)
+            .collect();
         for mut node_slot in node_slots {
             let engine = &mut self.engines
                 [usize::from(self.placement.engine_of[node_slot.state.id.index()])];
@@ -203,33 +212,54 @@ impl Simulation {
         &mut self.engines
     }
 
-    /// Takes the engines apart. Their events go to `take`, and their nodes are returned in order.
-    fn dissolve(&mut self, take: &mut dyn FnMut(Event)) -> impl Iterator<Item = NodeSlot> + use<> {
-        let mut node_slots = Vec::new();
-        for Engine {
-            kernel,
-            node_slots: own,
-            ..
-        } in std::mem::take(&mut self.engines)
-        {
+    /// Takes some engines apart, each in its place among all. Their events go to `take`, and their nodes are returned in order.
+    fn dissolve(
+        &mut self,
+        engines: Vec<Option<Engine>>,
+        take: &mut dyn FnMut(Event),
+    ) -> impl Iterator<Item = NodeSlot> + use<> {
+        let mut take_apart = |Engine {
+                                  kernel, node_slots, ..
+                              }| {
             self.totals.add(&kernel);
             kernel.calendar.drain(&mut *take);
-            node_slots.push(own.into_iter());
-        }
+            node_slots.into_iter()
+        };
+        let mut node_slots = Vec::from_iter(
+            engines
+                .into_iter()
+                .map(|engine| engine.map(&mut take_apart)),
+        );
         let engine_of = std::mem::take(&mut self.placement.engine_of);
         engine_of
             .into_iter()
-            .filter_map(move |engine| node_slots[usize::from(engine)].next())
+            .filter_map(move |engine| node_slots[usize::from(engine)].as_mut()?.next())
     }
 
-    /// Moves nodes, with their pending events, to new engines.
+    /// Moves nodes, with their pending events, to other engines. One that neither gains nor loses any stays as it is.
     ///
     /// Every engine must have run all its steps up to one time, with no batch or record under way.
-    pub fn rearrange(&mut self, placement: Placement) {
+    pub fn rearrange(&mut self, mut placement: Placement) {
+        placement.step = placement.safe_step(&self.world.topology);
+        let is_alike =
+            placement.step == self.placement.step && placement.engines == self.placement.engines;
+        let mut is_concerned = vec![!is_alike; self.placement.engines.max(placement.engines)];
+        for (&old, &new) in self.placement.engine_of.iter().zip(&placement.engine_of) {
+            is_concerned[usize::from(old)] |= old != new;
+            is_concerned[usize::from(new)] |= old != new;
+        }
+        let sort = |(engine, is_concerned)| {
+            if is_concerned {
+                (Some(engine), None)
+            } else {
+                (None, Some(engine))
+            }
+        };
+        let (concerned, kept) = self.engines.drain(..).zip(is_concerned).map(sort).unzip();
         let mut events = Vec::new();
-        let node_slots = self.dissolve(&mut |event| events.push(event));
+        let node_slots = self.dissolve(concerned, &mut |event| events.push(event));
         self.placement = placement;
-        self.house(node_slots);
+        self.house(kept, node_slots);
         for event in events {
             self.schedule(event);
         }
@@ -253,8 +283,10 @@ impl Simulation {
     /// Every engine must have run all its steps, or all before the time at which it was `interrupted`.
     pub fn finish(mut self, interrupted: Option<Time>) -> Outcome {
         let mut in_flight = 0;
-        let node_slots =
-            self.dissolve(&mut |event| in_flight += u64::from(event.origin.is_packet()));
+        let engines = self.engines.drain(..).map(Some).collect();
+        let node_slots = self.dissolve(engines, &mut |event| {
+            in_flight += u64::from(event.origin.is_packet())
+        });
         Outcome::gather(&self.world, self.totals, node_slots, in_flight, interrupted)
     }
 }

@@ -1,13 +1,14 @@
 //! One engine: runs its nodes a step at a time, bucket by bucket and node by node.
 
 use crate::engine::node_slot::NodeSlot;
+use crate::events::batch::Outbox;
 use crate::events::calendar::Calendar;
 use crate::events::event::{Event, Origin};
 use crate::events::kernel::{Kernel, Near, World};
 use crate::events::ready_queue::{InStepEvents, ReadyQueue};
 use crate::events::{Batch, Failure, LateMessage, catch_panic};
 use crate::messages::{Envelope, prefetch};
-use crate::network::placement::{Block, Location};
+use crate::network::placement::{Block, Location, OwnNodes};
 use crate::stats::metrics::{Recorded, Tally};
 use crate::stats::{Distribution, Record};
 use crate::units::{NodeId, Time};
@@ -18,13 +19,7 @@ use strength_reduce::StrengthReducedU64;
 const CACHED_NODES: usize = 2_048;
 
 /// So many messages for other engines are handed over even within a step, so that batches stay small.
-const FULL_OUTBOXES: usize = 16_384;
-
-/// The nodes that an engine is made for.
-pub(crate) struct OwnNodes {
-    pub blocks: Vec<Block>,
-    pub count: usize,
-}
+const FULL_OUTBOX: usize = 1_024;
 
 /// Simulates a set of nodes. It never waits: whoever drives it decides when a step is safe.
 // Engines lie side by side, and their threads must not share a cache line.
@@ -72,7 +67,7 @@ impl Engine {
             calendar: Calendar::new(nodes.blocks.len(), nodes.count),
             in_step: InStepEvents::default(),
             unfiled: Vec::new(),
-            outboxes: (0..engines).map(|_| Batch::default()).collect(),
+            outbox: Outbox::new(engines),
             last_activity: Time::ZERO,
             tally: Tally::default(),
             recorded: Recorded {
@@ -137,17 +132,22 @@ impl Engine {
         self.kernel.failure.as_ref()
     }
 
-    /// What it has to send to each engine, and what its nodes have written, each node's in order.
-    pub fn output(&mut self) -> (&mut [Batch], &mut Vec<Record>) {
-        (&mut self.kernel.outboxes, &mut self.kernel.records)
+    /// Hands over what it has to send, in a batch for each engine that gets any.
+    pub fn take_batches(&mut self, take: impl FnMut(usize, Batch)) {
+        if self.kernel.outbox.count() > 0 {
+            self.kernel.outbox.take_batches(take);
+        }
     }
 
-    /// Takes in messages from another engine, and empties the batch.
-    pub fn accept(&mut self, batch: &mut Batch) -> Result<(), LateMessage> {
-        if let Some(late) = batch
-            .earliest()
-            .filter(|&time| time < self.reached())
-            .and_then(|time| batch.events.iter().find(|event| event.time == time))
+    /// What its nodes have written, each node's in order.
+    pub fn records(&mut self) -> &mut Vec<Record> {
+        &mut self.kernel.records
+    }
+
+    /// Takes in messages from another engine.
+    pub fn accept(&mut self, mut batch: Batch) -> Result<(), LateMessage> {
+        if batch.earliest() < self.reached()
+            && let Some(late) = batch.events.iter().min_by_key(|event| event.time)
         {
             let name = self.kernel.world.topology.names.of(late.to).to_string();
             return Err(LateMessage {
@@ -156,7 +156,8 @@ impl Engine {
                 reached: self.reached(),
             });
         }
-        self.kernel.schedule_all(batch.drain());
+        self.kernel.schedule_all(batch.events.drain(..));
+        self.kernel.outbox.reuse(batch);
         Ok(())
     }
 
@@ -189,8 +190,7 @@ impl Engine {
             while self.ready.is_open() {
                 self.run_bucket();
                 self.next_bucket();
-                let waiting = || self.kernel.outboxes.iter().map(Batch::count).sum::<usize>();
-                if self.events >= enough && waiting() > FULL_OUTBOXES {
+                if self.events >= enough && self.kernel.outbox.count() > FULL_OUTBOX {
                     return;
                 }
             }

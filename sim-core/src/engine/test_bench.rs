@@ -156,7 +156,10 @@ impl<N: Node> TestBench<N> {
 
     /// Takes what the node has sent since the last call.
     pub fn sent(&mut self) -> Vec<Sent<N::Message>> {
-        let sent = self.engine().output().0[1].drain().map(|mut event| Sent {
+        let mut events = Vec::new();
+        self.engine()
+            .take_batches(|_, batch| events.extend(batch.events));
+        let sent = events.into_iter().map(|mut event| Sent {
             // Every message takes a picosecond.
             time: event.time - Time::TICK,
             port: Port(event.to.0 - 1),
@@ -176,8 +179,7 @@ impl<N: Node> TestBench<N> {
             }
         };
         self.engine()
-            .output()
-            .1
+            .records()
             .drain(..)
             .filter_map(|record| line(record.entry))
             .collect()

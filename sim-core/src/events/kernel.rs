@@ -1,10 +1,11 @@
 //! The part of an engine that a running node reaches through its context.
 
+use crate::events::Failure;
+use crate::events::batch::Outbox;
 use crate::events::calendar::{Bucket, Calendar};
 use crate::events::event::{Event, Header, Kind, Origin};
 use crate::events::order::Key;
 use crate::events::ready_queue::InStepEvents;
-use crate::events::{Batch, Failure};
 use crate::messages::Payload;
 use crate::messages::{Envelope, prefetch};
 use crate::network::Topology;
@@ -72,7 +73,7 @@ pub(crate) struct Kernel {
     pub calendar: Calendar,
     pub in_step: InStepEvents,
     pub unfiled: Vec<Event>,
-    pub outboxes: Vec<Batch>,
+    pub outbox: Outbox,
 
     pub last_activity: Time,
     pub tally: Tally,
@@ -219,7 +220,7 @@ impl Kernel {
             self.calendar
                 .reserve(time.as_picos() / self.per_step, location.block)
         } else {
-            return Some(self.outboxes[usize::from(location.engine)].reserve(time));
+            return Some(self.outbox.reserve(location.engine));
         };
         Some(self.calendar.event(place))
     }

@@ -75,9 +75,10 @@ impl WireFormat {
         }
     }
 
-    /// Empties a batch onto the end of `bytes`.
-    pub fn write(&self, batch: &mut Batch, bytes: &mut Vec<u8>) -> Result<(), Unsendable> {
-        for event in batch.drain() {
+    /// Adds a batch to the end of `bytes`.
+    pub fn write(&self, batch: Batch, bytes: &mut Vec<u8>) -> Result<(), Unsendable> {
+        bytes.reserve(size_of::<Event>() * batch.count());
+        for event in &batch.events {
             let message = event.payload.as_any();
             let kind = message.and_then(|message| {
                 self.0
@@ -98,23 +99,26 @@ impl WireFormat {
         Ok(())
     }
 
-    /// Adds the events that [`write`](Self::write) made `bytes` of to a batch.
-    pub fn read(&self, mut bytes: &[u8], batch: &mut Batch) -> Result<(), Unsendable> {
-        while let Some((header, rest)) = bytes.split_first_chunk::<HEADER_BYTES>() {
+    /// Takes a batch of so many messages that [`write`](Self::write) made off the start of `bytes`.
+    pub fn read(&self, bytes: &mut &[u8], count: usize) -> Result<Batch, Unsendable> {
+        let mut batch = Batch::with_capacity(count);
+        for _ in 0..count {
+            let (header, rest) = bytes
+                .split_first_chunk::<HEADER_BYTES>()
+                .ok_or(postcard::Error::DeserializeUnexpectedEnd)?;
             let [time, address, envelope] =
                 [0, 1, 2].map(|word| u64::from_le_bytes(header.as_chunks().0[word]));
             let time = Time::from_picos(time);
-            let event = batch.reserve(time);
             let bare = Event::bare(time, NodeId((address >> 32) as u32), Origin(address as u32));
-            *event = Event {
+            let event = batch.push(Event {
                 envelope: Envelope::of_own(envelope as u32, (envelope >> 32) as u32),
                 ..bare
-            };
+            });
             let codec = self
                 .0
                 .get(usize::from(u16::from_le_bytes([header[24], header[25]])));
-            bytes = codec.map_or(Ok(rest), |codec| (codec.read)(rest, &mut event.payload))?;
+            *bytes = codec.map_or(Ok(rest), |codec| (codec.read)(rest, &mut event.payload))?;
         }
-        Ok(())
+        Ok(batch)
     }
 }

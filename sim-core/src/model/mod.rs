@@ -11,5 +11,5 @@ pub use network::{Network, NetworkError};
 pub use node::{AnyNode, Node, Stamped};
 
 pub use crate::port::{
-    Admission, AnyBufferPolicy, Arrival, BufferModel, BufferPolicy, Departure, Ingress, PAUSE_FRAME,
+    Admission, AnyBufferPolicy, Arrival, BufferModel, BufferPolicy, Departure, Ingress,
 };

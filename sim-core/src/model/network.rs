@@ -5,7 +5,7 @@ use crate::model::{AnyNode, Node};
 use crate::network::{Cloud, Cut, Edge, Link, Probe, Topology};
 use crate::port::BufferModel;
 use crate::stats::DistributionId;
-use crate::units::{LinkId, NodeId, NodeRange, Port, Side, Time};
+use crate::units::{Bytes, LinkId, NodeId, NodeRange, Port, Side, Time};
 use petgraph::graph::EdgeIndex;
 use std::any::TypeId;
 use std::sync::Arc;
@@ -274,6 +274,13 @@ impl Network {
     /// Allows [signals](crate::model::Context::signal) between nodes, which take `delay`.
     pub fn allow_signals(&mut self, delay: Time) {
         self.topology.signal_delay = Some(delay.max(Time::TICK));
+    }
+
+    /// Says that no message on a link is smaller than this, so that its sending time can count as lookahead.
+    ///
+    /// One that is smaller after all may stop the run, as a late message.
+    pub fn promise_smallest_message(&mut self, size: Bytes) {
+        self.topology.smallest_message = size;
     }
 
     /// Runs a node on engine `engine`, modulo the number of engines.

@@ -5,6 +5,9 @@ use crate::units::{Bytes, Fraction, Rate, Time};
 use std::num::NonZeroU64;
 use std::sync::Arc;
 
+/// The size of a pause frame.
+pub const PAUSE_FRAME: Bytes = Bytes(64);
+
 /// How a link loses packets.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Loss {
@@ -197,10 +200,20 @@ impl Link {
         self.changes.is_empty() && self.wire.up && matches!(self.wire.capacity, Capacity::Rate(_))
     }
 
-    /// The least time that any message takes to cross, at any time in the run.
-    pub fn least_delay(&self) -> Time {
-        let latencies = self.changes.iter().map(|change| change.wire.latency);
-        latencies.fold(self.wire.latency, Time::min).max(Time::TICK)
+    /// The least time that a message of a size or more, or a pause frame, takes to cross at any time in the run.
+    pub fn least_delay(&self, smallest: Bytes) -> Time {
+        let on_wire = match smallest {
+            Bytes(0) => smallest,
+            _ => Bytes(smallest.0.saturating_add(self.overhead.0)).min(PAUSE_FRAME),
+        };
+        let delay = |wire: &Wire| match wire.capacity {
+            Capacity::Rate(rate) => wire.latency.saturating_add(rate.time_for(on_wire)),
+            Capacity::Trace(_) => wire.latency,
+        };
+        self.wires()
+            .map(delay)
+            .fold(Time::NEVER, Time::min)
+            .max(Time::TICK)
     }
 }
 

@@ -12,7 +12,7 @@ pub(crate) mod topology;
 
 pub use cloud::{Cloud, Delay};
 pub use cut::Cut;
-pub use link::{Capacity, Change, Hop, Link, Loss, Trace, Wire};
+pub use link::{Capacity, Change, Hop, Link, Loss, PAUSE_FRAME, Trace, Wire};
 pub use names::Names;
 pub use placement::{Placement, clusters};
 pub use probe::{Describe, Probe};

@@ -27,22 +27,9 @@ pub struct Placement {
 impl Placement {
     /// Everything on one engine, with a step that leaves only very short links inside it.
     pub fn single(topology: &Topology) -> Self {
-        let mut delays: Vec<Time> = topology
-            .links()
-            .map(|link| topology.least_delay(link))
-            .collect();
-        delays.extend(topology.least_direct_delay());
-        delays.retain(|&delay| delay > Time::TICK);
-        let step = if delays.is_empty() {
-            Time::from_millis(1)
-        } else {
-            let middle = (delays.len() - 1) / 2;
-            let median = *delays.select_nth_unstable(middle).1;
-            delays
-                .into_iter()
-                .filter(|&delay| delay >= median / 8)
-                .fold(median, Time::min)
-        };
+        let of_links = topology.usual_delay(topology.smallest_message);
+        // A signal may go anywhere, so a wider step would make one cluster of all nodes.
+        let step = of_links.min(topology.signal_delay.unwrap_or(Time::NEVER));
         Self {
             engines: 1,
             engine_of: vec![0; topology.nodes().len()],
@@ -65,7 +52,10 @@ impl Placement {
             let [from, to] = [from, to].map(|node| usize::from(self.engine_of[node.index()]));
             if from != to {
                 let least = &mut least[from * self.engines + to];
-                *least = topology.link(link, side).least_delay().min(*least);
+                *least = topology
+                    .link(link, side)
+                    .least_delay(topology.smallest_message)
+                    .min(*least);
             }
         }
         least
@@ -141,10 +131,15 @@ impl Block {
     }
 }
 
+/// The nodes of one engine.
+pub(crate) struct OwnNodes {
+    pub blocks: Vec<Block>,
+    pub count: usize,
+}
+
 pub(crate) struct Layout {
     pub locations: Vec<Location>,
-    /// Each engine's blocks, and how many nodes it has.
-    pub engines: Vec<(Vec<Block>, usize)>,
+    pub engines: Vec<OwnNodes>,
 }
 
 impl Layout {
@@ -200,7 +195,11 @@ impl Layout {
         }
         Self {
             locations,
-            engines: blocks.into_iter().zip(slots).collect(),
+            engines: blocks
+                .into_iter()
+                .zip(slots)
+                .map(|(blocks, count)| OwnNodes { blocks, count })
+                .collect(),
         }
     }
 }

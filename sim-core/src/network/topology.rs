@@ -1,7 +1,7 @@
 //! The shape of a network: its nodes' names, and the links between them.
 
 use crate::network::{Cloud, Cut, Link, Names};
-use crate::units::{LinkId, NodeId, Port, Side, Time};
+use crate::units::{Bytes, LinkId, NodeId, Port, Side, Time};
 use petgraph::graph::{EdgeIndex, UnGraph};
 use std::sync::Arc;
 
@@ -24,6 +24,7 @@ pub struct Topology {
     pub(crate) cloud: Option<Cloud>,
     pub(crate) cuts: Vec<Cut>,
     pub(crate) signal_delay: Option<Time>,
+    pub(crate) smallest_message: Bytes,
 }
 
 impl Topology {
@@ -96,9 +97,37 @@ impl Topology {
 
     /// The least time that a message takes over a link, in either direction and at any time.
     pub fn least_delay(&self, link: LinkId) -> Time {
-        self.link(link, Side::Forward)
-            .least_delay()
-            .min(self.link(link, Side::Reverse).least_delay())
+        self.least_delay_of(link, self.smallest_message)
+    }
+
+    fn least_delay_of(&self, link: LinkId, size: Bytes) -> Time {
+        let [forward, reverse] = &self.graph[EdgeIndex::new(link.0 as usize)].links;
+        let delay = forward.least_delay(size);
+        if Arc::ptr_eq(forward, reverse) {
+            delay
+        } else {
+            delay.min(reverse.least_delay(size))
+        }
+    }
+
+    /// A latency that nearly all links have, or more.
+    pub fn usual_latency(&self) -> Time {
+        self.usual_delay(Bytes(0))
+    }
+
+    /// The same for the time that a message of a size takes to cross.
+    pub(crate) fn usual_delay(&self, size: Bytes) -> Time {
+        let of_links = self.links().map(|link| self.least_delay_of(link, size));
+        let mut delays = Vec::from_iter(of_links.chain(self.least_direct_delay()));
+        delays.retain(|&delay| delay > Time::TICK);
+        let Some(last) = delays.len().checked_sub(1) else {
+            return Time::from_millis(1);
+        };
+        let median = *delays.select_nth_unstable(last / 2).1;
+        delays
+            .into_iter()
+            .filter(|&delay| delay >= median / 8)
+            .fold(median, Time::min)
     }
 
     /// The least time that anything takes which needs no link: a signal, or a message in the cloud.

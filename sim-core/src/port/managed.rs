@@ -61,8 +61,13 @@ impl Managed {
 
     /// Must be called whenever nodes have been put on engines, as the step may have changed.
     pub fn adapt_to_step(&mut self, transmitter: &Transmitter, kernel: &mut Kernel) {
-        self.wake
-            .adapt_to_step(self.channel.timeline.link.least_delay(), kernel);
+        self.wake.adapt_to_step(
+            self.channel
+                .timeline
+                .link
+                .least_delay(kernel.world.topology.smallest_message),
+            kernel,
+        );
         self.arrange_wake(transmitter, kernel);
     }
 

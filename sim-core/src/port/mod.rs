@@ -24,7 +24,7 @@ mod wake;
 
 pub(crate) use attachment::Attachment;
 pub use buffer::{
-    Admission, AnyBufferPolicy, Arrival, BufferModel, BufferPolicy, Departure, Ingress, PAUSE_FRAME,
+    Admission, AnyBufferPolicy, Arrival, BufferModel, BufferPolicy, Departure, Ingress,
 };
 pub(crate) use buffer::{Buffer, PauseDependency, Stamp, deadlocked};
 pub(crate) use handling::Handling;

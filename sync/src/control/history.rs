@@ -55,6 +55,14 @@ pub struct History {
 }
 
 impl History {
+    /// The run ended at this time, which may be within a step that an engine has reported.
+    pub(crate) fn end_at(&mut self, end: Time) {
+        let moments = self.moments.iter_mut().map(|moment| &mut moment.clock_s);
+        for clock_s in moments.chain(self.moves.iter_mut().map(|change| &mut change.clock_s)) {
+            *clock_s = clock_s.min(end.as_secs_f64());
+        }
+    }
+
     pub(crate) fn add(
         &mut self,
         engine: usize,

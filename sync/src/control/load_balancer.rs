@@ -15,6 +15,8 @@ const SHORTEST_WINDOW: Duration = Duration::from_millis(15);
 const FEWEST_STEPS: u64 = 4;
 /// An engine that is this much busier than the mean holds the others back.
 const IMBALANCE: f64 = 1.15;
+/// Engines that are busy for less than this share of the time are mostly waiting for each other.
+const WAITING_SHARE: f64 = 0.7;
 const MOST_DOUBLINGS: u32 = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -41,6 +43,12 @@ struct Setbacks {
     rebalance: u32,
 }
 
+#[derive(Clone, Copy)]
+struct Speed {
+    engines: usize,
+    events_a_second: f64,
+}
+
 pub(crate) struct LoadBalancer {
     /// The most engines, if their number is free.
     cores: Option<usize>,
@@ -54,7 +62,8 @@ pub(crate) struct LoadBalancer {
     /// For how long there have been too many engines.
     lull: Duration,
     setbacks: Setbacks,
-    events_a_second_alone: f64,
+    /// The fewer engines that the run was last split from, and how fast those were.
+    before_split: Option<Speed>,
     /// The time in this window that the controller's thread has spent on records.
     pub writing: Duration,
     /// Whether engines should count each node's events, as the last window was uneven.
@@ -72,7 +81,7 @@ impl LoadBalancer {
             age: Duration::ZERO,
             lull: Duration::ZERO,
             setbacks: Setbacks::default(),
-            events_a_second_alone: 0.0,
+            before_split: None,
             writing: Duration::ZERO,
             is_counting: false,
         }
@@ -180,7 +189,6 @@ impl LoadBalancer {
         let events_a_second =
             self.window.iter().map(|share| share.events).sum::<u64>() as f64 / period.as_secs_f64();
         if engines == 1 {
-            self.events_a_second_alone = events_a_second;
             self.has_waited(self.setbacks.resize).then_some(())?;
         }
         let steps = self
@@ -192,22 +200,28 @@ impl LoadBalancer {
         let handoffs = (advance.as_picos() / lookahead().as_picos()).clamp(1, steps.max(1));
         let worth = (busy.div_duration_f64(WORK_PER_HANDOFF) / handoffs as f64) as usize;
         // Events may have become dearer since, so the engines must also be mostly waiting; a move gets its chance first.
-        let is_slower = events_a_second < self.events_a_second_alone
-            && busy < period.mul_f64(1.4)
-            && self.age > 4 * SHORTEST_WINDOW;
-        if engines > 1 && (is_slower || 2 * worth <= engines || engines > cores) {
+        let faster = self.before_split.filter(|before| {
+            before.engines < engines
+                && events_a_second < before.events_a_second
+                && busy < period.mul_f64(WAITING_SHARE * engines as f64)
+                && self.age > 4 * SHORTEST_WINDOW
+        });
+        if engines > 1 && (faster.is_some() || 2 * worth <= engines || engines > cores) {
             // A short lull is not worth a move.
             self.lull += period;
-            (self.lull >= self.cost).then_some(Decision::Resize(if is_slower {
-                1
-            } else {
-                worth.clamp(1, cores)
-            }))
-        } else {
-            self.lull = Duration::ZERO;
-            (engines < cores && worth >= 2 * engines && self.has_waited(self.setbacks.resize))
-                .then_some(Decision::Resize(worth.min(cores)))
+            let fewer = faster.map_or(worth.clamp(1, cores), |before| before.engines);
+            return (self.lull >= self.cost).then_some(Decision::Resize(fewer));
         }
+        self.lull = Duration::ZERO;
+        (engines < cores && worth >= 2 * engines && self.has_waited(self.setbacks.resize)).then(
+            || {
+                self.before_split = Some(Speed {
+                    engines,
+                    events_a_second,
+                });
+                Decision::Resize(worth.min(cores))
+            },
+        )
     }
 
     fn rebalance(&mut self, period: Duration) -> Option<Decision> {
@@ -241,7 +255,7 @@ mod tests {
             let report = Report {
                 engine,
                 steps,
-                events: round * 1_000,
+                events: round * busy.as_micros() as u64,
                 clock: Time::from_micros(steps),
                 period: PERIOD,
                 busy,
@@ -274,6 +288,15 @@ mod tests {
             ),
             None
         );
+    }
+
+    #[test]
+    fn a_split_that_is_slower_is_taken_back_to_the_engines_before_it() {
+        let load_balancer = &mut LoadBalancer::new(Some(64), false, Duration::from_millis(1));
+        let mut decide =
+            |busy: &[f64]| first_decision(load_balancer, busy, 10).map(|first| first.0);
+        assert_eq!(decide(&[1.0; 16]), Some(Decision::Resize(64)));
+        assert_eq!(decide(&[0.2; 64]), Some(Decision::Resize(16)));
     }
 
     #[test]

@@ -1,109 +1,96 @@
 //! The guard, and the hand-off of batches between engines.
 //!
-//! Each engine's clock is the earliest step in which it has anything to do, counting the batches
-//! that wait for it. An engine may run a step when no engine's clock is early enough to cause a
-//! message that lands in it. Since a clock names the next event and not the last, engines jump over
-//! idle time together. A batch and the clocks that it affects change under one lock, so a message in
-//! transit is never overlooked.
+//! Each engine publishes a clock: it will never again run an earlier step. It may run a step once the clock of each
+//! neighbour, with the lookahead from there, is beyond it. That takes no lock, and reads only the neighbours.
+//!
+//! The clock of an engine that waits with nothing to do stands still. While there is such an engine, the others also
+//! keep up the [floor](floor), over which all jump together, and which ends the run.
 
-#[cfg(all(test, feature = "loom"))]
-use loom::sync::{Condvar, Mutex, MutexGuard, atomic::AtomicBool};
-#[cfg(not(all(test, feature = "loom")))]
-use std::sync::{Condvar, Mutex, MutexGuard, atomic::AtomicBool};
+mod floor;
+mod primitives;
+mod waiting;
 
 use paceline_core::events::Batch;
 use paceline_core::stats::Record;
-use paceline_core::units::Time;
-use std::sync::{PoisonError, atomic::Ordering};
-use std::time::{Duration, Instant};
+use primitives::{AtomicBool, AtomicU64, AtomicUsize, Queue, fence};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
+use waiting::Sleeper;
 
 pub(crate) type EngineGuard = Guard<Batch, Record>;
 
-/// The clock of an engine that has nothing to do.
+/// The next step of an engine that has nothing to do.
 pub(crate) const IDLE: u64 = u64::MAX;
 
 /// How many steps an engine may lead one that cannot reach it. Without a bound, stopping both at one
 /// time could take as long as the whole run.
 const UNCONNECTED_LEAD: u64 = 4096;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Activity {
-    Working,
-    Pausing,
-    /// Held at the guard by this engine.
-    WaitingFor(usize),
+/// That one engine can send to another, and the fewest steps that this takes, which is at least 1.
+#[derive(Clone, Copy)]
+pub(crate) struct Channel {
+    pub from: usize,
+    pub to: usize,
+    pub lookahead: u64,
 }
 
-struct EngineSlot<B> {
-    clock: u64,
-    inbox: Vec<B>,
-    inbox_clock: u64,
-    activity: Activity,
-    parked: bool,
+/// A lead that holds no connected engine back.
+pub(crate) fn lead_for(channels: &[Channel]) -> u64 {
+    let longest = channels.iter().map(|channel| channel.lookahead).max();
+    longest
+        .unwrap_or(0)
+        .saturating_mul(2)
+        .saturating_add(UNCONNECTED_LEAD)
 }
 
-struct State<B, R> {
-    slots: Vec<EngineSlot<B>>,
-    /// Emptied batches, whose memory is used again.
-    spare: Vec<B>,
-    records: Vec<R>,
+/// Keeps what one thread writes out of the cache lines that another does.
+#[repr(align(128))]
+struct Padded<T>(T);
+
+/// What only the engine itself writes.
+struct Progress {
+    /// It will never again run a step before this one. A release of it publishes the batches sent before.
+    clock: AtomicU64,
+    /// The first step in which it has something to do, leaving its inbox aside.
+    next_step: AtomicU64,
+    /// How often it has sent batches.
+    sends: AtomicU64,
+}
+
+struct Inbox<B> {
+    batches: Queue<B>,
+    /// The step of their earliest message. It is lowered after a batch is pushed, and raised before they are popped.
+    earliest: AtomicU64,
+}
+
+struct Slot<B> {
+    progress: Padded<Progress>,
+    inbox: Padded<Inbox<B>>,
+    sleeper: Padded<Sleeper>,
+    inbound: Vec<Channel>,
+    outbound: Vec<Channel>,
+}
+
+/// What all engines read, and seldom any writes.
+struct Bounds {
+    /// No engine has anything to do before this step.
+    floor: AtomicU64,
     /// No step from this one on is run.
-    end: u64,
+    end: AtomicU64,
     /// Records of this step and later ones are held back.
-    failed_step: u64,
-    halted: bool,
-}
-
-impl<B, R> State<B, R> {
-    fn least_clock(&self) -> u64 {
-        self.slots
-            .iter()
-            .map(|slot| slot.clock)
-            .min()
-            .unwrap_or(IDLE)
-    }
-
-    fn is_over(&self) -> bool {
-        self.halted || self.least_clock() >= self.end
-    }
-}
-
-/// The first step that an engine may not run yet.
-struct Horizon {
-    step: u64,
-    /// The engine that is the reason.
-    held_by: usize,
+    failed_step: AtomicU64,
+    is_halted: AtomicBool,
+    /// How many engines wait for the floor to rise.
+    idle_engines: AtomicUsize,
+    /// The engine that last kept the floor from rising. It is only a hint.
+    laggard: AtomicUsize,
 }
 
 /// A batch on its way to an engine.
-pub(crate) struct Delivery<'a, B> {
+pub(crate) struct Delivery<B> {
     pub to: usize,
     /// The step of its earliest message.
     pub step: u64,
-    pub batch: &'a mut B,
-}
-
-/// The first step in which the engine or rank at a slot has something to do.
-pub(crate) struct NextStep {
-    pub slot: usize,
-    pub step: u64,
-}
-
-/// How far some engines have got.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) struct Standing {
-    /// The least of their clocks.
-    pub clock: u64,
-    /// The step in which a model has failed, or `IDLE`.
-    pub failed_step: u64,
-}
-
-/// Wakes one engine. It has a cache line of its own, as its engine spins on it.
-#[repr(align(128))]
-struct Bell {
-    /// Only a hint to look again: all that an engine then reads is under the lock, so `Relaxed` will do.
-    rung: AtomicBool,
-    sleeper: Condvar,
+    pub batch: B,
 }
 
 pub(crate) enum Admission {
@@ -115,299 +102,230 @@ pub(crate) enum Admission {
 
 /// What the engines of a run share. `B` is a batch and `R` a record.
 pub(crate) struct Guard<B, R> {
-    state: Mutex<State<B, R>>,
-    bells: Vec<Bell>,
-    /// The fewest steps in which one engine can affect another, or itself, by any chain of messages.
-    distance: Vec<Vec<u64>>,
+    slots: Vec<Slot<B>>,
+    bounds: Padded<Bounds>,
+    /// How far beyond the floor an engine may run.
+    lead: u64,
+    records: Queue<Vec<R>>,
 }
 
-impl<B: Default, R> Guard<B, R> {
-    /// `lookahead[from][to]` is in steps, at least 1, and `IDLE` where nothing can be sent.
-    pub fn new(clocks: &[u64], mut lookahead: Vec<Vec<u64>>, end: u64) -> Self {
-        let count = clocks.len();
-        for via in 0..count {
-            let onward = lookahead[via].clone();
-            for row in &mut lookahead {
-                let first = row[via];
-                for (best, rest) in row.iter_mut().zip(&onward) {
-                    *best = first.saturating_add(*rest).min(*best);
-                }
-            }
-        }
-        for (from, row) in lookahead.iter_mut().enumerate() {
-            let unconnected = row
-                .iter_mut()
-                .enumerate()
-                .filter(|(to, steps)| *to != from && **steps == IDLE);
-            for (_, steps) in unconnected {
-                *steps = UNCONNECTED_LEAD;
-            }
-        }
-        let slot = |&clock| EngineSlot {
-            clock,
-            inbox: Vec::new(),
-            inbox_clock: IDLE,
-            activity: Activity::Working,
-            parked: false,
+impl<B, R> Guard<B, R> {
+    pub fn new(next_steps: &[u64], channels: &[Channel], lead: u64, end: u64) -> Self {
+        let floor = next_steps.iter().copied().min().unwrap_or(IDLE);
+        let slot = |&next_step| Slot {
+            progress: Padded(Progress {
+                clock: AtomicU64::new(floor),
+                next_step: AtomicU64::new(next_step),
+                sends: AtomicU64::new(0),
+            }),
+            inbox: Padded(Inbox {
+                batches: Queue::new(),
+                earliest: AtomicU64::new(IDLE),
+            }),
+            sleeper: Padded(Sleeper::new()),
+            inbound: Vec::new(),
+            outbound: Vec::new(),
         };
-        let slots = clocks.iter().map(slot).collect();
-        let state = State {
-            slots,
-            spare: Vec::new(),
-            records: Vec::new(),
-            end,
-            failed_step: IDLE,
-            halted: false,
-        };
-        let bells = (0..count)
-            .map(|_| Bell {
-                rung: AtomicBool::new(false),
-                sleeper: Condvar::new(),
-            })
-            .collect();
+        let mut slots = Vec::from_iter(next_steps.iter().map(slot));
+        for &channel in channels {
+            slots[channel.to].inbound.push(channel);
+            slots[channel.from].outbound.push(channel);
+        }
         Self {
-            state: Mutex::new(state),
-            bells,
-            distance: lookahead,
+            slots,
+            bounds: Padded(Bounds {
+                floor: AtomicU64::new(floor),
+                end: AtomicU64::new(end),
+                failed_step: AtomicU64::new(IDLE),
+                is_halted: AtomicBool::new(false),
+                idle_engines: AtomicUsize::new(0),
+                laggard: AtomicUsize::new(0),
+            }),
+            lead,
+            records: Queue::new(),
         }
     }
 
-    fn lock(&self) -> MutexGuard<'_, State<B, R>> {
-        // A panic halts the guard, and the other engines must still get in to see that.
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    fn floor(&self) -> u64 {
+        self.bounds.0.floor.load(Acquire)
     }
 
-    /// The first step of engine `to` that engine `from` could still affect.
-    fn reach(&self, state: &State<B, R>, from: usize, to: usize) -> u64 {
-        state.slots[from]
-            .clock
-            .saturating_add(self.distance[from][to])
+    fn end(&self) -> u64 {
+        self.bounds.0.end.load(Relaxed)
     }
 
-    fn horizon(&self, state: &State<B, R>, engine: usize) -> Horizon {
-        let reaches = (0..state.slots.len()).map(|from| (self.reach(state, from, engine), from));
-        let (step, held_by) = reaches.min().unwrap_or((IDLE, engine));
-        Horizon {
-            step: step.min(state.end),
-            held_by,
-        }
+    fn is_over(&self) -> bool {
+        self.bounds.0.is_halted.load(Relaxed) || self.floor() >= self.end()
     }
 
-    /// The guard. If the engine may run, its batches are put in `batches`, in place of emptied ones.
+    fn clock(&self, engine: usize) -> u64 {
+        self.slots[engine].progress.0.clock.load(Acquire)
+    }
+
+    /// The first step in which an engine has something to do, counting its inbox.
+    fn due(&self, engine: usize) -> u64 {
+        // In this order, as an engine lowers its next step before it empties its inbox.
+        let arriving = self.slots[engine].inbox.0.earliest.load(Acquire);
+        arriving.min(self.slots[engine].progress.0.next_step.load(Acquire))
+    }
+
+    /// The first step in which a message that is yet to be sent over a channel could arrive.
+    fn reach(&self, channel: &Channel, floor: u64) -> u64 {
+        self.clock(channel.from)
+            .max(floor)
+            .saturating_add(channel.lookahead)
+    }
+
+    /// The first step that an engine may not run yet. All batches for earlier ones are in its inbox afterwards.
+    fn horizon(&self, engine: usize) -> u64 {
+        let floor = self.floor();
+        let reaches = self.slots[engine]
+            .inbound
+            .iter()
+            .map(|channel| self.reach(channel, floor));
+        reaches.fold(floor.saturating_add(self.lead), u64::min)
+    }
+
+    /// The guard. If the engine may run, its batches are added to `batches`.
     pub fn admit(&self, engine: usize, batches: &mut Vec<B>) -> Admission {
-        let mut state = self.lock();
-        if state.is_over() {
+        if self.is_over() {
             return Admission::Over;
         }
-        let horizon = self.horizon(&state, engine);
-        if state.slots[engine].clock >= horizon.step {
-            self.bells[engine].rung.store(false, Ordering::Relaxed);
-            self.hold(&mut state, engine, horizon.held_by);
+        let horizon = self.horizon(engine);
+        let due = self.due(engine);
+        if self.raise_clock(engine, due.min(horizon)) {
+            fence(SeqCst);
+            self.wake_neighbours(engine);
+        }
+        let limit = horizon.min(self.end());
+        if due >= limit {
             return Admission::Wait;
         }
-        state.spare.append(batches);
-        let slot = &mut state.slots[engine];
-        batches.append(&mut slot.inbox);
-        slot.inbox_clock = IDLE;
-        Admission::Run(horizon.step.min(self.first_release(&state, engine)))
+        self.take_inbox(engine, batches);
+        Admission::Run(limit.min(self.first_release(engine, due)))
     }
 
-    /// The first clock of an engine that lets another go on. If it ran past that before it published, the two
+    /// Says whether it rose.
+    fn raise_clock(&self, engine: usize, step: u64) -> bool {
+        let clock = &self.slots[engine].progress.0.clock;
+        let rises = step > clock.load(Relaxed);
+        if rises {
+            clock.store(step, Release);
+        }
+        rises
+    }
+
+    /// Takes the batches that have come for an engine.
+    pub fn take_inbox(&self, engine: usize, batches: &mut Vec<B>) {
+        let Slot {
+            progress, inbox, ..
+        } = &self.slots[engine];
+        let mut earliest = inbox.0.earliest.load(Acquire);
+        while earliest != IDLE {
+            let next_step = progress.0.next_step.load(Relaxed);
+            progress.0.next_step.store(next_step.min(earliest), Release);
+            match inbox
+                .0
+                .earliest
+                .compare_exchange(earliest, IDLE, AcqRel, Acquire)
+            {
+                Ok(_) => return batches.extend(std::iter::from_fn(|| inbox.0.batches.pop())),
+                Err(lower) => earliest = lower,
+            }
+        }
+    }
+
+    /// The first clock of an engine that lets a neighbour go on. If it ran past that before it published, the two
     /// would leap over each other for ever, with one always waiting.
-    fn first_release(&self, state: &State<B, R>, engine: usize) -> u64 {
-        let is_held = |&(other, slot): &(usize, &EngineSlot<B>)| {
-            other != engine && slot.clock != IDLE && self.reach(state, engine, other) <= slot.clock
+    fn first_release(&self, engine: usize, clock: u64) -> u64 {
+        let release = |channel: &Channel| {
+            let due = self.due(channel.to);
+            let is_held = due != IDLE && clock.saturating_add(channel.lookahead) <= due;
+            is_held.then(|| due + 1 - channel.lookahead)
         };
-        let held = state.slots.iter().enumerate().filter(is_held);
-        held.map(|(other, slot)| slot.clock + 1 - self.distance[engine][other])
+        self.slots[engine]
+            .outbound
+            .iter()
+            .filter_map(release)
             .min()
             .unwrap_or(IDLE)
     }
 
-    fn hold(&self, state: &mut State<B, R>, engine: usize, reason: usize) {
-        state.slots[engine].activity = Activity::WaitingFor(reason);
-        if state.slots[reason].activity == Activity::Pausing && state.slots[engine].clock != IDLE {
-            self.ring(state, reason);
-        }
-    }
-
-    fn ring(&self, state: &mut State<B, R>, engine: usize) {
-        state.slots[engine].activity = Activity::Working;
-        self.bells[engine].rung.store(true, Ordering::Relaxed);
-        if state.slots[engine].parked {
-            self.bells[engine].sleeper.notify_one();
-        }
-    }
-
-    /// Waits after [`Admission::Wait`] until it is worth asking again, spinning at first.
-    pub fn wait(&self, engine: usize, spin: Duration) {
-        let bell = &self.bells[engine];
-        if !spin_until(spin, || bell.rung.load(Ordering::Relaxed)) {
-            let mut state = self.lock();
-            state.slots[engine].parked = true;
-            while state.slots[engine].activity != Activity::Working {
-                state = bell
-                    .sleeper
-                    .wait(state)
-                    .unwrap_or_else(PoisonError::into_inner);
-            }
-            state.slots[engine].parked = false;
-        }
-    }
-
-    /// Pauses an engine that is ahead of another. The pause ends as soon as any engine waits for it.
-    pub fn pause(&self, engine: usize, length: Duration, sleep: bool) {
-        let mut state = self.lock();
-        let bell = &self.bells[engine];
-        let awaited = state
-            .slots
-            .iter()
-            .any(|slot| slot.activity == Activity::WaitingFor(engine) && slot.clock != IDLE);
-        if awaited || state.is_over() || state.slots[engine].clock <= state.least_clock() {
-            return;
-        }
-        bell.rung.store(false, Ordering::Relaxed);
-        state.slots[engine].activity = Activity::Pausing;
-        state.slots[engine].parked = sleep;
-        let mut state = if sleep {
-            bell.sleeper
-                .wait_timeout(state, length)
-                .unwrap_or_else(PoisonError::into_inner)
-                .0
-        } else {
-            drop(state);
-            spin_until(length, || bell.rung.load(Ordering::Relaxed));
-            self.lock()
-        };
-        state.slots[engine].activity = Activity::Working;
-        state.slots[engine].parked = false;
-    }
-
-    /// Whether it is worth asking again, for an engine that has other things to do than to wait.
-    pub fn is_rung(&self, engine: usize) -> bool {
-        self.bells[engine].rung.load(Ordering::Relaxed)
-    }
-
-    /// Hands over batches, and sets the next step of some slots.
-    pub fn publish<'a>(
+    /// Hands over an engine's batches and records, and says when it next has something to do.
+    pub fn publish(
         &self,
-        next_steps: impl IntoIterator<Item = NextStep>,
-        batches: impl Iterator<Item = Delivery<'a, B>>,
+        engine: usize,
+        next_step: u64,
+        deliveries: impl IntoIterator<Item = Delivery<B>>,
         records: &mut Vec<R>,
-    ) where
-        B: 'a,
-    {
-        let mut state = self.lock();
-        for Delivery { to, step, batch } in batches {
-            let empty = state.spare.pop().unwrap_or_default();
-            let full = std::mem::replace(batch, empty);
-            let slot = &mut state.slots[to];
-            slot.inbox.push(full);
-            slot.clock = slot.clock.min(step);
-            slot.inbox_clock = slot.inbox_clock.min(step);
+    ) {
+        self.add_records(records);
+        let progress = &self.slots[engine].progress.0;
+        let mut has_sent = false;
+        for Delivery { to, step, batch } in deliveries {
+            let inbox = &self.slots[to].inbox.0;
+            inbox.batches.push(batch);
+            inbox.earliest.fetch_min(step, AcqRel);
+            has_sent = true;
         }
-        state.records.append(records);
-        for NextStep { slot, step } in next_steps {
-            state.slots[slot].clock = step.min(state.slots[slot].inbox_clock);
+        if has_sent {
+            progress
+                .sends
+                .store(progress.sends.load(Relaxed) + 1, Release);
         }
-        self.release(&mut state);
-    }
-
-    /// Wakes the engines that no longer need to wait.
-    fn release(&self, state: &mut State<B, R>) {
-        let over = state.is_over();
-        for engine in 0..state.slots.len() {
-            let clock = state.slots[engine].clock;
-            match state.slots[engine].activity {
-                Activity::Working => {}
-                _ if over => self.ring(state, engine),
-                Activity::WaitingFor(reason) if self.reach(state, reason, engine) > clock => {
-                    let horizon = self.horizon(state, engine);
-                    if clock < horizon.step {
-                        self.ring(state, engine);
-                    } else {
-                        self.hold(state, engine, horizon.held_by);
-                    }
-                }
-                Activity::WaitingFor(_) | Activity::Pausing => {}
-            }
+        progress.next_step.store(next_step, Release);
+        let horizon = self.horizon(engine);
+        self.raise_clock(engine, self.due(engine).min(horizon));
+        // Either an engine that goes to sleep sees all this, or this sees that it sleeps.
+        fence(SeqCst);
+        self.wake_neighbours(engine);
+        if self.bounds.0.idle_engines.load(Relaxed) > 0 {
+            self.raise_floor();
         }
     }
 
-    /// Ends the run once every engine has finished `step`, in which a model failed.
-    pub fn fail_in(&self, step: u64) {
-        let mut state = self.lock();
-        state.end = state.end.min(step + 1);
-        state.failed_step = state.failed_step.min(step);
-        self.release(&mut state);
-    }
-
-    /// Ends the run at once, with each engine wherever it has got to.
-    pub fn halt(&self) {
-        let mut state = self.lock();
-        state.halted = true;
-        self.release(&mut state);
+    pub fn add_records(&self, records: &mut Vec<R>) {
+        if !records.is_empty() {
+            self.records.push(std::mem::take(records));
+        }
     }
 
     /// Takes the records that engines have handed over, and returns the step before which there are no more.
     pub fn take_records(&self, records: &mut Vec<R>) -> u64 {
-        let mut state = self.lock();
-        records.append(&mut state.records);
-        state.least_clock().min(state.failed_step)
-    }
-
-    /// The standing of the first so many slots.
-    pub fn standing(&self, slots: usize) -> Standing {
-        let state = self.lock();
-        let clocks = state.slots[..slots].iter().map(|slot| slot.clock);
-        Standing {
-            clock: clocks.min().unwrap_or(IDLE),
-            failed_step: state.failed_step,
+        let clocks = (0..self.slots.len()).map(|engine| self.clock(engine));
+        let settled = clocks.min().unwrap_or(IDLE).max(self.floor());
+        while let Some(mut more) = self.records.pop() {
+            records.append(&mut more);
         }
+        settled.min(self.failed_step())
     }
 
-    /// The batches that an engine had not taken when the run ended.
-    pub fn take_inbox(&self, engine: usize) -> Vec<B> {
-        std::mem::take(&mut self.lock().slots[engine].inbox)
+    /// The step in which a model has failed, or `IDLE`.
+    pub fn failed_step(&self) -> u64 {
+        self.bounds.0.failed_step.load(Relaxed)
+    }
+
+    /// Ends the run once every engine has finished `step`, in which a model failed.
+    pub fn fail_in(&self, step: u64) {
+        self.bounds.0.failed_step.fetch_min(step, Relaxed);
+        self.bounds.0.end.fetch_min(step + 1, Relaxed);
+        self.wake_all();
+    }
+
+    /// Ends the run at once, with each engine wherever it has got to.
+    pub fn halt(&self) {
+        self.bounds.0.is_halted.store(true, Relaxed);
+        self.wake_all();
     }
 
     /// How many steps an engine can fall behind before it holds another up.
     pub fn slack(&self, engine: usize) -> u64 {
-        let others = self.distance[engine]
+        let lookaheads = self.slots[engine]
+            .outbound
             .iter()
-            .enumerate()
-            .filter(|(to, _)| *to != engine);
-        others.map(|(_, &steps)| steps).min().unwrap_or(0)
+            .map(|channel| channel.lookahead);
+        lookaheads.fold(self.lead, u64::min)
     }
-}
-
-/// Those of the batches, one for each engine, that are not empty. A step is `width` wide.
-pub(crate) fn deliveries(
-    batches: &mut [Batch],
-    width: Time,
-) -> impl Iterator<Item = Delivery<'_, Batch>> {
-    batches
-        .iter_mut()
-        .enumerate()
-        .filter_map(move |(to, batch)| {
-            let step = batch.earliest()?.as_picos() / width.as_picos();
-            Some(Delivery { to, step, batch })
-        })
-}
-
-/// Spins until `done`, or for `most`; says which.
-fn spin_until(most: Duration, done: impl Fn() -> bool) -> bool {
-    /// After this long the engine that is awaited may be short of a core, perhaps of this one.
-    const YIELD_AFTER: Duration = Duration::from_micros(20);
-    let start = Instant::now();
-    while !done() {
-        match start.elapsed() {
-            waited if waited >= most => return false,
-            waited if waited >= YIELD_AFTER => std::thread::yield_now(),
-            _ => std::hint::spin_loop(),
-        }
-    }
-    true
 }
 
 #[cfg(all(test, feature = "loom"))]

@@ -1,7 +1,9 @@
 //! Runs that several processes make together.
 
+mod common_floor;
+pub(crate) mod engine_range;
 pub(crate) mod exchange;
-mod remote_clocks;
+mod message;
 #[cfg(feature = "mpi")]
 mod world;
 
@@ -20,7 +22,7 @@ pub trait Ranks: Send {
     fn count(&self) -> usize;
 
     /// Sends a message, and does not wait for its receiver.
-    fn send(&mut self, to: usize, message: &[u8]);
+    fn send(&mut self, to: usize, message: Vec<u8>);
 
     /// The next message from a rank, if it has come.
     fn try_receive(&mut self, from: usize) -> Option<Vec<u8>>;
@@ -54,7 +56,7 @@ impl dyn Ranks + '_ {
         let own = self.rank();
         let bytes = encode(value);
         for rank in (0..self.count()).filter(|&rank| rank != own) {
-            self.send(rank, &bytes);
+            self.send(rank, bytes.clone());
         }
         let ranks = 0..self.count();
         let value_of = |rank| {
@@ -69,7 +71,7 @@ impl dyn Ranks + '_ {
 
     /// Sends a value to rank 0, which must [`take`](Self::take) it.
     pub fn give(&mut self, value: &impl Serialize) {
-        self.send(0, &encode(value));
+        self.send(0, encode(value));
     }
 
     /// Waits for what a rank gives.

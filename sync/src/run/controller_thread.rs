@@ -3,7 +3,8 @@
 use crate::control::load_balancer::{Decision, LoadBalancer};
 use crate::control::messages::{Answer, Status};
 use crate::control::{Controller, History};
-use crate::mpi::exchange::EngineRange;
+use crate::guard::IDLE;
+use crate::mpi::engine_range::EngineRange;
 use crate::partition::partition;
 use crate::run::sink::Sink;
 use crate::run::worker::SharedState;
@@ -24,8 +25,8 @@ pub(crate) enum Halt {
     Change(Decision),
 }
 
-/// The channels to one process's engines.
-pub(crate) struct Channels {
+/// The way from and to one process's engines.
+pub(crate) struct Mailboxes {
     pub engine_range: EngineRange,
     pub reports: Receiver<Status>,
     pub answers: Vec<Sender<Answer>>,
@@ -74,7 +75,7 @@ impl ControllerThread<'_> {
     pub fn supervise(
         &mut self,
         shared: SharedState,
-        channels: &Channels,
+        mailboxes: &Mailboxes,
         start: Progress,
         may_halt: bool,
     ) -> Option<Halt> {
@@ -83,16 +84,16 @@ impl ControllerThread<'_> {
         let mut events = vec![0; start.engines];
         let answer = |engine: usize, answer: Answer| match shared
             .exchange
-            .filter(|_| !channels.engine_range.own().contains(&engine))
+            .filter(|_| !mailboxes.engine_range.own().contains(&engine))
         {
             Some(exchange) => exchange.send_answer(engine, answer),
-            None => _ = channels.answers[channels.engine_range.slot(engine)].send(answer),
+            None => _ = mailboxes.answers[mailboxes.engine_range.slot(engine)].send(answer),
         };
         if may_halt {
             self.load_balancer.begin(start.engines, start.clock);
         }
         loop {
-            let own = match channels.reports.recv_timeout(POLL) {
+            let own = match mailboxes.reports.recv_timeout(POLL) {
                 Ok(status) => Some(status),
                 Err(RecvTimeoutError::Timeout) => None,
                 Err(RecvTimeoutError::Disconnected) => return halt,
@@ -104,9 +105,13 @@ impl ControllerThread<'_> {
             for given in mail.answers {
                 answer(given.engine, given.answer);
             }
-            if let Some(exchange) = shared.exchange.filter(|_| channels.engine_range.rank > 0) {
+            if let Some(exchange) = shared.exchange.filter(|_| mailboxes.engine_range.rank > 0) {
                 if let Some(status) = own {
                     exchange.send_status(status);
+                }
+                if may_halt && halt.is_none() && self.observer.wants_to_stop() {
+                    halt = Some(Halt::Interrupt);
+                    shared.guard.halt();
                 }
                 continue;
             }
@@ -144,12 +149,14 @@ impl ControllerThread<'_> {
                     },
                 );
             }
-            let settled = Time::from_picos(
-                shared
-                    .guard
-                    .take_records(&mut self.sink.pending)
-                    .saturating_mul(shared.step.as_picos()),
-            );
+            let of_all_ranks = shared
+                .exchange
+                .map_or(IDLE, |exchange| exchange.settled_step());
+            let step = shared
+                .guard
+                .take_records(&mut self.sink.pending)
+                .min(of_all_ranks);
+            let settled = Time::from_picos(step.saturating_mul(shared.step.as_picos()));
             self.flush_before(settled);
             if settled != Time::NEVER {
                 let clock = shared

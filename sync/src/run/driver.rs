@@ -5,7 +5,7 @@ use crate::control::{EngineStats, History};
 use crate::error::RunError;
 use crate::guard::IDLE;
 use crate::mpi::Ranks;
-use crate::mpi::exchange::EngineRange;
+use crate::mpi::engine_range::EngineRange;
 use crate::run::controller_thread::{ControllerThread, Halt};
 use crate::run::{Observer, Options, Progress};
 use paceline_core::engine::{Engine, Outcome, Simulation};
@@ -68,7 +68,7 @@ pub(crate) struct Run<'a> {
 impl Run<'_> {
     pub fn complete(mut self) -> Result<Finished, RunError> {
         let interrupted = if self.ranks.is_some() {
-            self.run_with_other_ranks().map(|()| None)?
+            self.run_with_other_ranks()?
         } else {
             self.run_alone()?
         };
@@ -81,7 +81,10 @@ impl Run<'_> {
             started,
             ..
         } = self.controller_thread;
-        let clock = reached.min(self.duration.unwrap_or(self.simulation.last_activity()));
+        // The last step reaches beyond the end of the run.
+        let end = interrupted.into_iter().chain(self.duration).min();
+        let clock = reached.min(end.unwrap_or(self.simulation.last_activity()));
+        history.end_at(clock);
         for (index, stats) in self.stats.iter().enumerate() {
             history.add(index, started.elapsed(), clock, stats, true);
         }
@@ -101,18 +104,24 @@ impl Run<'_> {
         loop {
             let halt = self.advance(IDLE)?;
             if halt.is_some() {
-                self.catch_up()?;
+                let reached = self.reached();
+                self.catch_up(reached)?;
             }
             let failure = self.first_failure();
             self.check_models(failure)?;
-            let engines = self.simulation.engines();
-            let has_work = engines.iter().any(|engine| engine.next_step().is_some());
-            match halt.filter(|_| has_work) {
+            match halt.filter(|_| self.has_work()) {
                 Some(Halt::Change(decision)) => self.carry_out(decision),
                 Some(Halt::Interrupt) => return Ok(Some(self.together_at)),
                 None => return Ok(None),
             }
         }
+    }
+
+    pub(super) fn has_work(&mut self) -> bool {
+        self.simulation
+            .engines()
+            .iter()
+            .any(|engine| engine.next_step().is_some())
     }
 
     pub(super) fn wall_clock(&self) -> Option<WallClock> {
@@ -140,9 +149,9 @@ impl Run<'_> {
         None
     }
 
-    /// Brings all engines to the time that the foremost has reached.
-    fn catch_up(&mut self) -> Result<(), RunError> {
-        self.together_at = self.reached();
+    /// Brings all engines to the time that the foremost has `reached`.
+    pub(super) fn catch_up(&mut self, reached: Time) -> Result<(), RunError> {
+        self.together_at = reached;
         self.advance(self.together_at.as_picos() / self.simulation.placement().step.as_picos())
             .map(drop)
     }
@@ -164,7 +173,7 @@ impl Run<'_> {
     }
 
     /// The time that the foremost engine has reached.
-    fn reached(&mut self) -> Time {
+    pub(super) fn reached(&mut self) -> Time {
         let engines = self.simulation.engines().iter();
         engines
             .map(Engine::reached)

@@ -8,6 +8,7 @@ mod ranks;
 mod setup;
 pub(crate) mod sink;
 mod threads;
+mod time_sheet;
 pub(crate) mod worker;
 
 pub use driver::{Finished, run, run_among};

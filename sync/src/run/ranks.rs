@@ -17,6 +17,9 @@ struct Ending {
     /// Why it could not go on, unless a model is the reason.
     error: Option<String>,
     failure: Option<Failure>,
+    /// How far its engines have got, and whether they have more to do.
+    reached: Time,
+    has_work: bool,
     last_activity: Time,
     stats: Vec<EngineStats>,
 }
@@ -42,17 +45,33 @@ pub(super) fn check_same_placement(
 }
 
 impl Run<'_> {
-    /// Runs to the end. If any rank fails, all give the same error.
-    pub(super) fn run_with_other_ranks(&mut self) -> Result<(), RunError> {
-        let error = match self.advance(IDLE) {
-            Ok(None) => None,
-            Ok(Some(_)) => {
-                Some("it was interrupted, or cannot write what the run records".to_owned())
-            }
-            Err(error) => Some(error.to_string()),
-        };
+    /// Runs to the end, and returns the time of an interrupt if there was one. If any rank fails, all give the same error.
+    pub(super) fn run_with_other_ranks(&mut self) -> Result<Option<Time>, RunError> {
+        let outcome = self.advance(IDLE).map(drop);
+        let mut endings = self.gather_endings(outcome)?;
+        if endings.iter().any(|ending| ending.has_work) {
+            let reached = endings.iter().map(|ending| ending.reached).max();
+            let outcome = self.catch_up(reached.unwrap_or_default());
+            endings = self.gather_endings(outcome)?;
+        }
+        let failures = endings.iter().filter_map(|ending| ending.failure.clone());
+        self.check_models(failures.min())?;
+        for ending in &endings {
+            self.simulation.note_activity(ending.last_activity);
+        }
+        let is_interrupted = endings.iter().any(|ending| ending.has_work);
+        self.stats = endings
+            .into_iter()
+            .flat_map(|ending| ending.stats)
+            .collect();
+        Ok(is_interrupted.then_some(self.together_at))
+    }
+
+    fn gather_endings(&mut self, outcome: Result<(), RunError>) -> Result<Vec<Ending>, RunError> {
         let own = Ending {
-            error,
+            error: outcome.err().map(|error| error.to_string()),
+            reached: self.reached(),
+            has_work: self.has_work(),
             failure: self.first_failure(),
             last_activity: self.simulation.last_activity(),
             stats: self.stats[self.engine_range().own()].to_vec(),
@@ -67,15 +86,6 @@ impl Run<'_> {
                 return Err(RunError::Rank(rank, error.clone()));
             }
         }
-        let failures = endings.iter().filter_map(|ending| ending.failure.clone());
-        self.check_models(failures.min())?;
-        for ending in &endings {
-            self.simulation.note_activity(ending.last_activity);
-        }
-        self.stats = endings
-            .into_iter()
-            .flat_map(|ending| ending.stats)
-            .collect();
-        Ok(())
+        Ok(endings)
     }
 }

@@ -4,7 +4,7 @@ use crate::control::History;
 use crate::control::load_balancer::LoadBalancer;
 use crate::error::RunError;
 use crate::mpi::Ranks;
-use crate::mpi::exchange::EngineRange;
+use crate::mpi::engine_range::EngineRange;
 use crate::partition::partition;
 use crate::run::controller_thread::ControllerThread;
 use crate::run::driver::Run;

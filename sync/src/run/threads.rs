@@ -2,13 +2,13 @@
 
 use crate::control::EngineStats;
 use crate::error::RunError;
-use crate::guard::{EngineGuard, Guard, IDLE};
-use crate::mpi::exchange::{EngineRange, Exchange};
-use crate::run::controller_thread::{Channels, Halt};
+use crate::guard::{Channel, EngineGuard, Guard, IDLE, lead_for};
+use crate::mpi::engine_range::EngineRange;
+use crate::mpi::exchange::Exchange;
+use crate::run::controller_thread::{Halt, Mailboxes};
 use crate::run::driver::Run;
 use crate::run::worker::{HaltOnPanic, SharedState, Worker};
 use paceline_core::units::Time;
-use std::time::Instant;
 
 /// Models may recurse as deeply as they could on a main thread.
 const STACK_BYTES: usize = 8 << 20;
@@ -21,12 +21,13 @@ impl Run<'_> {
         let engine_range = self.engine_range();
         let progress = self.progress(self.together_at);
         let wall_clock = self.wall_clock();
-        let guard = &self.guard(engine_range, end);
+        let channels = self.channels();
+        let guard = &self.guard(&channels, end);
         let format = self.simulation.wire_format().clone();
         let exchange = self
             .ranks
             .as_deref_mut()
-            .map(|ranks| Exchange::new(ranks, guard, engine_range, format, step));
+            .map(|ranks| Exchange::new(ranks, guard, engine_range, &channels, format, step));
         let engines = &mut self.simulation.engines()[engine_range.own()];
         let has_core = engines.iter().filter(|engine| engine.nodes() > 0).count()
             <= self.controller_thread.cores;
@@ -46,7 +47,7 @@ impl Run<'_> {
         let halt = std::thread::scope(|scope| {
             let _halt = HaltOnPanic(guard);
             let (report_sender, reports) = crossbeam_channel::bounded(4 * engine_range.count);
-            let mut channels = Channels {
+            let mut mailboxes = Mailboxes {
                 engine_range,
                 reports,
                 answers: Vec::new(),
@@ -67,8 +68,7 @@ impl Run<'_> {
                     shared,
                     reports,
                     answers,
-                    outgoing: Vec::new(),
-                    mark: Instant::now(),
+                    deliveries: Vec::new(),
                 };
                 let thread = std::thread::Builder::new()
                     .name(format!("engine {index}"))
@@ -77,12 +77,12 @@ impl Run<'_> {
                     .spawn_scoped(scope, || worker.run())
                     .inspect_err(|_| guard.halt())?;
                 threads.push(thread);
-                channels.answers.push(answer);
+                mailboxes.answers.push(answer);
             }
             drop(report_sender);
             let halt = self
                 .controller_thread
-                .supervise(shared, &channels, progress, end == IDLE);
+                .supervise(shared, &mailboxes, progress, end == IDLE);
             for (thread, index) in threads.into_iter().zip(engine_range.own()) {
                 self.stats[index] = thread
                     .join()
@@ -96,47 +96,75 @@ impl Run<'_> {
         guard.take_records(&mut self.controller_thread.sink.pending);
         let halt = halt?;
         for (slot, engine) in engines.iter_mut().enumerate() {
-            guard
-                .take_inbox(slot)
-                .iter_mut()
+            let mut batches = Vec::new();
+            guard.take_inbox(slot, &mut batches);
+            batches
+                .into_iter()
                 .try_for_each(|batch| engine.accept(batch))?;
         }
         Ok(halt)
     }
 
-    fn guard(&mut self, engine_range: EngineRange, end: u64) -> EngineGuard {
-        let width = self.simulation.placement().step.as_picos();
-        let mut clocks = Vec::from_iter(
-            self.simulation.engines()[engine_range.own()]
+    /// The guard of this process's engines, given the channels among all.
+    fn guard(&mut self, channels: &[Channel], end: u64) -> EngineGuard {
+        let range = self.engine_range();
+        let engines = &self.simulation.engines()[range.own()];
+        let mut next_steps = Vec::from_iter(
+            engines
                 .iter()
                 .map(|engine| engine.next_step().unwrap_or(IDLE)),
         );
-        clocks.resize(engine_range.slots(), 0);
-        let guard = Guard::new(&clocks, self.lookahead(engine_range), end);
+        let mut own = local_channels(channels, range);
+        // The exchange bounds the lead of a rank.
+        let lead = if range.count == 1 || self.ranks.is_some() {
+            IDLE
+        } else {
+            lead_for(channels)
+        };
+        if self.ranks.is_some() {
+            next_steps.push(0);
+            own.extend((0..range.count).map(|to| Channel {
+                from: range.outside(),
+                to,
+                lookahead: 1,
+            }));
+        }
+        let guard = Guard::new(&next_steps, &own, lead, end);
         if let Some(failure) = self.first_failure() {
-            guard.fail_in(failure.time.as_picos() / width);
+            guard.fail_in(failure.time.as_picos() / self.simulation.placement().step.as_picos());
         }
         guard
     }
 
-    /// The lookahead from each slot of the guard to each other, in steps.
-    fn lookahead(&self, engine_range: EngineRange) -> Vec<Vec<u64>> {
+    /// Each pair of engines of which the first can send to the second.
+    fn channels(&self) -> Vec<Channel> {
         let placement = self.simulation.placement();
-        let width = placement.step.as_picos();
-        let slots = engine_range.slots();
-        #[cfg(test)]
-        if self.unguarded {
-            return vec![vec![IDLE - 1; slots]; slots];
-        }
-        let mut lookahead = vec![vec![IDLE; slots]; slots];
+        let channel = |(pair, delay): (usize, Time)| {
+            let lookahead = delay.as_picos() / placement.step.as_picos();
+            #[cfg(test)]
+            let lookahead = if self.unguarded { IDLE - 1 } else { lookahead };
+            let from = pair / placement.engines;
+            let to = pair % placement.engines;
+            (delay != Time::NEVER).then_some(Channel {
+                from,
+                to,
+                lookahead,
+            })
+        };
         let delays = placement.lookahead(self.simulation.topology());
-        for (pair, delay) in delays.into_iter().enumerate() {
-            let from = engine_range.slot(pair / placement.engines);
-            let to = engine_range.slot(pair % placement.engines);
-            if from != to && delay != Time::NEVER {
-                lookahead[from][to] = lookahead[from][to].min(delay.as_picos() / width);
-            }
-        }
-        lookahead
+        delays.into_iter().enumerate().filter_map(channel).collect()
     }
+}
+
+/// The channels among a process's own engines, by their slots.
+fn local_channels(channels: &[Channel], range: EngineRange) -> Vec<Channel> {
+    let is_local = |channel: &&Channel| {
+        range.own().contains(&channel.from) && range.own().contains(&channel.to)
+    };
+    let by_slots = |channel: &Channel| Channel {
+        from: range.slot(channel.from),
+        to: range.slot(channel.to),
+        ..*channel
+    };
+    channels.iter().filter(is_local).map(by_slots).collect()
 }

@@ -5,14 +5,15 @@ use crate::control::pacer::{Pacer, Pause};
 use crate::control::wall_clock::WallClock;
 use crate::control::{EngineStats, Report};
 use crate::error::RunError;
-use crate::guard::{Admission, EngineGuard, IDLE, NextStep, deliveries};
+use crate::guard::{Admission, Delivery, EngineGuard, IDLE};
 use crate::mpi::exchange::Exchange;
 use crate::run::Options;
+use crate::run::time_sheet::TimeSheet;
 use crossbeam_channel::{Receiver, Sender};
 use paceline_core::engine::Engine;
 use paceline_core::events::Batch;
 use paceline_core::units::Time;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// The wall time between two reports. The first come sooner, so that short runs are paced too.
 const PERIOD: Duration = Duration::from_millis(5);
@@ -54,63 +55,66 @@ pub(crate) struct Worker<'a, 'b> {
     pub shared: SharedState<'a, 'b>,
     pub reports: Sender<Status>,
     pub answers: Receiver<Answer>,
-    /// The batch that goes to each engine next.
-    pub outgoing: Vec<Batch>,
-    /// Up to when its wall time has been booked.
-    pub mark: Instant,
+    /// The batches of one turn. It is empty between turns.
+    pub deliveries: Vec<Delivery<Batch>>,
 }
 
 impl Worker<'_, '_> {
     pub fn run(mut self) -> Result<EngineStats, RunError> {
         let _halt = HaltOnPanic(self.shared.guard);
-        self.turns().inspect_err(|_| self.shared.guard.halt())?;
+        let sheet = &mut TimeSheet::new(&self.stats, self.shared.has_core);
+        self.turns(sheet)
+            .inspect_err(|_| self.shared.guard.halt())?;
+        sheet.correct(&mut self.stats);
         Ok(self.stats)
     }
 
-    fn turns(&mut self) -> Result<(), RunError> {
+    fn turns(&mut self, sheet: &mut TimeSheet) -> Result<(), RunError> {
         let guard = self.shared.guard;
         let mut pacer = Pacer::new(guard.slack(self.slot), self.shared.has_core);
         let mut batches = Vec::new();
         let mut steps = 0;
         let start = self.stats;
         let mut period = FIRST_PERIOD;
-        let mut period_start = self.mark;
+        let mut period_start = sheet.mark;
         let mut reported_busy = start.busy;
         loop {
             if let Some(pause) = pacer.pause_after(steps) {
                 let (Pause::Sleep(length) | Pause::Spin(length)) = pause;
                 guard.pause(self.slot, length, matches!(pause, Pause::Sleep(_)));
-                let paused = lap(&mut self.mark);
+                let paused = sheet.lap();
                 self.stats.step_delay += paused;
                 pacer.paused(paused);
             }
-            let Some(limit) = self.pass_guard(&mut batches)? else {
+            let Some(limit) = self.pass_guard(&mut batches, sheet)? else {
                 return Ok(());
             };
-            steps = self.run_steps(limit, &mut batches)?;
+            steps = self.run_steps(limit, &mut batches, sheet)?;
             let is_between_steps = || {
                 self.engine
                     .next_step()
                     .is_none_or(|next| self.shared.step * next >= self.engine.reached())
             };
-            if self.mark - period_start >= period && is_between_steps() {
+            if sheet.mark - period_start >= period && is_between_steps() {
+                sheet.correct(&mut self.stats);
                 self.stats.reports += 1;
                 let report = Report {
                     engine: self.index,
                     steps: self.stats.steps - start.steps,
                     events: self.stats.events - start.events,
                     clock: self.engine.reached(),
-                    period: self.mark - period_start,
+                    period: sheet.mark - period_start,
                     busy: self.stats.busy - reported_busy,
                 };
+                period = PERIOD.min(period * 2);
+                period_start = sheet.mark;
+                reported_busy = self.stats.busy;
                 // The channel is bounded, so a controller that is stuck writing records holds the engines.
                 let _ = self.reports.send(Status {
                     report,
                     stats: self.stats,
                 });
-                period = PERIOD.min(period * 2);
-                period_start = self.mark;
-                reported_busy = self.stats.busy;
+                self.stats.guard_wait += sheet.lap();
             }
             if let Some(answer) = self.answers.try_iter().last() {
                 pacer.delay = answer.step_delay;
@@ -120,35 +124,37 @@ impl Worker<'_, '_> {
     }
 
     /// Returns the first step that is not safe yet, or nothing when the run is over.
-    fn pass_guard(&mut self, batches: &mut Vec<Batch>) -> Result<Option<u64>, RunError> {
+    fn pass_guard(
+        &mut self,
+        batches: &mut Vec<Batch>,
+        sheet: &mut TimeSheet,
+    ) -> Result<Option<u64>, RunError> {
         let SharedState {
             guard,
             exchange,
             has_core,
             ..
         } = self.shared;
+        // An engine without nodes will not be needed again, so it leaves its core to others.
+        let spin = if has_core && self.engine.nodes() > 0 {
+            SPIN
+        } else {
+            Duration::ZERO
+        };
         exchange.map_or(Ok(()), Exchange::poll)?;
         loop {
             match (guard.admit(self.slot, batches), exchange) {
                 (Admission::Run(limit), _) => return Ok(Some(limit)),
                 (Admission::Over, _) => return Ok(None),
                 (Admission::Wait, Some(exchange)) => exchange.wait(self.slot)?,
-                // An engine without nodes will not be needed again, so it leaves its core to others.
-                (Admission::Wait, None) => guard.wait(
-                    self.slot,
-                    if has_core && self.engine.nodes() > 0 {
-                        SPIN
-                    } else {
-                        Duration::ZERO
-                    },
-                ),
+                (Admission::Wait, None) => guard.begin_wait(self.slot).wait(spin),
             }
-            self.stats.guard_wait += lap(&mut self.mark);
+            self.stats.guard_wait += sheet.lap();
         }
     }
 
     /// Pauses, if the next step is ahead of the wall clock. Returns the first step that is not due.
-    fn keep_to(&mut self, clock: WallClock) -> u64 {
+    fn keep_to(&mut self, clock: WallClock, sheet: &mut TimeSheet) -> u64 {
         match self
             .engine
             .next_step()
@@ -156,7 +162,7 @@ impl Worker<'_, '_> {
         {
             Some(Ok(early)) => {
                 std::thread::sleep(early.min(WallClock::NAP));
-                self.stats.step_delay += lap(&mut self.mark);
+                self.stats.step_delay += sheet.lap();
             }
             Some(Err(late)) => self.stats.lag = self.stats.lag.max(late),
             None => {}
@@ -164,51 +170,57 @@ impl Worker<'_, '_> {
         (clock.now().as_picos() / self.shared.step.as_picos()).saturating_add(1)
     }
 
-    fn run_steps(&mut self, limit: u64, batches: &mut [Batch]) -> Result<u64, RunError> {
+    fn run_steps(
+        &mut self,
+        limit: u64,
+        batches: &mut Vec<Batch>,
+        sheet: &mut TimeSheet,
+    ) -> Result<u64, RunError> {
+        if let Some(hook) = &self.shared.options.before_steps {
+            hook(self.index);
+        }
+        batches
+            .drain(..)
+            .try_for_each(|batch| self.engine.accept(batch))?;
+        let limit = self
+            .shared
+            .wall_clock
+            .map_or(limit, |clock| self.keep_to(clock, sheet).min(limit));
+        let events = self.engine.events();
+        let steps = self.engine.run(limit, EVENTS_PER_TURN);
+        self.stats.steps += steps;
+        self.stats.events += self.engine.events() - events;
+        self.publish()?;
+        self.stats.busy += sheet.lap();
+        Ok(steps)
+    }
+
+    fn publish(&mut self) -> Result<(), RunError> {
         let SharedState {
             guard,
             exchange,
             step,
-            options,
-            wall_clock,
             ..
         } = self.shared;
-        if let Some(hook) = &options.before_steps {
-            hook(self.index);
-        }
-        batches
-            .iter_mut()
-            .try_for_each(|batch| self.engine.accept(batch))?;
-        let limit = wall_clock.map_or(limit, |clock| self.keep_to(clock).min(limit));
-        let events = self.engine.events();
-        let steps = self.engine.run(limit, EVENTS_PER_TURN);
-        self.stats.steps += steps;
-        self.stats.events = self.stats.events + self.engine.events() - events;
-
+        let step_of = |time: Time| time.as_picos() / step.as_picos();
         if let Some(failure) = self.engine.failure() {
-            guard.fail_in(failure.time.as_picos() / step.as_picos());
+            guard.fail_in(step_of(failure.time));
         }
-        let next_step = NextStep {
-            slot: self.slot,
-            step: self.engine.next_step().unwrap_or(IDLE),
-        };
-        let (outboxes, records) = self.engine.output();
-        if let Some(exchange) = exchange {
-            exchange.publish(next_step, outboxes, records)?;
-        } else {
-            self.outgoing.resize_with(outboxes.len(), Batch::default);
-            for (outbox, batch) in outboxes.iter_mut().zip(&mut self.outgoing) {
-                outbox.pour_into(batch);
+        let next_step = self.engine.next_step().unwrap_or(IDLE);
+        self.engine.take_batches(|to, batch| {
+            self.deliveries.push(Delivery {
+                to,
+                step: step_of(batch.earliest()),
+                batch,
+            })
+        });
+        let deliveries = self.deliveries.drain(..);
+        match exchange {
+            Some(exchange) => {
+                exchange.publish(self.slot, next_step, deliveries, self.engine.records())?
             }
-            guard.publish([next_step], deliveries(&mut self.outgoing, step), records);
+            None => guard.publish(self.slot, next_step, deliveries, self.engine.records()),
         }
-        self.stats.busy += lap(&mut self.mark);
-        Ok(steps)
+        Ok(())
     }
-}
-
-/// The time since `mark`, which moves to the present.
-fn lap(mark: &mut Instant) -> Duration {
-    let earlier = std::mem::replace(mark, Instant::now());
-    *mark - earlier
 }

@@ -200,7 +200,7 @@ fn nodes_move_between_engines_with_their_pending_events() {
         });
         let engine = &mut simulation.engines()[stage];
         engine.run((stage as u64 + 1) * 1_000_000 / step, u64::MAX);
-        records.append(engine.output().1);
+        records.append(engine.records());
     }
     records.sort_by_key(|record| (record.time, record.node));
     let timed = Case {

@@ -77,3 +77,38 @@ fn pins_hold_modulo_the_engines_and_keep_their_neighbours() {
         );
     }
 }
+
+#[test]
+fn a_hot_spot_is_shared_with_one_idle_engine_and_the_others_keep_their_nodes() {
+    let network = ring(&[1_000; 400]);
+    let before = partition(network.topology(), 4);
+    let load = |&engine: &u16| [900, 300, 100, 300][usize::from(engine)];
+    let loads = Vec::from_iter(before.engine_of.iter().map(load));
+    let after = crate::repartition(network.topology(), &before, &loads).unwrap();
+    let mut sums = [0; 4];
+    for ((&old, &new), load) in before.engine_of.iter().zip(&after.engine_of).zip(&loads) {
+        assert!(old == new || (old % 2 == 0 && new % 2 == 0));
+        sums[usize::from(new)] += load;
+    }
+    assert!(sums[0].max(sums[2]) < 53_000, "{sums:?}");
+}
+
+#[test]
+fn a_short_signal_delay_narrows_the_step_and_leaves_the_engines_even() {
+    let mut network = ring(&[1_000; 100]);
+    network.allow_signals(Time::from_nanos(1));
+    let placement = partition(network.topology(), 2);
+    let on_first = placement
+        .engine_of
+        .iter()
+        .filter(|&&engine| engine == 0)
+        .count();
+    assert!(placement.step == Time::from_nanos(1) && on_first.abs_diff(50) <= 1);
+}
+
+#[test]
+fn the_lookahead_counts_the_sending_of_the_smallest_message() {
+    let mut network = ring(&[0; 8]);
+    network.promise_smallest_message(paceline_core::units::Bytes(40));
+    assert_eq!(lookahead(&network, 2), Time::from_nanos(320));
+}

@@ -124,6 +124,7 @@ impl Transport for Ndp {
             line_rate: true,
             trimming: true,
             sprays: true,
+            smallest_packet: NDP_HEADERS,
             ..Demands::up_to(Bytes(self.mss.0 + NDP_HEADERS.0))
         }
     }

@@ -189,6 +189,7 @@ impl Transport for Roce {
             line_rate: true,
             marks,
             lossless: true,
+            smallest_packet: Bytes(HEADERS),
             adapts_to_reordering: settings.recovery.is_none() && settings.reordering.is_none(),
             ..Demands::up_to(largest_packet)
         }

@@ -205,6 +205,7 @@ impl Transport for Tcp {
         Demands {
             marks,
             fills_queues,
+            smallest_packet: HEADERS,
             ..Demands::up_to(Bytes(settings.mss.0 + HEADERS.0))
         }
     }

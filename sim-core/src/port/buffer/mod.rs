@@ -14,7 +14,6 @@ mod policy;
 
 pub(crate) use class_queue::Stamp;
 pub(super) use classed::Classed;
-pub use pauses::PAUSE_FRAME;
 pub(crate) use pauses::{PauseDependency, deadlocked};
 pub use policy::{
     Admission, AnyBufferPolicy, Arrival, BufferModel, BufferPolicy, Departure, Ingress,
@@ -88,7 +87,14 @@ impl Buffer {
     /// Must be called whenever nodes have been put on engines, as the step may have changed.
     pub fn adapt_to_step(&mut self, ports: &[PortState], kernel: &mut Kernel) {
         let delays = ports.iter().filter_map(|port| match &port.kind {
-            PortKind::Classed(classed) => Some(classed.cold.channel.timeline.link.least_delay()),
+            PortKind::Classed(classed) => Some(
+                classed
+                    .cold
+                    .channel
+                    .timeline
+                    .link
+                    .least_delay(kernel.world.topology.smallest_message),
+            ),
             _ => None,
         });
         let least_delay = delays.min().unwrap_or(Time::NEVER);

@@ -8,13 +8,11 @@ use super::{Buffer, Ingress, Queues};
 use crate::events::event::{Event, Kind, Origin};
 use crate::events::kernel::Kernel;
 use crate::messages::Envelope;
+use crate::network::PAUSE_FRAME;
 use crate::port::{PortKind, PortState};
-use crate::units::{Bytes, NodeId, Port, Time};
+use crate::units::{NodeId, Port, Time};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
-
-/// The size of a pause frame.
-pub const PAUSE_FRAME: Bytes = Bytes(64);
 
 #[derive(Clone, Copy)]
 struct PauseFrame {
@@ -117,13 +115,14 @@ impl Queues {
         let cold = &mut classed.cold;
         frame.apply(&mut cold.pausing);
         let start = transmitter.line.free_at.max(now);
-        if cold.channel.timeline.up {
+        let finish = if cold.channel.timeline.up {
             transmitter.counters.busy += transmitter.line.occupy(start, PAUSE_FRAME.0);
-        }
+            transmitter.line.free_at
+        } else {
+            start + transmitter.line.rate.time_for(PAUSE_FRAME)
+        };
         // A latency that has fallen must not let a frame overtake the one before it.
-        cold.frame_due = transmitter
-            .due(start, transmitter.line.free_at.max(start))
-            .max(cold.frame_due);
+        cold.frame_due = transmitter.due(start, finish).max(cold.frame_due);
         let origin = Origin::new(Kind::Pause, transmitter.arrival.source());
         kernel.schedule(Event {
             envelope: frame.envelope(),
