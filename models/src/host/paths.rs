@@ -7,9 +7,11 @@ use crate::routing::choose;
 use paceline_core::network::Link;
 use paceline_core::random::mix;
 use paceline_core::units::{Bytes, NodeId, Port, Rate, Time};
+use smallvec::SmallVec;
+use std::ops::Range;
 
 /// The ports that a packet leaves by.
-pub(crate) type Route = smallvec::SmallVec<[(NodeId, Port); 8]>;
+pub(crate) type Route = SmallVec<[(NodeId, Port); 8]>;
 
 /// The slowest link of a path.
 pub(crate) struct Bottleneck {
@@ -54,20 +56,61 @@ impl Plan {
         if at == to { Ok(route) } else { Err(route) }
     }
 
-    /// The same for a flow's packets or its replies, at a time or else at any time at which they have a route.
+    /// When the packets of a trace, whole or cut short, may next take another way.
+    pub fn rerouted_at(&self, from: NodeId, to: NodeId, route: &Route, now: Time) -> Time {
+        let routes = &self.routing.routes;
+        if routes.changes().last().is_none_or(|&last| last <= now) {
+            return Time::NEVER;
+        }
+        let reached = route
+            .iter()
+            .map(|&(node, port)| self.map.exits(node)[port.index()].peer);
+        let nodes = [from].into_iter().chain(reached).filter(|&node| node != to);
+        nodes
+            .map(|node| routes.next_change(node, to, now))
+            .fold(Time::NEVER, Time::min)
+    }
+
+    /// The routes that a flow's packets have in a period, in order.
+    pub fn routes_in(&self, flow: usize, period: &Range<Time>) -> SmallVec<[Route; 1]> {
+        let Flow { from, to, .. } = self.flows[flow];
+        let mut routes = SmallVec::<[Route; 1]>::new();
+        let mut time = period.start;
+        loop {
+            let traced = self.trace(from, to, self.entropy(flow), time);
+            let (Ok(route) | Err(route)) = &traced;
+            time = self.rerouted_at(from, to, route, time);
+            routes.extend(
+                traced
+                    .ok()
+                    .or_else(|| self.first_route(from, to, self.entropy(flow))),
+            );
+            if time >= period.end {
+                routes.dedup();
+                return routes;
+            }
+        }
+    }
+
+    /// The earliest trace that arrives.
+    fn first_route(&self, from: NodeId, to: NodeId, entropy: u16) -> Option<Route> {
+        let mut time = Time::ZERO;
+        while time != Time::NEVER {
+            match self.trace(from, to, entropy, time) {
+                Ok(route) => return Some(route),
+                Err(cut_short) => time = self.rerouted_at(from, to, &cut_short, time),
+            }
+        }
+        None
+    }
+
+    /// The trace of a flow's packets or its replies, at a time or else at any time at which they have a route.
     pub fn route(&self, flow: usize, is_reply: bool, time: Time) -> Result<Route, Route> {
         let Flow { from, to, .. } = &self.flows[flow];
         let entropy = self.entropy(flow);
         let (from, to) = if is_reply { (*to, *from) } else { (*from, *to) };
-        let others = [Time::ZERO]
-            .into_iter()
-            .chain(self.routing.routes.changes().iter().copied());
-        self.trace(from, to, entropy, time).or_else(|cut_short| {
-            others
-                .into_iter()
-                .find_map(|time| self.trace(from, to, entropy, time).ok())
-                .ok_or(cut_short)
-        })
+        self.trace(from, to, entropy, time)
+            .or_else(|cut_short| self.first_route(from, to, entropy).ok_or(cut_short))
     }
 
     /// An entropy for each of a flow's paths, or for so many of them, found by trying.
@@ -109,17 +152,14 @@ impl Plan {
                 until: Time::NEVER,
             };
         }
-        let route = self
-            .trace(from, to, entropy, now)
-            .unwrap_or_else(|mut cut_short| {
-                // What still arrives has come over one of the receiver's links.
-                cut_short.extend(self.map.exits(to).iter().map(|exit| (exit.peer, exit.back)));
-                cut_short
-            });
-        let changes = self.routing.routes.changes();
-        let rerouted = changes
-            .get(changes.partition_point(|&change| change <= now))
-            .copied();
+        let traced = self.trace(from, to, entropy, now);
+        let (Ok(route) | Err(route)) = &traced;
+        let rerouted = self.rerouted_at(from, to, route, now);
+        let route = traced.unwrap_or_else(|mut cut_short| {
+            // What still arrives has come over one of the receiver's links.
+            cut_short.extend(self.map.exits(to).iter().map(|exit| (exit.peer, exit.back)));
+            cut_short
+        });
         Bottleneck {
             rate: self
                 .links(&route)
@@ -132,9 +172,7 @@ impl Plan {
             until: self
                 .links(&route)
                 .map(|link| link.next_change(now))
-                .chain(rerouted)
-                .min()
-                .unwrap_or(Time::NEVER),
+                .fold(rerouted, Time::min),
         }
     }
 

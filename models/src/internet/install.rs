@@ -5,7 +5,7 @@ use super::{Installed, TrafficError};
 use crate::host::Host;
 use crate::host::plan::{Group, Plan, SocketIds};
 use crate::ip::Packet;
-use crate::routing::{Balance, Map, Metric, Role, Routing, ShortestPaths, Tiers};
+use crate::routing::{Balance, Map, Metric, Role, Routing, ShortestPaths, Structure};
 use crate::switch::forwarding::RoutingPlan;
 use crate::switch::{AnyRoutingProtocol, RoutingProtocol, SharedBuffer, Switch};
 use crate::transport::{Demands, End};
@@ -24,10 +24,12 @@ pub struct Internet {
     pub protocol: Option<AnyRoutingProtocol>,
     /// The most links that a packet may cross. By default no path without a loop reaches it.
     pub hop_limit: Option<u16>,
+    /// Whether packets are captured, which takes [`Installed::hops_made`] for their time to live.
+    pub captures_packets: bool,
     /// Each link's weight in each direction, for those that have one.
     pub weights: Vec<[u32; 2]>,
-    /// The structure of a generated fabric, if that is the whole network.
-    pub tiers: Option<Tiers>,
+    /// The structure of the generated part of the network, if it has one that gives routes.
+    pub structure: Option<Structure>,
     /// The metric that the topology is meant to be routed by.
     pub metric: Metric,
     /// The traffic.
@@ -50,8 +52,9 @@ impl Default for Internet {
             routing: Box::new(ShortestPaths::default()),
             protocol: None,
             hop_limit: None,
+            captures_packets: false,
             weights: Vec::new(),
-            tiers: None,
+            structure: None,
             metric: Metric::default(),
             traffic: Vec::new(),
             balance: Balance::default(),
@@ -130,7 +133,7 @@ impl Internet {
             network,
             roles,
             &self.weights,
-            self.tiers,
+            self.structure,
             self.metric,
         ));
         drop(self.weights);
@@ -139,6 +142,11 @@ impl Internet {
         let routes = self.routing.routes(&map);
         let may_loop =
             !routes.are_free_of_loops() || map.nodes().any(|node| map.role(node) == Role::Other);
+        let has_programs = |node| switch_of(network, node).is_some_and(Switch::has_programs);
+        let ends_tell_hops = routes.have_fewest_hops()
+            && routes.changes().is_empty()
+            && self.protocol.is_none()
+            && !map.nodes().any(has_programs);
         register_headers(&flows);
         let routing = RoutingPlan {
             map: map.clone(),
@@ -148,7 +156,9 @@ impl Internet {
             hop_limit: self
                 .hop_limit
                 .unwrap_or((2 * map.nodes().len()).clamp(64, u16::MAX.into()) as u16),
-            counts_hops: may_loop || self.hop_limit.is_some() || network.has_probes(),
+            counts_hops: may_loop
+                || self.hop_limit.is_some()
+                || (self.captures_packets && !ends_tell_hops),
             has_telemetry: one_of_each_transport(&flows)
                 .any(|flow| flow.transport.demands().telemetry),
         };
@@ -202,6 +212,19 @@ impl Internet {
             conclusion: OnceLock::new(),
             assumed_signal_delay,
         })
+    }
+}
+
+impl Installed {
+    /// How often a captured packet has been passed on when it leaves a node.
+    pub fn hops_made(&self, source: NodeId, at: NodeId, hops_left: u16) -> usize {
+        let routing = &self.plan.routing;
+        if routing.counts_hops {
+            return routing.hop_limit.saturating_sub(hops_left).into();
+        }
+        self.plan
+            .trace(source, at, 0, Time::ZERO)
+            .map_or(0, |route| route.len())
     }
 }
 

@@ -1,6 +1,5 @@
 //! The time that a flow would need alone in the network, against which slowdown is measured.
 
-use crate::host::paths::Route;
 use crate::host::plan::Plan;
 use crate::routing::Exit;
 use crate::transport::Framing;
@@ -147,20 +146,10 @@ impl<'a> IdealTimes<'a> {
             .size
             .zip(flow.transport.framing())
             .filter(|_| !plan.map.has_cloud)?;
-        let changes = plan.routing.routes.changes();
-        let changes = &changes[changes.partition_point(|&change| change <= period.start)..];
-        let times = [period.start].into_iter().chain(
-            changes
-                .iter()
-                .copied()
-                .take_while(|&change| change < period.end),
-        );
         if plan.spreads_flows || flow.transport.demands().sprays {
-            return time_on_all_paths(size, framing, &self.spread_stages(flow, times, &period)?);
+            return time_on_all_paths(size, framing, &self.spread_stages(flow, &period)?);
         }
-        let mut routes = smallvec::SmallVec::<[Route; 1]>::new();
-        routes.extend(times.filter_map(|time| plan.route(index, false, time).ok()));
-        routes.dedup();
+        let routes = plan.routes_in(index, &period);
         if let ([route], true) = (&routes[..], plan.keeps_order) {
             let links: smallvec::SmallVec<[_; 8]> = plan.links(route).collect();
             return time_on_one_path(size, framing, &links, period);
@@ -180,18 +169,15 @@ impl<'a> IdealTimes<'a> {
         )
     }
 
-    /// The stages of all shortest paths of a flow, at any of some times.
-    fn spread_stages(
-        &self,
-        flow: &Flow,
-        times: impl Iterator<Item = Time> + Clone,
-        period: &Range<Time>,
-    ) -> Option<Vec<Stage>> {
+    /// The stages of all shortest paths of a flow, at any time in a period.
+    fn spread_stages(&self, flow: &Flow, period: &Range<Time>) -> Option<Vec<Stage>> {
         let map = &self.plan.map;
         let routes = &self.plan.routing.routes;
         let ports_at = |at| {
-            times
-                .clone()
+            let next = |&time: &Time| {
+                Some(routes.next_change(at, flow.to, time)).filter(|&next| next < period.end)
+            };
+            std::iter::successors(Some(period.start), next)
                 .flat_map(|time| routes.next_hops(at, flow.to, time))
                 .copied()
                 .collect()

@@ -1,6 +1,6 @@
 //! How a node spreads packets over the ports that lead equally well to their destination.
 
-use super::{Routes, choose};
+use super::{Routes, choose, first_after};
 use paceline_core::model::{Context, Node};
 use paceline_core::random::mix;
 use paceline_core::units::{NodeId, Port, Time};
@@ -98,11 +98,7 @@ impl Balancer {
         cx: &Context<N>,
     ) -> Option<Port> {
         if cx.now() >= self.recent_until {
-            let changes = routes.changes();
-            self.recent_until = changes
-                .get(changes.partition_point(|&change| change <= cx.now()))
-                .copied()
-                .unwrap_or(Time::NEVER);
+            self.recent_until = first_after(routes.changes(), cx.now());
             self.recent = vec![
                 0;
                 (16 * cx.link_count() as usize)

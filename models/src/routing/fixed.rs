@@ -1,6 +1,6 @@
 //! Static routes, laid over any others.
 
-use super::{Map, Routes, Routing};
+use super::{Map, Routes, Routing, Rule};
 use paceline_core::units::{NodeId, Port, Time};
 use std::sync::Arc;
 
@@ -57,6 +57,16 @@ impl Routes for Overlay {
         self.exceptions[at.index()]
             .binary_search_by_key(&to, |exception| exception.0)
             .is_ok()
+    }
+
+    fn rule(&self, at: NodeId) -> Option<Rule> {
+        self.base
+            .rule(at)
+            .filter(|_| self.exceptions[at.index()].is_empty())
+    }
+
+    fn next_change(&self, at: NodeId, to: NodeId, now: Time) -> Time {
+        self.base.next_change(at, to, now)
     }
 
     fn holds_between_changes(&self) -> bool {

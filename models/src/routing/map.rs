@@ -1,6 +1,6 @@
 //! The network as routing sees it.
 
-use super::{Metric, Tiers};
+use super::{Metric, Structure};
 use paceline_core::model::Network;
 use paceline_core::network::Link;
 use paceline_core::units::{LinkId, NodeId, Port, Rate, Side};
@@ -49,8 +49,8 @@ pub struct Map {
     roles: Vec<Role>,
     first_exit: Vec<usize>,
     exits: Vec<Exit>,
-    /// The structure of a generated fabric, if that is the whole network.
-    pub tiers: Option<Tiers>,
+    /// The structure of the generated part of the network, if it has one that gives routes.
+    pub structure: Option<Structure>,
     /// The metric that the topology is meant to be routed by.
     pub metric: Metric,
     /// Whether the network has a cloud, through which any node reaches any other directly.
@@ -64,7 +64,7 @@ impl Map {
         network: &Network,
         roles: Vec<Role>,
         weights: &[[u32; 2]],
-        tiers: Option<Tiers>,
+        structure: Option<Structure>,
         metric: Metric,
     ) -> Self {
         let topology = network.topology();
@@ -89,7 +89,7 @@ impl Map {
             roles,
             first_exit,
             exits,
-            tiers,
+            structure,
             metric,
             has_cloud: topology.cloud().is_some(),
             cloud_rate,

@@ -1,21 +1,36 @@
 //! Routing: which ports lead towards a destination, and which of them a flow takes.
 
+mod backbone;
 mod balance;
+mod corridors;
+mod costs;
+mod detours;
+mod deviations;
 mod fixed;
+mod lattice;
 mod map;
 mod own;
+mod repair;
+mod repaired;
+mod rule;
 mod search;
 mod shortest;
+mod structure;
+mod tables;
 mod tiers;
 
 pub use balance::Balance;
 pub(crate) use balance::{Balancer, FlowKey};
+pub use costs::Metric;
 pub use fixed::{StaticRoute, WithStaticRoutes};
+pub use lattice::Lattice;
 pub use map::{Exit, Map, Role};
 pub(crate) use own::OwnRoutes;
 pub use own::RouteTable;
-pub use shortest::{Metric, ShortestPaths};
-pub use tiers::{Rule, Tier, Tiers};
+pub use rule::Rule;
+pub use shortest::ShortestPaths;
+pub use structure::{Layout, Structure};
+pub use tiers::{Tier, Tiers};
 
 use paceline_core::random::mix;
 use paceline_core::units::{NodeId, Port, Time};
@@ -31,7 +46,7 @@ pub trait Routes: Send + Sync {
         false
     }
 
-    /// All of a node's routes to hosts as one rule, if they are that simple and never change. It saves time.
+    /// All of a node's routes to hosts as one rule, for the whole run, if they are that simple. It saves time.
     fn rule(&self, _at: NodeId) -> Option<Rule> {
         None
     }
@@ -41,8 +56,14 @@ pub trait Routes: Send + Sync {
         false
     }
 
-    /// Whether it is certain that no packet comes to a node twice, which saves counting its hops.
+    /// Whether it is certain that they have no loop at any one time, and change only finitely often.
+    /// No packet can then go round for ever, which saves counting its hops.
     fn are_free_of_loops(&self) -> bool {
+        false
+    }
+
+    /// Whether it is certain that every path has the fewest links, so that its ends tell how many it has.
+    fn have_fewest_hops(&self) -> bool {
         false
     }
 
@@ -50,6 +71,17 @@ pub trait Routes: Send + Sync {
     fn changes(&self) -> &[Time] {
         &[]
     }
+
+    /// The first of those times after `now` at which one answer may change, or [`Time::NEVER`].
+    fn next_change(&self, _at: NodeId, _to: NodeId, now: Time) -> Time {
+        first_after(self.changes(), now)
+    }
+}
+
+/// The first of some ordered times that is later than `now`, or [`Time::NEVER`].
+fn first_after(times: &[Time], now: Time) -> Time {
+    let next = times.get(times.partition_point(|&time| time <= now));
+    next.copied().unwrap_or(Time::NEVER)
 }
 
 /// A way to work out routes.
@@ -80,6 +112,13 @@ impl Ecmp {
         let hash = (u64::from(entropy) << 32 | u64::from(to.0)).wrapping_mul(self.0);
         ((u128::from(hash) * u128::from(count)) >> 64) as u32
     }
+
+    /// Which of some ports a flow takes.
+    #[inline(always)]
+    pub fn among(self, ports: &[Port], to: NodeId, entropy: u16) -> Option<Port> {
+        let index = self.pick(to, entropy, ports.len() as u32);
+        ports.get(index as usize).copied()
+    }
 }
 
 /// The port that a flow takes out of a node.
@@ -91,8 +130,5 @@ pub(crate) fn choose(
     entropy: u16,
     now: Time,
 ) -> Option<Port> {
-    let ports = routes.next_hops(at, to, now);
-    ports
-        .get(Ecmp::at(at).pick(to, entropy, ports.len() as u32) as usize)
-        .copied()
+    Ecmp::at(at).among(routes.next_hops(at, to, now), to, entropy)
 }

@@ -22,21 +22,50 @@ pub(super) struct Graph {
     pub is_uniform: bool,
 }
 
+/// Each node's distance, in a form that can be cleared in the time that it took to fill.
+#[derive(Default)]
+struct Distances {
+    of: Vec<u64>,
+    reached: Vec<u32>,
+}
+
+impl Distances {
+    fn clear(&mut self, nodes: usize) {
+        for node in self.reached.drain(..) {
+            self.of[node as usize] = UNREACHABLE;
+        }
+        self.of.resize(nodes, UNREACHABLE);
+    }
+
+    #[inline]
+    fn set(&mut self, node: u32, distance: u64) {
+        self.of[node as usize] = distance;
+        self.reached.push(node);
+    }
+}
+
+/// Memory that one search from both ends leaves to the next, as each reaches few nodes of a large graph.
+#[derive(Default)]
+pub(super) struct Scratch {
+    outward: Distances,
+    inward: Distances,
+}
+
 /// Dijkstra's algorithm from one node, along the links or against them.
-struct Front {
+struct Front<'a> {
     origin: u32,
     is_outward: bool,
-    distances: Vec<u64>,
+    distances: &'a mut Distances,
     queue: VecDeque<(u64, u32)>,
     heap: BinaryHeap<Reverse<(u64, u32)>>,
     /// How many links it has looked at.
     work: usize,
 }
 
-impl Front {
-    fn new(graph: &Graph, origin: u32, is_outward: bool) -> Self {
-        let mut distances = vec![UNREACHABLE; graph.adjacency.len()];
-        distances[origin as usize] = 0;
+impl<'a> Front<'a> {
+    fn new(graph: &Graph, origin: u32, is_outward: bool, distances: &'a mut Distances) -> Self {
+        distances.clear(graph.adjacency.len());
+        distances.set(origin, 0);
         Self {
             origin,
             is_outward,
@@ -63,7 +92,7 @@ impl Front {
                 .queue
                 .pop_front()
                 .or_else(|| self.heap.pop().map(|nearest| nearest.0))?;
-            if distance > self.distances[node as usize] || !graph.is_way_to(node, self.origin) {
+            if distance > self.distances.of[node as usize] || !graph.is_way_to(node, self.origin) {
                 continue;
             }
             self.work += graph.adjacency[node as usize].len();
@@ -73,8 +102,8 @@ impl Front {
                 } else {
                     link.cost_in
                 });
-                if distance < self.distances[link.peer as usize] {
-                    self.distances[link.peer as usize] = distance;
+                if distance < self.distances.of[link.peer as usize] {
+                    self.distances.set(link.peer, distance);
                     reached(link.peer, distance);
                     match graph.is_uniform {
                         true => self.queue.push_back((distance, link.peer)),
@@ -90,23 +119,29 @@ impl Front {
 impl Graph {
     /// Whether paths to or from `end` may lead to a node.
     #[inline]
-    fn is_way_to(&self, node: u32, end: u32) -> bool {
+    pub fn is_way_to(&self, node: u32, end: u32) -> bool {
         node == end || self.forwards[node as usize]
     }
 
     /// Every node's distance to a target.
     pub fn distances(&self, target: u32) -> Vec<u64> {
-        let mut front = Front::new(self, target, false);
+        let mut distances = Distances::default();
+        let mut front = Front::new(self, target, false, &mut distances);
         while front.advance(self, |_, _| {}).is_some() {}
-        front.distances
+        distances.of
     }
 
     /// Distances to a target that are exact on every shortest path from a source, and elsewhere no less than true.
     ///
     /// It searches from both ends, until each node of those paths has been passed by one of the two.
-    pub fn distances_from(&self, source: u32, target: u32) -> Vec<u64> {
-        let mut outward = Front::new(self, source, true);
-        let mut inward = Front::new(self, target, false);
+    pub fn distances_from<'a>(
+        &self,
+        source: u32,
+        target: u32,
+        scratch: &'a mut Scratch,
+    ) -> &'a [u64] {
+        let mut outward = Front::new(self, source, true, &mut scratch.outward);
+        let mut inward = Front::new(self, target, false, &mut scratch.inward);
         let mut best = UNREACHABLE;
         let mut passed = Vec::new();
         while let (Some((out, _)), Some((back, _))) = (outward.next(), inward.next())
@@ -119,22 +154,24 @@ impl Graph {
             };
             let meet = |node: u32, distance: u64| {
                 if self.is_way_to(node, other.origin) {
-                    best = best.min(distance.saturating_add(other.distances[node as usize]));
+                    best = best.min(distance.saturating_add(other.distances.of[node as usize]));
                 }
             };
             passed.extend(own.advance(self, meet).filter(|_| own.is_outward));
         }
-        let mut distances = inward.distances;
+        let distances = inward.distances;
         for node in passed.into_iter().rev() {
             let ways = self
                 .ways(node, target)
-                .map(|link| distances[link.peer as usize].saturating_add(link.cost_out));
-            distances[node as usize] = ways.fold(distances[node as usize], u64::min);
+                .map(|link| distances.of[link.peer as usize].saturating_add(link.cost_out));
+            let least = ways.fold(distances.of[node as usize], u64::min);
+            distances.set(node, least);
         }
-        distances
+        &distances.of
     }
 
-    fn ways(&self, node: u32, target: u32) -> impl Iterator<Item = &Adjacency> {
+    /// The links of a node by which a path to the target may go on.
+    pub fn ways(&self, node: u32, target: u32) -> impl Iterator<Item = &Adjacency> {
         self.adjacency[node as usize]
             .iter()
             .filter(move |link| self.is_way_to(link.peer, target))
@@ -145,11 +182,11 @@ impl Graph {
         &self,
         node: u32,
         target: u32,
-        distances: &[u64],
+        distance: impl Fn(u32) -> u64,
     ) -> impl Iterator<Item = &Adjacency> {
-        let own = distances[node as usize];
+        let own = distance(node);
         self.ways(node, target).filter(move |link| {
-            own != UNREACHABLE && distances[link.peer as usize].saturating_add(link.cost_out) == own
+            own != UNREACHABLE && distance(link.peer).saturating_add(link.cost_out) == own
         })
     }
 }
@@ -162,6 +199,7 @@ mod tests {
     #[test]
     fn a_search_from_both_ends_finds_all_the_paths_of_a_whole_one() {
         let stream = &mut Stream::from_hash(1);
+        let scratch = &mut Scratch::default();
         for case in 0..2_000 {
             let count = 2 + stream.below(30);
             let is_uniform = case % 2 == 0;
@@ -198,13 +236,17 @@ mod tests {
                 is_uniform,
             };
             let whole = graph.distances(0);
-            let part = graph.distances_from(1, 0);
+            let part = graph.distances_from(1, 0, scratch);
             let mut pending = vec![1];
             while let Some(node) = pending.pop() {
-                let peers = |distances| {
-                    Vec::from_iter(graph.next_links(node, 0, distances).map(|link| link.peer))
+                let peers = |distances: &[u64]| {
+                    Vec::from_iter(
+                        graph
+                            .next_links(node, 0, |node| distances[node as usize])
+                            .map(|link| link.peer),
+                    )
                 };
-                assert_eq!(peers(&part), peers(&whole), "case {case}");
+                assert_eq!(peers(part), peers(&whole), "case {case}");
                 pending.extend(peers(&whole));
             }
         }

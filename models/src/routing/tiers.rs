@@ -1,10 +1,9 @@
 //! Routes of tiered fabrics, by arithmetic: down if the host is below, and otherwise up by any link.
 
-use super::shortest::Tables;
-use super::{Map, Routes, ShortestPaths};
-use paceline_core::units::{NodeId, NodeRange, Port, Time};
-use std::hint::select_unpredictable;
-use std::sync::{Arc, LazyLock};
+use super::Rule;
+use super::backbone::Backbone;
+use super::structure::{Arithmetic, Structure};
+use paceline_core::units::{NodeId, NodeRange, Port};
 
 /// Switches that are alike. Each has its downward ports first, and its upward ports after them.
 #[derive(Clone, Copy, Debug)]
@@ -28,89 +27,105 @@ pub struct Tiers {
     pub tiers: Vec<Tier>,
 }
 
-/// The routes of one switch of a [`Tier`].
+/// Where a node is in the fabric.
 #[derive(Clone, Copy)]
-pub struct Rule {
-    first_below: u32,
-    hosts_below: u32,
-    /// 2^63 over the hosts below each port, rounded up, as a product is quicker than a quotient.
-    per_port: u64,
-    down_ports: u32,
-    up_ports: u32,
-    /// It holds for the nodes below this number, which are the hosts.
-    pub(crate) hosts_end: u32,
-}
-
-impl Rule {
-    /// The first port towards a host, and how many there are.
-    #[inline(always)]
-    pub(crate) fn ports_to(&self, to: NodeId) -> (u32, u32) {
-        let offset = to.0.wrapping_sub(self.first_below);
-        let down = ((u128::from(2 * u64::from(offset)) * u128::from(self.per_port)) >> 64) as u32;
-        let below = offset < self.hosts_below;
-        (
-            select_unpredictable(below, down, self.down_ports),
-            select_unpredictable(below, 1, self.up_ports),
-        )
-    }
+struct Position {
+    /// Hosts are at level 0, and the lowest tier at 1.
+    level: usize,
+    /// The index of the first host below it.
+    first_host: u32,
 }
 
 pub(super) struct TierRoutes {
-    first_switch: u32,
+    hosts: NodeRange,
+    /// How many hosts lie below one node of each level.
+    spans: Vec<u32>,
+    /// Those of the switches.
+    positions: Vec<Position>,
     rules: Vec<Rule>,
-    port_numbers: Box<[Port]>,
-    /// The routes to the switches themselves, which few runs need.
-    to_switches: LazyLock<Tables, Box<dyn FnOnce() -> Tables + Send>>,
 }
 
 impl TierRoutes {
-    pub fn new(fabric: &Tiers, map: &Arc<Map>) -> Self {
-        let first_switch = fabric.hosts.first.0 + fabric.hosts.count;
-        let rules = fabric.tiers.iter().flat_map(
-            |&Tier {
-                 switches,
-                 sharing,
-                 down_ports,
-                 hosts_per_port,
-             }| {
-                let hosts_below = down_ports * hosts_per_port;
-                (0..switches.count).map(move |index| Rule {
-                    first_below: fabric.hosts.first.0 + index / sharing * hosts_below,
-                    hosts_below,
-                    per_port: (1u64 << 63).div_ceil(hosts_per_port.into()),
-                    down_ports,
-                    up_ports: map.exits(switches.at(index)).len() as u32 - down_ports,
-                    hosts_end: first_switch,
-                })
-            },
-        );
-        let own_map = map.clone();
-        let tables = move || Tables::new(ShortestPaths::default(), own_map, Vec::new());
-        Self {
-            to_switches: LazyLock::new(Box::new(tables)),
-            first_switch,
-            rules: rules.collect(),
-            port_numbers: map.port_numbers(),
+    pub fn new(fabric: &Tiers, structure: &Structure) -> Self {
+        let hosts = fabric.hosts;
+        let mut spans = vec![1];
+        let mut positions = Vec::new();
+        let mut rules = Vec::new();
+        for tier in &fabric.tiers {
+            let span = tier.down_ports * tier.hosts_per_port;
+            for (switch, index) in tier.switches.iter().zip(0..) {
+                let first_host = index / tier.sharing * span;
+                positions.push(Position {
+                    level: spans.len(),
+                    first_host,
+                });
+                let up_ports = structure.degree(switch) - tier.down_ports;
+                rules.push(Rule::new(tier, hosts, first_host, up_ports));
+            }
+            spans.push(span);
         }
+        Self {
+            hosts,
+            spans,
+            positions,
+            rules,
+        }
+    }
+
+    #[inline]
+    fn switch_index(&self, node: NodeId) -> usize {
+        node.0.wrapping_sub(self.hosts.first.0 + self.hosts.count) as usize
+    }
+
+    #[inline]
+    fn position(&self, node: NodeId) -> Option<Position> {
+        let index = node.0.wrapping_sub(self.hosts.first.0);
+        if index < self.hosts.count {
+            return Some(Position {
+                level: 0,
+                first_host: index,
+            });
+        }
+        self.positions.get(self.switch_index(node)).copied()
     }
 }
 
-impl Routes for TierRoutes {
-    fn next_hops(&self, at: NodeId, to: NodeId, now: Time) -> &[Port] {
-        if to.0 >= self.first_switch {
-            return self.to_switches.next_hops(at, to, now);
-        }
-        let (first, count) = self.rule(at).map_or((0, 1), |rule| rule.ports_to(to));
-        &self.port_numbers[first as usize..][..count as usize]
+impl Arithmetic for TierRoutes {
+    fn leads_to(&self, target: NodeId) -> bool {
+        self.position(target)
+            .is_some_and(|target| target.level <= 1)
     }
 
-    fn are_free_of_loops(&self) -> bool {
-        true
+    fn hops(&self, at: NodeId, target: NodeId) -> Option<u32> {
+        let at = self.position(at)?;
+        let target = self.position(target)?;
+        let is_above_both = |&level: &usize| {
+            at.first_host / self.spans[level] == target.first_host / self.spans[level]
+        };
+        let turn = (at.level.max(target.level)..self.spans.len()).find(is_above_both)?;
+        Some((2 * turn - at.level - target.level) as u32)
     }
 
-    fn rule(&self, at: NodeId) -> Option<Rule> {
-        self.rules
-            .get(at.0.wrapping_sub(self.first_switch) as usize)
-            .copied()
+    fn next_hops<'a>(&'a self, at: NodeId, target: NodeId, backbone: &'a Backbone) -> &'a [Port] {
+        let (Some(_), Some(target)) = (self.position(at), self.position(target)) else {
+            return &[];
+        };
+        let host = self.hosts.at(target.first_host);
+        let (first, count) = self.rule(at).map_or((0, 1), |rule| rule.ports_to(host));
+        backbone.ports(first, count)
+    }
+
+    fn ruled_hosts(&self) -> Option<NodeRange> {
+        Some(self.hosts)
+    }
+
+    #[inline]
+    fn rule(&self, at: NodeId) -> Option<&Rule> {
+        self.rules.get(self.switch_index(at))
+    }
+
+    fn rule_mut(&mut self, at: NodeId) -> Option<&mut Rule> {
+        let index = self.switch_index(at);
+        self.rules.get_mut(index)
     }
 }

@@ -63,6 +63,7 @@ impl Forwarding {
     #[inline(always)]
     pub fn known_end(&self) -> u32 {
         self.rule
+            .as_ref()
             .map_or(self.plan.map.nodes().len() as u32, |rule| rule.hosts_end)
     }
 
@@ -72,6 +73,9 @@ impl Forwarding {
         let Some(rule) = &self.rule else {
             return self.balancer.recall(flow, now);
         };
+        if let Some(ports) = rule.detour(flow.to, now) {
+            return self.ecmp.among(ports, flow.to, flow.entropy);
+        }
         let (first, count) = rule.ports_to(flow.to);
         (count > 0).then(|| Port(first + self.ecmp.pick(flow.to, flow.entropy, count)))
     }

@@ -11,7 +11,7 @@ use paceline_core::network::{Cloud, Link};
 use paceline_core::random::Stream;
 use paceline_core::units::{Invalid, LinkId, NodeId, NodeRange};
 use paceline_models::internet::Internet;
-use paceline_models::routing::{Metric, Role, Tiers};
+use paceline_models::routing::{Lattice, Layout, Metric, Role, Structure, Tier, Tiers};
 use paceline_models::switch::Scheduling;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -54,7 +54,7 @@ pub struct Blueprint<'a> {
     /// How many processes will share the run.
     ranks: usize,
     weights: Vec<[u32; 2]>,
-    tiers: Option<Tiers>,
+    structure: Option<Structure>,
     /// The node that each number of the topology's file stands for, if it numbers them.
     pub(crate) numbered: Vec<NodeId>,
     /// Routes that the topology's format implies.
@@ -82,7 +82,7 @@ impl<'a> Blueprint<'a> {
             positions: Vec::new(),
             ranks,
             weights: Vec::new(),
-            tiers: None,
+            structure: None,
             numbered: Vec::new(),
             static_routes: Vec::new(),
         })
@@ -131,7 +131,7 @@ impl<'a> Blueprint<'a> {
 
     pub(crate) fn finish(self, internet: &mut Internet) -> Network {
         internet.weights = self.weights;
-        internet.tiers = self.tiers;
+        internet.structure = self.structure;
         internet.metric = self.metric;
         self.network
     }
@@ -232,7 +232,6 @@ impl<'a> Blueprint<'a> {
             }
         }
         self.recipes.push((nodes.first, entry, keys));
-        self.tiers = None;
         Ok(nodes)
     }
 
@@ -297,7 +296,6 @@ impl<'a> Blueprint<'a> {
             .link_unequally(a, b, kind.links.clone())
             .map_err(|error| error.to_string())?;
         self.weights.push(kind.weights);
-        self.tiers = None;
         Ok(link)
     }
 
@@ -313,11 +311,21 @@ impl<'a> Blueprint<'a> {
 
     /// Says that the network so far is a tiered fabric, whose routes need no tables.
     pub fn set_tiers(&mut self, tiers: Tiers) {
-        let switches = tiers.tiers.iter().map(|tier| tier.switches.first);
-        let all_forward = switches
-            .into_iter()
-            .all(|node| Role::of(&self.network, node) == Role::Switch);
-        self.tiers = all_forward.then_some(tiers);
+        let is_switch = |tier: &Tier| Role::of(&self.network, tier.switches.first) == Role::Switch;
+        if tiers.tiers.iter().all(is_switch) {
+            self.set_layout(Layout::Tiers(tiers));
+        }
+    }
+
+    /// Says that it is one group of nodes in a lattice, likewise.
+    pub fn set_lattice(&mut self, lattice: Lattice) {
+        if Role::of(&self.network, NodeId(0)).forwards() {
+            self.set_layout(Layout::Lattice(lattice));
+        }
+    }
+
+    fn set_layout(&mut self, layout: Layout) {
+        self.structure = Some(Structure::new(layout, self.network.topology()));
     }
 
     /// Tells the user what was assumed for so many things, if for any.

@@ -322,6 +322,7 @@ impl Planner<'_, '_> {
             period: sampling.period.clone(),
             only: spec.only,
         };
+        self.internet.captures_packets |= spec.pcap.is_some();
         let mut files = BTreeMap::new();
         let only_name = self
             .blueprint

@@ -30,6 +30,7 @@ mod recording;
 mod recovery;
 mod repeatable;
 mod reports;
+mod routes;
 mod soak;
 mod sweeps;
 mod switches;

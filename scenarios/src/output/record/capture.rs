@@ -68,7 +68,7 @@ fn address(node: NodeId) -> [u8; 4] {
     ((10 << 24) + node.0 + 1).to_be_bytes()
 }
 
-fn ip_header(envelope: Envelope, packet: &SeenPacket, hop_limit: u16) -> IpHeaders {
+fn ip_header(envelope: Envelope, packet: &SeenPacket, hops_made: usize) -> IpHeaders {
     let ecn = match envelope.ecn() {
         Ecn::NotCapable => IpEcn::NotEct,
         Ecn::Capable => IpEcn::Ect0,
@@ -78,9 +78,7 @@ fn ip_header(envelope: Envelope, packet: &SeenPacket, hop_limit: u16) -> IpHeade
         dscp: IpDscp::try_new(envelope.class() << 3).unwrap_or_default(),
         ecn,
         dont_fragment: true,
-        time_to_live: 64u16
-            .saturating_sub(hop_limit.saturating_sub(packet.hops_left))
-            .max(1) as u8,
+        time_to_live: 64usize.saturating_sub(hops_made).max(1) as u8,
         source: address(packet.source),
         destination: address(packet.destination),
         ..Ipv4Header::default()
@@ -150,6 +148,7 @@ impl Capture {
     pub fn write(
         &mut self,
         time: Time,
+        sender: NodeId,
         envelope: Envelope,
         packet: &SeenPacket,
         installed: &Installed,
@@ -176,7 +175,8 @@ impl Capture {
             SERVER_PORTS + (number / 16_384) as u16 + u16::from(flow.is_none()) * 5_000;
         let [source_port, destination_port] =
             swapped_unless(is_clients, [client_port, server_port]);
-        let ip = PacketBuilder::ip(ip_header(envelope, packet, installed.hop_limit()));
+        let hops_made = installed.hops_made(packet.source, sender, packet.hops_left);
+        let ip = PacketBuilder::ip(ip_header(envelope, packet, hops_made));
         let payload_length = size.saturating_sub(IP_AND_UDP);
         self.bytes.clear();
         let (written, kept) = match *format {

@@ -115,11 +115,11 @@ impl<'a> Recorder<'a> {
                 };
                 trace.write(row, self.installed, topology)
             }
-            ((_, Use::Capture(file, filter)), _)
+            ((ends, Use::Capture(file, filter)), _)
                 if dropped.is_none() && filter.passes(time, *envelope, false) =>
             {
                 packet().map_or(Ok(()), |packet| {
-                    self.captures[*file].write(time, *envelope, &packet, self.installed)
+                    self.captures[*file].write(time, ends.0, *envelope, &packet, self.installed)
                 })
             }
             _ => Ok(()),

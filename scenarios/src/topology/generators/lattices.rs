@@ -3,6 +3,7 @@
 use crate::input::Fault;
 use crate::language::blueprint::{Blueprint, TopologyModel};
 use paceline_core::units::Invalid;
+use paceline_models::routing::Lattice;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -33,18 +34,17 @@ impl Grid {
         Invalid::unless(columns > 0, "columns", "be at least 1")?;
         let kind = blueprint.link_kind(None)?;
         let nodes = blueprint.group("node", u64::from(rows) * u64::from(columns), "router")?;
-        // A ring of two would be one link twice over.
-        let next = |index: u32, length: u32| {
-            (index + 1 < length || (wraps && length > 2)).then_some((index + 1) % length)
+        let lattice = Lattice {
+            rows,
+            columns,
+            wraps,
         };
-        for (row, column) in (0..rows).flat_map(|row| (0..columns).map(move |column| (row, column)))
-        {
-            let right = next(column, columns).map(|column| row * columns + column);
-            let below = next(row, rows).map(|row| row * columns + column);
-            for neighbour in right.into_iter().chain(below) {
-                blueprint.link(nodes.at(row * columns + column), nodes.at(neighbour), &kind)?;
+        for node in nodes.iter() {
+            for neighbour in lattice.right_and_below(node) {
+                blueprint.link(node, neighbour, &kind)?;
             }
         }
+        blueprint.set_lattice(lattice);
         Ok(())
     }
 }
