@@ -25,6 +25,10 @@ pub(super) fn check_routes(plan: &Plan, network: &Network) -> Result<(), Traffic
         .enumerate()
         .filter(|_| !plan.map.has_cloud)
     {
+        let routes = &plan.routing.routes;
+        if routes.surely_connect(flow.from, flow.to) && routes.surely_connect(flow.to, flow.from) {
+            continue;
+        }
         let mut directions = [false]
             .into_iter()
             .chain(flow.transport.is_two_way().then_some(true));

@@ -67,6 +67,11 @@ pub trait Routes: Send + Sync {
         false
     }
 
+    /// Whether it is certain that they lead from one node to another at the start, which saves following them.
+    fn surely_connect(&self, _from: NodeId, _to: NodeId) -> bool {
+        false
+    }
+
     /// The times at which the routes change, in order.
     fn changes(&self) -> &[Time] {
         &[]

@@ -23,15 +23,26 @@ struct Label {
 }
 
 /// Keeps one copy of each list, as most detours are alike.
-struct Interner<T>(HashSet<Arc<[T]>>);
+struct Interner<T> {
+    known: HashSet<Arc<[T]>>,
+    /// Neighbours mostly ask for the same list, which then needs no hash.
+    latest: Arc<[T]>,
+}
 
 impl<T: Clone + Eq + Hash> Interner<T> {
-    fn intern(&mut self, list: &[T]) -> Arc<[T]> {
-        self.0.get(list).cloned().unwrap_or_else(|| {
-            let copy = Arc::<[T]>::from(list);
-            self.0.insert(copy.clone());
-            copy
-        })
+    fn new() -> Self {
+        Self {
+            known: HashSet::new(),
+            latest: Arc::default(),
+        }
+    }
+
+    fn intern(&mut self, list: &[T]) -> &Arc<[T]> {
+        if *self.latest != *list {
+            self.latest = self.known.get(list).cloned().unwrap_or_else(|| list.into());
+            self.known.insert(self.latest.clone());
+        }
+        &self.latest
     }
 }
 
@@ -57,8 +68,8 @@ impl Workspace {
             graph: backbone.graph(|node, port| deviations.intact_cost(node, port)),
             labels: vec![Cell::default(); backbone.nodes.len()],
             repairs: 0,
-            port_sets: Interner(HashSet::new()),
-            histories: Interner(HashSet::new()),
+            port_sets: Interner::new(),
+            histories: Interner::new(),
         }
     }
 
@@ -115,11 +126,7 @@ impl Workspace {
                 phases.push(phase);
             }
             if findings.peek().is_none_or(|next| next.node != node) && !phases.is_empty() {
-                append(
-                    &mut detours,
-                    node..node + 1,
-                    &self.histories.intern(&phases),
-                );
+                append(&mut detours, node..node + 1, self.histories.intern(&phases));
                 phases.clear();
             }
         }
@@ -272,7 +279,7 @@ impl<A: Arithmetic> Repair<'_, A> {
             let intact = self
                 .base
                 .map_or(&[][..], |base| base.next_hops(at, target, self.backbone));
-            let ports = (ports != intact).then(|| self.workspace.port_sets.intern(&ports));
+            let ports = (ports != intact).then(|| self.workspace.port_sets.intern(&ports).clone());
             self.findings.push(Finding {
                 node,
                 phase: Phase { start, ports },

@@ -124,6 +124,12 @@ impl<A: Arithmetic> Routes for RepairedRoutes<A> {
         self.deviations.costs.metric == Metric::Hops
     }
 
+    fn surely_connect(&self, from: NodeId, to: NodeId) -> bool {
+        self.deviations.start > Time::ZERO
+            && self.base.leads_to(to)
+            && self.base.hops(from, to).is_some()
+    }
+
     fn changes(&self) -> &[Time] {
         &self.changes
     }
