@@ -116,6 +116,12 @@ impl Backbone {
         })
     }
 
+    /// The place of a port's link among those that its node has in the graph.
+    pub fn link_index(&self, node: NodeId, port: Port) -> u32 {
+        let earlier = self.map.exits(node)[..port.index()].iter();
+        earlier.filter_map(|exit| self.number(exit.peer)).count() as u32
+    }
+
     pub fn links(&self) -> impl Iterator<Item = InnerLink<'_>> {
         (0..self.nodes.len() as u32).flat_map(|from| self.links_from(from))
     }

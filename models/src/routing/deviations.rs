@@ -15,9 +15,10 @@ const FEW_DEVIANTS: usize = 4_096;
 /// A new cost for one direction of a link between inner nodes.
 pub(super) struct CostChange {
     pub from: u32,
-    pub port: Port,
     pub to: u32,
-    pub back: Port,
+    /// Its places in the graph among the links of `from`, and among those of `to`.
+    pub index: u32,
+    pub back_index: u32,
     pub before: u64,
     pub after: u64,
 }
@@ -47,7 +48,7 @@ impl Deviations {
         let mut deviants = 0;
         for link in backbone.links() {
             links += 1;
-            deviants += usize::from(deviations.add(link));
+            deviants += usize::from(deviations.add(link, backbone));
         }
         (deviants <= FEW_DEVIANTS.max(links / LINKS_PER_DEVIANT)).then_some(deviations)
     }
@@ -62,7 +63,7 @@ impl Deviations {
     }
 
     /// Adds a link's changes, and says whether it has any.
-    fn add(&mut self, link: InnerLink) -> bool {
+    fn add(&mut self, link: InnerLink, backbone: &Backbone) -> bool {
         let costs = self.costs;
         let exit = link.exit;
         let mut before = self.intact_cost(link.node, link.port);
@@ -73,9 +74,9 @@ impl Deviations {
             }
             self.steps.entry(time).or_default().push(CostChange {
                 from: link.from,
-                port: link.port,
+                index: backbone.link_index(link.node, link.port),
                 to: link.to,
-                back: exit.back,
+                back_index: backbone.link_index(exit.peer, exit.back),
                 before,
                 after,
             });

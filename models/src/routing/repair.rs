@@ -6,7 +6,7 @@
 use super::backbone::Backbone;
 use super::detours::{Detours, Phase, append};
 use super::deviations::{CostChange, Deviations};
-use super::search::{Adjacency, Graph, UNREACHABLE};
+use super::search::{Graph, UNREACHABLE};
 use super::structure::Arithmetic;
 use paceline_core::units::{Port, Time};
 use std::cell::Cell;
@@ -105,14 +105,10 @@ impl Workspace {
         self.gather(findings)
     }
 
-    fn link_mut(&mut self, node: u32, port: Port) -> &mut Adjacency {
-        let links = &mut self.graph.adjacency[node as usize];
-        &mut links[links.partition_point(|link| link.port.0 < port.0)]
-    }
-
     fn set_cost(&mut self, change: &CostChange, cost: u64) {
-        self.link_mut(change.from, change.port).cost_out = cost;
-        self.link_mut(change.to, change.back).cost_in = cost;
+        let adjacency = &mut self.graph.adjacency;
+        adjacency[change.from as usize][change.index as usize].cost_out = cost;
+        adjacency[change.to as usize][change.back_index as usize].cost_in = cost;
     }
 
     /// Puts each node's findings together, without those that change nothing.
@@ -150,12 +146,18 @@ struct Repair<'a, A> {
 }
 
 impl<A: Arithmetic> Repair<'_, A> {
-    #[inline]
+    #[inline(always)]
     fn distance(&self, node: u32) -> u64 {
         let label = self.workspace.labels[node as usize].get();
         if label.repair == self.workspace.repairs {
             return label.distance;
         }
+        self.label_as_intact(node)
+    }
+
+    /// Gives a node that this repair has not met yet its distance in the intact layout.
+    #[inline(never)]
+    fn label_as_intact(&self, node: u32) -> u64 {
         let [at, target] = [node, self.target].map(|node| self.backbone.nodes[node as usize]);
         let hops = self.base.and_then(|base| base.hops(at, target));
         let distance = hops.map_or(UNREACHABLE, |hops| self.unit.saturating_mul(hops.into()));

@@ -185,8 +185,10 @@ impl Graph {
         distance: impl Fn(u32) -> u64,
     ) -> impl Iterator<Item = &Adjacency> {
         let own = distance(node);
-        self.ways(node, target).filter(move |link| {
-            own != UNREACHABLE && distance(link.peer).saturating_add(link.cost_out) == own
+        self.adjacency[node as usize].iter().filter(move |link| {
+            own != UNREACHABLE
+                && distance(link.peer).saturating_add(link.cost_out) == own
+                && self.is_way_to(link.peer, target)
         })
     }
 }
