@@ -5,7 +5,7 @@ use super::{Installed, TrafficError};
 use crate::host::Host;
 use crate::host::plan::{Group, Plan, SocketIds};
 use crate::ip::Packet;
-use crate::routing::{Balance, Map, Metric, Role, Routing, ShortestPaths, Tiers};
+use crate::routing::{Balance, Map, Metric, Role, Routing, ShortestPaths, Structure};
 use crate::switch::forwarding::RoutingPlan;
 use crate::switch::{AnyRoutingProtocol, RoutingProtocol, SharedBuffer, Switch};
 use crate::transport::{Demands, End};
@@ -25,10 +25,12 @@ pub struct Internet {
     pub protocol: Option<AnyRoutingProtocol>,
     /// The most links that a packet may cross. By default no path without a loop reaches it.
     pub hop_limit: Option<u16>,
+    /// Whether packets are captured, which takes [`Installed::hops_made`] for their time to live.
+    pub captures_packets: bool,
     /// Each link's weight in each direction, for those that have one.
     pub weights: Vec<[u32; 2]>,
-    /// The structure of a generated fabric, if that is the whole network.
-    pub tiers: Option<Tiers>,
+    /// The structure of the generated part of the network, if it has one that gives routes.
+    pub structure: Option<Structure>,
     /// The metric that the topology is meant to be routed by.
     pub metric: Metric,
     /// The traffic.
@@ -51,8 +53,9 @@ impl Default for Internet {
             routing: Box::new(ShortestPaths::default()),
             protocol: None,
             hop_limit: None,
+            captures_packets: false,
             weights: Vec::new(),
-            tiers: None,
+            structure: None,
             metric: Metric::default(),
             traffic: Vec::new(),
             balance: Balance::default(),
@@ -131,7 +134,7 @@ impl Internet {
             network,
             roles,
             &self.weights,
-            self.tiers,
+            self.structure,
             self.metric,
         ));
         drop(self.weights);
@@ -146,6 +149,11 @@ impl Internet {
             None => smallest_packet(network, &flows),
         };
         network.promise_smallest_message(smallest_packet);
+        let has_programs = |node| switch_of(network, node).is_some_and(Switch::has_programs);
+        let ends_tell_hops = routes.have_fewest_hops()
+            && routes.changes().is_empty()
+            && self.protocol.is_none()
+            && !map.nodes().any(has_programs);
         let routing = RoutingPlan {
             map: map.clone(),
             routes,
@@ -154,7 +162,9 @@ impl Internet {
             hop_limit: self
                 .hop_limit
                 .unwrap_or((2 * map.nodes().len()).clamp(64, u16::MAX.into()) as u16),
-            counts_hops: may_loop || self.hop_limit.is_some() || network.has_probes(),
+            counts_hops: may_loop
+                || self.hop_limit.is_some()
+                || (self.captures_packets && !ends_tell_hops),
             has_telemetry: one_of_each_transport(&flows)
                 .any(|flow| flow.transport.demands().telemetry),
         };

@@ -27,6 +27,17 @@ impl Installed {
         self.plan.flows.len()
     }
 
+    /// How often a captured packet has been passed on when it leaves a node.
+    pub fn hops_made(&self, source: NodeId, at: NodeId, hops_left: u16) -> usize {
+        let routing = &self.plan.routing;
+        if routing.counts_hops {
+            return routing.hop_limit.saturating_sub(hops_left).into();
+        }
+        self.plan
+            .trace(source, at, 0, Time::ZERO)
+            .map_or(0, |route| route.len())
+    }
+
     /// Whether any flow of a traffic is a transfer of a set size.
     pub fn has_sizes(&self, traffic: &str) -> bool {
         let groups = self
