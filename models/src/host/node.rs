@@ -144,6 +144,14 @@ impl Node for Host {
         self.drive(socket, cx, |endpoint, io| endpoint.receive(packet, io));
     }
 
+    #[inline(always)]
+    fn transit(&self, packet: &Packet, now: Time) -> Option<Port> {
+        if !self.forwards {
+            return None;
+        }
+        self.stack.as_ref()?.switch.as_ref()?.transit(packet, now)
+    }
+
     fn on_timer(&mut self, timer: Timer, cx: &mut Context<Self>) {
         let alarm = self.stack.as_ref().and_then(|stack| stack.alarm(timer));
         let Some((alarm, stack)) = alarm.zip(self.stack.as_mut()) else {

@@ -30,7 +30,6 @@ pub(crate) fn node_slot(
         crashed: false,
         logged: false,
         life: 0,
-        ports_are_planned: ports.are_planned(),
         ports,
         timers: Timers::default(),
         stream: Stream::from_hash(own),

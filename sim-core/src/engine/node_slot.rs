@@ -25,13 +25,9 @@ impl NodeSlot {
         if let Some(buffer) = &self.state.ports.buffer {
             buffer.warm();
         }
-        std::hint::black_box(
-            self.state
-                .ports
-                .each
-                .iter()
-                .fold(self.state.id.0.into(), |sum: u64, port| sum ^ port.warm()),
-        );
+        for port in &self.state.ports.each {
+            port.warm();
+        }
     }
 
     /// Handles the running event, which is at `place` in the calendar.
@@ -71,7 +67,8 @@ impl NodeSlot {
                 drop(take_payload(place, kernel));
                 kernel.count_drop(NODE_DOWN, envelope, kernel.now);
             }
-            Kind::Depart | Kind::Pause | Kind::Sample => state.ports.handle(kernel),
+            Kind::Depart => state.ports.on_wake(kernel),
+            Kind::Pause | Kind::Sample => state.ports.handle(kernel),
             Kind::Lost => {
                 state.ports.handle(kernel);
                 let cause = take_payload(place, kernel).take();

@@ -3,8 +3,9 @@
 use crate::engine::node_slot::NodeSlot;
 use crate::events::batch::Outbox;
 use crate::events::calendar::Calendar;
-use crate::events::event::{Event, Origin};
-use crate::events::kernel::{Kernel, Near, World};
+use crate::events::event::{Event, Kind, Origin};
+use crate::events::kernel::{Deferred, Kernel, Near, World};
+use crate::events::order::Positions;
 use crate::events::ready_queue::{InStepEvents, ReadyQueue};
 use crate::events::{Batch, Failure, LateMessage, catch_panic};
 use crate::messages::{Envelope, prefetch};
@@ -59,13 +60,15 @@ impl Engine {
             step_start: Time::ZERO,
             step_end: Time::ZERO,
             near: Near::new(step),
+            positions: Positions::new(step),
             end: world.end,
             seed: world.seed,
             warmup: world.warmup,
             locations: locations.clone(),
             world: world.clone(),
             calendar: Calendar::new(nodes.blocks.len(), nodes.count),
-            in_step: InStepEvents::default(),
+            in_step: InStepEvents::new(),
+            deferred: Vec::new(),
             unfiled: Vec::new(),
             outbox: Outbox::new(engines),
             last_activity: Time::ZERO,
@@ -228,9 +231,37 @@ impl Engine {
 
     #[inline]
     fn run_bucket(&mut self) {
+        loop {
+            self.run_events();
+            let Some(deferred) = self.kernel.deferred.pop() else {
+                break;
+            };
+            self.catch_up(deferred);
+        }
+        let kernel = &mut self.kernel;
+        self.events += self.ready.close(kernel);
+        if !kernel.unfiled.is_empty() {
+            let mut unfiled = std::mem::take(&mut kernel.unfiled);
+            kernel.schedule_all(unfiled.drain(..));
+            kernel.unfiled = unfiled;
+        }
+    }
+
+    #[inline]
+    fn catch_up(&mut self, Deferred { node, source }: Deferred) {
+        let kernel = &mut self.kernel;
+        kernel.node = node;
+        kernel.now = kernel.last_instant_of_step(kernel.step_start);
+        kernel.origin = Origin::new(Kind::Depart, source);
+        let slot = kernel.locations[node.index()].slot as usize;
+        self.node_slots[slot].state.ports.on_wake(kernel);
+    }
+
+    #[inline(always)]
+    fn run_events(&mut self) {
         let kernel = &mut self.kernel;
         let ready = &mut self.ready;
-        while let Some(place) = ready.take(&mut kernel.in_step) {
+        while let Some(place) = ready.take(kernel) {
             let node = kernel.begin(place).to;
             let slot = kernel.locations[node.index()].slot as usize;
             let is_new_node = kernel.node != node;
@@ -250,12 +281,6 @@ impl Engine {
                 prefetch(&self.node_slots, slot as usize);
             }
             self.node_slots[slot].handle(place, ready, kernel);
-        }
-        self.events += ready.close(kernel);
-        if !kernel.unfiled.is_empty() {
-            let mut unfiled = std::mem::take(&mut kernel.unfiled);
-            kernel.schedule_all(unfiled.drain(..));
-            kernel.unfiled = unfiled;
         }
     }
 }

@@ -5,7 +5,7 @@
 //! next to be filled, while it is still in cache. Events for one step and node keep the order in
 //! which they were added, which is what orders messages that one sender sends for one instant.
 
-use crate::events::event::Event;
+use crate::events::event::{Event, Header};
 use crate::messages::prefetch;
 use std::mem;
 use std::ops::Range;
@@ -120,6 +120,7 @@ impl Calendar {
             return self.reserve_far(step);
         }
         self.reserve_near(step as usize % SLOTS, block)
+            .expect("the block is one of the engine's")
     }
 
     /// The slot of the step after the open one, and how many slots there are from it on.
@@ -128,19 +129,20 @@ impl Calendar {
         (next, (SLOTS - next) as u64)
     }
 
-    /// Makes room for an event in one of those slots.
+    /// Makes room for an event in one of those slots, if the block is one of this calendar's.
     #[inline(always)]
-    pub fn reserve_near(&mut self, slot: usize, block: u16) -> usize {
-        let chain = &mut self.near[usize::from(block) * STRIDE + slot];
+    pub fn reserve_near(&mut self, slot: usize, block: u16) -> Option<usize> {
+        let chain = self.near.get_mut(usize::from(block) * STRIDE + slot)?;
         let place = chain.tail as usize;
         if place.is_multiple_of(CHUNK) {
-            return self.extend_near(slot, block);
+            return Some(self.extend_near(slot, block));
         }
         chain.tail += 1;
         prefetch(&self.arena.events, place + 1);
-        place
+        Some(place)
     }
 
+    #[cold]
     #[inline(never)]
     fn extend_near(&mut self, slot: usize, block: u16) -> usize {
         let chain = &mut self.near[usize::from(block) * STRIDE + slot];
@@ -253,6 +255,16 @@ impl Calendar {
     #[inline(always)]
     pub fn event(&mut self, place: usize) -> &mut Event {
         &mut self.arena.events[place]
+    }
+
+    /// Writes an event into a free place, with the message of the one at another place.
+    #[inline(always)]
+    pub fn move_message(&mut self, from: usize, to: usize, header: Header) {
+        let events = &mut self.arena.events[..];
+        // With this check first, the message is copied straight across.
+        assert!(to < events.len());
+        let payload = events[from].payload.detach();
+        events[to].set_header(header).put(payload);
     }
 
     /// Hands over every waiting event.

@@ -98,6 +98,7 @@ impl Origin {
 }
 
 /// An event without its payload.
+#[derive(Clone, Copy)]
 pub(crate) struct Header {
     pub time: Time,
     pub to: NodeId,
@@ -131,6 +132,26 @@ impl Event {
             envelope: Envelope::NONE,
             payload: Payload::EMPTY,
         }
+    }
+
+    #[inline(always)]
+    pub fn header(&self) -> Header {
+        Header {
+            time: self.time,
+            to: self.to,
+            origin: self.origin,
+            envelope: self.envelope,
+        }
+    }
+
+    /// Writes all but the payload, and returns where that goes.
+    #[inline(always)]
+    pub fn set_header(&mut self, header: Header) -> &mut Payload {
+        self.time = header.time;
+        self.to = header.to;
+        self.origin = header.origin;
+        self.envelope = header.envelope;
+        &mut self.payload
     }
 
     /// Moves the event out, and leaves one that owns nothing.

@@ -4,7 +4,7 @@ use crate::events::Failure;
 use crate::events::batch::Outbox;
 use crate::events::calendar::{Bucket, Calendar};
 use crate::events::event::{Event, Header, Kind, Origin};
-use crate::events::order::Key;
+use crate::events::order::{Positions, Turn};
 use crate::events::ready_queue::InStepEvents;
 use crate::messages::Payload;
 use crate::messages::{Envelope, prefetch};
@@ -47,6 +47,12 @@ impl Near {
     }
 }
 
+/// Stands for a `Depart` event in the last instant of the running step, at a fraction of its cost.
+pub(crate) struct Deferred {
+    pub node: NodeId,
+    pub source: u32,
+}
+
 pub(crate) struct Kernel {
     pub now: Time,
     /// The running node, and the origin and envelope of its event.
@@ -64,6 +70,7 @@ pub(crate) struct Kernel {
     pub step_start: Time,
     pub step_end: Time,
     pub near: Near,
+    pub positions: Positions,
     pub end: Time,
     pub seed: u64,
     pub warmup: Time,
@@ -72,6 +79,8 @@ pub(crate) struct Kernel {
 
     pub calendar: Calendar,
     pub in_step: InStepEvents,
+    /// The ports that catch up once the bucket has been run.
+    pub deferred: Vec<Deferred>,
     pub unfiled: Vec<Event>,
     pub outbox: Outbox,
 
@@ -83,47 +92,68 @@ pub(crate) struct Kernel {
 }
 
 impl Kernel {
-    /// Schedules a message. `block` is the receiver's, if it is on this engine.
+    /// Schedules a message. `block` is the receiver's, as `block_of` gives it.
     ///
     /// The message is written once, straight to its place: a copy would stall on the writes.
     #[inline(always)]
-    pub fn post<M: Send + 'static>(&mut self, header: Header, block: Option<u16>, message: M) {
-        if let Some(place) = self.reserve(header, block) {
-            place.fill(message);
+    pub fn post<M: Send + 'static>(&mut self, header: Header, block: u16, message: M) {
+        let event = match self.reserve_near(header.time, block) {
+            Some(place) => Some(self.calendar.event(place)),
+            None => self.reserve_anywhere(header.time, header.to, header.origin),
+        };
+        if let Some(event) = event {
+            event.set_header(header).fill(message);
         }
     }
 
     /// The same for a message that is stored, which is left empty.
     #[inline(always)]
-    pub fn post_from(&mut self, header: Header, block: Option<u16>, payload: &mut Payload) {
-        match self.reserve(header, block) {
-            Some(place) => place.put(payload.detach()),
-            None => drop(payload.detach()),
+    pub fn post_from(&mut self, header: Header, block: u16, payload: &mut Payload) {
+        let event = match self.reserve_near(header.time, block) {
+            Some(place) => Some(self.calendar.event(place)),
+            None => self.reserve_anywhere(header.time, header.to, header.origin),
+        };
+        match event {
+            Some(event) => event.set_header(header).put(payload.detach()),
+            None => payload.clear(),
         }
     }
 
+    /// The same for the message of the event at a place of the calendar.
     #[inline(always)]
-    pub fn schedule(
+    pub fn post_on(&mut self, header: Header, block: u16, from: usize) {
+        match self.reserve_near(header.time, block) {
+            Some(place) => self.calendar.move_message(from, place, header),
+            None => {
+                self.post_on_anywhere(from, header.time, header.to, header.origin, header.envelope)
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn post_on_anywhere(
         &mut self,
-        Event {
-            time,
-            to,
-            origin,
-            envelope,
-            payload,
-        }: Event,
+        from: usize,
+        time: Time,
+        to: NodeId,
+        origin: Origin,
+        envelope: Envelope,
     ) {
-        if let Some(place) = self.reserve(
-            Header {
+        let payload = self.calendar.event(from).payload.detach();
+        if let Some(event) = self.reserve_anywhere(time, to, origin) {
+            let header = Header {
                 time,
                 to,
                 origin,
                 envelope,
-            },
-            self.block_of(to),
-        ) {
-            place.put(payload);
+            };
+            event.set_header(header).put(payload);
         }
+    }
+
+    #[inline(always)]
+    pub fn schedule(&mut self, mut event: Event) {
+        self.post_from(event.header(), self.block_of(event.to), &mut event.payload);
     }
 
     /// Schedules an event by the end of the bucket. Its receiver is any node, whose location is seldom in cache.
@@ -165,40 +195,23 @@ impl Kernel {
     }
 
     #[inline(always)]
-    pub fn block_of(&self, node: NodeId) -> Option<u16> {
+    pub fn block_of(&self, node: NodeId) -> u16 {
         self.locations[node.index()].block_on(self.index)
     }
 
-    /// Writes an event into a free place, and returns where its payload goes, unless the run ends before it.
+    /// Makes room for an event, if it is for this engine and for one of the next steps.
     #[inline(always)]
-    fn reserve(
-        &mut self,
-        Header {
-            time,
-            to,
-            origin,
-            envelope,
-        }: Header,
-        block: Option<u16>,
-    ) -> Option<&mut Payload> {
+    fn reserve_near(&mut self, time: Time, block: u16) -> Option<usize> {
         let ahead = time.as_picos().wrapping_sub(self.step_end.as_picos());
-        let event = match block {
-            Some(block) if ahead < self.near.span => {
-                let steps = (u128::from(ahead) * u128::from(self.near.reciprocal)) >> 64;
-                let place = self
-                    .calendar
-                    .reserve_near(self.near.first_slot + steps as usize, block);
-                self.calendar.event(place)
-            }
-            _ => self.reserve_anywhere(time, to, origin)?,
-        };
-        event.time = time;
-        event.to = to;
-        event.origin = origin;
-        event.envelope = envelope;
-        Some(&mut event.payload)
+        if ahead >= self.near.span {
+            return None;
+        }
+        let steps = (u128::from(ahead) * u128::from(self.near.reciprocal)) >> 64;
+        self.calendar
+            .reserve_near(self.near.first_slot + steps as usize, block)
     }
 
+    /// Makes room for any event, unless the run ends before it.
     #[inline(never)]
     fn reserve_anywhere(&mut self, time: Time, to: NodeId, origin: Origin) -> Option<&mut Event> {
         let location = self.locations[to.index()];
@@ -211,11 +224,10 @@ impl Kernel {
             let is_own_cluster = (location.engine, location.block, location.cluster)
                 == (own.engine, own.block, own.cluster);
             assert!(is_own_cluster, "the step is wider than the lookahead");
-            let position =
-                location.position((time - self.step_start).as_picos(), self.step.as_picos());
-            self.in_step.reserve(&mut self.calendar, |place| {
-                Key::new(position, self.seed, time, origin, place)
-            })
+            let offset = (time - self.step_start).as_picos();
+            let position = self.positions.of(location.cluster, offset);
+            let turn = Turn::new(position, self.seed, time, origin);
+            self.in_step.reserve(&mut self.calendar, turn)
         } else if location.engine == self.index {
             self.calendar
                 .reserve(time.as_picos() / self.per_step, location.block)

@@ -19,37 +19,57 @@ pub fn tie(seed: u64, time: Time, source: u32) -> u32 {
     (rank ^ rank >> 14).wrapping_mul(0x297a_2d39) & Origin::SOURCE_MASK
 }
 
-/// An event's turn in its bucket, and its place in the calendar's arena.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Key {
-    /// The cluster's index times the width of a step, plus the time since the start of the step.
-    position: u64,
-    /// The kind and the tie.
-    rank: u32,
-    pub place: u32,
+/// Places the events of a bucket by their clusters, and within each coarsely by time.
+#[derive(Clone, Copy)]
+pub(crate) struct Positions {
+    /// So many low bits of a time are left out.
+    shift: u32,
+    per_cluster: u32,
 }
 
-/// A key without its place. Events with equal turns keep the order in which they were sent.
-pub(crate) type Turn = u128;
-
-impl Key {
-    #[inline(always)]
-    pub fn new(position: u64, seed: u64, time: Time, origin: Origin, place: u32) -> Self {
-        let message = origin.0 & !Origin::SOURCE_MASK | tie(seed, time, origin.0);
+impl Positions {
+    pub fn new(step: Time) -> Self {
+        let last = step.as_picos() - 1;
+        let shift = (u64::BITS - last.leading_zeros()).saturating_sub(u16::BITS);
         Self {
-            position,
-            rank: if origin.0 >= Origin::new(Kind::Link, 0).0 {
-                message
-            } else {
-                origin.0
-            },
-            place,
+            shift,
+            per_cluster: (last >> shift) as u32 + 1,
         }
     }
 
+    /// The position of an event so many picoseconds into the step.
     #[inline(always)]
-    pub fn turn(self) -> Turn {
-        u128::from(self.position) << 64 | u128::from(self.rank)
+    pub fn of(self, cluster: u16, offset: u64) -> u32 {
+        u32::from(cluster) * self.per_cluster + (offset >> self.shift) as u32
+    }
+}
+
+/// An event's position in its bucket, and its place in the calendar's arena.
+#[derive(Clone, Copy, Default)]
+#[repr(align(8))]
+pub(crate) struct Key {
+    pub position: u32,
+    pub place: u32,
+}
+
+/// An event's whole place in the order. Events with equal turns keep the order in which they were sent.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Turn(u128);
+
+impl Turn {
+    #[inline(always)]
+    pub fn new(position: u32, seed: u64, time: Time, origin: Origin) -> Self {
+        let rank = if origin.0 >= Origin::new(Kind::Link, 0).0 {
+            origin.0 & !Origin::SOURCE_MASK | tie(seed, time, origin.0)
+        } else {
+            origin.0
+        };
+        Self(u128::from(position) << 96 | u128::from(time.as_picos()) << 32 | u128::from(rank))
+    }
+
+    #[inline(always)]
+    pub fn position(self) -> u32 {
+        (self.0 >> 96) as u32
     }
 }
 
@@ -60,27 +80,27 @@ pub(crate) struct Sorter {
     /// Each key's bin, and how many keys came to that bin before it.
     places: Vec<(u32, u32)>,
     dealt: Vec<Key>,
+    crowd: Vec<(Turn, Key)>,
 }
 
 impl Sorter {
     /// Up to this many keys, an insertion sort is the quickest.
     const FEW: usize = 16;
 
-    /// Sorts keys whose positions are below `span`.
+    /// Sorts keys whose positions are below `span`. A turn is asked for only where positions are equal.
     #[inline]
-    pub fn sort(&mut self, keys: &mut Vec<Key>, span: u64) {
-        if keys.len() <= Self::FEW {
-            settle(keys)
-        } else {
-            self.deal(keys, span)
+    pub fn sort(&mut self, keys: &mut Vec<Key>, span: u32, turn: impl Fn(Key) -> Turn + Copy) {
+        if keys.len() > Self::FEW {
+            self.deal(keys, span.into(), turn);
         }
+        settle(keys, turn);
     }
 
     #[inline(never)]
-    fn deal(&mut self, keys: &mut Vec<Key>, span: u64) {
+    fn deal(&mut self, keys: &mut Vec<Key>, span: u64, turn: impl Fn(Key) -> Turn) {
         let count = (3 * keys.len() as u64 / 2).min(span);
-        let scale = (u64::MAX / span).saturating_mul(count);
-        let bin_of = |key: &Key| ((u128::from(key.position) * u128::from(scale)) >> 64) as u32;
+        let scale = (count << 32) / span;
+        let bin_of = |key: &Key| ((u64::from(key.position) * scale) >> 32) as u32;
         self.bins.clear();
         self.bins.resize((count as usize).next_multiple_of(8), 0);
         self.places.clear();
@@ -120,10 +140,14 @@ impl Sorter {
                 .zip(ends)
                 .filter(|&(start, end)| (end - start) as usize > Self::FEW)
             {
-                keys[start as usize..end as usize].sort_by_key(|key| key.turn());
+                let keys = &mut keys[start as usize..end as usize];
+                self.crowd.extend(keys.iter().map(|&key| (turn(key), key)));
+                self.crowd.sort_by_key(|&(turn, _)| turn);
+                for (key, (_, sorted)) in keys.iter_mut().zip(self.crowd.drain(..)) {
+                    *key = sorted;
+                }
             }
         }
-        settle(keys);
     }
 }
 
@@ -150,24 +174,40 @@ fn in_batches<T>(items: &mut [T], find: impl Fn(&T) -> u32, mut write: impl FnMu
 }
 
 /// An insertion sort, for keys that are few or are each near their place.
-#[inline]
-fn settle(keys: &mut [Key]) {
-    let Some(mut greatest) = keys.first().map(|key| key.turn()) else {
+#[inline(never)]
+fn settle(keys: &mut [Key], turn: impl Fn(Key) -> Turn) {
+    let Some(mut greatest) = keys.first().map(|key| key.position) else {
         return;
     };
     for next in 1..keys.len() {
         let key = keys[next];
-        if key.turn() >= greatest {
-            greatest = key.turn();
+        if key.position > greatest {
+            greatest = key.position;
             continue;
         }
         let mut place = next;
-        while place > 0 && key.turn() < keys[place - 1].turn() {
+        while place > 0 && key.position < keys[place - 1].position {
             keys[place] = keys[place - 1];
             place -= 1;
         }
         keys[place] = key;
+        if place > 0 && key.position == keys[place - 1].position {
+            settle_last(&mut keys[..=place], &turn);
+        }
     }
+}
+
+/// Moves the last key down among those with the same position.
+#[inline(never)]
+fn settle_last(keys: &mut [Key], turn: &impl Fn(Key) -> Turn) {
+    let mut place = keys.len() - 1;
+    let key = keys[place];
+    let own = turn(key);
+    while place > 0 && key.position == keys[place - 1].position && own < turn(keys[place - 1]) {
+        keys[place] = keys[place - 1];
+        place -= 1;
+    }
+    keys[place] = key;
 }
 
 #[cfg(test)]

@@ -144,7 +144,7 @@ impl<N: Node> ErasedNode for N {
             let event = &kernel.calendar.events()[next.place as usize];
             if event.to != id
                 || !event.origin.is(Kind::Link)
-                || kernel.in_step.comes_before(next)
+                || kernel.has_event_before(*next)
                 || state.crashed
             {
                 break;

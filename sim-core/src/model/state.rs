@@ -17,7 +17,6 @@ pub(crate) struct NodeState {
     pub logged: bool,
     /// How often it has crashed; its messages to itself die with the life that sent them.
     pub life: u32,
-    pub ports_are_planned: bool,
     pub ports: Ports,
     pub timers: Timers,
     pub stream: Stream,

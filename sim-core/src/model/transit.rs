@@ -3,12 +3,10 @@
 
 use crate::events::event::{Event, Kind};
 use crate::events::kernel::Kernel;
-use crate::events::ready_queue::ReadyQueue;
+use crate::events::ready_queue::{Passing, ReadyQueue, Transit};
 use crate::model::Node;
 use crate::model::state::NodeState;
 use crate::units::{NodeId, Port};
-
-const MOST_AT_ONCE: usize = 64;
 
 #[inline(always)]
 fn port_of<N: Node>(model: &N, event: &Event, node: NodeId, ports: usize) -> Option<Port> {
@@ -33,24 +31,35 @@ pub(crate) fn pass_on<N: Node>(
     let events = kernel.calendar.events();
     let id = state.id;
     let ports = state.ports.each.len();
-    if !state.ports_are_planned || !kernel.in_step.is_empty() {
+    if !kernel.in_step.is_empty() {
         return false;
     }
     let Some(port) = port_of(model, &events[place], id, ports) else {
         return false;
     };
-    let mut passing = [(place as u32, port.0); MOST_AT_ONCE];
+    ready.passing[0] = Passing {
+        place: place as u32,
+        port: port.0,
+    };
     let mut count = 1;
-    for (pair, key) in passing[1..].iter_mut().zip(&ready.keys[ready.started..]) {
+    for (passing, key) in ready.passing[1..]
+        .iter_mut()
+        .zip(&ready.keys[ready.started..])
+    {
         let Some(port) = port_of(model, &events[key.place as usize], id, ports) else {
             break;
         };
-        *pair = (key.place, port.0);
+        *passing = Passing {
+            place: key.place,
+            port: port.0,
+        };
         count += 1;
     }
-    state
-        .ports
-        .pass_on(&passing[..count], &mut ready.started, kernel);
+    let transit = Transit {
+        packets: &ready.passing[..count],
+        started: &mut ready.started,
+    };
+    state.ports.pass_on(transit, kernel);
     kernel.note_activity();
     true
 }

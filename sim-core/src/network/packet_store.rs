@@ -24,14 +24,14 @@ pub(crate) struct PacketStore {
 
 impl PacketStore {
     #[inline(always)]
-    pub fn put<M: Send + 'static>(&mut self, envelope: Envelope, message: M) -> PacketIndex {
+    pub fn put(&mut self, envelope: Envelope, fill: impl FnOnce(&mut Payload)) -> PacketIndex {
         let index = self
             .free
             .pop()
             .map_or_else(|| self.grow(), |index| index as usize);
         let packet = &mut self.packets[index];
         packet.0 = envelope;
-        packet.1.fill(message);
+        fill(&mut packet.1);
         PacketIndex(NonZeroU64::MIN.saturating_add(index as u64))
     }
 

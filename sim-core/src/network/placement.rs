@@ -10,7 +10,9 @@ use petgraph::unionfind::UnionFind;
 /// How many nodes and ports a block aims for.
 const BLOCK_WEIGHT: u64 = 192;
 const MOST_BLOCKS: u64 = 512;
-/// With up to 2^16 clusters in a block, positions in a bucket then fit in 64 bits.
+/// Stands for any block of another engine.
+pub(crate) const FOREIGN_BLOCK: u16 = u16::MAX;
+/// A run can be stopped only between steps.
 const WIDEST_STEP: Time = Time::from_secs(1);
 
 /// Which engine runs each node, and how wide a step is. Results depend on neither.
@@ -102,16 +104,14 @@ pub(crate) struct Location {
 }
 
 impl Location {
-    /// Orders the events of a bucket by cluster, and then by their offset from the start of the step.
+    /// The block, if the node is on this engine, and else `FOREIGN_BLOCK`.
     #[inline(always)]
-    pub fn position(self, offset: u64, step_width: u64) -> u64 {
-        u64::from(self.cluster) * step_width + offset
-    }
-
-    /// The block, if the node is on this engine.
-    #[inline(always)]
-    pub fn block_on(self, engine: u16) -> Option<u16> {
-        (self.engine == engine).then_some(self.block)
+    pub fn block_on(self, engine: u16) -> u16 {
+        if self.engine == engine {
+            self.block
+        } else {
+            FOREIGN_BLOCK
+        }
     }
 }
 

@@ -1,11 +1,30 @@
 //! A node's way into and out of a cloud.
 
-use super::Line;
+use super::LineRate;
 use crate::events::event::{Event, Kind, Origin};
 use crate::events::kernel::Kernel;
 use crate::network::{Cloud, Cut, Fifo};
 use crate::random::Stream;
-use crate::units::{Bytes, Fraction, Time};
+use crate::units::{Bytes, Fraction, Rate, Time};
+
+/// One direction of an access link.
+pub(crate) struct Line {
+    pub free_at: Time,
+    line_rate: LineRate,
+}
+
+impl Line {
+    fn new(rate: Rate) -> Self {
+        Self {
+            free_at: Time::ZERO,
+            line_rate: LineRate::new(rate),
+        }
+    }
+
+    pub fn rate(&self) -> Rate {
+        self.line_rate.rate
+    }
+}
 
 impl Cloud {
     /// Passes a message through an access link, and returns when it is through.
@@ -13,11 +32,11 @@ impl Cloud {
         let Some(line) = line else { return Some(now) };
         if self
             .buffer
-            .is_some_and(|buffer| line.free_at.saturating_sub(now) > line.rate.time_for(buffer))
+            .is_some_and(|buffer| line.free_at.saturating_sub(now) > line.rate().time_for(buffer))
         {
             return None;
         }
-        line.occupy(line.free_at.max(now), size.0);
+        line.free_at = line.free_at.max(now) + line.line_rate.send(size.0);
         Some(line.free_at)
     }
 }

@@ -3,7 +3,6 @@
 //! A packet that such a port has stored leaves it through here, for the wire or by a drop.
 
 use super::impairments::Lost;
-use super::transmitter::Sending;
 use super::{Handling, Tap, Timeline, Transmitter};
 use crate::events::kernel::Kernel;
 use crate::messages::Envelope;
@@ -31,6 +30,11 @@ impl Channel {
         }
     }
 
+    /// Whether its wire is steady and nobody watches it.
+    pub fn is_plain(&self) -> bool {
+        self.timeline.link.is_steady() && self.tap.is_none()
+    }
+
     /// Makes sure that a sample follows, if the port is sampled.
     #[inline(always)]
     pub fn arm_tap(&mut self, transmitter: &Transmitter, kernel: &mut Kernel) {
@@ -53,9 +57,8 @@ impl Channel {
         if let Some(tap) = &self.tap {
             tap.see(time, packet.envelope, packet.payload, Some(cause), kernel);
         }
-        drop(packet.payload.detach());
-        transmitter.counters.drops += 1;
-        kernel.count_drop(cause, packet.envelope, time);
+        packet.payload.clear();
+        transmitter.count_drop(cause, packet.envelope, time, kernel);
         if let Some(handling) = handling {
             handling.on_leaving(transmitter.index, time, kernel);
         }
@@ -63,7 +66,7 @@ impl Channel {
 
     /// Puts a packet on the wire at `start`. The node has already got as far as `present`.
     ///
-    /// If the wire `is_plain`, which is steady and not watched, the channel is not read and stays out of the cache.
+    /// If the wire `is_plain`, the channel is not read and stays out of the cache.
     #[inline(always)]
     pub fn send(
         &mut self,
@@ -74,18 +77,39 @@ impl Channel {
         transmitter: &mut Transmitter,
         kernel: &mut Kernel,
     ) {
-        let (finish, tap) = match is_plain {
-            true => (transmitter.occupy(start, envelope), None),
-            false => (
-                self.timeline.occupy(transmitter, start, envelope),
-                self.tap.as_deref(),
-            ),
-        };
-        let sending = Sending {
-            start,
-            finish,
-            present,
-        };
-        transmitter.send_stored(sending, envelope, payload, tap, kernel);
+        if is_plain {
+            transmitter.send_stored(start, envelope, payload, present, kernel);
+        } else {
+            let packet = Outgoing { envelope, payload };
+            self.send_on_any_wire(packet, start, present, transmitter, kernel);
+        }
+    }
+
+    #[inline(never)]
+    fn send_on_any_wire(
+        &mut self,
+        Outgoing { envelope, payload }: Outgoing,
+        start: Time,
+        present: Time,
+        transmitter: &mut Transmitter,
+        kernel: &mut Kernel,
+    ) {
+        self.timeline.occupy(transmitter, start, envelope);
+        if let Some(tap) = &self.tap {
+            tap.see(start, envelope, payload, None, kernel);
+        }
+        match transmitter.cross(start, envelope) {
+            Ok(time) => {
+                let header = transmitter.arrival_at(time, envelope);
+                kernel.post_from(header, transmitter.peer_block, payload);
+            }
+            Err(lost) => {
+                if let Some(tap) = &self.tap {
+                    tap.see(lost.time, envelope, payload, Some(lost.cause), kernel);
+                }
+                payload.clear();
+                transmitter.lose(lost, envelope, present, kernel);
+            }
+        }
     }
 }

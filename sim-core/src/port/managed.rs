@@ -4,7 +4,9 @@
 //! worked out, at their own times, when the port is next touched, and at the latest as their step ends.
 
 use super::impairments::{LINK_DOWN, Lost};
-use super::{Channel, Handlings, Outgoing, PacketIndex, PacketStore, Tap, Transmitter, Wake};
+use super::{
+    Channel, Handling, Handlings, Outgoing, PacketIndex, PacketStore, Tap, Transmitter, Wake,
+};
 use crate::events::event::Kind;
 use crate::events::kernel::Kernel;
 use crate::messages::Envelope;
@@ -17,7 +19,9 @@ pub(super) struct Managed {
     pub channel: Channel,
     queue: Box<dyn Queue>,
     pub store: PacketStore,
-    pub handlings: Handlings,
+    handlings: Handlings,
+    is_plain: bool,
+    pub longest: u32,
     stream: Stream,
     /// Narrower than `bytes`, or the two would be loaded as one just after they were stored apart, which stalls.
     packets: i32,
@@ -44,8 +48,11 @@ impl Managed {
         tap: Option<Box<Tap>>,
         transmitter: &mut Transmitter,
     ) -> Self {
+        let channel = Channel::new(link, tap, transmitter);
         Self {
-            channel: Channel::new(link, tap, transmitter),
+            is_plain: channel.is_plain(),
+            longest: 0,
+            channel,
             queue: link.queue.build(),
             store: PacketStore::default(),
             handlings: Handlings::default(),
@@ -75,11 +82,7 @@ impl Managed {
     #[inline]
     fn next_turn(&self, transmitter: &Transmitter) -> Time {
         if self.packets > 0 {
-            transmitter
-                .line
-                .free_at
-                .max(self.retry_at)
-                .max(self.touched_at)
+            transmitter.free_at.max(self.retry_at).max(self.touched_at)
         } else {
             Time::NEVER
         }
@@ -145,7 +148,7 @@ impl Managed {
     }
 
     /// Calls the queue, and takes over what it changed.
-    #[inline]
+    #[inline(always)]
     fn ask<T>(
         &mut self,
         transmitter: &mut Transmitter,
@@ -154,8 +157,8 @@ impl Managed {
     ) -> Reply<T> {
         let mut cx = QueueContext {
             now: kernel.now,
-            rate: transmitter.line.rate,
-            wire_is_idle: transmitter.line.free_at <= kernel.now,
+            rate: transmitter.rate(),
+            wire_is_idle: transmitter.free_at <= kernel.now,
             retry_at: Time::NEVER,
             stream: &mut self.stream,
             counters: &mut transmitter.counters,
@@ -199,9 +202,37 @@ impl Managed {
             .drop(packet, handling, lost, transmitter, kernel);
     }
 
+    pub fn add_handling(&mut self, stored: &PacketIndex, handling: Handling) {
+        self.handlings.insert(stored.place(), handling);
+        self.wake.uncover();
+    }
+
+    /// Takes the packet of the running event, which is at a place of the calendar.
+    #[inline(never)]
+    pub fn pass_on(&mut self, place: usize, transmitter: &mut Transmitter, kernel: &mut Kernel) {
+        self.catch_up(kernel.now, transmitter, kernel);
+        let event = kernel.calendar.event(place);
+        let envelope = event.envelope;
+        let stored = self
+            .store
+            .put(envelope, |payload| payload.put(event.payload.detach()));
+        self.enqueue(envelope, stored, transmitter, kernel);
+    }
+
     /// The port must have caught up before the message was stored, as an outage empties the store.
     #[inline(never)]
     pub fn send(
+        &mut self,
+        envelope: Envelope,
+        stored: PacketIndex,
+        transmitter: &mut Transmitter,
+        kernel: &mut Kernel,
+    ) {
+        self.enqueue(envelope, stored, transmitter, kernel);
+    }
+
+    #[inline(always)]
+    fn enqueue(
         &mut self,
         envelope: Envelope,
         stored: PacketIndex,
@@ -224,8 +255,10 @@ impl Managed {
         self.bytes += envelope.size().0 as i64;
         self.retry_at = Time::ZERO;
         self.touched_at = now;
-        self.catch_up(now, transmitter, kernel);
-        transmitter.counters.longest = transmitter.counters.longest.max(self.length());
+        while self.next_turn(transmitter) <= now {
+            self.depart(now, transmitter, kernel);
+        }
+        self.longest = self.longest.max(self.packets as u32);
         self.arrange_wake(transmitter, kernel);
     }
 
@@ -242,7 +275,7 @@ impl Managed {
     }
 
     /// Asks the queue for a packet. The node has already got as far as `present`.
-    #[inline]
+    #[inline(always)]
     fn depart(&mut self, present: Time, transmitter: &mut Transmitter, kernel: &mut Kernel) {
         let now = kernel.now;
         let reply = self.ask(transmitter, kernel, |queue, cx| queue.dequeue(cx));
@@ -272,7 +305,7 @@ impl Managed {
             #[inline(always)]
             |transmitter, kernel| {
                 self.channel
-                    .send(packet, false, now, present, transmitter, kernel)
+                    .send(packet, self.is_plain, now, present, transmitter, kernel)
             },
         );
     }
@@ -281,8 +314,7 @@ impl Managed {
     #[inline]
     fn next_action(&self, transmitter: &Transmitter) -> Time {
         let outage = transmitter
-            .impairments
-            .as_ref()
+            .impairments()
             .map_or(Time::NEVER, |impairments| impairments.outage);
         self.next_turn(transmitter).min(if self.packets > 0 {
             outage
@@ -293,10 +325,11 @@ impl Managed {
 
     #[inline]
     fn arrange_wake(&mut self, transmitter: &Transmitter, kernel: &mut Kernel) {
-        let due = self.next_action(transmitter);
-        let deadline = self.room_at.unwrap_or(Time::NEVER);
+        if let Some(room_at) = self.room_at {
+            self.wake.require(room_at, kernel);
+        }
         self.wake
-            .bring_forward(due, deadline, &self.handlings, kernel);
+            .cover(self.next_action(transmitter), &self.handlings, kernel);
     }
 
     pub fn has_room(
@@ -319,7 +352,7 @@ impl Managed {
         self.room_at = Some(if self.packets > 0 {
             self.next_action(transmitter)
         } else {
-            transmitter.line.free_at.max(kernel.now)
+            transmitter.free_at.max(kernel.now)
         });
         self.arrange_wake(transmitter, kernel);
     }

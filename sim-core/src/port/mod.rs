@@ -13,7 +13,7 @@ mod buffer;
 mod channel;
 mod handling;
 mod impairments;
-mod line;
+mod line_rate;
 mod managed;
 mod planned;
 mod ports;
@@ -31,7 +31,7 @@ pub(crate) use handling::Handling;
 pub(crate) use ports::Ports;
 pub(crate) use tap::Tap;
 
-use crate::events::event::{Kind, Origin};
+use crate::events::kernel::Kernel;
 use crate::messages::prefetch;
 use crate::network::packet_store::{PacketIndex, PacketStore};
 use crate::network::{Link, Loss};
@@ -43,7 +43,7 @@ use buffer::Classed;
 use channel::{Channel, Outgoing};
 use handling::Handlings;
 use impairments::Impairments;
-use line::Line;
+use line_rate::LineRate;
 use managed::Managed;
 use planned::Planned;
 use std::sync::Arc;
@@ -90,38 +90,28 @@ struct Backlog {
     bytes: u64,
 }
 
+/// It takes two cache lines.
+#[repr(align(64))]
 pub(crate) struct PortState {
     transmitter: Transmitter,
     kind: PortKind,
 }
 
+const _: () = assert!(size_of::<PortState>() <= 128);
+
 impl PortState {
     /// `stream` gives the random stream for a purpose; most ports never need one.
     pub fn new(
         link: &Arc<Link>,
-        Wiring {
-            index,
-            peer,
-            peer_port,
-        }: Wiring,
+        wiring: Wiring,
         flow_control: FlowControl,
         tap: Option<Box<Tap>>,
         stream: impl Fn(&str) -> Stream,
     ) -> Self {
         let wire = &link.wire;
         let perfect = link.is_steady() && wire.loss == Loss::None && wire.jitter == Time::ZERO;
-        let mut transmitter = Transmitter {
-            line: Line::new(wire.capacity.mean_rate()),
-            latency: wire.latency,
-            overhead: link.overhead.0.try_into().unwrap_or(u32::MAX),
-            index,
-            peer,
-            arrival: Origin::new(Kind::Link, peer_port),
-            peer_block: None,
-            wanted: false,
-            counters: Counters::default(),
-            impairments: (!perfect).then(|| Box::new(Impairments::new(wire, stream("wire")))),
-        };
+        let impairments = (!perfect).then(|| Impairments::new(wire, stream("wire")));
+        let mut transmitter = Transmitter::new(link, wiring, impairments);
         let kind = match link.queue.fifo() {
             _ if flow_control != FlowControl::None => PortKind::Classed(Classed::new(
                 link,
@@ -130,7 +120,7 @@ impl PortState {
                 &mut transmitter,
             )),
             Some(fifo) if link.is_steady() && tap.is_none() => {
-                PortKind::Planned(Planned::new(fifo, transmitter.line.rate))
+                PortKind::Planned(Planned::new(fifo, transmitter.rate()))
             }
             _ => PortKind::Managed(Box::new(Managed::new(
                 link,
@@ -150,26 +140,50 @@ impl PortState {
         matches!(self.kind, PortKind::Classed(_))
     }
 
-    /// Reads what the next packet will need. The result means nothing.
-    #[inline]
-    pub fn warm(&self) -> u64 {
-        let Transmitter { line, counters, .. } = &self.transmitter;
-        match &self.kind {
-            PortKind::Planned(planned) => planned.warm(counters.longest),
-            PortKind::Managed(managed) => prefetch(std::slice::from_ref(&**managed), 0),
-            PortKind::Classed(_) => {}
+    /// Sends on the packet of the running event, which is at a place of the calendar. The port is not classed.
+    #[inline(always)]
+    fn pass_on(&mut self, place: usize, kernel: &mut Kernel) {
+        let Self { transmitter, kind } = self;
+        let mut envelope = kernel.calendar.event(place).envelope;
+        match kind {
+            PortKind::Planned(planned) => {
+                match planned.accept(transmitter, &mut envelope, kernel) {
+                    Some(start) => transmitter.send_on(start, envelope, place, kernel),
+                    None => kernel.calendar.event(place).payload.clear(),
+                }
+            }
+            PortKind::Managed(managed) => managed.pass_on(place, transmitter, kernel),
+            PortKind::Classed(_) => unreachable!("a buffer sends through its own ports"),
         }
-        line.free_at.as_picos() ^ counters.packets
+    }
+
+    /// Asks for what the next packet will need.
+    #[inline]
+    pub fn warm(&self) {
+        match &self.kind {
+            PortKind::Planned(planned) => planned.warm(&self.transmitter.counters),
+            PortKind::Managed(managed) => prefetch(std::slice::from_ref(&**managed), 0),
+            PortKind::Classed(_) => prefetch(std::slice::from_ref(self), 0),
+        }
+    }
+
+    /// The longest that its queue has been since the warm-up.
+    fn longest(&mut self) -> &mut u32 {
+        match &mut self.kind {
+            PortKind::Planned(planned) => &mut planned.longest,
+            PortKind::Managed(managed) => &mut managed.longest,
+            PortKind::Classed(classed) => &mut classed.longest,
+        }
     }
 
     pub fn free_at(&self) -> Time {
-        self.transmitter.line.free_at
+        self.transmitter.free_at
     }
 
     /// How many packets wait.
     pub fn queue_length(&self, now: Time) -> u64 {
         if let PortKind::Planned(planned) = &self.kind {
-            planned.length(now)
+            planned.length(now, &self.transmitter.counters)
         } else {
             self.backlog().packets
         }
@@ -215,13 +229,12 @@ impl PortState {
         let Counters {
             packets,
             bytes,
-            drops,
             marks,
-            busy,
             waiting,
-            longest,
         } = counters;
-        let free_at = self.transmitter.line.free_at;
+        let busy = self.transmitter.busy();
+        let drops = self.transmitter.cold.as_ref().map_or(0, |cold| cold.drops);
+        let free_at = self.transmitter.free_at;
         LinkStats {
             packets,
             bytes,
@@ -229,7 +242,7 @@ impl PortState {
             marks,
             trims,
             paused,
-            queue_max_packets: longest,
+            queue_max_packets: (*self.longest()).into(),
             busy: busy.saturating_sub(free_at.saturating_sub(now)),
             waiting,
             last_busy: free_at.min(now),
@@ -239,7 +252,7 @@ impl PortState {
 
     /// Starts the record of the longest queue again.
     pub fn forget_longest(&mut self, now: Time) {
-        self.transmitter.counters.longest = self.queue_length(now - Time::TICK);
+        *self.longest() = self.queue_length(now - Time::TICK) as u32;
     }
 
     /// The share that these packets took of what a trace offered, if the link follows one.

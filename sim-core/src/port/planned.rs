@@ -65,12 +65,14 @@ impl ByteCount {
 }
 
 pub(super) struct Planned {
-    /// A ring whose length is a power of two, and at least two more than the longest queue.
+    /// A ring whose length is a power of two, and at least two more than the longest queue. The transmitter's count
+    /// of packets is the next place in it.
     departures: Box<[Time]>,
-    /// How many packets have been accepted.
-    tail: usize,
+    pub longest: u32,
     limit: u32,
     ecn: u32,
+    /// Its spare values tell the kinds of port apart, which saves a word.
+    counts_bytes: bool,
     byte_count: Option<Box<ByteCount>>,
 }
 
@@ -91,39 +93,39 @@ impl Planned {
         });
         Self {
             departures: Box::default(),
-            tail: 0,
+            longest: 0,
+            counts_bytes,
             limit: limit.packets,
             ecn: ecn.packets,
             byte_count,
         }
     }
 
-    /// The departure of the packet that came `back` places before the next one to be accepted.
+    /// The place in the ring of the packet that came `back` places before the next one to be accepted.
     #[inline(always)]
-    fn departure(&self, back: usize) -> Time {
-        let index = self.tail.wrapping_sub(back) & self.departures.len().wrapping_sub(1);
-        self.departures.get(index).copied().unwrap_or_default()
+    fn place(&self, back: usize, counters: &Counters) -> usize {
+        (counters.packets as usize).wrapping_sub(back) & self.departures.len().wrapping_sub(1)
     }
 
-    /// Reads the parts of the ring that the next packet will. The result means nothing.
+    #[inline(always)]
+    fn departure(&self, back: usize, counters: &Counters) -> Time {
+        let departure = self.departures.get(self.place(back, counters));
+        departure.copied().unwrap_or_default()
+    }
+
+    /// Asks for the parts of the ring that the next packets will read.
     #[inline]
-    pub fn warm(&self, longest: u64) {
-        let backs = [
-            0,
-            (self.ecn as usize).min(longest as usize),
-            longest as usize,
-        ];
-        let mask = self.departures.len().wrapping_sub(1);
-        for back in backs {
-            prefetch(&self.departures, self.tail.wrapping_sub(back) & mask);
-            prefetch(
-                &self.departures,
-                self.tail.wrapping_sub(back).wrapping_add(8) & mask,
-            );
+    pub fn warm(&self, counters: &Counters) {
+        for back in [0, self.ecn.min(self.longest), self.longest] {
+            let back = back as usize;
+            prefetch(&self.departures, self.place(back, counters));
+            prefetch(&self.departures, self.place(back.wrapping_sub(8), counters));
         }
     }
 
     /// Takes a packet into the queue and marks it if need be. Returns when it leaves, unless it is dropped.
+    ///
+    /// The transmitter must then send it.
     #[inline(always)]
     pub fn accept(
         &mut self,
@@ -132,37 +134,37 @@ impl Planned {
         kernel: &mut Kernel,
     ) -> Option<Time> {
         let now = kernel.now;
-        let counters = &mut transmitter.counters;
-        let start = transmitter.line.free_at.max(now);
+        let start = transmitter.free_at.max(now);
         while self.departures.is_empty() {
-            self.grow();
+            self.grow(&transmitter.counters);
         }
         let ring = &mut self.departures[..];
-        let tail = self.tail;
-        let longest = counters.longest as usize;
+        let tail = transmitter.counters.packets as usize;
+        let longest = self.longest as usize;
         let mask = ring.len() - 1;
         ring[tail & mask] = start;
         let mut marked = ring[tail.wrapping_sub((self.ecn as usize).min(longest + 1)) & mask] > now;
         let is_longest = ring[tail.wrapping_sub(longest) & mask] > now;
-        if is_longest || self.byte_count.is_some() {
-            marked |= self.admit(start, *envelope, is_longest, counters, kernel)?;
+        if is_longest || self.counts_bytes {
+            marked |= self.admit(start, *envelope, is_longest, transmitter, kernel)?;
         }
+        let counters = &mut transmitter.counters;
         counters.marks += u64::from(envelope.mark_if(marked));
         counters
             .waiting
             .add(1, Time::from_picos(start.as_picos() - now.as_picos()));
-        self.tail = tail + 1;
         Some(start)
     }
 
     /// Decides on the packet at the tail. Returns whether its bytes call for a mark, unless it is dropped.
+    #[cold]
     #[inline(never)]
     fn admit(
         &mut self,
         start: Time,
         envelope: Envelope,
         is_longest: bool,
-        counters: &mut Counters,
+        transmitter: &mut Transmitter,
         kernel: &mut Kernel,
     ) -> Option<bool> {
         let packet = Waiting {
@@ -174,10 +176,9 @@ impl Planned {
         if count
             .as_ref()
             .is_some_and(|(bytes, count)| *bytes > count.limit)
-            || (is_longest && counters.longest >= self.limit.into())
+            || (is_longest && self.longest >= self.limit)
         {
-            counters.drops += 1;
-            kernel.count_drop(Fifo::FULL, envelope, kernel.now);
+            transmitter.count_drop(Fifo::FULL, envelope, kernel.now, kernel);
             return None;
         }
         let marked = count.is_some_and(|(bytes, count)| {
@@ -185,26 +186,27 @@ impl Planned {
             count.bytes = bytes;
             bytes > count.ecn
         });
-        counters.longest += u64::from(is_longest);
-        if counters.longest as usize + 2 > self.departures.len() {
-            self.grow();
+        self.longest += u32::from(is_longest);
+        if self.longest as usize + 2 > self.departures.len() {
+            self.grow(&transmitter.counters);
         }
         Some(marked)
     }
 
     #[cold]
-    fn grow(&mut self) {
+    fn grow(&mut self, counters: &Counters) {
         let mut ring = vec![Time::ZERO; (2 * self.departures.len()).max(2)];
         let mask = ring.len() - 1;
         for back in 0..self.departures.len() {
-            ring[self.tail.wrapping_sub(back) & mask] = self.departure(back);
+            let place = (counters.packets as usize).wrapping_sub(back) & mask;
+            ring[place] = self.departure(back, counters);
         }
         self.departures = ring.into();
     }
 
     #[inline(always)]
     pub fn has_room(&mut self, transmitter: &Transmitter, envelope: Envelope, now: Time) -> bool {
-        (transmitter.counters.longest < self.limit.into() && self.byte_count.is_none())
+        (self.longest < self.limit && !self.counts_bytes)
             || self.has_room_near_limit(transmitter, envelope, now)
     }
 
@@ -215,23 +217,23 @@ impl Planned {
         envelope: Envelope,
         now: Time,
     ) -> bool {
-        let limit = self.limit as usize;
-        let full = transmitter.counters.longest >= limit as u64
-            && (limit == 0 || self.departure(limit) > now);
+        let full = self.longest >= self.limit
+            && (self.limit == 0
+                || self.departure(self.limit as usize, &transmitter.counters) > now);
         let too_large = self
             .byte_count
             .as_mut()
             .is_some_and(|count| count.after(now) + envelope.size().0 > count.limit);
-        !(full || too_large) || transmitter.line.free_at <= now
+        !(full || too_large) || transmitter.free_at <= now
     }
 
     /// How many packets leave the queue after `time`.
-    pub fn length(&self, time: Time) -> u64 {
+    pub fn length(&self, time: Time, counters: &Counters) -> u64 {
         let mut waiting = 0;
         let mut gone = self.departures.len();
         while waiting + 1 < gone {
             let middle = (waiting + gone) / 2;
-            if self.departure(middle) > time {
+            if self.departure(middle, counters) > time {
                 waiting = middle
             } else {
                 gone = middle
@@ -241,9 +243,9 @@ impl Planned {
     }
 
     pub fn next_departure(&self, transmitter: &Transmitter, now: Time) -> Time {
-        match self.length(now) {
-            0 => transmitter.line.free_at.max(now),
-            waiting => self.departure(waiting as usize),
+        match self.length(now, &transmitter.counters) {
+            0 => transmitter.free_at.max(now),
+            waiting => self.departure(waiting as usize, &transmitter.counters),
         }
     }
 
@@ -255,19 +257,22 @@ impl Planned {
         counters: &mut Counters,
     ) {
         let just_before = now.saturating_sub(Time::TICK);
-        let packets = self.length(just_before);
+        let packets = self.length(just_before, &transmitter.counters);
         let bytes = match &mut self.byte_count {
             Some(count) => count.after(just_before),
             None if packets == 0 => 0,
             None => {
+                let first = self.departure(packets as usize, &transmitter.counters);
                 transmitter
-                    .line
-                    .bytes_since(self.departure(packets as usize))
+                    .line_rate()
+                    .bytes_in(transmitter.free_at - first)
                     - packets * u64::from(transmitter.overhead)
             }
         };
         for back in 1..=packets as usize {
-            counters.waiting.take_off(1, self.departure(back) - now);
+            counters
+                .waiting
+                .take_off(1, self.departure(back, &transmitter.counters) - now);
         }
         counters.packets -= packets;
         counters.bytes -= bytes;

@@ -3,6 +3,7 @@
 use super::{Backlog, Buffer, Handling, PortKind, PortState, Stamp};
 use crate::events::event::Kind;
 use crate::events::kernel::Kernel;
+use crate::events::ready_queue::Transit;
 use crate::messages::Envelope;
 use crate::network::Hop;
 use crate::stats::{Entry, Record};
@@ -15,12 +16,6 @@ pub(crate) struct Ports {
 }
 
 impl Ports {
-    pub fn are_planned(&self) -> bool {
-        self.each
-            .iter()
-            .all(|port| matches!(port.kind, PortKind::Planned(_)))
-    }
-
     /// Must be called, with their node as the running one, whenever nodes have been put on engines.
     pub fn move_in(&mut self, kernel: &mut Kernel) {
         for PortState { transmitter, kind } in &mut self.each {
@@ -84,9 +79,9 @@ impl Ports {
             }
             PortKind::Managed(managed) => {
                 managed.catch_up(kernel.now, transmitter, kernel);
-                let stored = managed.store.put(envelope, message);
+                let stored = managed.store.put(envelope, |payload| payload.fill(message));
                 if let Some(handling) = handling {
-                    managed.handlings.insert(stored.place(), handling);
+                    managed.add_handling(&stored, handling);
                 }
                 managed.send(envelope, stored, transmitter, kernel);
             }
@@ -106,33 +101,22 @@ impl Ports {
         }
     }
 
-    /// Sends the packets at some places of the calendar through planned ports, until one falls due within the step.
-    ///
-    /// `started` counts each after the first.
-    #[inline(never)]
-    pub fn pass_on(&mut self, passing: &[(u32, u32)], started: &mut usize, kernel: &mut Kernel) {
-        let ports = &mut self.each[..];
-        let first = *started;
-        for (index, &(place, port)) in passing.iter().enumerate() {
-            let PortState {
-                transmitter,
-                kind: PortKind::Planned(planned),
-            } = &mut ports[port as usize]
-            else {
-                unreachable!()
-            };
-            let event = kernel.calendar.event(place as usize);
-            let mut envelope = event.envelope;
-            kernel.now = event.time;
-            *started = first + index;
-            match planned.accept(transmitter, &mut envelope, kernel) {
-                Some(start) => transmitter.send_on(start, envelope, place as usize, kernel),
-                None => drop(kernel.calendar.event(place as usize).payload.detach()),
-            }
-            if !kernel.in_step.is_empty() {
-                break;
-            }
+    /// Sends packets on as they are.
+    #[inline(always)]
+    pub fn pass_on(&mut self, transit: Transit, kernel: &mut Kernel) {
+        match &mut self.buffer {
+            Some(buffer) => buffer.pass_on(transit, &mut self.each, kernel),
+            None => Self::pass_on_without_buffer(transit, &mut self.each, kernel),
         }
+    }
+
+    #[inline(never)]
+    fn pass_on_without_buffer(transit: Transit, ports: &mut [PortState], kernel: &mut Kernel) {
+        transit.for_each(
+            kernel,
+            #[inline(always)]
+            |place, port, kernel| ports[port].pass_on(place, kernel),
+        );
     }
 
     /// The telemetry of a packet that reaches a port, unless that will be known only as it leaves a class's queue.
@@ -154,7 +138,7 @@ impl Ports {
         let wait = self.drained_at(index, kernel) - kernel.now;
         let transmitter = &self.each[index].transmitter;
         let Backlog { packets, bytes } = self.each[index].backlog();
-        let hop = transmitter.hop(kernel.now, transmitter.line.rate.bytes_in(wait).0, kernel);
+        let hop = transmitter.hop(kernel.now, transmitter.rate().bytes_in(wait).0, kernel);
         // A planned port has counted all that it holds, and a managed one none of it.
         let offered = hop.sent.0 + bytes + packets * u64::from(transmitter.overhead);
         Hop {
@@ -195,10 +179,7 @@ impl Ports {
 
     #[inline]
     pub fn rate(&mut self, index: usize, kernel: &mut Kernel) -> Rate {
-        self.caught_up(index, kernel.now, kernel)
-            .transmitter
-            .line
-            .rate
+        self.caught_up(index, kernel.now, kernel).transmitter.rate()
     }
 
     pub fn is_up(&mut self, index: usize, kernel: &mut Kernel) -> bool {
@@ -227,24 +208,29 @@ impl Ports {
         }
     }
 
-    /// Handles the running event, which concerns a port and not the node's model.
+    /// Handles the running event, which is of the kind `Depart`.
+    #[inline]
+    pub fn on_wake(&mut self, kernel: &mut Kernel) {
+        let index = kernel.origin.source() as usize;
+        match (self.each.get_mut(index), &mut self.buffer) {
+            (
+                Some(PortState {
+                    transmitter,
+                    kind: PortKind::Managed(managed),
+                }),
+                _,
+            ) => managed.on_wake(transmitter, kernel),
+            (_, Some(buffer)) => buffer.on_wake(&mut self.each, kernel),
+            _ => {}
+        }
+    }
+
+    /// Handles any other event that concerns a port and not the node's model.
     pub fn handle(&mut self, kernel: &mut Kernel) {
         let index = kernel.origin.source() as usize;
         match (kernel.origin.kind(), &mut self.buffer) {
             (Kind::Pause, Some(buffer)) => buffer.on_frame(&mut self.each, kernel),
-            (Kind::Depart, Some(buffer)) if index == Buffer::SOURCE as usize => {
-                buffer.on_wake(&mut self.each, kernel)
-            }
-            (Kind::Depart, _) => {
-                if let PortState {
-                    transmitter,
-                    kind: PortKind::Managed(managed),
-                } = &mut self.each[index]
-                {
-                    managed.on_wake(transmitter, kernel);
-                }
-            }
-            (Kind::Lost, _) => self.each[index].transmitter.counters.drops += 1,
+            (Kind::Lost, _) => self.each[index].transmitter.cold().drops += 1,
             (Kind::Ready, _) => self.each[index].transmitter.wanted = false,
             (Kind::Sample, _) => self.sample(index, kernel),
             _ => {}
@@ -275,7 +261,7 @@ impl Ports {
         };
         if let Some(tap) = tap {
             tap.disarm(probe);
-            if will_move || port.transmitter.line.free_at > now {
+            if will_move || port.transmitter.free_at > now {
                 tap.arm(index as u32, kernel);
             }
         }

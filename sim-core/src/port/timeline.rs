@@ -1,6 +1,6 @@
 //! A wire that may change or follow a trace.
 
-use super::Transmitter;
+use super::{LineRate, Transmitter};
 use crate::messages::Envelope;
 use crate::network::{Capacity, Link, Trace, Wire};
 use crate::units::Time;
@@ -44,9 +44,13 @@ impl Timeline {
             self.trace = trace.cloned();
             self.trace_position = 0;
         }
-        transmitter.line.set_rate(wire.capacity.mean_rate());
+        let rate = wire.capacity.mean_rate();
+        if rate != transmitter.rate() {
+            transmitter.cold().line_rate = LineRate::new(rate);
+        }
         transmitter.latency = wire.latency;
-        if let Some(impairments) = &mut transmitter.impairments {
+        let cold = transmitter.cold.as_mut();
+        if let Some(impairments) = cold.and_then(|cold| cold.impairments.as_mut()) {
             impairments.loss = wire.loss;
             impairments.jitter = wire.jitter;
             if self.applied == 0 || !wire.up {
@@ -65,15 +69,16 @@ impl Timeline {
         self.applied += 1;
         self.adopt(&change.wire, transmitter);
         if !self.up {
-            let unsent = transmitter.line.free_at.saturating_sub(change.at);
-            transmitter.counters.busy = transmitter.counters.busy.saturating_sub(unsent);
-            transmitter.line.free_at = transmitter.line.free_at.min(change.at);
+            let unsent = transmitter.free_at.saturating_sub(change.at);
+            let cold = transmitter.cold();
+            cold.busy = cold.busy.saturating_sub(unsent);
+            transmitter.free_at = transmitter.free_at.min(change.at);
         }
     }
 
-    /// Puts a packet on the wire, and returns when its last bit has left.
+    /// Takes the wire for a packet.
     #[inline(always)]
-    pub fn occupy(&mut self, transmitter: &mut Transmitter, now: Time, envelope: Envelope) -> Time {
+    pub fn occupy(&mut self, transmitter: &mut Transmitter, now: Time, envelope: Envelope) {
         let Some(trace) = &self.trace else {
             return transmitter.occupy(now, envelope);
         };
@@ -81,9 +86,9 @@ impl Timeline {
             self.trace_position = trace.grants_before(now) * Trace::GRANT.0;
         }
         self.trace_position += (envelope.size().0 + u64::from(transmitter.overhead)).max(1);
-        transmitter.line.free_at = trace.instant((self.trace_position - 1) / Trace::GRANT.0);
-        transmitter.counters.busy += transmitter.line.free_at - now;
-        transmitter.line.free_at
+        transmitter.free_at = trace.instant((self.trace_position - 1) / Trace::GRANT.0);
+        let duration = transmitter.free_at - now;
+        transmitter.cold().busy += duration;
     }
 
     /// The bytes that a trace would have let through in a period, if the link has only that trace.

@@ -1,51 +1,124 @@
 //! The part that every kind of port has: the wire, and who is at its far end.
 
 use super::impairments::{Impairments, Lost};
-use super::{Backlog, Counters, Line, Tap};
+use super::line_rate::whole_duration;
+use super::{Backlog, Counters, LineRate, Wiring};
 use crate::events::event::{Event, Header, Kind, Origin};
 use crate::events::kernel::Kernel;
-use crate::messages::Envelope;
-use crate::messages::Payload;
-use crate::network::Hop;
-use crate::units::{Bytes, NodeId, Port, Time};
-
-/// When a packet has the wire, and how far its node has already got.
-#[derive(Clone, Copy)]
-pub(super) struct Sending {
-    pub start: Time,
-    pub finish: Time,
-    pub present: Time,
-}
+use crate::messages::{Envelope, Payload};
+use crate::network::placement::FOREIGN_BLOCK;
+use crate::network::{Hop, Link};
+use crate::units::{Bytes, NodeId, Port, Rate, Time};
 
 pub(super) struct Transmitter {
-    pub line: Line,
+    pub free_at: Time,
     pub latency: Time,
+    pub counters: Counters,
+    /// The picoseconds of a byte, if that is a whole number and the wire is steady and has no impairments.
+    /// Otherwise it is zero, and `cold` has the rate.
+    byte_picos: u32,
     pub overhead: u32,
     pub index: u32,
     pub peer: NodeId,
     pub arrival: Origin,
-    /// The peer's block, if it is on the same engine.
-    pub peer_block: Option<u16>,
+    pub peer_block: u16,
     /// Whether a `Ready` event is on its way.
     pub wanted: bool,
-    pub counters: Counters,
+    pub cold: Option<Box<ColdState>>,
+}
+
+/// What most ports never need.
+pub(super) struct ColdState {
+    pub line_rate: LineRate,
+    /// The time for which the wire has been taken, besides what `byte_picos` and the counters tell.
+    pub busy: Time,
+    pub drops: u64,
     pub impairments: Option<Box<Impairments>>,
 }
 
+impl ColdState {
+    fn new(line_rate: LineRate, impairments: Option<Impairments>) -> Box<Self> {
+        Box::new(Self {
+            line_rate,
+            busy: Time::ZERO,
+            drops: 0,
+            impairments: impairments.map(Box::new),
+        })
+    }
+}
+
 impl Transmitter {
-    /// Puts a packet on the wire at `start`, and returns when its last bit has left.
+    /// A wire that changes must have `impairments`, as an outage is one.
+    pub fn new(link: &Link, wiring: Wiring, impairments: Option<Impairments>) -> Self {
+        let line_rate = LineRate::new(link.wire.capacity.mean_rate());
+        let is_plain = line_rate.byte_picos != 0 && impairments.is_none();
+        Self {
+            free_at: Time::ZERO,
+            latency: link.wire.latency,
+            counters: Counters::default(),
+            byte_picos: if is_plain { line_rate.byte_picos } else { 0 },
+            overhead: link.overhead.0.try_into().unwrap_or(u32::MAX),
+            index: wiring.index,
+            peer: wiring.peer,
+            arrival: Origin::new(Kind::Link, wiring.peer_port),
+            peer_block: FOREIGN_BLOCK,
+            wanted: false,
+            cold: (!is_plain).then(|| ColdState::new(line_rate, impairments)),
+        }
+    }
+
     #[inline(always)]
-    pub fn occupy(&mut self, start: Time, envelope: Envelope) -> Time {
-        let duration = self
-            .line
-            .occupy(start, envelope.size().0 + u64::from(self.overhead));
-        self.counters.busy = Time::from_picos(
-            self.counters
-                .busy
-                .as_picos()
-                .wrapping_add(duration.as_picos()),
-        );
-        self.line.free_at
+    pub fn rate(&self) -> Rate {
+        match (self.byte_picos, &self.cold) {
+            (0, Some(cold)) => cold.line_rate.rate,
+            (picos, _) => Rate::from_bps(Rate::BYTE_PICOS / u64::from(picos.max(1))),
+        }
+    }
+
+    pub fn line_rate(&self) -> LineRate {
+        self.cold
+            .as_ref()
+            .map_or_else(|| LineRate::new(self.rate()), |cold| cold.line_rate)
+    }
+
+    pub fn cold(&mut self) -> &mut ColdState {
+        let line_rate = self.line_rate();
+        self.cold
+            .get_or_insert_with(|| ColdState::new(line_rate, None))
+    }
+
+    pub fn impairments(&self) -> Option<&Impairments> {
+        self.cold.as_ref()?.impairments.as_deref()
+    }
+
+    /// The bytes that it has put on the wire, with their overhead.
+    #[inline(always)]
+    fn wire_bytes(&self) -> u64 {
+        self.counters.bytes + self.counters.packets * u64::from(self.overhead)
+    }
+
+    /// The time for which the wire has been taken, up to when it is next free.
+    pub fn busy(&self) -> Time {
+        let other = self.cold.as_ref().map_or(Time::ZERO, |cold| cold.busy);
+        other.saturating_add(whole_duration(self.byte_picos, self.wire_bytes()))
+    }
+
+    /// Takes the wire from `start` for bytes that the counters will not show the time of.
+    pub fn occupy_with(&mut self, start: Time, bytes: u64) {
+        let cold = self.cold();
+        let duration = cold.line_rate.send(bytes);
+        cold.busy += duration;
+        self.free_at = start + duration;
+    }
+
+    /// Takes the wire for a packet from `start`.
+    #[inline(always)]
+    pub fn occupy(&mut self, start: Time, envelope: Envelope) {
+        let bytes = envelope.size().0 + u64::from(self.overhead);
+        match self.byte_picos {
+            0 => self.occupy_with(start, bytes),
+            byte_picos => self.free_at = start + whole_duration(byte_picos, bytes),
+        }
     }
 
     /// When something arrives whose first bit leaves at `start` and last at `finish`.
@@ -54,22 +127,70 @@ impl Transmitter {
         (finish + self.latency).max(Time::from_picos(start.as_picos().wrapping_add(1)))
     }
 
-    /// Counts such a packet. Returns the header of its arrival, or when it is lost.
+    /// Counts the packet that has just taken the wire, and returns when it is due.
     #[inline(always)]
-    fn launch(&mut self, start: Time, finish: Time, envelope: Envelope) -> Result<Header, Lost> {
+    fn count(&mut self, start: Time, envelope: Envelope) -> Time {
         self.counters.packets += 1;
         self.counters.bytes += envelope.size().0;
-        let due = self.due(start, finish);
-        let time = self
-            .impairments
+        self.due(start, self.free_at)
+    }
+
+    /// The same on any wire. Returns when it arrives, or when it is lost.
+    pub fn cross(&mut self, start: Time, envelope: Envelope) -> Result<Time, Lost> {
+        let due = self.count(start, envelope);
+        match self
+            .cold
             .as_mut()
-            .map_or(Ok(due), |impairments| impairments.cross(start, due))?;
-        Ok(Header {
+            .and_then(|cold| cold.impairments.as_mut())
+        {
+            Some(impairments) => impairments.cross(start, due),
+            None => Ok(due),
+        }
+    }
+
+    #[inline(always)]
+    pub fn arrival_at(&self, time: Time, envelope: Envelope) -> Header {
+        Header {
             time,
             to: self.peer,
             origin: self.arrival,
             envelope,
-        })
+        }
+    }
+
+    /// Puts a packet on a steady wire at `start`, and returns its arrival unless it is lost.
+    ///
+    /// The node has already got as far as `present`.
+    #[inline(always)]
+    fn launch(
+        &mut self,
+        start: Time,
+        envelope: Envelope,
+        present: Time,
+        kernel: &mut Kernel,
+    ) -> Option<Header> {
+        let time = if self.byte_picos == 0 {
+            self.launch_on_any_wire(start, envelope, present, kernel)?
+        } else {
+            self.occupy(start, envelope);
+            self.count(start, envelope)
+        };
+        Some(self.arrival_at(time, envelope))
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn launch_on_any_wire(
+        &mut self,
+        start: Time,
+        envelope: Envelope,
+        present: Time,
+        kernel: &mut Kernel,
+    ) -> Option<Time> {
+        self.occupy(start, envelope);
+        self.cross(start, envelope)
+            .map_err(|lost| self.lose(lost, envelope, present, kernel))
+            .ok()
     }
 
     /// Sends a message from `start` on, over a steady wire that nobody watches.
@@ -81,63 +202,39 @@ impl Transmitter {
         message: M,
         kernel: &mut Kernel,
     ) {
-        let finish = self.occupy(start, envelope);
-        match self.launch(start, finish, envelope) {
-            Ok(header) => kernel.post(header, self.peer_block, message),
-            Err(loss) => self.lose(loss, envelope, kernel.now, kernel),
+        if let Some(header) = self.launch(start, envelope, kernel.now, kernel) {
+            kernel.post(header, self.peer_block, message);
         }
     }
 
     /// The same for the message of the event at a place of the calendar.
     #[inline(always)]
     pub fn send_on(&mut self, start: Time, envelope: Envelope, place: usize, kernel: &mut Kernel) {
-        let finish = self.occupy(start, envelope);
-        let payload = &mut kernel.calendar.event(place).payload.detach();
-        self.send_stored(
-            Sending {
-                start,
-                finish,
-                present: kernel.now,
-            },
-            envelope,
-            payload,
-            None,
-            kernel,
-        );
+        match self.launch(start, envelope, kernel.now, kernel) {
+            Some(header) => kernel.post_on(header, self.peer_block, place),
+            None => kernel.calendar.event(place).payload.clear(),
+        }
     }
 
-    /// Sends a packet that has the wire.
+    /// The same for a stored message, when the node has already got as far as `present`.
     #[inline(always)]
     pub fn send_stored(
         &mut self,
-        Sending {
-            start,
-            finish,
-            present,
-        }: Sending,
+        start: Time,
         envelope: Envelope,
         payload: &mut Payload,
-        tap: Option<&Tap>,
+        present: Time,
         kernel: &mut Kernel,
     ) {
-        if let Some(tap) = tap {
-            tap.see(start, envelope, payload, None, kernel);
-        }
-        match self.launch(start, finish, envelope) {
-            Ok(header) => kernel.post_from(header, self.peer_block, payload),
-            Err(loss) => {
-                if let Some(tap) = tap {
-                    tap.see(loss.time, envelope, payload, Some(loss.cause), kernel);
-                }
-                drop(payload.detach());
-                self.lose(loss, envelope, present, kernel);
-            }
+        match self.launch(start, envelope, present, kernel) {
+            Some(header) => kernel.post_from(header, self.peer_block, payload),
+            None => payload.clear(),
         }
     }
 
     /// A loss that is still to come is an event, so that the packet counts as in flight until then.
     #[cold]
-    fn lose(
+    pub fn lose(
         &mut self,
         Lost { time, cause }: Lost,
         envelope: Envelope,
@@ -145,8 +242,7 @@ impl Transmitter {
         kernel: &mut Kernel,
     ) {
         if time < present {
-            self.counters.drops += 1;
-            kernel.count_drop(cause, envelope, time);
+            self.count_drop(cause, envelope, time, kernel);
         } else {
             let event = Event::bare(time, kernel.node, Origin::new(Kind::Lost, self.index));
             kernel.schedule(Event {
@@ -155,6 +251,17 @@ impl Transmitter {
                 ..event
             });
         }
+    }
+
+    pub fn count_drop(
+        &mut self,
+        cause: &'static str,
+        envelope: Envelope,
+        time: Time,
+        kernel: &mut Kernel,
+    ) {
+        self.cold().drops += 1;
+        kernel.count_drop(cause, envelope, time);
     }
 
     /// Arranges a `Ready` event, unless one is on its way.
@@ -169,20 +276,23 @@ impl Transmitter {
     /// The telemetry of a packet that leaves at `time`, with so many bytes behind it.
     #[inline(always)]
     pub fn hop(&self, time: Time, queued: u64, kernel: &Kernel) -> Hop {
-        let sent = Bytes(self.counters.bytes + self.counters.packets * u64::from(self.overhead));
         Hop {
             at: (kernel.node, Port(self.index)),
             time,
-            sent,
+            sent: Bytes(self.wire_bytes()),
             queued: Bytes(queued),
-            rate: self.line.rate,
+            rate: self.rate(),
         }
     }
 
     /// When the wire will be free, if a backlog follows what it has.
-    #[inline]
+    #[inline(always)]
     pub fn free_after(&self, backlog: Backlog) -> Time {
-        self.line
-            .free_after(backlog.bytes + backlog.packets * u64::from(self.overhead))
+        let bytes = backlog.bytes + backlog.packets * u64::from(self.overhead);
+        let duration = match self.byte_picos {
+            0 if bytes > 0 => self.line_rate().duration(bytes),
+            byte_picos => Time::from_picos(bytes.saturating_mul(byte_picos.into())),
+        };
+        self.free_at.saturating_add(duration)
     }
 }

@@ -4,18 +4,20 @@
 
 use super::Handlings;
 use crate::events::event::Kind;
-use crate::events::kernel::Kernel;
+use crate::events::kernel::{Deferred, Kernel};
 use crate::units::Time;
 
 pub(super) struct Wake {
     /// The time of the one event that counts.
     at: Time,
-    /// The earliest departure that [`cover`](Self::cover) knows that event to be in time for.
+    /// The earliest departure that this event is known to be in time for.
     covered_from: Time,
     /// The source of the events.
     source: u32,
     /// Whether packets arrive after the step in which they leave, so that leaving can be put off.
     may_defer: bool,
+    /// Whether the event is a [`Deferred`] one, which comes after all others of its instant.
+    comes_last: bool,
 }
 
 impl Wake {
@@ -25,6 +27,7 @@ impl Wake {
             covered_from: Time::NEVER,
             source,
             may_defer: false,
+            comes_last: false,
         }
     }
 
@@ -48,33 +51,14 @@ impl Wake {
     fn forget(&mut self) {
         self.at = Time::NEVER;
         self.covered_from = Time::NEVER;
+        self.comes_last = false;
     }
 
-    /// Makes sure of an event that is in time for a departure at `due`, and no later than `deadline`.
-    #[inline]
-    pub fn bring_forward(
-        &mut self,
-        due: Time,
-        deadline: Time,
-        handlings: &Handlings,
-        kernel: &mut Kernel,
-    ) {
-        let latest = if self.defers(handlings) && due < self.at {
-            kernel.last_instant_of_step(due)
-        } else {
-            due
-        };
-        let at = latest.min(deadline);
-        if at < self.at {
-            self.schedule(at, kernel);
-        }
-    }
-
-    /// The same without a deadline. It costs one comparison while departures fall in one step, as those of many ports do.
+    /// Makes sure of an event that is in time for a departure. While those fall in one step, it costs one comparison.
     #[inline(always)]
     pub fn cover(&mut self, due: Time, handlings: &Handlings, kernel: &mut Kernel) {
         if due < self.covered_from {
-            self.move_to(due, handlings, kernel);
+            self.bring_forward(due, handlings, kernel);
         }
     }
 
@@ -84,29 +68,36 @@ impl Wake {
         self.covered_from = Time::NEVER;
     }
 
+    /// Makes sure of an event at a time or before.
+    #[inline]
+    pub fn require(&mut self, time: Time, kernel: &mut Kernel) {
+        if time < self.at || (time == self.at && self.comes_last) {
+            self.at = time;
+            self.comes_last = false;
+            kernel.schedule_bare(time, Kind::Depart, self.source);
+        }
+    }
+
     #[inline(never)]
-    fn move_to(&mut self, due: Time, handlings: &Handlings, kernel: &mut Kernel) {
-        let mut at = due;
-        self.covered_from = due;
+    fn bring_forward(&mut self, due: Time, handlings: &Handlings, kernel: &mut Kernel) {
         // No event comes for a departure after the run's end, so that one covers no earlier one of its step.
-        if self.defers(handlings) && due < kernel.end {
-            at = kernel.last_instant_of_step(due);
+        if !self.may_defer || handlings.are_awaited() || due >= kernel.end {
+            self.covered_from = due;
+            return self.require(due, kernel);
+        }
+        let at = kernel.last_instant_of_step(due);
+        if due >= kernel.step_end {
             self.covered_from = kernel.start_of_step(due);
+            return self.require(at, kernel);
         }
-        if at != self.at {
-            self.schedule(at, kernel);
+        self.covered_from = kernel.step_start;
+        if at < self.at {
+            self.at = at;
+            self.comes_last = true;
+            kernel.deferred.push(Deferred {
+                node: kernel.node,
+                source: self.source,
+            });
         }
-    }
-
-    /// Whether departures can wait for the end of their step.
-    #[inline(always)]
-    fn defers(&self, handlings: &Handlings) -> bool {
-        self.may_defer && !handlings.are_awaited()
-    }
-
-    #[inline(always)]
-    fn schedule(&mut self, at: Time, kernel: &mut Kernel) {
-        self.at = at;
-        kernel.schedule_bare(at, Kind::Depart, self.source);
     }
 }

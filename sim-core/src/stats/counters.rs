@@ -35,12 +35,7 @@ impl Integral {
 pub(crate) struct Counters {
     pub packets: u64,
     pub bytes: u64,
-    pub drops: u64,
     pub marks: u64,
-    /// The time for which the wire has been taken, up to when it is next free.
-    pub busy: Time,
     /// The queue's length summed over time.
     pub waiting: Integral,
-    /// This alone starts again at the warm-up.
-    pub longest: u64,
 }

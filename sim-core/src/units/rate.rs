@@ -40,7 +40,15 @@ impl Rate {
     }
 
     /// How long `size` takes at this rate, rounded down; [`Time::NEVER`] if that is too long.
+    #[inline]
     pub fn time_for(self, size: Bytes) -> Time {
+        match size.0.checked_mul(Self::BYTE_PICOS) {
+            Some(parts) => Time::from_picos(parts / self.0),
+            None => self.time_for_many(size),
+        }
+    }
+
+    fn time_for_many(self, size: Bytes) -> Time {
         let picos = u128::from(size.0) * u128::from(Self::BYTE_PICOS) / u128::from(self.as_bps());
         Time::from_picos(picos.try_into().unwrap_or(u64::MAX))
     }

@@ -2,6 +2,7 @@
 
 use super::{Kind, KindOf, Space};
 use std::any::{Any, TypeId};
+use std::cell::UnsafeCell;
 use std::marker::PhantomData;
 use std::mem;
 
@@ -83,10 +84,21 @@ impl Payload {
             .then(|| unsafe { self.space.borrow_mut() })
     }
 
+    /// Drops the value, if there is one.
+    #[cold]
+    pub fn clear(&mut self) {
+        *self = Self::EMPTY;
+    }
+
     /// Moves the payload out, whatever its type.
     #[inline(always)]
     pub fn detach(&mut self) -> Self {
-        mem::replace(self, Self::EMPTY)
+        // Only the kind is cleared, where replacing the whole would write the space too.
+        Self {
+            kind: self.kind.take(),
+            space: Space(UnsafeCell::new(*self.space.0.get_mut())),
+            marker: PhantomData,
+        }
     }
 }
 

@@ -84,7 +84,7 @@ impl<N: Node> Context<'_, N> {
     pub fn rate(&mut self, port: Port) -> Option<Rate> {
         match self.link_at(port) {
             Some(index) => Some(self.state.ports.rate(index, self.kernel)),
-            None => self.state.attachment.upload().map(|line| line.rate),
+            None => self.state.attachment.upload().map(|line| line.rate()),
         }
     }
 }

@@ -1,14 +1,15 @@
 //! How packets reach classed ports: straight to the wire, into a queue, or to a drop.
 
-use super::class_queue::{Stamp, Stored};
+use super::class_queue::{ClassQueue, Stamp, Stored};
 use super::classed::{Classed, parts};
-use super::policy::{Admission, Arrival, BufferPolicy, Ingress};
+use super::policy::{Admission, Arrival, BufferPolicy, ErasedPolicy, Ingress};
 use super::{Buffer, Queues};
 use crate::events::kernel::Kernel;
+use crate::events::ready_queue::Transit;
 use crate::messages::Envelope;
 use crate::network::Hop;
 use crate::port::impairments::{LINK_DOWN, Lost};
-use crate::port::{Handling, PortState, Transmitter};
+use crate::port::{Handling, PortKind, PortState, Transmitter};
 use crate::units::{Port, Time};
 
 impl Buffer {
@@ -40,7 +41,10 @@ impl Buffer {
                 |transmitter, kernel| transmitter.send(now, envelope, message, kernel),
             );
         }
-        let packet = self.queues.store.put(envelope, message, stamp);
+        let packet = self
+            .queues
+            .store
+            .put(envelope, stamp, |payload| payload.fill(message));
         if let Some(handling) = handling {
             self.queues
                 .handlings
@@ -80,7 +84,46 @@ impl Buffer {
     }
 }
 
+#[cold]
+#[inline(never)]
+fn pass_on_unclassed(port: &mut PortState, place: usize, kernel: &mut Kernel) {
+    port.pass_on(place, kernel);
+}
+
 impl Queues {
+    /// Takes packets that their node only passes on to their ports.
+    #[inline(always)]
+    pub(super) fn pass_on(
+        &mut self,
+        policy: &mut impl BufferPolicy,
+        transit: Transit,
+        ports: &mut [PortState],
+        kernel: &mut Kernel,
+    ) {
+        transit.for_each(
+            kernel,
+            #[inline(always)]
+            |place, index, kernel| {
+                let now = kernel.now;
+                self.depart_until(policy, now, ports, kernel);
+                let port = &mut ports[index];
+                let PortKind::Classed(classed) = &port.kind else {
+                    return pass_on_unclassed(port, place, kernel);
+                };
+                let event = kernel.calendar.event(place);
+                let envelope = event.envelope;
+                if classed.lets_pass(&port.transmitter, envelope, now) & classed.is_plain {
+                    return port.transmitter.send_on(now, envelope, place, kernel);
+                }
+                let ingress = Ingress::new(event.origin.source(), envelope.class());
+                let packet = self.store.put(envelope, None, |payload| {
+                    payload.put(event.payload.detach())
+                });
+                self.enqueue(policy, index, packet, Some(ingress), ports, kernel);
+            },
+        );
+    }
+
     /// Takes a stored packet to a port.
     #[inline(always)]
     pub(super) fn enqueue(
@@ -88,6 +131,7 @@ impl Queues {
         policy: &mut impl BufferPolicy,
         index: usize,
         mut packet: Stored,
+        ingress: Option<Ingress>,
         ports: &mut [PortState],
         kernel: &mut Kernel,
     ) {
@@ -96,7 +140,6 @@ impl Queues {
         if !classed.is_plain && self.bypasses_queue(packet.place, transmitter, classed, kernel) {
             return;
         }
-        let ingress = Ingress::of_packet_in_hand(kernel);
         let trimmed = policy.trim(&mut self.arrival(index, ingress, packet));
         if let Some(envelope) = trimmed {
             classed.cold.trims += 1;
@@ -125,7 +168,7 @@ impl Queues {
         }
         // A trimmed packet may have found the wire free, if its former class is paused.
         if trimmed.is_some() {
-            self.depart_until(policy, now, ports, kernel);
+            policy.depart_until(self, now, ports, kernel);
         }
         self.arrange_wake(kernel);
     }
@@ -141,6 +184,7 @@ impl Queues {
     }
 
     /// At a port that changes or is watched, sends or drops a packet at once if it can. Says whether it did.
+    #[cold]
     #[inline(never)]
     fn bypasses_queue(
         &mut self,
@@ -203,18 +247,25 @@ impl Queues {
         classed.packets += 1;
         classed.bytes += envelope.size().0;
         transmitter.counters.waiting.take_off(1, now);
-        transmitter.counters.longest = transmitter.counters.longest.max(classed.packets.into());
+        classed.longest = classed.longest.max(classed.packets);
         let at = self.index(index, class);
-        if classed.waiting >> class & 1 == 0 {
+        let slot = if classed.waiting >> class & 1 == 0 {
             classed.waiting |= 1 << class;
             self.due_times
                 .set(index, classed.next_action(transmitter, now));
             if at >= self.each.len() {
-                self.each
-                    .resize(at - index + self.port_count, Default::default());
+                self.add_class(class);
             }
-        }
-        let slot = self.store.push(&mut self.each[at], place, envelope);
+            self.store.push_first(&mut self.each[at], place, envelope)
+        } else {
+            self.store.push(&mut self.each[at], place, envelope)
+        };
         slot.charged_to = charged_to;
+    }
+
+    #[cold]
+    fn add_class(&mut self, class: u8) {
+        self.each
+            .resize(self.index(self.port_count, class), ClassQueue::default());
     }
 }

@@ -55,23 +55,28 @@ pub(super) struct Stored {
 #[derive(Default)]
 pub(super) struct Store {
     slots: Vec<Slot>,
-    free: Vec<u32>,
+    /// The free places are a list too. It ends with the first place that is not there yet.
+    first_free: u32,
 }
 
 impl Store {
-    /// Keeps a packet that is in no queue yet.
+    /// Keeps a packet that is in no queue yet. `fill` puts its message into an empty payload.
     #[inline(always)]
-    pub fn put<M: Send + 'static>(
+    pub fn put(
         &mut self,
         envelope: Envelope,
-        message: M,
         stamp: Option<Stamp>,
+        fill: impl FnOnce(&mut Payload),
     ) -> Stored {
-        let place = self.free.pop().unwrap_or_else(|| self.grow());
-        let slot = self.slot(place);
+        let place = self.first_free;
+        while place as usize >= self.slots.len() {
+            self.grow();
+        }
+        let slot = &mut self.slots[place as usize];
+        self.first_free = slot.next;
         slot.envelope = envelope;
         slot.stamp = stamp;
-        slot.payload.fill(message);
+        fill(&mut slot.payload);
         Stored { place, envelope }
     }
 
@@ -83,8 +88,10 @@ impl Store {
     /// Gives up a place that is in no queue, which the caller empties.
     #[inline(always)]
     pub fn free(&mut self, place: u32) -> &mut Slot {
-        self.free.push(place);
-        self.slot(place)
+        let slot = &mut self.slots[place as usize];
+        slot.next = self.first_free;
+        self.first_free = place;
+        slot
     }
 
     /// Asks for the cache line of a queue's first packet.
@@ -98,13 +105,27 @@ impl Store {
         &self.slots[queue.oldest()]
     }
 
-    /// Adds the packet at a place to the end of a queue.
+    /// Adds the packet at a place to a queue that is empty.
+    #[inline(always)]
+    pub fn push_first(
+        &mut self,
+        queue: &mut ClassQueue,
+        place: u32,
+        envelope: Envelope,
+    ) -> &mut Slot {
+        queue.head = place;
+        self.end_with(queue, place, envelope)
+    }
+
+    /// Adds it to the end of one that is not.
     #[inline(always)]
     pub fn push(&mut self, queue: &mut ClassQueue, place: u32, envelope: Envelope) -> &mut Slot {
-        match queue.packets {
-            0 => queue.head = place,
-            _ => self.slots[queue.tail as usize].next = place,
-        }
+        self.slots[queue.tail as usize].next = place;
+        self.end_with(queue, place, envelope)
+    }
+
+    #[inline(always)]
+    fn end_with(&mut self, queue: &mut ClassQueue, place: u32, envelope: Envelope) -> &mut Slot {
         queue.tail = place;
         queue.packets += 1;
         queue.bytes += envelope.size().0;
@@ -114,25 +135,23 @@ impl Store {
     }
 
     #[cold]
-    fn grow(&mut self) -> u32 {
+    fn grow(&mut self) {
         self.slots.push(Slot {
             payload: Payload::EMPTY,
             envelope: Envelope::NONE,
             stamp: None,
             charged_to: None,
-            next: 0,
+            next: self.slots.len() as u32 + 1,
         });
-        self.slots.len() as u32 - 1
     }
 
     /// Takes the first place of a queue that is not empty, which the caller empties.
     #[inline(always)]
     pub fn pop(&mut self, queue: &mut ClassQueue) -> &mut Slot {
         let place = queue.head;
-        self.free.push(place);
         queue.head = self.slots[place as usize].next;
         prefetch(&self.slots, queue.head as usize);
-        let slot = &mut self.slots[place as usize];
+        let slot = self.free(place);
         queue.packets -= 1;
         queue.bytes -= slot.envelope.size().0;
         slot

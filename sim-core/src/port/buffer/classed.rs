@@ -4,14 +4,15 @@ use super::class_queue::ClassQueue;
 use crate::events::kernel::Kernel;
 use crate::messages::Envelope;
 use crate::network::{ClassScheduler, Fifo, Link};
-use crate::port::{Channel, Outgoing, PortKind, PortState, Tap, Transmitter};
+use crate::port::{Channel, Handling, Outgoing, PortKind, PortState, Tap, Transmitter};
 use crate::units::{Amount, Time};
 use std::sync::Arc;
 
 pub(in crate::port) struct Classed {
     pub packets: u32,
+    pub longest: u32,
     /// With fewer packets than this, one more meets neither the limit nor the threshold of its FIFO.
-    sure_room: u32,
+    sure_room: u16,
     /// The classes that have packets, and those that the peer has paused, as a bit for each.
     pub(super) waiting: u8,
     pub paused: u8,
@@ -82,19 +83,21 @@ impl Classed {
             .into_iter()
             .chain([fifo.limit])
             .map(in_packets)
-            .fold(u32::MAX.into(), u64::min);
+            .fold(u16::MAX.into(), u64::min);
+        let channel = Channel::new(link, tap, transmitter);
         Self {
             packets: 0,
-            sure_room: sure_room as u32,
+            longest: 0,
+            sure_room: sure_room as u16,
             waiting: 0,
             paused: 0,
-            is_plain: link.is_steady() && tap.is_none(),
+            is_plain: channel.is_plain(),
             awaits_resume: false,
             has_threshold: fifo.ecn.is_some(),
             has_scheduler: queues.scheduler.is_some(),
             bytes: 0,
             cold: Box::new(ColdState {
-                channel: Channel::new(link, tap, transmitter),
+                channel,
                 fifo,
                 is_per_class: queues.is_per_class,
                 scheduler: queues.scheduler,
@@ -112,7 +115,7 @@ impl Classed {
     pub fn next_action(&self, transmitter: &Transmitter, now: Time) -> Time {
         let may_send = self.waiting & !self.paused != 0;
         let turn = if may_send {
-            transmitter.line.free_at.max(now)
+            transmitter.free_at.max(now)
         } else {
             Time::NEVER
         };
@@ -139,7 +142,7 @@ impl Classed {
         envelope: Envelope,
         now: Time,
     ) -> bool {
-        (transmitter.line.free_at <= now) & (self.paused >> envelope.class() & 1 == 0)
+        (transmitter.free_at <= now) & (self.paused >> envelope.class() & 1 == 0)
     }
 
     /// What its own FIFO makes of a packet that joins a queue: whether to mark it, or the cause of its drop.
@@ -149,7 +152,7 @@ impl Classed {
         queue: impl FnOnce() -> ClassQueue,
         envelope: Envelope,
     ) -> Result<bool, &'static str> {
-        if self.packets < self.sure_room {
+        if self.packets < self.sure_room.into() {
             return Ok(false);
         }
         let queue = queue();
@@ -180,6 +183,21 @@ impl Classed {
             transmitter,
             kernel,
         );
+    }
+
+    /// The same, and does what was asked for it.
+    #[inline(never)]
+    pub(super) fn emit_with(
+        &mut self,
+        handling: Handling,
+        packet: Outgoing,
+        start: Time,
+        transmitter: &mut Transmitter,
+        kernel: &mut Kernel,
+    ) {
+        transmitter.handle(Some(handling), start, kernel, |transmitter, kernel| {
+            self.emit(packet, start, transmitter, kernel)
+        });
     }
 
     /// The time up to `now` for which any class has been paused.

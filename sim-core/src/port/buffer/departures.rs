@@ -3,7 +3,6 @@
 use super::Queues;
 use super::class_queue::{ClassQueue, Slot, Store};
 use super::classed::{Classed, parts};
-use super::due_times::Due;
 use super::policy::{BufferPolicy, Departure, Ingress};
 use crate::events::kernel::Kernel;
 use crate::messages::{Ecn, Envelope};
@@ -32,7 +31,7 @@ impl Classed {
 
 impl Queues {
     /// Carries out all departures up to and at `until`, in order of time and port.
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn depart_until(
         &mut self,
         policy: &mut impl BufferPolicy,
@@ -40,12 +39,9 @@ impl Queues {
         ports: &mut [PortState],
         kernel: &mut Kernel,
     ) {
-        while let Due {
-            time: due,
-            port: index,
-        } = self.due_times.first()
-            && due <= until
-        {
+        while self.due_times.first().time() <= until {
+            let due = self.due_times.first().time();
+            let index = self.due_times.first().port();
             let (transmitter, classed) = parts(&mut ports[index]);
             if !classed.is_plain && classed.cold.channel.timeline.next_change <= due {
                 self.meet_change(policy, due, index, ports, kernel);
@@ -66,7 +62,7 @@ impl Queues {
             let mut envelope = slot.envelope;
             let departure = Departure {
                 port,
-                rate: transmitter.line.rate,
+                rate: transmitter.rate(),
                 bytes_behind: Bytes(queue.bytes),
             };
             if envelope.ecn() != Ecn::NotCapable && !classed.has_threshold {
@@ -79,13 +75,10 @@ impl Queues {
                 envelope,
                 payload: &mut slot.payload,
             };
-            transmitter.handle(
-                handling,
-                due,
-                kernel,
-                #[inline(always)]
-                |transmitter, kernel| classed.emit(packet, due, transmitter, kernel),
-            );
+            match handling {
+                None => classed.emit(packet, due, transmitter, kernel),
+                Some(handling) => classed.emit_with(handling, packet, due, transmitter, kernel),
+            }
             self.due_times
                 .set(index, classed.next_action(transmitter, due));
             self.release(policy, envelope, charged_to, due, ports, kernel);

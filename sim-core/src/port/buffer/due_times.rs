@@ -1,55 +1,66 @@
 //! Which of a node's ports is due first: a tournament tree, in which a change costs one path to the root.
 
 use crate::units::Time;
-use std::hint::select_unpredictable;
 
-#[derive(Clone, Copy)]
-pub(super) struct Due {
-    pub time: Time,
-    pub port: usize,
+/// A time above a port, so that of equal times the lower port comes first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Due(u128);
+
+impl Due {
+    #[inline(always)]
+    fn new(time: Time, port: usize) -> Self {
+        Self(u128::from(time.as_picos()) << 64 | port as u128)
+    }
+
+    #[inline(always)]
+    pub fn time(self) -> Time {
+        Time::from_picos((self.0 >> 64) as u64)
+    }
+
+    #[inline(always)]
+    pub fn port(self) -> usize {
+        self.0 as usize
+    }
 }
 
 pub(super) struct DueTimes {
-    /// Of equal times, the lower port wins. The root is at 1, and the ports are the second half.
+    first: Due,
+    /// The ports are the second half. The rest has the winners of pairs, down to the two below the root.
     tree: Box<[Due]>,
 }
 
 impl DueTimes {
     pub fn new(ports: usize) -> Self {
+        let never = Due::new(Time::NEVER, 0);
         Self {
-            tree: vec![
-                Due {
-                    time: Time::NEVER,
-                    port: 0
-                };
-                2 * ports.next_power_of_two()
-            ]
-            .into(),
+            first: never,
+            tree: vec![never; 2 * ports.next_power_of_two()].into(),
         }
     }
 
     #[inline(always)]
     pub fn first(&self) -> Due {
-        self.tree[1]
+        self.first
     }
 
     #[inline(always)]
     pub fn of(&self, port: usize) -> Time {
-        self.tree[self.tree.len() / 2 + port].time
+        match self.tree.len() / 2 {
+            1 => self.first.time(),
+            leaves => self.tree[leaves + port].time(),
+        }
     }
 
     #[inline(always)]
-    pub fn set(&mut self, mut port: usize, mut time: Time) {
+    pub fn set(&mut self, port: usize, time: Time) {
         let tree = &mut self.tree[..];
+        let mut due = Due::new(time, port);
         let mut place = tree.len() / 2 + port;
-        tree[place] = Due { time, port };
         while place > 1 {
-            let rival = tree[place ^ 1];
-            let loses = rival.time.as_picos() < time.as_picos().saturating_add((place & 1) as u64);
-            time = select_unpredictable(loses, rival.time, time);
-            port = select_unpredictable(loses, rival.port, port);
+            tree[place] = due;
+            due = Due(due.0.min(tree[place ^ 1].0));
             place /= 2;
-            tree[place] = Due { time, port };
         }
+        self.first = due;
     }
 }

@@ -22,6 +22,7 @@ pub use policy::{
 use super::{Handlings, PortKind, PortState, Wake};
 use crate::events::event::Origin;
 use crate::events::kernel::Kernel;
+use crate::events::ready_queue::Transit;
 use crate::units::Time;
 use class_queue::{ClassQueue, Store};
 use classed::parts;
@@ -61,7 +62,7 @@ impl Queues {
     #[inline(always)]
     fn arrange_wake(&mut self, kernel: &mut Kernel) {
         self.wake
-            .cover(self.due_times.first().time, &self.handlings, kernel);
+            .cover(self.due_times.first().time(), &self.handlings, kernel);
     }
 }
 
@@ -133,11 +134,19 @@ impl Buffer {
 
     #[inline(always)]
     pub fn catch_up(&mut self, until: Time, ports: &mut [PortState], kernel: &mut Kernel) {
-        if self.queues.due_times.first().time <= until {
+        if self.queues.due_times.first().time() <= until {
             self.policy
                 .0
                 .depart_until(&mut self.queues, until, ports, kernel);
         }
+    }
+
+    /// Sends packets on as they are.
+    #[inline(always)]
+    pub fn pass_on(&mut self, transit: Transit, ports: &mut [PortState], kernel: &mut Kernel) {
+        self.policy
+            .0
+            .pass_on(&mut self.queues, transit, ports, kernel);
     }
 
     /// Arranges a `Ready` event for the next departure, or else for the end of a pause.
@@ -146,7 +155,7 @@ impl Buffer {
         classed.awaits_resume = classed.paused != 0;
         let at = match self.queues.due_times.of(transmitter.index as usize) {
             Time::NEVER if classed.paused != 0 => return,
-            Time::NEVER => transmitter.line.free_at.max(kernel.now),
+            Time::NEVER => transmitter.free_at.max(kernel.now),
             due => due,
         };
         transmitter.tell_room_at(at, kernel);

@@ -114,12 +114,12 @@ impl Queues {
         }
         let cold = &mut classed.cold;
         frame.apply(&mut cold.pausing);
-        let start = transmitter.line.free_at.max(now);
+        let start = transmitter.free_at.max(now);
         let finish = if cold.channel.timeline.up {
-            transmitter.counters.busy += transmitter.line.occupy(start, PAUSE_FRAME.0);
-            transmitter.line.free_at
+            transmitter.occupy_with(start, PAUSE_FRAME.0);
+            transmitter.free_at
         } else {
-            start + transmitter.line.rate.time_for(PAUSE_FRAME)
+            start + transmitter.rate().time_for(PAUSE_FRAME)
         };
         // A latency that has fallen must not let a frame overtake the one before it.
         cold.frame_due = transmitter.due(start, finish).max(cold.frame_due);

@@ -4,6 +4,7 @@ use super::Queues;
 use super::class_queue::{ClassQueue, Stored};
 use crate::events::event::Kind;
 use crate::events::kernel::Kernel;
+use crate::events::ready_queue::Transit;
 use crate::messages::Envelope;
 use crate::network::Topology;
 use crate::port::PortState;
@@ -171,8 +172,15 @@ impl AnyBufferPolicy {
     }
 }
 
-/// The two loops of the queues, each compiled for one policy.
+/// The loops of the queues, each compiled for one policy.
 pub(super) trait ErasedPolicy: BufferPolicy {
+    fn pass_on(
+        &mut self,
+        queues: &mut Queues,
+        transit: Transit,
+        ports: &mut [PortState],
+        kernel: &mut Kernel,
+    );
     fn enqueue(
         &mut self,
         queues: &mut Queues,
@@ -191,6 +199,16 @@ pub(super) trait ErasedPolicy: BufferPolicy {
 }
 
 impl<P: BufferPolicy> ErasedPolicy for P {
+    fn pass_on(
+        &mut self,
+        queues: &mut Queues,
+        transit: Transit,
+        ports: &mut [PortState],
+        kernel: &mut Kernel,
+    ) {
+        queues.pass_on(self, transit, ports, kernel);
+    }
+
     fn enqueue(
         &mut self,
         queues: &mut Queues,
@@ -199,9 +217,11 @@ impl<P: BufferPolicy> ErasedPolicy for P {
         ports: &mut [PortState],
         kernel: &mut Kernel,
     ) {
-        queues.enqueue(self, port, packet, ports, kernel);
+        let ingress = Ingress::of_packet_in_hand(kernel);
+        queues.enqueue(self, port, packet, ingress, ports, kernel);
     }
 
+    #[inline(never)]
     fn depart_until(
         &mut self,
         queues: &mut Queues,
