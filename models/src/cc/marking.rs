@@ -17,10 +17,19 @@ pub struct MarkingCurve {
 }
 
 impl MarkingCurve {
+    fn scale(&self, rate: Rate) -> f64 {
+        rate.as_bps() as f64 / self.rate.as_bps() as f64
+    }
+
+    /// No packet with less behind it is marked, at a port of this rate or more.
+    pub(crate) fn least_marked(&self, rate: Rate) -> Bytes {
+        Bytes((self.kmin.0 as f64 * self.scale(rate)) as u64)
+    }
+
     /// Whether a packet with so much behind it, at a port of some rate, is marked.
     #[inline]
     pub(crate) fn draws_mark(&self, behind: Bytes, rate: Rate, stream: &mut Stream) -> bool {
-        let scale = rate.as_bps() as f64 / self.rate.as_bps() as f64;
+        let scale = self.scale(rate);
         let [behind, kmin, kmax] = [
             behind.0 as f64,
             self.kmin.0 as f64 * scale,

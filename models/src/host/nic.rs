@@ -95,7 +95,7 @@ impl Stack {
             .position(|nic| (nic.port, nic.purpose) == (port, Purpose::Data))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn wait_for_turn(
         &mut self,
         index: usize,
@@ -137,22 +137,23 @@ impl Stack {
     }
 
     /// The socket whose turn it is now. If there is none, but some wait, a later call is arranged.
-    #[inline]
+    #[inline(always)]
     pub fn next_turn(&mut self, index: usize, cx: &mut Context<Host>) -> Option<u32> {
         let nic = self.nics.get_mut(index).filter(|nic| nic.waiting > 0)?;
         if nic.free_at > cx.now() {
             self.arm(index, cx);
             return None;
         }
-        let Some(line) = nic.lines.iter().position(|line| {
-            line.1
-                .front()
-                .is_some_and(|first| nic.is_open_to(first.1, cx))
-        }) else {
-            cx.await_room(nic.port);
-            return None;
-        };
-        nic.waiting -= 1;
-        nic.lines[line].1.pop_front().map(|(socket, _)| socket)
+        for line in 0..nic.lines.len() {
+            if let Some(&(socket, envelope)) = nic.lines[line].1.front()
+                && nic.is_open_to(envelope, cx)
+            {
+                nic.lines[line].1.pop_front();
+                nic.waiting -= 1;
+                return Some(socket);
+            }
+        }
+        cx.await_room(nic.port);
+        None
     }
 }

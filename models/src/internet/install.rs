@@ -159,6 +159,7 @@ impl Internet {
             routes,
             protocol: self.protocol,
             balance: self.balance,
+            seed: hash_name(network.seed, &["spraying"]),
             hop_limit: self
                 .hop_limit
                 .unwrap_or((2 * map.nodes().len()).clamp(64, u16::MAX.into()) as u16),

@@ -86,7 +86,7 @@ impl Controlled {
     }
 
     /// The first packet, and whether waits have been too long for long enough to drop it.
-    #[inline]
+    #[inline(always)]
     fn take(&mut self, settings: &CoDelSettings, cx: &QueueContext) -> Option<(Frame, bool)> {
         let Some(frame) = self.list.pop() else {
             self.rest();
@@ -115,6 +115,12 @@ impl Controlled {
         if !is_overdue || (was_dropping && now < self.drop_next) {
             return false;
         }
+        self.plan_next_drop(was_dropping, settings, now);
+        true
+    }
+
+    #[cold]
+    fn plan_next_drop(&mut self, was_dropping: bool, settings: &CoDelSettings, now: Time) {
         if was_dropping {
             self.count = self.count.saturating_add(1);
             self.drop_next += self.gap(settings);
@@ -129,10 +135,9 @@ impl Controlled {
             self.drop_next = now + self.gap(settings);
             self.last_count = self.count;
         }
-        true
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn dequeue(
         &mut self,
         settings: &CoDelSettings,
@@ -157,6 +162,7 @@ impl Controlled {
 pub struct CoDel(pub CoDelSettings, #[serde(skip)] Controlled);
 
 impl Queue for CoDel {
+    #[inline(always)]
     fn enqueue(&mut self, frame: Frame, cx: &mut QueueContext) {
         self.1.list.admit(
             frame,
@@ -168,6 +174,7 @@ impl Queue for CoDel {
         );
     }
 
+    #[inline(always)]
     fn dequeue(&mut self, cx: &mut QueueContext) -> Option<Frame> {
         self.1.dequeue(&self.0, self.0.ecn == Some(true), cx)
     }

@@ -78,6 +78,7 @@ impl Drr {
 }
 
 impl Queue for Drr {
+    #[inline(always)]
     fn enqueue(&mut self, frame: Frame, cx: &mut QueueContext) {
         let index = self.shares.index(self.bucket(frame.envelope()));
         let list = &mut self.shares.used[index].list;
@@ -95,6 +96,7 @@ impl Queue for Drr {
         }
     }
 
+    #[inline(always)]
     fn dequeue(&mut self, _: &mut QueueContext) -> Option<Frame> {
         loop {
             let share = &mut self.shares.used[*self.round.front()?];

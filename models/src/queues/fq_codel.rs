@@ -100,6 +100,7 @@ impl Scheduler {
 }
 
 impl Queue for FqCoDel {
+    #[inline(always)]
     fn enqueue(&mut self, frame: Frame, cx: &mut QueueContext) {
         let Self(settings, scheduler) = self;
         if let Some(earlier) = scheduler.lone.take() {
@@ -118,6 +119,7 @@ impl Queue for FqCoDel {
     }
 
     /// Section 4.2.
+    #[inline(always)]
     fn dequeue(&mut self, cx: &mut QueueContext) -> Option<Frame> {
         let Self(
             settings,

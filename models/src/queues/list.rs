@@ -22,13 +22,13 @@ impl PacketList {
         self.frames.front()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, frame: Frame) {
         self.bytes += frame.size().0;
         self.frames.push_back(frame);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn pop(&mut self) -> Option<Frame> {
         self.frames
             .pop_front()
@@ -42,7 +42,7 @@ impl PacketList {
     }
 
     /// Takes a packet as a FIFO with these settings would, and says whether it did.
-    #[inline]
+    #[inline(always)]
     pub fn admit(&mut self, frame: Frame, fifo: Fifo, cx: &mut QueueContext) -> bool {
         let admitted = cx.admit(frame, fifo, self.frames.len() as u64, Bytes(self.bytes));
         admitted.map(|frame| self.push(frame)).is_some()

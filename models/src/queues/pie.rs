@@ -123,6 +123,7 @@ impl Pie {
 }
 
 impl Queue for Pie {
+    #[inline(always)]
     fn enqueue(&mut self, frame: Frame, cx: &mut QueueContext) {
         self.catch_up(cx.now());
         if cx.would_exceed(self.limit, frame.size()) {
@@ -139,6 +140,7 @@ impl Queue for Pie {
         }
     }
 
+    #[inline(always)]
     fn dequeue(&mut self, cx: &mut QueueContext) -> Option<Frame> {
         self.catch_up(cx.now());
         self.list

@@ -22,6 +22,7 @@ pub struct Priority {
 }
 
 impl Queue for Priority {
+    #[inline(always)]
     fn enqueue(&mut self, frame: Frame, cx: &mut QueueContext) {
         let class = usize::from(frame.envelope().class());
         self.lists
@@ -36,6 +37,7 @@ impl Queue for Priority {
         );
     }
 
+    #[inline(always)]
     fn dequeue(&mut self, _: &mut QueueContext) -> Option<Frame> {
         self.lists.iter_mut().rev().find_map(PacketList::pop)
     }

@@ -117,6 +117,7 @@ impl Red {
 }
 
 impl Queue for Red {
+    #[inline(always)]
     fn enqueue(&mut self, frame: Frame, cx: &mut QueueContext) {
         self.update_average(cx);
         if cx.would_exceed(self.limit, frame.size()) {
@@ -134,6 +135,7 @@ impl Queue for Red {
         }
     }
 
+    #[inline(always)]
     fn dequeue(&mut self, cx: &mut QueueContext) -> Option<Frame> {
         self.idle_from = cx.now();
         self.list.pop()

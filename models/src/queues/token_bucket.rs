@@ -30,10 +30,12 @@ impl TokenBucket {
 }
 
 impl Queue for TokenBucket {
+    #[inline(always)]
     fn enqueue(&mut self, frame: Frame, cx: &mut QueueContext) {
         self.inner.enqueue(frame, cx);
     }
 
+    #[inline(always)]
     fn dequeue(&mut self, cx: &mut QueueContext) -> Option<Frame> {
         let frame = self.head.take().or_else(|| self.inner.dequeue(cx))?;
         let cost = self.rate.time_for(frame.size());

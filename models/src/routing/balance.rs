@@ -33,6 +33,16 @@ pub(crate) struct FlowKey {
 }
 
 impl FlowKey {
+    /// The same with an entropy that is drawn for one packet. A hash of the time needs no state, unlike a stream.
+    #[inline(always)]
+    pub fn sprayed(self, seed: u64, now: Time) -> Self {
+        let drawn = mix(seed ^ now.as_picos() ^ self.number() << 20);
+        Self {
+            entropy: drawn as u16,
+            ..self
+        }
+    }
+
     /// It is never zero.
     #[inline(always)]
     fn number(self) -> u64 {
@@ -140,7 +150,7 @@ impl Balancer {
             }
             _ => cx.rng().below(ports.len() as u64) as usize,
         };
-        if balance != Balance::Queue {
+        if let Balance::Flowlet(_) = balance {
             return Some(ports[drawn]);
         }
         let class = cx.envelope().class();

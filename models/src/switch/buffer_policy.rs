@@ -9,7 +9,7 @@ use paceline_core::model::{
 };
 use paceline_core::network::Topology;
 use paceline_core::random::Stream;
-use paceline_core::units::{Amount, Bytes, NodeId, Port};
+use paceline_core::units::{Amount, Bytes, NodeId, Port, Rate};
 
 /// Trimmed packets go before all others.
 const HEADER_CLASS: u8 = Envelope::CLASSES - 1;
@@ -19,6 +19,8 @@ struct Policy {
     lossless_classes: u8,
     trim: Option<Amount>,
     marking: Option<MarkingCurve>,
+    /// No port marks a packet with less behind it.
+    least_marked: Bytes,
     stream: Stream,
     /// Under round robin, the class that each port sent last; otherwise it is empty.
     latest_classes: Vec<u8>,
@@ -32,6 +34,9 @@ impl BufferModel for SharedBuffer {
             lossless_classes: self.pfc.map_or(0, |pfc| pfc.classes),
             trim: self.trim,
             marking: self.marking,
+            least_marked: self.marking.map_or(Bytes(u64::MAX), |curve| {
+                curve.least_marked(least_rate(topology, node))
+            }),
             stream,
             latest_classes: vec![
                 0;
@@ -47,6 +52,16 @@ impl BufferModel for SharedBuffer {
     fn may_pause(&self) -> bool {
         self.pfc.is_some()
     }
+}
+
+/// The least rate that any of a node's ports ever has.
+fn least_rate(topology: &Topology, node: NodeId) -> Rate {
+    let exits = topology.exits(node);
+    let wires = exits
+        .iter()
+        .flat_map(|&(link, side)| topology.link(link, side).wires());
+    let rates = wires.map(|wire| wire.capacity.mean_rate());
+    rates.min().unwrap_or(Rate::from_bps(1))
 }
 
 impl Policy {
@@ -119,6 +134,11 @@ impl BufferPolicy for Policy {
     }
 
     #[inline(always)]
+    fn may_mark(&self, bytes_behind: Bytes) -> bool {
+        bytes_behind >= self.least_marked
+    }
+
+    #[inline(never)]
     fn marks(&mut self, departure: Departure) -> bool {
         let Departure {
             bytes_behind, rate, ..

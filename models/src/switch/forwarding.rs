@@ -2,7 +2,9 @@
 
 use super::{AnyRoutingProtocol, Switch};
 use crate::ip::Packet;
-use crate::routing::{Balance, Balancer, Ecmp, FlowKey, Map, OwnRoutes, RouteTable, Routes, Rule};
+use crate::routing::{
+    Balance, Balancer, Ecmp, FlowKey, Map, OwnRoutes, RouteTable, Routes, Rule, choose,
+};
 use paceline_core::model::{Context, Node};
 use paceline_core::units::{NodeId, Port, Time};
 use std::sync::Arc;
@@ -15,6 +17,7 @@ pub(crate) struct RoutingPlan {
     pub routes: Arc<dyn Routes>,
     pub protocol: Option<AnyRoutingProtocol>,
     pub balance: Balance,
+    pub seed: u64,
     pub hop_limit: u16,
     /// A change to a packet stalls the processor as it is copied on, so hops are counted only where that can matter.
     pub counts_hops: bool,
@@ -25,6 +28,7 @@ pub(crate) struct RoutingPlan {
 pub(crate) struct Forwarding {
     rule: Option<Rule>,
     ecmp: Ecmp,
+    spray_seed: Option<u64>,
     balancer: Balancer,
     pub counts_hops: bool,
     pub has_telemetry: bool,
@@ -49,7 +53,8 @@ impl Forwarding {
             rule: plan
                 .routes
                 .rule(node)
-                .filter(|_| plan.balance == Balance::Flow),
+                .filter(|_| matches!(plan.balance, Balance::Flow | Balance::Packet)),
+            spray_seed: (plan.balance == Balance::Packet).then_some(plan.seed),
             ecmp: Ecmp::at(node),
             balancer: Balancer::default(),
             counts_hops: plan.counts_hops || has_forwarder,
@@ -73,6 +78,7 @@ impl Forwarding {
         let Some(rule) = &self.rule else {
             return self.balancer.recall(flow, now);
         };
+        let flow = self.spray_seed.map_or(flow, |seed| flow.sprayed(seed, now));
         if let Some(ports) = rule.detour(flow.to, now) {
             return self.ecmp.among(ports, flow.to, flow.entropy);
         }
@@ -96,6 +102,10 @@ impl Forwarding {
         // A forwarder may have written any number into the packet.
         if flow.to.0 >= cx.node_count() {
             return None;
+        }
+        if balance == Balance::Packet {
+            let flow = flow.sprayed(self.plan.seed, cx.now());
+            return choose(&*self.routes, cx.id(), flow.to, flow.entropy, cx.now());
         }
         self.balancer.pick(balance, &*self.routes, flow, cx)
     }

@@ -22,12 +22,7 @@ impl NodeSlot {
     /// Brings the node's state into cache.
     #[inline]
     pub fn warm(&self) {
-        if let Some(buffer) = &self.state.ports.buffer {
-            buffer.warm();
-        }
-        for port in &self.state.ports.each {
-            port.warm();
-        }
+        self.state.ports.warm();
     }
 
     /// Handles the running event, which is at `place` in the calendar.

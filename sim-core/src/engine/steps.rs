@@ -226,7 +226,7 @@ impl Engine {
                 *load = load.saturating_add(1);
             }
         }
-        self.is_dense = self.ready.bucket.len as u64 >= block.weight && self.blocks.len() > 2;
+        self.is_dense = self.ready.bucket.len as u64 * 2 >= block.weight && self.blocks.len() > 2;
     }
 
     #[inline]

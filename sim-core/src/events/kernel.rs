@@ -92,29 +92,31 @@ pub(crate) struct Kernel {
 }
 
 impl Kernel {
+    /// Writes an event into a free place, and returns its empty payload, unless the run ends before it.
+    #[inline(always)]
+    fn reserve(&mut self, header: Header, block: u16) -> Option<&mut Payload> {
+        let event = match self.reserve_near(header.time, block) {
+            Some(place) => self.calendar.event(place),
+            None => self.reserve_anywhere(header.time, header.to, header.origin)?,
+        };
+        Some(event.set_header(header))
+    }
+
     /// Schedules a message. `block` is the receiver's, as `block_of` gives it.
     ///
     /// The message is written once, straight to its place: a copy would stall on the writes.
     #[inline(always)]
     pub fn post<M: Send + 'static>(&mut self, header: Header, block: u16, message: M) {
-        let event = match self.reserve_near(header.time, block) {
-            Some(place) => Some(self.calendar.event(place)),
-            None => self.reserve_anywhere(header.time, header.to, header.origin),
-        };
-        if let Some(event) = event {
-            event.set_header(header).fill(message);
+        if let Some(place) = self.reserve(header, block) {
+            place.fill(message);
         }
     }
 
     /// The same for a message that is stored, which is left empty.
     #[inline(always)]
     pub fn post_from(&mut self, header: Header, block: u16, payload: &mut Payload) {
-        let event = match self.reserve_near(header.time, block) {
-            Some(place) => Some(self.calendar.event(place)),
-            None => self.reserve_anywhere(header.time, header.to, header.origin),
-        };
-        match event {
-            Some(event) => event.set_header(header).put(payload.detach()),
+        match self.reserve(header, block) {
+            Some(place) => place.put(payload.detach()),
             None => payload.clear(),
         }
     }
@@ -278,9 +280,21 @@ impl Kernel {
     }
 
     /// Schedules an event without a payload for the running node.
+    #[inline(always)]
+    pub fn schedule_own(&mut self, time: Time, origin: Origin, envelope: Envelope) {
+        let header = Header {
+            time,
+            to: self.node,
+            origin,
+            envelope,
+        };
+        self.reserve(header, self.block_of(self.node));
+    }
+
+    /// The same without an envelope.
     #[inline(never)]
     pub fn schedule_bare(&mut self, time: Time, kind: Kind, source: u32) {
-        self.schedule(Event::bare(time, self.node, Origin::new(kind, source)));
+        self.schedule_own(time, Origin::new(kind, source), Envelope::NONE);
     }
 
     /// Counts a packet that the running node or its link drops at a time.

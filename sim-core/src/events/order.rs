@@ -100,17 +100,17 @@ impl Sorter {
     fn deal(&mut self, keys: &mut Vec<Key>, span: u64, turn: impl Fn(Key) -> Turn) {
         let count = (3 * keys.len() as u64 / 2).min(span);
         let scale = (count << 32) / span;
-        let bin_of = |key: &Key| ((u64::from(key.position) * scale) >> 32) as u32;
+        let bin_of = |key: Key| ((u64::from(key.position) * scale) >> 32) as u32;
         self.bins.clear();
         self.bins.resize((count as usize).next_multiple_of(8), 0);
-        self.places.clear();
-        self.places.extend(keys.iter().map(|key| (bin_of(key), 0)));
+        self.places.resize(keys.len(), (0, 0));
         let bins = &mut self.bins[..];
         in_batches(
             &mut self.places,
-            |place| place.0,
-            |place, bin| {
-                place.1 = bins[bin as usize];
+            keys,
+            |_, key| bin_of(key),
+            |place, _, bin| {
+                *place = (bin, bins[bin as usize]);
                 bins[bin as usize] += 1;
             },
         );
@@ -125,13 +125,11 @@ impl Sorter {
         self.dealt.resize(keys.len(), Key::default());
         std::mem::swap(keys, &mut self.dealt);
         let keys = &mut keys[..];
-        let mut undealt = self.dealt.iter();
         in_batches(
             &mut self.places,
-            |&(bin, index)| bins[bin as usize] + index,
-            |_, index| {
-                keys[index as usize] = undealt.next().copied().unwrap_or_default();
-            },
+            &self.dealt,
+            |&(bin, index), _| bins[bin as usize] + index,
+            |_, key, index| keys[index as usize] = key,
         );
         if crowded {
             let ends = bins.iter().skip(1).copied().chain([total]);
@@ -156,20 +154,26 @@ impl Sorter {
 /// Virtual machines often keep a load from passing a store whose address is not known yet. One item
 /// at a time, each would then wait for the one before.
 #[inline(always)]
-fn in_batches<T>(items: &mut [T], find: impl Fn(&T) -> u32, mut write: impl FnMut(&mut T, u32)) {
+fn in_batches<T>(
+    items: &mut [T],
+    keys: &[Key],
+    find: impl Fn(&T, Key) -> u32,
+    mut write: impl FnMut(&mut T, Key, u32),
+) {
     let (batches, rest) = items.as_chunks_mut::<8>();
-    for batch in batches {
+    let (key_batches, other_keys) = keys.as_chunks::<8>();
+    for (batch, keys) in batches.iter_mut().zip(key_batches) {
         let mut indices = [0; 8];
-        for (index, item) in indices.iter_mut().zip(&*batch) {
-            *index = find(item);
+        for ((index, item), &key) in indices.iter_mut().zip(&*batch).zip(keys) {
+            *index = find(item, key);
         }
-        for (item, index) in batch.iter_mut().zip(indices) {
-            write(item, index);
+        for ((item, &key), index) in batch.iter_mut().zip(keys).zip(indices) {
+            write(item, key, index);
         }
     }
-    for item in rest {
-        let index = find(item);
-        write(item, index);
+    for (item, &key) in rest.iter_mut().zip(other_keys) {
+        let index = find(item, key);
+        write(item, key, index);
     }
 }
 

@@ -1,6 +1,6 @@
 //! A node's timers. Re-arming one for a later time only changes a field; its event catches up.
 
-use crate::events::event::{Event, Kind, Origin};
+use crate::events::event::{Kind, Origin};
 use crate::events::kernel::Kernel;
 use crate::messages::Envelope;
 use crate::units::{Time, Timer};
@@ -125,9 +125,6 @@ impl Timers {
 #[inline(never)]
 fn enqueue(state: &mut State, timer: Timer, kernel: &mut Kernel) {
     state.queued = state.wanted;
-    let event = Event::bare(state.wanted.time, kernel.node, state.wanted.origin);
-    kernel.schedule(Event {
-        envelope: Envelope::of_own(Timers::LABEL, timer.0),
-        ..event
-    });
+    let envelope = Envelope::of_own(Timers::LABEL, timer.0);
+    kernel.schedule_own(state.wanted.time, state.wanted.origin, envelope);
 }

@@ -4,5 +4,5 @@ pub(crate) mod envelope;
 mod storage;
 
 pub use envelope::{Ecn, Envelope};
-pub(crate) use storage::Payload;
 pub use storage::{Compact, TypeNumber, prefetch};
+pub(crate) use storage::{KnownKind, Payload};

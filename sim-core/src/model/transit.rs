@@ -4,18 +4,24 @@
 use crate::events::event::{Event, Kind};
 use crate::events::kernel::Kernel;
 use crate::events::ready_queue::{Passing, ReadyQueue, Transit};
+use crate::messages::KnownKind;
 use crate::model::Node;
 use crate::model::state::NodeState;
 use crate::units::{NodeId, Port};
 
 #[inline(always)]
-fn port_of<N: Node>(model: &N, event: &Event, node: NodeId, ports: usize) -> Option<Port> {
-    let message = event
-        .payload
-        .get()
-        .filter(|_| event.to == node && event.origin.is(Kind::Link))?;
+fn port_of<N: Node>(
+    model: &N,
+    event: &Event,
+    kind: &KnownKind<N::Message>,
+    node: NodeId,
+    ports: usize,
+) -> Option<Port> {
+    if event.to != node || !event.origin.is(Kind::Link) {
+        return None;
+    }
     model
-        .transit(message, event.time)
+        .transit(event.payload.get_like(kind)?, event.time)
         .filter(|port| port.index() < ports)
 }
 
@@ -34,7 +40,10 @@ pub(crate) fn pass_on<N: Node>(
     if !kernel.in_step.is_empty() {
         return false;
     }
-    let Some(port) = port_of(model, &events[place], id, ports) else {
+    let Some(kind) = events[place].payload.known_kind() else {
+        return false;
+    };
+    let Some(port) = port_of(model, &events[place], &kind, id, ports) else {
         return false;
     };
     ready.passing[0] = Passing {
@@ -46,7 +55,7 @@ pub(crate) fn pass_on<N: Node>(
         .iter_mut()
         .zip(&ready.keys[ready.started..])
     {
-        let Some(port) = port_of(model, &events[key.place as usize], id, ports) else {
+        let Some(port) = port_of(model, &events[key.place as usize], &kind, id, ports) else {
             break;
         };
         *passing = Passing {

@@ -41,7 +41,8 @@ impl Frame {
 }
 
 /// A queue discipline: decides which packets wait at a port, and which goes next.
-pub trait Queue: Send {
+#[expect(private_bounds, reason = "only a port may drive a queue")]
+pub trait Queue: Send + ErasedQueue {
     /// A packet arrives. Keep it, or pass it to [`QueueContext::drop`].
     fn enqueue(&mut self, frame: Frame, cx: &mut QueueContext);
 
@@ -68,6 +69,54 @@ pub trait Queue: Send {
     /// Checks the parameters, once they have been read from a scenario.
     fn check(&self) -> Result<(), Invalid> {
         Ok(())
+    }
+}
+
+/// A packet that a queue has let go. Unlike a frame, it fits in registers.
+pub(crate) struct Dequeued {
+    pub envelope: Envelope,
+    pub stored: PacketIndex,
+}
+
+/// What a port asks of its queue, compiled for each type of queue.
+pub(crate) trait ErasedQueue {
+    /// Hands it an arriving packet, and asks for the next to send if the wire is free.
+    fn offer(
+        &mut self,
+        envelope: Envelope,
+        stored: PacketIndex,
+        cx: &mut QueueContext,
+    ) -> Option<Dequeued>;
+    fn take_next(&mut self, cx: &mut QueueContext) -> Option<Dequeued>;
+}
+
+impl<Q: Queue> ErasedQueue for Q {
+    fn offer(
+        &mut self,
+        envelope: Envelope,
+        stored: PacketIndex,
+        cx: &mut QueueContext,
+    ) -> Option<Dequeued> {
+        let frame = Frame {
+            arrived: cx.now,
+            envelope,
+            stored,
+        };
+        self.enqueue(frame, cx);
+        cx.packets += 1;
+        cx.bytes += envelope.size().0 as i64;
+        cx.retry_at = Time::NEVER;
+        (cx.wire_is_idle && cx.packets > 0).then(|| self.take_next(cx))?
+    }
+
+    #[inline(always)]
+    fn take_next(&mut self, cx: &mut QueueContext) -> Option<Dequeued> {
+        let Frame {
+            envelope, stored, ..
+        } = self.dequeue(cx)?;
+        cx.packets -= 1;
+        cx.bytes -= envelope.size().0 as i64;
+        Some(Dequeued { envelope, stored })
     }
 }
 
@@ -141,7 +190,7 @@ impl QueueContext<'_> {
     }
 
     /// Does with a packet what a FIFO would in which so much waits. Returns it, unless it is dropped.
-    #[inline]
+    #[inline(always)]
     pub fn admit(
         &mut self,
         mut frame: Frame,
@@ -170,6 +219,7 @@ impl QueueContext<'_> {
     }
 
     /// Drops a packet, which the results count under `cause`.
+    #[inline]
     pub fn drop(&mut self, frame: Frame, cause: &'static str) {
         self.packets -= 1;
         self.bytes -= frame.size().0 as i64;

@@ -8,6 +8,7 @@ use crate::events::kernel::Kernel;
 use crate::messages::Envelope;
 use crate::messages::Payload;
 use crate::network::Link;
+use crate::network::packet_store::StoredPacket;
 use crate::units::Time;
 use std::sync::Arc;
 
@@ -20,6 +21,15 @@ pub(super) struct Channel {
 pub(super) struct Outgoing<'a> {
     pub envelope: Envelope,
     pub payload: &'a mut Payload,
+}
+
+impl<'a> From<&'a mut StoredPacket> for Outgoing<'a> {
+    fn from(stored: &'a mut StoredPacket) -> Self {
+        Self {
+            envelope: stored.envelope,
+            payload: &mut stored.payload,
+        }
+    }
 }
 
 impl Channel {
@@ -83,6 +93,22 @@ impl Channel {
             let packet = Outgoing { envelope, payload };
             self.send_on_any_wire(packet, start, present, transmitter, kernel);
         }
+    }
+
+    /// The same, and does what was asked for the packet.
+    #[inline(never)]
+    pub fn send_with(
+        &mut self,
+        handling: Handling,
+        packet: Outgoing,
+        start: Time,
+        present: Time,
+        transmitter: &mut Transmitter,
+        kernel: &mut Kernel,
+    ) {
+        transmitter.handle(Some(handling), start, kernel, |transmitter, kernel| {
+            self.send_on_any_wire(packet, start, present, transmitter, kernel)
+        });
     }
 
     #[inline(never)]

@@ -1,10 +1,11 @@
 //! What a node can ask of a port for one packet: a later arrival, or word of its departure.
 
 use super::Transmitter;
-use crate::events::event::{Event, Kind, Origin};
+use crate::events::event::{Kind, Origin};
 use crate::events::kernel::Kernel;
 use crate::messages::Envelope;
 use crate::units::Time;
+use std::num::NonZeroU32;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Handling {
@@ -19,11 +20,11 @@ impl Handling {
     pub fn on_leaving(self, port: u32, time: Time, kernel: &mut Kernel) {
         if let Self::Completion { tag, delay } = self {
             let origin = Origin::new(Kind::Completion, tag);
-            let event = Event::bare(time.saturating_add(delay), kernel.node, origin);
-            kernel.schedule(Event {
-                envelope: Envelope::of_own(port, 0),
-                ..event
-            });
+            kernel.schedule_own(
+                time.saturating_add(delay),
+                origin,
+                Envelope::of_own(port, 0),
+            );
         }
     }
 }
@@ -50,36 +51,34 @@ impl Transmitter {
     }
 }
 
-/// The handling of packets that wait, by their places in a store. Only a node's own packets have any.
+/// The handling of packets that wait. Only a node's own packets have any.
 #[derive(Default)]
 pub(crate) struct Handlings {
-    by_place: Vec<Option<Handling>>,
+    /// Each one's number is one more than its index.
+    each: Vec<Handling>,
+    free: Vec<NonZeroU32>,
     completions: u32,
 }
 
 impl Handlings {
-    pub fn insert(&mut self, place: usize, handling: Handling) {
-        if place >= self.by_place.len() {
-            self.by_place.resize(place + 1, None);
-        }
-        self.by_place[place] = Some(handling);
+    /// Returns the number that its packet must keep.
+    pub fn insert(&mut self, handling: Handling) -> NonZeroU32 {
         self.completions += u32::from(matches!(handling, Handling::Completion { .. }));
+        let number = self.free.pop().unwrap_or_else(|| {
+            self.each.push(handling);
+            NonZeroU32::MIN.saturating_add(self.each.len() as u32 - 1)
+        });
+        self.each[number.get() as usize - 1] = handling;
+        number
     }
 
     #[inline(always)]
-    pub fn take(&mut self, place: usize) -> Option<Handling> {
-        let handling = self.by_place.get_mut(place)?.take()?;
+    pub fn take(&mut self, number: Option<NonZeroU32>) -> Option<Handling> {
+        let number = number?;
+        let handling = self.each[number.get() as usize - 1];
+        self.free.push(number);
         self.completions -= u32::from(matches!(handling, Handling::Completion { .. }));
         Some(handling)
-    }
-
-    /// All packets are dropped.
-    pub fn on_outage(&mut self, port: u32, kernel: &mut Kernel) {
-        for place in 0..self.by_place.len() {
-            if let Some(handling) = self.take(place) {
-                handling.on_leaving(port, kernel.now, kernel);
-            }
-        }
     }
 
     /// Whether the node waits to hear of a departure, which then cannot be put off.

@@ -10,7 +10,8 @@ use super::{
 use crate::events::event::Kind;
 use crate::events::kernel::Kernel;
 use crate::messages::Envelope;
-use crate::network::{Frame, Link, Queue, QueueContext};
+use crate::network::queue::Dequeued;
+use crate::network::{Link, Queue, QueueContext};
 use crate::random::Stream;
 use crate::units::Time;
 use std::sync::Arc;
@@ -18,7 +19,7 @@ use std::sync::Arc;
 pub(super) struct Managed {
     pub channel: Channel,
     queue: Box<dyn Queue>,
-    pub store: PacketStore,
+    store: PacketStore,
     handlings: Handlings,
     is_plain: bool,
     pub longest: u32,
@@ -89,7 +90,7 @@ impl Managed {
     }
 
     /// Carries out all changes and departures up to and at `until`, each at its own time.
-    #[inline]
+    #[inline(always)]
     pub fn catch_up(&mut self, until: Time, transmitter: &mut Transmitter, kernel: &mut Kernel) {
         if self
             .next_turn(transmitter)
@@ -115,7 +116,8 @@ impl Managed {
             if due == self.channel.timeline.next_change {
                 self.apply_change(transmitter, kernel)
             } else {
-                self.depart(present, transmitter, kernel)
+                let reply = self.ask(transmitter, kernel, |queue, cx| queue.take_next(cx));
+                self.follow(reply, present, transmitter, kernel);
             }
         }
         kernel.now = present;
@@ -132,15 +134,16 @@ impl Managed {
             time: kernel.now,
             cause: LINK_DOWN,
         };
-        for (envelope, mut payload) in self.store.empty() {
-            let packet = Outgoing {
-                envelope,
-                payload: &mut payload,
-            };
-            self.channel.drop(packet, None, lost, transmitter, kernel);
+        for mut stored in self.store.empty() {
+            let handling = self.handlings.take(stored.handling);
+            self.channel.drop(
+                Outgoing::from(&mut stored),
+                handling,
+                lost,
+                transmitter,
+                kernel,
+            );
         }
-        // The emptied store does not tell the packets' places, by which their handlings are kept.
-        self.handlings.on_outage(transmitter.index, kernel);
         self.queue = self.channel.timeline.link.queue.build();
         self.packets = 0;
         self.bytes = 0;
@@ -191,9 +194,9 @@ impl Managed {
         transmitter: &mut Transmitter,
         kernel: &mut Kernel,
     ) {
-        let handling = self.handlings.take(stored.place());
-        let (envelope, payload) = self.store.take(stored);
-        let packet = Outgoing { envelope, payload };
+        let stored = self.store.take(stored);
+        let handling = self.handlings.take(stored.handling);
+        let packet = Outgoing::from(stored);
         let lost = Lost {
             time: kernel.now,
             cause,
@@ -202,24 +205,35 @@ impl Managed {
             .drop(packet, handling, lost, transmitter, kernel);
     }
 
-    pub fn add_handling(&mut self, stored: &PacketIndex, handling: Handling) {
-        self.handlings.insert(stored.place(), handling);
-        self.wake.uncover();
+    /// The port must have caught up, as an outage empties the store.
+    #[inline(always)]
+    pub fn store<M: Send + 'static>(
+        &mut self,
+        envelope: Envelope,
+        message: M,
+        handling: Option<Handling>,
+    ) -> PacketIndex {
+        let number = handling.map(|handling| {
+            self.wake.uncover();
+            self.handlings.insert(handling)
+        });
+        self.store
+            .put(envelope, number, |payload| payload.fill(message))
     }
 
     /// Takes the packet of the running event, which is at a place of the calendar.
-    #[inline(never)]
+    #[inline(always)]
     pub fn pass_on(&mut self, place: usize, transmitter: &mut Transmitter, kernel: &mut Kernel) {
         self.catch_up(kernel.now, transmitter, kernel);
         let event = kernel.calendar.event(place);
         let envelope = event.envelope;
-        let stored = self
-            .store
-            .put(envelope, |payload| payload.put(event.payload.detach()));
+        let stored = self.store.put(envelope, None, |payload| {
+            payload.put(event.payload.detach())
+        });
         self.enqueue(envelope, stored, transmitter, kernel);
     }
 
-    /// The port must have caught up before the message was stored, as an outage empties the store.
+    /// Takes a packet that has been stored.
     #[inline(never)]
     pub fn send(
         &mut self,
@@ -245,18 +259,15 @@ impl Managed {
         }
         self.channel.arm_tap(transmitter, kernel);
         transmitter.counters.waiting.take_off(1, now);
-        let frame = Frame {
-            arrived: now,
-            envelope,
-            stored,
-        };
-        self.ask(transmitter, kernel, |queue, cx| queue.enqueue(frame, cx));
-        self.packets += 1;
-        self.bytes += envelope.size().0 as i64;
+        let is_free = transmitter.free_at <= now;
+        let reply = self.ask(transmitter, kernel, |queue, cx| {
+            queue.offer(envelope, stored, cx)
+        });
         self.retry_at = Time::ZERO;
         self.touched_at = now;
-        while self.next_turn(transmitter) <= now {
-            self.depart(now, transmitter, kernel);
+        if is_free {
+            self.follow(reply, now, transmitter, kernel);
+            self.catch_up(now, transmitter, kernel);
         }
         self.longest = self.longest.max(self.packets as u32);
         self.arrange_wake(transmitter, kernel);
@@ -274,15 +285,17 @@ impl Managed {
         self.arrange_wake(transmitter, kernel);
     }
 
-    /// Asks the queue for a packet. The node has already got as far as `present`.
+    /// Sends the packet that the queue has been asked for. The node has already got as far as `present`.
     #[inline(always)]
-    fn depart(&mut self, present: Time, transmitter: &mut Transmitter, kernel: &mut Kernel) {
+    fn follow(
+        &mut self,
+        reply: Reply<Option<Dequeued>>,
+        present: Time,
+        transmitter: &mut Transmitter,
+        kernel: &mut Kernel,
+    ) {
         let now = kernel.now;
-        let reply = self.ask(transmitter, kernel, |queue, cx| queue.dequeue(cx));
-        let Some(Frame {
-            envelope, stored, ..
-        }) = reply.value
-        else {
+        let Some(Dequeued { envelope, stored }) = reply.value else {
             self.retry_at = reply.retry_at;
             if self.packets > 0 && reply.retry_at == Time::NEVER {
                 kernel.fail(format!(
@@ -292,44 +305,41 @@ impl Managed {
             }
             return;
         };
-        self.packets -= 1;
-        self.bytes -= envelope.size().0 as i64;
         transmitter.counters.waiting.add(1, now);
-        let handling = self.handlings.take(stored.place());
-        let (_, payload) = self.store.take(stored);
-        let packet = Outgoing { envelope, payload };
-        transmitter.handle(
-            handling,
-            now,
-            kernel,
-            #[inline(always)]
-            |transmitter, kernel| {
+        let stored = self.store.take(stored);
+        let packet = Outgoing {
+            envelope,
+            payload: &mut stored.payload,
+        };
+        match self.handlings.take(stored.handling) {
+            None => self
+                .channel
+                .send(packet, self.is_plain, now, present, transmitter, kernel),
+            Some(handling) => {
                 self.channel
-                    .send(packet, self.is_plain, now, present, transmitter, kernel)
-            },
-        );
+                    .send_with(handling, packet, now, present, transmitter, kernel)
+            }
+        }
     }
 
-    /// The next departure, or the outage that will empty the queue before it.
+    /// While packets wait: the next departure, or the outage that will empty the queue before it.
     #[inline]
     fn next_action(&self, transmitter: &Transmitter) -> Time {
         let outage = transmitter
             .impairments()
             .map_or(Time::NEVER, |impairments| impairments.outage);
-        self.next_turn(transmitter).min(if self.packets > 0 {
-            outage
-        } else {
-            Time::NEVER
-        })
+        self.next_turn(transmitter).min(outage)
     }
 
-    #[inline]
+    #[inline(always)]
     fn arrange_wake(&mut self, transmitter: &Transmitter, kernel: &mut Kernel) {
         if let Some(room_at) = self.room_at {
             self.wake.require(room_at, kernel);
         }
-        self.wake
-            .cover(self.next_action(transmitter), &self.handlings, kernel);
+        if self.packets > 0 {
+            self.wake
+                .cover(self.next_action(transmitter), &self.handlings, kernel);
+        }
     }
 
     pub fn has_room(

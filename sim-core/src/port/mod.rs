@@ -144,16 +144,22 @@ impl PortState {
     #[inline(always)]
     fn pass_on(&mut self, place: usize, kernel: &mut Kernel) {
         let Self { transmitter, kind } = self;
-        let mut envelope = kernel.calendar.event(place).envelope;
-        match kind {
-            PortKind::Planned(planned) => {
-                match planned.accept(transmitter, &mut envelope, kernel) {
-                    Some(start) => transmitter.send_on(start, envelope, place, kernel),
-                    None => kernel.calendar.event(place).payload.clear(),
-                }
+        if let PortKind::Planned(planned) = kind {
+            let mut envelope = kernel.calendar.event(place).envelope;
+            match planned.accept(transmitter, &mut envelope, kernel) {
+                Some(start) => transmitter.send_on(start, envelope, place, kernel),
+                None => kernel.calendar.event(place).payload.clear(),
             }
-            PortKind::Managed(managed) => managed.pass_on(place, transmitter, kernel),
-            PortKind::Classed(_) => unreachable!("a buffer sends through its own ports"),
+        } else {
+            self.pass_on_managed(place, kernel);
+        }
+    }
+
+    #[inline(never)]
+    fn pass_on_managed(&mut self, place: usize, kernel: &mut Kernel) {
+        match &mut self.kind {
+            PortKind::Managed(managed) => managed.pass_on(place, &mut self.transmitter, kernel),
+            _ => unreachable!("a buffer sends through its own ports"),
         }
     }
 
@@ -163,7 +169,7 @@ impl PortState {
         match &self.kind {
             PortKind::Planned(planned) => planned.warm(&self.transmitter.counters),
             PortKind::Managed(managed) => prefetch(std::slice::from_ref(&**managed), 0),
-            PortKind::Classed(_) => prefetch(std::slice::from_ref(self), 0),
+            PortKind::Classed(_) => {}
         }
     }
 

@@ -16,6 +16,15 @@ pub(crate) struct Ports {
 }
 
 impl Ports {
+    /// Asks for what their next packets will need.
+    #[inline]
+    pub fn warm(&self) {
+        match &self.buffer {
+            Some(buffer) => buffer.warm(&self.each),
+            None => self.each.iter().for_each(PortState::warm),
+        }
+    }
+
     /// Must be called, with their node as the running one, whenever nodes have been put on engines.
     pub fn move_in(&mut self, kernel: &mut Kernel) {
         for PortState { transmitter, kind } in &mut self.each {
@@ -79,10 +88,7 @@ impl Ports {
             }
             PortKind::Managed(managed) => {
                 managed.catch_up(kernel.now, transmitter, kernel);
-                let stored = managed.store.put(envelope, |payload| payload.fill(message));
-                if let Some(handling) = handling {
-                    managed.add_handling(&stored, handling);
-                }
+                let stored = managed.store(envelope, message, handling);
                 managed.send(envelope, stored, transmitter, kernel);
             }
             PortKind::Classed(_) => {
@@ -151,13 +157,14 @@ impl Ports {
     pub fn has_room(&mut self, index: usize, envelope: Envelope, kernel: &mut Kernel) -> bool {
         let PortState { transmitter, kind } = &mut self.each[index];
         match kind {
+            PortKind::Classed(classed) if classed.surely_has_room() => true,
             PortKind::Planned(planned) => planned.has_room(transmitter, envelope, kernel.now),
             PortKind::Managed(managed) => managed.has_room(envelope, transmitter, kernel),
             PortKind::Classed(_) => self.has_classed_room(index, envelope, kernel),
         }
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn has_classed_room(&mut self, index: usize, envelope: Envelope, kernel: &mut Kernel) -> bool {
         self.caught_up(index, kernel.now, kernel);
         self.buffer
@@ -171,15 +178,30 @@ impl Ports {
     }
 
     /// When a port will have sent all that it has, if nothing changes.
-    #[inline]
+    #[inline(always)]
     pub fn drained_at(&mut self, index: usize, kernel: &mut Kernel) -> Time {
+        let port = &self.each[index];
+        match &port.kind {
+            PortKind::Planned(_) => port.transmitter.free_at.max(kernel.now),
+            PortKind::Classed(classed) if classed.is_plain && classed.packets == 0 => {
+                port.transmitter.free_at.max(kernel.now)
+            }
+            _ => self.drained_of_backlog_at(index, kernel),
+        }
+    }
+
+    #[inline(never)]
+    fn drained_of_backlog_at(&mut self, index: usize, kernel: &mut Kernel) -> Time {
         let port = self.caught_up(index, kernel.now, kernel);
         port.transmitter.free_after(port.backlog()).max(kernel.now)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn rate(&mut self, index: usize, kernel: &mut Kernel) -> Rate {
-        self.caught_up(index, kernel.now, kernel).transmitter.rate()
+        if !self.each[index].transmitter.is_plain() {
+            self.caught_up(index, kernel.now, kernel);
+        }
+        self.each[index].transmitter.rate()
     }
 
     pub fn is_up(&mut self, index: usize, kernel: &mut Kernel) -> bool {

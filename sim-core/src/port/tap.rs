@@ -1,6 +1,6 @@
 //! The probes on one port.
 
-use crate::events::event::{Event, Kind, Origin};
+use crate::events::event::{Kind, Origin};
 use crate::events::kernel::Kernel;
 use crate::messages::Envelope;
 use crate::messages::Payload;
@@ -34,11 +34,11 @@ impl Tap {
                 attached.armed = true;
                 let time =
                     (every * (kernel.now.as_picos() / every.as_picos())).saturating_add(every);
-                let event = Event::bare(time, kernel.node, Origin::new(Kind::Sample, port));
-                kernel.schedule(Event {
-                    envelope: Envelope::of_own(attached.id, 0),
-                    ..event
-                });
+                kernel.schedule_own(
+                    time,
+                    Origin::new(Kind::Sample, port),
+                    Envelope::of_own(attached.id, 0),
+                );
             }
         }
     }

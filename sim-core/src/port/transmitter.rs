@@ -14,8 +14,7 @@ pub(super) struct Transmitter {
     pub free_at: Time,
     pub latency: Time,
     pub counters: Counters,
-    /// The picoseconds of a byte, if that is a whole number and the wire is steady and has no impairments.
-    /// Otherwise it is zero, and `cold` has the rate.
+    /// The picoseconds of a byte on a plain wire. On any other it is zero, and `cold` has the rate.
     byte_picos: u32,
     pub overhead: u32,
     pub index: u32,
@@ -67,6 +66,12 @@ impl Transmitter {
         }
     }
 
+    /// Whether its wire is steady, has no impairments, and takes whole picoseconds for a byte.
+    #[inline(always)]
+    pub fn is_plain(&self) -> bool {
+        self.byte_picos != 0
+    }
+
     #[inline(always)]
     pub fn rate(&self) -> Rate {
         match (self.byte_picos, &self.cold) {
@@ -82,9 +87,9 @@ impl Transmitter {
     }
 
     pub fn cold(&mut self) -> &mut ColdState {
-        let line_rate = self.line_rate();
+        let rate = self.rate();
         self.cold
-            .get_or_insert_with(|| ColdState::new(line_rate, None))
+            .get_or_insert_with(|| ColdState::new(LineRate::new(rate), None))
     }
 
     pub fn impairments(&self) -> Option<&Impairments> {
@@ -169,7 +174,7 @@ impl Transmitter {
         present: Time,
         kernel: &mut Kernel,
     ) -> Option<Header> {
-        let time = if self.byte_picos == 0 {
+        let time = if !self.is_plain() {
             self.launch_on_any_wire(start, envelope, present, kernel)?
         } else {
             self.occupy(start, envelope);

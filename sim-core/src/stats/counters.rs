@@ -32,10 +32,12 @@ impl Integral {
 }
 
 #[derive(Clone, Copy, Default)]
+// Side by side, packets and bytes would be added as a vector, which takes more instructions.
+#[repr(C)]
 pub(crate) struct Counters {
     pub packets: u64,
-    pub bytes: u64,
     pub marks: u64,
+    pub bytes: u64,
     /// The queue's length summed over time.
     pub waiting: Integral,
 }

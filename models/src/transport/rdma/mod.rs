@@ -48,7 +48,10 @@ impl Segmentation {
 
     #[inline]
     fn payload(&self, number: u64) -> Bytes {
-        Bytes(self.bytes_before(number + 1) - self.bytes_before(number))
+        if number + 1 < self.packets {
+            return self.framing.payload;
+        }
+        Bytes(self.size - self.bytes_before(number))
     }
 
     #[inline]

@@ -31,7 +31,7 @@ impl Reassembly {
     }
 
     /// Keeps a packet, unless it has come before.
-    #[inline]
+    #[inline(always)]
     pub fn keep(&mut self, number: u64, io: &mut Io) {
         if number == self.next {
             self.next += 1;

@@ -102,10 +102,9 @@ impl<H: RoceHeader> Sender<H> {
     }
 
     /// Sends what the window, the pacing and the NIC allow, or ends the flow if nothing is left.
-    #[inline]
+    #[inline(always)]
     fn send(&mut self, io: &mut Io) {
-        let now = io.now();
-        let end = if now < self.stop {
+        let end = if io.now() < self.stop {
             self.segmentation.packets
         } else {
             self.unsent
@@ -113,6 +112,14 @@ impl<H: RoceHeader> Sender<H> {
         if self.first == end {
             return io.finish_sending(end < self.segmentation.packets);
         }
+        if !io.is_waiting() {
+            self.send_before(end, io);
+        }
+    }
+
+    #[inline(never)]
+    fn send_before(&mut self, end: u64, io: &mut Io) {
+        let now = io.now();
         while !io.is_waiting() && self.in_flight() < self.window.size.max(1) {
             let lost = self
                 .selective
@@ -249,7 +256,7 @@ impl<H: RoceHeader> Sender<H> {
     }
 
     /// Follows up a call of the congestion control.
-    #[inline]
+    #[inline(always)]
     fn obey(&mut self, io: &mut Io) {
         io.record_window(&self.window);
         let due = self.control.next_timer();

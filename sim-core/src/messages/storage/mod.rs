@@ -8,7 +8,7 @@ mod compact;
 mod payload;
 
 pub use compact::{Compact, TypeNumber};
-pub(crate) use payload::Payload;
+pub(crate) use payload::{KnownKind, Payload};
 
 use std::any::{Any, TypeId};
 use std::cell::UnsafeCell;

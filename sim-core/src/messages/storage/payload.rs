@@ -16,6 +16,9 @@ pub(crate) struct Payload {
     marker: PhantomData<Box<dyn Send>>,
 }
 
+/// The kind of a payload that has been seen to hold a `T`. Those that come from the same code have the same.
+pub(crate) struct KnownKind<T>(&'static Kind<WORDS>, PhantomData<fn(T) -> T>);
+
 impl Payload {
     #[expect(
         clippy::declare_interior_mutable_const,
@@ -72,9 +75,22 @@ impl Payload {
     }
 
     #[inline(always)]
-    pub fn get<T: 'static>(&self) -> Option<&T> {
-        // SAFETY: the kind is that of `T`.
-        self.holds::<T>().then(|| unsafe { self.space.borrow() })
+    pub fn known_kind<T: 'static>(&self) -> Option<KnownKind<T>> {
+        let kind = self.kind.filter(|_| self.holds::<T>())?;
+        Some(KnownKind(kind, PhantomData))
+    }
+
+    /// The value, if it is a `T`. That is quickly seen where its kind is the known one.
+    #[inline(always)]
+    pub fn get_like<T: 'static>(&self, known: &KnownKind<T>) -> Option<&T> {
+        #[cold]
+        #[inline(never)]
+        fn holds<T: 'static>(payload: &Payload) -> bool {
+            payload.holds::<T>()
+        }
+        let is_known = self.kind.is_some_and(|kind| std::ptr::eq(kind, known.0));
+        // SAFETY: either test shows that the kind is that of `T`.
+        (is_known || holds::<T>(self)).then(|| unsafe { self.space.borrow() })
     }
 
     #[inline]
@@ -130,7 +146,9 @@ mod tests {
     #[test]
     fn a_cell_can_be_changed_through_a_shared_reference() {
         let mut payload = Payload::new(std::cell::Cell::new(1u8));
-        payload.get::<std::cell::Cell<u8>>().unwrap().set(2);
+        let kind = payload.known_kind::<std::cell::Cell<u8>>().unwrap();
+        payload.get_like(&kind).unwrap().set(2);
+        assert!(Payload::new(1u8).get_like(&kind).is_none());
         assert_eq!(payload.take::<std::cell::Cell<u8>>().get(), 2);
     }
 

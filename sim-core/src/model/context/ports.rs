@@ -53,7 +53,7 @@ impl<N: Node> Context<'_, N> {
     }
 
     /// When a port will have sent all that it has, if nothing changes; the present if it is idle.
-    #[inline]
+    #[inline(always)]
     pub fn drained_at(&mut self, port: Port) -> Time {
         match self.link_at(port) {
             Some(index) => self.state.ports.drained_at(index, self.kernel),
@@ -80,7 +80,7 @@ impl<N: Node> Context<'_, N> {
     }
 
     /// The present rate of a port's link.
-    #[inline]
+    #[inline(always)]
     pub fn rate(&mut self, port: Port) -> Option<Rate> {
         match self.link_at(port) {
             Some(index) => Some(self.state.ports.rate(index, self.kernel)),

@@ -1,15 +1,14 @@
 //! How packets reach classed ports: straight to the wire, into a queue, or to a drop.
 
-use super::class_queue::{ClassQueue, Stamp, Stored};
 use super::classed::{Classed, parts};
 use super::policy::{Admission, Arrival, BufferPolicy, ErasedPolicy, Ingress};
-use super::{Buffer, Queues};
+use super::{Buffer, Queues, Stamp};
 use crate::events::kernel::Kernel;
 use crate::events::ready_queue::Transit;
 use crate::messages::Envelope;
 use crate::network::Hop;
 use crate::port::impairments::{LINK_DOWN, Lost};
-use crate::port::{Handling, PortKind, PortState, Transmitter};
+use crate::port::{Handling, Outgoing, PortKind, PortState, Transmitter};
 use crate::units::{Port, Time};
 
 impl Buffer {
@@ -41,19 +40,20 @@ impl Buffer {
                 |transmitter, kernel| transmitter.send(now, envelope, message, kernel),
             );
         }
-        let packet = self
-            .queues
-            .store
-            .put(envelope, stamp, |payload| payload.fill(message));
-        if let Some(handling) = handling {
-            self.queues
-                .handlings
-                .insert(packet.place as usize, handling);
+        let handling = handling.map(|handling| {
             self.queues.wake.uncover();
+            self.queues.handlings.insert(handling)
+        });
+        if let Some(stamp) = stamp {
+            self.queues.stamp = stamp;
         }
+        let slot = self.queues.store.arriving();
+        slot.is_stamped = stamp.is_some();
+        slot.handling = handling;
+        slot.payload.fill(message);
         self.policy
             .0
-            .enqueue(&mut self.queues, index, packet, ports, kernel);
+            .enqueue(&mut self.queues, index, envelope, ports, kernel);
     }
 
     /// The telemetry of a packet, if it would go on the wire at once.
@@ -116,71 +116,116 @@ impl Queues {
                     return port.transmitter.send_on(now, envelope, place, kernel);
                 }
                 let ingress = Ingress::new(event.origin.source(), envelope.class());
-                let packet = self.store.put(envelope, None, |payload| {
-                    payload.put(event.payload.detach())
-                });
-                self.enqueue(policy, index, packet, Some(ingress), ports, kernel);
+                let slot = self.store.arriving();
+                slot.is_stamped = false;
+                slot.handling = None;
+                slot.payload.put(event.payload.detach());
+                self.enqueue(policy, index, envelope, Some(ingress), ports, kernel);
             },
         );
     }
 
-    /// Takes a stored packet to a port.
+    /// Decides on the arriving packet of the store, which is for a port.
     #[inline(always)]
     pub(super) fn enqueue(
         &mut self,
         policy: &mut impl BufferPolicy,
         index: usize,
-        mut packet: Stored,
+        envelope: Envelope,
         ingress: Option<Ingress>,
         ports: &mut [PortState],
         kernel: &mut Kernel,
     ) {
-        let now = kernel.now;
         let (transmitter, classed) = parts(&mut ports[index]);
-        if !classed.is_plain && self.bypasses_queue(packet.place, transmitter, classed, kernel) {
+        if !classed.is_plain && self.bypasses_queue(envelope, transmitter, classed, kernel) {
             return;
         }
-        let trimmed = policy.trim(&mut self.arrival(index, ingress, packet));
-        if let Some(envelope) = trimmed {
-            classed.cold.trims += 1;
-            packet.envelope = envelope;
-            self.store.slot(packet.place).envelope = envelope;
-        }
-        let class = packet.envelope.class();
-        let admitted = classed
-            .admit(|| self.queue(index, class), packet.envelope)
-            .and_then(|is_marked| {
-                let admission = policy.admit(&self.arrival(index, ingress, packet))?;
-                Ok((admission, is_marked))
-            });
-        match admitted {
-            Err(cause) => self.refuse(packet.place, cause, transmitter, classed, kernel),
-            Ok((admission, is_marked)) => {
-                if is_marked {
-                    transmitter.counters.marks += u64::from(packet.envelope.mark_if(true));
-                }
-                let charged_to = ingress.filter(|_| admission != Admission::Uncharged);
-                self.push(packet, charged_to, transmitter, classed, now);
-                if let (Some(ingress), Admission::ChargedAndPaused) = (charged_to, admission) {
-                    self.pause(ingress, ports, kernel);
-                }
+        let mut arrival = self.arrival(index, envelope, ingress);
+        match policy.trim(&mut arrival) {
+            None => self.admit(policy, index, envelope, ingress, ports, kernel),
+            Some(trimmed) => {
+                classed.cold.trims += 1;
+                self.admit_trimmed(policy, index, trimmed, ingress, ports, kernel);
             }
-        }
-        // A trimmed packet may have found the wire free, if its former class is paused.
-        if trimmed.is_some() {
-            policy.depart_until(self, now, ports, kernel);
         }
         self.arrange_wake(kernel);
     }
 
     #[inline(always)]
-    fn arrival(&mut self, index: usize, ingress: Option<Ingress>, packet: Stored) -> Arrival<'_> {
+    fn admit(
+        &mut self,
+        policy: &mut impl BufferPolicy,
+        index: usize,
+        mut envelope: Envelope,
+        ingress: Option<Ingress>,
+        ports: &mut [PortState],
+        kernel: &mut Kernel,
+    ) {
+        let (transmitter, classed) = parts(&mut ports[index]);
+        let arrival = self.arrival(index, envelope, ingress);
+        let is_marked = match classed.admit(|| Some(arrival.queue), envelope) {
+            Ok(is_marked) => is_marked,
+            Err(cause) => return self.refuse(envelope, cause, transmitter, classed, kernel),
+        };
+        let admission = match policy.admit(&arrival) {
+            Ok(admission) => admission,
+            Err(cause) => return self.refuse(envelope, cause, transmitter, classed, kernel),
+        };
+        if is_marked {
+            transmitter.counters.marks += u64::from(envelope.mark_if(true));
+        }
+        let charged_to = ingress.filter(|_| admission != Admission::Uncharged);
+        arrival.store.push(arrival.queue, envelope, charged_to);
+        if classed.count_arrival(envelope, kernel.now, transmitter) {
+            self.due_times
+                .set(index, classed.next_action(transmitter, kernel.now));
+        }
+        if let (Some(ingress), Admission::ChargedAndPaused) = (charged_to, admission) {
+            self.pause(ingress, ports, kernel);
+        }
+    }
+
+    #[inline(never)]
+    fn admit_trimmed(
+        &mut self,
+        policy: &mut impl BufferPolicy,
+        index: usize,
+        envelope: Envelope,
+        ingress: Option<Ingress>,
+        ports: &mut [PortState],
+        kernel: &mut Kernel,
+    ) {
+        self.admit(policy, index, envelope, ingress, ports, kernel);
+        // It may find the wire free, if its former class is paused.
+        policy.depart_until(self, kernel.now, ports, kernel);
+    }
+
+    #[inline(always)]
+    fn arrival(
+        &mut self,
+        index: usize,
+        envelope: Envelope,
+        ingress: Option<Ingress>,
+    ) -> Arrival<'_> {
+        let at = self.index(index, envelope.class());
+        while at >= self.each.len() {
+            self.add_class(envelope.class());
+        }
         Arrival {
+            store: &mut self.store,
             port: Port(index as u32),
             ingress,
-            packet,
-            queues: self,
+            envelope,
+            queue: &mut self.each[at],
         }
+    }
+
+    /// Takes back the arriving packet, with its handling.
+    fn take_arriving(&mut self, envelope: Envelope) -> (Outgoing<'_>, Option<Handling>) {
+        let slot = self.store.arriving();
+        slot.envelope = envelope;
+        let handling = self.handlings.take(slot.handling);
+        (slot.outgoing(), handling)
     }
 
     /// At a port that changes or is watched, sends or drops a packet at once if it can. Says whether it did.
@@ -188,7 +233,7 @@ impl Queues {
     #[inline(never)]
     fn bypasses_queue(
         &mut self,
-        place: u32,
+        envelope: Envelope,
         transmitter: &mut Transmitter,
         classed: &mut Classed,
         kernel: &mut Kernel,
@@ -197,16 +242,13 @@ impl Queues {
         classed.apply_changes(now, transmitter);
         classed.cold.channel.arm_tap(transmitter, kernel);
         if !classed.cold.channel.timeline.up {
-            self.refuse(place, LINK_DOWN, transmitter, classed, kernel);
+            self.refuse(envelope, LINK_DOWN, transmitter, classed, kernel);
             return true;
         }
-        let passes = classed.lets_pass(transmitter, self.store.slot(place).envelope, now);
+        let passes = classed.lets_pass(transmitter, envelope, now);
         if passes {
-            let handling = self.handlings.take(place as usize);
-            let packet = self.store.free(place).outgoing();
-            transmitter.handle(handling, now, kernel, |transmitter, kernel| {
-                classed.emit(packet, now, transmitter, kernel)
-            });
+            let (packet, handling) = self.take_arriving(envelope);
+            classed.emit(packet, handling, now, transmitter, kernel);
         }
         passes
     }
@@ -214,14 +256,13 @@ impl Queues {
     #[cold]
     fn refuse(
         &mut self,
-        place: u32,
+        envelope: Envelope,
         cause: &'static str,
         transmitter: &mut Transmitter,
         classed: &Classed,
         kernel: &mut Kernel,
     ) {
-        let handling = self.handlings.take(place as usize);
-        let packet = self.store.free(place).outgoing();
+        let (packet, handling) = self.take_arriving(envelope);
         let lost = Lost {
             time: kernel.now,
             cause,
@@ -230,42 +271,5 @@ impl Queues {
             .cold
             .channel
             .drop(packet, handling, lost, transmitter, kernel);
-    }
-
-    /// Adds a packet to the end of its class's queue.
-    #[inline(always)]
-    fn push(
-        &mut self,
-        Stored { place, envelope }: Stored,
-        charged_to: Option<Ingress>,
-        transmitter: &mut Transmitter,
-        classed: &mut Classed,
-        now: Time,
-    ) {
-        let index = transmitter.index as usize;
-        let class = envelope.class();
-        classed.packets += 1;
-        classed.bytes += envelope.size().0;
-        transmitter.counters.waiting.take_off(1, now);
-        classed.longest = classed.longest.max(classed.packets);
-        let at = self.index(index, class);
-        let slot = if classed.waiting >> class & 1 == 0 {
-            classed.waiting |= 1 << class;
-            self.due_times
-                .set(index, classed.next_action(transmitter, now));
-            if at >= self.each.len() {
-                self.add_class(class);
-            }
-            self.store.push_first(&mut self.each[at], place, envelope)
-        } else {
-            self.store.push(&mut self.each[at], place, envelope)
-        };
-        slot.charged_to = charged_to;
-    }
-
-    #[cold]
-    fn add_class(&mut self, class: u8) {
-        self.each
-            .resize(self.index(self.port_count, class), ClassQueue::default());
     }
 }

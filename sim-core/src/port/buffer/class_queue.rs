@@ -1,21 +1,19 @@
 //! The queues of a node, one for each port and class, as lists in one store whose freshest place is used first.
 
 use super::Ingress;
-use crate::messages::Payload;
-use crate::messages::{Envelope, prefetch};
-use crate::network::Hop;
+use crate::messages::{Envelope, Payload, prefetch};
 use crate::port::Outgoing;
-
-/// Writes a hop into a message.
-pub(crate) type Stamp = fn(&mut Payload, Hop);
+use std::num::NonZeroU32;
 
 #[repr(align(64))]
 pub(super) struct Slot {
     pub payload: Payload,
     pub envelope: Envelope,
-    pub stamp: Option<Stamp>,
     /// The account on which it waits, if a neighbour answers for it.
     pub charged_to: Option<Ingress>,
+    /// The number of its handling, if it has any.
+    pub handling: Option<NonZeroU32>,
+    pub is_stamped: bool,
     next: u32,
 }
 
@@ -32,24 +30,9 @@ impl Slot {
 #[derive(Clone, Copy, Default)]
 pub(super) struct ClassQueue {
     head: u32,
-    tail: u32,
     pub packets: u32,
+    tail: u32,
     pub bytes: u64,
-}
-
-impl ClassQueue {
-    /// The place of its first packet.
-    #[inline(always)]
-    pub fn oldest(&self) -> usize {
-        self.head as usize
-    }
-}
-
-/// A packet's place in the store. Its envelope is kept here too, as reading it there would wait for the place's cache line.
-#[derive(Clone, Copy)]
-pub(super) struct Stored {
-    pub place: u32,
-    pub envelope: Envelope,
 }
 
 #[derive(Default)]
@@ -60,78 +43,13 @@ pub(super) struct Store {
 }
 
 impl Store {
-    /// Keeps a packet that is in no queue yet. `fill` puts its message into an empty payload.
+    /// The slot in which an arriving packet waits to be admitted. It is still free.
     #[inline(always)]
-    pub fn put(
-        &mut self,
-        envelope: Envelope,
-        stamp: Option<Stamp>,
-        fill: impl FnOnce(&mut Payload),
-    ) -> Stored {
-        let place = self.first_free;
-        while place as usize >= self.slots.len() {
+    pub fn arriving(&mut self) -> &mut Slot {
+        while self.first_free as usize >= self.slots.len() {
             self.grow();
         }
-        let slot = &mut self.slots[place as usize];
-        self.first_free = slot.next;
-        slot.envelope = envelope;
-        slot.stamp = stamp;
-        fill(&mut slot.payload);
-        Stored { place, envelope }
-    }
-
-    #[inline(always)]
-    pub fn slot(&mut self, place: u32) -> &mut Slot {
-        &mut self.slots[place as usize]
-    }
-
-    /// Gives up a place that is in no queue, which the caller empties.
-    #[inline(always)]
-    pub fn free(&mut self, place: u32) -> &mut Slot {
-        let slot = &mut self.slots[place as usize];
-        slot.next = self.first_free;
-        self.first_free = place;
-        slot
-    }
-
-    /// Asks for the cache line of a queue's first packet.
-    #[inline(always)]
-    pub fn warm(&self, queue: &ClassQueue) {
-        prefetch(&self.slots, queue.oldest());
-    }
-
-    /// The first packet of a queue that is not empty.
-    pub fn first(&self, queue: ClassQueue) -> &Slot {
-        &self.slots[queue.oldest()]
-    }
-
-    /// Adds the packet at a place to a queue that is empty.
-    #[inline(always)]
-    pub fn push_first(
-        &mut self,
-        queue: &mut ClassQueue,
-        place: u32,
-        envelope: Envelope,
-    ) -> &mut Slot {
-        queue.head = place;
-        self.end_with(queue, place, envelope)
-    }
-
-    /// Adds it to the end of one that is not.
-    #[inline(always)]
-    pub fn push(&mut self, queue: &mut ClassQueue, place: u32, envelope: Envelope) -> &mut Slot {
-        self.slots[queue.tail as usize].next = place;
-        self.end_with(queue, place, envelope)
-    }
-
-    #[inline(always)]
-    fn end_with(&mut self, queue: &mut ClassQueue, place: u32, envelope: Envelope) -> &mut Slot {
-        queue.tail = place;
-        queue.packets += 1;
-        queue.bytes += envelope.size().0;
-        let slot = &mut self.slots[place as usize];
-        slot.envelope = envelope;
-        slot
+        &mut self.slots[self.first_free as usize]
     }
 
     #[cold]
@@ -139,25 +57,65 @@ impl Store {
         self.slots.push(Slot {
             payload: Payload::EMPTY,
             envelope: Envelope::NONE,
-            stamp: None,
             charged_to: None,
+            handling: None,
+            is_stamped: false,
             next: self.slots.len() as u32 + 1,
         });
     }
 
-    /// Takes the first place of a queue that is not empty, which the caller empties.
+    /// Adds the arriving packet to the end of a queue.
+    #[inline(always)]
+    pub fn push(
+        &mut self,
+        queue: &mut ClassQueue,
+        envelope: Envelope,
+        charged_to: Option<Ingress>,
+    ) {
+        let place = self.first_free;
+        let slot = &mut self.slots[place as usize];
+        slot.envelope = envelope;
+        slot.charged_to = charged_to;
+        self.first_free = slot.next;
+        prefetch(&self.slots, self.first_free as usize);
+        match queue.packets {
+            0 => queue.head = place,
+            _ => self.slots[queue.tail as usize].next = place,
+        }
+        queue.tail = place;
+        queue.packets += 1;
+        queue.bytes += envelope.size().0;
+    }
+
+    /// The first packet of a queue that is not empty.
+    pub fn first(&self, queue: &ClassQueue) -> &Slot {
+        &self.slots[queue.head as usize]
+    }
+
+    /// Frees its slot, which the caller empties.
     #[inline(always)]
     pub fn pop(&mut self, queue: &mut ClassQueue) -> &mut Slot {
         let place = queue.head;
         queue.head = self.slots[place as usize].next;
         prefetch(&self.slots, queue.head as usize);
-        let slot = self.free(place);
+        let slot = &mut self.slots[place as usize];
+        slot.next = self.first_free;
+        self.first_free = place;
         queue.packets -= 1;
         queue.bytes -= slot.envelope.size().0;
         slot
     }
 
-    pub fn iter(&self, queue: ClassQueue) -> impl Iterator<Item = &Slot> {
+    /// Asks for the slots that the next departures and the next arrival will need.
+    #[inline(always)]
+    pub fn warm(&self, queues: &[ClassQueue]) {
+        prefetch(&self.slots, self.first_free as usize);
+        for queue in queues {
+            prefetch(&self.slots, queue.head as usize);
+        }
+    }
+
+    pub fn iter(&self, queue: &ClassQueue) -> impl Iterator<Item = &Slot> {
         let slot = |place: u32| self.slots.get(place as usize);
         std::iter::successors(slot(queue.head), move |before| slot(before.next))
             .take(queue.packets as usize)

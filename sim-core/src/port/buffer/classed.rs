@@ -6,6 +6,7 @@ use crate::messages::Envelope;
 use crate::network::{ClassScheduler, Fifo, Link};
 use crate::port::{Channel, Handling, Outgoing, PortKind, PortState, Tap, Transmitter};
 use crate::units::{Amount, Time};
+use std::hint::select_unpredictable;
 use std::sync::Arc;
 
 pub(in crate::port) struct Classed {
@@ -17,7 +18,7 @@ pub(in crate::port) struct Classed {
     pub(super) waiting: u8,
     pub paused: u8,
     /// Whether its wire is steady and nobody watches it.
-    pub(super) is_plain: bool,
+    pub is_plain: bool,
     /// Whether the node waits to hear of the end of a pause.
     pub(super) awaits_resume: bool,
     /// Whether its queue has an ECN threshold, which takes the place of the policy's marks, or a scheduler.
@@ -114,11 +115,7 @@ impl Classed {
     #[inline(always)]
     pub fn next_action(&self, transmitter: &Transmitter, now: Time) -> Time {
         let may_send = self.waiting & !self.paused != 0;
-        let turn = if may_send {
-            transmitter.free_at.max(now)
-        } else {
-            Time::NEVER
-        };
+        let turn = select_unpredictable(may_send, transmitter.free_at.max(now), Time::NEVER);
         if self.is_plain || self.packets == 0 {
             turn
         } else {
@@ -145,19 +142,24 @@ impl Classed {
         (transmitter.free_at <= now) & (self.paused >> envelope.class() & 1 == 0)
     }
 
+    /// Whether one more packet would meet neither the limit nor the threshold of its FIFO.
+    #[inline(always)]
+    pub fn surely_has_room(&self) -> bool {
+        self.packets < self.sure_room.into()
+    }
+
     /// What its own FIFO makes of a packet that joins a queue: whether to mark it, or the cause of its drop.
     #[inline(always)]
-    pub(super) fn admit(
+    pub(super) fn admit<'a>(
         &self,
-        queue: impl FnOnce() -> ClassQueue,
+        queue: impl FnOnce() -> Option<&'a ClassQueue>,
         envelope: Envelope,
     ) -> Result<bool, &'static str> {
-        if self.packets < self.sure_room.into() {
+        if self.surely_has_room() {
             return Ok(false);
         }
-        let queue = queue();
         let (packets, bytes) = if self.cold.is_per_class {
-            (queue.packets, queue.bytes)
+            queue().map_or((0, 0), |queue| (queue.packets, queue.bytes))
         } else {
             (self.packets, self.bytes)
         };
@@ -166,38 +168,56 @@ impl Classed {
             .admit(u64::from(packets) + 1, bytes + envelope.size().0)
     }
 
+    /// Counts a packet that has joined a queue, and says whether it is the only one of its class.
+    #[inline(always)]
+    pub(super) fn count_arrival(
+        &mut self,
+        envelope: Envelope,
+        now: Time,
+        transmitter: &mut Transmitter,
+    ) -> bool {
+        self.packets += 1;
+        self.bytes += envelope.size().0;
+        self.longest = self.longest.max(self.packets);
+        transmitter.counters.waiting.take_off(1, now);
+        let before = self.waiting;
+        self.waiting |= 1 << envelope.class();
+        self.waiting != before
+    }
+
+    /// Counts a packet that has left a queue.
+    #[inline(always)]
+    pub(super) fn count_departure(
+        &mut self,
+        envelope: Envelope,
+        queue: &ClassQueue,
+        now: Time,
+        transmitter: &mut Transmitter,
+    ) {
+        self.waiting ^= u8::from(queue.packets == 0) << envelope.class();
+        self.packets -= 1;
+        self.bytes -= envelope.size().0;
+        transmitter.counters.waiting.add(1, now);
+    }
+
     /// Puts a stored packet on the wire.
     #[inline(always)]
     pub(super) fn emit(
         &mut self,
         packet: Outgoing,
+        handling: Option<Handling>,
         start: Time,
         transmitter: &mut Transmitter,
         kernel: &mut Kernel,
     ) {
-        self.cold.channel.send(
-            packet,
-            self.is_plain,
-            start,
-            kernel.now,
-            transmitter,
-            kernel,
-        );
-    }
-
-    /// The same, and does what was asked for it.
-    #[inline(never)]
-    pub(super) fn emit_with(
-        &mut self,
-        handling: Handling,
-        packet: Outgoing,
-        start: Time,
-        transmitter: &mut Transmitter,
-        kernel: &mut Kernel,
-    ) {
-        transmitter.handle(Some(handling), start, kernel, |transmitter, kernel| {
-            self.emit(packet, start, transmitter, kernel)
-        });
+        let channel = &mut self.cold.channel;
+        let present = kernel.now;
+        match handling {
+            None => channel.send(packet, self.is_plain, start, present, transmitter, kernel),
+            Some(handling) => {
+                channel.send_with(handling, packet, start, present, transmitter, kernel)
+            }
+        }
     }
 
     /// The time up to `now` for which any class has been paused.

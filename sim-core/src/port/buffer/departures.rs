@@ -1,33 +1,14 @@
 //! How packets leave classed ports: class by class, with their marks and their telemetry.
 
 use super::Queues;
-use super::class_queue::{ClassQueue, Slot, Store};
+use super::class_queue::Slot;
 use super::classed::{Classed, parts};
 use super::policy::{BufferPolicy, Departure, Ingress};
 use crate::events::kernel::Kernel;
 use crate::messages::{Ecn, Envelope};
 use crate::port::impairments::{LINK_DOWN, Lost};
-use crate::port::{Outgoing, PortState, Transmitter};
+use crate::port::{Outgoing, PortState};
 use crate::units::{Bytes, Port, Time};
-
-impl Classed {
-    /// Takes the first packet of one of its queues.
-    #[inline(always)]
-    fn dequeue<'a>(
-        &mut self,
-        store: &'a mut Store,
-        queue: &mut ClassQueue,
-        now: Time,
-        transmitter: &mut Transmitter,
-    ) -> &'a mut Slot {
-        let slot = store.pop(queue);
-        self.waiting &= !(u8::from(queue.packets == 0) << slot.envelope.class());
-        self.packets -= 1;
-        self.bytes -= slot.envelope.size().0;
-        transmitter.counters.waiting.add(1, now);
-        slot
-    }
-}
 
 impl Queues {
     /// Carries out all departures up to and at `until`, in order of time and port.
@@ -39,9 +20,9 @@ impl Queues {
         ports: &mut [PortState],
         kernel: &mut Kernel,
     ) {
-        while self.due_times.first().time() <= until {
-            let due = self.due_times.first().time();
-            let index = self.due_times.first().port();
+        while self.due_times.first().time <= until {
+            let due = self.due_times.first().time;
+            let index = self.due_times.first().port;
             let (transmitter, classed) = parts(&mut ports[index]);
             if !classed.is_plain && classed.cold.channel.timeline.next_change <= due {
                 self.meet_change(policy, due, index, ports, kernel);
@@ -56,29 +37,34 @@ impl Queues {
             };
             let at = self.index(index, class);
             let queue = &mut self.each[at];
-            let handling = self.handlings.take(queue.oldest());
-            let slot = classed.dequeue(&mut self.store, queue, due, transmitter);
+            let slot = self.store.pop(queue);
+            let bytes_behind = queue.bytes;
             let charged_to = slot.charged_to;
             let mut envelope = slot.envelope;
-            let departure = Departure {
-                port,
-                rate: transmitter.rate(),
-                bytes_behind: Bytes(queue.bytes),
-            };
-            if envelope.ecn() != Ecn::NotCapable && !classed.has_threshold {
+            classed.count_departure(envelope, queue, due, transmitter);
+            if policy.may_mark(Bytes(bytes_behind))
+                && envelope.ecn() != Ecn::NotCapable
+                && !classed.has_threshold
+            {
+                let departure = Departure {
+                    port,
+                    rate: transmitter.rate(),
+                    bytes_behind: Bytes(bytes_behind),
+                };
                 transmitter.counters.marks += u64::from(envelope.mark_if(policy.marks(departure)));
             }
-            if let Some(stamp) = slot.stamp {
-                stamp(&mut slot.payload, transmitter.hop(due, queue.bytes, kernel));
+            if slot.is_stamped {
+                (self.stamp)(
+                    &mut slot.payload,
+                    transmitter.hop(due, bytes_behind, kernel),
+                );
             }
+            let handling = self.handlings.take(slot.handling);
             let packet = Outgoing {
                 envelope,
                 payload: &mut slot.payload,
             };
-            match handling {
-                None => classed.emit(packet, due, transmitter, kernel),
-                Some(handling) => classed.emit_with(handling, packet, due, transmitter, kernel),
-            }
+            classed.emit(packet, handling, due, transmitter, kernel);
             self.due_times
                 .set(index, classed.next_action(transmitter, due));
             self.release(policy, envelope, charged_to, due, ports, kernel);
@@ -92,7 +78,8 @@ impl Queues {
             let is_ready = ready
                 .checked_shr(class.into())
                 .is_some_and(|bits| bits & 1 != 0);
-            is_ready.then(|| self.store.first(self.queue(index, class)).envelope.size())
+            let queue = is_ready.then(|| self.queue(index, class))??;
+            Some(self.store.first(queue).envelope.size())
         };
         let chosen = classed
             .cold
@@ -139,8 +126,9 @@ impl Queues {
         {
             let at = self.index(index, class as u8);
             let queue = &mut self.each[at];
-            let handling = self.handlings.take(queue.oldest());
-            let slot = classed.dequeue(&mut self.store, queue, now, transmitter);
+            let slot = self.store.pop(queue);
+            classed.count_departure(slot.envelope, queue, now, transmitter);
+            let handling = self.handlings.take(slot.handling);
             let Slot {
                 envelope,
                 charged_to,

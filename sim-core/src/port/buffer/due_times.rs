@@ -1,40 +1,44 @@
 //! Which of a node's ports is due first: a tournament tree, in which a change costs one path to the root.
 
 use crate::units::Time;
+use std::hint::select_unpredictable;
 
-/// A time above a port, so that of equal times the lower port comes first.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Due(u128);
+#[derive(Clone, Copy)]
+pub(super) struct Due {
+    pub time: Time,
+    pub port: usize,
+}
 
 impl Due {
-    #[inline(always)]
-    fn new(time: Time, port: usize) -> Self {
-        Self(u128::from(time.as_picos()) << 64 | port as u128)
-    }
+    const NEVER: Self = Self {
+        time: Time::NEVER,
+        port: 0,
+    };
 
+    /// The earlier one. Of equal times the one on the left wins, which is the lower port's.
     #[inline(always)]
-    pub fn time(self) -> Time {
-        Time::from_picos((self.0 >> 64) as u64)
-    }
-
-    #[inline(always)]
-    pub fn port(self) -> usize {
-        self.0 as usize
+    fn against(self, other: Self, is_on_the_right: bool) -> Self {
+        // No port is due at `NEVER`, so there a tie may go either way.
+        let bar = self.time.as_picos().saturating_add(is_on_the_right.into());
+        let loses = other.time.as_picos() < bar;
+        Self {
+            time: select_unpredictable(loses, other.time, self.time),
+            port: select_unpredictable(loses, other.port, self.port),
+        }
     }
 }
 
 pub(super) struct DueTimes {
     first: Due,
-    /// The ports are the second half. The rest has the winners of pairs, down to the two below the root.
-    tree: Box<[Due]>,
+    /// The final is at 1, and the ports are in the second half.
+    matches: Box<[[Due; 2]]>,
 }
 
 impl DueTimes {
     pub fn new(ports: usize) -> Self {
-        let never = Due::new(Time::NEVER, 0);
         Self {
-            first: never,
-            tree: vec![never; 2 * ports.next_power_of_two()].into(),
+            first: Due::NEVER,
+            matches: vec![[Due::NEVER; 2]; ports.next_power_of_two()].into(),
         }
     }
 
@@ -43,22 +47,22 @@ impl DueTimes {
         self.first
     }
 
-    #[inline(always)]
     pub fn of(&self, port: usize) -> Time {
-        match self.tree.len() / 2 {
-            1 => self.first.time(),
-            leaves => self.tree[leaves + port].time(),
+        match self.matches.len() + port {
+            1 => self.first.time,
+            place => self.matches[place / 2][place % 2].time,
         }
     }
 
     #[inline(always)]
     pub fn set(&mut self, port: usize, time: Time) {
-        let tree = &mut self.tree[..];
-        let mut due = Due::new(time, port);
-        let mut place = tree.len() / 2 + port;
+        let matches = &mut self.matches[..];
+        let mut due = Due { time, port };
+        let mut place = matches.len() + port;
         while place > 1 {
-            tree[place] = due;
-            due = Due(due.0.min(tree[place ^ 1].0));
+            let pair = &mut matches[place / 2];
+            pair[place % 2] = due;
+            due = due.against(pair[1 - place % 2], place % 2 == 1);
             place /= 2;
         }
         self.first = due;

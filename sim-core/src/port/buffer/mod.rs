@@ -12,7 +12,6 @@ mod held;
 mod pauses;
 mod policy;
 
-pub(crate) use class_queue::Stamp;
 pub(super) use classed::Classed;
 pub(crate) use pauses::{PauseDependency, deadlocked};
 pub use policy::{
@@ -23,11 +22,16 @@ use super::{Handlings, PortKind, PortState, Wake};
 use crate::events::event::Origin;
 use crate::events::kernel::Kernel;
 use crate::events::ready_queue::Transit;
+use crate::messages::{Payload, prefetch};
+use crate::network::Hop;
 use crate::units::Time;
 use class_queue::{ClassQueue, Store};
 use classed::parts;
 use due_times::DueTimes;
 use policy::NoSharedBuffer;
+
+/// Writes a hop into a message.
+pub(crate) type Stamp = fn(&mut Payload, Hop);
 
 /// What the classed ports of one node have in common.
 pub(crate) struct Buffer {
@@ -39,6 +43,8 @@ struct Queues {
     due_times: DueTimes,
     store: Store,
     handlings: Handlings,
+    /// For the packets that are stamped. A node has one type of message.
+    stamp: Stamp,
     /// Class by class, and in each port by port; only the classes up to the highest in use are there.
     each: Vec<ClassQueue>,
     port_count: usize,
@@ -52,17 +58,20 @@ impl Queues {
     }
 
     #[inline(always)]
-    fn queue(&self, port: usize, class: u8) -> ClassQueue {
+    fn queue(&self, port: usize, class: u8) -> Option<&ClassQueue> {
+        self.each.get(self.index(port, class))
+    }
+
+    #[cold]
+    fn add_class(&mut self, class: u8) {
         self.each
-            .get(self.index(port, class))
-            .copied()
-            .unwrap_or_default()
+            .resize(self.index(self.port_count, class), ClassQueue::default());
     }
 
     #[inline(always)]
     fn arrange_wake(&mut self, kernel: &mut Kernel) {
         self.wake
-            .cover(self.due_times.first().time(), &self.handlings, kernel);
+            .cover(self.due_times.first().time, &self.handlings, kernel);
     }
 }
 
@@ -75,6 +84,7 @@ impl Buffer {
             due_times: DueTimes::new(port_count),
             store: Store::default(),
             handlings: Handlings::default(),
+            stamp: |_, _| {},
             each: Vec::new(),
             port_count,
             wake: Wake::new(Self::SOURCE),
@@ -103,12 +113,15 @@ impl Buffer {
         self.queues.arrange_wake(kernel);
     }
 
-    /// Asks for the packets that will leave next.
+    /// Asks for its ports, and for the packets that will leave next.
     #[inline]
-    pub fn warm(&self) {
-        for queue in &self.queues.each {
-            self.queues.store.warm(queue);
+    pub fn warm(&self, ports: &[PortState]) {
+        for index in 0..ports.len() {
+            prefetch(ports, index);
         }
+        let Queues { store, each, .. } = &self.queues;
+        // Classes above the first are mostly for acknowledgements, which do not wait for long.
+        store.warm(&each[..each.len().min(ports.len())]);
     }
 
     pub fn on_wake(&mut self, ports: &mut [PortState], kernel: &mut Kernel) {
@@ -134,7 +147,7 @@ impl Buffer {
 
     #[inline(always)]
     pub fn catch_up(&mut self, until: Time, ports: &mut [PortState], kernel: &mut Kernel) {
-        if self.queues.due_times.first().time() <= until {
+        if self.queues.due_times.first().time <= until {
             self.policy
                 .0
                 .depart_until(&mut self.queues, until, ports, kernel);

@@ -171,7 +171,7 @@ impl Buffer {
         }
         // For each port and class that is paused: the queues that hold its packets, unless any of those moves.
         let mut behind = BTreeMap::<(usize, u8), Option<BTreeSet<QueueId>>>::new();
-        for (index, &queue) in self.queues.each.iter().enumerate() {
+        for (index, queue) in self.queues.each.iter().enumerate() {
             let port = index % ports.len();
             let class = (index / ports.len()) as u8;
             let is_paused = classes(port, |classed| classed.paused) >> class & 1 != 0;

@@ -1,7 +1,7 @@
 //! What a model decides for a node whose ports share a buffer. The kernel keeps the queues and the time.
 
 use super::Queues;
-use super::class_queue::{ClassQueue, Stored};
+use super::class_queue::{ClassQueue, Store};
 use crate::events::event::Kind;
 use crate::events::kernel::Kernel;
 use crate::events::ready_queue::Transit;
@@ -58,39 +58,34 @@ pub struct Arrival<'a> {
     pub port: Port,
     /// How it came in, unless the node has made it.
     pub ingress: Option<Ingress>,
-    pub(super) packet: Stored,
-    pub(super) queues: &'a mut Queues,
+    pub(super) envelope: Envelope,
+    pub(super) queue: &'a mut ClassQueue,
+    pub(super) store: &'a mut Store,
 }
 
 impl Arrival<'_> {
     /// Its envelope.
     #[inline(always)]
     pub fn envelope(&self) -> Envelope {
-        self.packet.envelope
-    }
-
-    #[inline(always)]
-    fn queue(&self) -> ClassQueue {
-        self.queues
-            .queue(self.port.index(), self.envelope().class())
+        self.envelope
     }
 
     /// The packets of its class that wait at the port.
     #[inline(always)]
     pub fn packets_ahead(&self) -> u64 {
-        self.queue().packets.into()
+        self.queue.packets.into()
     }
 
     /// Their bytes.
     #[inline(always)]
     pub fn bytes_ahead(&self) -> Bytes {
-        Bytes(self.queue().bytes)
+        Bytes(self.queue.bytes)
     }
 
     /// Its message, if that is an `M`.
     #[inline]
     pub fn message<M: 'static>(&mut self) -> Option<&mut M> {
-        self.queues.store.slot(self.packet.place).payload.get_mut()
+        self.store.arriving().payload.get_mut()
     }
 }
 
@@ -138,6 +133,11 @@ pub trait BufferPolicy: Send + 'static {
         ready.ilog2() as u8
     }
 
+    /// Whether `marks` is worth asking, with so many bytes of its class behind a packet.
+    fn may_mark(&self, _bytes_behind: Bytes) -> bool {
+        true
+    }
+
     /// Whether a departing packet that can be marked is.
     fn marks(&mut self, _departure: Departure) -> bool {
         false
@@ -151,6 +151,11 @@ pub trait BufferPolicy: Send + 'static {
 pub(super) struct NoSharedBuffer;
 
 impl BufferPolicy for NoSharedBuffer {
+    #[inline(always)]
+    fn may_mark(&self, _: Bytes) -> bool {
+        false
+    }
+
     #[inline(always)]
     fn admit(&mut self, _: &Arrival) -> Result<Admission, &'static str> {
         Ok(Admission::Uncharged)
@@ -185,7 +190,7 @@ pub(super) trait ErasedPolicy: BufferPolicy {
         &mut self,
         queues: &mut Queues,
         port: usize,
-        packet: Stored,
+        envelope: Envelope,
         ports: &mut [PortState],
         kernel: &mut Kernel,
     );
@@ -213,12 +218,12 @@ impl<P: BufferPolicy> ErasedPolicy for P {
         &mut self,
         queues: &mut Queues,
         port: usize,
-        packet: Stored,
+        envelope: Envelope,
         ports: &mut [PortState],
         kernel: &mut Kernel,
     ) {
         let ingress = Ingress::of_packet_in_hand(kernel);
-        queues.enqueue(self, port, packet, ingress, ports, kernel);
+        queues.enqueue(self, port, envelope, ingress, ports, kernel);
     }
 
     #[inline(never)]
