@@ -52,10 +52,6 @@ pub(crate) struct Ledger {
     pub owed: i64,
     /// When the flow last made progress here.
     pub latest: Time,
-    /// At the sender: the flow's start, as far as the waits that are over have put it off.
-    pub start: Time,
-    /// At the sender: how many waits are not over.
-    pub waits: u32,
     pub ending: Option<Ending>,
 }
 
@@ -73,6 +69,22 @@ impl Ledger {
             self.latest
         }
     }
+}
+
+/// How far the flows that a sender waits for have put its start off.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub(crate) struct Postponement {
+    /// The earliest start that the waits which are over allow.
+    pub until: Time,
+    /// How many waits are not over.
+    pub waits: u32,
+}
+
+/// All that one end has to say of its flow after the run.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Account {
+    pub ledger: Ledger,
+    pub postponement: Postponement,
 }
 
 pub(super) struct Binding {
@@ -135,7 +147,9 @@ impl Binding {
 
     /// Gives back the timers of a socket that is gone without having closed.
     pub fn abandon(&mut self, stack: &mut Stack) {
-        stack.free_timers(self.timers.take());
+        if let Some(block) = self.timers.take() {
+            stack.free_timers(block);
+        }
     }
 
     /// Copies what each packet needs out of the plan, where it would be a cache miss.

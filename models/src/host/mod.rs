@@ -16,11 +16,12 @@ mod small_queues;
 mod socket_timers;
 mod stack;
 mod starts;
+mod timer_blocks;
 pub(crate) mod transport;
 pub(crate) mod waits;
 mod word;
 
-pub(crate) use binding::{Ending, Ledger};
+pub(crate) use binding::{Account, Ending, Ledger};
 pub use io::Io;
 pub use noise::AckNoise;
 pub use shared::SocketId;
@@ -31,12 +32,12 @@ use endpoint::AnyEndpoint;
 use hosted_app::HostedApp;
 use paceline_core::model::Context;
 use paceline_core::random::Stream;
-use paceline_core::units::{NodeId, Time};
+use paceline_core::stats::Packed;
+use paceline_core::units::NodeId;
 use plan::Plan;
 use stack::Stack;
+use starts::Unstarted;
 use std::borrow::Cow;
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 use std::sync::Arc;
 use transport::End;
 use word::Word;
@@ -53,12 +54,17 @@ pub struct Host {
     forwards: bool,
     stack: Option<Stack>,
     sockets: Vec<Socket>,
-    /// The sockets whose flows wait for nothing but their time.
-    unstarted: BinaryHeap<Reverse<(Time, u32)>>,
+    /// It goes once it has nothing more to say.
+    unstarted: Option<Box<Unstarted>>,
     pub(crate) app: Option<Box<dyn HostedApp>>,
     /// A router's switch, until the stack takes it.
     unconnected_switch: Option<Box<Switch>>,
 }
+
+const _: () = assert!(
+    size_of::<Host>() <= 160 && size_of::<Socket>() <= 128,
+    "the allocator would round them up by a fifth"
+);
 
 impl Host {
     /// A host that never forwards.
@@ -113,22 +119,6 @@ impl Host {
         socket
     }
 
-    /// The same for the sending end, which starts at a time once so many waits are over.
-    pub(crate) fn add_sender(&mut self, flow: u32, peer: NodeId, start: Time, waits: u32) -> u32 {
-        let socket = self.add_receiver(flow, peer);
-        self.sockets[socket as usize].binding.ledger = Ledger {
-            start,
-            waits,
-            ..Ledger::default()
-        };
-        if waits == 0 {
-            self.unstarted
-                .reserve_exact(usize::from(self.unstarted.is_empty()));
-            self.unstarted.push(Reverse((start, socket)));
-        }
-        socket
-    }
-
     pub(crate) fn connect(&mut self, node: NodeId, plan: Arc<Plan>) {
         let mut switch = self.unconnected_switch.take();
         if plan.map.runs_routing_protocol(node) {
@@ -142,8 +132,17 @@ impl Host {
         self.stack = Some(Stack::new(plan, switch, self.has_app()));
     }
 
-    pub(crate) fn ledger(&self, socket: u32) -> &Ledger {
-        &self.sockets[socket as usize].binding.ledger
+    pub(crate) fn account(&self, socket: u32) -> Account {
+        Account {
+            ledger: self.sockets[socket as usize].binding.ledger,
+            postponement: self.postponement(socket),
+        }
+    }
+
+    /// Those of all its sockets.
+    pub(crate) fn accounts(&self) -> Packed<Account> {
+        let sockets = 0..self.sockets.len() as u32;
+        Packed::new(&Vec::from_iter(sockets.map(|socket| self.account(socket))))
     }
 
     /// Calls a socket's endpoint, if it is open, and acts on what that did.
@@ -189,6 +188,7 @@ impl Host {
 
     #[inline(never)]
     fn open(&mut self, socket: u32, end: End) {
+        let postponed_until = self.postponement(socket).until;
         let (Socket { endpoint, binding }, Some(stack)) =
             (&mut self.sockets[socket as usize], &self.stack)
         else {
@@ -197,9 +197,9 @@ impl Host {
         let plan = &stack.plan;
         let index = binding.flow as usize;
         let mut flow = Cow::Borrowed(&plan.flows[index]);
-        if binding.ledger.start > flow.start {
+        if postponed_until > flow.start {
             // It has waited for other flows.
-            flow.to_mut().start = binding.ledger.start;
+            flow.to_mut().start = postponed_until;
         }
         binding.bind(plan, end);
         *endpoint = Some(flow.transport.open(

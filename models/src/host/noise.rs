@@ -12,7 +12,7 @@ use paceline_core::units::{Bytes, Port, Time};
 /// An acknowledgement is late by up to so many packet times of the slowest link of its flow.
 const ACK_PACKET_TIMES: u64 = 3;
 /// So many in a row are equally late. A new delay for each would bunch them, and with them the data.
-const ACKS_OF_ONE_DELAY: u32 = 32;
+const ACKS_OF_ONE_DELAY: u8 = 32;
 /// The answer to a SYN is late by up to a packet time of its host's link, and this part of that link's latency.
 const HANDSHAKE_DIVISOR: u64 = 8;
 /// The packet times between two pauses, each of which leaves the link idle for up to one.
@@ -22,6 +22,8 @@ const MOST_DRAINED: u64 = 64;
 
 /// What a receiver keeps for [`Io::send_with_noise`].
 #[derive(Default)]
+// Every receiver has room for one, and padding would make a TCP receiver a fifth larger.
+#[repr(Rust, packed)]
 pub struct AckNoise {
     most: Time,
     /// When the flow's path may change, and with it the most.
@@ -30,7 +32,7 @@ pub struct AckNoise {
     latest: Time,
     /// The present delay, and how many more acknowledgements get it.
     delay: Time,
-    acks_left: u32,
+    acks_left: u8,
 }
 
 /// When a host's sockets go on after a pause, and when it may next make one.
@@ -81,7 +83,7 @@ impl Io<'_, '_> {
         let Some((port, envelope)) = self.address(size, Ecn::NotCapable) else {
             return;
         };
-        if self.now() >= noise.valid_until {
+        if self.now() >= { noise.valid_until } {
             self.size_noise(noise);
         }
         let start = self.cx.drained_at(port);

@@ -64,7 +64,7 @@ impl Plan {
         }
         let reached = route
             .iter()
-            .map(|&(node, port)| self.map.exits(node)[port.index()].peer);
+            .map(|&(node, port)| self.map.exit(node, port).peer);
         let nodes = [from].into_iter().chain(reached).filter(|&node| node != to);
         nodes
             .map(|node| routes.next_change(node, to, now))
@@ -141,7 +141,7 @@ impl Plan {
     pub fn links<'a>(&'a self, route: &Route) -> impl Iterator<Item = &'a Link> {
         route
             .iter()
-            .map(|&(node, port)| &*self.map.exits(node)[port.index()].link)
+            .map(|&(node, port)| self.map.exit(node, port).link)
     }
 
     pub fn bottleneck(&self, from: NodeId, to: NodeId, entropy: u16, now: Time) -> Bottleneck {

@@ -4,6 +4,8 @@ use super::Host;
 use super::nic::Nic;
 use super::noise::Pauses;
 use super::plan::Plan;
+pub(super) use super::timer_blocks::Owner;
+use super::timer_blocks::TimerBlocks;
 use crate::ip::Packet;
 use crate::routing::{Balance, FlowKey};
 use crate::switch::Switch;
@@ -29,13 +31,6 @@ pub(super) enum Alarm {
     Block { block: u32, timer: Timer },
 }
 
-/// Who has a block of timers.
-#[derive(Clone, Copy)]
-pub(super) enum Owner {
-    Socket(u32),
-    Nic(u32),
-}
-
 /// What most hosts never need.
 #[derive(Default)]
 pub(super) struct ColdState {
@@ -59,9 +54,7 @@ pub(super) struct Stack {
     pub smallest_packet: u16,
     /// Its routes and its forwarder. A host with one link has no need of them.
     pub switch: Option<Box<Switch>>,
-    /// Blocks are reused, so finished flows cost no timers.
-    timer_owners: Vec<Owner>,
-    free_blocks: Vec<u32>,
+    timer_blocks: TimerBlocks,
     timer_shift: u32,
     pub nics: Vec<Nic>,
     pub pauses: Pauses,
@@ -77,8 +70,7 @@ impl Stack {
             plan,
             switch,
             timer_shift: if shares_timers { TimerOwner::BITS } else { 0 },
-            timer_owners: Vec::new(),
-            free_blocks: Vec::new(),
+            timer_blocks: TimerBlocks::default(),
             nics: Vec::new(),
             pauses: Pauses::default(),
             cold: None,
@@ -219,28 +211,21 @@ impl Stack {
 
     #[inline(never)]
     pub fn lend_timers(&mut self, owner: Owner) -> u32 {
-        let block = self.free_blocks.pop().unwrap_or_else(|| {
-            self.timer_owners
-                .reserve_exact(usize::from(self.timer_owners.is_empty()));
-            self.timer_owners.push(owner);
-            self.timer_owners.len() as u32 - 1
-        });
-        self.timer_owners[block as usize] = owner;
-        block
+        self.timer_blocks.lend(owner)
     }
 
     pub fn return_timers(&mut self, block: u32, cx: &mut Context<Host>) {
         for timer in (0..SOCKET_TIMERS).map(Timer) {
             cx.cancel_timer(self.timer(Alarm::Block { block, timer }));
         }
-        self.free_timers(Some(block));
+        self.free_timers(block);
     }
 
-    pub fn free_timers(&mut self, block: Option<u32>) {
-        self.free_blocks.extend(block);
+    pub fn free_timers(&mut self, block: u32) {
+        self.timer_blocks.free(block);
     }
 
     pub fn owner_of(&self, block: u32) -> Owner {
-        self.timer_owners[block as usize]
+        self.timer_blocks.owner_of(block)
     }
 }

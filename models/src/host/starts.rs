@@ -1,5 +1,6 @@
 //! When a host's flows start: at their times, or when the flows that they wait for have got far enough.
 
+use super::binding::Postponement;
 use super::stack::Alarm;
 use super::transport::End;
 use super::waits::Milestone;
@@ -7,16 +8,52 @@ use super::{Ending, Host, Socket, Word};
 use paceline_core::model::Context;
 use paceline_core::units::{NodeId, Time};
 use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+/// The starts of a host's flows.
+#[derive(Default)]
+pub(super) struct Unstarted {
+    /// The sockets whose flows wait for nothing but their time.
+    due: BinaryHeap<Reverse<(Time, u32)>>,
+    /// By socket, if any flow of this host waits for others.
+    postponements: Vec<Postponement>,
+}
 
 impl Host {
+    /// Makes a socket for the sending end of a flow, which starts at a time once so many waits are over.
+    pub(crate) fn add_sender(&mut self, flow: u32, peer: NodeId, start: Time, waits: u32) {
+        let socket = self.add_receiver(flow, peer);
+        let Unstarted { due, postponements } = &mut **self.unstarted.get_or_insert_default();
+        if waits == 0 {
+            due.reserve_exact(usize::from(due.is_empty()));
+            due.push(Reverse((start, socket)));
+        } else {
+            postponements.resize(self.sockets.capacity(), Postponement::default());
+            postponements[socket as usize] = Postponement {
+                until: start,
+                waits,
+            };
+        }
+    }
+
+    pub(super) fn postponement(&self, socket: u32) -> Postponement {
+        self.unstarted
+            .as_ref()
+            .and_then(|unstarted| unstarted.postponements.get(socket as usize).copied())
+            .unwrap_or_default()
+    }
+
     pub(super) fn start_flows(&mut self, cx: &mut Context<Self>) {
-        while let (Some(&Reverse((start, socket))), Some(stack)) =
-            (self.unstarted.peek(), &self.stack)
-        {
+        while let (Some(unstarted), Some(stack)) = (&mut self.unstarted, &self.stack) {
+            let Some(&Reverse((start, socket))) = unstarted.due.peek() else {
+                unstarted.due.shrink_to_fit();
+                self.unstarted.take_if(|it| it.postponements.is_empty());
+                return;
+            };
             if start > cx.now() {
                 return cx.set_timer_at(stack.timer(Alarm::NextFlow), start);
             }
-            self.unstarted.pop();
+            unstarted.due.pop();
             self.open(socket, End::Sender);
             self.announce(
                 self.sockets[socket as usize].binding.flow,
@@ -25,7 +62,6 @@ impl Host {
             );
             self.drive(socket, cx, |endpoint, io| endpoint.start(io));
         }
-        self.unstarted.shrink_to_fit();
     }
 
     /// Frees an endpoint that has closed, and tells those who wait for its flow.
@@ -109,15 +145,14 @@ impl Host {
             }
             Word::Released { flow, delay } => {
                 let socket = stack.plan.socket_ids[flow as usize].sockets[0];
-                let ledger = &mut self.sockets[socket as usize].binding.ledger;
-                ledger.waits -= 1;
-                ledger.start = ledger.start.max(cx.now().saturating_add(delay));
-                if ledger.waits == 0 && ledger.start != Time::NEVER {
-                    self.unstarted.push(Reverse((ledger.start, socket)));
-                    let first = self
-                        .unstarted
-                        .peek()
-                        .map_or(ledger.start, |first| first.0.0);
+                let Unstarted { due, postponements } =
+                    &mut **self.unstarted.get_or_insert_default();
+                let Postponement { until, waits } = &mut postponements[socket as usize];
+                *waits -= 1;
+                *until = cx.now().saturating_add(delay).max(*until);
+                if *waits == 0 && *until != Time::NEVER {
+                    due.push(Reverse((*until, socket)));
+                    let first = due.peek().map_or(*until, |first| first.0.0);
                     cx.set_timer_at(stack.timer(Alarm::NextFlow), first.max(cx.now()));
                 }
             }

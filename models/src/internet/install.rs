@@ -1,9 +1,9 @@
 //! Gives a network's hosts and switches their routes and their flows.
 
 use super::checks::{check_flow, check_routes};
-use super::{Installed, TrafficError};
+use super::{Installed, TrafficError, sockets};
 use crate::host::Host;
-use crate::host::plan::{Group, Plan, SocketIds};
+use crate::host::plan::{Group, Plan};
 use crate::ip::Packet;
 use crate::routing::{Balance, Map, Metric, Role, Routing, ShortestPaths, Structure};
 use crate::switch::forwarding::RoutingPlan;
@@ -133,11 +133,10 @@ impl Internet {
         let map = Arc::new(Map::new(
             network,
             roles,
-            &self.weights,
+            self.weights,
             self.structure,
             self.metric,
         ));
-        drop(self.weights);
         let (flows, groups) = gather(self.traffic, network)?;
         network.count_drops_by_flow::<Packet>();
         let routes = self.routing.routes(&map);
@@ -201,8 +200,12 @@ impl Internet {
                 );
             }
         }
-        plan.socket_ids = add_sockets(&plan, &waits_of, network);
+        plan.socket_ids = sockets::number(&plan);
         let plan = Arc::new(plan);
+        network.complete_models({
+            let plan = plan.clone();
+            move |models| sockets::make(&plan, &waits_of, models)
+        });
         for node in map.nodes() {
             if let Some(host) = network.model_mut::<Host>(node) {
                 host.connect(node, plan.clone());
@@ -362,36 +365,4 @@ fn gather(
         });
     }
     Ok((all, groups))
-}
-
-/// Gives each end of each flow a socket.
-fn add_sockets(plan: &Plan, waits_of: &[u32], network: &mut Network) -> Vec<SocketIds> {
-    let mut ends = vec![0; plan.map.nodes().len()];
-    for node in plan.flows.iter().flat_map(|flow| [flow.from, flow.to]) {
-        ends[node.index()] += 1u32;
-    }
-    for (node, ends) in plan.map.nodes().zip(ends) {
-        if let Some(host) = network.model_mut::<Host>(node) {
-            host.expect_sockets(ends as usize);
-        }
-    }
-    let mut socket_ids = Vec::with_capacity(plan.flows.len());
-    for (group, index) in (0..)
-        .zip(&plan.groups)
-        .flat_map(|(number, group)| group.flows.clone().map(move |index| (number, index)))
-    {
-        let flow = &plan.flows[index];
-        let waits = waits_of.get(index).copied().unwrap_or(0);
-        let sender = network.model_mut(flow.from).map_or(0, |host: &mut Host| {
-            host.add_sender(index as u32, flow.to, flow.start, waits)
-        });
-        let receiver = network.model_mut(flow.to).map_or(0, |host: &mut Host| {
-            host.add_receiver(index as u32, flow.from)
-        });
-        socket_ids.push(SocketIds {
-            group,
-            sockets: [sender, receiver],
-        });
-    }
-    socket_ids
 }

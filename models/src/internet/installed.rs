@@ -1,9 +1,10 @@
 //! What can be asked of routes and flows that are in place.
 
-use crate::host::Ledger;
+use crate::host::Account;
 use crate::host::plan::Plan;
 use crate::routing::{Map, Routes};
 use crate::workload::{Flow, Rounds};
+use paceline_core::stats::Packed;
 use paceline_core::units::{Bytes, NodeId, Port, Time};
 use std::sync::{Arc, OnceLock};
 
@@ -13,8 +14,8 @@ pub struct Installed {
     pub(crate) plan: Arc<Plan>,
     /// What each traffic amounts to, if it is a collective.
     pub(crate) rounds: Vec<Option<Rounds>>,
-    /// The accounts of each flow's two ends, if some hosts ran in other processes.
-    pub(crate) foreign: Vec<[Ledger; 2]>,
+    /// The accounts of each host's sockets, if some hosts ran in other processes.
+    pub(crate) foreign: Vec<Packed<Account>>,
     /// When the run ended and which flows had stalled, once that has been worked out.
     pub(crate) conclusion: OnceLock<(Time, Vec<bool>)>,
     /// The signal delay, if flows wait for others elsewhere and the network had none.

@@ -3,6 +3,7 @@
 mod checks;
 mod install;
 mod installed;
+mod sockets;
 
 pub use checks::TrafficError;
 pub use install::{Internet, switch_of};

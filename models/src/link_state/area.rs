@@ -26,13 +26,13 @@ pub(super) struct Area {
 impl Area {
     pub fn new(map: &Arc<Map>, metric: Metric) -> Self {
         let mut routers = Vec::new();
-        let place = |node| match map.exits(node) {
+        let place = |node| match map.exits(node).only() {
             _ if map.runs_routing_protocol(node) => {
                 routers.push(node);
                 Place::Router(routers.len() - 1)
             }
-            [only] => Place::Stub(only.peer, only.back),
-            _ => Place::Unlinked,
+            Some(only) => Place::Stub(only.peer, only.back),
+            None => Place::Unlinked,
         };
         let mut area = Self {
             map: map.clone(),
@@ -60,9 +60,9 @@ impl Area {
 
     /// The link to a neighbour at a port before the run, if it works both ways.
     pub fn first_link(&self, router: NodeId, port: Port) -> Option<RouterLink> {
-        let exit = &self.map.exits(router)[port.index()];
+        let exit = self.map.exit(router, port);
         self.index_of(exit.peer)?;
-        let works_back = self.map.exits(exit.peer)[exit.back.index()].link.wire.up;
+        let works_back = self.map.exit(exit.peer, exit.back).link.wire.up;
         let cost = self
             .metric
             .cost(exit, &exit.link.wire)

@@ -120,7 +120,7 @@ impl Router {
     /// The link at a port as it would be advertised now.
     fn link_at(&self, port: Port, cx: &SwitchContext<Self>) -> Option<RouterLink> {
         let neighbour = &self.neighbours[port.index()];
-        let exit = &cx.map().exits(cx.id())[port.index()];
+        let exit = cx.map().exit(cx.id(), port);
         let cost = self
             .database
             .area

@@ -1,7 +1,6 @@
 //! The time that a flow would need alone in the network, against which slowdown is measured.
 
 use crate::host::plan::Plan;
-use crate::routing::Exit;
 use crate::transport::Framing;
 use crate::workload::Flow;
 use paceline_core::network::{Capacity, Link};
@@ -182,37 +181,24 @@ impl<'a> IdealTimes<'a> {
                 .copied()
                 .collect()
         };
-        let (
-            &[
-                Exit {
-                    peer: first,
-                    link: ref up,
-                    ..
-                },
-            ],
-            &[
-                Exit {
-                    peer: last, back, ..
-                },
-            ],
-            true,
-        ) = (
-            map.exits(flow.from),
-            map.exits(flow.to),
+        let (Some(from), Some(to), true) = (
+            map.exits(flow.from).only(),
+            map.exits(flow.to).only(),
             self.plan.is_steady && routes.are_free_of_loops(),
-        )
-        else {
+        ) else {
             return self.stages(flow.from, flow.to, ports_at, period);
         };
+        let first = from.peer;
+        let last = to.peer;
         if first == flow.to {
-            return Some(vec![Stage::of([&**up].into_iter(), period)?]);
+            return Some(vec![Stage::of([from.link].into_iter(), period)?]);
         }
         let mut known = self.known.borrow_mut();
         let between = known
             .entry((first, last))
             .or_insert_with(|| self.stages(first, last, ports_at, period).map(Rc::from));
-        let [up, down] = [up, &map.exits(last)[back.index()].link]
-            .map(|link| Stage::of([&**link].into_iter(), period));
+        let [up, down] = [from.link, map.exit(last, to.back).link]
+            .map(|link| Stage::of([link].into_iter(), period));
         Some([&[up?], &**between.as_ref()?, &[down?]].concat())
     }
 
@@ -233,7 +219,7 @@ impl<'a> IdealTimes<'a> {
                     .filter_map(move |port| self.plan.map.exits(at).get(port.index()))
             });
             let exits = Vec::from_iter(exits.filter(|exit| !reached.contains(&exit.peer)));
-            stages.push(Stage::of(exits.iter().map(|exit| &*exit.link), period)?);
+            stages.push(Stage::of(exits.iter().map(|exit| exit.link), period)?);
             frontier = exits.iter().map(|exit| exit.peer).collect();
             reached.extend(&frontier);
         }

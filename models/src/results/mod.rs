@@ -5,12 +5,13 @@ mod traffic;
 
 pub use traffic::{CollectiveResult, SizeBin, TrafficResult, TrafficSamples};
 
-use crate::host::{Ending, Host, Ledger};
+use crate::host::{Account, Ending, Host, Ledger};
 use crate::internet::Installed;
 use crate::results::ideal::IdealTimes;
 use crate::workload::{Flow, Milestone};
 use paceline_core::engine::Outcome;
-use paceline_core::units::Time;
+use paceline_core::stats::Packed;
+use paceline_core::units::{NodeId, Time};
 use serde::{Deserialize, Serialize};
 
 /// Each link of a path rounds its times to a picosecond, and an ideal time is rounded once.
@@ -106,7 +107,7 @@ fn bits_a_second(bytes: u64, from: Time, until: Time) -> f64 {
 
 /// The accounts of the flows' ends that one of several processes ran.
 #[derive(Serialize, Deserialize)]
-pub struct Accounts(Vec<(u32, u8, Ledger)>);
+pub struct Accounts(Vec<(NodeId, Packed<Account>)>);
 
 /// Reads flows' results from an outcome.
 struct Reader<'a> {
@@ -132,8 +133,11 @@ fn status([sender, receiver]: [&Ledger; 2]) -> Option<Status> {
 impl<'a> Reader<'a> {
     fn flow(&self, index: usize, with_slowdown: bool) -> FlowResult<'a> {
         let (traffic, index_in_traffic, flow) = self.installed.flow(index);
-        let [sender, receiver] = self.installed.ledgers(self.outcome, index);
-        let start = (sender.waits == 0).then_some(sender.start);
+        let accounts = self.installed.accounts_of(self.outcome, index);
+        let [sender, receiver] = accounts.each_ref().map(|account| &account.ledger);
+        let postponement = accounts[0].postponement;
+        let began = flow.start.max(postponement.until);
+        let start = (postponement.waits == 0).then_some(began);
         let status = match self
             .installed
             .ending(self.outcome, index, [sender, receiver])
@@ -159,15 +163,15 @@ impl<'a> Reader<'a> {
             if has_lost_a_host {
                 self.end
             } else {
-                progress.fold(sender.start, Time::max)
+                progress.fold(began, Time::max)
             }
         });
         let delivered_bytes = sender.delivered + receiver.delivered;
         let slowdown = ended
             .filter(|_| with_slowdown && status == Status::Completed)
             .and_then(|ended| {
-                let ideal = self.ideal_times.of(index, sender.start..ended)?;
-                let taken = ended - sender.start;
+                let ideal = self.ideal_times.of(index, began..ended)?;
+                let taken = ended - began;
                 let is_ideal = (taken..=taken + ROUNDING).contains(&ideal);
                 Some(if is_ideal {
                     1.0
@@ -191,7 +195,7 @@ impl<'a> Reader<'a> {
             delivered_bytes,
             goodput_bps: bits_a_second(
                 delivered_bytes,
-                sender.start.max(self.outcome.warmup),
+                began.max(self.outcome.warmup),
                 ended.unwrap_or(self.end),
             ),
             retransmits: sender.retransmits + receiver.retransmits,
@@ -212,20 +216,19 @@ impl<'a> Reader<'a> {
 }
 
 impl Installed {
-    fn own_ledger<'a>(&self, outcome: &'a Outcome, flow: usize, end: usize) -> Option<&'a Ledger> {
+    /// Those of a flow's sender and its receiver.
+    fn accounts_of(&self, outcome: &Outcome, flow: usize) -> [Account; 2] {
         let Flow { from, to, .. } = self.plan.flows[flow];
-        Some(
-            outcome
-                .model::<Host>([from, to][end])?
-                .ledger(self.plan.socket_ids[flow].sockets[end]),
-        )
+        let [sender, receiver] = self.plan.socket_ids[flow].sockets;
+        [(from, sender), (to, receiver)].map(|(node, socket)| match outcome.model::<Host>(node) {
+            Some(host) => host.account(socket),
+            None => self.foreign[node.index()].get(socket as usize),
+        })
     }
 
-    fn ledgers<'a>(&'a self, outcome: &'a Outcome, flow: usize) -> [&'a Ledger; 2] {
-        [0, 1].map(|end| {
-            self.own_ledger(outcome, flow, end)
-                .unwrap_or_else(|| &self.foreign[flow][end])
-        })
+    fn ledgers(&self, outcome: &Outcome, flow: usize) -> [Ledger; 2] {
+        self.accounts_of(outcome, flow)
+            .map(|account| account.ledger)
     }
 
     /// How a flow ended, if it did.
@@ -238,25 +241,17 @@ impl Installed {
 
     /// The accounts that this process has, of a run that several have made.
     pub fn accounts(&self, outcome: &Outcome) -> Accounts {
-        let ends = (0..self.flow_count()).flat_map(|flow| [(flow, 0), (flow, 1)]);
-        Accounts(
-            ends.filter_map(|(flow, end)| {
-                Some((
-                    flow as u32,
-                    end as u8,
-                    *self.own_ledger(outcome, flow, end)?,
-                ))
-            })
-            .collect(),
-        )
+        let hosts = outcome.models::<Host>();
+        Accounts(hosts.map(|(node, host)| (node, host.accounts())).collect())
     }
 
     /// Adds those of another process.
     pub fn absorb(&mut self, accounts: Accounts) {
         self.conclusion.take();
-        self.foreign.resize(self.flow_count(), Default::default());
-        for (flow, end, ledger) in accounts.0 {
-            self.foreign[flow as usize][usize::from(end)] = ledger;
+        self.foreign
+            .resize_with(self.plan.map.nodes().len(), Packed::default);
+        for (node, accounts) in accounts.0 {
+            self.foreign[node.index()] = accounts;
         }
     }
 
@@ -287,7 +282,8 @@ impl Installed {
                     .any(|&(node, port)| deadlocked.contains(&(node, port, class)))
             })
         };
-        let status_of = |index| self.ending(outcome, index, self.ledgers(outcome, index));
+        let status_of =
+            |index| self.ending(outcome, index, self.ledgers(outcome, index).each_ref());
         let is_stalled = |index| match status_of(index) {
             None if outcome.stopped_at.is_none() => true,
             None | Some(Status::Failed) => !deadlocked.is_empty() && is_stuck(index),
@@ -301,7 +297,10 @@ impl Installed {
             );
             waits.spread(&mut doomed, |flow, milestone| {
                 milestone == Milestone::Started
-                    && self.ledgers(outcome, flow as usize)[0].waits == 0
+                    && self.accounts_of(outcome, flow as usize)[0]
+                        .postponement
+                        .waits
+                        == 0
             });
             for index in 0..stalled.len() {
                 stalled[index] |= doomed[index] && status_of(index).is_none();
@@ -320,7 +319,7 @@ impl Installed {
             let ledgers = (0..self.flow_count()).flat_map(|flow| self.ledgers(outcome, flow));
             let last_finish = || {
                 ledgers
-                    .map(Ledger::last_progress)
+                    .map(|ledger| ledger.last_progress())
                     .max()
                     .filter(|_| stalled.is_empty())
             };

@@ -30,7 +30,7 @@ pub(super) enum Way<'a> {
 pub(super) struct InnerLink<'a> {
     pub node: NodeId,
     pub port: Port,
-    pub exit: &'a Exit,
+    pub exit: Exit<'a>,
     pub from: u32,
     pub to: u32,
 }
@@ -46,9 +46,9 @@ pub(super) struct Backbone {
 impl Backbone {
     pub fn new(map: Arc<Map>) -> Self {
         let mut nodes = Vec::new();
-        let place = |node| match map.exits(node) {
-            [only] => Place::Leaf(only.peer, only.back),
-            _ => {
+        let place = |node| match map.exits(node).only() {
+            Some(only) => Place::Leaf(only.peer, only.back),
+            None => {
                 nodes.push(node);
                 Place::Inner(nodes.len() as u32 - 1)
             }
@@ -118,7 +118,7 @@ impl Backbone {
 
     /// The place of a port's link among those that its node has in the graph.
     pub fn link_index(&self, node: NodeId, port: Port) -> u32 {
-        let earlier = self.map.exits(node)[..port.index()].iter();
+        let earlier = self.map.exits(node).iter().take(port.index());
         earlier.filter_map(|exit| self.number(exit.peer)).count() as u32
     }
 

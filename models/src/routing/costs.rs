@@ -22,7 +22,7 @@ pub enum Metric {
 
 impl Metric {
     /// What a link counts for, if it works.
-    pub fn cost(self, exit: &Exit, wire: &Wire) -> Option<u64> {
+    pub fn cost(self, exit: Exit, wire: &Wire) -> Option<u64> {
         wire.up.then_some(match self {
             Self::Hops => 1,
             // Without the extra picosecond, two nodes with no latency between them would be each other's next hop.
@@ -40,23 +40,23 @@ pub(super) struct Costs {
 }
 
 impl Costs {
-    fn of(self, exit: &Exit, wire: &Wire) -> u64 {
+    fn of(self, exit: Exit, wire: &Wire) -> u64 {
         self.metric.cost(exit, wire).unwrap_or(UNREACHABLE)
     }
 
-    pub fn at_start(self, exit: &Exit) -> u64 {
+    pub fn at_start(self, exit: Exit) -> u64 {
         self.of(exit, &exit.link.wire)
     }
 
     /// The cost once the routes have changed at a time.
-    pub fn after(self, exit: &Exit, change: Time) -> u64 {
+    pub fn after(self, exit: Exit, change: Time) -> u64 {
         let wire = exit.link.wire_at(change.saturating_sub(self.converge));
         self.of(exit, wire)
     }
 
     /// The times at which the routes take up a new cost of an exit.
-    pub fn changes(self, exit: &Exit) -> impl Iterator<Item = Time> {
-        let link = &exit.link;
+    pub fn changes(self, exit: Exit) -> impl Iterator<Item = Time> {
+        let link = exit.link;
         link.changes
             .iter()
             .zip(link.wires())

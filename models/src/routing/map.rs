@@ -2,9 +2,8 @@
 
 use super::{Metric, Structure};
 use paceline_core::model::Network;
-use paceline_core::network::Link;
-use paceline_core::units::{LinkId, NodeId, Port, Rate, Side};
-use std::sync::Arc;
+use paceline_core::network::{Direction, Graph, Link};
+use paceline_core::units::{NodeId, Port, Rate};
 
 /// What a node does with packets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,23 +31,64 @@ impl Role {
 }
 
 /// One way out of a node.
-#[derive(Clone, Debug)]
-pub struct Exit {
+#[derive(Clone, Copy, Debug)]
+pub struct Exit<'a> {
     /// The node at the far end.
     pub peer: NodeId,
     /// The port by which that node sends back over the same link.
     pub back: Port,
     /// The link, in this direction.
-    pub link: Arc<Link>,
+    pub link: &'a Link,
     /// Its weight in this direction.
     pub weight: u32,
+}
+
+/// All ways out of a node, in the order of its ports.
+#[derive(Clone, Copy)]
+pub struct Exits<'a> {
+    map: &'a Map,
+    directions: &'a [Direction],
+}
+
+impl<'a> Exits<'a> {
+    /// How many there are.
+    #[inline]
+    pub fn len(self) -> usize {
+        self.directions.len()
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(self) -> bool {
+        self.directions.is_empty()
+    }
+
+    /// That of the port with a number, if the node has such a port.
+    #[inline]
+    pub fn get(self, index: usize) -> Option<Exit<'a>> {
+        Some(self.map.exit_by(*self.directions.get(index)?))
+    }
+
+    /// The only one, if the node has one link.
+    #[inline]
+    pub fn only(self) -> Option<Exit<'a>> {
+        (self.len() == 1).then(|| self.get(0))?
+    }
+
+    /// Each of them.
+    #[inline]
+    pub fn iter(self) -> impl ExactSizeIterator<Item = Exit<'a>> + Clone {
+        self.directions
+            .iter()
+            .map(move |&direction| self.map.exit_by(direction))
+    }
 }
 
 /// Every node's role and exits.
 pub struct Map {
     roles: Vec<Role>,
-    first_exit: Vec<usize>,
-    exits: Vec<Exit>,
+    graph: Graph,
+    /// Those of the first links. All others have a weight of 1.
+    weights: Vec<[u32; 2]>,
     /// The structure of the generated part of the network, if it has one that gives routes.
     pub structure: Option<Structure>,
     /// The metric that the topology is meant to be routed by.
@@ -61,34 +101,21 @@ pub struct Map {
 
 impl Map {
     pub(crate) fn new(
-        network: &Network,
+        network: &mut Network,
         roles: Vec<Role>,
-        weights: &[[u32; 2]],
+        weights: Vec<[u32; 2]>,
         structure: Option<Structure>,
         metric: Metric,
     ) -> Self {
+        let graph = network.graph();
         let topology = network.topology();
-        let mut first_exit = vec![0];
-        let mut exits = Vec::with_capacity(2 * topology.links().len());
-        let exit = |(link, side): (LinkId, Side)| Exit {
-            peer: topology.ends(link, side).1,
-            back: topology.port(link, side.other()),
-            link: topology.link(link, side).clone(),
-            weight: weights
-                .get(link.0 as usize)
-                .map_or(1, |weights| weights[side as usize]),
-        };
-        for node in topology.nodes() {
-            exits.extend(topology.exits(node).into_iter().map(exit));
-            first_exit.push(exits.len());
-        }
         let cloud_rate = topology
             .cloud()
             .and_then(|cloud| cloud.upload.into_iter().chain(cloud.download).min());
         Self {
             roles,
-            first_exit,
-            exits,
+            graph,
+            weights,
             structure,
             metric,
             has_cloud: topology.cloud().is_some(),
@@ -115,14 +142,36 @@ impl Map {
         }
     }
 
-    /// A node's exits, indexed by port.
+    /// A node's exits.
     #[inline]
-    pub fn exits(&self, node: NodeId) -> &[Exit] {
-        &self.exits[self.first_exit[node.index()]..self.first_exit[node.index() + 1]]
+    pub fn exits(&self, node: NodeId) -> Exits<'_> {
+        Exits {
+            map: self,
+            directions: self.graph.exits(node),
+        }
     }
 
-    pub(crate) fn all_exits(&self) -> &[Exit] {
-        &self.exits
+    /// The exit at one of a node's ports. Panics if it has no such port.
+    #[inline]
+    pub fn exit(&self, node: NodeId, port: Port) -> Exit<'_> {
+        self.exit_by(self.graph.exits(node)[port.index()])
+    }
+
+    #[inline(always)]
+    fn exit_by(&self, direction: Direction) -> Exit<'_> {
+        let link = direction.link();
+        let side = direction.side();
+        let weights = self.weights.get(link.0 as usize);
+        Exit {
+            peer: self.graph.ends(link, side).1,
+            back: self.graph.port(link, side.other()),
+            link: self.graph.link(link, side),
+            weight: weights.map_or(1, |weights| weights[side as usize]),
+        }
+    }
+
+    pub(crate) fn all_exits(&self) -> impl Iterator<Item = Exit<'_>> {
+        self.nodes().flat_map(|node| self.exits(node).iter())
     }
 
     /// Every port number that any node has, so that a run of ports can be lent as a slice.

@@ -24,7 +24,7 @@ pub(crate) use balance::{Balancer, FlowKey};
 pub use costs::Metric;
 pub use fixed::{StaticRoute, WithStaticRoutes};
 pub use lattice::Lattice;
-pub use map::{Exit, Map, Role};
+pub use map::{Exit, Exits, Map, Role};
 pub(crate) use own::OwnRoutes;
 pub use own::RouteTable;
 pub use rule::Rule;

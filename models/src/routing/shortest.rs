@@ -39,8 +39,7 @@ impl Routing for ShortestPaths {
             metric: self.metric.unwrap_or(map.metric),
             converge: self.converge,
         };
-        let mut changes =
-            Vec::from_iter(map.all_exits().iter().flat_map(|exit| costs.changes(exit)));
+        let mut changes = Vec::from_iter(map.all_exits().flat_map(|exit| costs.changes(exit)));
         changes.sort_unstable();
         changes.dedup();
         let backbone = Backbone::new(map.clone());

@@ -4,6 +4,7 @@ use super::backbone::Backbone;
 use super::{Lattice, Rule, Tiers};
 use paceline_core::network::Topology;
 use paceline_core::units::{NodeId, NodeRange, Port};
+use std::sync::Arc;
 
 /// How a generator has laid nodes and links out.
 #[derive(Clone, Debug)]
@@ -18,7 +19,7 @@ pub enum Layout {
 #[derive(Clone, Debug)]
 pub struct Structure {
     pub(super) layout: Layout,
-    degrees: Vec<u32>,
+    degrees: Arc<[u32]>,
 }
 
 impl Structure {

@@ -68,7 +68,7 @@ impl Tables {
     #[cold]
     fn epoch(&self, index: usize) -> Epoch {
         let cost = |node, port: Port| {
-            let exit = &self.backbone.map.exits(node)[port.index()];
+            let exit = self.backbone.map.exit(node, port);
             match index.checked_sub(1) {
                 Some(change) => self.costs.after(exit, self.changes[change]),
                 None => self.costs.at_start(exit),

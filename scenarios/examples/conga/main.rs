@@ -208,7 +208,7 @@ impl Forwarder for Conga {
     type Message = Overlay;
 
     fn on_packet(&mut self, packet: Packet, cx: &mut SwitchContext<Self>) {
-        let leaf = cx.map().exits(packet.destination())[0].peer;
+        let leaf = cx.map().exit(packet.destination(), Port(0)).peer;
         if leaf == cx.id() {
             self.unwrap(packet, cx);
         } else if packet.header::<Overlay>().is_some() {

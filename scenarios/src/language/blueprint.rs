@@ -53,6 +53,7 @@ pub struct Blueprint<'a> {
     pub(crate) positions: Vec<(NodeId, (f64, f64))>,
     /// How many processes will share the run.
     ranks: usize,
+    /// It ends with the last link whose weight is not 1.
     weights: Vec<[u32; 2]>,
     structure: Option<Structure>,
     /// The node that each number of the topology's file stands for, if it numbers them.
@@ -267,7 +268,7 @@ impl<'a> Blueprint<'a> {
     /// Refuses at once to go on, if so many more links would be too many.
     pub fn expect_links(&self, count: u64) -> Result<(), Fault> {
         limits::check(
-            count.saturating_add(self.weights.len() as u64),
+            count.saturating_add(self.network.topology().links().len() as u64),
             limits::LINKS,
             "links",
         )?;
@@ -295,7 +296,10 @@ impl<'a> Blueprint<'a> {
             .network
             .link_unequally(a, b, kind.links.clone())
             .map_err(|error| error.to_string())?;
-        self.weights.push(kind.weights);
+        if kind.weights != [1, 1] {
+            self.weights.resize(link.0 as usize, [1, 1]);
+            self.weights.push(kind.weights);
+        }
         Ok(link)
     }
 

@@ -44,7 +44,7 @@ pub(super) fn note(offers: &[Offer], experiment: &Experiment, setup: &Setup) {
             }
         }
         let loads = offered.into_iter().map(|((node, port), bps)| {
-            let exit = &installed.map().exits(node)[port.index()];
+            let exit = installed.map().exit(node, port);
             (
                 bps / exit.link.wire_at(*start).capacity.mean_rate().as_bps() as f64,
                 node,

@@ -152,7 +152,7 @@ pub fn run_once(text: &str, sets: &[&str]) -> Results {
     build(text, sets).on_engines(1).run().unwrap()
 }
 
-pub fn link<'a>(results: &'a Results, from: &str, to: &str) -> &'a LinkStats {
+pub fn link(results: &Results, from: &str, to: &str) -> LinkStats {
     let topology = &results.outcome.topology;
     let [from, to] = [from, to].map(|name| topology.names().find(name).unwrap().first);
     let mut sides = topology

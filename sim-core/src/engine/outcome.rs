@@ -5,7 +5,7 @@ use crate::events::kernel::{Kernel, World};
 use crate::model::{AnyNode, Node};
 use crate::network::Topology;
 use crate::port::{self, PauseDependency};
-use crate::stats::{LinkStats, Metrics, Packets};
+use crate::stats::{LinkStats, Metrics, Packed, Packets};
 use crate::units::{LinkId, NodeId, Port, Side, Time};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
@@ -43,7 +43,7 @@ impl Totals {
 #[derive(Default, Serialize, Deserialize)]
 struct FinalState {
     crashed: bool,
-    ports: Box<[LinkStats]>,
+    ports: Packed<LinkStats>,
 }
 
 /// The part of an outcome that one of several processes has, without the models.
@@ -139,7 +139,7 @@ impl Outcome {
                 });
             nodes[state.id.index()] = FinalState {
                 crashed: state.crashed,
-                ports: ports.collect(),
+                ports: Packed::new(&Vec::from_iter(ports)),
             };
             models[state.id.index()] = Some(model);
         }
@@ -233,9 +233,10 @@ impl Outcome {
     }
 
     /// What happened in one direction of a link.
-    pub fn link(&self, link: LinkId, side: Side) -> &LinkStats {
-        &self.nodes[self.topology.ends(link, side).0.index()].ports
-            [self.topology.port(link, side).index()]
+    pub fn link(&self, link: LinkId, side: Side) -> LinkStats {
+        let sender = self.topology.ends(link, side).0;
+        let port = self.topology.port(link, side);
+        self.nodes[sender.index()].ports.get(port.index())
     }
 
     /// The queues, each a node's port and a class, that pauses held for good when the run ended.

@@ -8,9 +8,9 @@ use crate::events::event::{Event, Kind, Origin};
 use crate::events::kernel::World;
 use crate::messages::Envelope;
 use crate::messages::Payload;
-use crate::model::Network;
 use crate::model::network::CrashOrRestart;
 use crate::model::state::NodeState;
+use crate::model::{Network, OwnModels};
 use crate::network::placement::{Layout, OwnNodes};
 use crate::network::{Placement, Topology};
 use crate::units::{NodeId, Time};
@@ -43,6 +43,7 @@ impl Simulation {
             warmup,
             topology,
             models,
+            completions,
             faults,
             clock_rates,
             logged,
@@ -87,16 +88,13 @@ impl Simulation {
         };
         let mut name = String::new();
         // The other processes' models go first, so that the memory that they held is used again.
-        let nodes = Vec::from_iter(
-            world
-                .topology
-                .nodes()
-                .zip(models)
-                .filter(|(node, _)| is_own[node.index()]),
-        );
+        let mut models = OwnModels::new(models, &is_own);
+        for complete in completions {
+            complete(&mut models);
+        }
         simulation.house(
             Vec::new(),
-            nodes.into_iter().map(|(node, model)| {
+            models.into_nodes().map(|(node, model)| {
                 build::node_slot(&world, &port_extras, node, model, &mut name)
             }),
         );

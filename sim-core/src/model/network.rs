@@ -1,12 +1,12 @@
 //! A network that is being put together: its topology, its models and the settings of the run.
 
 use crate::events::event::Origin;
-use crate::model::{AnyNode, Node};
-use crate::network::{Cloud, Cut, Edge, Link, Probe, Topology};
+use crate::model::own_models::Completion;
+use crate::model::{AnyNode, Node, OwnModels};
+use crate::network::{Cloud, Cut, Graph, Link, Probe, Topology};
 use crate::port::BufferModel;
 use crate::stats::DistributionId;
-use crate::units::{Bytes, LinkId, NodeId, NodeRange, Port, Side, Time};
-use petgraph::graph::EdgeIndex;
+use crate::units::{Bytes, LinkId, NodeId, NodeRange, Side, Time};
 use std::any::TypeId;
 use std::sync::Arc;
 
@@ -65,6 +65,7 @@ pub struct Network {
     pub warmup: Time,
     pub(crate) topology: Topology,
     pub(crate) models: Vec<Box<dyn AnyNode>>,
+    pub(crate) completions: Vec<Completion>,
     pub(crate) faults: Vec<CrashOrRestart>,
     pub(crate) clock_rates: Vec<(NodeId, f64)>,
     pub(crate) logged: Vec<NodeRange>,
@@ -93,6 +94,7 @@ impl Network {
             warmup: Time::ZERO,
             topology: Topology::default(),
             models: Vec::new(),
+            completions: Vec::new(),
             faults: Vec::new(),
             clock_rates: Vec::new(),
             logged: Vec::new(),
@@ -106,6 +108,11 @@ impl Network {
     /// The nodes' names and the links.
     pub fn topology(&self) -> &Topology {
         &self.topology
+    }
+
+    /// The links as they are now, to keep.
+    pub fn graph(&mut self) -> Graph {
+        self.topology.indexed_graph()
     }
 
     /// Adds a node.
@@ -145,10 +152,7 @@ impl Network {
             .names
             .add(name, count)
             .map_err(NetworkError::NameTaken)?;
-        for _ in &models {
-            self.topology.graph.add_node(());
-            self.topology.degrees.push(0);
-        }
+        self.topology.add_nodes(models.len());
         self.models.extend(models);
         Ok(nodes)
     }
@@ -180,28 +184,17 @@ impl Network {
         {
             return Err(NetworkError::DifferentMessages(name(a), name(b)));
         }
-        let ports = [a, b].map(|node| {
-            let degree = &mut self.topology.degrees[node.index()];
-            *degree += 1;
-            Port(*degree - 1)
-        });
-        let edge = self
-            .topology
-            .graph
-            .add_edge(a.0.into(), b.0.into(), Edge { links, ports });
-        Ok(LinkId(edge.index() as u32))
+        Ok(self.topology.add_link([a, b], links))
     }
 
     /// One direction of a link, for instance to give it [changes](Link::change).
     pub fn link_mut(&mut self, link: LinkId, side: Side) -> &mut Link {
-        Arc::make_mut(
-            &mut self.topology.graph[EdgeIndex::new(link.0 as usize)].links[side as usize],
-        )
+        self.topology.graph.link_mut(link, side)
     }
 
     /// Puts another link in the place of one direction.
     pub fn replace_link(&mut self, link: LinkId, side: Side, with: Arc<Link>) {
-        self.topology.graph[EdgeIndex::new(link.0 as usize)].links[side as usize] = with;
+        self.topology.graph.replace_link(link, side, with);
     }
 
     /// Makes all of a node's ports share a buffer. Its links must be final.
@@ -211,9 +204,7 @@ impl Network {
         buffer: Arc<dyn BufferModel>,
     ) -> Result<(), NetworkError> {
         self.check_class_queues(node, buffer.may_pause())?;
-        self.port_extras
-            .buffers
-            .resize(self.topology.degrees.len(), None);
+        self.port_extras.buffers.resize(self.models.len(), None);
         self.port_extras.buffers[node.index()] = Some(buffer);
         Ok(())
     }
@@ -331,6 +322,11 @@ impl Network {
     /// A node's model, to change before the run, if it is an `N`.
     pub fn model_mut<N: Node>(&mut self, node: NodeId) -> Option<&mut N> {
         self.models[node.index()].downcast_mut()
+    }
+
+    /// Puts work on the models off until the run begins. Under MPI, each rank then does it only for its own.
+    pub fn complete_models(&mut self, complete: impl FnOnce(&mut OwnModels) + Send + 'static) {
+        self.completions.push(Box::new(complete));
     }
 
     /// Whether a node's model exchanges messages of this type.

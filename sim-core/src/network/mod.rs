@@ -2,7 +2,9 @@
 
 pub(crate) mod cloud;
 pub(crate) mod cut;
+pub(crate) mod graph;
 pub(crate) mod link;
+mod link_table;
 pub(crate) mod names;
 pub(crate) mod packet_store;
 pub(crate) mod placement;
@@ -12,9 +14,10 @@ pub(crate) mod topology;
 
 pub use cloud::{Cloud, Delay};
 pub use cut::Cut;
+pub use graph::{Direction, Graph};
 pub use link::{Capacity, Change, Hop, Link, Loss, PAUSE_FRAME, Trace, Wire};
 pub use names::Names;
 pub use placement::{Placement, clusters};
 pub use probe::{Describe, Probe};
 pub use queue::{ClassQueues, ClassScheduler, Discipline, Fifo, Frame, Queue, QueueContext};
-pub use topology::{Edge, Topology};
+pub use topology::Topology;

@@ -1,25 +1,26 @@
 //! The shape of a network: its nodes' names, and the links between them.
 
-use crate::network::{Cloud, Cut, Link, Names};
+use crate::network::graph::Edge;
+use crate::network::{Cloud, Cut, Direction, Graph, Link, Names};
 use crate::units::{Bytes, LinkId, NodeId, Port, Side, Time};
-use petgraph::graph::{EdgeIndex, UnGraph};
 use std::sync::Arc;
 
-/// A link in the graph. Both arrays are indexed by [`Side`].
-#[derive(Clone, Debug)]
-pub struct Edge {
-    /// Each direction.
-    pub links: [Arc<Link>; 2],
-    /// The port through which each direction's sender sends.
-    pub ports: [Port; 2],
+/// The exits that the graph has not indexed yet, as a chain for each node.
+#[derive(Debug, Default)]
+struct NewExits {
+    /// Each node's latest.
+    latest: Vec<Direction>,
+    /// For each of them, the one that its node had before.
+    earlier: Vec<Direction>,
 }
 
 /// Nodes and links, without the models that run on them.
 #[derive(Debug, Default)]
 pub struct Topology {
     pub(crate) names: Names,
-    pub(crate) graph: UnGraph<(), Edge>,
-    pub(crate) degrees: Vec<u32>,
+    pub(crate) graph: Graph,
+    new_exits: NewExits,
+    degrees: Vec<u32>,
     pub(crate) pins: Vec<(NodeId, usize)>,
     pub(crate) cloud: Option<Cloud>,
     pub(crate) cuts: Vec<Cut>,
@@ -33,9 +34,29 @@ impl Topology {
         &self.names
     }
 
-    /// The graph, whose indices are those of [`NodeId`] and [`LinkId`].
-    pub fn graph(&self) -> &UnGraph<(), Edge> {
-        &self.graph
+    pub(crate) fn add_nodes(&mut self, count: usize) {
+        self.degrees.resize(self.degrees.len() + count, 0);
+    }
+
+    pub(crate) fn add_link(&mut self, senders: [NodeId; 2], directions: [Arc<Link>; 2]) -> LinkId {
+        let ports = senders.map(|node| Port(self.degree(node)));
+        let link = self.graph.push(Edge { senders, ports }, directions);
+        let NewExits { latest, earlier } = &mut self.new_exits;
+        latest.resize(self.degrees.len(), Direction::default());
+        for (node, side) in senders.into_iter().zip(Side::BOTH) {
+            self.degrees[node.index()] += 1;
+            earlier.push(latest[node.index()]);
+            latest[node.index()] = Direction::new(link, side);
+        }
+        link
+    }
+
+    pub(crate) fn indexed_graph(&mut self) -> Graph {
+        if !self.new_exits.earlier.is_empty() {
+            self.new_exits = NewExits::default();
+            self.graph.index_exits(&self.degrees);
+        }
+        self.graph.clone()
     }
 
     /// Every node.
@@ -45,7 +66,7 @@ impl Topology {
 
     /// Every link.
     pub fn links(&self) -> impl ExactSizeIterator<Item = LinkId> + Clone + use<> {
-        (0..self.graph.edge_count() as u32).map(LinkId)
+        (0..self.graph.link_count()).map(LinkId)
     }
 
     /// Each direction of every link.
@@ -56,19 +77,17 @@ impl Topology {
 
     /// The sender and the receiver in one direction of a link.
     pub fn ends(&self, link: LinkId, side: Side) -> (NodeId, NodeId) {
-        let edge = &self.graph.raw_edges()[link.0 as usize];
-        let ends = [edge.source(), edge.target()].map(|end| NodeId(end.index() as u32));
-        (ends[side as usize], ends[side.other() as usize])
+        self.graph.ends(link, side)
     }
 
     /// One direction of a link.
     pub fn link(&self, link: LinkId, side: Side) -> &Arc<Link> {
-        &self.graph[EdgeIndex::new(link.0 as usize)].links[side as usize]
+        self.graph.link(link, side)
     }
 
     /// The port through which the sender in one direction of a link sends.
     pub fn port(&self, link: LinkId, side: Side) -> Port {
-        self.graph[EdgeIndex::new(link.0 as usize)].ports[side as usize]
+        self.graph.port(link, side)
     }
 
     /// How many links a node has.
@@ -78,20 +97,15 @@ impl Topology {
 
     /// The links out of a node, in the order of its ports.
     pub fn exits(&self, node: NodeId) -> Vec<(LinkId, Side)> {
-        use petgraph::visit::EdgeRef;
-        let links = self
-            .graph
-            .edges(node.0.into())
-            .map(|edge| LinkId(edge.id().index() as u32));
-        let side = |link| {
-            if self.ends(link, Side::Forward).0 == node {
-                Side::Forward
-            } else {
-                Side::Reverse
-            }
-        };
-        let mut exits: Vec<_> = links.map(|link| (link, side(link))).collect();
-        exits.sort_unstable();
+        let indexed = self.graph.exits(node);
+        let NewExits { latest, earlier } = &self.new_exits;
+        let chain = std::iter::successors(latest.get(node.index()), |later| {
+            earlier.get(later.index().checked_sub(self.graph.indexed_count())?)
+        });
+        let new = chain.take(self.degree(node) as usize - indexed.len());
+        let all = indexed.iter().chain(new);
+        let mut exits = Vec::from_iter(all.map(|exit| (exit.link(), exit.side())));
+        exits[indexed.len()..].reverse();
         exits
     }
 
@@ -101,7 +115,7 @@ impl Topology {
     }
 
     fn least_delay_of(&self, link: LinkId, size: Bytes) -> Time {
-        let [forward, reverse] = &self.graph[EdgeIndex::new(link.0 as usize)].links;
+        let [forward, reverse] = Side::BOTH.map(|side| self.link(link, side));
         let delay = forward.least_delay(size);
         if Arc::ptr_eq(forward, reverse) {
             delay
@@ -158,5 +172,34 @@ impl Topology {
     /// The nodes that must run on a certain engine, modulo the number of engines.
     pub fn pins(&self) -> &[(NodeId, usize)] {
         &self.pins
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::units::Rate;
+
+    #[test]
+    fn exits_are_in_the_order_of_their_ports_whether_they_are_indexed_or_not() {
+        let link = Arc::new(Link::new(Rate::from_mbps(1), Time::TICK));
+        let mut topology = Topology::default();
+        let mut expected = Vec::new();
+        for round in 0..3 {
+            topology.add_nodes(2);
+            expected.resize(expected.len() + 2, Vec::new());
+            for ends in [[0, 1], [2 * round + 1, 0], [1, 0]] {
+                let added = topology.add_link(ends.map(NodeId), [link.clone(), link.clone()]);
+                for (node, side) in ends.into_iter().zip(Side::BOTH) {
+                    expected[node as usize].push((added, side));
+                }
+            }
+            for _ in 0..2 {
+                for (node, exits) in (0..).zip(&expected) {
+                    assert_eq!(&topology.exits(NodeId(node)), exits);
+                }
+                topology.indexed_graph();
+            }
+        }
     }
 }

@@ -276,7 +276,7 @@ impl Seen {
             links: outcome
                 .topology
                 .links()
-                .flat_map(|link| Side::BOTH.map(|side| *outcome.link(link, side)))
+                .flat_map(|link| Side::BOTH.map(|side| outcome.link(link, side)))
                 .collect(),
             digests: outcome
                 .metrics

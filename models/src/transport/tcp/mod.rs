@@ -87,6 +87,8 @@ struct Config {
     settings: TcpSettings,
     algorithm: Algorithm,
     needs: Needs,
+    /// In bytes; `u64::MAX` if there is no limit.
+    receive_window: u64,
 }
 
 /// TCP, as a transport for flows. A flow without a size is endless.
@@ -153,6 +155,7 @@ impl Tcp {
             settings,
             algorithm,
             needs,
+            receive_window: receive_window.map_or(u64::MAX, |window| window.in_bytes(mss).0),
         })))
     }
 
@@ -229,6 +232,11 @@ impl Transport for Tcp {
 }
 
 struct BulkSender(Sender);
+
+const _: () = assert!(
+    size_of::<BulkSender>() <= 320 && size_of::<BulkReceiver>() <= 80,
+    "the allocator would round them up by a fifth"
+);
 
 impl BulkSender {
     #[inline]

@@ -14,9 +14,8 @@ pub(super) struct Rack {
     /// The `order` of the latest transmission that has arrived, and its round trip.
     latest: u32,
     rtt: Time,
-    /// One past the highest segment that had arrived before the acknowledgement in hand, and with it.
-    highest_before: u64,
-    highest: u64,
+    /// One past the highest segment that has arrived.
+    pub highest: u64,
     reordering_seen: bool,
     /// Quarters of a round trip that the reordering window has been widened by.
     widened: u16,
@@ -37,23 +36,19 @@ pub(super) struct Losses {
 }
 
 impl Rack {
-    #[inline]
-    pub fn begin_ack(&mut self) {
-        self.highest_before = self.highest;
-    }
-
-    /// Steps 2 and 3.
+    /// Steps 2 and 3. `highest_before` is from before the acknowledgement in hand.
     #[inline]
     pub fn on_arrival(
         &mut self,
         number: u64,
+        highest_before: u64,
         sent: &Sent,
         trigger: Trigger,
         now: Time,
         least_rtt: Time,
     ) {
         let rtt = now - sent.time;
-        self.reordering_seen |= (number < self.highest_before) & !sent.again;
+        self.reordering_seen |= (number < highest_before) & !sent.again;
         self.highest = self.highest.max(number + 1);
         // An answer is to an earlier copy if it says so, or is quicker than any round trip.
         let ambiguous = sent.again && (trigger == Trigger::FirstCopy || rtt < least_rtt);

@@ -19,7 +19,13 @@ pub(super) struct Recovery {
     pub phase: Phase,
     /// The phase ends when every segment before this one is acknowledged.
     pub until: u64,
-    // Proportional rate reduction (RFC 6937), in bytes.
+    /// It is there in fast recovery.
+    pub prr: Option<Box<Prr>>,
+}
+
+/// Proportional rate reduction (RFC 6937), in bytes.
+#[derive(Default)]
+pub(super) struct Prr {
     reduced_from: u64,
     delivered: u64,
     pub sent: u64,
@@ -32,14 +38,22 @@ impl Recovery {
         Self {
             phase,
             until,
-            reduced_from,
-            ..Self::default()
+            prr: (phase == Phase::Repairing).then(|| Box::new(Prr::new(reduced_from))),
         }
     }
 
     #[inline]
     pub fn has_loss(&self) -> bool {
         matches!(self.phase, Phase::Repairing | Phase::TimedOut)
+    }
+}
+
+impl Prr {
+    fn new(reduced_from: u64) -> Self {
+        Self {
+            reduced_from,
+            ..Self::default()
+        }
     }
 
     /// Brings the flight down to `target` over one round trip. On the way back up it grows faster than
@@ -82,9 +96,9 @@ mod tests {
             pacing: None,
         };
         for (reduced_from, allowed) in [(100_000, 7_000), (1_000, 10_000), (0, 10_000)] {
-            let mut recovery = Recovery::begin(Phase::Repairing, 100, reduced_from);
-            recovery.ration(10_000, 80_000, &window, false);
-            assert_eq!(recovery.allowance, 80_000 + allowed);
+            let mut prr = Prr::new(reduced_from);
+            prr.ration(10_000, 80_000, &window, false);
+            assert_eq!(prr.allowance, 80_000 + allowed);
         }
     }
 }

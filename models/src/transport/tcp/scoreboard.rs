@@ -88,10 +88,12 @@ impl Scoreboard {
         }
     }
 
-    /// Makes room for the whole of a short stream, and no more.
-    pub fn expect(&mut self, bytes: u64) {
-        self.segments
-            .reserve_exact(bytes.div_ceil(self.mss.into()).min(16) as usize);
+    /// Makes room for as much of a short stream as slow start from a window has in flight at once, and no more.
+    pub fn expect(&mut self, bytes: u64, window: u64) {
+        let segments = bytes.div_ceil(self.mss.into());
+        let beyond_window = segments.saturating_sub(window / u64::from(self.mss));
+        let most = segments - beyond_window.div_ceil(2);
+        self.segments.reserve_exact(most.min(16) as usize);
     }
 
     /// The number of the next new segment.

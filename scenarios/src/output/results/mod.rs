@@ -155,7 +155,11 @@ impl Results {
     }
 
     fn link_figures(&self, link: paceline_core::units::LinkId, side: Side) -> LinkFigures {
-        LinkFigures::new(self.outcome.link(link, side), self.outcome.warmup, self.end)
+        LinkFigures::new(
+            &self.outcome.link(link, side),
+            self.outcome.warmup,
+            self.end,
+        )
     }
 
     /// Every figure of the summary, and those of the named links that are wanted.

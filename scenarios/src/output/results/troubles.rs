@@ -121,7 +121,7 @@ impl Results {
         );
         if !deadlocked.is_empty() {
             let links = deadlocked.iter().map(|&(node, port, class)| {
-                let peer = self.installed.map().exits(node)[port.index()].peer;
+                let peer = self.installed.map().exit(node, port).peer;
                 format!("{} > {} in class {class}", name(node), name(peer))
             });
             let _ = write!(

@@ -35,7 +35,7 @@ pub fn check(text: &str, results: &Results) -> Result<(), String> {
     round_trips_are_bounded_by_queues(text, results)
 }
 
-fn directions(results: &Results) -> impl Iterator<Item = ((NodeId, NodeId), &Link, &LinkStats)> {
+fn directions(results: &Results) -> impl Iterator<Item = ((NodeId, NodeId), &Link, LinkStats)> {
     let topology = &results.outcome.topology;
     let direction = |(link, side)| {
         (
@@ -162,7 +162,7 @@ fn round_trips_are_bounded_by_queues(text: &str, results: &Results) -> Result<()
         return Ok(());
     }
     let crossings =
-        directions(results).map(|(_, link, stats)| longest_crossing_s(text, link, stats));
+        directions(results).map(|(_, link, stats)| longest_crossing_s(text, link, &stats));
     let mut crossings = Vec::from_iter(crossings);
     crossings.sort_by(|a, b| b.total_cmp(a));
     let queued_s: f64 = crossings.iter().take(MOST_LINKS).sum();

@@ -31,7 +31,7 @@ impl Sender {
             any_resent: false,
             latest_sent: Time::ZERO,
         };
-        self.rack.begin_ack();
+        let highest_before = self.rack.highest;
         self.scoreboard.on_ack(
             ack,
             #[inline(always)]
@@ -42,8 +42,14 @@ impl Sender {
                 arrivals.given_up += u64::from(sent.was_given_up());
                 arrivals.any_resent |= sent.again;
                 arrivals.latest_sent = arrivals.latest_sent.max(sent.time);
-                self.rack
-                    .on_arrival(number, sent, ack.trigger, now, self.rtt.least);
+                self.rack.on_arrival(
+                    number,
+                    highest_before,
+                    sent,
+                    ack.trigger,
+                    now,
+                    self.rtt.least,
+                );
                 if let Some(sampler) = &mut self.sampler {
                     sampler.on_arrival(number, sent.length.into(), now);
                 }

@@ -32,10 +32,17 @@ struct Messages {
     parcels: VecDeque<(u64, Arc<Parcel>)>,
 }
 
+/// What is needed only until the connection is established.
+struct Handshake {
+    /// When the first SYN was sent; [`Time::NEVER`] before that.
+    opened: Time,
+    /// It goes to the congestion control.
+    stream: Stream,
+}
+
 pub(crate) struct Sender {
     tcp: Tcp,
     control: Box<dyn CongestionControl>,
-    stream: Stream,
     window: Window,
     scoreboard: Scoreboard,
     rtt: Rtt,
@@ -44,16 +51,13 @@ pub(crate) struct Sender {
     undo: Option<Box<Undo>>,
     sampler: Option<Box<Sampler>>,
 
-    /// When the first SYN was sent; [`Time::NEVER`] before that.
-    opened: Time,
-    established: bool,
+    handshake: Option<Box<Handshake>>,
     uses_ecn: bool,
     /// How many bytes have been sent for the first time.
     sent_bytes: u64,
     written: u64,
     messages: Option<Box<Messages>>,
     stop: Time,
-    receive_window: u64,
 
     /// A new round begins when this segment is acknowledged.
     round_end: u64,
@@ -65,7 +69,7 @@ pub(crate) struct Sender {
 
     waiting: Waiting,
     timeouts: u32,
-    probe: Option<Probe>,
+    probe: Option<Box<Probe>>,
 }
 
 impl Sender {
@@ -76,7 +80,6 @@ impl Sender {
         Self {
             tcp: tcp.clone(),
             control: tcp.0.algorithm.build(),
-            stream,
             window: Window {
                 size,
                 threshold: u64::MAX,
@@ -89,16 +92,15 @@ impl Sender {
             recovery: Recovery::default(),
             undo: None,
             sampler: tcp.0.needs.delivery_rate.then(Box::default),
-            opened: Time::NEVER,
-            established: false,
+            handshake: Some(Box::new(Handshake {
+                opened: Time::NEVER,
+                stream,
+            })),
             uses_ecn: false,
             sent_bytes: 0,
             written: 0,
             messages: None,
             stop,
-            receive_window: settings
-                .receive_window
-                .map_or(u64::MAX, |window| window.in_bytes(settings.mss).0),
             round_end: 0,
             limited_until: 0,
             announce_reduction: false,
@@ -113,7 +115,7 @@ impl Sender {
     /// Adds a message of at least one byte to the stream, and returns where it ends.
     pub fn write(&mut self, bytes: u64) -> u64 {
         if self.written == 0 {
-            self.scoreboard.expect(bytes);
+            self.scoreboard.expect(bytes, self.window.size);
         } else if self.has_unsent() {
             self.messages
                 .get_or_insert_default()
@@ -154,8 +156,9 @@ impl Sender {
         self.rtt.timeout(self.tcp.0.settings.min_rto, self.timeouts)
     }
 
+    #[inline]
     pub fn is_established(&self) -> bool {
-        self.established
+        self.handshake.is_none()
     }
 
     #[inline]
@@ -171,7 +174,7 @@ impl Sender {
 
     /// Opens the connection, or goes on after the host has restarted.
     pub fn resume(&mut self, io: &mut Io) {
-        if self.established {
+        if self.is_established() {
             self.restart_timer(None, io);
             self.send(io);
         } else {
@@ -180,10 +183,13 @@ impl Sender {
     }
 
     fn send_syn(&mut self, io: &mut Io) {
-        self.opened = self.opened.min(io.now());
+        let Some(handshake) = &mut self.handshake else {
+            return;
+        };
+        handshake.opened = handshake.opened.min(io.now());
         let syn = Syn {
             sent: io.now(),
-            opened: self.opened,
+            opened: handshake.opened,
             ecn: self.tcp.asks_for_ecn(io),
         };
         io.send(TcpHeader(Fields::Syn(Box::new(syn))), HEADERS);
@@ -196,8 +202,8 @@ impl Sender {
     #[inline(always)]
     pub fn on_packet(&mut self, header: &TcpHeader, io: &mut Io) {
         match (header.acknowledgement(), &header.0) {
-            (Some(ack), _) if self.established => self.on_ack(&ack, io),
-            (_, Fields::SynAck { echo, .. }) if !self.established => {
+            (Some(ack), _) if self.is_established() => self.on_ack(&ack, io),
+            (_, Fields::SynAck { echo, .. }) if !self.is_established() => {
                 self.establish(io.now() - *echo, io)
             }
             _ => return,
@@ -207,12 +213,14 @@ impl Sender {
 
     /// Ends the handshake. The first segment carries its third step.
     pub fn establish(&mut self, rtt: Time, io: &mut Io) {
-        self.established = true;
+        let Some(handshake) = self.handshake.take() else {
+            return;
+        };
         self.uses_ecn = self.tcp.asks_for_ecn(io);
         self.timeouts = 0;
         self.rtt.sample(rtt);
         self.control
-            .on_start(io.now(), rtt, self.stream.clone(), &mut self.window);
+            .on_start(io.now(), rtt, handshake.stream, &mut self.window);
         self.restart_timer(None, io);
     }
 }

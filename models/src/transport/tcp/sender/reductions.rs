@@ -39,8 +39,10 @@ impl Sender {
 
     #[inline]
     pub(super) fn ration(&mut self, acked: u64, is_going_well: bool) {
-        if self.recovery.phase == Phase::Repairing && (acked > 0 || self.recovery.sent == 0) {
-            self.recovery.ration(
+        if let Some(prr) = &mut self.recovery.prr
+            && (acked > 0 || prr.sent == 0)
+        {
+            prr.ration(
                 acked,
                 self.scoreboard.in_flight,
                 &self.window,
@@ -129,7 +131,7 @@ impl Sender {
             }
         }
         // RFC 8985 section 7.4: a probe that was no duplicate has repaired a loss.
-        match self.probe {
+        match self.probe.as_deref() {
             Some(probe) if self.scoreboard.first >= probe.until && (duplicate || !probe.resent) => {
                 self.probe = None
             }

@@ -71,10 +71,10 @@ impl Sender {
             return io.set_timer_at(LOSS_TIMER, due);
         }
         let resent = self.send_probe(io);
-        self.probe = Some(Probe {
+        self.probe = Some(Box::new(Probe {
             until: self.scoreboard.next(),
             resent,
-        });
+        }));
         self.restart_timer(None, io);
     }
 
@@ -103,7 +103,7 @@ impl Sender {
     fn time_out(&mut self, io: &mut Io) {
         self.timeouts += 1;
         io.count_timeout();
-        if !self.established {
+        if !self.is_established() {
             io.count_retransmit();
             return self.send_syn(io);
         }

@@ -4,7 +4,6 @@ use super::{Sender, Waiting};
 use crate::host::Io;
 use crate::transport::Segment;
 use crate::transport::tcp::TcpHeader;
-use crate::transport::tcp::recovery::Phase;
 use crate::transport::tcp::scoreboard::Piece;
 use crate::transport::tcp::{Fields, HEADERS, PACING_TIMER};
 use paceline_core::messages::Ecn;
@@ -14,18 +13,16 @@ impl Sender {
     /// Sends all that the windows, the pacing and the port allow: lost segments first, then new ones.
     #[inline(never)]
     pub fn send(&mut self, io: &mut Io) {
-        if !self.established {
+        if !self.is_established() {
             return;
         }
         let now = io.now();
         if self.idle_since != Time::NEVER && self.has_unsent() {
             self.wake(now);
         }
-        let rationed = self.recovery.phase == Phase::Repairing && !self.tcp.0.needs.steers_recovery;
-        let limit = if rationed {
-            self.recovery.allowance
-        } else {
-            self.window.size
+        let limit = match &self.recovery.prr {
+            Some(prr) if !self.tcp.0.needs.steers_recovery => prr.allowance,
+            _ => self.window.size,
         };
         loop {
             let Some(piece) = self.scoreboard.first_lost().or_else(|| self.next_new(now)) else {
@@ -56,7 +53,8 @@ impl Sender {
             end,
             length: (end - self.sent_bytes) as u16,
         };
-        (self.receive_window == u64::MAX || outstanding() <= self.receive_window).then_some(piece)
+        let receive_window = self.tcp.0.receive_window;
+        (receive_window == u64::MAX || outstanding() <= receive_window).then_some(piece)
     }
 
     /// Sends a segment, new or not, unless the host's queue has enough. An `urgent` one is acknowledged at once.
@@ -74,7 +72,7 @@ impl Sender {
             | again
             | ends_message
             | may_be_last
-            | (self.receive_window < 2 * self.window.segment);
+            | (self.tcp.0.receive_window < 2 * self.window.segment);
         // RFC 3168 sections 6.1.2 and 6.1.5.
         let ecn = if again || !self.uses_ecn {
             Ecn::NotCapable
@@ -113,7 +111,9 @@ impl Sender {
         if ends_message && let Some(messages) = &mut self.messages {
             messages.ends.pop_front();
         }
-        self.recovery.sent += length;
+        if let Some(prr) = &mut self.recovery.prr {
+            prr.sent += length;
+        }
         if self.window.pacing.is_some() | self.tcp.0.settings.pacing {
             self.may_send_at = now.saturating_add(self.pacing_gap(length));
         }

@@ -1,0 +1,47 @@
+//! The blocks of timers that a host lends to its sockets and NICs. They are reused, so finished flows cost no timers.
+
+/// Who has a block of timers.
+#[derive(Clone, Copy)]
+pub(super) enum Owner {
+    Socket(u32),
+    Nic(u32),
+}
+
+#[derive(Clone, Copy)]
+struct Block {
+    /// Who has it, or had it last.
+    owner: Owner,
+    /// While it is free, the block to lend after it.
+    next_free: u32,
+}
+
+#[derive(Default)]
+pub(super) struct TimerBlocks {
+    blocks: Box<[Block]>,
+    /// The block to lend next. It is beyond the last if none is free.
+    first_free: u32,
+}
+
+impl TimerBlocks {
+    pub fn lend(&mut self, owner: Owner) -> u32 {
+        let lent = self.first_free;
+        if lent as usize == self.blocks.len() {
+            let added = (lent + 1..=(2 * lent).max(1)).map(|next_free| Block { owner, next_free });
+            self.blocks = self.blocks.iter().copied().chain(added).collect();
+        }
+        let block = &mut self.blocks[lent as usize];
+        block.owner = owner;
+        self.first_free = block.next_free;
+        lent
+    }
+
+    pub fn free(&mut self, block: u32) {
+        self.blocks[block as usize].next_free = self.first_free;
+        self.first_free = block;
+    }
+
+    #[inline]
+    pub fn owner_of(&self, block: u32) -> Owner {
+        self.blocks[block as usize].owner
+    }
+}
