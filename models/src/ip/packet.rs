@@ -189,48 +189,69 @@ impl fmt::Debug for Packet {
     }
 }
 
-/// A packet on its way to another rank.
-#[derive(Serialize, Deserialize)]
-struct Portable<'a> {
-    destination: NodeId,
-    source_port: u16,
-    hops_left: u16,
-    spare: [u8; 8],
-    first_choice: u8,
-    protocol_hash: [u8; 4],
-    header: &'a [u8],
-}
+/// On its way to another rank a packet is one string of bytes, which is far quicker than a field at a time. So many
+/// come before its header: the destination, source port and hops left, the spare bits, and the protocol.
+const FIXED_BYTES: usize = 20;
+/// A packet that needs more bytes than these is written on the heap.
+const SHORT_BYTES: usize = 128;
 
-impl Serialize for Packet {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+impl Packet {
+    #[inline(always)]
+    fn write<'a>(&self, bytes: &'a mut [u8]) -> postcard::Result<&'a [u8]> {
         let protocol = Protocol::of(&self.header);
-        let portable = Portable {
-            destination: self.destination,
-            source_port: self.source_port,
-            hops_left: self.hops_left,
-            spare: self.header.spare().to_le_bytes(),
-            first_choice: protocol.first_choice,
-            protocol_hash: protocol.hash.to_le_bytes(),
-            header: &(protocol.write)(&self.header).map_err(ser::Error::custom)?,
-        };
-        portable.serialize(serializer)
+        let spare_and_choice = self.header.spare() << u8::BITS | u64::from(protocol.first_choice);
+        bytes[..4].copy_from_slice(&self.destination.0.to_le_bytes());
+        bytes[4..6].copy_from_slice(&self.source_port.to_le_bytes());
+        bytes[6..8].copy_from_slice(&self.hops_left.to_le_bytes());
+        bytes[8..16].copy_from_slice(&spare_and_choice.to_le_bytes());
+        bytes[16..FIXED_BYTES].copy_from_slice(&protocol.hash.to_le_bytes());
+        let length = (protocol.write)(&self.header, &mut bytes[FIXED_BYTES..])?;
+        Ok(&bytes[..FIXED_BYTES + length])
+    }
+
+    #[cold]
+    fn serialize_long<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut bytes = vec![0; 4 * SHORT_BYTES];
+        loop {
+            match self.write(&mut bytes) {
+                Ok(written) => return serializer.serialize_bytes(written),
+                Err(postcard::Error::SerializeBufferFull) => bytes.resize(4 * bytes.len(), 0),
+                Err(error) => return Err(ser::Error::custom(error)),
+            }
+        }
     }
 }
 
+impl Serialize for Packet {
+    #[inline(always)]
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.write(&mut [0; SHORT_BYTES]) {
+            Ok(written) => serializer.serialize_bytes(written),
+            Err(_) => self.serialize_long(serializer),
+        }
+    }
+}
+
+#[inline(always)]
+fn field<const N: usize>(fixed: &[u8; FIXED_BYTES], start: usize) -> [u8; N] {
+    std::array::from_fn(|index| fixed[start + index])
+}
+
 impl<'de> Deserialize<'de> for Packet {
+    #[inline(always)]
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let portable = Portable::deserialize(deserializer)?;
-        let protocol = Protocol::find(
-            portable.first_choice,
-            u32::from_le_bytes(portable.protocol_hash),
-        )
-        .ok_or_else(|| de::Error::custom("a header's type needs `ip::register`"))?;
-        let header = (protocol.read)(portable.header, u64::from_le_bytes(portable.spare));
+        let (fixed, header) = <&[u8]>::deserialize(deserializer)?
+            .split_first_chunk()
+            .ok_or_else(|| de::Error::custom("a packet is cut short"))?;
+        let spare_and_choice = u64::from_le_bytes(field(fixed, 8));
+        let protocol = Protocol::find(spare_and_choice as u8, u32::from_le_bytes(field(fixed, 16)))
+            .ok_or_else(|| de::Error::custom("a header's type needs `ip::register`"))?;
+        let header = (protocol.read)(header, spare_and_choice >> u8::BITS);
         Ok(Self {
-            destination: portable.destination,
-            source_port: portable.source_port,
-            hops_left: portable.hops_left,
-            header: header.map_err(de::Error::custom)?,
+            destination: NodeId(u32::from_le_bytes(field(fixed, 0))),
+            source_port: u16::from_le_bytes(field(fixed, 4)),
+            hops_left: u16::from_le_bytes(field(fixed, 6)),
+            header: header.ok_or_else(|| de::Error::custom("a header cannot be read back"))?,
         })
     }
 }

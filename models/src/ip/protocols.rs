@@ -5,11 +5,35 @@ use paceline_core::messages::{Compact, TypeNumber};
 use paceline_core::network::Hop;
 use paceline_core::random::hash_name;
 use paceline_core::units::Bytes;
-use smallvec::SmallVec;
 use std::any::{TypeId, type_name};
 use std::sync::OnceLock;
 
-pub(super) type Serialized = SmallVec<[u8; 64]>;
+/// Fills a slice byte by byte, which for the few of a field is quicker than postcard's call to copy them.
+struct Fill<'a> {
+    bytes: &'a mut [u8],
+    length: usize,
+}
+
+impl postcard::ser_flavors::Flavor for Fill<'_> {
+    type Output = usize;
+
+    #[inline(always)]
+    fn try_push(&mut self, byte: u8) -> postcard::Result<()> {
+        let place = self.bytes.get_mut(self.length);
+        *place.ok_or(postcard::Error::SerializeBufferFull)? = byte;
+        self.length += 1;
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn try_extend(&mut self, bytes: &[u8]) -> postcard::Result<()> {
+        bytes.iter().try_for_each(|&byte| self.try_push(byte))
+    }
+
+    fn finalize(self) -> postcard::Result<usize> {
+        Ok(self.length)
+    }
+}
 
 /// The methods of one type of header.
 pub(super) struct Protocol {
@@ -22,8 +46,9 @@ pub(super) struct Protocol {
     pub trim: fn(&mut Compact) -> Option<Bytes>,
     pub stamp: fn(&mut Compact, Hop),
     pub appearance: fn(&Compact) -> Appearance,
-    pub write: fn(&Compact) -> postcard::Result<Serialized>,
-    pub read: fn(&[u8], u64) -> postcard::Result<Compact>,
+    /// It returns how many bytes it has written.
+    pub write: fn(&Compact, &mut [u8]) -> postcard::Result<usize>,
+    pub read: fn(&[u8], u64) -> Option<Compact>,
 }
 
 /// By the numbers of their types.
@@ -67,13 +92,12 @@ impl Protocol {
                 }
             },
             appearance: |header| stored::<H>(header).appearance(),
-            write: |header| postcard::to_extend(stored::<H>(header), Serialized::new()),
+            write: |header, bytes| {
+                postcard::serialize_with_flavor(stored::<H>(header), Fill { bytes, length: 0 })
+            },
             read: |bytes, spare| {
-                Ok(Compact::new(
-                    number(),
-                    postcard::from_bytes::<H>(bytes)?,
-                    spare,
-                ))
+                let header = H::deserialize(&mut postcard::Deserializer::from_bytes(bytes)).ok()?;
+                Some(Compact::new(number(), header, spare))
             },
         }
     }
@@ -86,6 +110,7 @@ impl Protocol {
     }
 
     /// The protocol that another process has named, if this one knows it.
+    #[inline]
     pub fn find(first_choice: u8, hash: u32) -> Option<&'static Self> {
         numbers_from(first_choice)
             .filter_map(|number| PROTOCOLS[usize::from(number)].get())

@@ -6,10 +6,10 @@ use std::path::Path;
 use std::sync::OnceLock;
 
 /// Bytes for each node, link and flow: first what every rank holds, and then what is shared out among
-/// them. They are the least that runs were measured to need, so nothing is refused that could fit.
-const NODE: (u64, u64) = (100, 150);
-const LINK: (u64, u64) = (90, 350);
-const FLOW: (u64, u64) = (80, 200);
+/// them. They are the least that the types of any run take, so nothing is refused that could fit.
+const NODE: (u64, u64) = (60, 150);
+const LINK: (u64, u64) = (28, 250);
+const FLOW: (u64, u64) = (75, 250);
 
 /// Below this the system is not asked, which keeps small runs quick.
 const SURELY_FITS: u64 = 200_000_000;

@@ -129,7 +129,7 @@ fn ctrl_c_stops_all_engines_at_one_time_and_writes_the_results() {
     );
     let cut = files_in(&folder.join("cut"));
     let whole = files_in(&folder.join("whole"));
-    assert!(cut["links.csv"] == whole["links.csv"] && cut["flows.csv"] == whole["flows.csv"]);
+    assert_same_up_to_the_interrupt(&cut, &whole);
 }
 
 #[test]

@@ -125,6 +125,17 @@ pub fn files(results: &Results) -> BTreeMap<String, String> {
     files_in(folder.path())
 }
 
+/// Compares the files of an interrupted run with those of a run that was given its duration.
+#[track_caller]
+pub fn assert_same_up_to_the_interrupt(
+    cut: &BTreeMap<String, String>,
+    whole: &BTreeMap<String, String>,
+) {
+    for name in ["links.csv", "flows.csv"] {
+        assert_eq!(cut[name], whole[name]);
+    }
+}
+
 /// Runs on one engine and with other options, and requires the same bytes and packets that add up.
 pub fn same_with(make: impl Fn() -> Experiment, options: Options) -> Results {
     let alone = make().on_engines(1).run().unwrap();

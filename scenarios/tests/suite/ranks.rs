@@ -2,11 +2,12 @@
 
 use crate::common::*;
 use crate::repeatable::{TRAFFIC, networks};
-use paceline::engines::{Ranks, RunError};
-use paceline::{Experiment, Results};
+use paceline::engines::{Progress, Ranks, RunError};
+use paceline::{Experiment, Observer, Results, Time};
 use proptest::prelude::*;
 use std::collections::VecDeque;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 /// A rank that is a thread. Now and then it overlooks a message, as a slow network would.
 struct Local<'a> {
@@ -39,6 +40,14 @@ impl Ranks for Local<'_> {
 }
 
 pub fn among(ranks: usize, make: impl Fn() -> Experiment + Sync) -> Result<Results, RunError> {
+    observed_among(ranks, make, |_| ())
+}
+
+fn observed_among<O: Observer>(
+    ranks: usize,
+    make: impl Fn() -> Experiment + Sync,
+    observer_of: impl Fn(usize) -> O + Sync,
+) -> Result<Results, RunError> {
     let mail =
         &Vec::from_iter((0..ranks).map(|_| Vec::from_iter((0..ranks).map(|_| Mutex::default()))));
     let part = &|rank| {
@@ -48,7 +57,7 @@ pub fn among(ranks: usize, make: impl Fn() -> Experiment + Sync) -> Result<Resul
                 mail,
                 polls: 0,
             },
-            &mut (),
+            &mut observer_of(rank),
         )
     };
     std::thread::scope(|scope| {
@@ -81,6 +90,55 @@ fn ranks_agree_on_pauses_and_on_flows_that_wait() {
     }
 }
 
+/// Interrupts a run on one rank, once rank 0 has seen it get under way.
+struct Impatient<'a> {
+    is_under_way: &'a AtomicBool,
+    interrupts: bool,
+}
+
+impl Observer for Impatient<'_> {
+    fn on_progress(&mut self, progress: Progress) {
+        if progress.clock > Time::from_millis(200) {
+            self.is_under_way.store(true, Ordering::Relaxed);
+        }
+    }
+
+    fn wants_to_stop(&mut self) -> bool {
+        self.interrupts && self.is_under_way.load(Ordering::Relaxed)
+    }
+}
+
+#[test]
+fn an_interrupt_on_any_rank_gives_the_results_of_a_run_with_that_duration() {
+    for (interrupting, engines) in [(0, 1), (1, 2), (2, 1)] {
+        let is_under_way = &AtomicBool::new(false);
+        let make = || build(DUMBBELL, &["topology.pairs=4", "duration=100d"]).on_engines(engines);
+        let cut = observed_among(3, make, |rank| Impatient {
+            is_under_way,
+            interrupts: rank == interrupting,
+        });
+        let cut = cut.unwrap();
+        assert!(cut.summary.interrupted);
+        let duration = format!("duration={}ps", cut.end_time().as_picos());
+        let whole = run_once(DUMBBELL, &["topology.pairs=4", &duration]);
+        assert_same_up_to_the_interrupt(&files(&cut), &files(&whole));
+    }
+}
+
+/// In one step, each host sends the other 100,000 packets, which are about 5MB between ranks.
+const FLOOD: &str = "
+nodes: {a: {model: host, engine: 0}, b: {model: host, engine: 1}}
+links: [{between: [a, b], rate: 100Gbps, latency: 1s}]
+traffic:
+  there: {type: udp, from: a, to: b, rate: 10Gbps, packet_size: 1000B, count: 100000}
+  back: {type: udp, from: b, to: a, rate: 10Gbps, packet_size: 1000B, count: 100000}
+";
+
+#[test]
+fn huge_batches_pass_in_both_directions_at_once() {
+    assert!(files(&among(2, || build(FLOOD, &[])).unwrap()) == files(&run_once(FLOOD, &[])));
+}
+
 #[cfg(feature = "mpi")]
 mod launched {
     use super::*;
@@ -101,6 +159,15 @@ mod launched {
         ]);
         command.args(shell_words::split(arguments).unwrap());
         command
+    }
+
+    /// The id of a process, from the file that it was written to.
+    fn process_in(file: &Path) -> u32 {
+        std::fs::read_to_string(file)
+            .unwrap()
+            .trim()
+            .parse()
+            .unwrap()
     }
 
     #[test]
@@ -131,6 +198,59 @@ mod launched {
                         == files_in(&folder.path().join("0"))
                 );
             }
+        }
+    }
+
+    #[test]
+    fn huge_batches_pass_through_mpi_in_both_directions_at_once() {
+        let (folder, _) = file("s.yaml", FLOOD);
+        let folder = folder.path();
+        // Four times the packets are more than MPI may hold for one receiver.
+        let sets = "--set traffic.there.count=400000 --set traffic.back.count=400000";
+        let arguments = format!("--timeout 100 -np 2 {SIM:?} run s.yaml {sets} --out ranks");
+        let (status, _, errors) = ending(&mut mpirun(folder, &arguments));
+        assert_eq!(status, 0, "{errors}");
+        sim(folder, &format!("run s.yaml {sets} --engines 1 --out one"));
+        assert!(files_in(&folder.join("ranks")) == files_in(&folder.join("one")));
+    }
+
+    #[test]
+    fn a_signal_to_the_launcher_or_to_ranks_gives_the_results_of_a_run_with_that_duration() {
+        let cases = [
+            ("INT", &["launcher"][..]),
+            ("INT", &["rank0", "rank1"]),
+            ("TERM", &["rank0", "rank1"]),
+            ("TERM", &["rank1"]),
+        ];
+        for (name, receivers) in cases {
+            let scenario =
+                format!("{DUMBBELL}duration: 100d\nrecord: [{{queue: all, every: 100ms}}]");
+            let (folder, _) = file("s.yaml", scenario);
+            let folder = folder.path();
+            let rank =
+                format!("echo $$ > rank$OMPI_COMM_WORLD_RANK; exec {SIM:?} run s.yaml --out cut");
+            let arguments = format!("--mca odls_base_sigkill_timeout 3 -np 2 sh -c '{rank}'");
+            let mut job = mpirun(folder, &arguments)
+                .stdout(Stdio::null())
+                .stderr(Stdio::null())
+                .spawn()
+                .unwrap();
+            std::fs::write(folder.join("launcher"), job.id().to_string()).unwrap();
+            wait_until(|| is_recording(&folder.join("cut")));
+            for receiver in receivers {
+                signal(process_in(&folder.join(receiver)), name);
+            }
+            assert!(!job.wait().unwrap().success());
+
+            let summary = json(folder.join("cut/summary.json"));
+            assert!(summary["interrupted"] == true);
+            let duration = format!("duration={}s", summary["end_time_s"]);
+            sim(
+                folder,
+                &format!("run s.yaml --set {duration} --engines 1 --out whole"),
+            );
+            let [cut, whole] = ["cut", "whole"].map(|name| files_in(&folder.join(name)));
+            assert_same_up_to_the_interrupt(&cut, &whole);
         }
     }
 
@@ -166,14 +286,7 @@ mod launched {
             .spawn()
             .unwrap();
         wait_until(|| folder.join("out").exists());
-        signal(
-            std::fs::read_to_string(folder.join("process"))
-                .unwrap()
-                .trim()
-                .parse()
-                .unwrap(),
-            "KILL",
-        );
+        signal(process_in(&folder.join("process")), "KILL");
         let ended = job.wait_with_output().unwrap();
         let told = String::from_utf8([ended.stdout, ended.stderr].concat()).unwrap();
         assert!(

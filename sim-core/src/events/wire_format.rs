@@ -1,14 +1,18 @@
 //! Batches as bytes, for engines in different processes.
+//!
+//! A batch is written as runs of events with one type of message: the type's number, their count, and the events.
 
 use crate::events::Batch;
 use crate::events::event::{Event, Origin};
 use crate::messages::Envelope;
-use crate::messages::Payload;
 use crate::units::{NodeId, Time};
 use serde::{Serialize, de::DeserializeOwned};
 use std::any::{Any, TypeId};
 
-/// Adds bytes one by one, which for the few of a field is quicker than a call to copy them.
+/// An event's time, receiver, origin and envelope.
+const HEADER_BYTES: usize = 24;
+
+/// Lets postcard add to a vector that it does not own.
 struct Append<'a>(&'a mut Vec<u8>);
 
 impl postcard::ser_flavors::Flavor for Append<'_> {
@@ -20,33 +24,103 @@ impl postcard::ser_flavors::Flavor for Append<'_> {
         Ok(())
     }
 
+    #[inline(always)]
+    fn try_extend(&mut self, bytes: &[u8]) -> postcard::Result<()> {
+        // For the few bytes of a number, this is quicker than a call to copy them.
+        if bytes.len() <= 4 {
+            return bytes.iter().try_for_each(|&byte| self.try_push(byte));
+        }
+        self.0.extend_from_slice(bytes);
+        Ok(())
+    }
+
     fn finalize(self) -> postcard::Result<()> {
         Ok(())
     }
 }
 
-/// How one type of message is written and read.
+#[inline(always)]
+fn write_header(event: &Event, bytes: &mut Vec<u8>) {
+    let words = [
+        event.time.as_picos(),
+        u64::from(event.to.0) << 32 | u64::from(event.origin.0),
+        event.envelope.word(),
+    ];
+    bytes.extend_from_slice(words.map(u64::to_le_bytes).as_flattened());
+}
+
+#[inline(always)]
+fn take_bytes<const N: usize>(bytes: &mut &[u8]) -> postcard::Result<[u8; N]> {
+    let (first, rest) = bytes
+        .split_first_chunk()
+        .ok_or(postcard::Error::DeserializeUnexpectedEnd)?;
+    *bytes = rest;
+    Ok(*first)
+}
+
+/// An event without its message.
+#[inline(always)]
+fn read_header(bytes: &mut &[u8]) -> postcard::Result<Event> {
+    let header = take_bytes::<HEADER_BYTES>(bytes)?;
+    let [time, address, envelope] =
+        [0, 1, 2].map(|word| u64::from_le_bytes(header.as_chunks().0[word]));
+    let to = NodeId((address >> 32) as u32);
+    Ok(Event {
+        envelope: Envelope::of_own(envelope as u32, (envelope >> 32) as u32),
+        ..Event::bare(Time::from_picos(time), to, Origin(address as u32))
+    })
+}
+
+/// Writes events for as long as they hold an `M`, and returns how many did. It takes their messages.
+fn write_run<M: Serialize + 'static>(
+    events: &mut [Event],
+    bytes: &mut Vec<u8>,
+) -> postcard::Result<usize> {
+    for (index, event) in events.iter_mut().enumerate() {
+        if !event.payload.holds::<M>() {
+            return Ok(index);
+        }
+        write_header(event, bytes);
+        let output = Append(bytes);
+        event
+            .payload
+            .take::<M>()
+            .serialize(&mut postcard::Serializer { output })?;
+    }
+    Ok(events.len())
+}
+
+fn read_run<M: DeserializeOwned + Send + 'static>(
+    bytes: &mut &[u8],
+    count: u32,
+    batch: &mut Batch,
+) -> postcard::Result<()> {
+    let mut rest = *bytes;
+    for _ in 0..count {
+        let event = batch.push(read_header(&mut rest)?);
+        // Postcard's own function for this is not inlined, and to copy a message out of its result stalls.
+        let mut deserializer = postcard::Deserializer::from_bytes(rest);
+        event.payload.fill(M::deserialize(&mut deserializer)?);
+        rest = deserializer.finalize()?;
+    }
+    *bytes = rest;
+    Ok(())
+}
+
+/// How a run of events with one type of message is written and read. Its loops are compiled for that type.
 #[derive(Clone, Copy)]
 pub(crate) struct Codec {
     pub message_type: TypeId,
-    write: fn(&dyn Any, &mut Vec<u8>) -> postcard::Result<()>,
-    read: for<'a> fn(&'a [u8], &mut Payload) -> postcard::Result<&'a [u8]>,
+    write: fn(&mut [Event], &mut Vec<u8>) -> postcard::Result<usize>,
+    read: fn(&mut &[u8], u32, &mut Batch) -> postcard::Result<()>,
 }
 
 impl Codec {
     pub fn of<M: Serialize + DeserializeOwned + Send + 'static>() -> Self {
         Self {
             message_type: TypeId::of::<M>(),
-            write: |message, bytes| {
-                message.downcast_ref::<M>().map_or(Ok(()), |message| {
-                    postcard::serialize_with_flavor(message, Append(bytes))
-                })
-            },
-            read: |bytes, payload| {
-                let (message, rest) = postcard::take_from_bytes::<M>(bytes)?;
-                payload.fill(message);
-                Ok(rest)
-            },
+            write: write_run::<M>,
+            read: read_run::<M>,
         }
     }
 }
@@ -60,9 +134,8 @@ pub struct Unsendable(#[from] postcard::Error);
 #[derive(Clone, Default)]
 pub struct WireFormat(Vec<Codec>);
 
-/// The number of the type of an event that has no message.
+/// The number of the type of an event that has no message. Such an event stands alone, without a count.
 const NO_MESSAGE: u16 = u16::MAX;
-const HEADER_BYTES: usize = 26;
 
 impl WireFormat {
     pub(crate) fn add(&mut self, codec: Codec) {
@@ -76,25 +149,24 @@ impl WireFormat {
     }
 
     /// Adds a batch to the end of `bytes`.
-    pub fn write(&self, batch: Batch, bytes: &mut Vec<u8>) -> Result<(), Unsendable> {
+    pub fn write(&self, mut batch: Batch, bytes: &mut Vec<u8>) -> Result<(), Unsendable> {
         bytes.reserve(size_of::<Event>() * batch.count());
-        for event in &batch.events {
-            let message = event.payload.as_any();
-            let kind = message.and_then(|message| {
-                self.0
-                    .iter()
-                    .position(|codec| codec.message_type == message.type_id())
-            });
-            let words = [
-                event.time.as_picos(),
-                u64::from(event.to.0) << 32 | u64::from(event.origin.0),
-                event.envelope.word(),
-            ];
-            bytes.extend_from_slice(words.map(u64::to_le_bytes).as_flattened());
-            bytes.extend_from_slice(&kind.map_or(NO_MESSAGE, |kind| kind as u16).to_le_bytes());
-            kind.zip(message).map_or(Ok(()), |(kind, message)| {
-                (self.0[kind].write)(message, bytes)
-            })?;
+        let mut events = &mut batch.events[..];
+        while let Some(first) = events.first() {
+            let message_type = first.payload.as_any().map(Any::type_id);
+            let is_its_codec = |codec: &Codec| Some(codec.message_type) == message_type;
+            let Some(kind) = self.0.iter().position(is_its_codec) else {
+                bytes.extend(NO_MESSAGE.to_le_bytes());
+                write_header(first, bytes);
+                events = &mut events[1..];
+                continue;
+            };
+            bytes.extend((kind as u16).to_le_bytes());
+            let count_at = bytes.len()..bytes.len() + size_of::<u32>();
+            bytes.resize(count_at.end, 0);
+            let count = (self.0[kind].write)(events, bytes)?;
+            bytes[count_at].copy_from_slice(&(count as u32).to_le_bytes());
+            events = &mut events[count..];
         }
         Ok(())
     }
@@ -102,22 +174,14 @@ impl WireFormat {
     /// Takes a batch of so many messages that [`write`](Self::write) made off the start of `bytes`.
     pub fn read(&self, bytes: &mut &[u8], count: usize) -> Result<Batch, Unsendable> {
         let mut batch = Batch::with_capacity(count);
-        for _ in 0..count {
-            let (header, rest) = bytes
-                .split_first_chunk::<HEADER_BYTES>()
-                .ok_or(postcard::Error::DeserializeUnexpectedEnd)?;
-            let [time, address, envelope] =
-                [0, 1, 2].map(|word| u64::from_le_bytes(header.as_chunks().0[word]));
-            let time = Time::from_picos(time);
-            let bare = Event::bare(time, NodeId((address >> 32) as u32), Origin(address as u32));
-            let event = batch.push(Event {
-                envelope: Envelope::of_own(envelope as u32, (envelope >> 32) as u32),
-                ..bare
-            });
-            let codec = self
-                .0
-                .get(usize::from(u16::from_le_bytes([header[24], header[25]])));
-            *bytes = codec.map_or(Ok(rest), |codec| (codec.read)(rest, &mut event.payload))?;
+        while batch.count() < count {
+            let kind = u16::from_le_bytes(take_bytes(bytes)?);
+            if let Some(codec) = self.0.get(usize::from(kind)) {
+                let run = u32::from_le_bytes(take_bytes(bytes)?);
+                (codec.read)(bytes, run, &mut batch)?;
+            } else {
+                batch.push(read_header(bytes)?);
+            }
         }
         Ok(batch)
     }

@@ -9,10 +9,13 @@ use std::collections::VecDeque;
 /// Messages go in pieces that MPI delivers at once. A larger one would wait until its sender next
 /// called MPI, which is a whole step later.
 const PIECE: usize = 4_000;
-/// So many pieces may be under way to one rank. The rest wait here, so no send waits for its receiver.
-const WINDOW: usize = 1_024;
+/// So many pieces may be under way to one rank. The rest wait here, so no send waits for its receiver, and
+/// MPI, which keeps the memory that it has once needed, needs little.
+const WINDOW: usize = 128;
 /// A receiver gives credit for so many at a time.
 const CREDIT: usize = WINDOW / 4;
+/// A message of more than one piece is mostly a full outbox, which fits in so many.
+const USUAL_PIECES: usize = 20;
 /// What MPI may add to each piece in its buffer.
 const OVERHEAD: usize = 512;
 
@@ -87,6 +90,9 @@ impl Mpi {
         let from = status.source_rank() as usize;
         let partner = &mut self.partners[from];
         let before = partner.coming.len();
+        if before == 0 && status.tag() == MORE {
+            partner.coming.reserve(USUAL_PIECES * PIECE);
+        }
         partner
             .coming
             .resize(before + status.count(u8::equivalent_datatype()) as usize, 0);
@@ -97,14 +103,7 @@ impl Mpi {
             return Some(());
         }
         if status.tag() == LAST {
-            // A copy of the right size, so that the memory that pieces come into is used again.
-            let message = if before > WINDOW * PIECE {
-                std::mem::take(&mut partner.coming)
-            } else {
-                partner.coming.clone()
-            };
-            partner.whole.push_back(message);
-            partner.coming.clear();
+            partner.whole.push_back(std::mem::take(&mut partner.coming));
         }
         partner.pieces_uncredited += 1;
         if partner.pieces_uncredited == CREDIT {
