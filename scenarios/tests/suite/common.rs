@@ -125,6 +125,17 @@ pub fn files(results: &Results) -> BTreeMap<String, String> {
     files_in(folder.path())
 }
 
+/// Compares the files of an interrupted run with those of a run that was given its duration.
+#[track_caller]
+pub fn assert_same_up_to_the_interrupt(
+    cut: &BTreeMap<String, String>,
+    whole: &BTreeMap<String, String>,
+) {
+    for name in ["links.csv", "flows.csv"] {
+        assert_eq!(cut[name], whole[name]);
+    }
+}
+
 /// Runs on one engine and with other options, and requires the same bytes and packets that add up.
 pub fn same_with(make: impl Fn() -> Experiment, options: Options) -> Results {
     let alone = make().on_engines(1).run().unwrap();
@@ -152,7 +163,7 @@ pub fn run_once(text: &str, sets: &[&str]) -> Results {
     build(text, sets).on_engines(1).run().unwrap()
 }
 
-pub fn link<'a>(results: &'a Results, from: &str, to: &str) -> &'a LinkStats {
+pub fn link(results: &Results, from: &str, to: &str) -> LinkStats {
     let topology = &results.outcome.topology;
     let [from, to] = [from, to].map(|name| topology.names().find(name).unwrap().first);
     let mut sides = topology
