@@ -1,8 +1,10 @@
 //! Times whole processes: `sim` against itself, and against its peers.
 
+mod cores;
 mod differential;
 mod engines;
 mod forwarder;
+mod hand_offs;
 mod internet;
 mod measure;
 mod peers;
@@ -32,6 +34,8 @@ enum Command {
     FatTree(peers::FatTree),
     /// The cost and the gain of pacing, more engines than cores, and the time to start
     Engines,
+    /// The instructions of a hand-off on 2, 16 and 64 engines; it needs Valgrind
+    HandOffs,
     /// Events a second in PHOLD, beside ROSS; build the example first
     Phold(phold::Phold),
     /// A user's forwarder that only forwards, beside the built-in switch
@@ -67,5 +71,6 @@ fn main() -> Result<()> {
         Command::Scale(scale) => scale.run(&bench),
         Command::Projection(projection) => projection.run(&bench),
         Command::Engines => engines::run(&bench),
+        Command::HandOffs => hand_offs::run(&bench),
     }
 }

@@ -91,7 +91,7 @@ impl Io<'_, '_> {
             .map
             .exits(self.cx.id())
             .iter()
-            .map(|exit| Allowance::at(&exit.link, packet));
+            .map(|exit| Allowance::at(exit.link, packet));
         let least = at_each_port.min_by_key(|allowance| (allowance.packets, allowance.short_picos));
         *self
             .binding
