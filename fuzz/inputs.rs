@@ -1,4 +1,4 @@
-//! Feeds any text to one of the parsers, which its first line names. An error is fine; a panic or a hang is not.
+//! Feeds any bytes to one of the parsers, which its first line names. An error is fine; a panic or a hang is not.
 #![no_main]
 
 use paceline::input::InputError;
@@ -14,7 +14,7 @@ traffic: {t: {type: tcp, from: host, to: host0, size: 1kB}}
 
 thread_local! {
     static REGISTRY: Registry = Registry::new();
-    static FILE: PathBuf = tempfile::tempdir().expect("there is a temporary folder").keep().join("input");
+    static FILE: PathBuf = tempfile::tempdir().expect("there is a temporary folder").keep().join("input.0");
 }
 
 fn build(scenario: &str, sets: &[&str]) -> Result<(), InputError> {
@@ -26,18 +26,31 @@ fn build(scenario: &str, sets: &[&str]) -> Result<(), InputError> {
     REGISTRY.with(|registry| scenario.build(registry)).map(drop)
 }
 
-/// Builds the base with a set in which `FILE` is a file of this text.
-fn with_file(text: &str, set: &str) -> Result<(), InputError> {
+/// Builds the base with a set in which `FILE` is a file of this content.
+fn with_file(content: impl AsRef<[u8]>, set: &str) -> Result<(), InputError> {
     let path = FILE.with(PathBuf::clone);
-    std::fs::write(&path, text).expect("the temporary folder can be written");
+    std::fs::write(&path, content).expect("the temporary folder can be written");
     build(
         BASE,
         &["traffic={}", &set.replace("FILE", &format!("{path:?}"))],
     )
 }
 
-fn feed(kind: &str, text: &str) -> Result<(), InputError> {
+fn feed(kind: &str, content: &[u8]) -> Result<(), InputError> {
+    let text = &*String::from_utf8_lossy(content);
     match kind {
+        "goal" | "simai" => with_file(
+            content,
+            &format!("traffic={{t: {{type: {kind}, ranks: host, file: FILE}}}}"),
+        ),
+        "chakra" => with_file(
+            content,
+            "traffic={t: {type: chakra, ranks: host0, file: FILE}}",
+        ),
+        "matrix" => with_file(
+            content,
+            "traffic={t: {type: all_to_all, ranks: host, matrix: FILE}}",
+        ),
         "units" => {
             let _ = (
                 text.parse::<Time>(),
@@ -68,6 +81,8 @@ fn feed(kind: &str, text: &str) -> Result<(), InputError> {
     }
 }
 
-libfuzzer_sys::fuzz_target!(|input: &str| {
-    let _ = input.split_once('\n').map(|(kind, text)| feed(kind, text));
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    if let Some(end) = input.iter().position(|&byte| byte == b'\n') {
+        let _ = feed(&String::from_utf8_lossy(&input[..end]), &input[end + 1..]);
+    }
 });

@@ -6,6 +6,7 @@ mod engines;
 mod forwarder;
 mod hand_offs;
 mod internet;
+mod jobs;
 mod measure;
 mod peers;
 mod phold;
@@ -42,6 +43,8 @@ enum Command {
     Forwarder,
     /// Loss recovery, rerouting, and a dumbbell beside ns-3
     Internet(internet::Internet),
+    /// What collectives, large jobs and traces cost
+    Jobs,
     /// Every transport, queue, generator, reader and output at three sizes, through the command and the library
     Wide(wide::Wide),
     /// What results, reports and sweeps cost
@@ -66,6 +69,7 @@ fn main() -> Result<()> {
         Command::Validate(validate) => validate.run(bench.scratch.path()),
         Command::Differential(differential) => differential.run(bench.scratch.path()),
         Command::Wide(wide) => wide.run(&bench),
+        Command::Jobs => jobs::run(&bench),
         Command::Forwarder => forwarder::run(&bench),
         Command::Studies => studies::run(&bench),
         Command::Scale(scale) => scale.run(&bench),

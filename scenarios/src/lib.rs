@@ -20,7 +20,8 @@ pub mod traffic;
 
 pub use paceline_core::{messages, model, network, random, stats, units};
 pub use paceline_models::{
-    app, cc, host, internet, ip, link_state, queues, results, routing, switch, transport, workload,
+    app, cc, host, internet, ip, link_state, program, queues, results, routing, switch, transport,
+    workload,
 };
 
 /// How a run is divided among engines and ranks, and what they report.
@@ -60,7 +61,7 @@ pub use paceline_models::switch::{Forwarder, Switch, SwitchContext};
 pub use paceline_models::transport::{
     AnyEndpoint, Demands, End, Endpoint, Framing, Tcp, Transport,
 };
-pub use paceline_models::workload::{Flow, SizeDistribution, Traffic};
+pub use paceline_models::workload::{Flow, Job, SizeDistribution, Traffic};
 pub use paceline_sync::RunError;
 pub use paceline_sync::run::{Engines, Observer, Options, Progress};
 pub use {libm, rand, schemars, serde};
@@ -72,3 +73,7 @@ struct Tutorial;
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/data-plane.md")]
 struct DataPlane;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/training.md")]
+struct Training;

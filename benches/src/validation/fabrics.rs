@@ -1,4 +1,4 @@
-//! Fabrics beside htsim, the bounds of collectives, and the HPCC paper.
+//! Fabrics beside htsim and the HPCC paper.
 
 use super::{beside, simulate};
 use crate::measure::Result;
@@ -38,38 +38,6 @@ pub fn htsim(matrices: &Path) -> Result<Vec<String>> {
         ))
     };
     HTSIM.into_iter().map(row).collect()
-}
-
-pub fn collectives() -> Result<Vec<String>> {
-    let row = |(kind, algorithm, passes): (&str, &str, f64)| {
-        let traffic = format!(
-            "{{type: {kind}, algorithm: {algorithm}, ranks: host, size: 64MB, transport: {{cc: none, mss: 4000B}}}}"
-        );
-        let results = simulate(
-            FAT_TREE,
-            &format!("topology={{type: star, hosts: 8}}; traffic.shuffle={traffic}"),
-        )?;
-        let figures = results.summary.traffic["shuffle"]
-            .collective
-            .clone()
-            .unwrap_or_default();
-        let time = figures.time_s.unwrap_or_default().mean * 1e3;
-        let bound = passes * 7.0 / 8.0 * 64e6 * 8.0 / 100e9 * 1e3;
-        Ok(format!(
-            "| {kind} | {algorithm} | {} | {bound:.2} | {:.1} |",
-            beside(time, bound, 2),
-            figures.bus_bandwidth_bps.unwrap_or_default() / 1e9
-        ))
-    };
-    let cases = [
-        ("all_reduce", "ring", 2.0),
-        ("all_reduce", "halving_doubling", 2.0),
-        ("all_reduce", "tree", 2.0),
-        ("all_gather", "ring", 1.0),
-        ("reduce_scatter", "ring", 1.0),
-        ("all_to_all", "direct", 1.0),
-    ];
-    cases.into_iter().map(row).collect()
 }
 
 fn slowdown(results: &Results, up_to_bytes: u64) -> Summary {

@@ -1,6 +1,7 @@
 //! Prints docs/validation.md: the text of `page.md`, with each `{{table}}` filled by simulation.
 
 mod fabrics;
+mod jobs;
 mod ns3;
 mod theory;
 mod topohub;
@@ -26,7 +27,8 @@ impl Validate {
             ("differential", differential),
             ("outliers", outliers),
             ("htsim", fabrics::htsim(&self.matrices)?),
-            ("collectives", fabrics::collectives()?),
+            ("collectives", jobs::collectives()?),
+            ("pipelines", jobs::pipelines()?),
             ("controls", fabrics::controls()?),
             ("dumbbells", ns3::dumbbells()?),
             ("two_bottlenecks", ns3::two_bottlenecks()?),

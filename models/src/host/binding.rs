@@ -1,11 +1,12 @@
 //! The host's side of a socket, and each end's account of its flow.
 
+use super::connections::Mode;
 use super::plan::Plan;
 use super::small_queues::Allowance;
 use super::stack::Stack;
 use super::transport::End;
 use crate::ip::{APP_PORT, flow_of_node};
-use paceline_core::units::{NodeId, Time};
+use paceline_core::units::{Bytes, NodeId, Time};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -48,7 +49,7 @@ pub(crate) struct Ledger {
     pub delays: Delays,
     /// Whether those are latencies, which take the place of round trips.
     pub has_latencies: bool,
-    /// Datagrams that this end sent, less those that it received.
+    /// Datagrams, or messages of a lasting connection, that this end sent, less those that it received.
     pub owed: i64,
     /// When the flow last made progress here.
     pub latest: Time,
@@ -80,11 +81,23 @@ pub(crate) struct Postponement {
     pub waits: u32,
 }
 
+impl Postponement {
+    /// A wait is over, and allows a start after a delay. Returns the time of the start, if that was the last.
+    pub fn release(&mut self, now: Time, delay: Time) -> Option<Time> {
+        self.waits -= 1;
+        self.until = now.saturating_add(delay).max(self.until);
+        (self.waits == 0 && self.until != Time::NEVER).then_some(self.until)
+    }
+}
+
 /// All that one end has to say of its flow after the run.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Account {
     pub ledger: Ledger,
     pub postponement: Postponement,
+    /// What the sender of a lasting connection was given, and whether any of that is not acknowledged.
+    pub written: Option<Bytes>,
+    pub has_messages: bool,
 }
 
 pub(super) struct Binding {
@@ -109,6 +122,9 @@ pub(super) struct Binding {
     /// Whether it has closed, ended or woken another in the present call, and whether its end was told before.
     pub has_news: bool,
     pub has_told: bool,
+    pub mode: Mode,
+    /// Whether its next packet takes a label.
+    pub is_labelling: bool,
     pub ledger: Ledger,
 }
 
@@ -132,6 +148,8 @@ impl Binding {
             closed: false,
             has_news: false,
             has_told: false,
+            mode: Mode::Single,
+            is_labelling: false,
             ledger: Ledger::default(),
         }
     }
@@ -163,6 +181,8 @@ impl Binding {
         };
         self.peer_socket = socket_ids.sockets[usize::from(end == End::Sender)];
         self.group = socket_ids.group;
+        self.mode = plan.mode(index);
+        self.is_labelling = self.mode == Mode::Afresh;
         self.entropy = plan.entropy(index);
         self.gauges = plan.gauges.get(index).copied().unwrap_or(0);
     }

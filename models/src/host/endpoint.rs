@@ -3,7 +3,7 @@
 use super::Io;
 use crate::ip::{self, Header, Packet};
 use paceline_core::messages::Envelope;
-use paceline_core::units::Timer;
+use paceline_core::units::{Bytes, Timer};
 use std::any::Any;
 
 /// One end of one flow, on a host.
@@ -25,6 +25,16 @@ pub trait Endpoint: Send + 'static {
 
     /// An endpoint on the same host has called [`Io::wake`] for this one.
     fn on_wake(&mut self, _io: &mut Io) {}
+
+    /// The sender of a lasting connection gets a message. `on_start`, or after the first `on_room`, is called next.
+    ///
+    /// It returns the position at which the message ends, in any unit that grows along the connection. It names
+    /// that to [`Io::mark_end`] and [`Io::confirm`], as the receiver does to the latter.
+    fn write(&mut self, _size: Bytes, io: &mut Io) -> u64 {
+        io.cx
+            .fail("its transport `has_lasting_connections`, and its sender has no `write`");
+        0
+    }
 }
 
 /// An [`Endpoint`] of any type. Every endpoint is one.
@@ -40,6 +50,7 @@ pub(crate) trait ErasedEndpoint: Any + Send {
     fn fire(&mut self, timer: Timer, io: &mut Io);
     fn give_room(&mut self, io: &mut Io);
     fn wake(&mut self, io: &mut Io);
+    fn add_message(&mut self, size: Bytes, io: &mut Io) -> u64;
     fn register_header(&self);
 }
 
@@ -67,6 +78,10 @@ impl<E: Endpoint> ErasedEndpoint for E {
 
     fn wake(&mut self, io: &mut Io) {
         self.on_wake(io);
+    }
+
+    fn add_message(&mut self, size: Bytes, io: &mut Io) -> u64 {
+        self.write(size, io)
     }
 
     fn register_header(&self) {

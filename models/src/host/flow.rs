@@ -19,6 +19,8 @@ pub struct Flow {
     pub size: Option<Bytes>,
     /// The traffic class of its packets, from 0 to 7.
     pub class: u8,
+    /// Whether it is a lasting connection, which has no size and is given one message after another.
+    pub is_lasting: bool,
     /// Its protocol.
     pub transport: Arc<dyn Transport>,
 }
@@ -33,14 +35,21 @@ impl Flow {
             stop: Time::NEVER,
             size: None,
             class: 0,
+            is_lasting: false,
             transport,
         }
+    }
+
+    /// Whether it ends by itself, even without a `stop`.
+    pub fn ends(&self) -> bool {
+        self.is_lasting || self.transport.ends(self)
     }
 
     /// The same flow with a size.
     pub fn with_size(self, size: Bytes) -> Self {
         Self {
             size: Some(size),
+            is_lasting: false,
             ..self
         }
     }

@@ -71,7 +71,7 @@ impl Io<'_, '_> {
     }
 
     #[inline(always)]
-    pub(super) fn packet(&self, header: impl Header) -> Packet {
+    fn packet(&self, header: impl Header) -> Packet {
         let addresses = Addresses {
             source: self.cx.id(),
             destination: self.binding.peer,
@@ -81,11 +81,53 @@ impl Io<'_, '_> {
         Packet::new(addresses, self.stack.hop_limit, header)
     }
 
+    /// The same with its label, if it has one.
+    #[inline(never)]
+    pub(super) fn labelled_packet(&mut self, header: impl Header) -> Packet {
+        let packet = self.packet(header);
+        match self.take_label() {
+            Some(label) => packet.with_label(label),
+            None => packet,
+        }
+    }
+
+    /// Hands a packet to its port, to arrive later by `delay` if there is one.
+    #[inline(always)]
+    pub(super) fn transmit(
+        &mut self,
+        port: Port,
+        header: impl Header,
+        envelope: Envelope,
+        delay: Option<Time>,
+    ) {
+        match delay {
+            _ if self.binding.is_labelling => self.transmit_labelled(port, header, envelope, delay),
+            Some(delay) => self
+                .cx
+                .send_delayed(port, self.packet(header), envelope, delay),
+            None => self.cx.send(port, self.packet(header), envelope),
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn transmit_labelled(
+        &mut self,
+        port: Port,
+        header: impl Header,
+        envelope: Envelope,
+        delay: Option<Time>,
+    ) {
+        let packet = self.labelled_packet(header);
+        self.cx
+            .send_delayed(port, packet, envelope, delay.unwrap_or_default());
+    }
+
     /// Sends a packet, which is dropped if the host's port is full.
     #[inline]
     pub fn send(&mut self, header: impl Header, size: Bytes) {
         if let Some((port, envelope)) = self.address(size, Ecn::NotCapable) {
-            self.cx.send(port, self.packet(header), envelope);
+            self.transmit(port, header, envelope, None);
         }
     }
 
@@ -96,10 +138,10 @@ impl Io<'_, '_> {
             return;
         };
         if self.stack.is_clear(port, envelope, self.cx) {
-            self.cx.send(port, self.packet(header), envelope);
+            self.transmit(port, header, envelope, None);
         } else {
-            self.stack
-                .hold(port, self.packet(header), envelope, self.cx);
+            let packet = self.labelled_packet(header);
+            self.stack.hold(port, packet, envelope, self.cx);
         }
     }
 
@@ -113,8 +155,7 @@ impl Io<'_, '_> {
         header: impl FnOnce() -> H,
     ) -> bool {
         self.in_turn(Purpose::Data, size, |io, port, envelope| {
-            io.cx
-                .send(port, io.packet(header()), envelope.with_ecn(ecn))
+            io.transmit(port, header(), envelope.with_ecn(ecn), None)
         })
     }
 

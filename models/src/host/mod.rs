@@ -2,6 +2,7 @@
 
 mod accounts;
 mod binding;
+mod connections;
 pub(crate) mod endpoint;
 pub(crate) mod flow;
 pub(crate) mod hosted_app;
@@ -11,6 +12,7 @@ mod node;
 mod noise;
 pub(crate) mod paths;
 pub(crate) mod plan;
+mod ranks;
 mod shared;
 mod small_queues;
 mod socket_timers;
@@ -24,16 +26,19 @@ mod word;
 pub(crate) use binding::{Account, Ending, Ledger};
 pub use io::Io;
 pub use noise::AckNoise;
+pub(crate) use ranks::Unfinished;
 pub use shared::SocketId;
 
 use crate::switch::{Forwarder, Switch};
 use binding::Binding;
+use connections::Mode;
 use endpoint::AnyEndpoint;
+use flow::Flow;
 use hosted_app::HostedApp;
 use paceline_core::model::Context;
-use paceline_core::random::Stream;
+use paceline_core::random::{Stream, mix};
 use paceline_core::stats::Packed;
-use paceline_core::units::NodeId;
+use paceline_core::units::{NodeId, Time};
 use plan::Plan;
 use stack::Stack;
 use starts::Unstarted;
@@ -109,8 +114,8 @@ impl Host {
         self.sockets.reserve_exact(count);
     }
 
-    /// Makes a socket for the receiving end of a flow, and returns its number.
-    pub(crate) fn add_receiver(&mut self, flow: u32, peer: NodeId) -> u32 {
+    /// Makes a socket for an end of a flow that does not start by itself, and returns its number.
+    pub(crate) fn add_socket(&mut self, flow: u32, peer: NodeId) -> u32 {
         let socket = self.sockets.len() as u32;
         self.sockets.push(Socket {
             endpoint: None,
@@ -133,9 +138,18 @@ impl Host {
     }
 
     pub(crate) fn account(&self, socket: u32) -> Account {
+        let binding = &self.sockets[socket as usize].binding;
+        if let Some(stack) = &self.stack
+            && let Some(flow) = stack.plan.flows.get(binding.flow as usize)
+            && flow.is_lasting
+        {
+            return self.connection_account(stack, binding, flow);
+        }
         Account {
-            ledger: self.sockets[socket as usize].binding.ledger,
+            ledger: binding.ledger,
             postponement: self.postponement(socket),
+            written: None,
+            has_messages: false,
         }
     }
 
@@ -180,32 +194,49 @@ impl Host {
         binding.has_news
     }
 
+    /// The same for a call that the ranks have caused, which are served next anyway.
+    fn call_and_take_news(
+        &mut self,
+        socket: u32,
+        cx: &mut Context<Self>,
+        call: impl FnOnce(&mut dyn AnyEndpoint, &mut Io),
+    ) {
+        if self.call(socket, cx, call) {
+            self.take_news(socket, cx);
+            self.wake_sockets(cx);
+        }
+    }
+
     #[inline(never)]
     fn follow_up(&mut self, socket: u32, cx: &mut Context<Self>) {
         self.take_news(socket, cx);
         self.wake_sockets(cx);
+        self.serve_ranks(cx);
     }
 
     #[inline(never)]
-    fn open(&mut self, socket: u32, end: End) {
+    fn open(&mut self, socket: u32, end: End, now: Time) {
         let postponed_until = self.postponement(socket).until;
         let (Socket { endpoint, binding }, Some(stack)) =
-            (&mut self.sockets[socket as usize], &self.stack)
+            (&mut self.sockets[socket as usize], &mut self.stack)
         else {
             return;
         };
-        let plan = &stack.plan;
+        binding.bind(&stack.plan, end);
         let index = binding.flow as usize;
-        let mut flow = Cow::Borrowed(&plan.flows[index]);
-        if postponed_until > flow.start {
+        let mut hash = stack.plan.hash(index) ^ end as u64;
+        let message = (binding.mode == Mode::Afresh).then(|| stack.present_message(socket));
+        let mut flow = Cow::Borrowed(&stack.plan.flows[index]);
+        if let Some(label) = message.flatten() {
+            hash ^= mix(label.end);
+            flow = Cow::Owned(Flow {
+                start: now,
+                ..flow.into_owned().with_size(label.part.size)
+            });
+        } else if postponed_until > flow.start {
             // It has waited for other flows.
             flow.to_mut().start = postponed_until;
         }
-        binding.bind(plan, end);
-        *endpoint = Some(flow.transport.open(
-            &flow,
-            end,
-            Stream::from_hash(plan.hash(index) ^ end as u64),
-        ));
+        *endpoint = Some(flow.transport.open(&flow, end, Stream::from_hash(hash)));
     }
 }

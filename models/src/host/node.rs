@@ -1,10 +1,11 @@
 //! How a host hands its packets and timers to its sockets, its application and its switch.
 
+use super::connections::Mode;
 use super::hosted_app::AppEvent;
 use super::stack::{Alarm, Owner};
 use super::transport::End;
 use super::{Ending, Host, Io, Socket, Word};
-use crate::ip::{APP_PORT, FORWARDER_PORT, NO_PORT, Packet};
+use crate::ip::{APP_PORT, FORWARDER_PORT, Labelled, NO_PORT, Packet};
 use crate::switch::Switch;
 use crate::switch::forwarding::NO_ROUTE;
 use crate::timers::TimerOwner;
@@ -29,7 +30,7 @@ impl Host {
             .then_some(socket)
     }
 
-    /// Takes a packet for this host that no open socket is waiting for.
+    /// Takes a packet for this host that has a label, or that no open socket is waiting for.
     #[inline(never)]
     fn receive_unexpected(&mut self, packet: Packet, cx: &mut Context<Self>) {
         let port = packet.addresses().destination_port;
@@ -45,28 +46,41 @@ impl Host {
                 Err(_) => cx.discard(NO_SOCKET),
             },
             _ if self.socket_for(&packet, cx.envelope()).is_some() => {
-                self.receive_at_idle_socket(port, packet, cx)
+                cx.consume();
+                match packet.into_header() {
+                    Ok(Labelled { label, packet }) if self.accept_label(port, label, cx) => {
+                        self.receive_at(port, packet, cx)
+                    }
+                    Ok(_) => {}
+                    Err(packet) => self.receive_at(port, packet, cx),
+                }
             }
             _ => cx.discard(NO_SOCKET),
         }
     }
 
     /// A receiver opens with its first packet, and its transport answers those that come after it has closed.
-    fn receive_at_idle_socket(&mut self, socket: u32, packet: Packet, cx: &mut Context<Self>) {
-        let (binding, Some(stack)) = (&mut self.sockets[socket as usize].binding, &mut self.stack)
+    fn receive_at(&mut self, socket: u32, packet: Packet, cx: &mut Context<Self>) {
+        let (Socket { endpoint, binding }, Some(stack)) =
+            (&mut self.sockets[socket as usize], &mut self.stack)
         else {
             return;
         };
-        cx.consume();
+        if endpoint.is_some() {
+            return self.drive(socket, cx, |endpoint, io| endpoint.receive(packet, io));
+        }
         let flow = &stack.plan.flows[binding.flow as usize];
         if flow.to != cx.id() {
             return;
         }
         if !binding.closed {
-            self.open(socket, End::Receiver);
+            self.open(socket, End::Receiver, cx.now());
             self.drive(socket, cx, |endpoint, io| endpoint.receive(packet, io));
         } else if binding.ledger.ending == Some(Ending::Complete) {
-            let flow = flow.clone();
+            let mut flow = flow.clone();
+            if let Some(Some(label)) = flow.is_lasting.then(|| stack.present_message(socket)) {
+                flow = flow.with_size(label.part.size);
+            }
             flow.transport
                 .answer_late(&flow, &packet, &mut Io { cx, stack, binding });
             self.wake_sockets(cx);
@@ -125,6 +139,7 @@ impl Node for Host {
             self.drive(socket, cx, |endpoint, io| endpoint.start(io));
         }
         self.start_flows(cx);
+        self.wake_ranks(cx);
         self.tell_app(AppEvent::Start, cx);
     }
 
@@ -135,7 +150,10 @@ impl Node for Host {
         }
         if self
             .socket_for(&packet, cx.envelope())
-            .is_none_or(|socket| socket.endpoint.is_none())
+            .is_none_or(|socket| {
+                socket.endpoint.is_none()
+                    || (socket.binding.mode != Mode::Single && packet.has_label())
+            })
         {
             return self.receive_unexpected(packet, cx);
         }
@@ -164,6 +182,7 @@ impl Node for Host {
                     stack.disarm(nic as usize);
                     self.serve_nic(nic as usize, cx);
                 }
+                Owner::Ranks => self.wake_ranks(cx),
                 Owner::Socket(socket) => {
                     self.drive(socket, cx, |endpoint, io| endpoint.fire(timer, io));
                     if self.has_app() {

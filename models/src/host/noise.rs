@@ -73,8 +73,7 @@ impl Io<'_, '_> {
                 sending.min(wire.latency / HANDSHAKE_DIVISOR)
             });
         let delay = self.draw_noise(most);
-        self.cx
-            .send_delayed(port, self.packet(header), envelope, delay);
+        self.transmit(port, header, envelope, Some(delay));
     }
 
     /// Sends an acknowledgement a little late, and in order.
@@ -94,8 +93,7 @@ impl Io<'_, '_> {
         noise.acks_left -= 1;
         noise.latest = noise.latest.max(start + noise.delay);
         let delay = (noise.latest - start).min(noise.most);
-        self.cx
-            .send_delayed(port, self.packet(header), envelope, delay);
+        self.transmit(port, header, envelope, Some(delay));
     }
 
     #[inline(never)]

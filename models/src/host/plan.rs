@@ -1,8 +1,10 @@
 //! What all hosts of a run share: the routes, the flows, and where each flow's state is.
 
+use super::connections::Mode;
 use super::flow::Flow;
 use super::transport::Framing;
 use super::waits::Waits;
+use crate::program::JobPlan;
 use crate::routing::Map;
 use crate::switch::forwarding::RoutingPlan;
 use paceline_core::random::mix;
@@ -15,8 +17,9 @@ use std::sync::{Arc, OnceLock};
 pub(crate) struct Group {
     pub name: String,
     pub flows: Range<usize>,
-    /// Whether all that one host sends to another takes one path, as in a collective.
-    pub shares_paths: bool,
+    /// The job whose connections they are, if they are, and the number of its first rank among those of all jobs.
+    pub job: Option<Arc<JobPlan>>,
+    pub first_rank: u32,
     pub hash: u64,
     pub latency: DistributionId,
     pub rtt: DistributionId,
@@ -72,12 +75,32 @@ impl Plan {
 
     pub fn entropy(&self, flow: usize) -> u16 {
         let group = self.group_of(flow);
-        let Flow { from, to, .. } = &self.flows[flow];
-        if group.shares_paths {
-            mix(group.hash ^ (u64::from(from.0) << 32 | u64::from(to.0))) as u16
-        } else {
-            self.hash(flow) as u16
+        if group.job.is_none() {
+            return self.hash(flow) as u16;
         }
+        // A connection's path does not change with the others that its job has. Those of one pair lie side by side.
+        let pair = |flow: &Flow| u64::from(flow.from.0) << 32 | u64::from(flow.to.0);
+        let own = pair(&self.flows[flow]);
+        let earlier = &self.flows[group.flows.start..flow];
+        let before = earlier.len() - earlier.partition_point(|other| pair(other) < own);
+        mix((group.hash ^ own).wrapping_add((before as u64) << 24)) as u16
+    }
+
+    pub(super) fn mode(&self, flow: usize) -> Mode {
+        let transport = &self.flows[flow].transport;
+        match &self.group_of(flow).job {
+            None => Mode::Single,
+            Some(job) if job.library.lasting && transport.has_lasting_connections() => {
+                Mode::Lasting
+            }
+            Some(_) => Mode::Afresh,
+        }
+    }
+
+    /// Each job, with its traffic.
+    pub fn jobs(&self) -> impl Iterator<Item = (&Group, &Arc<JobPlan>)> {
+        let groups = self.groups.iter();
+        groups.filter_map(|group| Some((group, group.job.as_ref()?)))
     }
 
     /// The size of a flow's full packets. An application's are taken to be of Ethernet's size.

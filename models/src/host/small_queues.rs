@@ -4,7 +4,7 @@
 //! sends the next when one has left. What finds the queue full is dropped, whoever sent it.
 
 use super::{Host, Io, Word};
-use crate::ip::{Header, Packet};
+use crate::ip::Header;
 use paceline_core::messages::{Ecn, Envelope};
 use paceline_core::model::Context;
 use paceline_core::network::Link;
@@ -75,9 +75,9 @@ impl Io<'_, '_> {
             return true;
         };
         if self.cx.drained_at(port) - self.now() <= allowance.short_backlog() {
-            self.cx.send(port, self.packet(header()), envelope);
+            self.transmit(port, header(), envelope, None);
         } else {
-            self.send_counted(port, self.packet(header()), envelope);
+            self.send_counted(port, header(), envelope);
         }
         true
     }
@@ -115,7 +115,8 @@ impl Io<'_, '_> {
     }
 
     #[inline(never)]
-    fn send_counted(&mut self, port: Port, packet: Packet, envelope: Envelope) {
+    fn send_counted(&mut self, port: Port, header: impl Header, envelope: Envelope) {
+        let packet = self.labelled_packet(header);
         // Without noise, a socket would take the place of its own packet before any other could.
         let sending = self
             .cx

@@ -1,9 +1,11 @@
 //! What a host's sockets share: its ports, at which they take turns, and its timers.
 
 use super::Host;
+use super::connections::Connections;
 use super::nic::Nic;
 use super::noise::Pauses;
 use super::plan::Plan;
+use super::ranks::Ranks;
 pub(super) use super::timer_blocks::Owner;
 use super::timer_blocks::TimerBlocks;
 use crate::ip::Packet;
@@ -42,6 +44,8 @@ pub(super) struct ColdState {
     pub woken: VecDeque<u32>,
     /// How many of its causes each wait that this host counts has had.
     pub counts: Vec<u32>,
+    pub connections: Connections,
+    pub ranks: Option<Box<Ranks>>,
     /// The latest instant in which it sent into a cloud without a rate, and how many packets.
     burst_at: Time,
     burst_packets: u32,

@@ -1,6 +1,7 @@
 //! When a host's flows start: at their times, or when the flows that they wait for have got far enough.
 
 use super::binding::Postponement;
+use super::connections::Mode;
 use super::stack::Alarm;
 use super::transport::End;
 use super::waits::Milestone;
@@ -22,7 +23,7 @@ pub(super) struct Unstarted {
 impl Host {
     /// Makes a socket for the sending end of a flow, which starts at a time once so many waits are over.
     pub(crate) fn add_sender(&mut self, flow: u32, peer: NodeId, start: Time, waits: u32) {
-        let socket = self.add_receiver(flow, peer);
+        let socket = self.add_socket(flow, peer);
         let Unstarted { due, postponements } = &mut **self.unstarted.get_or_insert_default();
         if waits == 0 {
             due.reserve_exact(usize::from(due.is_empty()));
@@ -54,7 +55,7 @@ impl Host {
                 return cx.set_timer_at(stack.timer(Alarm::NextFlow), start);
             }
             unstarted.due.pop();
-            self.open(socket, End::Sender);
+            self.open(socket, End::Sender, cx.now());
             self.announce(
                 self.sockets[socket as usize].binding.flow,
                 Milestone::Started,
@@ -76,6 +77,13 @@ impl Host {
         let flow = binding.flow;
         let ending = binding.ledger.ending;
         let is_over = ending.map_or(binding.closed, |ending| ending != Ending::Failed);
+        if binding.mode != Mode::Single {
+            let ends_message = is_over && binding.mode == Mode::Afresh;
+            if ends_message && !std::mem::replace(&mut binding.has_told, true) {
+                self.end_present_message(socket, cx);
+            }
+            return;
+        }
         let Some(offered) = stack
             .plan
             .flows
@@ -97,7 +105,7 @@ impl Host {
         }
     }
 
-    fn announce(&mut self, flow: u32, milestone: Milestone, cx: &mut Context<Self>) {
+    pub(super) fn announce(&mut self, actor: u32, milestone: Milestone, cx: &mut Context<Self>) {
         let Some(waits) = self
             .stack
             .as_ref()
@@ -105,7 +113,7 @@ impl Host {
         else {
             return;
         };
-        for wait in waits.caused_by(flow, milestone) {
+        for wait in waits.caused_by(actor, milestone) {
             self.tell(waits.home(wait).0, Word::Reached { wait }, cx);
         }
     }
@@ -137,22 +145,22 @@ impl Host {
                 counts[slot] += 1;
                 for start in waits.released_at(wait, counts[slot]) {
                     let word = Word::Released {
-                        flow: start.flow,
+                        actor: start.actor,
                         delay: start.delay,
                     };
-                    self.tell(start.sender, word, cx);
+                    self.tell(start.host, word, cx);
                 }
             }
-            Word::Released { flow, delay } => {
-                let socket = stack.plan.socket_ids[flow as usize].sockets[0];
+            Word::Released { actor, delay } => {
+                if let Some(rank) = actor.checked_sub(stack.plan.flows.len() as u32) {
+                    return stack.release_rank(rank, delay, cx);
+                }
+                let socket = stack.plan.socket_ids[actor as usize].sockets[0];
                 let Unstarted { due, postponements } =
                     &mut **self.unstarted.get_or_insert_default();
-                let Postponement { until, waits } = &mut postponements[socket as usize];
-                *waits -= 1;
-                *until = cx.now().saturating_add(delay).max(*until);
-                if *waits == 0 && *until != Time::NEVER {
-                    due.push(Reverse((*until, socket)));
-                    let first = due.peek().map_or(*until, |first| first.0.0);
+                if let Some(start) = postponements[socket as usize].release(cx.now(), delay) {
+                    due.push(Reverse((start, socket)));
+                    let first = due.peek().map_or(start, |first| first.0.0);
                     cx.set_timer_at(stack.timer(Alarm::NextFlow), first.max(cx.now()));
                 }
             }

@@ -5,6 +5,7 @@
 pub(super) enum Owner {
     Socket(u32),
     Nic(u32),
+    Ranks,
 }
 
 #[derive(Clone, Copy)]

@@ -119,6 +119,12 @@ pub trait Transport: Send + Sync {
         true
     }
 
+    /// Whether its endpoints can serve a flow that [`is_lasting`](Flow::is_lasting). If not, each message of such a flow
+    /// gets endpoints of its own, once the one before has been acknowledged.
+    fn has_lasting_connections(&self) -> bool {
+        false
+    }
+
     /// How a flow with a size is sent, if a slowdown makes sense for it.
     fn framing(&self) -> Option<Framing> {
         None

@@ -1,4 +1,4 @@
-//! Flows that wait for other flows.
+//! Flows that wait for other flows. The ranks of jobs can wait and be waited for too, and an actor is either.
 //!
 //! A wait is counted on one host. Word of its causes reaches that host, and word of its end reaches
 //! each flow's sender, at once on the same host and by a signal from any other.
@@ -11,13 +11,13 @@ use paceline_core::units::{NodeId, Time};
 pub enum Milestone {
     /// It has started.
     Started,
-    /// Its sender has finished: all is acknowledged, or there was no more to send.
+    /// Its sender has finished: all is acknowledged, or there was no more to send. A rank has no other milestone.
     Sent,
     /// Its receiver has all of it.
     Received,
 }
 
-/// A flow that waits. Flows are numbered through all traffics, in order.
+/// A flow that waits. Flows are numbered through all traffics, in order, and [`Waits::rank`] numbers a rank.
 #[derive(Clone, Copy, Debug)]
 pub struct Waiter {
     /// The flow.
@@ -42,8 +42,8 @@ impl Waiter {
 #[derive(Clone, Copy)]
 pub(crate) struct Start {
     needs: u32,
-    pub flow: u32,
-    pub sender: NodeId,
+    pub actor: u32,
+    pub host: NodeId,
     pub delay: Time,
 }
 
@@ -66,7 +66,15 @@ pub struct Waits {
     waits: Vec<Wait>,
 }
 
+/// Until they are settled, ranks are numbered from here. Then they follow the flows.
+const FIRST_RANK: u32 = 1 << 31;
+
 impl Waits {
+    /// The number that stands for a rank, from its number through the ranks of all jobs.
+    pub fn rank(number: usize) -> usize {
+        FIRST_RANK as usize + number
+    }
+
     /// Makes some flows wait for milestones of others. Without any cause they do not wait.
     pub fn add(
         &mut self,
@@ -84,8 +92,8 @@ impl Waits {
         let causes = (self.causes.len() - before) as u32;
         let start = |Waiter { flow, needs, delay }| Start {
             needs: needs.unwrap_or(causes),
-            flow: flow as u32,
-            sender: NodeId(0),
+            actor: flow as u32,
+            host: NodeId(0),
             delay,
         };
         self.starts.extend(
@@ -117,17 +125,30 @@ impl Waits {
         &self.starts[first as usize..self.waits[wait as usize].end as usize]
     }
 
-    /// Gives each wait its host. Returns how many waits each flow has, and whether any word needs a signal.
-    pub(crate) fn settle(&mut self, flows: &[Flow], nodes: usize) -> (Vec<u32>, bool) {
-        let mut waits_of = vec![0; flows.len()];
-        for start in &mut self.starts {
-            start.sender = flows[start.flow as usize].from;
-            waits_of[start.flow as usize] += 1;
+    /// Gives each wait its host. Returns how many waits each actor has, and whether any word needs a signal.
+    pub(crate) fn settle(
+        &mut self,
+        flows: &[Flow],
+        ranks: &[NodeId],
+        nodes: usize,
+    ) -> (Vec<u32>, bool) {
+        let starts = self.starts.iter_mut().map(|start| &mut start.actor);
+        for actor in starts.chain(self.causes.iter_mut().map(|cause| &mut cause.0)) {
+            if let Some(rank) = actor.checked_sub(FIRST_RANK) {
+                *actor = flows.len() as u32 + rank;
+            }
         }
-        let place = |&(flow, milestone, _): &(u32, Milestone, u32)| match &flows[flow as usize] {
-            flow if milestone == Milestone::Received => flow.to,
-            flow => flow.from,
+        let host_of = |actor: u32, milestone| match flows.get(actor as usize) {
+            Some(flow) if milestone == Milestone::Received => flow.to,
+            Some(flow) => flow.from,
+            None => ranks[actor as usize - flows.len()],
         };
+        let mut waits_of = vec![0; flows.len() + ranks.len()];
+        for start in &mut self.starts {
+            start.host = host_of(start.actor, Milestone::Started);
+            waits_of[start.actor as usize] += 1;
+        }
+        let place = |&(actor, milestone, _): &(u32, Milestone, u32)| host_of(actor, milestone);
         let mut slots = vec![0; nodes];
         let mut signals = false;
         for causes in self.causes.chunk_by(|a, b| a.2 == b.2) {
@@ -137,19 +158,15 @@ impl Waits {
             let home = if is_one_host {
                 first
             } else {
-                self.starts_of(wait)[0].sender
+                self.starts_of(wait)[0].host
             };
-            signals |= !is_one_host
-                || self
-                    .starts_of(wait)
-                    .iter()
-                    .any(|start| start.sender != home);
+            signals |= !is_one_host || self.starts_of(wait).iter().any(|start| start.host != home);
             self.waits[wait as usize].home = (home, slots[home.index()]);
             slots[home.index()] += 1;
         }
         self.causes.sort_unstable();
         let mut index = 0;
-        let first_cause = (0..=flows.len() as u32).map(|flow| {
+        let first_cause = (0..=waits_of.len() as u32).map(|flow| {
             index += self.causes[index..]
                 .iter()
                 .take_while(|cause| cause.0 < flow)
@@ -185,7 +202,7 @@ impl Waits {
             .copied()
     }
 
-    /// Adds to the flows that can never finish those that can never start, for want of them.
+    /// Adds to the actors that can never finish those that can never start, for want of them.
     pub(crate) fn spread(&self, doomed: &mut [bool], has_reached: impl Fn(u32, Milestone) -> bool) {
         let mut possible = Vec::from_iter(self.waits.iter().map(|wait| wait.causes));
         let mut pending =
@@ -199,7 +216,7 @@ impl Waits {
                 let starts = self.released_at(wait, possible[wait as usize]);
                 pending.extend(
                     starts
-                        .map(|start| start.flow)
+                        .map(|start| start.actor)
                         .filter(|&flow| !std::mem::replace(&mut doomed[flow as usize], true)),
                 );
                 possible[wait as usize] -= 1;

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 pub(super) enum Word {
     /// A flow has got somewhere. This is for the host that counts the wait.
     Reached { wait: u32 },
-    /// That host's word that a flow need wait no longer, and may start after a delay.
-    Released { flow: u32, delay: Time },
+    /// That host's word that a flow or a rank need wait no longer, and may start after a delay.
+    Released { actor: u32, delay: Time },
     /// A host's word to itself that a socket may send again.
     PauseOver { socket: u32 },
 }

@@ -2,10 +2,10 @@
 
 use crate::host::plan::Plan;
 use crate::routing::Role;
-use crate::workload::Flow;
+use crate::workload::{Flow, PlannedJob};
 use paceline_core::messages::Envelope;
 use paceline_core::model::Network;
-use paceline_core::units::Time;
+use paceline_core::units::{NodeId, Time};
 
 /// Why a traffic cannot run.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -52,17 +52,40 @@ pub(super) fn check_routes(plan: &Plan, network: &Network) -> Result<(), Traffic
     Ok(())
 }
 
+fn check_hosts(hosts: &[NodeId], network: &Network) -> Result<(), String> {
+    match hosts
+        .iter()
+        .find(|&&node| !Role::of(network, node).ends_traffic())
+    {
+        Some(&node) => Err(format!(
+            "`{}` cannot end traffic: only a host or a router can",
+            network.topology().names().of(node)
+        )),
+        None => Ok(()),
+    }
+}
+
+pub(super) fn check_job(
+    job: Option<&PlannedJob>,
+    flows: &[Flow],
+    network: &Network,
+) -> Result<(), String> {
+    let connections = job.map_or(0, |job| {
+        job.0.bundles.len() * job.0.library.connections as usize
+    });
+    let lasting = flows.iter().filter(|flow| flow.is_lasting).count();
+    if lasting != connections || (job.is_some() && flows.len() != lasting) {
+        return Err(
+            "a job's flows must be its connections, and no other flow can be lasting".into(),
+        );
+    }
+    job.map_or(Ok(()), |job| check_hosts(&job.0.hosts, network))
+}
+
 pub(super) fn check_flow(flow: &Flow, network: &Network) -> Result<(), String> {
     let name = |node| network.topology().names().of(node);
-    if let Some(node) = [flow.from, flow.to]
-        .into_iter()
-        .find(|&node| !Role::of(network, node).ends_traffic())
-    {
-        Err(format!(
-            "`{}` cannot end traffic: only a host or a router can",
-            name(node)
-        ))
-    } else if flow.from == flow.to {
+    check_hosts(&[flow.from, flow.to], network)?;
+    if flow.from == flow.to {
         Err(format!("`{}` cannot send to itself", name(flow.from)))
     } else if flow.class >= Envelope::CLASSES {
         Err("a class must be from 0 to 7".into())
@@ -76,7 +99,7 @@ pub(super) fn check_flow(flow: &Flow, network: &Network) -> Result<(), String> {
         Err("its transport's `framing` has packets without any payload".into())
     } else if flow.size.is_some_and(|size| size.0 == 0) {
         Err("a flow's size must be above zero".into())
-    } else if network.duration.is_none() && flow.stop == Time::NEVER && !flow.transport.ends(flow) {
+    } else if network.duration.is_none() && flow.stop == Time::NEVER && !flow.ends() {
         Err(
             "it is endless: give it a size, a count or a `stop`, or give the scenario a `duration`"
                 .into(),

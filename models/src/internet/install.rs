@@ -1,15 +1,15 @@
 //! Gives a network's hosts and switches their routes and their flows.
 
-use super::checks::{check_flow, check_routes};
+use super::checks::{check_flow, check_job, check_routes};
 use super::{Installed, TrafficError, sockets};
 use crate::host::Host;
 use crate::host::plan::{Group, Plan};
-use crate::ip::Packet;
+use crate::ip::{self, Labelled, Packet};
 use crate::routing::{Balance, Map, Metric, Role, Routing, ShortestPaths, Structure};
 use crate::switch::forwarding::RoutingPlan;
 use crate::switch::{AnyRoutingProtocol, RoutingProtocol, SharedBuffer, Switch};
 use crate::transport::{Demands, End};
-use crate::workload::{Flow, Gauge, Traffic, Waits};
+use crate::workload::{Flow, Gauge, Job, Traffic, Waits};
 use paceline_core::events::catch_panic;
 use paceline_core::model::Network;
 use paceline_core::network::{Link, Loss};
@@ -83,8 +83,23 @@ impl Internet {
         self.traffic.push(Traffic {
             name: name.to_owned(),
             flows: flows.into_iter().collect(),
-            rounds: None,
+            job: None,
         });
+    }
+
+    /// Adds a job as a traffic. The network's links must be final.
+    pub fn add_job(&mut self, name: &str, job: Job, network: &Network) -> Result<(), TrafficError> {
+        let planned = job.plan(network, Self::MOST_FLOWS.into());
+        let (job, flows) = planned.map_err(|invalid| TrafficError {
+            traffic: name.to_owned(),
+            message: invalid.message,
+        })?;
+        self.traffic.push(Traffic {
+            name: name.to_owned(),
+            flows,
+            job: Some(job),
+        });
+        Ok(())
     }
 
     /// How many flows the traffics have so far, which is the number of the next.
@@ -124,7 +139,6 @@ impl Internet {
     pub fn install(self, network: &mut Network) -> Result<Installed, TrafficError> {
         let keeps_order = self.keeps_order(network);
         let spreads_flows = self.spreads_flows(network);
-        let rounds = self.traffic.iter().map(|traffic| traffic.rounds).collect();
         let roles = network
             .topology()
             .nodes()
@@ -193,7 +207,8 @@ impl Internet {
         let mut assumed_signal_delay = None;
         if !waits.is_empty() {
             let signals;
-            (waits_of, signals) = waits.settle(&plan.flows, map.nodes().len());
+            let ranks = Vec::from_iter(plan.jobs().flat_map(|(_, job)| job.hosts.iter().copied()));
+            (waits_of, signals) = waits.settle(&plan.flows, &ranks, map.nodes().len());
             plan.waits = Some(Arc::new(waits));
             if signals && network.topology().signal_delay().is_none() {
                 network.allow_signals(
@@ -218,8 +233,8 @@ impl Internet {
         check_routes(&plan, network)?;
         Ok(Installed {
             plan,
-            rounds,
             foreign: Vec::new(),
+            foreign_ranks: Vec::new(),
             conclusion: OnceLock::new(),
             assumed_signal_delay,
         })
@@ -274,9 +289,13 @@ fn smallest_packet(network: &Network, flows: &[Flow]) -> Bytes {
 /// A rank may have to pass on headers of a type that none of its own hosts has sent.
 fn register_headers(flows: &[Flow]) -> Result<(), String> {
     catch_panic(|| {
-        for flow in one_of_each_transport(flows) {
+        for mut flow in one_of_each_transport(flows).cloned() {
+            if flow.is_lasting {
+                ip::register::<Labelled>();
+                flow = flow.with_size(Bytes(1));
+            }
             for end in [End::Sender, End::Receiver] {
-                let endpoint = flow.transport.open(flow, end, Stream::from_hash(0));
+                let endpoint = flow.transport.open(&flow, end, Stream::from_hash(0));
                 endpoint.register_header();
             }
         }
@@ -328,10 +347,11 @@ fn gather(
 ) -> Result<(Vec<Flow>, Vec<Group>), TrafficError> {
     let mut all = Vec::new();
     let mut groups = Vec::new();
+    let mut ranks = 0;
     for Traffic {
         name,
         mut flows,
-        rounds,
+        job,
     } in traffics
     {
         let error = |message| TrafficError {
@@ -348,6 +368,7 @@ fn gather(
         flows
             .iter()
             .try_for_each(|flow| check_flow(flow, network))
+            .and_then(|()| check_job(job.as_ref(), &flows, network))
             .and_then(|()| register_headers(&flows))
             .map_err(error)?;
         if all.is_empty() {
@@ -356,10 +377,13 @@ fn gather(
             all.append(&mut flows)
         }
         let hash = hash_name(network.seed, &["flows", &name]);
+        let first_rank = ranks;
+        ranks += job.as_ref().map_or(0, |job| job.ranks() as u32);
         groups.push(Group {
             name,
             flows: range,
-            shares_paths: rounds.is_some(),
+            job: job.map(|job| job.0),
+            first_rank,
             hash,
             latency: network.distribution(),
             rtt: network.distribution(),

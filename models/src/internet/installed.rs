@@ -1,23 +1,32 @@
 //! What can be asked of routes and flows that are in place.
 
-use crate::host::Account;
 use crate::host::plan::Plan;
+use crate::host::{Account, Unfinished};
+use crate::program::Report;
 use crate::routing::{Map, Routes};
-use crate::workload::{Flow, Rounds};
+use crate::workload::Flow;
 use paceline_core::stats::Packed;
 use paceline_core::units::{Bytes, NodeId, Port, Time};
 use std::sync::{Arc, OnceLock};
+
+/// What is worked out once, after the run.
+#[derive(Clone)]
+pub(crate) struct Conclusion {
+    pub end: Time,
+    /// Whether each flow, and then each rank, could never have finished; empty if all could.
+    pub stalled: Vec<bool>,
+    /// In the order of their numbers.
+    pub unfinished_ranks: Vec<Unfinished>,
+}
 
 /// Routes and flows that are in place. After the run it reads the flows' results.
 #[derive(Clone)]
 pub struct Installed {
     pub(crate) plan: Arc<Plan>,
-    /// What each traffic amounts to, if it is a collective.
-    pub(crate) rounds: Vec<Option<Rounds>>,
     /// The accounts of each host's sockets, if some hosts ran in other processes.
     pub(crate) foreign: Vec<Packed<Account>>,
-    /// When the run ended and which flows had stalled, once that has been worked out.
-    pub(crate) conclusion: OnceLock<(Time, Vec<bool>)>,
+    pub(crate) foreign_ranks: Vec<Unfinished>,
+    pub(crate) conclusion: OnceLock<Conclusion>,
     /// The signal delay, if flows wait for others elsewhere and the network had none.
     pub assumed_signal_delay: Option<Time>,
 }
@@ -41,14 +50,17 @@ impl Installed {
 
     /// Whether any flow of a traffic is a transfer of a set size.
     pub fn has_sizes(&self, traffic: &str) -> bool {
-        let groups = self
+        let mut groups = self
             .plan
             .groups
             .iter()
             .filter(|group| group.name == traffic);
-        groups
-            .flat_map(|group| &self.plan.flows[group.flows.clone()])
-            .any(|flow| flow.size.is_some())
+        groups.any(|group| match &group.job {
+            Some(job) => matches!(job.report, Report::Nothing),
+            None => self.plan.flows[group.flows.clone()]
+                .iter()
+                .any(|flow| flow.size.is_some()),
+        })
     }
 
     /// A flow's traffic, its index in that, and the flow, by its number among all.

@@ -7,4 +7,5 @@ mod sockets;
 
 pub use checks::TrafficError;
 pub use install::{Internet, switch_of};
+pub(crate) use installed::Conclusion;
 pub use installed::Installed;

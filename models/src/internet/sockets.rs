@@ -22,7 +22,7 @@ pub(super) fn number(plan: &Plan) -> Vec<SocketIds> {
     socket_ids
 }
 
-/// `waits_of` has the number of waits of each flow, if any flow has one.
+/// `waits_of` has the number of waits of each flow and then of each rank, if any has one.
 pub(super) fn make(plan: &Plan, waits_of: &[u32], models: &mut OwnModels) {
     let mut counts = vec![0u32; plan.map.nodes().len()];
     for node in plan.flows.iter().flat_map(|flow| [flow.from, flow.to]) {
@@ -33,13 +33,23 @@ pub(super) fn make(plan: &Plan, waits_of: &[u32], models: &mut OwnModels) {
             host.expect_sockets(count as usize);
         }
     }
+    let waits = |actor: usize| waits_of.get(actor).copied().unwrap_or(0);
     for (index, flow) in (0..).zip(&plan.flows) {
-        if let Some(host) = models.get_mut::<Host>(flow.from) {
-            let waits = waits_of.get(index as usize).copied().unwrap_or(0);
-            host.add_sender(index, flow.to, flow.start, waits);
+        match models.get_mut::<Host>(flow.from) {
+            Some(host) if flow.is_lasting => _ = host.add_socket(index, flow.to),
+            Some(host) => host.add_sender(index, flow.to, flow.start, waits(index as usize)),
+            None => {}
         }
         if let Some(host) = models.get_mut::<Host>(flow.to) {
-            host.add_receiver(index, flow.from);
+            host.add_socket(index, flow.from);
+        }
+    }
+    for (group, traffic) in (0..).zip(&plan.groups) {
+        let first = plan.flows.len() + traffic.first_rank as usize;
+        for (rank, &node) in traffic.job.iter().flat_map(|job| &job.hosts).enumerate() {
+            if let Some(host) = models.get_mut::<Host>(node) {
+                host.add_rank(group, rank as u32, waits(first + rank));
+            }
         }
     }
 }

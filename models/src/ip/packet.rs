@@ -1,7 +1,7 @@
 //! The packet that hosts, switches and routers exchange. It is small enough to travel in its event.
 
 use super::protocols::{Protocol, number};
-use super::{Appearance, Header};
+use super::{Appearance, Header, Label, Labelled};
 use paceline_core::messages::{Compact, Envelope};
 use paceline_core::model::{Network, Stamped};
 use paceline_core::network::Hop;
@@ -124,22 +124,46 @@ impl Packet {
 
     /// The name of its header's protocol.
     pub fn protocol(&self) -> &'static str {
-        Protocol::of(&self.header).name
+        Protocol::of(self.own_header()).name
+    }
+
+    pub(crate) fn with_label(self, label: Label) -> Self {
+        let addresses = self.addresses();
+        let hops_left = self.hops_left;
+        let packet = self;
+        Self::new(addresses, hops_left, Labelled { label, packet })
+    }
+
+    #[inline(always)]
+    pub(crate) fn has_label(&self) -> bool {
+        self.header.get::<Labelled>().is_some()
+    }
+
+    /// The header under its label, if it has one.
+    #[inline(always)]
+    fn own_header(&self) -> &Compact {
+        let labelled = self.header.get::<Labelled>();
+        labelled.map_or(&self.header, |labelled| &labelled.packet.header)
     }
 
     /// Its header, if that is an `H`.
     #[inline(always)]
     pub fn header<H: Header>(&self) -> Option<&H> {
-        self.header.get()
+        self.header.get().or_else(|| self.own_header().get())
     }
 
     /// The same, to rewrite it.
     #[inline(always)]
     pub fn header_mut<H: Header>(&mut self) -> Option<&mut H> {
+        if self.has_label() {
+            return self.header.get_mut::<Labelled>()?.packet.header.get_mut();
+        }
         self.header.get_mut()
     }
 
     /// Takes its header out if that is an `H`, and otherwise gives the packet back.
+    ///
+    /// One that bears a message's label, on a lasting connection, is always given back.
     #[inline(always)]
     pub fn into_header<H: Header>(self) -> Result<H, Self> {
         self.header.take().map_err(|header| Self { header, ..self })

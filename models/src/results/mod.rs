@@ -1,17 +1,22 @@
 //! What became of each flow.
 
 pub(crate) mod ideal;
+mod jobs;
+mod stalls;
 mod traffic;
 
-pub use traffic::{CollectiveResult, SizeBin, TrafficResult, TrafficSamples};
+pub use jobs::{CollectiveResult, IterationResult};
+pub use stalls::StalledRank;
+pub use traffic::{SizeBin, TrafficResult, TrafficSamples};
 
-use crate::host::{Account, Ending, Host, Ledger};
-use crate::internet::Installed;
+use crate::host::{Account, Ending, Host, Ledger, Unfinished};
+use crate::internet::{Conclusion, Installed};
+use crate::program::Tally;
 use crate::results::ideal::IdealTimes;
-use crate::workload::{Flow, Milestone};
+use crate::workload::Flow;
 use paceline_core::engine::Outcome;
 use paceline_core::stats::Packed;
-use paceline_core::units::{NodeId, Time};
+use paceline_core::units::{Bytes, NodeId, Time};
 use serde::{Deserialize, Serialize};
 
 /// Each link of a path rounds its times to a picosecond, and an ideal time is rounded once.
@@ -46,6 +51,8 @@ pub struct FlowResult<'a> {
     pub index: usize,
     /// The flow as it was offered.
     pub flow: &'a Flow,
+    /// Its size; for a lasting connection, that of all the messages that it was given.
+    pub size: Option<Bytes>,
     /// How far it got.
     pub status: Status,
     /// When it started or was to start, unless it still waited for other flows.
@@ -93,7 +100,7 @@ impl FlowResult<'_> {
         matches!(
             self.status,
             Status::Running | Status::Stopped | Status::Incomplete
-        ) && !self.flow.transport.ends(self.flow)
+        ) && !self.flow.ends()
     }
 }
 
@@ -105,9 +112,13 @@ fn bits_a_second(bytes: u64, from: Time, until: Time) -> f64 {
     }
 }
 
-/// The accounts of the flows' ends that one of several processes ran.
+/// The accounts of the flows' ends and the ranks that one of several processes ran.
 #[derive(Serialize, Deserialize)]
-pub struct Accounts(Vec<(NodeId, Packed<Account>)>);
+pub struct Accounts {
+    sockets: Vec<(NodeId, Packed<Account>)>,
+    unfinished_ranks: Vec<Unfinished>,
+    jobs: Vec<Tally>,
+}
 
 /// Reads flows' results from an outcome.
 struct Reader<'a> {
@@ -115,16 +126,19 @@ struct Reader<'a> {
     outcome: &'a Outcome,
     end: Time,
     ideal_times: IdealTimes<'a>,
-    /// Whether each flow could never have finished; empty if all could.
     stalled: &'a [bool],
 }
 
-fn status([sender, receiver]: [&Ledger; 2]) -> Option<Status> {
+fn status(flow: &Flow, [sender, receiver]: [&Ledger; 2]) -> Option<Status> {
+    let has_all = sender.owed + receiver.owed == 0;
     Some(match (sender.ending, receiver.ending) {
+        (Some(Ending::Acknowledged | Ending::AllSent), _) if flow.is_lasting => {
+            has_all.then_some(Status::Completed)?
+        }
         (Some(Ending::Complete), _) | (_, Some(Ending::Complete)) => Status::Completed,
         (Some(Ending::Failed), _) | (_, Some(Ending::Failed)) => Status::Failed,
         (Some(Ending::Stopped), _) => Status::Stopped,
-        (Some(Ending::AllSent), _) if sender.owed + receiver.owed == 0 => Status::Completed,
+        (Some(Ending::AllSent), _) if has_all => Status::Completed,
         (Some(Ending::AllSent), _) => Status::Incomplete,
         _ => return None,
     })
@@ -158,7 +172,7 @@ impl<'a> Reader<'a> {
             .into_iter()
             .filter(counts)
             .map(Ledger::last_progress);
-        let has_lost_a_host = self::status([sender, receiver]).is_none();
+        let has_lost_a_host = self::status(flow, [sender, receiver]).is_none();
         let ended = over.then(|| {
             if has_lost_a_host {
                 self.end
@@ -189,6 +203,7 @@ impl<'a> Reader<'a> {
             traffic,
             index: index_in_traffic,
             flow,
+            size: accounts[0].written.or(flow.size),
             status,
             start,
             ended,
@@ -236,13 +251,25 @@ impl Installed {
         let Flow { from, to, .. } = self.plan.flows[flow];
         let is_lost =
             || outcome.stopped_at.is_none() && (outcome.is_down(from) || outcome.is_down(to));
-        status(ledgers).or_else(|| is_lost().then_some(Status::Failed))
+        status(&self.plan.flows[flow], ledgers).or_else(|| is_lost().then_some(Status::Failed))
     }
 
     /// The accounts that this process has, of a run that several have made.
     pub fn accounts(&self, outcome: &Outcome) -> Accounts {
-        let hosts = outcome.models::<Host>();
-        Accounts(hosts.map(|(node, host)| (node, host.accounts())).collect())
+        let hosts = || outcome.models::<Host>();
+        Accounts {
+            sockets: hosts()
+                .map(|(node, host)| (node, host.accounts()))
+                .collect(),
+            unfinished_ranks: hosts()
+                .flat_map(|(_, host)| host.unfinished_ranks())
+                .collect(),
+            jobs: self
+                .plan
+                .jobs()
+                .map(|(_, job)| job.tally().clone())
+                .collect(),
+        }
     }
 
     /// Adds those of another process.
@@ -250,93 +277,45 @@ impl Installed {
         self.conclusion.take();
         self.foreign
             .resize_with(self.plan.map.nodes().len(), Packed::default);
-        for (node, accounts) in accounts.0 {
+        for (node, accounts) in accounts.sockets {
             self.foreign[node.index()] = accounts;
+        }
+        self.foreign_ranks.extend(accounts.unfinished_ranks);
+        for ((_, job), tally) in self.plan.jobs().zip(accounts.jobs) {
+            job.tally().merge(tally, job.terms(self.plan.warmup));
         }
     }
 
-    /// The flows that are stuck in a deadlock, wait for one that failed, or were left when nothing more happened.
-    fn stalled(&self, outcome: &Outcome) -> Vec<bool> {
-        let plan = &self.plan;
-        let deadlocked = outcome.deadlocked();
-        let is_stuck = |index: usize| {
-            let flow = &plan.flows[index];
-            [
-                (false, flow.class),
-                (
-                    true,
-                    flow.transport.demands().reply_class.unwrap_or(flow.class),
-                ),
-            ]
-            .into_iter()
-            .any(|(is_reply, class)| {
-                let route = plan
-                    .route(
-                        index,
-                        is_reply,
-                        outcome.stopped_at.unwrap_or(outcome.last_activity),
-                    )
-                    .unwrap_or_default();
-                route
-                    .iter()
-                    .any(|&(node, port)| deadlocked.contains(&(node, port, class)))
-            })
-        };
-        let status_of =
-            |index| self.ending(outcome, index, self.ledgers(outcome, index).each_ref());
-        let is_stalled = |index| match status_of(index) {
-            None if outcome.stopped_at.is_none() => true,
-            None | Some(Status::Failed) => !deadlocked.is_empty() && is_stuck(index),
-            Some(_) => false,
-        };
-        let mut stalled = Vec::from_iter((0..self.flow_count()).map(is_stalled));
-        if let Some(waits) = &plan.waits {
-            let mut doomed = Vec::from_iter(
-                (0..stalled.len())
-                    .map(|index| stalled[index] || status_of(index) == Some(Status::Failed)),
-            );
-            waits.spread(&mut doomed, |flow, milestone| {
-                milestone == Milestone::Started
-                    && self.accounts_of(outcome, flow as usize)[0]
-                        .postponement
-                        .waits
-                        == 0
-            });
-            for index in 0..stalled.len() {
-                stalled[index] |= doomed[index] && status_of(index).is_none();
+    fn conclusion(&self, outcome: &Outcome) -> &Conclusion {
+        self.conclusion.get_or_init(|| {
+            let hosts = outcome.models::<Host>();
+            let mut unfinished_ranks = self.foreign_ranks.clone();
+            unfinished_ranks.extend(hosts.flat_map(|(_, host)| host.unfinished_ranks()));
+            unfinished_ranks.sort_by_key(|rank| rank.number);
+            let stalled = self.stalled(outcome, &unfinished_ranks);
+            let last_finish = || {
+                let ledgers = (0..self.flow_count()).flat_map(|flow| self.ledgers(outcome, flow));
+                let of_jobs = self.plan.jobs().map(|(_, job)| job.tally().latest_end);
+                let finishes = ledgers.map(|ledger| ledger.last_progress()).chain(of_jobs);
+                finishes.max().filter(|_| stalled.is_empty())
+            };
+            let end = outcome.stopped_at.or_else(last_finish);
+            Conclusion {
+                end: end.unwrap_or(outcome.last_activity),
+                stalled,
+                unfinished_ranks,
             }
-        }
-        if stalled.contains(&true) {
-            stalled
-        } else {
-            Vec::new()
-        }
+        })
     }
 
     fn reader<'a>(&'a self, outcome: &'a Outcome) -> Reader<'a> {
-        let (end, stalled) = self.conclusion.get_or_init(|| {
-            let stalled = self.stalled(outcome);
-            let ledgers = (0..self.flow_count()).flat_map(|flow| self.ledgers(outcome, flow));
-            let last_finish = || {
-                ledgers
-                    .map(|ledger| ledger.last_progress())
-                    .max()
-                    .filter(|_| stalled.is_empty())
-            };
-            (
-                outcome
-                    .stopped_at
-                    .or_else(last_finish)
-                    .unwrap_or(outcome.last_activity),
-                stalled,
-            )
-        });
+        let conclusion = self.conclusion(outcome);
         Reader {
             installed: self,
             outcome,
-            end: *end,
+            end: conclusion.end,
             ideal_times: IdealTimes::new(&self.plan),
-            stalled,
+            stalled: &conclusion.stalled,
         }
     }
 

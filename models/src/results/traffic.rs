@@ -1,8 +1,8 @@
 //! What became of each traffic.
 
-use super::{FlowResult, Status, bits_a_second};
+use super::{CollectiveResult, FlowResult, IterationResult, Status, bits_a_second, jobs};
 use crate::internet::Installed;
-use crate::workload::Rounds;
+use crate::program::Report;
 use paceline_core::engine::Outcome;
 use paceline_core::stats::{Distribution, Summary};
 use paceline_core::units::Time;
@@ -26,7 +26,7 @@ pub struct TrafficResult {
     /// Those of them whose senders gave up, or that lost a host for good.
     #[serde(default)]
     pub failed: u64,
-    /// The payload that was delivered.
+    /// The payload that was delivered. What a relay passes on counts once.
     pub delivered_bytes: u64,
     /// That payload over the time from the warm-up or the first start, to the end or the last finish.
     pub goodput_bps: f64,
@@ -59,6 +59,9 @@ pub struct TrafficResult {
     /// The figures of a collective.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub collective: Option<CollectiveResult>,
+    /// The figures of a job.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub iteration: Option<IterationResult>,
 }
 
 /// The flows of a traffic whose sizes lie in one range. The ranges end at 1kB, 3kB, 10kB, 30kB and so on.
@@ -75,24 +78,6 @@ pub struct SizeBin {
     /// Completion times over the ideal.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub slowdown: Option<Summary>,
-}
-
-/// The figures of a collective, over the repeats that ended after the warm-up.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct CollectiveResult {
-    /// How many ranks take part.
-    pub ranks: u32,
-    /// The size of the operation.
-    pub size_bytes: u64,
-    /// The time from a repeat's first start until every rank has its result.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub time_s: Option<Summary>,
-    /// The size over the mean time.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub algorithm_bandwidth_bps: Option<f64>,
-    /// That, times the share of the size which each rank's link must carry, as nccl-tests defines it.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub bus_bandwidth_bps: Option<f64>,
 }
 
 /// A traffic's figures, and the samples behind them.
@@ -127,12 +112,10 @@ struct Tally {
     fct: Distribution,
     /// For each bin of sizes: the flows, the unfinished ones, and the slowdowns.
     bins: Vec<(u64, u64, Distribution)>,
-    /// For each repeat of a collective: its first start, and its last end if all its flows completed.
-    repeats: Vec<(Time, Option<Time>)>,
 }
 
 impl Tally {
-    fn add(&mut self, result: &FlowResult, rounds: Option<Rounds>, warmup: Time) {
+    fn add(&mut self, result: &FlowResult, warmup: Time) {
         let is_complete = result.status == Status::Completed;
         self.completed += u64::from(is_complete);
         self.stalled += u64::from(result.status == Status::Stalled);
@@ -145,19 +128,6 @@ impl Tally {
         } else {
             self.datagrams_lost += result.drops;
             self.datagrams_arrived += result.samples;
-        }
-        if let Some(rounds) = rounds {
-            let repeat = result.index / rounds.flows_each.max(1);
-            self.repeats.resize(
-                self.repeats.len().max(repeat + 1),
-                (Time::NEVER, Some(Time::ZERO)),
-            );
-            let (start, end) = &mut self.repeats[repeat];
-            *start = result.start.map_or(*start, |time| time.min(*start));
-            *end = end
-                .zip(result.ended)
-                .filter(|_| is_complete)
-                .map(|(end, ended)| end.max(ended));
         }
         if result.ended.is_some_and(|ended| ended < warmup) {
             return;
@@ -207,22 +177,6 @@ impl Tally {
             .filter(|bin| bin.flows > 0)
             .collect()
     }
-
-    fn collective(&self, rounds: Rounds, warmup: Time) -> CollectiveResult {
-        let times = self.repeats.iter().filter_map(|&(start, end)| {
-            Some((end.filter(|&end| end >= warmup)? - start).as_secs_f64())
-        });
-        let time_s = Distribution::from_iter(times).summary();
-        let algorithm_bandwidth_bps = time_s.map(|time| rounds.size.0 as f64 * 8.0 / time.mean);
-        let bus_bandwidth_bps = algorithm_bandwidth_bps.map(|bps| bps * rounds.bus_factor);
-        CollectiveResult {
-            ranks: rounds.ranks,
-            size_bytes: rounds.size.0,
-            time_s,
-            algorithm_bandwidth_bps,
-            bus_bandwidth_bps,
-        }
-    }
 }
 
 impl Installed {
@@ -241,62 +195,66 @@ impl Installed {
         outcome: &'a Outcome,
     ) -> impl Iterator<Item = TrafficSamples<'a>> {
         let reader = self.reader(outcome);
-        self.plan
-            .groups
-            .iter()
-            .zip(&self.rounds)
-            .map(move |(group, &rounds)| {
-                let mut tally = Tally::default();
-                let mut first_start = Time::NEVER;
-                let mut last_end = Time::ZERO;
-                for result in group.flows.clone().map(|index| reader.flow(index, true)) {
-                    tally.add(&result, rounds, outcome.warmup);
-                    first_start = first_start.min(result.start.unwrap_or(Time::NEVER));
-                    last_end = last_end.max(result.ended.unwrap_or(reader.end));
+        self.plan.groups.iter().map(move |group| {
+            let job = group.job.as_deref();
+            let mut tally = Tally::default();
+            let mut first_start = Time::NEVER;
+            let mut last_end = Time::ZERO;
+            for mut result in group.flows.clone().map(|index| reader.flow(index, true)) {
+                if job.is_some_and(|job| job.leads_to_relay(result.index)) {
+                    result.delivered_bytes = 0;
                 }
-                let mut slowdown = Distribution::default();
-                for bin in &tally.bins {
-                    slowdown.merge(&bin.2);
-                }
-                let [latency, rtt] =
-                    [group.latency, group.rtt].map(|id| outcome.metrics.reserved(id).clone());
-                let flows = group.flows.len() as u64;
-                let (count, sum, squares) = tally.fairness;
-                let result = TrafficResult {
-                    flows,
-                    completed: tally.completed,
-                    endless: tally.endless,
-                    unfinished: flows - tally.completed - tally.endless,
-                    stalled: tally.stalled,
-                    failed: tally.failed,
-                    delivered_bytes: tally.delivered_bytes,
-                    goodput_bps: bits_a_second(
-                        tally.delivered_bytes,
-                        first_start.max(outcome.warmup),
-                        last_end,
-                    ),
-                    jain: (squares > 0.0).then(|| (sum * sum / (count * squares)).min(1.0)),
-                    retransmits: tally.retransmits,
-                    timeouts: tally.timeouts,
-                    loss: tally.loss(),
-                    fct_s: tally.fct.summary(),
-                    slowdown: slowdown.summary(),
-                    latency_s: latency.summary(),
-                    rtt_s: rtt.summary(),
-                    slowdown_by_size: tally.size_bins(),
-                    collective: rounds.map(|rounds| tally.collective(rounds, outcome.warmup)),
-                };
-                let distributions = [
-                    ("fct_s", tally.fct),
-                    ("slowdown", slowdown),
-                    ("latency_s", latency),
-                    ("rtt_s", rtt),
-                ];
-                TrafficSamples {
-                    name: &group.name,
-                    result,
-                    distributions,
-                }
-            })
+                tally.add(&result, outcome.warmup);
+                first_start = first_start.min(result.start.unwrap_or(Time::NEVER));
+                last_end = last_end.max(result.ended.unwrap_or(reader.end));
+            }
+            let mut slowdown = Distribution::default();
+            for bin in &tally.bins {
+                slowdown.merge(&bin.2);
+            }
+            let [latency, rtt] =
+                [group.latency, group.rtt].map(|id| outcome.metrics.reserved(id).clone());
+            let flows = group.flows.len() as u64;
+            let (count, sum, squares) = tally.fairness;
+            // The connections of a job are not meant to be alike.
+            let are_rivals = job.is_none_or(|job| matches!(job.report, Report::Nothing));
+            let result = TrafficResult {
+                flows,
+                completed: tally.completed,
+                endless: tally.endless,
+                unfinished: flows - tally.completed - tally.endless,
+                stalled: tally.stalled,
+                failed: tally.failed,
+                delivered_bytes: tally.delivered_bytes,
+                goodput_bps: bits_a_second(
+                    tally.delivered_bytes,
+                    first_start.max(outcome.warmup),
+                    last_end,
+                ),
+                jain: (are_rivals && squares > 0.0)
+                    .then(|| (sum * sum / (count * squares)).min(1.0)),
+                retransmits: tally.retransmits,
+                timeouts: tally.timeouts,
+                loss: tally.loss(),
+                fct_s: tally.fct.summary(),
+                slowdown: slowdown.summary(),
+                latency_s: latency.summary(),
+                rtt_s: rtt.summary(),
+                slowdown_by_size: tally.size_bins(),
+                collective: job.and_then(jobs::collective),
+                iteration: job.and_then(jobs::iteration),
+            };
+            let distributions = [
+                ("fct_s", tally.fct),
+                ("slowdown", slowdown),
+                ("latency_s", latency),
+                ("rtt_s", rtt),
+            ];
+            TrafficSamples {
+                name: &group.name,
+                result,
+                distributions,
+            }
+        })
     }
 }

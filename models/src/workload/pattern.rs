@@ -87,9 +87,7 @@ impl Pattern {
 fn derangement(from: &[NodeId], to: &[NodeId], stream: &mut Stream) -> Vec<NodeId> {
     let mut to = to.to_vec();
     loop {
-        for last in (1..to.len()).rev() {
-            to.swap(last, stream.below(last as u64 + 1) as usize);
-        }
+        stream.shuffle(&mut to);
         if to.len() < 2 || from.iter().zip(&to).all(|(a, b)| a != b) {
             return to;
         }

@@ -1,6 +1,6 @@
 //! Flows that belong together.
 
-use super::{Flow, Rounds};
+use super::{Flow, PlannedJob};
 
 /// Flows whose results are reported together.
 #[derive(Clone)]
@@ -9,6 +9,6 @@ pub struct Traffic {
     pub name: String,
     /// The flows.
     pub flows: Vec<Flow>,
-    /// What they amount to, if they are a collective. Then all that one host sends to another takes one path.
-    pub rounds: Option<Rounds>,
+    /// The job whose connections they are, as [`Job::plan`](super::Job::plan) has given both.
+    pub job: Option<PlannedJob>,
 }

@@ -2,6 +2,8 @@
 
 pub(crate) const SCENARIO_BYTES: u64 = 32 << 20;
 pub(crate) const DATA_FILE_BYTES: u64 = 128 << 20;
+/// A trace of a job, also once it is unpacked.
+pub(crate) const TRACE_BYTES: u64 = 2 << 30;
 /// Keys and values in a scenario, with aliases expanded.
 pub(crate) const SCENARIO_VALUES: usize = 4_000_000;
 pub(crate) const NESTING: usize = 100;
@@ -9,6 +11,7 @@ pub(crate) const NODES: u64 = 10_000_000;
 pub(crate) const LINKS: u64 = 30_000_000;
 pub(crate) const STATIC_ROUTES: u64 = 10_000_000;
 pub(crate) const FLOWS: u64 = 20_000_000;
+pub(crate) const FLAPS: u64 = 100_000;
 
 pub(crate) const SERIES_ROWS: u64 = 1_000_000_000;
 /// Each is an open file.

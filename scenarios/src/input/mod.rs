@@ -10,4 +10,5 @@ pub(crate) mod table;
 pub(crate) mod wording;
 
 pub use document::{Fault, Part};
+pub(crate) use source::{Binary, read_limited};
 pub use source::{InputError, Source};

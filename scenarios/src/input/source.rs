@@ -1,5 +1,6 @@
 //! Input files, and errors that point into them.
 
+use super::limits;
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use std::fmt;
 use std::io::{self, Read};
@@ -22,6 +23,68 @@ impl fmt::Debug for InputError {
     }
 }
 
+/// The bytes of a file, and the name by which errors call it.
+pub(crate) struct Binary {
+    pub name: String,
+    pub bytes: Vec<u8>,
+}
+
+/// All that a reader gives, unless that is more than a limit.
+pub(crate) fn read_limited(reader: impl Read, most_bytes: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    reader.take(most_bytes + 1).read_to_end(&mut bytes)?;
+    check_size(bytes.len() as u64, most_bytes)?;
+    Ok(bytes)
+}
+
+fn check_size(bytes: u64, most_bytes: u64) -> io::Result<()> {
+    if bytes <= most_bytes {
+        return Ok(());
+    }
+    let limit = most_bytes >> 20;
+    Err(io::Error::other(format!(
+        "it is larger than the limit of {limit} MiB"
+    )))
+}
+
+impl Binary {
+    pub fn read(path: &Path, most_bytes: u64) -> io::Result<Self> {
+        let file = std::fs::File::open(path)?;
+        let metadata = file.metadata()?;
+        check_size(metadata.len(), most_bytes)?;
+        let bytes = match metadata.is_file() {
+            true => std::fs::read(path)?,
+            false => read_limited(file, most_bytes.min(limits::DATA_FILE_BYTES))?,
+        };
+        let name = path.display().to_string();
+        Ok(Self { name, bytes })
+    }
+
+    /// A number that changes if the bytes do.
+    pub fn digest(&self) -> u64 {
+        xxhash_rust::xxh3::xxh3_64(&self.bytes)
+    }
+
+    pub fn error_at(&self, offset: usize, message: impl fmt::Display) -> InputError {
+        InputError::new(format!("{message}\n --> {}, at byte {offset}", self.name))
+    }
+
+    pub fn into_text(self) -> Result<Source, InputError> {
+        let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&self.bytes);
+        let text = match text.contains('\r') {
+            true => text.replace("\r\n", "\n").replace('\r', "\n"),
+            false => text.into_owned(),
+        };
+        let source = Source::new(self.name, text);
+        match is_malformed.then(|| source.text.find(char::REPLACEMENT_CHARACTER)) {
+            Some(Some(offset)) => {
+                Err(source.error_at(offset, "this is not UTF-8 text; save the file as UTF-8"))
+            }
+            _ => Ok(source),
+        }
+    }
+}
+
 /// The text of an input, and the name by which errors call it.
 #[derive(Clone, Debug)]
 pub struct Source {
@@ -39,33 +102,7 @@ impl Source {
 
     /// Reads a file. The outer error is the system's, and the inner one is about the file's content.
     pub(crate) fn read(path: &Path, most_bytes: u64) -> io::Result<Result<Self, InputError>> {
-        let mut bytes = Vec::new();
-        std::fs::File::open(path)?
-            .take(most_bytes + 1)
-            .read_to_end(&mut bytes)?;
-        if bytes.len() as u64 > most_bytes {
-            return Err(io::Error::other(format!(
-                "it is larger than the limit of {} MiB",
-                most_bytes >> 20
-            )));
-        }
-        let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
-        let source = Self::new(
-            path.display().to_string(),
-            text.replace("\r\n", "\n").replace('\r', "\n"),
-        );
-        Ok(
-            match source
-                .text
-                .find(char::REPLACEMENT_CHARACTER)
-                .filter(|_| malformed)
-            {
-                Some(offset) => {
-                    Err(source.error_at(offset, "this is not UTF-8 text; save the file as UTF-8"))
-                }
-                None => Ok(source),
-            },
-        )
+        Ok(Binary::read(path, most_bytes)?.into_text())
     }
 
     /// The text.
@@ -75,11 +112,6 @@ impl Source {
 
     pub(crate) fn name(&self) -> &str {
         &self.name
-    }
-
-    /// A number that changes if the text does.
-    pub(crate) fn digest(&self) -> u64 {
-        xxhash_rust::xxh3::xxh3_64(self.text.as_bytes())
     }
 
     /// An error about `part`, which is a slice of the text.

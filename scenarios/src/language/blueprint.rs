@@ -13,7 +13,7 @@ use paceline_core::units::{Invalid, LinkId, NodeId, NodeRange};
 use paceline_models::internet::Internet;
 use paceline_models::routing::{Lattice, Layout, Metric, Role, Structure, Tier, Tiers};
 use paceline_models::switch::Scheduling;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 /// The settings of a link in both directions, which many links can share.
@@ -45,6 +45,8 @@ pub struct Blueprint<'a> {
     pub(crate) demands: Vec<(NodeId, NodeId, f64)>,
     /// What each traffic with a `load` offers.
     pub(crate) offers: Vec<Offer>,
+    /// The hosts that jobs have been placed on.
+    pub(crate) taken_hosts: BTreeSet<NodeId>,
     /// What shortest paths have least of, unless the scenario says.
     pub(crate) metric: Metric,
     /// Likewise the order in which switches serve classes.
@@ -78,6 +80,7 @@ impl<'a> Blueprint<'a> {
             link_names: BTreeMap::new(),
             demands: Vec::new(),
             offers: Vec::new(),
+            taken_hosts: BTreeSet::new(),
             metric: Metric::default(),
             scheduling: Scheduling::default(),
             positions: Vec::new(),

@@ -3,7 +3,7 @@
 use super::link_names::{Direction, LinkName};
 use super::wire::WireSettings;
 use super::{Nodes, Settled};
-use crate::input::{Fault, Part};
+use crate::input::{Fault, Part, limits};
 use crate::language::blueprint::Blueprint;
 use paceline_core::network::Cut;
 use paceline_core::units::{Invalid, NodeId, Side, Time};
@@ -23,12 +23,61 @@ pub(crate) struct EventSpec {
     node: Option<Part<Nodes>>,
     /// What changes. For a node, that is only `up`.
     set: Option<Part<LinkChange>>,
+    /// In place of `set`: the links fail and come back, again and again.
+    flap: Option<Part<Flap>>,
     /// Sides that cannot reach each other from now on. One side alone is cut off from all other nodes.
     partition: Option<Vec<Part<Nodes>>>,
     /// Cut only what each side of the partition sends to the sides after it.
     one_way: Option<bool>,
     /// `true` ends every partition.
     heal: Option<bool>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Flap {
+    /// How long the links are down each time.
+    down: Time,
+    /// How long they are up in between.
+    up: Time,
+    /// How often they fail; by default until the scenario's `duration`.
+    count: Option<u64>,
+}
+
+impl Flap {
+    /// The times of its changes, each with whether the links are up from then.
+    fn changes(&self, start: Time, duration: Option<Time>) -> Result<Vec<(Time, bool)>, Fault> {
+        Invalid::unless(self.down > Time::ZERO, "down", "be above zero")?;
+        Invalid::unless(self.up > Time::ZERO, "up", "be above zero")?;
+        let period = self.down.saturating_add(self.up);
+        let until_the_end = |end: Time| {
+            end.saturating_sub(start)
+                .as_picos()
+                .div_ceil(period.as_picos())
+                .max(1)
+        };
+        let count = self.count.or(duration.map(until_the_end)).unwrap_or(0);
+        Invalid::unless(
+            count > 0,
+            "count",
+            "be at least 1, or be left out beside a `duration`",
+        )?;
+        limits::check(count, limits::FLAPS, "flaps")?;
+        let failures = std::iter::successors(Some(start), |time| Some(time.saturating_add(period)));
+        let changes = failures
+            .take(count as usize)
+            .flat_map(|time| [(time, false), (time.saturating_add(self.down), true)]);
+        let end = duration.unwrap_or(Time::NEVER);
+        Ok(changes
+            .filter(|&(time, _)| time < end || time == start)
+            .collect())
+    }
+}
+
+/// One thing that happens.
+enum Happening {
+    Once(EventSpec),
+    /// Links that flap go up or down.
+    Switch(Part<LinkName>, bool),
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -62,10 +111,34 @@ pub(super) fn apply(
     blueprint: &mut Blueprint,
     parts: &[Part<EventSpec>],
 ) -> Result<Vec<Time>, Fault> {
-    let read = |&part: &Part<EventSpec>| Ok((blueprint.setup().read(part)?, part));
-    let mut events = parts.iter().map(read).collect::<Result<Vec<_>, Fault>>()?;
-    events.sort_by_key(|(event, _)| event.at);
-    let times = events.iter().map(|(event, _)| event.at).collect();
+    let mut events = Vec::new();
+    for &part in parts {
+        let event = blueprint.setup().read(part)?;
+        match event {
+            EventSpec {
+                at,
+                link: Some(link),
+                flap: Some(flap),
+                node: None,
+                set: None,
+                partition: None,
+                one_way: None,
+                heal: None,
+            } => {
+                let changes = blueprint
+                    .setup()
+                    .read(flap)?
+                    .changes(at, blueprint.network.duration);
+                let changes = changes
+                    .map_err(|fault| fault.within(flap.place))?
+                    .into_iter();
+                events.extend(changes.map(|(at, up)| (at, Happening::Switch(link, up), part)));
+            }
+            _ => events.push((event.at, Happening::Once(event), part)),
+        }
+    }
+    events.sort_by_key(|event| event.0);
+    let times = events.iter().map(|event| event.0).collect();
     let mut timeline = Timeline {
         blueprint,
         now: Time::ZERO,
@@ -73,11 +146,13 @@ pub(super) fn apply(
         crashed: BTreeSet::new(),
         cuts: Vec::new(),
     };
-    for (event, part) in events {
-        timeline.now = event.at;
-        timeline
-            .apply(event)
-            .map_err(|fault| fault.within(part.place))?;
+    for (at, happening, part) in events {
+        timeline.now = at;
+        let applied = match happening {
+            Happening::Once(event) => timeline.apply(event),
+            Happening::Switch(links, up) => timeline.switch(links, up),
+        };
+        applied.map_err(|fault| fault.within(part.place))?;
     }
     for cut in timeline.cuts {
         timeline.blueprint.network.cut(cut);
@@ -92,13 +167,28 @@ impl Timeline<'_, '_> {
             "one_way",
             "go with a `partition`",
         )?;
+        Invalid::unless(
+            event.flap.is_none(),
+            "flap",
+            "go with `at` and `link` alone",
+        )?;
         match (event.link, event.node, event.set, event.partition, event.heal) {
             (Some(link), None, Some(set), None, None) => self.change_links(link, set),
             (None, Some(nodes), Some(set), None, None) => self.change_nodes(nodes, self.blueprint.setup().document().read(set.place)?),
             (None, None, None, Some(sides), None) => self.partition(&sides, event.one_way == Some(true)),
             (None, None, None, None, Some(true)) => self.heal(),
-            _ => Err("an event has `at` and one of: `link` with `set`, `node` with `set`, `partition`, or `heal: true`".into()),
+            _ => Err("an event has `at` and one of: `link` with `set` or `flap`, `node` with `set`, `partition`, or `heal: true`".into()),
         }
+    }
+
+    fn switch(&mut self, name: Part<LinkName>, up: bool) -> Result<(), Fault> {
+        for (link, _) in self.blueprint.links(name)? {
+            for side in Side::BOTH {
+                self.switched.insert((link, side), up);
+                self.refresh((link, side));
+            }
+        }
+        Ok(())
     }
 
     fn change_links(&mut self, name: Part<LinkName>, set: Part<LinkChange>) -> Result<(), Fault> {

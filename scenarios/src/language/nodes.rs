@@ -5,7 +5,8 @@ use crate::input::suggest::unknown;
 use crate::input::{Fault, Part};
 use crate::language::blueprint::Blueprint;
 use crate::language::registry::Keys;
-use paceline_core::units::{Invalid, NodeId};
+use paceline_core::network::Names;
+use paceline_core::units::{Invalid, NodeId, NodeRange};
 use paceline_models::routing::Role;
 use schemars::{JsonSchema, json_schema};
 use serde::Deserialize;
@@ -13,7 +14,7 @@ use std::collections::BTreeSet;
 
 const ALL: &str = "all";
 
-/// One or more nodes: the name of a node or a group, `all`, or a list of such names.
+/// One or more nodes: the name of a node or a group, a range such as `host0..host63 by 8`, `all`, or a list of these.
 #[derive(JsonSchema)]
 #[schemars(extend("title" = "a node, a group, or a list of them", "type" = ["string", "number", "boolean", "array"]))]
 pub struct Nodes;
@@ -146,11 +147,11 @@ impl Blueprint<'_> {
                         .nodes()
                         .filter(|&node| wanted(Role::of(&self.network, node))),
                 ),
-                name => nodes.extend(
-                    find(topology.names(), name)
-                        .map_err(|message| Fault::at(place, message))?
-                        .iter(),
-                ),
+                name => {
+                    let (range, stride) = find_range(topology.names(), name)
+                        .map_err(|message| Fault::at(place, message))?;
+                    nodes.extend(range.iter().step_by(stride))
+                }
             }
             if names.len() > 1 && nodes.len() > 2 * topology.nodes().len() {
                 keep_first_of_each(&mut nodes);
@@ -172,11 +173,37 @@ fn keep_first_of_each(nodes: &mut Vec<NodeId>) {
     nodes.retain(|&node| seen.insert(node));
 }
 
+/// The nodes of a name or of a range, and how far apart those are that are meant.
+fn find_range(names: &Names, text: &str) -> Result<(NodeRange, usize), String> {
+    let Some((first, rest)) = text.split_once("..").filter(|_| names.find(text).is_none()) else {
+        return Ok((find(names, text)?, 1));
+    };
+    let (last, stride) = rest.split_once(" by ").unwrap_or((rest, "1"));
+    let stride = stride.trim().parse().ok().filter(|&stride| stride > 0);
+    let stride = stride.ok_or("what follows `by` must be a whole number above 0")?;
+    let first = find(names, first.trim())?;
+    let group = names.group_of(first.first);
+    let last = match last.trim().parse() {
+        Ok(index) if index < group.count => group.at(index),
+        Ok(_) => {
+            return Err(format!(
+                "the last of that group has the number {}",
+                group.count - 1
+            ));
+        }
+        Err(_) => find(names, last.trim())?.first,
+    };
+    if first.count > 1 || last < first.first || !group.contains(last) {
+        return Err(
+            "a range goes from a member of a group to a later one, as in `host0..host63`".into(),
+        );
+    }
+    let count = last.0 - first.first.0 + 1;
+    Ok((NodeRange { count, ..first }, stride))
+}
+
 /// The node or group with a name, or a message with the nearest name.
-pub(crate) fn find(
-    names: &paceline_core::network::Names,
-    name: &str,
-) -> Result<paceline_core::units::NodeRange, String> {
+pub(crate) fn find(names: &Names, name: &str) -> Result<NodeRange, String> {
     names.find(name).ok_or_else(|| {
         let last_members = names
             .groups()

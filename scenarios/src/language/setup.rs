@@ -2,7 +2,7 @@
 
 use super::{Top, schema};
 use crate::input::document::{Document, Place};
-use crate::input::{Fault, Part, Source, limits};
+use crate::input::{Binary, Fault, Part, Source, limits};
 use crate::language::Registry;
 use crate::language::registry::{Entry, Keys, SchemaOf, Shelf};
 use paceline_core::network::Discipline;
@@ -100,19 +100,30 @@ impl<'a> Setup<'a> {
 
     /// Reads a file.
     pub fn file(&self, part: Part<File>) -> Result<Source, Fault> {
+        let file = self.binary(part, &self.path(part)?, limits::DATA_FILE_BYTES)?;
+        Ok(file.into_text()?)
+    }
+
+    pub(crate) fn path(&self, part: Part<File>) -> Result<PathBuf, Fault> {
         let path = self.folder.join(self.document.read::<String>(part.place)?);
+        let resolution = Resolution::Path(path.canonicalize().unwrap_or(path.clone()));
+        self.resolutions.borrow_mut().insert(part.place, resolution);
+        Ok(path)
+    }
+
+    /// Reads the bytes of a file that a part names or implies.
+    pub(crate) fn binary(
+        &self,
+        part: Part<File>,
+        path: &Path,
+        most_bytes: u64,
+    ) -> Result<Binary, Fault> {
         let unreadable = |error| part.fault(format!("cannot read {}: {error}", path.display()));
-        let source = Source::read(&path, limits::DATA_FILE_BYTES).map_err(unreadable)??;
+        let file = Binary::read(path, most_bytes).map_err(unreadable)?;
         // Not the canonical path, so that a link which is pointed elsewhere shows as a change.
-        self.inputs.borrow_mut().push((
-            std::path::absolute(&path).unwrap_or(path.clone()),
-            source.digest(),
-        ));
-        self.resolutions.borrow_mut().insert(
-            part.place,
-            Resolution::Path(path.canonicalize().unwrap_or(path)),
-        );
-        Ok(source)
+        let path = std::path::absolute(path).unwrap_or(path.to_owned());
+        self.inputs.borrow_mut().push((path, file.digest()));
+        Ok(file)
     }
 
     /// The queue that a part names, with its parameters.

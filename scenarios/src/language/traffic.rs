@@ -11,7 +11,7 @@ use crate::language::blueprint::Blueprint;
 use crate::language::traffic_setup::TrafficSetup;
 use paceline_core::units::Time;
 use paceline_models::internet::Internet;
-use paceline_models::workload::{Milestone, Traffic, Waiter};
+use paceline_models::workload::{Milestone, PlannedJob, Traffic, Waiter, Waits};
 use schemars::JsonSchema;
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -25,7 +25,7 @@ pub(super) struct SharedKeys {
     after: Option<serde_json::Value>,
 }
 
-/// Each traffic's index, and the numbers of its flows.
+/// Each traffic's index, and the numbers of its flows or its ranks.
 type Earlier<'a> = BTreeMap<&'a str, (usize, Range<usize>)>;
 
 pub(super) fn add_all(
@@ -35,31 +35,44 @@ pub(super) fn add_all(
 ) -> Result<(), Fault> {
     let setup = blueprint.setup();
     let mut earlier = Earlier::new();
-    let mut first = 0;
+    let mut first_flow = 0;
+    let mut first_rank = 0;
     for &(name, key, spec) in traffics {
         check_name(name).map_err(|message| Fault::at(key, message))?;
-        let job = setup.choose(&setup.registry.traffics, spec.place, &["type", "after"])?;
-        let mut context = TrafficSetup::new(blueprint, name, first, &mut internet.waits);
-        let flows = job(&mut context).map_err(|fault| fault.within(spec.place))?;
+        let make = setup.choose(&setup.registry.traffics, spec.place, &["type", "after"])?;
+        let mut context =
+            TrafficSetup::new(blueprint, name, first_flow, first_rank, &mut internet.waits);
+        let flows = make(&mut context).map_err(|fault| fault.within(spec.place))?;
         let traffic = Traffic {
             name: name.to_owned(),
             flows,
-            rounds: context.rounds,
+            job: context.job,
         };
         note_late_flows(&traffic, blueprint);
+        let ranks = traffic.job.as_ref().map_or(0, PlannedJob::ranks);
+        let actors = match traffic.job {
+            Some(_) => Waits::rank(first_rank)..Waits::rank(first_rank + ranks),
+            None => first_flow..first_flow + traffic.flows.len(),
+        };
         if let Some(place) = setup.document().get(spec.place, "after") {
             let causes = awaited(place, setup, &earlier, internet)?
                 .into_iter()
                 .flatten()
-                .map(|flow| (flow, Milestone::Sent));
-            let waiters = (first..).zip(&traffic.flows).map(|(number, flow)| Waiter {
-                delay: flow.start,
-                ..Waiter::new(number)
-            });
-            internet.waits.add(causes, waiters);
+                .map(|actor| (actor, Milestone::Sent));
+            let waiter = |(index, actor): (usize, usize)| Waiter {
+                delay: match &traffic.job {
+                    Some(job) => job.start(),
+                    None => traffic.flows[index].start,
+                },
+                ..Waiter::new(actor)
+            };
+            internet
+                .waits
+                .add(causes, actors.clone().enumerate().map(waiter));
         }
-        earlier.insert(name, (earlier.len(), first..first + traffic.flows.len()));
-        first += traffic.flows.len();
+        earlier.insert(name, (earlier.len(), actors));
+        first_flow += traffic.flows.len();
+        first_rank += ranks;
         internet.traffic.push(traffic);
     }
     Ok(())
@@ -83,7 +96,7 @@ fn note_late_flows(traffic: &Traffic, blueprint: &Blueprint) {
     }
 }
 
-/// The flows of the traffics that an `after` names.
+/// The flows or the ranks of the traffics that an `after` names.
 fn awaited(
     place: Place,
     setup: &Setup,
@@ -101,7 +114,7 @@ fn awaited(
         match internet.traffic[*index]
             .flows
             .iter()
-            .all(|flow| flow.stop != Time::NEVER || flow.transport.ends(flow))
+            .all(|flow| flow.stop != Time::NEVER || flow.ends())
         {
             true => Ok(flows.clone()),
             false => Err(Fault::at(

@@ -6,9 +6,10 @@ use crate::language::{Nodes, Offer, Setup};
 use paceline_core::model::Network;
 use paceline_core::random::Stream;
 use paceline_core::units::{NodeId, Time};
+use paceline_models::program::Usage;
 use paceline_models::routing::Role;
 use paceline_models::transport::Transport;
-use paceline_models::workload::{Flow, Rounds, SizeDistribution, Waits};
+use paceline_models::workload::{Flow, Job, PlannedJob, SizeDistribution, Waits};
 use std::sync::Arc;
 
 /// A transport for flows of a set size. The type is also its parameters.
@@ -38,8 +39,9 @@ pub struct TrafficSetup<'a, 'b> {
     name: &'a str,
     stream: Stream,
     first_flow: usize,
+    pub(crate) first_rank: usize,
     waits: &'a mut Waits,
-    pub(crate) rounds: Option<Rounds>,
+    pub(crate) job: Option<PlannedJob>,
 }
 
 impl<'a, 'b> TrafficSetup<'a, 'b> {
@@ -47,6 +49,7 @@ impl<'a, 'b> TrafficSetup<'a, 'b> {
         blueprint: &'a mut Blueprint<'b>,
         name: &'a str,
         first_flow: usize,
+        first_rank: usize,
         waits: &'a mut Waits,
     ) -> Self {
         Self {
@@ -54,8 +57,9 @@ impl<'a, 'b> TrafficSetup<'a, 'b> {
             blueprint,
             name,
             first_flow,
+            first_rank,
             waits,
-            rounds: None,
+            job: None,
         }
     }
 
@@ -114,6 +118,23 @@ impl<'a, 'b> TrafficSetup<'a, 'b> {
             senders,
             receivers,
         });
+    }
+
+    /// Makes this traffic a job, and returns the job's connections, which must be its flows.
+    pub fn job(&mut self, job: Job) -> Result<Vec<Flow>, Fault> {
+        let most_flows = limits::FLOWS.saturating_sub(self.first_flow as u64);
+        let (job, flows) = job.plan(self.network(), most_flows)?;
+        self.expect_flows(flows.len() as u64)?;
+        self.job = Some(job);
+        Ok(flows)
+    }
+
+    pub(crate) fn job_usage(&self) -> Usage {
+        self.job.as_ref().map(PlannedJob::usage).unwrap_or_default()
+    }
+
+    pub(crate) fn name(&self) -> &'a str {
+        self.name
     }
 
     /// Refuses at once to go on, if so many flows would be too many.

@@ -7,7 +7,8 @@ use crate::output::figures::{Figures, Unit, flatten};
 use crate::output::results::summary::LinkFigures;
 use crate::output::{Results, RunSummary};
 use paceline_core::stats::Summary;
-use paceline_models::results::{CollectiveResult, SizeBin, TrafficResult};
+use paceline_models::program::Purpose;
+use paceline_models::results::{CollectiveResult, IterationResult, SizeBin, TrafficResult};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -140,6 +141,15 @@ fn possible<'a>(
             algorithm_bandwidth_bps: number,
             bus_bandwidth_bps: number,
             ..CollectiveResult::default()
+        }),
+        iteration: Some(IterationResult {
+            ranks: 0,
+            time_s: some,
+            compute_s: some,
+            exposed_s: some,
+            exposed_by_kind: Purpose::NAMES
+                .map(|kind| (format!("{kind}_s"), Summary::default()))
+                .into(),
         }),
         ..TrafficResult::default()
     };

@@ -54,7 +54,7 @@ pub(crate) fn is_count(name: &str) -> bool {
 
 /// Whether a figure is one of the few that say most of a run.
 pub(crate) fn is_headline(name: &str) -> bool {
-    const ENDINGS: [&str; 17] = [
+    const ENDINGS: [&str; 20] = [
         "end_time_s",
         "packets.dropped",
         "links.max_utilization",
@@ -66,6 +66,9 @@ pub(crate) fn is_headline(name: &str) -> bool {
         ".timeouts",
         ".loss",
         ".bus_bandwidth_bps",
+        ".iteration.time_s.mean",
+        ".iteration.compute_s.mean",
+        ".iteration.exposed_s.mean",
         ".fct_s.mean",
         ".fct_s.p99",
         ".slowdown.p99",

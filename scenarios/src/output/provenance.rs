@@ -18,7 +18,7 @@ pub(crate) struct Provenance {
     pub setup: Duration,
     /// The name of the scenario's file.
     pub name: String,
-    /// Each file that the scenario names, with a digest of its text.
+    /// Each file that the scenario names, with a digest of its bytes.
     pub inputs: Vec<(PathBuf, u64)>,
     /// The names that each stand for one link.
     pub links: Vec<(String, LinkId)>,

@@ -1,7 +1,7 @@
 //! The runs of a sweep that have finished, a line each, so that a sweep which is cut short can go on.
 
 use super::{MEANS, RUNS};
-use crate::input::{Source, limits};
+use crate::input::{Binary, limits};
 use crate::output::figures::Figures;
 use crate::output::results::claim::Claim;
 use crate::output::results::folder::SWEEP;
@@ -145,7 +145,7 @@ fn check(earlier: &Basis, basis: &Basis, runs: &[Finished]) -> io::Result<()> {
         )));
     }
     for (path, digest) in BTreeSet::from_iter(runs.iter().flat_map(|run| &run.inputs)) {
-        if !matches!(Source::read(&PathBuf::from(path), limits::DATA_FILE_BYTES), Ok(Ok(source)) if source.digest() == *digest)
+        if !matches!(Binary::read(&PathBuf::from(path), limits::TRACE_BYTES), Ok(file) if file.digest() == *digest)
         {
             return Err(refusal(format_args!(
                 "{path} has changed since its runs were made"

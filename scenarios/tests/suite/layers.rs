@@ -28,6 +28,7 @@ const LAYERS: [(&str, &[&str]); 4] = [
             "timers",
             "cc",
             "queues",
+            "program",
             "ip",
             "routing",
             "switch",

@@ -23,8 +23,8 @@ pub fn networks() -> impl Strategy<Value = String> {
     );
     (any::<u32>(), prop::collection::vec(link, 6..10)).prop_map(|(seed, links)| {
         let link = |(index, (rate, latency, impairment, queue))| {
-let a = index % 6;
-let b = (index + 1 + index / 6) % 6;
+            let a = index % 6;
+            let b = (index + 1 + index / 6) % 6;
             format!("  - {{between: [r{a}, r{b}], rate: {rate}, latency: {latency}, {impairment}, queue: {queue}}}\n")
         };
         format!("seed: {seed}\nnodes: {{r: {{model: router, count: 6}}}}\nlinks:\n{}", links.into_iter().enumerate().map(link).collect::<String>())
@@ -66,6 +66,9 @@ traffic:
   dctcp: {type: tcp, from: r, to: r0, cc: dctcp, size: 50kB, min_rto: 5ms}
   noise: {type: udp, from: r, to: r, pattern: random, rate: 2Mbps, packet_size: 500B, arrivals: poisson}
   probe: {type: ping, from: r0, to: r, every: 9ms}
+  job: {type: training, ranks: r, pipeline: 3, data: 2, layers: 3, hidden: 8, sequence: 64, forward: 200us, jitter: 9%,
+        iterations: 3, transport: {type: tcp, min_rto: 5ms}}
+  sum: {type: all_reduce, ranks: r, size: 9kB, repeats: 2, connections: 2, after: job, transport: {type: tcp, min_rto: 5ms}}
 ";
 
 proptest! {

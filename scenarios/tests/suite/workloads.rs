@@ -1,4 +1,4 @@
-//! Arrivals at a load, incasts, flows that wait, collectives, and the fabrics that they run on.
+//! Arrivals at a load, incasts, flows that wait, and the fabrics that they run on.
 
 use crate::common::*;
 use paceline::Results;
@@ -114,96 +114,6 @@ fn a_traffic_starts_after_another_and_a_signal() {
     assert!(error(RACK, &["traffic.t.after=t"]).contains("unknown traffic above this one"));
 }
 
-fn collective(keys: &str) -> Results {
-    run(
-        RACK,
-        &[&format!(
-            "traffic.t={{ranks: host, transport: {{cc: none, mss: 4000B}}, {keys}}}"
-        )],
-    )
-}
-
-#[test]
-fn each_step_of_a_collective_takes_its_bytes_and_one_crossing() {
-    let packet = 4_048.0 * 80e-12;
-    let crossing = 4_048.0 * 80e-12 + 2e-6;
-    let cases = [
-        ("all_reduce, algorithm: ring", 2.0, 30.0),
-        ("all_reduce, algorithm: halving_doubling", 2.0, 8.0),
-        ("all_gather", 1.0, 15.0),
-        ("all_gather, algorithm: halving_doubling", 1.0, 4.0),
-        ("reduce_scatter", 1.0, 15.0),
-        ("reduce_scatter, algorithm: halving_doubling", 1.0, 4.0),
-        ("all_to_all, algorithm: pairwise", 1.0, 15.0),
-        ("all_to_all", 1.0, 1.0),
-    ];
-    for (operation, phases, steps) in cases {
-        let figures = collective(&format!("size: 1600kB, type: {operation}"))
-            .summary
-            .traffic["t"]
-            .collective
-            .clone()
-            .unwrap();
-        // Acknowledgements share each link with the data, which adds up to 1.5%.
-        let time = figures.time_s.unwrap().mean;
-        assert_near(
-            time,
-            1.008 * (phases * 375.0 * packet + steps * crossing),
-            0.01,
-        );
-        assert_near(
-            figures.bus_bandwidth_bps.unwrap(),
-            8.0 * 1.6e6 / time * phases * 15.0 / 16.0,
-            1e-12,
-        );
-    }
-}
-
-#[test]
-fn a_tree_moves_twice_the_size_through_its_inner_ranks() {
-    let results = collective("type: all_reduce, algorithm: tree, size: 8MB, chunk: 100kB");
-    assert_eq!(
-        results.summary.traffic["t"].delivered_bytes,
-        2 * 15 * 8_000_000
-    );
-    assert!(
-        (1.0..1.25).contains(&(results.summary.end_time_s / (2.0 * 8e6 * 80e-12))),
-        "{}",
-        results.summary.end_time_s
-    );
-}
-
-#[test]
-fn repeats_follow_each_other_after_the_compute_gap() {
-    for algorithm in ["ring", "halving_doubling", "tree"] {
-        let keys = format!("type: all_reduce, size: 64kB, algorithm: {algorithm}");
-        let once = collective(&keys);
-        let thrice = collective(&format!("{keys}, repeats: 3, compute: 1ms"));
-        assert_near(
-            thrice.summary.end_time_s - 2e-3,
-            3.0 * once.summary.end_time_s,
-            0.1,
-        );
-        assert_eq!(
-            thrice.summary.traffic["t"]
-                .collective
-                .clone()
-                .unwrap()
-                .time_s
-                .unwrap()
-                .count,
-            3
-        );
-    }
-    assert!(
-        error(
-            RACK,
-            &["traffic.t={type: all_gather, ranks: host, size: 1MB, algorithm: tree}"]
-        )
-        .contains("`ring` or `halving_doubling`")
-    );
-}
-
 #[test]
 fn the_fabrics_have_their_links_and_their_diameters() {
     let cases = [
@@ -216,6 +126,11 @@ fn the_fabrics_have_their_links_and_their_diameters() {
             "rails, servers: 4, gpus_per_server: 2, servers_per_leaf: 2, spines: 3, nvlink: {rate: 2Tbps}",
             (19, 8 + 8 + 12),
             4,
+        ),
+        (
+            "rails, servers: 4, gpus_per_server: 2, servers_per_pod: 2, spines: 2, bundle: 3, cores_per_spine: 2, core_bundle: 2",
+            (8 + 4 + 4 + 4, 8 + 4 * 2 * 3 + 4 * 2 * 2),
+            6,
         ),
         (
             "dragonfly, switches_per_group: 4, hosts_per_switch: 1, global_links: 2",

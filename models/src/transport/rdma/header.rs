@@ -20,6 +20,8 @@ pub enum RdmaHeader {
         trimmed: bool,
         /// Whether a switch may do so.
         may_trim: bool,
+        /// Whether so little follows it on a lasting connection that NDP's pull for it need not wait its turn.
+        is_in_last_window: bool,
         /// The low bits of its number.
         number: u32,
         /// When this copy was sent.

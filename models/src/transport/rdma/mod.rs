@@ -12,8 +12,7 @@ pub use ndp::Ndp;
 pub use roce::{Recovery, Roce, RoceSettings};
 
 use crate::host::Io;
-use crate::host::flow::Flow;
-use crate::transport::Framing;
+use crate::transport::Segmentation;
 use header::NDP_HEADERS;
 use paceline_core::units::{Bytes, Invalid, Time, Timer};
 
@@ -21,44 +20,6 @@ use paceline_core::units::{Bytes, Invalid, Time, Timer};
 const MOST_OUTSTANDING: u64 = u16::MAX as u64;
 
 const LOSS_TIMER: Timer = Timer(0);
-
-/// A flow's bytes as packets.
-#[derive(Clone, Copy)]
-struct Segmentation {
-    framing: Framing,
-    size: u64,
-    packets: u64,
-}
-
-impl Segmentation {
-    fn new(flow: &Flow, framing: Framing) -> Self {
-        let size = flow.size.map_or(u64::MAX, |size| size.0);
-        Self {
-            framing,
-            size,
-            packets: size.div_ceil(framing.payload.0),
-        }
-    }
-
-    /// The payload of all packets before a number.
-    #[inline]
-    fn bytes_before(&self, number: u64) -> u64 {
-        number.saturating_mul(self.framing.payload.0).min(self.size)
-    }
-
-    #[inline]
-    fn payload(&self, number: u64) -> Bytes {
-        if number + 1 < self.packets {
-            return self.framing.payload;
-        }
-        Bytes(self.size - self.bytes_before(number))
-    }
-
-    #[inline]
-    fn wire_size(&self, number: u64) -> Bytes {
-        Bytes(self.payload(number).0 + self.framing.headers.0)
-    }
-}
 
 /// A retransmission timeout that doubles each time that it fires without progress in between.
 #[derive(Clone, Copy)]

@@ -50,14 +50,11 @@ impl Default for Ndp {
 }
 
 impl Ndp {
-    fn segmentation(&self, flow: &Flow) -> Segmentation {
-        Segmentation::new(
-            flow,
-            Framing {
-                payload: self.mss,
-                headers: NDP_HEADERS,
-            },
-        )
+    fn own_framing(&self) -> Framing {
+        Framing {
+            payload: self.mss,
+            headers: NDP_HEADERS,
+        }
     }
 
     /// Both ends work out the same.
@@ -77,11 +74,11 @@ impl Ndp {
 impl Transport for Ndp {
     fn open(&self, flow: &Flow, end: End, stream: Stream) -> Box<dyn AnyEndpoint> {
         let settings = *self;
-        let segmentation = self.segmentation(flow);
         match end {
             End::Sender => Box::new(Sender {
                 settings,
-                segmentation,
+                segmentation: Segmentation::new(flow, self.own_framing()),
+                window: 0,
                 stop: flow.stop,
                 packets: Outstanding::default(),
                 unsent: 0,
@@ -94,7 +91,7 @@ impl Transport for Ndp {
             }),
             End::Receiver => Box::new(Receiver {
                 settings,
-                has: Reassembly::new(segmentation),
+                has: Reassembly::new(flow, self.own_framing()),
                 wanted: None,
                 owed: 0,
                 pulled: 0,
@@ -111,11 +108,12 @@ impl Transport for Ndp {
         Invalid::unless(holds_a_packet, "initial_window", "hold at least one packet")
     }
 
+    fn has_lasting_connections(&self) -> bool {
+        true
+    }
+
     fn framing(&self) -> Option<Framing> {
-        Some(Framing {
-            payload: self.mss,
-            headers: NDP_HEADERS,
-        })
+        Some(self.own_framing())
     }
 
     fn demands(&self) -> Demands {
@@ -130,7 +128,8 @@ impl Transport for Ndp {
     }
 
     fn answer_late(&self, flow: &Flow, packet: &Packet, io: &mut Io) {
-        Reassembly::answer_late::<RdmaHeader>(self.segmentation(flow), packet, NDP_HEADERS, io);
+        let has = Reassembly::new(flow, self.own_framing());
+        has.answer_late::<RdmaHeader>(packet, NDP_HEADERS, io);
     }
 }
 
@@ -141,7 +140,8 @@ struct Sender {
     packets: Outstanding,
     /// The first packet that was never sent.
     unsent: u64,
-    /// How many more packets may go, once it has started.
+    /// How many packets may go at first, and how many more now, once it has started.
+    window: u64,
     credit: Option<u64>,
     pulled: u64,
     backoff: Backoff,
@@ -169,7 +169,12 @@ impl Sender {
     }
 
     fn find_paths(&mut self, io: &mut Io) {
-        self.paths = io.entropies(self.segmentation.packets.min(MOST_PATHS) as usize);
+        let packets = if io.is_lasting() {
+            u64::MAX
+        } else {
+            self.segmentation.packets()
+        };
+        self.paths = io.entropies(packets.min(MOST_PATHS) as usize);
         self.unused = 0;
         self.take_next_path(io);
     }
@@ -178,23 +183,28 @@ impl Sender {
         let sent = io.now();
         let first = self.packets.first();
         let end = if sent < self.stop {
-            self.segmentation.packets
+            self.segmentation.packets()
         } else {
             self.unsent
         };
-        if first == end {
-            return io.finish_sending(end < self.segmentation.packets);
+        if first == end && io.is_lasting() {
+            // Timeouts give credit that no pull takes back.
+            self.credit = self.credit.min(Some(self.window));
+            return io.cancel_timer(LOSS_TIMER);
+        } else if first == end {
+            return io.finish_sending(end < self.segmentation.packets());
         }
         while let Some(credit @ 1..) = self.credit
             && let new = Some(self.unsent).filter(|&next| next < end.min(first + MOST_OUTSTANDING))
             && let Some(number) = self.packets.next_lost().or(new)
-            && io.try_send_in_turn(self.segmentation.wire_size(number), Ecn::NotCapable, || {
-                RdmaHeader::Data {
-                    trimmed: false,
-                    may_trim: true,
-                    number: number as u32,
-                    sent,
-                }
+            && let size = self.segmentation.prepare(number, io)
+            && let is_in_last_window = (io.is_lasting() && end - number <= self.window)
+            && io.try_send_in_turn(size, Ecn::NotCapable, || RdmaHeader::Data {
+                trimmed: false,
+                may_trim: true,
+                is_in_last_window,
+                number: number as u32,
+                sent,
             })
         {
             if number < self.unsent {
@@ -214,8 +224,8 @@ impl Endpoint for Sender {
     type Header = RdmaHeader;
 
     fn on_start(&mut self, io: &mut Io) {
-        self.credit
-            .get_or_insert_with(|| self.settings.first_packets(io));
+        self.window = self.settings.first_packets(io);
+        self.credit.get_or_insert(self.window);
         self.find_paths(io);
         if self.unsent > 0 {
             self.backoff.arm(io);
@@ -240,6 +250,7 @@ impl Endpoint for Sender {
                 let has_arrived = kind != AckKind::Nack;
                 self.packets
                     .on_arrivals(next, (has_arrived && ahead > 0).then_some(number));
+                io.confirm(self.packets.first());
                 if has_arrived {
                     io.record_rtt(io.now() - echo)
                 } else {
@@ -269,6 +280,14 @@ impl Endpoint for Sender {
     fn on_room(&mut self, io: &mut Io) {
         self.send(io);
     }
+
+    fn write(&mut self, size: Bytes, io: &mut Io) -> u64 {
+        let first = self.packets.first();
+        if first == self.segmentation.packets() && first > 0 {
+            self.backoff.renew(io);
+        }
+        self.segmentation.write(size, first)
+    }
 }
 
 struct Receiver {
@@ -289,9 +308,10 @@ impl Endpoint for Receiver {
         self.on_room(io);
     }
 
-    fn on_packet(&mut self, header: RdmaHeader, _: Envelope, io: &mut Io) {
+    fn on_packet(&mut self, header: RdmaHeader, envelope: Envelope, io: &mut Io) {
         let RdmaHeader::Data {
             trimmed,
+            is_in_last_window,
             number,
             sent,
             ..
@@ -302,14 +322,14 @@ impl Endpoint for Receiver {
         let number = self.has.widen(number);
         let wanted = self.wanted.get_or_insert_with(|| {
             self.has
-                .segmentation
                 .packets
                 .saturating_sub(self.settings.first_packets(io))
         });
         *wanted = wanted.saturating_add(trimmed.into());
-        self.owed += 1;
+        let pulls_at_once = is_in_last_window && !trimmed;
+        self.owed += u64::from(!pulls_at_once);
         if !trimmed {
-            self.has.keep(number, io);
+            self.has.keep(number, envelope.size(), io);
         }
         let kind = if trimmed && number >= self.has.next {
             AckKind::Nack
@@ -318,13 +338,18 @@ impl Endpoint for Receiver {
         };
         io.set_entropy(self.stream.below(1 << 16) as u16);
         io.send_or_hold(self.has.ack(number, kind, sent), NDP_HEADERS);
+        if pulls_at_once {
+            // This gives the sender its first window back, for the next message.
+            self.pulled += 1;
+            io.send_or_hold(RdmaHeader::Pull { count: self.pulled }, NDP_HEADERS);
+        }
         if !self.has.closes(io) {
             self.on_room(io);
         }
     }
 
     fn on_room(&mut self, io: &mut Io) {
-        let packet = self.has.segmentation.framing.packet();
+        let packet = self.settings.own_framing().packet();
         let pull = |count| RdmaHeader::Pull { count };
         while self.owed > 0
             && Some(self.pulled) < self.wanted

@@ -1,15 +1,17 @@
 //! What a receiver has of a flow, and the ACKs that say so.
 
-use super::Segmentation;
 use super::header::{AckKind, RdmaHeader, RoceHeader};
 use crate::host::Io;
+use crate::host::flow::Flow;
 use crate::ip::Packet;
-use crate::transport::widen;
+use crate::transport::{Framing, widen};
 use paceline_core::units::{Bytes, Time};
 use std::collections::VecDeque;
 
 pub(super) struct Reassembly {
-    pub segmentation: Segmentation,
+    /// How many packets the flow has; more than will ever come, if it has no size.
+    pub packets: u64,
+    headers: Bytes,
     /// The first packet that is missing.
     pub next: u64,
     /// Whether each packet after it has come.
@@ -17,9 +19,12 @@ pub(super) struct Reassembly {
 }
 
 impl Reassembly {
-    pub fn new(segmentation: Segmentation) -> Self {
+    pub fn new(flow: &Flow, framing: Framing) -> Self {
         Self {
-            segmentation,
+            packets: flow
+                .size
+                .map_or(u64::MAX, |size| size.0.div_ceil(framing.payload.0)),
+            headers: framing.headers,
             next: 0,
             later: VecDeque::new(),
         }
@@ -32,7 +37,7 @@ impl Reassembly {
 
     /// Keeps a packet, unless it has come before.
     #[inline(always)]
-    pub fn keep(&mut self, number: u64, io: &mut Io) {
+    pub fn keep(&mut self, number: u64, size: Bytes, io: &mut Io) {
         if number == self.next {
             self.next += 1;
             while self.later.pop_front() == Some(true) {
@@ -47,7 +52,8 @@ impl Reassembly {
         } else {
             return;
         }
-        io.deliver(self.segmentation.payload(number));
+        io.deliver(Bytes(size.0 - self.headers.0));
+        io.confirm(self.next);
     }
 
     /// The answer to a packet that was sent at `echo`.
@@ -65,7 +71,7 @@ impl Reassembly {
     /// Ends the flow at this end if nothing is missing, and says whether it did.
     #[inline]
     pub fn closes(&self, io: &mut Io) -> bool {
-        let is_whole = self.next == self.segmentation.packets;
+        let is_whole = self.next == self.packets;
         if is_whole {
             io.complete();
             io.close();
@@ -74,19 +80,11 @@ impl Reassembly {
     }
 
     /// Answers a packet that comes after that.
-    pub fn answer_late<H: RoceHeader>(
-        segmentation: Segmentation,
-        packet: &Packet,
-        size: Bytes,
-        io: &mut Io,
-    ) {
+    pub fn answer_late<H: RoceHeader>(mut self, packet: &Packet, size: Bytes, io: &mut Io) {
         let header = packet.header::<H>().map(|header| header.clone().split().0);
         if let Some(RdmaHeader::Data { sent, .. }) = header {
-            let whole = Self {
-                next: segmentation.packets,
-                ..Self::new(segmentation)
-            };
-            io.send_or_hold(H::join(whole.ack(0, AckKind::Ack, sent), || None), size);
+            self.next = self.packets;
+            io.send_or_hold(H::join(self.ack(0, AckKind::Ack, sent), || None), size);
         }
     }
 }

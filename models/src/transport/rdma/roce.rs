@@ -1,9 +1,9 @@
-//! RoCE: one RDMA write on a reliable connection for each flow. This has its settings and its receiver.
+//! RoCE: a reliable connection for each flow, with an RDMA write for each message. This has its settings and its receiver.
 
+use super::Backoff;
 use super::header::{AckKind, RdmaHeader, RoceHeader, WithTelemetry};
 use super::receiver::Reassembly;
 use super::roce_sender::Sender;
-use super::{Backoff, Segmentation};
 use crate::cc::{Algorithm, DcqcnPreset, Echo, Needs};
 use crate::host::Io;
 use crate::host::flow::Flow;
@@ -149,7 +149,7 @@ impl Roce {
         match end {
             End::Sender => Box::new(Sender::<H>::new(&self.0, flow, stream)),
             End::Receiver => Box::new(Receiver::<H> {
-                has: Reassembly::new(Segmentation::new(flow, self.0.framing())),
+                has: Reassembly::new(flow, self.0.framing()),
                 config: self.0.clone(),
                 ack_size: self.0.ack_size(),
                 refused: None,
@@ -166,6 +166,10 @@ impl Transport for Roce {
         } else {
             self.endpoint::<RdmaHeader>(flow, end, stream)
         }
+    }
+
+    fn has_lasting_connections(&self) -> bool {
+        true
     }
 
     fn framing(&self) -> Option<Framing> {
@@ -196,13 +200,13 @@ impl Transport for Roce {
     }
 
     fn answer_late(&self, flow: &Flow, packet: &Packet, io: &mut Io) {
-        let segmentation = Segmentation::new(flow, self.0.framing());
+        let has = Reassembly::new(flow, self.0.framing());
         let answer = if self.0.needs.telemetry {
             Reassembly::answer_late::<WithTelemetry>
         } else {
             Reassembly::answer_late::<RdmaHeader>
         };
-        answer(segmentation, packet, self.0.ack_size(), io);
+        answer(has, packet, self.0.ack_size(), io);
     }
 }
 
@@ -226,7 +230,7 @@ impl<H: RoceHeader> Endpoint for Receiver<H> {
         let is_marked = envelope.ecn() == Ecn::Marked;
         if number <= self.has.next || self.config.repeats_selectively(io) {
             self.refused.take_if(|_| number == self.has.next);
-            self.has.keep(number, io);
+            self.has.keep(number, envelope.size(), io);
         } else {
             // Once for the gap, and again if the sender has gone back and the same packet is missing still.
             if self

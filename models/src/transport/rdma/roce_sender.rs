@@ -105,12 +105,12 @@ impl<H: RoceHeader> Sender<H> {
     #[inline(always)]
     fn send(&mut self, io: &mut Io) {
         let end = if io.now() < self.stop {
-            self.segmentation.packets
+            self.segmentation.packets()
         } else {
             self.unsent
         };
-        if self.first == end {
-            return io.finish_sending(end < self.segmentation.packets);
+        if self.first == end && !io.is_lasting() {
+            return io.finish_sending(end < self.segmentation.packets());
         }
         if !io.is_waiting() {
             self.send_before(end, io);
@@ -150,10 +150,11 @@ impl<H: RoceHeader> Sender<H> {
     #[inline]
     fn transmit(&mut self, number: u64, io: &mut Io) {
         let sent = io.now();
-        let size = self.segmentation.wire_size(number);
+        let size = self.segmentation.prepare(number, io);
         let data = RdmaHeader::Data {
             trimmed: false,
             may_trim: false,
+            is_in_last_window: false,
             number: number as u32,
             sent,
         };
@@ -228,7 +229,7 @@ impl<H: RoceHeader> Sender<H> {
     }
 
     fn start(&mut self, stream: Stream, io: &mut Io) {
-        let packet = self.segmentation.framing.packet();
+        let packet = self.segmentation.framing().packet();
         let ack = self.config.ack_size();
         let mut path = io.path(packet, ack);
         self.selective = self.config.repeats_selectively(io).then(Box::default);
@@ -255,11 +256,30 @@ impl<H: RoceHeader> Sender<H> {
             .on_start(io.now(), path.base_rtt, stream, &mut self.window);
     }
 
+    /// Goes on after a time with nothing to send.
+    fn resume(&mut self, io: &mut Io) {
+        let now = io.now();
+        // At most two timers are taken for one time, so that a control which never moves on cannot hang here.
+        let mut earlier = [Time::NEVER; 2];
+        while let Some(due) = self.control.next_timer()
+            && due <= now
+            && earlier != [due; 2]
+        {
+            self.control.on_timer(due, &mut self.window);
+            earlier = [earlier[1], due];
+        }
+        self.control
+            .on_resume(now - self.latest.0, &mut self.window);
+        self.obey(io);
+    }
+
     /// Follows up a call of the congestion control.
     #[inline(always)]
     fn obey(&mut self, io: &mut Io) {
         io.record_window(&self.window);
-        let due = self.control.next_timer();
+        // An idle connection would keep the run going. Its timers are made up for when it has more to send.
+        let is_idle = self.first == self.segmentation.packets();
+        let due = self.control.next_timer().filter(|_| !is_idle);
         if std::mem::replace(&mut self.control_due, due) != due {
             match due {
                 Some(time) => io.set_timer_at(CONTROL_TIMER, time),
@@ -331,6 +351,7 @@ impl<H: RoceHeader> Endpoint for Sender<H> {
         self.sample_rtt(rtt);
         let (arrived, lost) = self.book(widen(next, self.first), ahead, kind, echo, io);
         io.record_rtt(rtt);
+        io.confirm(self.first);
         if self.first == self.unsent {
             self.backoff.reset();
             io.cancel_timer(LOSS_TIMER);
@@ -385,5 +406,14 @@ impl<H: RoceHeader> Endpoint for Sender<H> {
 
     fn on_room(&mut self, io: &mut Io) {
         self.send(io);
+    }
+
+    fn write(&mut self, size: Bytes, io: &mut Io) -> u64 {
+        let resumes = self.first == self.segmentation.packets() && self.stream.is_none();
+        let end = self.segmentation.write(size, self.first);
+        if resumes {
+            self.resume(io);
+        }
+        end
     }
 }

@@ -178,7 +178,9 @@ impl Transport for Tcp {
         match end {
             End::Sender => {
                 let mut sender = Sender::new(self, stream, flow.stop);
-                sender.write(flow.size.map_or(u64::MAX, |size| size.0));
+                if !flow.is_lasting {
+                    sender.write(flow.size.map_or(u64::MAX, |size| size.0));
+                }
                 Box::new(BulkSender(sender))
             }
             End::Receiver => Box::new(BulkReceiver {
@@ -186,6 +188,10 @@ impl Transport for Tcp {
                 size: flow.size.map_or(u64::MAX, |size| size.0),
             }),
         }
+    }
+
+    fn has_lasting_connections(&self) -> bool {
+        true
     }
 
     fn framing(&self) -> Option<Framing> {
@@ -241,7 +247,9 @@ const _: () = assert!(
 impl BulkSender {
     #[inline]
     fn close_if_done(&self, io: &mut Io) {
-        if self.0.is_idle(io.now()) {
+        if io.is_lasting() {
+            io.confirm(self.0.acknowledged());
+        } else if self.0.is_idle(io.now()) {
             io.finish_sending(self.0.has_unsent());
         }
     }
@@ -269,6 +277,10 @@ impl Endpoint for BulkSender {
         self.0.send(io);
         self.close_if_done(io);
     }
+
+    fn write(&mut self, size: Bytes, _: &mut Io) -> u64 {
+        self.0.write(size.0)
+    }
 }
 
 struct BulkReceiver {
@@ -285,6 +297,7 @@ impl Endpoint for BulkReceiver {
 
     fn on_packet(&mut self, header: TcpHeader, envelope: Envelope, io: &mut Io) {
         self.receiver.on_packet(&header, envelope, io);
+        io.confirm(self.receiver.received());
         if self.receiver.received() == self.size {
             io.complete();
             io.close();

@@ -91,12 +91,16 @@ fn traffic_table(summary: &RunSummary) -> Markup {
         "p99 latency",
         "median RTT",
         "bus bandwidth",
+        "iteration",
+        "compute",
+        "exposed",
     ];
     let row = |(name, traffic): (&String, &TrafficResult)| {
         let count = |count: u64| Some(count as f64);
         let fct = traffic.fct_s.filter(|_| {
             traffic.slowdown.is_some() || traffic.latency_s.or(traffic.rtt_s).is_none()
         });
+        let job = traffic.iteration.as_ref();
         let cells = [
             (count(traffic.flows), Unit::Plain),
             (count(traffic.unfinished), Unit::Plain),
@@ -126,6 +130,9 @@ fn traffic_table(summary: &RunSummary) -> Markup {
                     .and_then(|collective| collective.bus_bandwidth_bps),
                 Unit::BitsASecond,
             ),
+            (job.and_then(|job| Some(job.time_s?.mean)), Unit::Seconds),
+            (job.and_then(|job| Some(job.compute_s?.mean)), Unit::Seconds),
+            (job.and_then(|job| Some(job.exposed_s?.mean)), Unit::Seconds),
         ];
         [name.clone()]
             .into_iter()

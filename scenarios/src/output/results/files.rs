@@ -142,7 +142,7 @@ impl Results {
                     status,
                 ),
                 (
-                    flow.size.map(|size| size.0),
+                    result.size.map(|size| size.0),
                     seconds(result.start),
                     seconds(result.fct()),
                 ),

@@ -5,7 +5,7 @@ use crate::input::wording::{counted, grouped};
 use crate::output::figures::Unit;
 use paceline_core::stats::Summary;
 use paceline_core::units::{Bytes, Rate, Side, Time};
-use paceline_models::results::TrafficResult;
+use paceline_models::results::{IterationResult, TrafficResult};
 use std::fmt;
 use std::time::Duration;
 
@@ -33,6 +33,41 @@ fn plain(number: f64) -> String {
 fn figures(summary: &Summary, show: fn(f64) -> String) -> String {
     let [mean, p50, p99, max] = [summary.mean, summary.p50, summary.p99, summary.max].map(show);
     format!("mean {mean}, p50 {p50}, p99 {p99}, max {max}")
+}
+
+fn iteration(f: &mut fmt::Formatter, job: &IterationResult) -> fmt::Result {
+    let ranks = counted(job.ranks.into(), "rank");
+    let (Some(time), Some(compute), Some(exposed)) = (job.time_s, job.compute_s, job.exposed_s)
+    else {
+        return writeln!(f, "  iteration   none was measured to its end, on {ranks}");
+    };
+    let count = counted(time.count, "iteration");
+    writeln!(
+        f,
+        "  iteration   {} on {ranks}  (mean of {count})",
+        seconds(time.mean)
+    )?;
+    writeln!(
+        f,
+        "  compute     {} for the mean rank, at most {}",
+        seconds(compute.mean),
+        seconds(compute.max)
+    )?;
+    write!(
+        f,
+        "  exposed     {} for the mean rank",
+        seconds(exposed.mean)
+    )?;
+    for (index, (kind, time)) in job.exposed_by_kind.iter().enumerate() {
+        let mark = if index == 0 { ':' } else { ',' };
+        write!(
+            f,
+            "{mark} {} {}",
+            kind.trim_end_matches("_s"),
+            seconds(time.mean)
+        )?;
+    }
+    writeln!(f)
 }
 
 fn traffic(
@@ -94,6 +129,9 @@ fn traffic(
             seconds(time.mean),
             collective.ranks
         )?;
+    }
+    if let Some(job) = &traffic.iteration {
+        iteration(f, job)?;
     }
     type Show = fn(f64) -> String;
     let rows: [(_, _, Show); 4] = [

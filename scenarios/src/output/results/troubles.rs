@@ -84,8 +84,33 @@ impl Results {
             .flatten()
     }
 
-    /// A message that names the flows which could never have finished, if there are any.
+    /// A message that names the ranks and the flows which could never have finished, if there are any.
     pub fn stalls(&self) -> Option<String> {
+        let messages = self.stalled_ranks().into_iter().chain(self.stalled_flows());
+        messages.reduce(|ranks, flows| format!("{ranks}\n{flows}"))
+    }
+
+    fn stalled_ranks(&self) -> Option<String> {
+        let mut stalled = Vec::from_iter(self.installed.stalled_ranks(&self.outcome));
+        stalled.sort_by_key(|rank| rank.awaited.is_none());
+        let ranks = stalled.iter().map(|stalled| {
+            let host = self.outcome.topology.names().of(stalled.host);
+            let state = match stalled.awaited {
+                _ if self.outcome.is_down(stalled.host) => "which is down".to_owned(),
+                Some(awaited) => format!("waits for {awaited}"),
+                None => "never started, as it waits for others".to_owned(),
+            };
+            format!(
+                "rank {} of `{}`, on {host}, {state}",
+                stalled.rank, stalled.traffic
+            )
+        });
+        let count = counted(stalled.len() as u64, "rank");
+        let names = some_of(ranks, stalled.len());
+        (!stalled.is_empty()).then(|| format!("{count} stalled and could never finish:{names}"))
+    }
+
+    fn stalled_flows(&self) -> Option<String> {
         let count = Some(
             self.summary
                 .traffic

@@ -8,7 +8,7 @@ use paceline_core::units::Invalid;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-/// A rail-optimised fabric, in the groups `host`, `nvswitch`, `leaf` and `spine`. Each host is a GPU, and the
+/// A rail-optimised fabric, in the groups `host`, `nvswitch`, `leaf`, `spine` and `core`. Each host is a GPU, and the
 /// i-th GPUs of some servers share a leaf.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct Rails {
@@ -16,10 +16,18 @@ pub(crate) struct Rails {
     servers: u32,
     /// How many GPUs each has, and so how many rails there are.
     gpus_per_server: u32,
-    /// How many servers each leaf serves; by default all.
+    /// How many servers each leaf serves; by default all of a pod.
     servers_per_leaf: Option<u32>,
-    /// How many spines there are. Each is linked to every leaf.
+    /// How many spines each pod has. Each is linked to every leaf of its pod.
     spines: u32,
+    /// How many parallel links join a leaf and a spine; by default 1.
+    bundle: Option<u32>,
+    /// For three tiers: how many servers each pod has. By default all are in one.
+    servers_per_pod: Option<u32>,
+    /// For three tiers: how many cores each spine is linked to. The i-th spines of all pods share them.
+    cores_per_spine: Option<u32>,
+    /// How many parallel links join a spine and a core; by default 1.
+    core_bundle: Option<u32>,
     /// Settings for the GPUs' links to their leaves, over `defaults.link`.
     host_link: Option<Part<LinkSettings>>,
     /// Settings for their links to a switch in each server, likewise. Without it there is no such switch.
@@ -31,23 +39,51 @@ impl TopologyModel for Rails {
         let Self {
             servers,
             gpus_per_server: rails,
-            spines,
+            spines: pod_spines,
             ..
         } = self;
-        let segment = self.servers_per_leaf.unwrap_or(servers);
+        let pod = self.servers_per_pod.unwrap_or(servers);
+        let segment = self.servers_per_leaf.unwrap_or(pod);
+        let bundle = self.bundle.unwrap_or(1);
+        let core_bundle = self.core_bundle.unwrap_or(1);
         check_counts([
             ("servers", servers),
             ("gpus_per_server", rails),
+            ("servers_per_pod", pod),
             ("servers_per_leaf", segment),
-            ("spines", spines),
+            ("spines", pod_spines),
+            ("bundle", bundle),
+            ("cores_per_spine", self.cores_per_spine.unwrap_or(1)),
+            ("core_bundle", core_bundle),
         ])?;
-        let gpus = u64::from(servers) * u64::from(rails);
-        let leaves = u64::from(servers.div_ceil(segment)) * u64::from(rails);
-        blueprint.expect_links(
-            leaves
-                .saturating_mul(spines.into())
-                .saturating_add(2 * gpus),
+        let has_cores = self.cores_per_spine.is_some();
+        Invalid::unless(
+            has_cores || pod >= servers,
+            "servers_per_pod",
+            "go with `cores_per_spine`",
         )?;
+        Invalid::unless(
+            has_cores || self.core_bundle.is_none(),
+            "core_bundle",
+            "go with `cores_per_spine`",
+        )?;
+        let fills_leaves = pod >= servers || pod.is_multiple_of(segment);
+        Invalid::unless(fills_leaves, "servers_per_leaf", "divide `servers_per_pod`")?;
+        let uplinks = self.cores_per_spine.unwrap_or(0);
+        let product = |factors: &[u32]| {
+            factors
+                .iter()
+                .fold(1u64, |all, &factor| all.saturating_mul(factor.into()))
+        };
+        let gpus = product(&[servers, rails]);
+        let segments = servers.div_ceil(segment);
+        let pods = servers.div_ceil(pod);
+        let links = [
+            2 * gpus,
+            product(&[segments, rails, pod_spines, bundle]),
+            product(&[pods, pod_spines, uplinks, core_bundle]),
+        ];
+        blueprint.expect_links(links.into_iter().fold(0, u64::saturating_add))?;
         let access = blueprint.link_kind(self.host_link)?;
         let fabric = blueprint.link_kind(None)?;
         let hosts = blueprint.group("host", gpus, "host")?;
@@ -62,16 +98,28 @@ impl TopologyModel for Rails {
                 &nvlink,
             )?;
         }
-        let leaves = blueprint.group("leaf", leaves, "switch")?;
-        let spines = blueprint.group("spine", spines.into(), "switch")?;
-        link_up(
-            blueprint,
-            (hosts, leaves),
-            1,
-            |gpu| gpu / rails / segment * rails + gpu % rails,
-            &access,
-        )?;
-        link_up(blueprint, (leaves, spines), spines.count, |_| 0, &fabric)
+        let leaves = blueprint.group("leaf", product(&[segments, rails]), "switch")?;
+        let spines = blueprint.group("spine", product(&[pods, pod_spines]), "switch")?;
+        let leaf_of = |gpu| gpu / rails / segment * rails + gpu % rails;
+        link_up(blueprint, (hosts, leaves), 1, leaf_of, &access)?;
+        let first_spine = |leaf| leaf / rails * segment / pod * pod_spines;
+        for _ in 0..bundle {
+            link_up(
+                blueprint,
+                (leaves, spines),
+                pod_spines,
+                first_spine,
+                &fabric,
+            )?;
+        }
+        if has_cores {
+            let cores = blueprint.group("core", product(&[pod_spines, uplinks]), "switch")?;
+            let first_core = |spine| spine % pod_spines * uplinks;
+            for _ in 0..core_bundle {
+                link_up(blueprint, (spines, cores), uplinks, first_core, &fabric)?;
+            }
+        }
+        Ok(())
     }
 }
 

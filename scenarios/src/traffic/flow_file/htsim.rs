@@ -1,12 +1,14 @@
 //! htsim's connection matrices.
 
-use super::Maker;
+use super::{Maker, messages};
 use crate::input::columns::{decimal, lines, whole};
 use crate::input::{InputError, Source};
 use crate::language::traffic_setup::TrafficSetup;
 use paceline_core::units::{Bytes, Time};
 use paceline_models::workload::{Flow, Milestone, Waiter};
 use std::collections::BTreeMap;
+
+type Ids = Vec<Option<u64>>;
 
 #[derive(Clone, Copy)]
 enum Kind {
@@ -31,6 +33,9 @@ struct Matrix<'a> {
     start_unit: Option<Time>,
     flows: Vec<Flow>,
     triggers: BTreeMap<u64, Trigger<'a>>,
+    /// Each flow's id, and whether any is a message that may share its connection.
+    ids: Ids,
+    has_messages: bool,
     /// How many flows have a word that nothing here stands for.
     with_extras: usize,
 }
@@ -66,6 +71,7 @@ impl<'a> Matrix<'a> {
         let index = self.flows.len();
         let mut flow = self.maker.flow(from, to)?;
         let mut words = words.iter().copied();
+        let mut id = None;
         let mut has_start = false;
         let mut has_extras = false;
         while let Some(word) = words.next() {
@@ -76,7 +82,7 @@ impl<'a> Matrix<'a> {
             };
             let key = word.to_lowercase();
             match &*key {
-                "id" => _ = whole(source, value()?, "a flow's id")?,
+                "id" => id = Some(whole(source, value()?, "a flow's id")?),
                 "start" => flow.start = self.start(value()?)?,
                 "size" => {
                     flow.size =
@@ -108,10 +114,12 @@ impl<'a> Matrix<'a> {
                 }
             }
             has_start |= matches!(&*key, "start" | "trigger");
-            has_extras |= matches!(&*key, "prio" | "msg" | "addon");
+            has_extras |= matches!(&*key, "prio" | "addon");
+            self.has_messages |= key == "msg";
         }
         self.with_extras += usize::from(has_extras);
         self.flows.push(flow);
+        self.ids.push(id);
         if has_start {
             Ok(())
         } else {
@@ -141,11 +149,12 @@ impl<'a> Matrix<'a> {
     }
 }
 
+/// The flows, and their ids if they are messages on connections.
 pub(super) fn read(
     maker: &Maker,
     start_unit: Option<Time>,
     setup: &mut TrafficSetup,
-) -> Result<Vec<Flow>, InputError> {
+) -> Result<(Vec<Flow>, Option<Ids>), InputError> {
     let source = maker.source;
     let mut declared = BTreeMap::new();
     let mut matrix = Matrix {
@@ -154,6 +163,8 @@ pub(super) fn read(
         start_unit,
         flows: Vec::new(),
         triggers: BTreeMap::new(),
+        ids: Vec::new(),
+        has_messages: false,
         with_extras: 0,
     };
     for words in lines(source) {
@@ -199,7 +210,10 @@ pub(super) fn read(
             ),
         ));
     }
-    let first = setup.first_flow();
+    let cause = |(flow, milestone), setup: &TrafficSetup| match matrix.has_messages {
+        true => (messages::actor(flow, milestone, setup), Milestone::Sent),
+        false => (setup.first_flow() + flow, milestone),
+    };
     for Trigger {
         kind,
         named,
@@ -230,19 +244,16 @@ pub(super) fn read(
         }
         let waiter = |(position, flow): (usize, usize)| Waiter {
             needs: Some(needs(position) as u32),
-            ..Waiter::new(first + flow)
+            ..Waiter::new(cause((flow, Milestone::Sent), setup).0)
         };
-        setup.waits().add(
-            causes
-                .into_iter()
-                .map(|(flow, milestone)| (first + flow, milestone)),
-            waiters.into_iter().enumerate().map(waiter),
-        );
+        let waiters = Vec::from_iter(waiters.into_iter().enumerate().map(waiter));
+        let causes = Vec::from_iter(causes.into_iter().map(|reached| cause(reached, setup)));
+        setup.waits().add(causes, waiters);
     }
     setup.blueprint.note(
         matrix.with_extras,
         "connection",
-        "with `prio`, `msg` or `addon`, each taken as a plain flow",
+        "with `prio` or `addon`, each taken as a plain flow",
     );
-    Ok(matrix.flows)
+    Ok((matrix.flows, matrix.has_messages.then_some(matrix.ids)))
 }

@@ -2,6 +2,7 @@
 
 mod hpcc;
 mod htsim;
+mod messages;
 
 use super::listed::csv_flows;
 use super::{Timing, TrafficModel, TrafficSetup};
@@ -152,10 +153,10 @@ impl TrafficModel for FlowFile {
             hosts,
             transport: setup.setup().transport(keys.transport)?,
         };
-        let flows = match format {
-            Format::Csv => csv_flows(&source, &maker.transport, setup)?,
+        let (flows, ids) = match format {
+            Format::Csv => (csv_flows(&source, &maker.transport, setup)?, None),
             Format::Htsim => htsim::read(&maker, keys.start_unit, setup)?,
-            _ => hpcc::read(&maker, format, keys.port, setup)?,
+            _ => (hpcc::read(&maker, format, keys.port, setup)?, None),
         };
         Invalid::unless(
             !flows.is_empty(),
@@ -163,6 +164,10 @@ impl TrafficModel for FlowFile {
             "give at least one flow",
         )?;
         setup.expect_flows(flows.len() as u64)?;
-        timing.apply(flows)
+        let flows = timing.apply(flows)?;
+        match ids {
+            Some(ids) => messages::connections(flows, &ids, setup),
+            None => Ok(flows),
+        }
     }
 }

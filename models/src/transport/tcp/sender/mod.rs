@@ -161,6 +161,12 @@ impl Sender {
         self.handshake.is_none()
     }
 
+    /// How many bytes are acknowledged with none missing before them.
+    #[inline]
+    pub fn acknowledged(&self) -> u64 {
+        self.scoreboard.acknowledged
+    }
+
     #[inline]
     pub fn has_unsent(&self) -> bool {
         self.sent_bytes < self.written

@@ -87,6 +87,9 @@ impl Sender {
             reduced,
             resent: again,
         };
+        if push {
+            io.mark_end(end);
+        }
         if !io.try_send(
             Bytes(length + HEADERS.0),
             ecn,

@@ -1,0 +1,325 @@
+//! Runs one rank's programs, one iteration after another.
+
+use super::communicator::{Communicator, Effect, Surroundings};
+use super::connections::Channel;
+use super::matching::Matcher;
+use super::message::{Address, Part};
+use super::plan::{JobPlan, describe, refusal};
+use super::times::TimeSheet;
+use super::{Operation, Program};
+use paceline_core::units::{Bytes, Time};
+use slab::Slab;
+use std::collections::{BTreeMap, VecDeque};
+use std::ops::Range;
+use std::sync::Arc;
+
+/// So many of the operations that a rank waits for are named.
+const MOST_NAMED: usize = 3;
+
+/// What an executor asks of its host.
+pub(crate) enum Request {
+    /// To call `on_wake` with this slot at a time.
+    Wake { at: Time, slot: u32 },
+    /// To send a part on the flow with this index in the job.
+    Write { flow: u32, part: Part },
+    /// To hand a part to a rank on the same host, and acknowledge it.
+    HandOver(Part),
+    /// To stop the run.
+    Fail(String),
+    /// To take note that the rank has finished.
+    Finish,
+}
+
+/// Who hears when a message has been acknowledged.
+#[derive(Clone, Copy)]
+enum Receipt {
+    Operation { slot: u32 },
+    Lane { group: u32, call: u32, lane: u32 },
+}
+
+pub(crate) struct Executor {
+    plan: Arc<JobPlan>,
+    rank: u32,
+    warmup: Time,
+    /// The indices of the bundles from its host.
+    bundles: Range<usize>,
+    iteration: u32,
+    program: Option<Box<dyn Program>>,
+    /// The operations that are under way, with their numbers in the program, and the slots of those that have just ended.
+    running: Slab<(u32, Operation)>,
+    ended: VecDeque<u32>,
+    matcher: Matcher,
+    communicators: BTreeMap<u32, Communicator>,
+    effects: Vec<Effect>,
+    next_message: u32,
+    /// How many parts of each of its messages are not acknowledged, and how many of others' have come.
+    unacknowledged: BTreeMap<u32, (u32, Receipt)>,
+    assembling: BTreeMap<(u32, u32), u32>,
+    sheet: TimeSheet,
+    pub requests: VecDeque<Request>,
+}
+
+impl Executor {
+    pub fn new(plan: Arc<JobPlan>, rank: u32, warmup: Time) -> Self {
+        let host = plan.hosts[rank as usize];
+        let first = plan.bundles.partition_point(|bundle| bundle.from < host);
+        let end = plan.bundles.partition_point(|bundle| bundle.from <= host);
+        Self {
+            plan,
+            rank,
+            warmup,
+            bundles: first..end,
+            iteration: 0,
+            program: None,
+            running: Slab::new(),
+            ended: VecDeque::new(),
+            matcher: Matcher::default(),
+            communicators: BTreeMap::new(),
+            effects: Vec::new(),
+            next_message: 0,
+            unacknowledged: BTreeMap::new(),
+            assembling: BTreeMap::new(),
+            sheet: TimeSheet::default(),
+            requests: VecDeque::new(),
+        }
+    }
+
+    pub fn has_finished(&self) -> bool {
+        self.iteration == self.plan.iterations
+    }
+
+    /// The operations that it waits for, if it has started.
+    pub fn awaited(&self) -> Option<String> {
+        let program = self.program.as_ref()?;
+        let name = |(_, (number, operation)): (usize, &(u32, Operation))| {
+            let described = describe(operation, program.origin(*number));
+            let Operation::Collective(collective) = operation else {
+                return described;
+            };
+            let before = self.communicators[&collective.group].finished_calls();
+            format!("{described}, after {before} earlier collectives of its group")
+        };
+        let mut names = Vec::from_iter(self.running.iter().take(MOST_NAMED).map(name));
+        if let Some(more @ 1..) = self.running.len().checked_sub(MOST_NAMED) {
+            names.push(format!("{more} more"));
+        }
+        Some(names.join("; "))
+    }
+
+    pub fn start(&mut self, now: Time) {
+        self.plan.tally().add_start(now);
+        self.program = Some(self.plan.programs.program(self.rank, 0));
+        self.advance(now);
+    }
+
+    pub fn on_wake(&mut self, slot: u32, now: Time) {
+        self.ended.push_back(slot);
+        self.advance(now);
+    }
+
+    pub fn on_part(&mut self, part: Part, now: Time) {
+        if part.to != self.rank {
+            let via = part.to;
+            return self.write(Part { via, ..part });
+        }
+        if part.parts > 1 {
+            let key = (part.from, part.message);
+            let count = self.assembling.entry(key).or_default();
+            *count += 1;
+            if *count < part.parts {
+                return;
+            }
+            self.assembling.remove(&key);
+        }
+        match part.address {
+            Address::Tag { tag, .. } => self.ended.extend(self.matcher.arrive(part.from, tag)),
+            Address::Round { group, round, .. } => {
+                self.in_group(group, |own, around| own.on_arrival(round, around))
+            }
+        }
+        self.advance(now);
+    }
+
+    pub fn on_acknowledgement(&mut self, message: u32, now: Time) {
+        let Some((parts, receipt)) = self.unacknowledged.get_mut(&message) else {
+            return;
+        };
+        *parts -= 1;
+        if *parts > 0 {
+            return;
+        }
+        match *receipt {
+            Receipt::Operation { slot } => self.ended.push_back(slot),
+            Receipt::Lane { group, call, lane } => self.in_group(group, |own, around| {
+                own.on_acknowledgement(call, lane, around)
+            }),
+        }
+        self.unacknowledged.remove(&message);
+        self.advance(now);
+    }
+
+    /// Tells the program what has ended, and starts all that can start.
+    fn advance(&mut self, now: Time) {
+        self.sheet.book_until(now);
+        while let Some(program) = &mut self.program {
+            if let Some(slot) = self.ended.pop_front() {
+                let (number, operation) = self.running.remove(slot as usize);
+                program.on_finished(number);
+                self.count(&operation, -1);
+            } else if let Some((number, operation)) = program.next_ready() {
+                if let Err(cause) = self.plan.check(self.rank, &operation) {
+                    let described = describe(&operation, program.origin(number));
+                    return self.fail(refusal(self.rank, &described, &cause));
+                }
+                self.begin(number, operation, now);
+            } else if self.running.is_empty() {
+                self.end_iteration();
+            } else {
+                return;
+            }
+        }
+    }
+
+    fn fail(&mut self, message: String) {
+        self.program = None;
+        self.requests.push_back(Request::Fail(message));
+    }
+
+    fn count(&mut self, operation: &Operation, change: i32) {
+        let count = match (self.plan.purpose_of(operation), operation) {
+            (Some(purpose), _) => &mut self.sheet.communicating[purpose as usize],
+            (None, Operation::Compute(_)) => &mut self.sheet.computing,
+            (None, _) => return,
+        };
+        *count = count.wrapping_add_signed(change);
+    }
+
+    fn end_iteration(&mut self) {
+        let terms = self.plan.terms(self.warmup);
+        self.plan
+            .tally()
+            .add_end(self.iteration, &self.sheet, terms);
+        self.sheet.clear();
+        self.iteration += 1;
+        if self.has_finished() {
+            self.program = None;
+            self.requests.push_back(Request::Finish);
+        } else {
+            self.program = Some(self.plan.programs.program(self.rank, self.iteration));
+        }
+    }
+
+    fn begin(&mut self, number: u32, operation: Operation, now: Time) {
+        let slot = self.running.insert((number, operation)) as u32;
+        self.count(&operation, 1);
+        match operation {
+            Operation::Compute(time) | Operation::Delay(time) => match now.saturating_add(time) {
+                Time::NEVER => self.fail(format!("rank {} computes beyond 213 days", self.rank)),
+                at if at == now => self.ended.push_back(slot),
+                at => self.requests.push_back(Request::Wake { at, slot }),
+            },
+            Operation::Send {
+                to,
+                size,
+                tag,
+                connection,
+            } => {
+                let address = Address::Tag { tag, connection };
+                self.send(to, size, address, Receipt::Operation { slot });
+            }
+            Operation::Receive { from, tag } => {
+                if self.matcher.post((from, tag), slot) {
+                    self.ended.push_back(slot);
+                }
+            }
+            Operation::Collective(collective) => self.in_group(collective.group, |own, around| {
+                own.enter(slot, collective, around)
+            }),
+        }
+    }
+
+    /// Calls a group's communicator, and carries out what it asks for.
+    fn in_group(&mut self, group: u32, call: impl FnOnce(&mut Communicator, &mut Surroundings)) {
+        let mut effects = std::mem::take(&mut self.effects);
+        let mut around = Surroundings {
+            plan: &self.plan,
+            rank: self.rank,
+            effects: &mut effects,
+        };
+        call(self.communicators.entry(group).or_default(), &mut around);
+        for effect in effects.drain(..) {
+            match effect {
+                Effect::Finished(slot) => self.ended.push_back(slot),
+                Effect::Send {
+                    transfer,
+                    connection,
+                    round,
+                    from_lane,
+                } => {
+                    let to = self.plan.layouts[group as usize].group.ranks[transfer.to as usize];
+                    let receipt = Receipt::Lane {
+                        group,
+                        call: round.call,
+                        lane: from_lane,
+                    };
+                    let address = Address::Round {
+                        group,
+                        connection,
+                        round,
+                    };
+                    self.send(to, transfer.size, address, receipt);
+                }
+            }
+        }
+        self.effects = effects;
+    }
+
+    /// Every connection of a bundle gets a part of every message, so messages end in their order.
+    fn send(&mut self, to: u32, size: Bytes, address: Address, receipt: Receipt) {
+        /// A relayed message has larger chunks if it would have more than these.
+        const MOST_CHUNKS: u64 = 4_096;
+        let library = &self.plan.library;
+        let relay = self.plan.relays.between(self.rank, to);
+        let chunks = relay.map_or(1, |_| {
+            size.0.div_ceil(library.chunk.0).clamp(1, MOST_CHUNKS)
+        });
+        let parts = chunks.next_multiple_of(library.connections.into());
+        let message = self.next_message;
+        self.next_message = message.wrapping_add(1);
+        self.unacknowledged.insert(message, (parts as u32, receipt));
+        for index in 0..parts {
+            let share = size.0 / parts + u64::from(index < size.0 % parts);
+            self.write(Part {
+                from: self.rank,
+                to,
+                via: relay.unwrap_or(to),
+                address,
+                message,
+                index: index as u32,
+                parts: parts as u32,
+                size: Bytes(share.max(1)),
+            });
+        }
+    }
+
+    fn write(&mut self, part: Part) {
+        let channel = match part.address {
+            Address::Tag { connection, .. } => Channel::Messages(connection),
+            Address::Round {
+                group, connection, ..
+            } => Channel::Group(group, connection),
+        };
+        let Some(bundle) = self.plan.bundle(self.rank, part.via, part.to, channel) else {
+            return self.requests.push_back(Request::HandOver(part));
+        };
+        let Ok(index) = self.plan.bundles[self.bundles.clone()].binary_search(&bundle) else {
+            return self.fail(format!(
+                "rank {} sends to rank {} on a connection that the program of `for_survey` does not use",
+                part.from, part.to
+            ));
+        };
+        let width = self.plan.library.connections;
+        let flow = (self.bundles.start + index) as u32 * width + part.index % width;
+        self.requests.push_back(Request::Write { flow, part });
+    }
+}

@@ -1,0 +1,174 @@
+//! What all ranks of a job share.
+
+use super::connections::{Bundle, Channel, Relays};
+use super::group::Layout;
+use super::times::{Tally, Terms};
+use super::{Algorithm, Collective, Operation, Primitive, Programs, Purpose, Shares, Usage};
+use paceline_core::units::{Bytes, NodeId, Time};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+/// The settings of a job's communication library.
+#[derive(Clone, Copy, Debug)]
+pub struct Library {
+    /// The algorithm of the collectives that it can carry out. The others have their default.
+    pub algorithm: Option<Algorithm>,
+    /// The most that a tree, a broadcast or a relay passes on at once.
+    pub chunk: Bytes,
+    /// The most rings, or pairs of trees, that run side by side. With 1, ranks follow each other in their order.
+    pub channels: u32,
+    /// Over how many connections each message is split.
+    pub connections: u32,
+    /// Whether messages share a connection's state. Otherwise each starts afresh, once the one before is acknowledged.
+    pub lasting: bool,
+    /// Whether a message for another rail first crosses NVLink to that rail.
+    pub pxn: bool,
+}
+
+impl Default for Library {
+    fn default() -> Self {
+        Self {
+            algorithm: None,
+            chunk: Bytes(256 << 10),
+            channels: u32::MAX,
+            connections: 1,
+            lasting: true,
+            pxn: true,
+        }
+    }
+}
+
+impl Library {
+    pub(super) fn algorithm_for(&self, primitive: Primitive) -> Algorithm {
+        let fitting = Algorithm::all_for(primitive);
+        let chosen = self.algorithm.filter(|chosen| fitting.contains(chosen));
+        chosen.unwrap_or(fitting[0])
+    }
+}
+
+/// What a job's iterations are reported as.
+#[derive(Clone, Copy, Debug, Default)]
+pub enum Report {
+    /// As its `iteration`.
+    #[default]
+    Iterations,
+    /// As the repeats of a `collective`.
+    Repeats {
+        /// What each is.
+        primitive: Primitive,
+        /// How many ranks each of its groups has.
+        ranks: u32,
+        /// The size of its buffer.
+        size: Bytes,
+        /// The compute that all but the first begin with.
+        gap: Time,
+    },
+    /// Not at all.
+    Nothing,
+}
+
+pub(crate) struct JobPlan {
+    pub hosts: Vec<NodeId>,
+    pub programs: Arc<dyn Programs>,
+    pub layouts: Vec<Layout>,
+    pub library: Library,
+    pub iterations: u32,
+    pub start: Time,
+    pub message_purpose: Purpose,
+    pub report: Report,
+    pub relays: Relays,
+    /// In order. Each has `library.connections` consecutive flows.
+    pub bundles: Vec<Bundle>,
+    pub usage: Usage,
+    /// What is put in does not depend on the order, so the engines can share it.
+    pub tally: Mutex<Tally>,
+}
+
+impl JobPlan {
+    pub fn tally(&self) -> MutexGuard<'_, Tally> {
+        self.tally.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn terms(&self, warmup: Time) -> Terms {
+        Terms {
+            ranks: self.ranks(),
+            report: self.report,
+            warmup,
+        }
+    }
+
+    pub fn ranks(&self) -> u32 {
+        self.hosts.len() as u32
+    }
+
+    /// Whether the flow with this index in the job only takes messages to a relay.
+    pub fn leads_to_relay(&self, flow: usize) -> bool {
+        self.bundles[flow / self.library.connections as usize].leads_to_relay
+    }
+
+    /// The bundle from one rank to `via`, for messages whose receiver is `to`. Ranks on one host need none.
+    pub(super) fn bundle(&self, from: u32, via: u32, to: u32, channel: Channel) -> Option<Bundle> {
+        let bundle = Bundle {
+            from: self.hosts[from as usize],
+            to: self.hosts[via as usize],
+            channel,
+            leads_to_relay: via != to,
+        };
+        (bundle.from != bundle.to).then_some(bundle)
+    }
+
+    /// Whether each rank's end of a collective depends on all others.
+    pub(super) fn hears_from_all(&self, collective: Collective) -> bool {
+        let shares = &self.layouts[collective.group as usize].group.shares;
+        !collective.primitive.has_root() && !matches!(shares, Shares::Matrix(_))
+    }
+
+    pub(super) fn purpose_of(&self, operation: &Operation) -> Option<Purpose> {
+        match operation {
+            Operation::Compute(_) | Operation::Delay(_) => None,
+            Operation::Send { .. } | Operation::Receive { .. } => Some(self.message_purpose),
+            Operation::Collective(call) => Some(self.layouts[call.group as usize].group.purpose),
+        }
+    }
+
+    /// Says why a rank cannot do an operation, if it cannot.
+    pub(super) fn check(&self, rank: u32, operation: &Operation) -> Result<(), String> {
+        match *operation {
+            Operation::Send { to: peer, .. }
+            | Operation::Receive {
+                from: Some(peer), ..
+            } if peer >= self.ranks() => Err(format!("the last rank is {}", self.ranks() - 1)),
+            Operation::Collective(collective) => self.check_collective(rank, collective),
+            _ => Ok(()),
+        }
+    }
+
+    fn check_collective(&self, rank: u32, collective: Collective) -> Result<(), String> {
+        let layout = self.layouts.get(collective.group as usize);
+        let layout = layout.ok_or_else(|| format!("the job has no group {}", collective.group))?;
+        let size = layout.size();
+        match self.library.algorithm_for(collective.primitive) {
+            _ if layout.member(rank).is_none() => Err("it is not in that group".into()),
+            _ if collective.root >= size => Err("the root is not in the group".into()),
+            Algorithm::HalvingDoubling if !size.is_power_of_two() => Err(format!(
+                "`halving_doubling` needs ranks that are a power of two in number, and there are {size}"
+            )),
+            Algorithm::Hierarchical if !layout.is_even => {
+                Err("`hierarchical` needs as many ranks in each server or rack".into())
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// An operation, with where it comes from.
+pub(super) fn describe(operation: &Operation, origin: Option<String>) -> String {
+    match origin {
+        Some(origin) => format!("{operation} ({origin})"),
+        None => operation.to_string(),
+    }
+}
+
+/// The message for an operation that cannot be done.
+pub(super) fn refusal(rank: u32, described: &str, cause: &str) -> String {
+    format!("rank {rank} cannot do {described}: {cause}")
+}
