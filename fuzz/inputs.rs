@@ -64,6 +64,7 @@ fn feed(kind: &str, content: &[u8]) -> Result<(), InputError> {
         "gml" | "shadow" | "sndlib" | "hpcc" => {
             with_file(text, &format!("topology={{type: {kind}, file: FILE}}"))
         }
+        "topo" => with_file(text, "topology={type: htsim, file: FILE}"),
         "flows" => with_file(
             text,
             "traffic={t: {type: flow_file, format: hpcc, file: FILE}}",

@@ -55,6 +55,10 @@ enum Command {
     Projection(projection::Projection),
     /// Random cases beside ns-3, Linux, the HPCC repository and htsim
     Differential(differential::Differential),
+    /// The cases of the suites of uet-htsim, beside its own times
+    UetSuites(validation::UetHtsim),
+    /// Ultra Ethernet on 1,024 and 8,192 hosts, timed beside uet-htsim
+    Uet(validation::UetHtsim),
     /// Print docs/validation.md: the models' figures beside their references
     Validate(validation::Validate),
 }
@@ -69,6 +73,11 @@ fn main() -> Result<()> {
         Command::Validate(validate) => validate.run(bench.scratch.path()),
         Command::Differential(differential) => differential.run(bench.scratch.path()),
         Command::Wide(wide) => wide.run(&bench),
+        Command::UetSuites(peer) => {
+            println!("{}", peer.tables(bench.scratch.path())?.concat().join("\n"));
+            Ok(())
+        }
+        Command::Uet(peer) => peer.race(&bench),
         Command::Jobs => jobs::run(&bench),
         Command::Forwarder => forwarder::run(&bench),
         Command::Studies => studies::run(&bench),

@@ -1,4 +1,4 @@
-# One iteration on 32 GPUs: two layers of Llama 3 8B, with its vocabulary cut down. What does the fabric cost it?
+# One iteration on 32 GPUs: one layer of Llama 3 8B, with its vocabulary cut down. What does the fabric cost it?
 #   sim sweep training.yaml --out fabrics
 topology: {type: rails, servers: 8, gpus_per_server: 4, servers_per_leaf: 2, spines: 2, nvlink: {rate: 3600Gbps}}
 defaults:
@@ -11,13 +11,13 @@ traffic:
     ranks: host
     placement: random
     model: llama3_8b
-    layers: 2
+    layers: 1
     vocabulary: 4096
-    sequence: 1024
     tensor: 4
     data: 8
     tflops: 400
     transport: {type: roce, mss: 9000B}
+expect: [{metric: packets.dropped, equals: 0}]
 sweep:
   topology.spines: [2, 1]                 # as many uplinks as hosts at each leaf, and half as many
   routing.balance: [flow, packet]         # ECMP and spraying

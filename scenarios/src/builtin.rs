@@ -8,7 +8,7 @@ use paceline_core::network::{Discipline, Fifo};
 use paceline_core::units::{Amount, Bytes, Rate};
 use paceline_models::host::Host;
 use paceline_models::switch::Switch;
-use paceline_models::transport::{Ndp, Transport};
+use paceline_models::transport::{Ndp, Transport, Uet};
 use paceline_models::{cc, link_state, queues, routing};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -113,6 +113,7 @@ fn add_all(registry: Registry) -> Registry {
         .transport::<traffic::TcpKeys>("tcp")
         .transport::<traffic::RoceKeys>("roce")
         .protocol::<Ndp>("ndp")
+        .protocol::<Uet>("uet")
         .traffic::<traffic::Incast>("incast")
         .traffic::<traffic::AllReduce>("all_reduce")
         .traffic::<traffic::AllGather>("all_gather")
@@ -150,4 +151,5 @@ fn add_all(registry: Registry) -> Registry {
         .topology::<files::SndLib>("sndlib")
         .topology::<files::Shadow>("shadow")
         .topology::<files::Hpcc>("hpcc")
+        .topology::<files::Htsim>("htsim")
 }

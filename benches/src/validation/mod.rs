@@ -5,6 +5,9 @@ mod jobs;
 mod ns3;
 mod theory;
 mod topohub;
+mod uet;
+
+pub use uet::UetHtsim;
 
 use crate::measure::{Result, in_repository};
 use clap::Args;
@@ -18,12 +21,17 @@ pub struct Validate {
     /// The folder of htsim's connection matrices
     #[arg(long, value_name = "DIR")]
     matrices: PathBuf,
+    #[command(flatten)]
+    uet: UetHtsim,
 }
 
 impl Validate {
     pub fn run(self, scratch: &Path) -> Result<()> {
         let [differential, outliers] = crate::differential::tables(scratch)?;
+        let [uet, uet_sum] = self.uet.tables(scratch)?;
         let tables = [
+            ("uet", uet),
+            ("uet_sum", uet_sum),
             ("differential", differential),
             ("outliers", outliers),
             ("htsim", fabrics::htsim(&self.matrices)?),

@@ -4,6 +4,7 @@ use super::Workload;
 
 const CLOS: &str = "topology: {type: clos, pods: 4, edges_per_pod: 3, aggs_per_pod: 3, cores_per_agg: 2, hosts_per_edge: 6}";
 const PAIRS: &str = "from: host, to: host, pattern: permutation";
+const SILENT: &str = "link: {rate: 25Gbps, latency: 2us}";
 const LOSSY: &str = "link: {rate: 25Gbps, latency: 2us, queue: {limit: 300p, ecn: 40p}}";
 const LOSSLESS: &str = "link: {rate: 25Gbps, latency: 2us}, switch: {buffer: 8MB, pfc: true}";
 
@@ -86,6 +87,14 @@ fn transports() -> Vec<Workload> {
             160,
             "link: {rate: 25Gbps, latency: 2us}, switch: {buffer: 8MB, trim: 8p}",
             format!("type: ndp, {PAIRS}, size: SIZEkB"),
+        ),
+        ("uet, nscc", 400, SILENT, format!("type: uet, {PAIRS}, size: SIZEkB")),
+        ("uet, rccc", 400, SILENT, format!("type: uet, cc: rccc, {PAIRS}, size: SIZEkB")),
+        (
+            "training",
+            1,
+            SILENT,
+            "type: training, ranks: host, layers: 3, hidden: 64, sequence: 32, tensor: 4, pipeline: 3, data: 6, micro_batches: 3, tflops: 1, iterations: SIZE".into(),
         ),
         (
             "incast",

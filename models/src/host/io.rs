@@ -9,7 +9,18 @@ use crate::cc::Path;
 use crate::ip::{Addresses, Header, Packet};
 use paceline_core::messages::{Ecn, Envelope};
 use paceline_core::model::Context;
-use paceline_core::units::{Bytes, NodeId, Port, Time};
+use paceline_core::units::{Amount, Bytes, NodeId, Port, Time};
+
+/// Whether the network's switches trim, and when.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Trimming {
+    /// They do not.
+    Never,
+    /// Above the network's bandwidth-delay product.
+    AboveBandwidthDelay,
+    /// Above this length.
+    Above(Amount),
+}
 
 /// An [`Endpoint`](crate::transport::Endpoint)'s view of its host.
 pub struct Io<'a, 'b> {
@@ -254,6 +265,19 @@ impl Io<'_, '_> {
         self.stack.plan.offers_ecn
     }
 
+    /// Whether switches trim, and when.
+    pub fn trimming(&self) -> Trimming {
+        self.stack.plan.trimming
+    }
+
+    /// The most by which the hosts below any switch have more capacity than its links upwards; at least 1.
+    pub fn oversubscription(&self) -> f64 {
+        let plan = &self.stack.plan;
+        *plan
+            .oversubscription
+            .get_or_init(|| plan.map.oversubscription())
+    }
+
     /// The slowest link that the peer's packets now cross.
     pub(super) fn inward_bottleneck(&self) -> Bottleneck {
         self.stack.plan.bottleneck(
@@ -271,7 +295,7 @@ impl Io<'_, '_> {
             .path(self.binding.flow as usize, packet, answer)
     }
 
-    /// The longest round trip between any two hosts, likewise.
+    /// The longest round trip between any two hosts, likewise, before any event has changed a link.
     pub fn longest_rtt(&self, packet: Bytes, answer: Bytes) -> Time {
         self.stack.plan.longest_rtt(packet, answer)
     }

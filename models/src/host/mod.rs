@@ -24,7 +24,7 @@ pub(crate) mod waits;
 mod word;
 
 pub(crate) use binding::{Account, Ending, Ledger};
-pub use io::Io;
+pub use io::{Io, Trimming};
 pub use noise::AckNoise;
 pub(crate) use ranks::Unfinished;
 pub use shared::SocketId;

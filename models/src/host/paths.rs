@@ -176,10 +176,10 @@ impl Plan {
         }
     }
 
-    /// The time that a packet takes along a route through empty queues.
-    fn crossing_time(&self, route: &Route, size: Bytes, time: Time) -> Time {
+    /// The time that a packet takes along a route through empty queues, at a time or before any change.
+    fn crossing_time(&self, route: &Route, size: Bytes, time: Option<Time>) -> Time {
         let delay = |link: &Link| {
-            let wire = link.wire_at(time);
+            let wire = time.map_or(&link.wire, |time| link.wire_at(time));
             wire.capacity
                 .mean_rate()
                 .time_for(Bytes(size.0 + link.overhead.0))
@@ -201,7 +201,7 @@ impl Plan {
             let routes =
                 hosts.filter_map(|from| Some((from, self.trace(from, to, 0, Time::ZERO).ok()?)));
             routes
-                .max_by_key(|(_, route)| self.crossing_time(route, Bytes(1_000), Time::ZERO))
+                .max_by_key(|(_, route)| self.crossing_time(route, Bytes(1_000), None))
                 .map(|(from, _)| from)
         };
         let one = farthest_from(self.flows.first()?.to)?;
@@ -217,8 +217,8 @@ impl Plan {
             return Time::ZERO;
         };
         let route = self.trace(from, to, 0, Time::ZERO).unwrap_or_default();
-        self.crossing_time(&route, packet, Time::ZERO)
-            .saturating_add(self.crossing_time(&route, answer, Time::ZERO))
+        self.crossing_time(&route, packet, None)
+            .saturating_add(self.crossing_time(&route, answer, None))
     }
 
     pub fn path(&self, flow: usize, packet: Bytes, answer: Bytes) -> Path {
@@ -230,8 +230,8 @@ impl Plan {
             link.wire_at(start).capacity.mean_rate()
         });
         let base_rtt = self
-            .crossing_time(&there, packet, start)
-            .saturating_add(self.crossing_time(&back, answer, start));
+            .crossing_time(&there, packet, Some(start))
+            .saturating_add(self.crossing_time(&back, answer, Some(start)));
         Path {
             line_rate,
             base_rtt: base_rtt.max(Time::TICK),

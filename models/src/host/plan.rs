@@ -1,5 +1,6 @@
 //! What all hosts of a run share: the routes, the flows, and where each flow's state is.
 
+use super::Trimming;
 use super::connections::Mode;
 use super::flow::Flow;
 use super::transport::Framing;
@@ -44,6 +45,8 @@ pub(crate) struct Plan {
     /// Whether no packet can be lost.
     pub is_lossless: bool,
     pub smallest_packet: Bytes,
+    pub trimming: Trimming,
+    pub oversubscription: OnceLock<f64>,
     /// Whether no link ever changes.
     pub is_steady: bool,
     pub offers_ecn: bool,

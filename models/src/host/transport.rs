@@ -35,6 +35,11 @@ pub enum Marks {
     Threshold,
     /// Marks by a curve, as DCQCN needs. This is the one that its parameters were chosen for.
     Curve(MarkingCurve),
+    /// Marks and short queues that follow from the network's bandwidth-delay product, as Ultra Ethernet needs.
+    ByBandwidthDelay {
+        /// Whether the ports towards hosts mark too.
+        at_last_hop: bool,
+    },
 }
 
 /// What a transport asks of the network.

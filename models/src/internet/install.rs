@@ -2,8 +2,8 @@
 
 use super::checks::{check_flow, check_job, check_routes};
 use super::{Installed, TrafficError, sockets};
-use crate::host::Host;
 use crate::host::plan::{Group, Plan};
+use crate::host::{Host, Trimming};
 use crate::ip::{self, Labelled, Packet};
 use crate::routing::{Balance, Map, Metric, Role, Routing, ShortestPaths, Structure};
 use crate::switch::forwarding::RoutingPlan;
@@ -14,7 +14,7 @@ use paceline_core::events::catch_panic;
 use paceline_core::model::Network;
 use paceline_core::network::{Link, Loss};
 use paceline_core::random::{Stream, hash_name};
-use paceline_core::units::{Bytes, NodeId, Time};
+use paceline_core::units::{Amount, Bytes, NodeId, Time};
 use std::sync::{Arc, OnceLock};
 
 /// The routing and the traffic of a network of hosts, switches and routers.
@@ -189,6 +189,8 @@ impl Internet {
             keeps_order,
             is_lossless: is_lossless(network, &flows),
             smallest_packet,
+            trimming: trimming(network),
+            oversubscription: OnceLock::new(),
             is_steady: links_of(network).all(|link| link.changes.is_empty()),
             offers_ecn: self.offers_ecn,
             noise_seed: self.noise.then(|| hash_name(network.seed, &["noise"])),
@@ -301,6 +303,23 @@ fn register_headers(flows: &[Flow]) -> Result<(), String> {
         }
     })
     .map_err(|panic| format!("its transport could not open an endpoint: {panic}"))
+}
+
+/// That of the first node that has a shared buffer.
+fn trimming(network: &Network) -> Trimming {
+    let mut nodes = network.topology().nodes();
+    let Some(buffer) = nodes.find_map(|node| network.buffer::<SharedBuffer>(node)) else {
+        return Trimming::Never;
+    };
+    match (
+        buffer.trim,
+        buffer.short_queues.filter(|queues| queues.trims),
+    ) {
+        (Some(length), _) => Trimming::Above(length),
+        (None, Some(queues)) if queues.length.0 == 0 => Trimming::AboveBandwidthDelay,
+        (None, Some(queues)) => Trimming::Above(Amount::Bytes(queues.length)),
+        (None, None) => Trimming::Never,
+    }
 }
 
 /// Each direction of each link.

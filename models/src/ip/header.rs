@@ -13,7 +13,9 @@ pub trait Header: Clone + Serialize + DeserializeOwned + Send + 'static {
     const PROTOCOL: &'static str;
 
     /// A switch asks to cut the payload off. If it may, take note of that and return the size that is left.
-    fn trim(&mut self) -> Option<Bytes> {
+    ///
+    /// It says whether the packet was to go from there straight to its destination.
+    fn trim(&mut self, _is_last_hop: bool) -> Option<Bytes> {
         None
     }
 

@@ -24,8 +24,8 @@ pub(crate) struct Labelled {
 impl Header for Labelled {
     const PROTOCOL: &'static str = "labelled";
 
-    fn trim(&mut self) -> Option<Bytes> {
-        self.packet.trim()
+    fn trim(&mut self, is_last_hop: bool) -> Option<Bytes> {
+        self.packet.trim(is_last_hop)
     }
 
     fn asks_for_telemetry(&self) -> bool {

@@ -171,8 +171,8 @@ impl Packet {
 
     /// Cuts it down to its headers and returns their size, if its header allows that.
     #[inline]
-    pub fn trim(&mut self) -> Option<Bytes> {
-        (Protocol::of(&self.header).trim)(&mut self.header)
+    pub fn trim(&mut self, is_last_hop: bool) -> Option<Bytes> {
+        (Protocol::of(&self.header).trim)(&mut self.header, is_last_hop)
     }
 
     /// Whether its header asked for telemetry when the packet was made.

@@ -43,7 +43,7 @@ pub(super) struct Protocol {
     pub hash: u32,
     pub first_choice: u8,
     pub clone: fn(&Compact) -> Compact,
-    pub trim: fn(&mut Compact) -> Option<Bytes>,
+    pub trim: fn(&mut Compact, bool) -> Option<Bytes>,
     pub stamp: fn(&mut Compact, Hop),
     pub appearance: fn(&Compact) -> Appearance,
     /// It returns how many bytes it has written.
@@ -85,7 +85,7 @@ impl Protocol {
             hash: hash_of::<H>(),
             first_choice: first_choice(H::PROTOCOL),
             clone: |header| Compact::new(number(), stored::<H>(header).clone(), header.spare()),
-            trim: |header| header.get_mut::<H>()?.trim(),
+            trim: |header, is_last_hop| header.get_mut::<H>()?.trim(is_last_hop),
             stamp: |header, hop| {
                 if let Some(header) = header.get_mut::<H>() {
                     header.stamp(hop);

@@ -170,6 +170,38 @@ impl Map {
         }
     }
 
+    /// The most by which the hosts below any switch have more capacity than its links upwards; at least 1.
+    pub(crate) fn oversubscription(&self) -> f64 {
+        let mut order = Vec::from_iter(self.nodes().filter(|&node| self.role(node) == Role::Host));
+        let mut tiers = vec![u32::MAX; self.roles.len()];
+        for host in &order {
+            tiers[host.index()] = 0;
+        }
+        let mut ratios = vec![1.0; self.roles.len()];
+        let mut index = 0;
+        while let Some(&node) = order.get(index) {
+            let tier = tiers[node.index()];
+            let [mut down, mut up] = [0.0; 2];
+            for exit in self.exits(node).iter() {
+                let bps = exit.link.wire.capacity.mean_rate().as_bps() as f64;
+                let peer_tier = &mut tiers[exit.peer.index()];
+                if *peer_tier == u32::MAX {
+                    *peer_tier = tier + 1;
+                    order.push(exit.peer);
+                }
+                match *peer_tier < tier {
+                    true => down += bps * ratios[exit.peer.index()],
+                    false => up += bps,
+                }
+            }
+            if up > 0.0 && down > 0.0 {
+                ratios[node.index()] = down / up;
+            }
+            index += 1;
+        }
+        ratios.into_iter().fold(1.0, f64::max)
+    }
+
     pub(crate) fn all_exits(&self) -> impl Iterator<Item = Exit<'_>> {
         self.nodes().flat_map(|node| self.exits(node).iter())
     }

@@ -1,13 +1,13 @@
 //! What a switch with a [`SharedBuffer`] decides for each packet.
 
 use super::pool::Pool;
-use super::{MarkingCurve, Scheduling, SharedBuffer};
+use super::{MarkingCurve, Scheduling, SharedBuffer, ShortQueues};
 use crate::ip::Packet;
 use paceline_core::messages::Envelope;
 use paceline_core::model::{
     Admission, AnyBufferPolicy, Arrival, BufferModel, BufferPolicy, Departure, Ingress,
 };
-use paceline_core::network::Topology;
+use paceline_core::network::{Fifo, Topology};
 use paceline_core::random::Stream;
 use paceline_core::units::{Amount, Bytes, NodeId, Port, Rate};
 
@@ -18,6 +18,11 @@ struct Policy {
     pool: Pool,
     lossless_classes: u8,
     trim: Option<Amount>,
+    short_queues: Option<ShortQueues>,
+    /// No queue up to this length trims, or is at its limit.
+    surely_fits: u64,
+    /// The node at the far end of each port and whether the curve marks towards it, where either matters.
+    peers: Vec<(NodeId, bool)>,
     marking: Option<MarkingCurve>,
     /// No port marks a packet with less behind it.
     least_marked: Bytes,
@@ -29,14 +34,29 @@ struct Policy {
 impl BufferModel for SharedBuffer {
     fn policy(&self, topology: &Topology, node: NodeId, stream: Stream) -> AnyBufferPolicy {
         let takes_turns = self.scheduling == Scheduling::RoundRobin;
+        let least_rate = least_rate(topology, node);
+        let peer = |(link, side)| {
+            let peer = topology.ends(link, side).1;
+            (peer, self.unmarked_towards.binary_search(&peer).is_err())
+        };
+        let needs_peers =
+            self.trim.is_some() || self.short_queues.is_some() || !self.unmarked_towards.is_empty();
+        let exits = needs_peers.then(|| topology.exits(node));
         AnyBufferPolicy::new(Policy {
+            short_queues: self.short_queues,
+            surely_fits: match self.short_queues {
+                _ if self.trim.is_some() => 0,
+                Some(queues) => queues.length_at(least_rate),
+                None => u64::MAX,
+            },
+            peers: exits.into_iter().flatten().map(peer).collect(),
             pool: Pool::new(self, topology, node),
             lossless_classes: self.pfc.map_or(0, |pfc| pfc.classes),
             trim: self.trim,
             marking: self.marking,
-            least_marked: self.marking.map_or(Bytes(u64::MAX), |curve| {
-                curve.least_marked(least_rate(topology, node))
-            }),
+            least_marked: self
+                .marking
+                .map_or(Bytes(u64::MAX), |curve| curve.least_marked(least_rate)),
             stream,
             latest_classes: vec![
                 0;
@@ -70,9 +90,56 @@ impl Policy {
         self.lossless_classes >> ingress.class() & 1 != 0
     }
 
+    #[inline(always)]
+    fn may_be_full(&self, arrival: &Arrival) -> bool {
+        arrival.bytes_ahead().0 + arrival.envelope().size().0 > self.surely_fits
+    }
+
+    /// Whether a packet would take a short queue, or that of the headers, past its limit. An empty one takes any packet.
+    #[inline(always)]
+    fn overfills(&self, arrival: &Arrival) -> bool {
+        let Some(queues) = &self.short_queues else {
+            return false;
+        };
+        let envelope = arrival.envelope();
+        let lengths = match envelope.class() {
+            class if queues.classes >> class & 1 != 0 => 1,
+            HEADER_CLASS if queues.trims => 2,
+            _ => return false,
+        };
+        let ahead = arrival.bytes_ahead().0;
+        ahead > 0 && ahead + envelope.size().0 > lengths * queues.length_at(arrival.rate())
+    }
+
+    #[inline(always)]
+    fn cut(&self, arrival: &mut Arrival) -> Option<Envelope> {
+        let (peer, _) = self.peers[arrival.port.index()];
+        let packet = arrival.message::<Packet>()?;
+        let size = packet.trim(packet.destination() == peer)?;
+        let envelope = Envelope::new(size).with_flow(arrival.envelope().flow());
+        Some(envelope.with_class(HEADER_CLASS))
+    }
+
+    /// The coin keeps flows whose packets always come just too late from being locked out.
+    #[inline(always)]
+    fn cut_by_a_coin(&mut self, arrival: &mut Arrival) -> Option<Envelope> {
+        let is_lossy = self.lossless_classes >> arrival.envelope().class() & 1 == 0;
+        if is_lossy && self.stream.below(2) == 0 && arrival.displace_last() {
+            if let Some(trimmed) = self.cut(arrival) {
+                return Some(trimmed);
+            }
+            arrival.displace_last();
+        }
+        self.cut(arrival)
+    }
+
+    fn trims(&self) -> bool {
+        self.trim.is_some() || self.short_queues.is_some_and(|queues| queues.trims)
+    }
+
     #[inline(never)]
     fn next_in_turn(&mut self, port: Port, ready: u8) -> u8 {
-        if self.trim.is_some() && ready >> HEADER_CLASS != 0 {
+        if self.trims() && ready >> HEADER_CLASS != 0 {
             return HEADER_CLASS;
         }
         if ready & 1 != 0 {
@@ -88,19 +155,16 @@ impl Policy {
 impl BufferPolicy for Policy {
     #[inline(always)]
     fn trim(&mut self, arrival: &mut Arrival) -> Option<Envelope> {
-        let envelope = arrival.envelope();
-        if !self.trim?.is_exceeded_by(
-            arrival.packets_ahead() + 1,
-            arrival.bytes_ahead().0 + envelope.size().0,
-        ) {
+        if !self.may_be_full(arrival) {
             return None;
         }
-        let size = arrival.message::<Packet>()?.trim()?;
-        Some(
-            Envelope::new(size)
-                .with_flow(envelope.flow())
-                .with_class(HEADER_CLASS),
-        )
+        let Some(length) = self.trim else {
+            let is_full = self.trims() && self.overfills(arrival);
+            return is_full.then(|| self.cut_by_a_coin(arrival))?;
+        };
+        let bytes = arrival.bytes_ahead().0 + arrival.envelope().size().0;
+        let is_full = length.is_exceeded_by(arrival.packets_ahead() + 1, bytes);
+        is_full.then(|| self.cut(arrival))?
     }
 
     #[inline(always)]
@@ -108,6 +172,7 @@ impl BufferPolicy for Policy {
         let envelope = arrival.envelope();
         match arrival.ingress.filter(|&ingress| self.is_lossless(ingress)) {
             Some(ingress) => self.pool.admit_lossless(ingress, envelope.size()),
+            None if self.may_be_full(arrival) && self.overfills(arrival) => Err(Fifo::FULL),
             None => self
                 .pool
                 .admit_lossy(arrival.bytes_ahead(), envelope.size()),
@@ -141,10 +206,14 @@ impl BufferPolicy for Policy {
     #[inline(never)]
     fn marks(&mut self, departure: Departure) -> bool {
         let Departure {
-            bytes_behind, rate, ..
+            bytes_behind,
+            rate,
+            port,
         } = departure;
+        let is_marking = self.peers.get(port.index()).is_none_or(|peer| peer.1);
         self.marking
             .as_ref()
+            .filter(|_| is_marking)
             .is_some_and(|curve| curve.draws_mark(bytes_behind, rate, &mut self.stream))
     }
 

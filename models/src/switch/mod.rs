@@ -12,4 +12,4 @@ pub use crate::cc::MarkingCurve;
 pub use context::{HeldPacket, SwitchContext};
 pub use forwarder::{AnyRoutingProtocol, Forwarder, RoutingProtocol};
 pub use node::Switch;
-pub use shared_buffer::{BufferError, Pfc, Scheduling, SharedBuffer};
+pub use shared_buffer::{BufferError, Pfc, Scheduling, SharedBuffer, ShortQueues};

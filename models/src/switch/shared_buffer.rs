@@ -49,8 +49,30 @@ pub struct Pfc {
     pub headroom: Option<Bytes>,
 }
 
-/// A buffer that all ports of a node share. Each port has a queue for each class.
+/// Queues that are far shorter than their buffer, as Ultra Ethernet's are.
 #[derive(Clone, Copy, Debug, PartialEq)]
+pub struct ShortQueues {
+    /// The classes that have them, as a bit for each.
+    pub classes: u8,
+    /// The most that each holds; zero until the routes have given the bandwidth-delay product.
+    pub length: Bytes,
+    /// The rate that this is for, if each port scales it to its own.
+    pub at: Option<Rate>,
+    /// Whether a full one trims the arriving packet or its own last, by a coin. The headers' queue then holds twice the length.
+    pub trims: bool,
+}
+
+impl ShortQueues {
+    pub(super) fn length_at(&self, rate: Rate) -> u64 {
+        let scale = self
+            .at
+            .map_or(1.0, |at| rate.as_bps() as f64 / at.as_bps() as f64);
+        (self.length.0 as f64 * scale) as u64
+    }
+}
+
+/// A buffer that all ports of a node share. Each port has a queue for each class.
+#[derive(Clone, Debug, PartialEq)]
 pub struct SharedBuffer {
     /// Its size, headroom included.
     pub size: Bytes,
@@ -60,6 +82,10 @@ pub struct SharedBuffer {
     pub marking: Option<MarkingCurve>,
     /// A packet that would take its queue above this is trimmed, if it can be.
     pub trim: Option<Amount>,
+    /// In place of that, limits to the queues of some classes.
+    pub short_queues: Option<ShortQueues>,
+    /// The nodes towards which the curve marks nothing, in order.
+    pub unmarked_towards: Arc<[NodeId]>,
     /// Flow control.
     pub pfc: Option<Pfc>,
     /// The order of the classes.
@@ -114,8 +140,8 @@ impl Pfc {
 
 impl SharedBuffer {
     /// Gives each of some nodes such a buffer. Their links must be final.
-    pub fn install(self, network: &mut Network, nodes: &[NodeId]) -> Result<(), BufferError> {
-        let model = Arc::new(self);
+    pub fn install(&self, network: &mut Network, nodes: &[NodeId]) -> Result<(), BufferError> {
+        let model = Arc::new(self.clone());
         for &node in nodes {
             network.share_buffer(node, model.clone())?;
             let reserved = self.reserved_at(network.topology(), node);

@@ -2,7 +2,7 @@
 
 /// The number nearest to `near` whose low bits are `low`.
 #[inline]
-pub(crate) fn widen(low: u32, near: u64) -> u64 {
+pub fn widen(low: u32, near: u64) -> u64 {
     near.saturating_add_signed(i64::from(low.wrapping_sub(near as u32) as i32))
 }
 

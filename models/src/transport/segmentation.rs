@@ -71,24 +71,27 @@ impl Segmentation {
         self.last.position
     }
 
-    /// The size of a packet that is about to be sent. If it ends a message, this calls [`Io::mark_end`].
+    /// The payload of a packet, if it is the last of its flow or its message.
     #[inline(always)]
-    pub fn prepare(&self, number: u64, io: &mut Io) -> Bytes {
+    pub fn last_payload(&self, number: u64) -> Option<Bytes> {
         let next_end = self.earlier.front().unwrap_or(&self.last).position;
-        if number + 1 < next_end {
-            return self.framing.packet();
-        }
-        self.prepare_near_an_end(number, io)
+        (number + 1 >= next_end).then(|| self.find_last_payload(number))?
     }
 
     #[inline(never)]
-    fn prepare_near_an_end(&self, number: u64, io: &mut Io) -> Bytes {
+    fn find_last_payload(&self, number: u64) -> Option<Bytes> {
         let index = self.earlier.partition_point(|end| end.position <= number);
         let end = self.earlier.get(index).unwrap_or(&self.last);
-        if number + 1 < end.position {
+        (number + 1 == end.position).then_some(end.payload)
+    }
+
+    /// The size of a packet that is about to be sent. If it ends a message, this calls [`Io::mark_end`].
+    #[inline(always)]
+    pub fn prepare(&self, number: u64, io: &mut Io) -> Bytes {
+        let Some(payload) = self.last_payload(number) else {
             return self.framing.packet();
-        }
-        io.mark_end(end.position);
-        Bytes(end.payload.0 + self.framing.headers.0)
+        };
+        io.mark_end(number + 1);
+        Bytes(payload.0 + self.framing.headers.0)
     }
 }

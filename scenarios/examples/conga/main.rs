@@ -37,8 +37,8 @@ struct Overlay {
 impl Header for Overlay {
     const PROTOCOL: &'static str = "conga";
 
-    fn trim(&mut self) -> Option<Bytes> {
-        self.inner.trim()
+    fn trim(&mut self, is_last_hop: bool) -> Option<Bytes> {
+        self.inner.trim(is_last_hop)
     }
 
     fn asks_for_telemetry(&self) -> bool {

@@ -198,7 +198,7 @@ pub(crate) fn build(
         .and_then(|host| host.noise)
         .unwrap_or(true);
     let switch = top.defaults.switch;
-    let unmarked = switches::apply(&mut blueprint, switch, &mut internet)
+    let switches = switches::apply(&mut blueprint, switch, &mut internet)
         .map_err(|fault| fault.within(switch.map_or(Document::ROOT, |part| part.place)))?;
     let recordings = record::plan(&mut blueprint, &top.record, &mut internet)?;
     let single = |(name, links): (&String, &Vec<_>)| {
@@ -223,9 +223,7 @@ pub(crate) fn build(
         let named = traffics.iter().find(|(name, ..)| *name == error.traffic);
         Fault::at(named.map_or(Document::ROOT, |&(_, key, _)| key), error)
     })?;
-    if let Some(packet) = unmarked {
-        switches::thresholds::assume(&mut experiment, packet, &setup);
-    }
+    switches.finish(&mut experiment, &setup)?;
     if let Some(delay) = experiment.installed.assumed_signal_delay {
         setup.assume(format!(
             "word between flows that wait for each other takes {delay}, as there is no `signal_delay`"

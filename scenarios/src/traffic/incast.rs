@@ -21,7 +21,7 @@ struct Bursts {
     every: Option<Time>,
     /// Repeats it at random until `stop`, with this much payload as a share of all the senders' link rates.
     load: Option<Fraction>,
-    /// The transport: `roce` (the default), `ndp` or `tcp`, or `{type: name, ...}` with its keys.
+    /// The transport: `roce` (the default), `uet`, `ndp` or `tcp`, or `{type: name, ...}` with its keys.
     transport: Option<Part<Choice<TransportChoice>>>,
 }
 

@@ -12,7 +12,7 @@ use serde::Deserialize;
 /// The keys that say how a job's messages travel. A type of traffic of your own can take them beside its own.
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
 pub struct JobKeys {
-    /// The transport: `roce` (the default), `ndp` or `tcp`, or `{type: name, ...}` with its keys.
+    /// The transport: `roce` (the default), `uet`, `ndp` or `tcp`, or `{type: name, ...}` with its keys.
     transport: Option<Part<Choice<TransportChoice>>>,
     /// When it starts.
     #[serde(default)]

@@ -289,6 +289,9 @@ fn every_transport_keeps_its_messages_whole_through_losses() {
         "{type: roce, cc: hpcc}",
         "{type: roce, recovery: selective_repeat}",
         "ndp",
+        "uet",
+        "{type: uet, cc: rccc}",
+        "{type: uet, cc: both, spraying: reps}",
         "{type: tcp, min_rto: 1ms}",
     ];
     for (transport, keys) in transports.iter().flat_map(|it| {

@@ -332,3 +332,36 @@ fn word_for_a_waiting_flow_outlives_its_hosts_crash() {
         )
     );
 }
+
+#[test]
+fn some_links_of_a_tier_are_chosen_in_order_or_at_random() {
+    let unused = |pick: &str, seed: u32, later: &str| {
+        let links = format!("{{between: [leaf, spine], count: 3, pick: {pick}}}");
+        let later = later.replace("LINKS", &links.replace("leaf, spine", "spine, leaf"));
+        let sets = [
+            "topology={type: leaf_spine, leaves: 4, spines: 8, hosts_per_leaf: 1}",
+            "traffic.t={type: roce, from: host, to: host, pattern: all_to_all, size: 100kB, start: 2us}",
+            "routing={balance: packet, converge: 0}",
+            &format!("events=[{{at: 0, link: {links}, set: {{up: false}}}}, {later}]"),
+            &format!("seed={seed}"),
+        ];
+        let results = run(TWO_LEAVES, &sets);
+        let is_unused = |&(leaf, spine): &(u32, u32)| {
+            link(&results, &format!("leaf{leaf}"), &format!("spine{spine}")).packets == 0
+        };
+        Vec::from_iter(
+            (0..32)
+                .map(|index| (index / 8, index % 8))
+                .filter(is_unused),
+        )
+    };
+    assert_eq!(unused("in_order", 1, ""), [(0, 0), (0, 1), (0, 2)]);
+    let drawn = [1, 2].map(|seed| unused("random", seed, ""));
+    assert!(drawn[0] != drawn[1] && drawn.iter().all(|links| links.len() == 3));
+    assert_eq!(
+        unused("random", 1, "{at: 1us, link: LINKS, set: {up: true}}"),
+        []
+    );
+    let too_many = "events=[{at: 0, link: {between: [leaf, spine], count: 9}, set: {up: false}}]";
+    assert!(error(TWO_LEAVES, &[too_many]).contains("there are 8 links"));
+}

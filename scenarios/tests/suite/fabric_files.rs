@@ -235,3 +235,35 @@ fn an_ambiguous_or_broken_cdf_is_explained() {
     assert_refused("5 0\n2 1\n", SIZES, ["input.txt:2:1", "must ascend"]);
     assert_refused("1 0\n2 0,5,1\n3 1\n", SIZES, ["input.txt:2:", ""]);
 }
+
+const TOPO: &str = "topology={type: htsim, file: FILE}";
+const THREE_TIERS: &str = "Nodes 16\nTiers 3\nPodsize 8
+# The racks have half as much capacity above as below.
+Tier 0\nDownlink_speed_Gbps 100\nRadix_Down 4\nRadix_Up 1\nOversubscribed 2\nDownlink_Latency_ns 100\nSwitch_Latency_ns 1
+Tier 1\nDownlink_speed_Gbps 200\nRadix_Down 2\nRadix_Up 4\nDownlink_Latency_ns 1000\nSwitch_Latency_ns 20
+Tier 2\nDownlink_speed_Gbps 100\nRadix_Down 4\nBundle 2\nDownlink_Latency_ns 10000\nSwitch_Latency_ns 300\n";
+
+#[test]
+fn a_topo_file_gives_its_tiers_bundles_and_switch_latencies() {
+    let packet = "traffic.t={type: roce, from: host15, to: host0, size: 952B}";
+    let results = with_file(THREE_TIERS, &[TOPO, packet]);
+    assert_eq!(results.outcome.topology.links().count(), 16 + 4 + 8);
+    let latency = 2.0 * (100.0 + 1_000.0 + 10_000.0) + 2.0 * (1.0 + 20.0) + 300.0;
+    let sending = 4.0 * 80.0 + 2.0 * 40.0;
+    assert_near(last_fct(&results), (latency + sending) * 1e-9, 1e-9);
+    let lower = with_file(&THREE_TIERS.to_lowercase(), &[TOPO, packet]);
+    assert!(files(&lower) == files(&results));
+}
+
+#[test]
+fn a_topo_file_that_contradicts_itself_is_refused_at_the_key() {
+    for (good, bad, parts) in [
+        ("Radix_Up 4", "Radix_Up 2", [":15:", "make it 4"]),
+        ("Podsize 8", "Podsize 6", [":3:", "16/6 pods"]),
+        ("Bundle 2", "Bundel 2", [":21:", "`Bundle`"]),
+        ("Tiers 3", "Tiers 2", [":2:", "a block `Tier N` for each"]),
+        ("Nodes 16", "Nodes 99999999999", [":1:", "at most"]),
+    ] {
+        assert_refused(&THREE_TIERS.replace(good, bad), TOPO, parts);
+    }
+}

@@ -16,7 +16,7 @@ struct Shot {
 impl Header for Shot {
     const PROTOCOL: &'static str = "shot";
 
-    fn trim(&mut self) -> Option<Bytes> {
+    fn trim(&mut self, _: bool) -> Option<Bytes> {
         self.is_trimmed = true;
         Some(Bytes(50))
     }

@@ -42,4 +42,8 @@ mod tcp;
 mod topologies;
 mod traffic;
 mod training;
+mod uet;
 mod workloads;
+
+// The copy of Ultra Ethernet's source finds these in its crate.
+use paceline::{cc, host, ip, transport};

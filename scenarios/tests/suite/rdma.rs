@@ -194,11 +194,11 @@ fn a_control_is_refused_where_it_cannot_work() {
 }
 
 proptest! {
-    #![proptest_config(seeded(40))]
+    #![proptest_config(seeded(64))]
 
     #[test]
     fn every_byte_arrives_over_lossy_links_and_through_outages(
-        transport in prop::sample::select(&["ndp", "roce, cc: hpcc", "roce, cc: dctcp, recovery: selective_repeat", "roce, cc: dcqcn", "roce, cc: none, recovery: selective_repeat"][..]),
+        transport in prop::sample::select(&["ndp", "uet", "uet, cc: rccc, spraying: reps", "uet, cc: both, spraying: bitmap", "roce, cc: hpcc", "roce, cc: dctcp, recovery: selective_repeat", "roce, cc: dcqcn", "roce, cc: none, recovery: selective_repeat"][..]),
         balance in prop::sample::select(&["flow", "packet", "flowlet", "queue"][..]),
         switch in prop::sample::select(&["pfc: true", "trim: 4 packets", "alpha: 0.02"][..]),
         size in 1..100_000u64,

@@ -61,7 +61,7 @@ pub enum AckKind {
 impl Header for RdmaHeader {
     const PROTOCOL: &'static str = "rdma";
 
-    fn trim(&mut self) -> Option<Bytes> {
+    fn trim(&mut self, _: bool) -> Option<Bytes> {
         let Self::Data {
             trimmed,
             may_trim: may_trim @ true,

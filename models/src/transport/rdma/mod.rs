@@ -1,9 +1,8 @@
 //! Transports that a NIC runs: RoCE and NDP. They number whole packets, answer each, and have no handshake.
 
+mod answers;
 mod header;
 mod ndp;
-mod outstanding;
-mod receiver;
 mod roce;
 mod roce_sender;
 

@@ -3,14 +3,15 @@
 //! The sender sprays a first window over all paths. Switches trim what does not fit, so the receiver
 //! learns of every packet, and pulls one more for each at the rate of its own link.
 
+use super::answers::{ack, answer_late};
 use super::header::{AckKind, RdmaHeader};
-use super::outstanding::Outstanding;
-use super::receiver::Reassembly;
 use super::{Backoff, LOSS_TIMER, MOST_OUTSTANDING, NDP_HEADERS, Segmentation};
 use crate::host::Io;
 use crate::host::flow::Flow;
 use crate::ip::Packet;
 use crate::transport::AnyEndpoint;
+use crate::transport::Outstanding;
+use crate::transport::Reassembly;
 use crate::transport::widen;
 use crate::transport::{Demands, End, Endpoint, Framing, Transport};
 use paceline_core::messages::{Ecn, Envelope};
@@ -129,7 +130,7 @@ impl Transport for Ndp {
 
     fn answer_late(&self, flow: &Flow, packet: &Packet, io: &mut Io) {
         let has = Reassembly::new(flow, self.own_framing());
-        has.answer_late::<RdmaHeader>(packet, NDP_HEADERS, io);
+        answer_late::<RdmaHeader>(has.packets(), packet, NDP_HEADERS, io);
     }
 }
 
@@ -212,7 +213,7 @@ impl Sender {
             } else if number == 0 {
                 self.backoff.arm(io);
             }
-            self.packets.on_send(number, sent);
+            self.packets.on_send(number, sent, ());
             self.credit = Some(credit - 1);
             self.unsent = self.unsent.max(number + 1);
             self.take_next_path(io);
@@ -322,7 +323,7 @@ impl Endpoint for Receiver {
         let number = self.has.widen(number);
         let wanted = self.wanted.get_or_insert_with(|| {
             self.has
-                .packets
+                .packets()
                 .saturating_sub(self.settings.first_packets(io))
         });
         *wanted = wanted.saturating_add(trimmed.into());
@@ -331,13 +332,16 @@ impl Endpoint for Receiver {
         if !trimmed {
             self.has.keep(number, envelope.size(), io);
         }
-        let kind = if trimmed && number >= self.has.next {
+        let kind = if trimmed && number >= self.has.first_missing() {
             AckKind::Nack
         } else {
             AckKind::Ack
         };
         io.set_entropy(self.stream.below(1 << 16) as u16);
-        io.send_or_hold(self.has.ack(number, kind, sent), NDP_HEADERS);
+        io.send_or_hold(
+            ack(self.has.first_missing(), number, kind, sent),
+            NDP_HEADERS,
+        );
         if pulls_at_once {
             // This gives the sender its first window back, for the next message.
             self.pulled += 1;

@@ -1,14 +1,15 @@
 //! RoCE: a reliable connection for each flow, with an RDMA write for each message. This has its settings and its receiver.
 
 use super::Backoff;
+use super::answers::{ack, answer_late};
 use super::header::{AckKind, RdmaHeader, RoceHeader, WithTelemetry};
-use super::receiver::Reassembly;
 use super::roce_sender::Sender;
 use crate::cc::{Algorithm, DcqcnPreset, Echo, Needs};
 use crate::host::Io;
 use crate::host::flow::Flow;
 use crate::ip::Packet;
 use crate::transport::AnyEndpoint;
+use crate::transport::Reassembly;
 use crate::transport::{Demands, End, Endpoint, Framing, Marks, Transport};
 use paceline_core::messages::{Ecn, Envelope};
 use paceline_core::random::Stream;
@@ -202,11 +203,11 @@ impl Transport for Roce {
     fn answer_late(&self, flow: &Flow, packet: &Packet, io: &mut Io) {
         let has = Reassembly::new(flow, self.0.framing());
         let answer = if self.0.needs.telemetry {
-            Reassembly::answer_late::<WithTelemetry>
+            answer_late::<WithTelemetry>
         } else {
-            Reassembly::answer_late::<RdmaHeader>
+            answer_late::<RdmaHeader>
         };
-        answer(has, packet, self.0.ack_size(), io);
+        answer(has.packets(), packet, self.0.ack_size(), io);
     }
 }
 
@@ -228,8 +229,8 @@ impl<H: RoceHeader> Endpoint for Receiver<H> {
         };
         let number = self.has.widen(number);
         let is_marked = envelope.ecn() == Ecn::Marked;
-        if number <= self.has.next || self.config.repeats_selectively(io) {
-            self.refused.take_if(|_| number == self.has.next);
+        if number <= self.has.first_missing() || self.config.repeats_selectively(io) {
+            self.refused.take_if(|_| number == self.has.first_missing());
             self.has.keep(number, envelope.size(), io);
         } else {
             // Once for the gap, and again if the sender has gone back and the same packet is missing still.
@@ -239,9 +240,10 @@ impl<H: RoceHeader> Endpoint for Receiver<H> {
                 .is_none_or(|before| number <= before)
             {
                 io.send_or_hold(
-                    H::join(self.has.ack(number, AckKind::Nack, sent), || {
-                        telemetry.take()
-                    }),
+                    H::join(
+                        ack(self.has.first_missing(), number, AckKind::Nack, sent),
+                        || telemetry.take(),
+                    ),
                     self.ack_size,
                 );
             }
@@ -256,7 +258,9 @@ impl<H: RoceHeader> Endpoint for Receiver<H> {
             AckKind::Ack
         };
         io.send_or_hold(
-            H::join(self.has.ack(number, kind, sent), || telemetry),
+            H::join(ack(self.has.first_missing(), number, kind, sent), || {
+                telemetry
+            }),
             self.ack_size,
         );
         self.has.closes(io);

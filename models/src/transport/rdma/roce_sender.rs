@@ -1,13 +1,13 @@
 //! The sender of a RoCE flow.
 
 use super::header::{AckKind, RdmaHeader, RoceHeader, Telemetry};
-use super::outstanding::Outstanding;
 use super::roce::{Config, USUAL_TIMEOUT};
 use super::{Backoff, LOSS_TIMER, MOST_OUTSTANDING, Segmentation};
 use crate::cc::{Ack, Congestion, CongestionControl, Echo, Window};
 use crate::host::Io;
 use crate::host::flow::Flow;
 use crate::transport::Endpoint;
+use crate::transport::Outstanding;
 use crate::transport::widen;
 use paceline_core::messages::{Ecn, Envelope};
 use paceline_core::random::Stream;
@@ -97,7 +97,7 @@ impl<H: RoceHeader> Sender<H> {
     fn in_flight(&self) -> u64 {
         self.selective
             .as_ref()
-            .map_or(self.next - self.first, |packets| packets.flying)
+            .map_or(self.next - self.first, |packets| packets.flying())
             * self.window.segment
     }
 
@@ -173,7 +173,7 @@ impl<H: RoceHeader> Sender<H> {
             io.count_retransmit();
         }
         if let Some(packets) = &mut self.selective {
-            packets.on_send(number, sent);
+            packets.on_send(number, sent, ());
         }
         self.next = self.next.max(number + 1);
         self.unsent = self.unsent.max(number + 1);

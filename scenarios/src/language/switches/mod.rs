@@ -3,20 +3,22 @@
 
 mod delay;
 mod settings;
+mod short_queues;
 mod survey;
-pub(super) mod thresholds;
+mod thresholds;
 
 pub(super) use settings::SwitchSettings;
 
 use crate::input::{Fault, Part};
-use crate::language::Setup;
 use crate::language::blueprint::Blueprint;
+use crate::language::{Experiment, Setup};
 use paceline_core::model::Network;
 use paceline_core::units::{Amount, Bytes, Invalid};
 use paceline_models::cc::DcqcnPreset;
 use paceline_models::internet::Internet;
-use paceline_models::switch::{MarkingCurve, Pfc, Scheduling, SharedBuffer};
+use paceline_models::switch::{MarkingCurve, Pfc, Scheduling, SharedBuffer, ShortQueues};
 use settings::{Given, PfcSettings, Said, USUAL_TRIM};
+use short_queues::Unsized;
 use survey::{Needs, Ports};
 
 /// The HPCC repository's buffer, for hosts with links of 100Gbps.
@@ -32,12 +34,29 @@ struct Switches<'a> {
     setup: &'a Setup<'a>,
 }
 
-/// Sets the switches up. Returns the size of DCTCP's packets, if it still needs [`thresholds`], which depend on the routes.
+/// What is left to be set once the routes are known.
+pub(super) struct Unfinished {
+    /// The size of DCTCP's packets, if it still needs [`thresholds`].
+    unmarked: Option<Bytes>,
+    buffer: Option<Unsized>,
+}
+
+impl Unfinished {
+    pub fn finish(self, experiment: &mut Experiment, setup: &Setup) -> Result<(), Fault> {
+        if let Some(packet) = self.unmarked {
+            thresholds::assume(experiment, packet, setup);
+        }
+        self.buffer
+            .map_or(Ok(()), |buffer| buffer.size(experiment, setup))
+    }
+}
+
+/// Sets the switches up, as far as that can be done without the routes.
 pub(super) fn apply(
     blueprint: &mut Blueprint,
     part: Option<Part<SwitchSettings>>,
     internet: &mut Internet,
-) -> Result<Option<Bytes>, Fault> {
+) -> Result<Unfinished, Fault> {
     let setup = blueprint.setup();
     let network = &mut blueprint.network;
     let given = part
@@ -76,9 +95,9 @@ pub(super) fn apply(
         || (needs.curve.is_some() && !ports.offer_ecn);
     let has_buffer =
         is_asked_for || (is_wanted && !ports.switches.is_empty() && !ports.have_other_queues);
-    if has_buffer {
-        switches.share_buffers(network)?;
-    }
+    let buffer = has_buffer
+        .then(|| switches.share_buffers(network))
+        .transpose()?;
     switches.note_unmet_needs(has_buffer);
     if needs.adapts_to_reordering && !internet.keeps_order(network) {
         setup.assume(
@@ -88,12 +107,16 @@ pub(super) fn apply(
     internet.offers_ecn = ports.offer_ecn || matches!(given.ecn, Said::On(_));
     if needs.filled_classes & needs.short_queue_classes != 0 && !internet.offers_ecn {
         setup.note(
-            "TCP fills the queues that it shares with DCTCP, RoCE or NDP, and leaves those little: it heeds marks \
+            "TCP fills the queues that it shares with DCTCP, RoCE, NDP or Ultra Ethernet, and leaves those little: it heeds marks \
              only with `ecn: true`, and has queues of its own in another `class`",
         );
     }
-    let has_curve = matches!(given.ecn, Said::On(_)) || (has_buffer && needs.curve.is_some());
-    Ok(lacks_threshold.filter(|_| !has_curve))
+    let has_curve = matches!(given.ecn, Said::On(_))
+        || (has_buffer && (needs.curve.is_some() || needs.short_classes != 0));
+    Ok(Unfinished {
+        unmarked: lacks_threshold.filter(|_| !has_curve),
+        buffer: buffer.and_then(|buffer| switches.left_to_size(buffer)),
+    })
 }
 
 impl Switches<'_> {
@@ -160,8 +183,61 @@ impl Switches<'_> {
         }
     }
 
+    /// Those of Ultra Ethernet, unless it shares a class with a transport that would fill them.
+    fn short_queues(&self) -> Option<ShortQueues> {
+        let Needs {
+            short_classes,
+            trimmed_classes,
+            untrimmed_classes,
+            ..
+        } = self.needs;
+        let queues = ShortQueues {
+            classes: trimmed_classes,
+            length: Bytes(0),
+            at: self.ports.host_rate,
+            trims: true,
+        };
+        match self.given.trim {
+            _ if short_classes == 0 || trimmed_classes & untrimmed_classes != 0 => None,
+            Said::On(length) => Some(ShortQueues {
+                length: length.in_bytes(self.needs.short_packet),
+                ..queues
+            }),
+            _ if queues.at.is_none() => None,
+            Said::Off if self.ports.have_limits => None,
+            Said::Off => Some(ShortQueues {
+                trims: false,
+                ..queues
+            }),
+            Said::Nothing => Some(queues),
+        }
+    }
+
+    fn left_to_size(&self, buffer: SharedBuffer) -> Option<Unsized> {
+        let sets_marks = matches!(self.given.ecn, Said::Nothing)
+            && self.needs.curve.is_none()
+            && !self.ports.offer_ecn;
+        Some(Unsized {
+            buffer,
+            switches: self.ports.switches.clone(),
+            packet: self.needs.short_packet,
+            host_rate: self
+                .ports
+                .host_rate
+                .filter(|_| self.needs.short_classes != 0)?,
+            marks_last_hop: sets_marks
+                .then_some(self.needs.marks_last_hop || self.needs.threshold.is_some()),
+        })
+    }
+
     fn trim(&self, buffer: &SharedBuffer) -> Option<Amount> {
+        let name = if self.needs.short_classes == 0 {
+            "NDP"
+        } else {
+            "Ultra Ethernet"
+        };
         let (length, cause) = match self.given.trim {
+            _ if buffer.short_queues.is_some() => return None,
             Said::On(length) => return Some(length),
             Said::Nothing if self.needs.trimmed_classes & self.needs.untrimmed_classes != 0 => {
                 // Behind the queue of others, every packet would be trimmed. So it happens just before a drop would.
@@ -169,14 +245,14 @@ impl Switches<'_> {
                 let kilobytes = (0.9 * longest / 1e3) as u64;
                 (
                     Amount::Bytes(Bytes(1_000 * kilobytes)),
-                    "NDP shares its class with other transports",
+                    "shares its class with other transports",
                 )
             }
-            Said::Nothing if self.needs.trimming() => (USUAL_TRIM, "NDP needs"),
+            Said::Nothing if self.needs.trimming() => (USUAL_TRIM, "needs"),
             _ => return None,
         };
         self.setup.assume(format!(
-            "switches trim above {length}, as {cause}; `defaults.switch.trim` sets that"
+            "switches trim above {length}, as {name} {cause}; `defaults.switch.trim` sets that"
         ));
         Some(length)
     }
@@ -188,7 +264,7 @@ impl Switches<'_> {
         self.given.scheduling.unwrap_or(self.usual_scheduling)
     }
 
-    fn share_buffers(&self, network: &mut Network) -> Result<(), Fault> {
+    fn share_buffers(&self, network: &mut Network) -> Result<SharedBuffer, Fault> {
         let pfc = self.pfc();
         let marking = self.marking();
         let size = self.given.buffer.unwrap_or_default();
@@ -197,6 +273,8 @@ impl Switches<'_> {
             alpha: self.given.alpha.unwrap_or(1.0),
             marking,
             trim: None,
+            short_queues: self.short_queues(),
+            unmarked_towards: [].into(),
             pfc,
             scheduling: self.scheduling(),
         };
@@ -220,9 +298,9 @@ impl Switches<'_> {
             ));
         }
         buffer.trim = self.trim(&buffer);
-        Ok(buffer
-            .install(network, &self.ports.switches)
-            .map_err(|error| error.to_string())?)
+        let installed = buffer.install(network, &self.ports.switches);
+        installed.map_err(|error| error.to_string())?;
+        Ok(buffer)
     }
 
     fn note_unmet_needs(&self, has_buffer: bool) {
@@ -254,7 +332,7 @@ impl Switches<'_> {
         }
         if needs.trimming() && has_switches && !has_buffer {
             setup.note(
-                "NDP's packets are dropped and not trimmed, as only queues that can share a buffer trim",
+                "packets of NDP and Ultra Ethernet are dropped and not trimmed, as only queues that can share a buffer trim",
             );
         }
     }

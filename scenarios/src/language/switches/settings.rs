@@ -24,7 +24,7 @@ pub(in crate::language) struct SwitchSettings {
     #[schemars(schema_with = "preset_or_curve")]
     #[serde(default)]
     ecn: Option<Part<Curve>>,
-    /// NDP's packets are cut down to their headers where they would take a queue above this; by default 8 packets. `false` drops them instead.
+    /// Packets of NDP and Ultra Ethernet are cut down to their headers where they would take a queue above this; by default 8 packets for NDP, and the bandwidth-delay product for the other. `false` drops them instead.
     #[schemars(schema_with = "flag_or_amount")]
     #[serde(default)]
     trim: Option<Part<Amount>>,

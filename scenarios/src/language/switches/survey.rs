@@ -25,6 +25,11 @@ pub(super) struct Needs {
     pub curve: Option<MarkingCurve>,
     /// The largest packet of the flows that need a marking threshold, if any do.
     pub threshold: Option<Bytes>,
+    /// The classes of flows whose queues and marks follow the bandwidth-delay product, their largest packet, and
+    /// whether any needs marks at the last hop.
+    pub short_classes: u8,
+    pub short_packet: Bytes,
+    pub marks_last_hop: bool,
     pub adapts_to_reordering: bool,
     /// Whether a transport picks a class for each packet.
     pub has_packet_classes: bool,
@@ -59,6 +64,11 @@ impl Needs {
                 Marks::Curve(curve) => needs.curve = needs.curve.or(Some(curve)),
                 Marks::Threshold => {
                     needs.threshold = needs.threshold.max(Some(demands.largest_packet))
+                }
+                Marks::ByBandwidthDelay { at_last_hop } => {
+                    needs.short_classes |= bit(flow.class);
+                    needs.short_packet = needs.short_packet.max(demands.largest_packet);
+                    needs.marks_last_hop |= at_last_hop;
                 }
                 Marks::None => {}
             }

@@ -19,7 +19,7 @@ fn threshold(rate: Rate, rtt: Time, packet: Bytes) -> u64 {
 }
 
 /// Gives a threshold to each FIFO of a node that forwards. `packet` is the size of a full packet.
-pub(in crate::language) fn assume(experiment: &mut Experiment, packet: Bytes, setup: &Setup) {
+pub(super) fn assume(experiment: &mut Experiment, packet: Bytes, setup: &Setup) {
     let network = &mut experiment.network;
     let installed = &experiment.installed;
     let rtt = installed.longest_rtt(packet);

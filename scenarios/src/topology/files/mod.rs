@@ -5,12 +5,14 @@ mod gml;
 mod graph;
 mod graphml;
 mod hpcc;
+mod htsim;
 mod node_link;
 mod shadow;
 mod sndlib;
 mod tokens;
 
 pub(crate) use hpcc::Hpcc;
+pub(crate) use htsim::Htsim;
 pub(crate) use node_link::NodeLink;
 pub(crate) use shadow::Shadow;
 

@@ -97,26 +97,82 @@ impl TopologyModel for FatTree {
 
 impl TopologyModel for Clos {
     fn build(self, blueprint: &mut Blueprint) -> Result<(), Fault> {
+        check_counts([
+            ("pods", self.pods),
+            ("edges_per_pod", self.edges_per_pod),
+            ("aggs_per_pod", self.aggs_per_pod),
+            ("cores_per_agg", self.cores_per_agg),
+            ("hosts_per_edge", self.hosts_per_edge),
+        ])?;
+        let access = blueprint.link_kind(self.host_link)?;
+        let fabric = blueprint.link_kind(None)?;
+        let uplinks = |switches, kind| Uplinks {
+            switches,
+            bundle: 1,
+            kind,
+        };
+        let tree = Tree {
+            pods: self.pods,
+            edges_per_pod: self.edges_per_pod,
+            hosts_per_edge: self.hosts_per_edge,
+            access,
+            to_aggs: uplinks(self.aggs_per_pod, fabric.clone()),
+            to_cores: Some(uplinks(self.cores_per_agg, fabric)),
+        };
+        tree.build(blueprint)
+    }
+}
+
+/// The links from each switch of a tier to so many of the next, with so many to each.
+pub(crate) struct Uplinks {
+    pub switches: u32,
+    pub bundle: u32,
+    pub kind: LinkKind,
+}
+
+/// A fabric of pods, in the groups `host`, `edge`, `agg` and, if it has a third tier, `core`. Each count is at most 2^24.
+pub(crate) struct Tree {
+    pub pods: u32,
+    pub edges_per_pod: u32,
+    pub hosts_per_edge: u32,
+    pub access: LinkKind,
+    pub to_aggs: Uplinks,
+    pub to_cores: Option<Uplinks>,
+}
+
+impl Uplinks {
+    fn links(&self) -> u64 {
+        u64::from(self.switches) * u64::from(self.bundle)
+    }
+
+    fn link(
+        &self,
+        blueprint: &mut Blueprint,
+        tiers: (NodeRange, NodeRange),
+        first: impl Fn(u32) -> u32,
+    ) -> Result<(), Fault> {
+        (0..self.bundle)
+            .try_for_each(|_| link_up(blueprint, tiers, self.switches, &first, &self.kind))
+    }
+}
+
+impl Tree {
+    pub fn build(self, blueprint: &mut Blueprint) -> Result<(), Fault> {
         let Self {
             pods,
             edges_per_pod,
-            aggs_per_pod,
-            cores_per_agg,
             hosts_per_edge,
-            host_link,
+            ..
         } = self;
-        check_counts([
-            ("pods", pods),
-            ("edges_per_pod", edges_per_pod),
-            ("aggs_per_pod", aggs_per_pod),
-            ("cores_per_agg", cores_per_agg),
-            ("hosts_per_edge", hosts_per_edge),
-        ])?;
-        let in_pod = u64::from(edges_per_pod) * u64::from(hosts_per_edge + aggs_per_pod)
-            + u64::from(aggs_per_pod) * u64::from(cores_per_agg);
-        blueprint.expect_links(in_pod.saturating_mul(pods.into()))?;
-        let access = blueprint.link_kind(host_link)?;
-        let fabric = blueprint.link_kind(None)?;
+        let aggs_per_pod = self.to_aggs.switches;
+        let of_edges =
+            (self.to_aggs.links() + u64::from(hosts_per_edge)).saturating_mul(edges_per_pod.into());
+        let of_aggs = self
+            .to_cores
+            .as_ref()
+            .map_or(0, Uplinks::links)
+            .saturating_mul(aggs_per_pod.into());
+        blueprint.expect_links(of_edges.saturating_add(of_aggs).saturating_mul(pods.into()))?;
         let hosts = blueprint.group(
             "host",
             (pods * edges_per_pod * hosts_per_edge).into(),
@@ -124,29 +180,17 @@ impl TopologyModel for Clos {
         )?;
         let edges = blueprint.group("edge", (pods * edges_per_pod).into(), "switch")?;
         let aggs = blueprint.group("agg", (pods * aggs_per_pod).into(), "switch")?;
-        let cores = blueprint.group("core", (aggs_per_pod * cores_per_agg).into(), "switch")?;
         link_up(
             blueprint,
             (hosts, edges),
             1,
             |host| host / hosts_per_edge,
-            &access,
+            &self.access,
         )?;
-        link_up(
-            blueprint,
-            (edges, aggs),
-            aggs_per_pod,
-            |edge| edge / edges_per_pod * aggs_per_pod,
-            &fabric,
-        )?;
-        link_up(
-            blueprint,
-            (aggs, cores),
-            cores_per_agg,
-            |agg| agg % aggs_per_pod * cores_per_agg,
-            &fabric,
-        )?;
-        let tiers = vec![
+        self.to_aggs.link(blueprint, (edges, aggs), |edge| {
+            edge / edges_per_pod * aggs_per_pod
+        })?;
+        let mut tiers = vec![
             Tier {
                 switches: edges,
                 sharing: 1,
@@ -159,14 +203,29 @@ impl TopologyModel for Clos {
                 down_ports: edges_per_pod,
                 hosts_per_port: hosts_per_edge,
             },
-            Tier {
+        ];
+        if let Some(to_cores) = &self.to_cores {
+            let cores =
+                blueprint.group("core", (aggs_per_pod * to_cores.switches).into(), "switch")?;
+            to_cores.link(blueprint, (aggs, cores), |agg| {
+                agg % aggs_per_pod * to_cores.switches
+            })?;
+            tiers.push(Tier {
                 switches: cores,
                 sharing: cores.count,
                 down_ports: pods,
                 hosts_per_port: edges_per_pod * hosts_per_edge,
-            },
-        ];
-        blueprint.set_tiers(Tiers { hosts, tiers });
+            });
+        }
+        // A rule has one port down towards each host.
+        if self
+            .to_cores
+            .iter()
+            .chain([&self.to_aggs])
+            .all(|uplinks| uplinks.bundle == 1)
+        {
+            blueprint.set_tiers(Tiers { hosts, tiers });
+        }
         Ok(())
     }
 }

@@ -44,7 +44,7 @@ struct Keys {
     port: Option<u64>,
     /// The hosts that the file's numbers stand for, from 0; by default those of an `hpcc` topology, or all in order.
     hosts: Option<Part<Nodes>>,
-    /// The transport: `roce` (the default), `ndp` or `tcp`, or `{type: name, ...}` with its keys.
+    /// The transport: `roce` (the default), `uet`, `ndp` or `tcp`, or `{type: name, ...}` with its keys.
     transport: Option<Part<Choice<TransportChoice>>>,
 }
 

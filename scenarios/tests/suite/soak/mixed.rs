@@ -50,7 +50,8 @@ const QUEUE: &str = "(fifo|{limit: (3p|20kB), ecn: (2p|5kB)}|{type: (red|codel|f
 const WIRE: &str = "rate: (1|7|10)Gbps, latency: (1us|1us|5us|300ns)(|||, loss: 2%|, jitter: 2us|, loss: {every: 9}|, loss: {enter: 2%, leave: 30%}|, overhead: 38B)";
 const SWITCH: &str = "{buffer: 2MB(|, alpha: 0.01)(|, pfc: true|, pfc: {pause_above: 9kB})(|, trim: 3p)(||, scheduling: round_robin)(|||, delay: 700ns)(|, ecn: false|, ecn: dcqcn_paper)}";
 const TRANSPORT: &str = "(type: tcp, cc: (reno|cubic|dctcp|bbr), min_rto: 100us(|, ack_every: 1|, pacing: true|, receive_window: 3p)|\
-    type: roce, cc: (none|dcqcn|hpcc)(|, timeout: 100us)(|, recovery: (go_back_n|selective_repeat))(|, ack_class: 7)|type: ndp, timeout: 100us)";
+    type: roce, cc: (none|dcqcn|hpcc)(|, timeout: 100us)(|, recovery: (go_back_n|selective_repeat))(|, ack_class: 7)|type: ndp, timeout: 100us|\
+    type: uet, cc: (nscc|rccc|both), spraying: (oblivious|bitmap|reps|mixed)(|, ack_every: 1B|, entropies: 2))";
 const TRAFFIC: &str = "(TRANSPORT, PAIRS, size: (1B|3kB|40kB)|TRANSPORT, from: all, to: all, pattern: random, size: 5kB, load: 5%, stop: 100us|\
     type: udp, PAIRS, rate: (100|900)Mbps, arrivals: (constant|poisson), count: 15|type: ping, PAIRS, every: 20us, count: 5|\
     type: on_off, PAIRS, rate: 500Mbps, on: 30us, off: 30us, stop: 200us|\

@@ -96,7 +96,10 @@ fn retransmits_are_bounded_by_losses(
         3
     };
     let trims: u64 = directions(results).map(|(.., stats)| stats.trims).sum();
-    let probes = if line.contains("roce") || line.contains("ndp") {
+    let probes = if ["roce", "ndp", "uet"]
+        .iter()
+        .any(|name| line.contains(name))
+    {
         0
     } else {
         6
@@ -140,7 +143,7 @@ fn longest_crossing_s(text: &str, link: &Link, stats: &LinkStats) -> f64 {
         .time_for(LARGEST_PACKET)
         .as_secs_f64();
     // Where later packets can overtake, one may wait for all that ever come.
-    let is_in_order = !["class", "fq_codel", "drr", "ndp", "trim"]
+    let is_in_order = !["class", "fq_codel", "drr", "ndp", "uet", "trim"]
         .iter()
         .any(|word| text.contains(word));
     let ahead = if is_in_order {

@@ -75,7 +75,7 @@ traffic:
         let flows = 2 + stream.below(15);
         let gbps = [10, 25, 100][stream.below(3) as usize];
         let transport = draw(
-            "(roce, cc: none|roce, cc: hpcc|roce, cc: {type: dcqcn, preset: paper}|ndp)",
+            "(roce, cc: none|roce, cc: hpcc|roce, cc: {type: dcqcn, preset: paper}|ndp|uet|uet, cc: rccc|uet, cc: both)",
             stream,
         );
         let text = format!(

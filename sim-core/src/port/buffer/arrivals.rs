@@ -140,7 +140,7 @@ impl Queues {
         if !classed.is_plain && self.bypasses_queue(envelope, transmitter, classed, kernel) {
             return;
         }
-        let mut arrival = self.arrival(index, envelope, ingress);
+        let mut arrival = self.arrival(index, envelope, ingress, transmitter);
         match policy.trim(&mut arrival) {
             None => self.admit(policy, index, envelope, ingress, ports, kernel),
             Some(trimmed) => {
@@ -162,7 +162,7 @@ impl Queues {
         kernel: &mut Kernel,
     ) {
         let (transmitter, classed) = parts(&mut ports[index]);
-        let arrival = self.arrival(index, envelope, ingress);
+        let arrival = self.arrival(index, envelope, ingress, transmitter);
         let is_marked = match classed.admit(|| Some(arrival.queue), envelope) {
             Ok(is_marked) => is_marked,
             Err(cause) => return self.refuse(envelope, cause, transmitter, classed, kernel),
@@ -171,11 +171,13 @@ impl Queues {
             Ok(admission) => admission,
             Err(cause) => return self.refuse(envelope, cause, transmitter, classed, kernel),
         };
-        if is_marked {
-            transmitter.counters.marks += u64::from(envelope.mark_if(true));
-        }
+        let Arrival { store, queue, .. } = arrival;
+        let is_marked = is_marked && envelope.mark_if(true);
         let charged_to = ingress.filter(|_| admission != Admission::Uncharged);
-        arrival.store.push(arrival.queue, envelope, charged_to);
+        store.push(queue, envelope, charged_to);
+        if is_marked {
+            transmitter.counters.marks += 1;
+        }
         if classed.count_arrival(envelope, kernel.now, transmitter) {
             self.due_times
                 .set(index, classed.next_action(transmitter, kernel.now));
@@ -201,12 +203,13 @@ impl Queues {
     }
 
     #[inline(always)]
-    fn arrival(
-        &mut self,
+    fn arrival<'a>(
+        &'a mut self,
         index: usize,
         envelope: Envelope,
         ingress: Option<Ingress>,
-    ) -> Arrival<'_> {
+        transmitter: &'a Transmitter,
+    ) -> Arrival<'a> {
         let at = self.index(index, envelope.class());
         while at >= self.each.len() {
             self.add_class(envelope.class());
@@ -216,6 +219,7 @@ impl Queues {
             port: Port(index as u32),
             ingress,
             envelope,
+            transmitter,
             queue: &mut self.each[at],
         }
     }

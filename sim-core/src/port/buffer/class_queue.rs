@@ -87,6 +87,24 @@ impl Store {
         queue.bytes += envelope.size().0;
     }
 
+    /// Swaps the arriving packet with the last of a queue, unless they differ in size or the books of either matter.
+    pub fn swap_with_last(&mut self, queue: &ClassQueue, envelope: &mut Envelope) -> bool {
+        let places = [self.first_free, queue.tail].map(|place| place as usize);
+        let Ok([arriving, last]) = self.slots.get_disjoint_mut(places) else {
+            return false;
+        };
+        let are_alike = queue.packets > 0
+            && last.envelope.size() == envelope.size()
+            && last.charged_to.is_none()
+            && arriving.handling.or(last.handling).is_none()
+            && arriving.is_stamped == last.is_stamped;
+        if are_alike {
+            std::mem::swap(&mut arriving.payload, &mut last.payload);
+            std::mem::swap(envelope, &mut last.envelope);
+        }
+        are_alike
+    }
+
     /// The first packet of a queue that is not empty.
     pub fn first(&self, queue: &ClassQueue) -> &Slot {
         &self.slots[queue.head as usize]

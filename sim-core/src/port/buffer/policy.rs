@@ -7,7 +7,7 @@ use crate::events::kernel::Kernel;
 use crate::events::ready_queue::Transit;
 use crate::messages::Envelope;
 use crate::network::Topology;
-use crate::port::PortState;
+use crate::port::{PortState, Transmitter};
 use crate::random::Stream;
 use crate::units::{Bytes, NodeId, Port, Rate, Time};
 use std::any::Any;
@@ -59,6 +59,7 @@ pub struct Arrival<'a> {
     /// How it came in, unless the node has made it.
     pub ingress: Option<Ingress>,
     pub(super) envelope: Envelope,
+    pub(super) transmitter: &'a Transmitter,
     pub(super) queue: &'a mut ClassQueue,
     pub(super) store: &'a mut Store,
 }
@@ -80,6 +81,19 @@ impl Arrival<'_> {
     #[inline(always)]
     pub fn bytes_ahead(&self) -> Bytes {
         Bytes(self.queue.bytes)
+    }
+
+    /// Its port's present rate.
+    #[inline]
+    pub fn rate(&self) -> Rate {
+        self.transmitter.rate()
+    }
+
+    /// Makes it change places with the last packet of its queue, if they are alike to the buffer. Says whether it did.
+    ///
+    /// That packet is then the one that arrives. Neither must be charged to a neighbour.
+    pub fn displace_last(&mut self) -> bool {
+        self.store.swap_with_last(self.queue, &mut self.envelope)
     }
 
     /// Its message, if that is an `M`.
@@ -115,7 +129,7 @@ pub struct Departure {
 ///
 /// Each port has a FIFO for each class. The calls are dispatched statically.
 pub trait BufferPolicy: Send + 'static {
-    /// May cut a packet down before it is admitted, and then returns its new envelope.
+    /// May cut a packet down before it is admitted, and then returns its new envelope. If not, it must undo any displacing.
     fn trim(&mut self, _arrival: &mut Arrival) -> Option<Envelope> {
         None
     }

@@ -2,6 +2,7 @@
 
 use crate::input::columns::{lines, whole};
 use crate::input::{InputError, Source};
+use paceline_core::random::hash_name;
 use paceline_core::units::{Bytes, Time};
 use paceline_models::program::Primitive;
 use std::collections::BTreeSet;
@@ -13,7 +14,7 @@ const POLICIES: [&str; 4] = [
     "DATA",
 ];
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 pub(super) enum Among {
     Tensor,
     Data,
@@ -21,7 +22,7 @@ pub(super) enum Among {
     ExpertData,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 pub(super) struct Call {
     pub primitive: Primitive,
     pub among: Among,
@@ -29,14 +30,16 @@ pub(super) struct Call {
 }
 
 /// Compute, and the collective that follows it.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 pub(super) struct Phase {
     pub compute: Time,
     pub call: Option<Call>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 pub(super) struct Row {
+    /// A hash of its name.
+    pub name: u64,
     pub forward: Phase,
     pub input_gradient: Phase,
     pub weight_gradient: Phase,
@@ -172,6 +175,7 @@ fn read_row(source: &Source, words: &[&str]) -> Result<Row, InputError> {
         ));
     }
     Ok(Row {
+        name: hash_name(0, &words[..1]),
         forward: read_phase(source, &words[2..5], Among::Tensor)?,
         input_gradient: read_phase(source, &words[5..8], Among::Tensor)?,
         weight_gradient: read_phase(source, &words[8..11], Among::Data)?,

@@ -25,7 +25,7 @@ pub(super) struct WorkloadPrograms {
 }
 
 impl Workload {
-    /// The longest run of rows that comes once for each micro-batch, and begins with one that has a forward pass.
+    /// The longest run of rows whose names come once for each micro-batch, from the first row with a forward pass on.
     pub fn first_batch(&self) -> Option<Range<usize>> {
         let rows = &self.rows;
         let repeats = self.micro_batches as usize;
@@ -43,7 +43,7 @@ impl Workload {
             .find_map(|length| {
                 let mut run = 0;
                 let is_end = |&row: &usize| {
-                    run = if row < first + length || rows[row] != rows[row - length] {
+                    run = if row < first + length || rows[row].name != rows[row - length].name {
                         0
                     } else {
                         run + 1

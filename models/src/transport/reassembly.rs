@@ -1,24 +1,22 @@
-//! What a receiver has of a flow, and the ACKs that say so.
+//! What a receiver has of a flow of numbered packets.
 
-use super::header::{AckKind, RdmaHeader, RoceHeader};
+use super::{Framing, widen};
 use crate::host::Io;
 use crate::host::flow::Flow;
-use crate::ip::Packet;
-use crate::transport::{Framing, widen};
-use paceline_core::units::{Bytes, Time};
+use paceline_core::units::Bytes;
 use std::collections::VecDeque;
 
-pub(super) struct Reassembly {
-    /// How many packets the flow has; more than will ever come, if it has no size.
-    pub packets: u64,
+/// The receiver's side of a [`Segmentation`](super::Segmentation). It accounts for what arrives, in any order.
+pub struct Reassembly {
+    packets: u64,
     headers: Bytes,
-    /// The first packet that is missing.
-    pub next: u64,
-    /// Whether each packet after it has come.
+    next: u64,
+    /// Whether each packet after the first that is missing has come.
     later: VecDeque<bool>,
 }
 
 impl Reassembly {
+    /// That of a flow of which nothing has come.
     pub fn new(flow: &Flow, framing: Framing) -> Self {
         Self {
             packets: flow
@@ -30,12 +28,40 @@ impl Reassembly {
         }
     }
 
+    /// How many packets the flow has; more than will ever come, if it has no size.
+    #[inline]
+    pub fn packets(&self) -> u64 {
+        self.packets
+    }
+
+    /// The first packet that is missing.
+    #[inline]
+    pub fn first_missing(&self) -> u64 {
+        self.next
+    }
+
+    /// Whether a packet has come while an earlier one is missing.
+    #[inline]
+    pub fn has_gaps(&self) -> bool {
+        !self.later.is_empty()
+    }
+
+    /// A packet's number, from its low bits.
     #[inline]
     pub fn widen(&self, number: u32) -> u64 {
         widen(number, self.next)
     }
 
-    /// Keeps a packet, unless it has come before.
+    /// Whether a packet has come.
+    #[inline]
+    pub fn has(&self, number: u64) -> bool {
+        match number.checked_sub(self.next + 1) {
+            Some(gap) => self.later.get(gap as usize) == Some(&true),
+            None => number < self.next,
+        }
+    }
+
+    /// Keeps a packet of a size, and delivers its payload, unless it has come before.
     #[inline(always)]
     pub fn keep(&mut self, number: u64, size: Bytes, io: &mut Io) {
         if number == self.next {
@@ -44,8 +70,8 @@ impl Reassembly {
                 self.next += 1;
             }
         } else if let Some(gap) = number.checked_sub(self.next + 1) {
-            self.later
-                .resize(self.later.len().max(gap as usize + 1), false);
+            let length = self.later.len().max(gap as usize + 1);
+            self.later.resize(length, false);
             if std::mem::replace(&mut self.later[gap as usize], true) {
                 return;
             }
@@ -54,18 +80,6 @@ impl Reassembly {
         }
         io.deliver(Bytes(size.0 - self.headers.0));
         io.confirm(self.next);
-    }
-
-    /// The answer to a packet that was sent at `echo`.
-    #[inline]
-    pub fn ack(&self, number: u64, kind: AckKind, echo: Time) -> RdmaHeader {
-        let ahead = number.saturating_sub(self.next) as u16;
-        RdmaHeader::Ack {
-            kind,
-            ahead,
-            next: self.next as u32,
-            echo,
-        }
     }
 
     /// Ends the flow at this end if nothing is missing, and says whether it did.
@@ -77,14 +91,5 @@ impl Reassembly {
             io.close();
         }
         is_whole
-    }
-
-    /// Answers a packet that comes after that.
-    pub fn answer_late<H: RoceHeader>(mut self, packet: &Packet, size: Bytes, io: &mut Io) {
-        let header = packet.header::<H>().map(|header| header.clone().split().0);
-        if let Some(RdmaHeader::Data { sent, .. }) = header {
-            self.next = self.packets;
-            io.send_or_hold(H::join(self.ack(0, AckKind::Ack, sent), || None), size);
-        }
     }
 }

@@ -1,0 +1,149 @@
+//! What a sender knows of each packet, if it repeats only those that are lost.
+
+use paceline_core::units::Time;
+use std::collections::VecDeque;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Fate {
+    /// The latest copy was sent at this time.
+    Flying(Time),
+    Lost,
+    Arrived,
+}
+
+/// The fates of numbered packets, each with a note of the sender's about its latest copy.
+#[derive(Default)]
+pub struct Outstanding<T = ()> {
+    /// The first packet that has not arrived, and the fates from it on.
+    first: u64,
+    fates: VecDeque<(Fate, T)>,
+    /// Every copy in the order of sending, and the lost ones. Entries that are out of date go lazily.
+    copies: VecDeque<(u64, Time)>,
+    lost: VecDeque<u64>,
+    flying: u64,
+}
+
+impl<T: Copy> Outstanding<T> {
+    /// The first packet that has not arrived, as of the latest [`settle`](Self::settle).
+    #[inline]
+    pub fn first(&self) -> u64 {
+        self.first
+    }
+
+    /// How many packets are neither lost nor known to have arrived.
+    #[inline]
+    pub fn flying(&self) -> u64 {
+        self.flying
+    }
+
+    #[inline]
+    fn entry(&self, number: u64) -> Option<(Fate, T)> {
+        let index = number.checked_sub(self.first)?;
+        self.fates.get(index as usize).copied()
+    }
+
+    #[inline]
+    fn fate(&self, number: u64) -> Option<Fate> {
+        Some(self.entry(number)?.0)
+    }
+
+    /// The note of a packet that is outstanding.
+    #[inline]
+    pub fn note(&self, number: u64) -> Option<T> {
+        Some(self.entry(number)?.1)
+    }
+
+    /// When a packet was last sent, if that copy is still flying.
+    #[inline]
+    pub fn sent_at(&self, number: u64) -> Option<Time> {
+        match self.fate(number)? {
+            Fate::Flying(sent) => Some(sent),
+            _ => None,
+        }
+    }
+
+    /// Changes the fate of a packet that is outstanding.
+    #[inline]
+    fn decide(&mut self, number: u64, fate: Fate) {
+        let is_flying = |fate| u64::from(matches!(fate, Fate::Flying(_)));
+        let before = std::mem::replace(&mut self.fates[(number - self.first) as usize].0, fate);
+        self.flying = self.flying + is_flying(fate) - is_flying(before);
+    }
+
+    /// The next new packet is sent, or a lost one again.
+    #[inline]
+    pub fn on_send(&mut self, number: u64, now: Time, note: T) {
+        match self.fates.get_mut((number - self.first) as usize) {
+            Some(entry) => entry.1 = note,
+            None => self.fates.push_back((Fate::Lost, note)),
+        }
+        self.decide(number, Fate::Flying(now));
+        self.copies.push_back((number, now));
+    }
+
+    /// A packet has arrived. If that is news, it returns its note and whether it had been taken for lost.
+    #[inline]
+    pub fn on_arrival(&mut self, number: u64) -> Option<(T, bool)> {
+        let (fate, note) = self
+            .entry(number)
+            .filter(|entry| entry.0 != Fate::Arrived)?;
+        self.decide(number, Fate::Arrived);
+        Some((note, fate == Fate::Lost))
+    }
+
+    /// Forgets the packets before the first that has not arrived.
+    #[inline]
+    pub fn settle(&mut self) {
+        while self.fate(self.first) == Some(Fate::Arrived) {
+            self.fates.pop_front();
+            self.first += 1;
+        }
+        self.oldest();
+    }
+
+    /// All before `next` have arrived, and so has `also`. Returns how many of them are news, and settles.
+    pub fn on_arrivals(&mut self, next: u64, also: Option<u64>) -> u64 {
+        let numbers = (self.first..next).chain(also);
+        let news = numbers.filter_map(|number| self.on_arrival(number)).count();
+        self.settle();
+        news as u64
+    }
+
+    /// The copy that was sent at a time is lost.
+    pub fn lose(&mut self, number: u64, sent: Time) {
+        if self.sent_at(number) == Some(sent) {
+            self.decide(number, Fate::Lost);
+            self.lost.push_back(number);
+        }
+    }
+
+    /// The packet that has been flying for longest, and when it was sent.
+    #[inline]
+    pub fn oldest(&mut self) -> Option<(u64, Time)> {
+        loop {
+            let &(number, sent) = self.copies.front()?;
+            if self.sent_at(number) == Some(sent) {
+                return Some((number, sent));
+            }
+            self.copies.pop_front();
+        }
+    }
+
+    /// All that were sent before a time and are still flying are lost. Returns how many.
+    pub fn lose_before(&mut self, time: Time) -> u64 {
+        let flying = self.flying;
+        while let Some((number, sent)) = self.oldest().filter(|oldest| oldest.1 < time) {
+            self.lose(number, sent);
+        }
+        flying - self.flying
+    }
+
+    /// The packet that has been lost for longest.
+    #[inline]
+    pub fn next_lost(&mut self) -> Option<u64> {
+        while self.fate(*self.lost.front()?) != Some(Fate::Lost) {
+            self.lost.pop_front();
+        }
+        self.lost.front().copied()
+    }
+}
