@@ -3,12 +3,18 @@
 use paceline_core::units::Time;
 use std::collections::VecDeque;
 
+/// When the latest copy was sent, if it is flying. An enum would be twice the size.
 #[derive(Clone, Copy, PartialEq)]
-enum Fate {
-    /// The latest copy was sent at this time.
-    Flying(Time),
-    Lost,
-    Arrived,
+struct Fate(Time);
+
+impl Fate {
+    const LOST: Self = Self(Time::from_picos(u64::MAX - 1));
+    const ARRIVED: Self = Self(Time::NEVER);
+
+    #[inline]
+    fn is_flying(self) -> bool {
+        self.0 < Self::LOST.0
+    }
 }
 
 /// The fates of numbered packets, each with a note of the sender's about its latest copy.
@@ -56,18 +62,15 @@ impl<T: Copy> Outstanding<T> {
     /// When a packet was last sent, if that copy is still flying.
     #[inline]
     pub fn sent_at(&self, number: u64) -> Option<Time> {
-        match self.fate(number)? {
-            Fate::Flying(sent) => Some(sent),
-            _ => None,
-        }
+        let fate = self.fate(number)?;
+        fate.is_flying().then_some(fate.0)
     }
 
     /// Changes the fate of a packet that is outstanding.
     #[inline]
     fn decide(&mut self, number: u64, fate: Fate) {
-        let is_flying = |fate| u64::from(matches!(fate, Fate::Flying(_)));
         let before = std::mem::replace(&mut self.fates[(number - self.first) as usize].0, fate);
-        self.flying = self.flying + is_flying(fate) - is_flying(before);
+        self.flying = self.flying + u64::from(fate.is_flying()) - u64::from(before.is_flying());
     }
 
     /// The next new packet is sent, or a lost one again.
@@ -75,9 +78,9 @@ impl<T: Copy> Outstanding<T> {
     pub fn on_send(&mut self, number: u64, now: Time, note: T) {
         match self.fates.get_mut((number - self.first) as usize) {
             Some(entry) => entry.1 = note,
-            None => self.fates.push_back((Fate::Lost, note)),
+            None => self.fates.push_back((Fate::LOST, note)),
         }
-        self.decide(number, Fate::Flying(now));
+        self.decide(number, Fate(now));
         self.copies.push_back((number, now));
     }
 
@@ -86,15 +89,15 @@ impl<T: Copy> Outstanding<T> {
     pub fn on_arrival(&mut self, number: u64) -> Option<(T, bool)> {
         let (fate, note) = self
             .entry(number)
-            .filter(|entry| entry.0 != Fate::Arrived)?;
-        self.decide(number, Fate::Arrived);
-        Some((note, fate == Fate::Lost))
+            .filter(|entry| entry.0 != Fate::ARRIVED)?;
+        self.decide(number, Fate::ARRIVED);
+        Some((note, fate == Fate::LOST))
     }
 
     /// Forgets the packets before the first that has not arrived.
     #[inline]
     pub fn settle(&mut self) {
-        while self.fate(self.first) == Some(Fate::Arrived) {
+        while self.fate(self.first) == Some(Fate::ARRIVED) {
             self.fates.pop_front();
             self.first += 1;
         }
@@ -112,7 +115,7 @@ impl<T: Copy> Outstanding<T> {
     /// The copy that was sent at a time is lost.
     pub fn lose(&mut self, number: u64, sent: Time) {
         if self.sent_at(number) == Some(sent) {
-            self.decide(number, Fate::Lost);
+            self.decide(number, Fate::LOST);
             self.lost.push_back(number);
         }
     }
@@ -141,7 +144,7 @@ impl<T: Copy> Outstanding<T> {
     /// The packet that has been lost for longest.
     #[inline]
     pub fn next_lost(&mut self) -> Option<u64> {
-        while self.fate(*self.lost.front()?) != Some(Fate::Lost) {
+        while self.fate(*self.lost.front()?) != Some(Fate::LOST) {
             self.lost.pop_front();
         }
         self.lost.front().copied()

@@ -4,6 +4,7 @@ use crate::engine::node_slot::NodeSlot;
 use crate::events::batch::Outbox;
 use crate::events::calendar::Calendar;
 use crate::events::event::{Event, Kind, Origin};
+use crate::events::kernel::prefetch_start;
 use crate::events::kernel::{Deferred, Kernel, Near, World};
 use crate::events::order::Positions;
 use crate::events::ready_queue::{InStepEvents, ReadyQueue};
@@ -137,9 +138,7 @@ impl Engine {
 
     /// Hands over what it has to send, in a batch for each engine that gets any.
     pub fn take_batches(&mut self, take: impl FnMut(usize, Batch)) {
-        if self.kernel.outbox.count() > 0 {
-            self.kernel.outbox.take_batches(take);
-        }
+        self.kernel.outbox.take_batches(take);
     }
 
     /// What its nodes have written, each node's in order.
@@ -148,10 +147,10 @@ impl Engine {
     }
 
     /// Takes in messages from another engine.
-    pub fn accept(&mut self, mut batch: Batch) -> Result<(), LateMessage> {
-        if batch.earliest() < self.reached()
-            && let Some(late) = batch.events.iter().min_by_key(|event| event.time)
-        {
+    pub fn accept(&mut self, batch: Batch) -> Result<(), LateMessage> {
+        if batch.earliest() < self.reached() {
+            let events = batch.into_parts().flatten();
+            let late = events.min_by_key(|event| event.time).expect("one is due");
             let name = self.kernel.world.topology.names.of(late.to).to_string();
             return Err(LateMessage {
                 name,
@@ -159,8 +158,13 @@ impl Engine {
                 reached: self.reached(),
             });
         }
-        self.kernel.schedule_all(batch.events.drain(..));
-        self.kernel.outbox.reuse(batch);
+        let mut parts = batch.into_parts().peekable();
+        parts.peek().inspect(|first| prefetch_start(first));
+        while let Some(mut part) = parts.next() {
+            parts.peek().inspect(|next| prefetch_start(next));
+            self.kernel.schedule_all(part.drain(..));
+            self.kernel.outbox.reuse(part);
+        }
         Ok(())
     }
 

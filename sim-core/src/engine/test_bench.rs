@@ -158,7 +158,7 @@ impl<N: Node> TestBench<N> {
     pub fn sent(&mut self) -> Vec<Sent<N::Message>> {
         let mut events = Vec::new();
         self.engine()
-            .take_batches(|_, batch| events.extend(batch.events));
+            .take_batches(|_, batch| events.extend(batch.into_parts().flatten()));
         let sent = events.into_iter().map(|mut event| Sent {
             // Every message takes a picosecond.
             time: event.time - Time::TICK,

@@ -3,27 +3,44 @@
 use crate::events::event::Event;
 use crate::messages::prefetch;
 use crate::units::Time;
+use std::mem;
 
-/// Messages on their way from one engine to another.
+/// Messages on their way from one engine to another, in the order of sending.
 pub struct Batch {
-    pub(crate) events: Vec<Event>,
+    /// The parts that are full, and the one that is being filled.
+    full: Vec<Vec<Event>>,
+    last: Vec<Event>,
+    count: usize,
     earliest: Time,
 }
 
 impl Batch {
     pub(crate) fn with_capacity(count: usize) -> Self {
         Self {
-            events: Vec::with_capacity(count),
+            full: Vec::new(),
+            last: Vec::with_capacity(count),
+            count: 0,
             earliest: Time::NEVER,
         }
     }
 
     #[inline(always)]
     pub(crate) fn push(&mut self, event: Event) -> &mut Event {
-        self.earliest = self.earliest.min(event.time);
-        let place = self.events.len();
-        self.events.push(event);
-        &mut self.events[place]
+        self.push_due(event.time, event)
+    }
+
+    #[inline(always)]
+    fn push_due(&mut self, time: Time, event: Event) -> &mut Event {
+        self.earliest = self.earliest.min(time);
+        self.count += 1;
+        let place = self.last.len();
+        self.last.push(event);
+        prefetch(&self.last, place + 2);
+        &mut self.last[place]
+    }
+
+    pub(crate) fn into_parts(self) -> impl Iterator<Item = Vec<Event>> {
+        self.full.into_iter().chain([self.last])
     }
 
     /// When the first of the messages is due.
@@ -33,105 +50,96 @@ impl Batch {
 
     /// How many messages it has.
     pub fn count(&self) -> usize {
-        self.events.len()
+        self.count
     }
 }
 
-/// The messages for one engine in an outbox.
-#[derive(Clone, Copy)]
-struct Share {
-    count: u32,
-    /// Its index among the receivers.
-    index: u16,
-}
-
-/// An engine's messages for all others, in the order of sending. Its memory stays in that engine's cache.
+/// An engine's messages for all others. It writes them into the parts that it has just emptied, which are in its cache.
 pub(crate) struct Outbox {
-    events: Vec<Event>,
-    /// The index of each one's receiver.
-    indices: Vec<u16>,
-    /// The engines that any are for, and by engine what each gets.
+    /// By engine.
+    batches: Box<[Batch]>,
+    /// The engines that any are for.
     receivers: Vec<u16>,
-    shares: Box<[Share]>,
-    /// The batches that are being filled.
-    batches: Vec<Batch>,
-    /// Batches that have come and been emptied, and how many events they have room for together.
+    count: usize,
     spares: Vec<Vec<Event>>,
-    spare_room: usize,
 }
 
 impl Outbox {
-    /// An engine keeps room for no more events than this, however many others it sends to.
-    const MOST_SPARE_ROOM: usize = 4_096;
+    /// How many events a new part has room for. Parts of one size can all be used again.
+    const PART: usize = 32;
+    /// Between turns an engine keeps room for no more events than this, however many others it sends to.
+    const MOST_SPARE_ROOM: usize = 1_024;
 
     pub fn new(engines: usize) -> Self {
         Self {
-            events: Vec::new(),
-            indices: Vec::new(),
+            batches: (0..engines).map(|_| Batch::with_capacity(0)).collect(),
             receivers: Vec::new(),
-            shares: vec![Share { count: 0, index: 0 }; engines].into(),
-            batches: Vec::new(),
+            count: 0,
             spares: Vec::new(),
-            spare_room: 0,
         }
     }
 
-    /// Takes an emptied batch, to send in.
-    pub fn reuse(&mut self, batch: Batch) {
-        let room = batch.events.capacity();
-        if self.spare_room + room <= Self::MOST_SPARE_ROOM {
-            self.spare_room += room;
-            self.spares.push(batch.events);
-        }
+    /// With one other engine, a single part stays here and is copied out. One long copy is far quicker than
+    /// writing one by one to memory that another core has written.
+    fn copies(&self) -> bool {
+        self.batches.len() == 2
+    }
+
+    /// Takes an emptied part, to send in.
+    pub fn reuse(&mut self, part: Vec<Event>) {
+        self.spares.push(part);
     }
 
     pub fn count(&self) -> usize {
-        self.events.len()
+        self.count
     }
 
+    /// Makes room for an event that is due at a time.
     #[inline(always)]
-    pub fn reserve(&mut self, engine: u16) -> &mut Event {
-        let share = &mut self.shares[usize::from(engine)];
-        if share.count == 0 {
-            share.index = self.receivers.len() as u16;
+    pub fn reserve(&mut self, engine: u16, time: Time) -> &mut Event {
+        let batch = &self.batches[usize::from(engine)];
+        if batch.count == 0 || batch.last.len() == batch.last.capacity() {
+            self.extend(engine);
+        }
+        self.count += 1;
+        self.batches[usize::from(engine)].push_due(time, Event::empty())
+    }
+
+    #[inline(never)]
+    fn extend(&mut self, engine: u16) {
+        let copies = self.copies();
+        let batch = &mut self.batches[usize::from(engine)];
+        if batch.count == 0 {
             self.receivers.push(engine);
         }
-        share.count += 1;
-        self.indices.push(share.index);
-        let place = self.events.len();
-        self.events.push(Event::empty());
-        prefetch(&self.events, place + 4);
-        &mut self.events[place]
+        if !copies {
+            let spare = self.spares.pop();
+            let part = spare.unwrap_or_else(|| Vec::with_capacity(Self::PART));
+            let filled = mem::replace(&mut batch.last, part);
+            batch.full.extend((batch.count > 0).then_some(filled));
+        }
     }
 
     /// Empties it into a batch for each engine that gets any.
     pub fn take_batches(&mut self, mut take: impl FnMut(usize, Batch)) {
-        let batches = &mut self.batches;
-        for &engine in &self.receivers {
-            let count = std::mem::take(&mut self.shares[usize::from(engine)].count);
-            let mut events = self.spares.pop().unwrap_or_default();
-            self.spare_room -= events.capacity();
-            events.reserve_exact(count as usize);
-            batches.push(Batch {
-                events,
-                earliest: Time::NEVER,
-            });
+        let copies = self.copies();
+        for engine in self.receivers.drain(..).map(usize::from) {
+            let mut batch = mem::replace(&mut self.batches[engine], Batch::with_capacity(0));
+            if copies {
+                let spare = self.spares.pop();
+                let mut copy = spare
+                    .filter(|spare| spare.capacity() >= batch.count)
+                    .unwrap_or_else(|| Vec::with_capacity(batch.count));
+                copy.append(&mut batch.last);
+                self.batches[engine].last = mem::replace(&mut batch.last, copy);
+            }
+            take(engine, batch);
         }
-        if let [only] = &mut batches[..] {
-            // One long copy is far quicker than writing one by one to memory that another core has read.
-            only.earliest = self
-                .events
-                .iter()
-                .map(|event| event.time)
-                .fold(Time::NEVER, Time::min);
-            only.events.append(&mut self.events);
-        }
-        for (event, &index) in self.events.drain(..).zip(&self.indices) {
-            batches[usize::from(index)].push(event);
-        }
-        self.indices.clear();
-        for (engine, batch) in self.receivers.drain(..).zip(batches.drain(..)) {
-            take(engine.into(), batch);
-        }
+        self.count = 0;
+        let mut room = 0;
+        self.spares.retain(|spare| {
+            room += spare.capacity();
+            room <= Self::MOST_SPARE_ROOM
+        });
     }
 }

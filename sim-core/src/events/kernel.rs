@@ -172,7 +172,7 @@ impl Kernel {
     #[inline]
     pub fn schedule_all(&mut self, mut events: std::vec::Drain<Event>) {
         while let Some(event) = events.next() {
-            prefetch(events.as_slice(), 24);
+            prefetch(events.as_slice(), EVENTS_AHEAD);
             if let Some(ahead) = events.as_slice().get(8) {
                 prefetch(&self.locations, ahead.to.index());
             }
@@ -234,7 +234,7 @@ impl Kernel {
             self.calendar
                 .reserve(time.as_picos() / self.per_step, location.block)
         } else {
-            return Some(self.outbox.reserve(location.engine));
+            return Some(self.outbox.reserve(location.engine, time));
         };
         Some(self.calendar.event(place))
     }
@@ -328,5 +328,16 @@ impl Kernel {
                 message,
             });
         }
+    }
+}
+
+/// How far ahead a list of events is fetched into the cache.
+const EVENTS_AHEAD: usize = 24;
+
+/// Fetches the events that `schedule_all` would not.
+#[inline]
+pub(crate) fn prefetch_start(events: &[Event]) {
+    for index in 0..events.len().min(EVENTS_AHEAD + 1) {
+        prefetch(events, index);
     }
 }

@@ -149,9 +149,14 @@ impl WireFormat {
     }
 
     /// Adds a batch to the end of `bytes`.
-    pub fn write(&self, mut batch: Batch, bytes: &mut Vec<u8>) -> Result<(), Unsendable> {
+    pub fn write(&self, batch: Batch, bytes: &mut Vec<u8>) -> Result<(), Unsendable> {
         bytes.reserve(size_of::<Event>() * batch.count());
-        let mut events = &mut batch.events[..];
+        batch
+            .into_parts()
+            .try_for_each(|mut part| self.write_part(&mut part, bytes))
+    }
+
+    fn write_part(&self, mut events: &mut [Event], bytes: &mut Vec<u8>) -> Result<(), Unsendable> {
         while let Some(first) = events.first() {
             let message_type = first.payload.as_any().map(Any::type_id);
             let is_its_codec = |codec: &Codec| Some(codec.message_type) == message_type;
