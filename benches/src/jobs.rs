@@ -138,6 +138,14 @@ pub fn run(bench: &Bench) -> Result<()> {
             .replace("algorithm: ", "");
         println!("| hop rate at k=8 over that of plain RoCE: {name} | {ratio:.2} |");
     }
+    // A host's many connections cost the same without a collective.
+    let all_pairs = [
+        "traffic.shuffle={type: all_to_all, size: 16MB, ranks: host, transport: {cc: none, mss: 4000B}}",
+        "traffic.shuffle={type: roce, pattern: all_to_all, size: 125kB, from: host, to: host, cc: none, mss: 4000B}",
+    ];
+    let rounds = bench.alternate(all_pairs.map(|set| bench.sim(FABRIC, "1", &[small, set])))?;
+    let ratio = rounds.median(|runs| runs[0].hops_a_second() / runs[1].hops_a_second());
+    println!("| the last over that of plain RoCE between all pairs | {ratio:.2} |");
     let repeats = [100, 10_000].map(|count| {
         let traffic = format!(
             "traffic.shuffle={{type: all_reduce, ranks: host, size: 16kB, repeats: {count}}}"

@@ -3,6 +3,8 @@
 use super::{beside, simulate};
 use crate::measure::Result;
 use paceline::TrafficResult;
+use std::fmt::Write;
+use std::path::Path;
 
 const SWITCH: &str = "{type: star, hosts: 16}";
 const RAILS: &str =
@@ -82,4 +84,50 @@ pub fn pipelines() -> Result<Vec<String>> {
         .into_iter()
         .map(row)
         .collect()
+}
+
+/// A GOAL schedule of ten rounds, in which each of 128 ranks computes, and then sends to the one that is a stride further on.
+fn shifts(size: u32, stride: u32) -> Result<String> {
+    let mut text = String::from("num_ranks 128\n");
+    for rank in 0..128 {
+        writeln!(text, "rank {rank} {{")?;
+        let [to, from] = [stride, 128 - stride].map(|step| (rank + step) % 128);
+        for round in 0..10 {
+            writeln!(text, "c{round}: calc 20000")?;
+            writeln!(text, "s{round}: send {size}b to {to} tag {round}")?;
+            writeln!(text, "r{round}: recv {size}b from {from} tag {round}")?;
+            writeln!(
+                text,
+                "s{round} requires c{round}\nr{round} requires c{round}"
+            )?;
+            if round > 0 {
+                writeln!(text, "c{round} requires r{}", round - 1)?;
+            }
+        }
+        text += "}\n";
+    }
+    Ok(text)
+}
+
+pub fn goal(scratch: &Path) -> Result<Vec<String>> {
+    let row = |(size, stride, fork): (u32, u32, f64)| {
+        let file = scratch.join("shifts.goal");
+        std::fs::write(&file, shifts(size, stride)?)?;
+        let sets = format!(
+            "topology.k=8; defaults={{link: {{rate: 100Gbps, latency: 1us}}}}; \
+             traffic.shuffle={{type: goal, file: {file:?}, ranks: host, transport: uet}}"
+        );
+        let end = simulate("benches/scenarios/roce.yaml", &sets)?.end_time();
+        let time = beside(end.as_secs_f64() * 1e6, fork, 0);
+        Ok(format!(
+            "| {} | {stride} | {time} | {fork:.0} |",
+            size / 1_000
+        ))
+    };
+    let cases = [
+        (64_000, 1, 314.8),
+        (1_000_000, 1, 1_078.6),
+        (1_000_000, 37, 1_305.2),
+    ];
+    cases.into_iter().map(row).collect()
 }

@@ -37,6 +37,7 @@ impl Validate {
             ("htsim", fabrics::htsim(&self.matrices)?),
             ("collectives", jobs::collectives()?),
             ("pipelines", jobs::pipelines()?),
+            ("goal", jobs::goal(scratch)?),
             ("controls", fabrics::controls()?),
             ("dumbbells", ns3::dumbbells()?),
             ("two_bottlenecks", ns3::two_bottlenecks()?),

@@ -4,6 +4,7 @@ use super::connections::Mode;
 use super::plan::Plan;
 use super::small_queues::Allowance;
 use super::stack::Stack;
+use super::timer_blocks::Lent;
 use super::transport::End;
 use crate::ip::{APP_PORT, flow_of_node};
 use paceline_core::units::{Bytes, NodeId, Time};
@@ -110,7 +111,7 @@ pub(super) struct Binding {
     pub class: u8,
     /// The gauges of the flow that are recorded, as a bit for each.
     pub gauges: u8,
-    pub timers: Option<u32>,
+    pub timers: Option<Lent>,
     /// What it may keep in the host's queue, once that has been worked out, and the packets that count against that.
     pub allowance: Option<Allowance>,
     pub queued: u8,
@@ -125,6 +126,8 @@ pub(super) struct Binding {
     pub mode: Mode,
     /// Whether its next packet takes a label.
     pub is_labelling: bool,
+    /// No message of its lasting connection ends before this position, which spares most packets a look at the labels.
+    pub first_end: u32,
     pub ledger: Ledger,
 }
 
@@ -150,6 +153,7 @@ impl Binding {
             has_told: false,
             mode: Mode::Single,
             is_labelling: false,
+            first_end: 0,
             ledger: Ledger::default(),
         }
     }
@@ -165,7 +169,7 @@ impl Binding {
 
     /// Gives back the timers of a socket that is gone without having closed.
     pub fn abandon(&mut self, stack: &mut Stack) {
-        if let Some(block) = self.timers.take() {
+        if let Some(block) = self.timers.take().map(Lent::block) {
             stack.free_timers(block);
         }
     }

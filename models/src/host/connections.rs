@@ -90,7 +90,7 @@ impl Io<'_, '_> {
     /// That ends the messages of a lasting connection. On any other flow it does nothing.
     #[inline(always)]
     pub fn confirm(&mut self, position: u64) {
-        if self.binding.mode == Mode::Lasting {
+        if self.binding.mode == Mode::Lasting && position >= self.binding.first_end.into() {
             self.end_messages_before(position);
         }
     }
@@ -111,6 +111,9 @@ impl Io<'_, '_> {
             connection.labels.pop_front();
             self.end_message(label);
         }
+        let first = self.stack.connection(socket).labels.front();
+        let first_end = first.and_then(|label| label.end.try_into().ok());
+        self.binding.first_end = first_end.unwrap_or(u32::MAX);
     }
 
     fn end_message(&mut self, label: Label) {
@@ -178,6 +181,7 @@ impl Host {
             let end = endpoint.add_message(part.size, io);
             let labels = &mut io.stack.connection(socket).labels;
             labels.push_back(Label { part, end });
+            io.binding.first_end = 0;
             match is_first {
                 true => endpoint.start(io),
                 false => endpoint.give_room(io),
@@ -237,6 +241,7 @@ impl Host {
                 && label.end > connection.confirmed
             {
                 connection.labels.insert(index, label);
+                binding.first_end = 0;
             }
             return true;
         }

@@ -2,6 +2,7 @@
 
 use super::Io;
 use super::stack::{Alarm, Owner, SOCKET_TIMERS};
+use super::timer_blocks::Lent;
 use paceline_core::units::{Time, Timer};
 
 #[inline(always)]
@@ -18,10 +19,9 @@ impl Io<'_, '_> {
     #[track_caller]
     fn borrow_timer(&mut self, timer: Timer) -> Timer {
         check_number(timer);
-        let block = *self
-            .binding
-            .timers
-            .get_or_insert_with(|| self.stack.lend_timers(Owner::Socket(self.binding.socket)));
+        let owner = Owner::Socket(self.binding.socket);
+        let lend = || Lent::new(self.stack.lend_timers(owner));
+        let block = self.binding.timers.get_or_insert_with(lend).block();
         self.stack.timer(Alarm::Block { block, timer })
     }
 
@@ -29,7 +29,7 @@ impl Io<'_, '_> {
     #[track_caller]
     fn borrowed_timer(&self, timer: Timer) -> Option<Timer> {
         check_number(timer);
-        let block = self.binding.timers?;
+        let block = self.binding.timers?.block();
         Some(self.stack.timer(Alarm::Block { block, timer }))
     }
 
@@ -67,7 +67,7 @@ impl Io<'_, '_> {
 
     /// Cancels all timers, and lets another endpoint use them.
     pub fn release_timers(&mut self) {
-        if let Some(block) = self.binding.timers.take() {
+        if let Some(block) = self.binding.timers.take().map(Lent::block) {
             self.stack.return_timers(block, self.cx);
         }
     }

@@ -1,5 +1,7 @@
 //! The blocks of timers that a host lends to its sockets and NICs. They are reused, so finished flows cost no timers.
 
+use std::num::NonZeroU32;
+
 /// Who has a block of timers.
 #[derive(Clone, Copy)]
 pub(super) enum Owner {
@@ -44,5 +46,20 @@ impl TimerBlocks {
     #[inline]
     pub fn owner_of(&self, block: u32) -> Owner {
         self.blocks[block as usize].owner
+    }
+}
+
+/// A block's number, in a form that takes no more room in an `Option`.
+#[derive(Clone, Copy)]
+pub(super) struct Lent(NonZeroU32);
+
+impl Lent {
+    pub fn new(block: u32) -> Self {
+        Self(NonZeroU32::MIN.saturating_add(block))
+    }
+
+    #[inline(always)]
+    pub fn block(self) -> u32 {
+        self.0.get() - 1
     }
 }

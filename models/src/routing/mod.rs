@@ -7,6 +7,7 @@ mod costs;
 mod detours;
 mod deviations;
 mod fixed;
+mod islands;
 mod lattice;
 mod map;
 mod own;

@@ -5,6 +5,7 @@
 use super::backbone::{Backbone, Way};
 use super::corridors::Corridors;
 use super::costs::Costs;
+use super::islands::Islands;
 use super::search::{Graph, Scratch};
 use super::{Metric, Routes};
 use paceline_core::units::{NodeId, Port, Time};
@@ -14,6 +15,7 @@ use std::sync::{Mutex, OnceLock};
 /// The routes among inner nodes between two changes.
 struct Epoch {
     graph: Graph,
+    islands: Islands,
     destinations: Box<[Destination]>,
 }
 
@@ -53,6 +55,26 @@ impl Tables {
         }
     }
 
+    #[inline]
+    fn towards<'a>(&'a self, epoch: &'a Epoch, from: u32, target: u32) -> &'a [Port] {
+        let last_switch = epoch.islands.last_switch(&epoch.graph, from, target);
+        let target = last_switch.unwrap_or(target);
+        let column = &epoch.destinations[target as usize].column;
+        if column.get().is_none()
+            && let Some(ports) = self.in_corridor(epoch, from, target)
+        {
+            return ports;
+        }
+        let column = column.get_or_init(|| epoch.column(target));
+        match column.entries[from as usize] {
+            port @ ..SET => self.backbone.ports(port, 1),
+            entry => {
+                let set = &column.sets[(entry - SET) as usize..];
+                &set[1..=set[0].index()]
+            }
+        }
+    }
+
     /// A node's next hops, unless the destination has all the corridors that it may.
     fn in_corridor<'a>(&self, epoch: &'a Epoch, node: u32, target: u32) -> Option<&'a [Port]> {
         let corridors = &epoch.destinations[target as usize].corridors;
@@ -75,8 +97,10 @@ impl Tables {
             }
         };
         let nodes = self.backbone.nodes.iter();
+        let graph = self.backbone.graph(cost);
         Epoch {
-            graph: self.backbone.graph(cost),
+            islands: Islands::new(&graph),
+            graph,
             destinations: nodes.map(|_| Destination::default()).collect(),
         }
     }
@@ -122,19 +146,10 @@ impl Routes for Tables {
         };
         let index = self.changes.partition_point(|&change| change <= now);
         let epoch = self.epochs[index].get_or_init(|| self.epoch(index));
-        let column = &epoch.destinations[target as usize].column;
-        if column.get().is_none()
-            && let Some(ports) = self.in_corridor(epoch, from, target)
-        {
-            return ports;
-        }
-        let column = column.get_or_init(|| epoch.column(target));
-        match column.entries[from as usize] {
-            port @ ..SET => self.backbone.ports(port, 1),
-            entry => {
-                let set = &column.sets[(entry - SET) as usize..];
-                &set[1..=set[0].index()]
-            }
+        match epoch.islands.first_link(&epoch.graph, from, target) {
+            Some(link) if self.towards(epoch, link.peer, target).is_empty() => &[],
+            Some(link) => self.backbone.ports(link.port.0, 1),
+            None => self.towards(epoch, from, target),
         }
     }
 

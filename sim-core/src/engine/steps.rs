@@ -162,7 +162,7 @@ impl Engine {
         parts.peek().inspect(|first| prefetch_start(first));
         while let Some(mut part) = parts.next() {
             parts.peek().inspect(|next| prefetch_start(next));
-            self.kernel.schedule_all(part.drain(..));
+            self.kernel.schedule_all(&mut part);
             self.kernel.outbox.reuse(part);
         }
         Ok(())
@@ -246,7 +246,7 @@ impl Engine {
         self.events += self.ready.close(kernel);
         if !kernel.unfiled.is_empty() {
             let mut unfiled = std::mem::take(&mut kernel.unfiled);
-            kernel.schedule_all(unfiled.drain(..));
+            kernel.schedule_all(&mut unfiled);
             kernel.unfiled = unfiled;
         }
     }

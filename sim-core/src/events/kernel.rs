@@ -170,14 +170,16 @@ impl Kernel {
 
     /// Schedules events that may be in another core's cache, for nodes whose locations may be in none.
     #[inline]
-    pub fn schedule_all(&mut self, mut events: std::vec::Drain<Event>) {
-        while let Some(event) = events.next() {
-            prefetch(events.as_slice(), EVENTS_AHEAD);
-            if let Some(ahead) = events.as_slice().get(8) {
+    pub fn schedule_all(&mut self, events: &mut Vec<Event>) {
+        for index in 0..events.len() {
+            prefetch(events, index + EVENTS_AHEAD);
+            if let Some(ahead) = events.get(index + 8) {
                 prefetch(&self.locations, ahead.to.index());
             }
-            self.schedule(event);
+            let event = &mut events[index];
+            self.post_from(event.header(), self.block_of(event.to), &mut event.payload);
         }
+        events.clear();
     }
 
     #[inline]
@@ -337,7 +339,7 @@ const EVENTS_AHEAD: usize = 24;
 /// Fetches the events that `schedule_all` would not.
 #[inline]
 pub(crate) fn prefetch_start(events: &[Event]) {
-    for index in 0..events.len().min(EVENTS_AHEAD + 1) {
+    for index in 0..events.len().min(EVENTS_AHEAD) {
         prefetch(events, index);
     }
 }

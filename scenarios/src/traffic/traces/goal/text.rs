@@ -2,8 +2,8 @@
 
 use super::{ANY, Schedule, Statement, Verb, check_ranks};
 use crate::input::{InputError, Source};
+use foldhash::HashMap;
 use paceline_models::program::{Cycle, Graph, GraphBuilder};
-use std::collections::HashMap;
 use std::fmt::Display;
 use std::sync::Arc;
 
@@ -26,7 +26,7 @@ pub(super) fn read(source: &Source, hosts: u32) -> Result<Schedule, InputError> 
         line: 1,
         ranks: 0,
         schedule: Schedule::default(),
-        labels: HashMap::new(),
+        labels: HashMap::default(),
     };
     reader.skip_lines()?;
     reader.keyword("num_ranks")?;
