@@ -34,6 +34,14 @@ pub struct GraphBuilder {
 }
 
 impl GraphBuilder {
+    /// An empty one with room for as much as this has, as the ranks of a trace are mostly alike.
+    pub fn of_same_size(&self) -> Self {
+        Self {
+            nodes: Vec::with_capacity(self.nodes.len()),
+            edges: Vec::with_capacity(self.edges.len()),
+        }
+    }
+
     /// Adds an operation, and returns its number. Messages about it give its `origin`, such as its line.
     ///
     /// An operation on a stream starts only while no compute or delay is under way there.

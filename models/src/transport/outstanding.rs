@@ -25,6 +25,8 @@ pub struct Outstanding<T = ()> {
     fates: VecDeque<(Fate, T)>,
     /// Every copy in the order of sending, and the lost ones. Entries that are out of date go lazily.
     copies: VecDeque<(u64, Time)>,
+    /// Packets from this one on were sent once and after all of those, so a flow without losses needs no such list.
+    first_unlisted: u64,
     lost: VecDeque<u64>,
     flying: u64,
 }
@@ -76,10 +78,26 @@ impl<T: Copy> Outstanding<T> {
     /// The next new packet is sent, or a lost one again.
     #[inline]
     pub fn on_send(&mut self, number: u64, now: Time, note: T) {
-        match self.fates.get_mut((number - self.first) as usize) {
-            Some(entry) => entry.1 = note,
-            None => self.fates.push_back((Fate::LOST, note)),
+        if number < self.end() {
+            return self.on_resend(number, now, note);
         }
+        self.fates.push_back((Fate(now), note));
+        self.flying += 1;
+    }
+
+    #[inline]
+    fn end(&self) -> u64 {
+        self.first + self.fates.len() as u64
+    }
+
+    #[inline(never)]
+    fn on_resend(&mut self, number: u64, now: Time, note: T) {
+        for unlisted in self.first_unlisted.max(self.first)..self.end() {
+            let copy = self.sent_at(unlisted).map(|sent| (unlisted, sent));
+            self.copies.extend(copy);
+        }
+        self.first_unlisted = self.end();
+        self.fates[(number - self.first) as usize].1 = note;
         self.decide(number, Fate(now));
         self.copies.push_back((number, now));
     }
@@ -123,13 +141,17 @@ impl<T: Copy> Outstanding<T> {
     /// The packet that has been flying for longest, and when it was sent.
     #[inline]
     pub fn oldest(&mut self) -> Option<(u64, Time)> {
-        loop {
-            let &(number, sent) = self.copies.front()?;
+        while let Some(&(number, sent)) = self.copies.front() {
             if self.sent_at(number) == Some(sent) {
                 return Some((number, sent));
             }
             self.copies.pop_front();
         }
+        self.first_unlisted = self.first_unlisted.max(self.first);
+        while !self.fate(self.first_unlisted)?.is_flying() {
+            self.first_unlisted += 1;
+        }
+        Some((self.first_unlisted, self.sent_at(self.first_unlisted)?))
     }
 
     /// All that were sent before a time and are still flying are lost. Returns how many.

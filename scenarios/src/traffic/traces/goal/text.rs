@@ -16,6 +16,7 @@ struct Reader<'a> {
     schedule: Schedule,
     /// The operations of the present rank. Nothing depends on the order of this map.
     labels: HashMap<&'a str, u32>,
+    next_graph: GraphBuilder,
 }
 
 pub(super) fn read(source: &Source, hosts: u32) -> Result<Schedule, InputError> {
@@ -27,6 +28,7 @@ pub(super) fn read(source: &Source, hosts: u32) -> Result<Schedule, InputError> 
         ranks: 0,
         schedule: Schedule::default(),
         labels: HashMap::default(),
+        next_graph: GraphBuilder::default(),
     };
     reader.skip_lines()?;
     reader.keyword("num_ranks")?;
@@ -142,9 +144,10 @@ impl<'a> Reader<'a> {
             return Err(self.error_here("expected `{`"));
         }
         self.labels.clear();
-        let mut graph = GraphBuilder::default();
+        let mut graph = std::mem::take(&mut self.next_graph);
         while self.skip_lines()? {
             if self.takes(b'}') {
+                self.next_graph = graph.of_same_size();
                 let at_its_line =
                     |cycle: Cycle| self.source.error_on_line(cycle.0 as usize, 1, cycle);
                 return graph.finish("line").map_err(at_its_line);
