@@ -1,11 +1,14 @@
 //! What it costs one core to read what another has written.
 
+use crate::measure::median;
 use std::hint::{black_box, spin_loop};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::time::Instant;
 
-const PASSES: u64 = 20_000;
+const PASSES: u64 = 200_000;
+/// So many are timed together. The median leaves out the times when both threads had one core.
+const LAP: u64 = 1_000;
 /// About as many events as a batch has.
 const BURST: usize = 256;
 
@@ -35,7 +38,9 @@ fn seconds_for_a_pass(lines: usize) -> f64 {
     let turn = Box::<Line>::default();
     let lines = Vec::from_iter((0..lines).map(|_| Line::default()));
     let take_turns = |first: u64| {
+        let mut marks = Vec::new();
         for pass in (first..PASSES).step_by(2) {
+            marks.extend((pass % LAP == first).then(Instant::now));
             while turn.0.load(Acquire) != pass {
                 spin_loop();
             }
@@ -44,11 +49,12 @@ fn seconds_for_a_pass(lines: usize) -> f64 {
             }
             turn.0.store(pass + 1, Release);
         }
+        marks
     };
-    let began = Instant::now();
-    std::thread::scope(|scope| {
+    let marks = std::thread::scope(|scope| {
         scope.spawn(|| take_turns(1));
-        take_turns(0);
+        take_turns(0)
     });
-    began.elapsed().as_secs_f64() / PASSES as f64
+    let laps = marks.windows(2).map(|lap| (lap[1] - lap[0]).as_secs_f64());
+    median(laps) / LAP as f64
 }
