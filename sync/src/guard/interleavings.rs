@@ -4,6 +4,9 @@ use super::*;
 use loom::sync::Arc;
 use std::time::Duration;
 
+/// For each number of preemptions, unless `LOOM_MAX_PERMUTATIONS` gives another. Some cases have far more.
+const MOST_RUNS: usize = 100_000;
+
 /// A message for a step, and the engines that it is passed on to from there.
 type Relay = (u64, &'static [usize]);
 
@@ -54,10 +57,7 @@ fn check(
     interfere: fn(&Guard<Relay, ()>),
     is_right: fn(&[Vec<u64>]) -> bool,
 ) {
-    let mut model = loom::model::Builder::new();
-    model.preemption_bound = Some(if start.len() > 2 { 1 } else { 2 });
-    model.max_branches = 10_000;
-    model.check(move || {
+    let run = move || {
         let first_step = |pending: &&[Relay]| pending.first().map_or(IDLE, |relay| relay.0);
         let guard = Arc::new(line(&Vec::from_iter(start.iter().map(first_step)), IDLE));
         let spawn = |engine: usize| {
@@ -68,7 +68,14 @@ fn check(
         interfere(&guard);
         let ran = Vec::from_iter(threads.into_iter().map(|thread| thread.join().unwrap()));
         assert!(is_right(&ran), "{ran:?}");
-    });
+    };
+    for preemptions in 0..=2 {
+        let mut model = loom::model::Builder::new();
+        model.preemption_bound = Some(preemptions);
+        model.max_branches = 10_000;
+        model.max_permutations.get_or_insert(MOST_RUNS);
+        model.check(run);
+    }
 }
 
 #[test]
