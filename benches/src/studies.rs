@@ -28,6 +28,7 @@ pub fn run(bench: &Bench) -> Result<()> {
     let tiny = [
         "sweep={seed: {from: 1, to: 1000}}",
         "traffic.download.size=100kB",
+        "expect=[]",
     ];
     let wall = bench
         .alternate([sweep("scenarios/examples/first.yaml", &tiny, "2")])?
