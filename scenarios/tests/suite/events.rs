@@ -365,3 +365,12 @@ fn some_links_of_a_tier_are_chosen_in_order_or_at_random() {
     let too_many = "events=[{at: 0, link: {between: [leaf, spine], count: 9}, set: {up: false}}]";
     assert!(error(TWO_LEAVES, &[too_many]).contains("there are 8 links"));
 }
+
+#[test]
+fn an_outage_cuts_the_busy_time_of_a_port_that_is_never_used_again() {
+    let failure = "events=[{at: 400us, link: wire, set: {up: false}}]";
+    let results = run(PAIR, &[failure, "duration=2ms"]);
+    let utilization =
+        link(&results, "a", "b").utilization(results.outcome.warmup, results.end_time());
+    assert_near(utilization, 0.2, 1e-9);
+}

@@ -241,6 +241,9 @@ impl PortState {
         let busy = self.transmitter.busy();
         let drops = self.transmitter.cold.as_ref().map_or(0, |cold| cold.drops);
         let free_at = self.transmitter.free_at;
+        // An outage cuts a packet short, though nothing may have made the port catch up with it.
+        let impairments = self.transmitter.impairments();
+        let sent_until = impairments.map_or(now, |impairments| impairments.outage.min(now));
         LinkStats {
             packets,
             bytes,
@@ -249,9 +252,9 @@ impl PortState {
             trims,
             paused,
             queue_max_packets: (*self.longest()).into(),
-            busy: busy.saturating_sub(free_at.saturating_sub(now)),
+            busy: busy.saturating_sub(free_at.saturating_sub(sent_until)),
             waiting,
-            last_busy: free_at.min(now),
+            last_busy: free_at.min(sent_until),
             share_of_trace: None,
         }
     }

@@ -69,8 +69,12 @@ fn check_mixed(text: &str, stream: &mut Stream) -> Result<bool, String> {
         .on_engines(1)
         .run()
         .map_err(|error| error.to_string())?;
-    require(files(&alone) == files(&split), || {
-        "the results depend on the engines".into()
+    let [one, several] =
+        [&alone, &split].map(|results| String::from_iter(files(results).into_values()));
+    require(one == several, || {
+        let differing = one.lines().zip(several.lines()).filter(|(a, b)| a != b);
+        let first = Vec::from_iter(differing.take(8));
+        format!("the results depend on the engines: {first:#?}")
     })?;
     possible::check(text, &alone)?;
     Ok(true)
