@@ -23,6 +23,6 @@ traffic:
     sizes: web_search
     stop: 200ms
 expect:
-  # Under ECMP it is 9.4ms.
+  # Under ECMP it is three to six times as long.
   - {metric: traffic.search.fct_s.mean, below: 4.5ms, when: {topology.models.leaf.model: conga}}
   - {metric: traffic.search.unfinished, equals: 0}
