@@ -38,6 +38,8 @@ impl HeldPacket {
 pub struct SwitchContext<'a, 'b, F: Forwarder> {
     forwarding: &'a mut Forwarding,
     timer_owner: TimerOwner,
+    /// The destination with which the packet of `on_packet` has come.
+    pub(super) arrived_for: Option<NodeId>,
     cx: &'a mut Context<'b, Switch>,
     marker: PhantomData<fn(F)>,
 }
@@ -52,6 +54,7 @@ impl<'a, 'b, F: Forwarder> SwitchContext<'a, 'b, F> {
         Self {
             forwarding,
             timer_owner,
+            arrived_for: None,
             cx,
             marker: PhantomData,
         }
@@ -60,13 +63,25 @@ impl<'a, 'b, F: Forwarder> SwitchContext<'a, 'b, F> {
     /// Sends the packet in hand on, as a plain switch would. Any further one counts as a copy.
     #[inline(always)]
     pub fn forward(&mut self, packet: Packet) {
-        self.forwarding.forward(packet, self.cx);
+        if self.arrived_for == Some(packet.destination()) {
+            self.forwarding.forward(packet, self.cx);
+        } else {
+            self.redirect(packet);
+        }
+    }
+
+    #[inline(never)]
+    fn redirect(&mut self, packet: Packet) {
+        match self.route(&packet) {
+            Some(port) => self.forward_through(port, packet),
+            None => self.cx.discard(NO_ROUTE),
+        }
     }
 
     /// The same through a port of the forwarder's choice.
     #[inline(always)]
     pub fn forward_through(&mut self, port: Port, packet: Packet) {
-        self.forwarding.forward_through(port, packet, self.cx);
+        self.forwarding.divert(port, packet, self.cx);
     }
 
     /// Drops the packet in hand, and counts it under `cause`. It stops the run if there is none.

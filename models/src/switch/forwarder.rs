@@ -139,10 +139,9 @@ pub(super) trait AnyForwarder: Any + Send {
 
 impl<F: Forwarder> AnyForwarder for F {
     fn pass(&mut self, packet: Packet, forwarding: &mut Forwarding, cx: &mut Context<Switch>) {
-        self.on_packet(
-            packet,
-            &mut SwitchContext::new(forwarding, TimerOwner::Forwarder, cx),
-        );
+        let mut context = SwitchContext::new(forwarding, TimerOwner::Forwarder, cx);
+        context.arrived_for = Some(packet.destination());
+        self.on_packet(packet, &mut context);
         discard_if_left(cx);
     }
 

@@ -47,8 +47,7 @@ impl FlowKey {
 }
 
 impl Forwarding {
-    /// A loop that the shared routes do not make must pass a node that `has_forwarder`, so that one counts hops.
-    pub fn new(node: NodeId, plan: Arc<RoutingPlan>, has_forwarder: bool) -> Self {
+    pub fn new(node: NodeId, plan: Arc<RoutingPlan>) -> Self {
         Self {
             rule: plan
                 .routes
@@ -57,7 +56,7 @@ impl Forwarding {
             spray_seed: (plan.balance == Balance::Packet).then_some(plan.seed),
             ecmp: Ecmp::at(node),
             balancer: Balancer::default(),
-            counts_hops: plan.counts_hops || has_forwarder,
+            counts_hops: plan.counts_hops || plan.protocol.is_some(),
             has_telemetry: plan.has_telemetry,
             routes: plan.routes.clone(),
             plan,
@@ -116,6 +115,7 @@ impl Forwarding {
             shared: self.plan.routes.clone(),
         });
         self.rule = None;
+        self.counts_hops = true;
         self.balancer.forget_ports();
     }
 
@@ -123,19 +123,24 @@ impl Forwarding {
     #[inline(always)]
     pub fn forward(&mut self, packet: Packet, cx: &mut Context<Switch>) {
         match self.port(FlowKey::of(&packet), self.plan.balance, cx) {
-            Some(port) => self.forward_through(port, packet, cx),
+            Some(port) if self.counts_hops => self.divert(port, packet, cx),
+            Some(port) => self.send(port, packet, cx),
             None => cx.discard(NO_ROUTE),
         }
     }
 
+    /// Sends it on in a way that may make a loop, and so counts the hop.
     #[inline(always)]
-    pub fn forward_through(&self, port: Port, mut packet: Packet, cx: &mut Context<Switch>) {
-        if self.counts_hops {
-            if packet.hops_left <= 1 {
-                return cx.discard("hop_limit");
-            }
-            packet.hops_left -= 1;
+    pub fn divert(&self, port: Port, mut packet: Packet, cx: &mut Context<Switch>) {
+        if packet.hops_left <= 1 {
+            return cx.discard("hop_limit");
         }
+        packet.hops_left -= 1;
+        self.send(port, packet, cx);
+    }
+
+    #[inline(always)]
+    fn send(&self, port: Port, packet: Packet, cx: &mut Context<Switch>) {
         if self.has_telemetry && packet.asks_for_telemetry() {
             cx.forward_stamped(port, packet);
         } else {

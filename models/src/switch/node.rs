@@ -76,8 +76,9 @@ impl Switch {
             .protocol
             .as_ref()
             .map(|protocol| protocol.router(&plan.map));
-        let forwarding = Forwarding::new(node, plan, self.has_programs());
-        let changes_packets = forwarding.counts_hops || forwarding.has_telemetry;
+        let forwarding = Forwarding::new(node, plan);
+        let changes_packets =
+            self.has_programs() || forwarding.counts_hops || forwarding.has_telemetry;
         self.transit_end = if changes_packets {
             0
         } else {
