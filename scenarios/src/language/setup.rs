@@ -212,14 +212,28 @@ impl<'a> Setup<'a> {
             schema: entry.schema,
         };
         self.resolutions.borrow_mut().insert(place, resolution);
-        entry.build(
-            if is_map {
-                Keys::In(place, taken)
-            } else {
-                Keys::None(place)
-            },
-            self,
-        )
+        let keys = match is_map {
+            true => Keys::In(place, taken),
+            false => Keys::None(place),
+        };
+        entry
+            .build(keys, self)
+            .map_err(|fault| self.missing_type(shelf, entry, place).unwrap_or(fault))
+    }
+
+    /// The fault of a map without a `type`, if it has a key that only other models than the default have.
+    fn missing_type<T>(&self, shelf: &Shelf<T>, default: &Entry<T>, place: Place) -> Option<Fault> {
+        if !self.document.is_map(place) || self.document.get(place, "type").is_some() {
+            return None;
+        }
+        self.document.entries(place).find_map(|(key, at, _)| {
+            let has_key =
+                |entry: &&Entry<T>| schema::of(entry.schema)["properties"].get(key).is_some();
+            let owners = shelf.entries.iter().filter(has_key);
+            let types = Vec::from_iter(owners.map(|entry| format!("`type: {}`", entry.name)));
+            let message = format!("the key `{key}` goes with {}", types.join(" or "));
+            (!types.is_empty() && !has_key(&default)).then(|| Fault::at(at, message))
+        })
     }
 
     /// The model whose name is at `place`.

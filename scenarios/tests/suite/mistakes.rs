@@ -175,3 +175,12 @@ fn input_past_the_limits_is_refused() {
     assert!(error(GOOD, &["traffic.t.parallel=4000000000"]).contains("the limit is"));
     assert!(error("", &[]).contains("no nodes"));
 }
+
+#[test]
+fn a_key_of_another_model_names_the_type_that_it_needs() {
+    let message = error(GOOD, &["routing={hello: 1s}"]);
+    assert!(
+        message.contains("`hello` goes with `type: link_state`"),
+        "{message}"
+    );
+}
