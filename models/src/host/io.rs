@@ -2,7 +2,7 @@
 
 use super::Host;
 use super::binding::Binding;
-use super::nic::Purpose;
+use super::nic::{Nic, Purpose};
 use super::paths::Bottleneck;
 use super::stack::Stack;
 use crate::cc::Path;
@@ -177,6 +177,11 @@ impl Io<'_, '_> {
         self.in_turn(Purpose::Pulls, wanted, |io, _, _| {
             io.send_or_hold(header, size)
         })
+    }
+
+    /// Whether other endpoints of this host wait for their turns to pull.
+    pub fn do_others_pull(&self) -> bool {
+        self.stack.nics.iter().any(Nic::has_waiting_pulls)
     }
 
     #[inline(always)]

@@ -58,6 +58,10 @@ impl Nic {
         };
     }
 
+    pub fn has_waiting_pulls(&self) -> bool {
+        self.purpose == Purpose::Pulls && self.waiting > 0
+    }
+
     /// After a crash, its timer is gone and its sockets ask again.
     pub fn forget(&mut self) {
         self.lines.clear();

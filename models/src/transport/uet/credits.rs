@@ -154,17 +154,20 @@ pub(super) struct Grants {
     wanted: u64,
     granted: u64,
     most_in_a_pull: u64,
+    /// What it grants beyond that while no other receiver of its host wants a turn.
+    most_unasked: u64,
     /// The longest round trip, if its host backs off.
     backoff_rtt: Option<Time>,
     stream: Stream,
 }
 
 impl Grants {
-    pub fn new(mss: Bytes, backoff_rtt: Option<Time>, stream: Stream) -> Self {
+    pub fn new(mss: Bytes, window: Bytes, backoff_rtt: Option<Time>, stream: Stream) -> Self {
         Self {
             wanted: 0,
             granted: 0,
             most_in_a_pull: PAYLOADS_IN_A_PULL * mss.0.max(HEADERS.0),
+            most_unasked: window.0,
             backoff_rtt,
             stream,
         }
@@ -200,10 +203,15 @@ impl Grants {
         GRANTED_SHARE * backoff.share
     }
 
-    /// Grants what is wanted, in turn with the host's other receivers.
+    /// Grants what is wanted, in turn with the host's other receivers. In idle turns it grants more, so that
+    /// a sender which learns of a loss need not ask first.
     pub fn grant(&mut self, io: &mut Io) {
-        while self.granted < self.wanted && !io.is_waiting() {
-            let more = self.most_in_a_pull.min(self.wanted - self.granted);
+        while self.granted < self.wanted + self.most_unasked && !io.is_waiting() {
+            let more = match self.wanted.saturating_sub(self.granted) {
+                0 if io.do_others_pull() => return,
+                0 => self.most_in_a_pull,
+                asked => self.most_in_a_pull.min(asked),
+            };
             let granted = self.granted + more;
             let spacing = Bytes((more as f64 / self.share(io)) as u64);
             if io.try_pull(spacing.max(HEADERS), UetHeader::Pull { granted }, HEADERS) {

@@ -106,6 +106,12 @@ impl Uet {
         }
     }
 
+    /// The most credit that a sender can have.
+    fn most_credit(&self, fabric: Fabric) -> Bytes {
+        let window = Bytes(fabric.window_for(fabric.rtt) as u64);
+        window.clamp(self.own_framing().packet(), Bytes(1 << 30))
+    }
+
     fn fabric(&self, io: &Io) -> Fabric {
         let packet = self.own_framing().packet();
         let path = io.path(packet, HEADERS);

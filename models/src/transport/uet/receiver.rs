@@ -86,11 +86,13 @@ impl Receiver {
             receiver_backoff,
             ..
         } = self.settings;
-        let rtt = self.settings.fabric(io).rtt;
+        let fabric = self.settings.fabric(io);
+        let rtt = fabric.rtt;
+        let window = self.settings.most_credit(fabric);
         self.ack_delay = rtt.min(timeout.map_or(Time::NEVER, |timeout| timeout / 4));
         let backs_off =
             receiver_backoff.unwrap_or_else(|| cc == Controls::Rccc && io.oversubscription() > 1.0);
-        let grants = || Box::new(Grants::new(mss, backs_off.then_some(rtt), stream));
+        let grants = || Box::new(Grants::new(mss, window, backs_off.then_some(rtt), stream));
         self.grants = (cc != Controls::Nscc).then(grants);
     }
 

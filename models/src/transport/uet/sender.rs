@@ -106,7 +106,7 @@ impl Sender {
         self.peak_rtt = (!is_trimming && !io.is_lossless()).then_some(fabric.rtt * 2);
         let nscc = || Nscc::new(settings, fabric, is_trimming, io.now());
         self.nscc = (settings.cc != Controls::Rccc).then(nscc);
-        let most = Bytes(fabric.window_for(fabric.rtt) as u64).clamp(packet, Bytes(1 << 30));
+        let most = settings.most_credit(fabric);
         let first = settings
             .initial_window
             .map_or(most, |window| window.in_bytes(packet));
