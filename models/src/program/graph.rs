@@ -1,6 +1,6 @@
 //! Programs that are graphs of operations, as traces are.
 
-use super::{Operation, Program};
+use super::{Operation, Program, Programs};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
 use std::sync::Arc;
@@ -146,6 +146,9 @@ impl Graph {
     }
 
     fn order(&self) -> Result<Vec<u32>, Cycle> {
+        if self.edges.iter().all(|edge| edge.earlier < edge.later) {
+            return Ok((0..self.nodes.len() as u32).collect());
+        }
         let mut frontier = Frontier::new(self);
         let mut order = Vec::with_capacity(self.nodes.len());
         while let Some(Reverse(number)) = frontier.ready.pop() {
@@ -165,6 +168,47 @@ impl Graph {
             graph: self.clone(),
             streams: Vec::new(),
         })
+    }
+
+    fn origin(&self, number: u32) -> String {
+        format!(
+            "{} {}",
+            self.origin_word, self.nodes[number as usize].origin
+        )
+    }
+}
+
+/// The graph of each rank, which it goes through in every iteration.
+pub struct Graphs(pub Vec<Arc<Graph>>);
+
+impl Programs for Graphs {
+    fn program(&self, rank: u32, _: u32) -> Box<dyn Program> {
+        self.0[rank as usize].program()
+    }
+
+    fn for_survey(&self, rank: u32) -> Box<dyn Program> {
+        let graph = self.0[rank as usize].clone();
+        Box::new(Listing { graph, next: 0 })
+    }
+}
+
+/// A graph's operations without regard to what they wait for.
+struct Listing {
+    graph: Arc<Graph>,
+    next: u32,
+}
+
+impl Program for Listing {
+    fn next_ready(&mut self) -> Option<(u32, Operation)> {
+        let node = self.graph.nodes.get(self.next as usize)?;
+        self.next += 1;
+        Some((self.next - 1, node.operation))
+    }
+
+    fn on_finished(&mut self, _: u32) {}
+
+    fn origin(&self, number: u32) -> Option<String> {
+        Some(self.graph.origin(number))
     }
 }
 
@@ -255,7 +299,6 @@ impl Program for Walk {
     }
 
     fn origin(&self, number: u32) -> Option<String> {
-        let origin = self.graph.nodes[number as usize].origin;
-        Some(format!("{} {origin}", self.graph.origin_word))
+        Some(self.graph.origin(number))
     }
 }

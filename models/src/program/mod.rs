@@ -18,7 +18,7 @@ mod times;
 
 pub(crate) use connections::Relays;
 pub(crate) use executor::{Executor, Request};
-pub use graph::{Cycle, Graph, GraphBuilder};
+pub use graph::{Cycle, Graph, GraphBuilder, Graphs};
 pub use group::{Group, Grouping, Shares};
 pub(crate) use group::{Layout, Place};
 pub(crate) use message::Part;

@@ -59,6 +59,7 @@ impl Survey<'_> {
     fn go_through(&mut self, rank: u32) -> Result<(), String> {
         let mut program = self.plan.programs.for_survey(rank);
         let mut known = BTreeSet::new();
+        let mut known_sends = BTreeSet::new();
         while let Some((number, operation)) = program.next_ready() {
             self.plan.check(rank, &operation).map_err(|cause| {
                 refusal(rank, &describe(&operation, program.origin(number)), &cause)
@@ -67,7 +68,7 @@ impl Survey<'_> {
                 self.usage.purposes |= 1 << purpose as u8;
             }
             match operation {
-                Operation::Send { to, connection, .. } => {
+                Operation::Send { to, connection, .. } if known_sends.insert((to, connection)) => {
                     self.connect(rank, to, Channel::Messages(connection))?
                 }
                 Operation::Collective(call)

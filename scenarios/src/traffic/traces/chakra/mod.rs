@@ -12,6 +12,7 @@ use crate::traffic::placement::Placed;
 use crate::traffic::{TrafficModel, TrafficSetup};
 use groups::Groups;
 use paceline_core::units::{Invalid, Rate};
+use paceline_models::program::Graphs;
 use paceline_models::workload::Flow;
 use rank::Trace;
 use schemars::JsonSchema;
@@ -145,8 +146,8 @@ impl TrafficModel for Chakra {
             ));
         }
         let hosts = placed.hosts(ranks, 1, setup)?;
-        let program = move |rank: u32, _| graphs[rank as usize % graphs.len()].program();
-        let mut job = messages.job(hosts, program, setup)?;
+        let graphs = graphs.into_iter().cycle().take(ranks as usize);
+        let mut job = messages.job(hosts, Graphs(graphs.collect()), setup)?;
         job.groups = trace.groups.all;
         job.iterations = placed.iterations();
         collectives.flows(messages, job, setup)

@@ -9,7 +9,7 @@ use crate::traffic::jobs::JobKeys;
 use crate::traffic::placement::Placed;
 use crate::traffic::{TrafficModel, TrafficSetup};
 use paceline_core::units::{Bytes, Time};
-use paceline_models::program::{Graph, GraphBuilder, Operation};
+use paceline_models::program::{Graph, GraphBuilder, Graphs, Operation};
 use paceline_models::workload::Flow;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -133,8 +133,7 @@ impl TrafficModel for Goal {
             ));
         }
         let hosts = placed.hosts(graphs.len() as u32, 1, setup)?;
-        let program = move |rank: u32, _| graphs[rank as usize].program();
-        let mut job = messages.job(hosts, program, setup)?;
+        let mut job = messages.job(hosts, Graphs(graphs), setup)?;
         job.iterations = placed.iterations();
         messages.flows(job, setup)
     }
