@@ -125,7 +125,8 @@ fn it_has_an_end(text: &str, flow: &FlowResult, results: &Results) -> Result<(),
         Status::Completed | Status::Stopped => true,
         Status::Incomplete => results.summary.packets.dropped > 0 || text.contains("up: false"),
         Status::Failed => may_give_up,
-        Status::Stalled => may_give_up && flow.start.is_none(),
+        // All connections of a job stall once one has failed.
+        Status::Stalled => may_give_up && (flow.start.is_none() || flow.flow.is_lasting),
         Status::Running | Status::NotStarted => false,
     };
     require(is_possible, || format!("it ends as {:?}", flow.status))
