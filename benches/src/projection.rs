@@ -78,7 +78,7 @@ fn count(experiment: Experiment, engines: usize) -> Result<Counts> {
         for (to, batch) in batches {
             turns[to].batches += 1;
             turns[to].messages += batch.count() as u64;
-            engines[to].accept(batch)?;
+            engines[to].accept(&mut vec![batch])?;
         }
         crossing += began.elapsed();
     }

@@ -99,8 +99,6 @@ impl Run {
             .scenario()?
             .build_for_ranks(&cli.registry, ranks)?;
         experiment.options.engines = self.engines.clone();
-        #[cfg(target_os = "linux")]
-        spare_huge_pages(&self.engines);
         experiment.options.realtime = self.realtime;
         self.log
             .iter()
@@ -241,14 +239,5 @@ fn notes(experiment: &Experiment) {
         tell(
             "note: this is one run of the scenario as it stands; `sim sweep` makes those of its `sweep`",
         );
-    }
-}
-
-/// On huge pages, each thread's part-filled heaps take some 6MB. Threads that wait for a core gain nothing by that.
-#[cfg(target_os = "linux")]
-fn spare_huge_pages(engines: &Engines) {
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    if matches!(*engines, Engines::Count(count) if count > 4 * cores) {
-        let _ = rustix::thread::disable_transparent_huge_pages(true);
     }
 }

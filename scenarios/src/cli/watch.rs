@@ -83,6 +83,14 @@ impl Watch {
 }
 
 impl Observer for Watch {
+    /// On huge pages, each thread's part-filled heaps take some 6MB. Threads that wait for a core gain nothing by that.
+    #[cfg(target_os = "linux")]
+    fn on_start(&mut self, engines: usize) {
+        if engines > 4 * std::thread::available_parallelism().map_or(1, usize::from) {
+            let _ = rustix::thread::disable_transparent_huge_pages(true);
+        }
+    }
+
     fn on_progress(
         &mut self,
         Progress {

@@ -146,10 +146,13 @@ impl Engine {
         &mut self.kernel.records
     }
 
-    /// Takes in messages from another engine.
-    pub fn accept(&mut self, batch: Batch) -> Result<(), LateMessage> {
-        if batch.earliest() < self.reached() {
-            let events = batch.into_parts().flatten();
+    /// Takes in messages from other engines.
+    pub fn accept(&mut self, batches: &mut Vec<Batch>) -> Result<(), LateMessage> {
+        if batches
+            .iter()
+            .any(|batch| batch.earliest() < self.reached())
+        {
+            let events = batches.drain(..).flat_map(Batch::into_parts).flatten();
             let late = events.min_by_key(|event| event.time).expect("one is due");
             let name = self.kernel.world.topology.names.of(late.to).to_string();
             return Err(LateMessage {
@@ -158,7 +161,8 @@ impl Engine {
                 reached: self.reached(),
             });
         }
-        let mut parts = batch.into_parts().peekable();
+        // Among many engines a batch is one short part, so the next batch is fetched while one is filed.
+        let mut parts = batches.drain(..).flat_map(Batch::into_parts).peekable();
         parts.peek().inspect(|first| prefetch_start(first));
         while let Some(mut part) = parts.next() {
             parts.peek().inspect(|next| prefetch_start(next));

@@ -67,6 +67,8 @@ pub(crate) struct Run<'a> {
 
 impl Run<'_> {
     pub fn complete(mut self) -> Result<Finished, RunError> {
+        let engines = self.engine_range().count;
+        self.controller_thread.observer.on_start(engines);
         let interrupted = if self.ranks.is_some() {
             self.run_with_other_ranks()?
         } else {

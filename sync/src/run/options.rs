@@ -98,6 +98,9 @@ pub struct Progress {
 
 /// Watches a run from the controller's thread. `()` watches nothing.
 pub trait Observer {
+    /// The nodes are on so many engines, whose threads are about to start.
+    fn on_start(&mut self, _engines: usize) {}
+
     /// Called many times a second.
     fn on_progress(&mut self, _progress: Progress) {}
 

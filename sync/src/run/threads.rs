@@ -98,9 +98,7 @@ impl Run<'_> {
         for (slot, engine) in engines.iter_mut().enumerate() {
             let mut batches = Vec::new();
             guard.take_inbox(slot, &mut batches);
-            batches
-                .into_iter()
-                .try_for_each(|batch| engine.accept(batch))?;
+            engine.accept(&mut batches)?;
         }
         Ok(halt)
     }

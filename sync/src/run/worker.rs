@@ -179,9 +179,7 @@ impl Worker<'_, '_> {
         if let Some(hook) = &self.shared.options.before_steps {
             hook(self.index);
         }
-        batches
-            .drain(..)
-            .try_for_each(|batch| self.engine.accept(batch))?;
+        self.engine.accept(batches)?;
         let limit = self
             .shared
             .wall_clock

@@ -141,6 +141,10 @@ impl<'a> Recorder<'a> {
 }
 
 impl Observer for Recorder<'_> {
+    fn on_start(&mut self, engines: usize) {
+        self.observer.on_start(engines);
+    }
+
     fn on_progress(&mut self, progress: Progress) {
         self.observer.on_progress(progress);
     }
