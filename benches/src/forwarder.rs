@@ -6,13 +6,20 @@ use std::time::Instant;
 
 /// Only forwards.
 #[params]
-struct PassThrough {}
+struct PassThrough {
+    /// Whether it says so.
+    lets_pass: bool,
+}
 
 impl Forwarder for PassThrough {
     type Message = ();
 
     fn on_packet(&mut self, packet: Packet, cx: &mut SwitchContext<Self>) {
         cx.forward(packet);
+    }
+
+    fn lets_pass(&self, _: &Packet) -> bool {
+        self.lets_pass
     }
 
     fn ends(&self) -> bool {
@@ -31,13 +38,16 @@ fn hops_a_second(scenario: &str, model: &str) -> Result<f64> {
 }
 
 pub fn run(bench: &Bench) -> Result<()> {
-    println!("| workload | a forwarder's hop rate over the built-in switch's |\n|---|---|");
+    println!("| hop rate over the built-in switch's | `on_packet` alone | with `lets_pass` |\n|---|---|---|");
     for (name, file) in [("DCTCP", "permutation"), ("RoCE", "roce")] {
         let scenario = format!("benches/scenarios/{file}.yaml");
-        let ratio =
-            |_| Ok(hops_a_second(&scenario, "pass_through")? / hops_a_second(&scenario, "switch")?);
-        let ratios = (0..bench.rounds).map(ratio).collect::<Result<Vec<_>>>()?;
-        println!("| {name}, k=16 | {:.2} |", median(ratios.into_iter()));
+        let ratio = |lets_pass: bool| {
+            let model = format!("pass_through, params: {{lets_pass: {lets_pass}}}");
+            let once = |_| Ok(hops_a_second(&scenario, &model)? / hops_a_second(&scenario, "switch")?);
+            let ratios = (0..bench.rounds).map(once).collect::<Result<Vec<_>>>();
+            ratios.map(|ratios| median(ratios.into_iter()))
+        };
+        println!("| {name}, k=16 | {:.2} | {:.2} |", ratio(false)?, ratio(true)?);
     }
     Ok(())
 }

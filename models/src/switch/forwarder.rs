@@ -26,6 +26,12 @@ pub trait Forwarder: Send + Sized + 'static {
         cx.forward(packet);
     }
 
+    /// Whether all that `on_packet` would do is forward this packet as it is. It is then spared the call, and the
+    /// packet is as quick as at a plain switch.
+    fn lets_pass(&self, _packet: &Packet) -> bool {
+        false
+    }
+
     /// A forwarder's message for this switch has arrived.
     fn on_message(
         &mut self,
@@ -117,6 +123,7 @@ pub(super) enum Call {
 
 pub(super) trait AnyForwarder: Any + Send {
     fn pass(&mut self, packet: Packet, forwarding: &mut Forwarding, cx: &mut Context<Switch>);
+    fn lets_pass(&self, packet: &Packet) -> bool;
     /// Gives the packet back unless it has a message of this forwarder's type.
     fn receive(
         &mut self,
@@ -179,6 +186,10 @@ impl<F: Forwarder> AnyForwarder for F {
             Call::Timer(timer) => self.on_timer(timer, cx),
             Call::Link { port, is_up } => self.on_link(port, is_up, cx),
         }
+    }
+
+    fn lets_pass(&self, packet: &Packet) -> bool {
+        Forwarder::lets_pass(self, packet)
     }
 
     fn succeed(&mut self, crashed: Box<dyn AnyForwarder>) {

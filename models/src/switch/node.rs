@@ -78,7 +78,7 @@ impl Switch {
             .map(|protocol| protocol.router(&plan.map));
         let forwarding = Forwarding::new(node, plan);
         let changes_packets =
-            self.has_programs() || forwarding.counts_hops || forwarding.has_telemetry;
+            forwarding.counts_hops || forwarding.has_telemetry;
         self.transit_end = if changes_packets {
             0
         } else {
@@ -135,7 +135,9 @@ impl Node for Switch {
 
     #[inline(always)]
     fn on_message(&mut self, packet: Packet, cx: &mut Context<Self>) {
-        if let Some(port) = self.transit(&packet, cx.now()) {
+        if self.forwarder.is_none()
+            && let Some(port) = self.transit(&packet, cx.now())
+        {
             return cx.forward(port, packet);
         }
         match (&mut self.forwarding, &mut self.forwarder) {
@@ -151,9 +153,13 @@ impl Node for Switch {
         if packet.destination().0 >= self.transit_end {
             return None;
         }
-        self.forwarding
-            .as_ref()?
-            .known_port(FlowKey::of(packet), now)
+        let forwarding = self.forwarding.as_ref()?;
+        if let Some(forwarder) = &self.forwarder
+            && (forwarding.counts_hops || !forwarder.lets_pass(packet))
+        {
+            return None;
+        }
+        forwarding.known_port(FlowKey::of(packet), now)
     }
 
     fn on_timer(&mut self, timer: Timer, cx: &mut Context<Self>) {
