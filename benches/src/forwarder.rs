@@ -38,16 +38,23 @@ fn hops_a_second(scenario: &str, model: &str) -> Result<f64> {
 }
 
 pub fn run(bench: &Bench) -> Result<()> {
-    println!("| hop rate over the built-in switch's | `on_packet` alone | with `lets_pass` |\n|---|---|---|");
+    println!(
+        "| hop rate over the built-in switch's | `on_packet` alone | with `lets_pass` |\n|---|---|---|"
+    );
     for (name, file) in [("DCTCP", "permutation"), ("RoCE", "roce")] {
         let scenario = format!("benches/scenarios/{file}.yaml");
         let ratio = |lets_pass: bool| {
             let model = format!("pass_through, params: {{lets_pass: {lets_pass}}}");
-            let once = |_| Ok(hops_a_second(&scenario, &model)? / hops_a_second(&scenario, "switch")?);
+            let once =
+                |_| Ok(hops_a_second(&scenario, &model)? / hops_a_second(&scenario, "switch")?);
             let ratios = (0..bench.rounds).map(once).collect::<Result<Vec<_>>>();
             ratios.map(|ratios| median(ratios.into_iter()))
         };
-        println!("| {name}, k=16 | {:.2} | {:.2} |", ratio(false)?, ratio(true)?);
+        println!(
+            "| {name}, k=16 | {:.2} | {:.2} |",
+            ratio(false)?,
+            ratio(true)?
+        );
     }
     Ok(())
 }

@@ -8,6 +8,7 @@
 
 pub mod app;
 pub mod cc;
+pub mod fluid;
 pub mod host;
 pub mod internet;
 pub mod ip;

@@ -20,8 +20,8 @@ pub mod traffic;
 
 pub use paceline_core::{messages, model, network, random, stats, units};
 pub use paceline_models::{
-    app, cc, host, internet, ip, link_state, program, queues, results, routing, switch, transport,
-    workload,
+    app, cc, fluid, host, internet, ip, link_state, program, queues, results, routing, switch,
+    transport, workload,
 };
 
 /// How a run is divided among engines and ranks, and what they report.

@@ -64,7 +64,7 @@ pub fn controls() -> Result<Vec<String>> {
             })
         });
         let queue = queues.sum::<f64>() / (2 * outcome.topology.links().len()) as f64;
-        let links = results.summary.links;
+        let links = &results.summary.links;
         let short = slowdown(&results, 10_000);
         let long = slowdown(&results, 10_000_000);
         Ok(format!(
@@ -72,8 +72,8 @@ pub fn controls() -> Result<Vec<String>> {
             short.p50,
             short.p99,
             long.p50,
-            links.max_queue_packets,
-            links.paused_s * 1e3
+            links.max_queue_packets.unwrap(),
+            links.paused_s.unwrap_or(0.0) * 1e3
         ))
     };
     ["hpcc", "dcqcn", "none"].into_iter().map(row).collect()

@@ -155,6 +155,7 @@ impl CongestionControl for Hpcc {
             echo: Echo::Never,
             rdma: true,
             telemetry: true,
+            utilization: Some(self.target.get()),
             longest_rtt: self.base_rtt.is_none(),
             ..Needs::default()
         }

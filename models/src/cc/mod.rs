@@ -139,6 +139,8 @@ pub struct Needs {
     pub longest_rtt: bool,
     /// RoCE only: the marking curve that switches get if the scenario names none.
     pub marking: Option<MarkingCurve>,
+    /// RoCE only: the share of a link that it aims to fill, if not all, for the flow level.
+    pub utilization: Option<f64>,
 }
 
 /// What RoCE knows of a flow's path at the start, with all queues empty.

@@ -92,7 +92,7 @@ impl Postponement {
 }
 
 /// All that one end has to say of its flow after the run.
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(crate) struct Account {
     pub ledger: Ledger,
     pub postponement: Postponement,

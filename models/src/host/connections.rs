@@ -16,7 +16,7 @@ use std::collections::VecDeque;
 
 /// What a socket's endpoints serve.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Mode {
+pub(crate) enum Mode {
     /// One pair serves a flow that is not a lasting connection.
     Single,
     /// One pair serves all messages.
@@ -33,12 +33,18 @@ struct Connection {
     /// Where the latest message that is over ends, and the one whose label the next packet takes.
     confirmed: u64,
     marked: u64,
+    /// How many messages a solver has, in place of those.
+    carried: u32,
     written: u64,
     first_write: Option<Time>,
     last_acknowledgement: Time,
 }
 
 impl Connection {
+    fn has_messages(&self) -> bool {
+        self.carried > 0 || !self.labels.is_empty()
+    }
+
     fn find(&self, end: u64) -> Result<usize, usize> {
         self.labels.binary_search_by_key(&end, |label| label.end)
     }
@@ -165,10 +171,16 @@ impl Host {
         let Io { stack, binding, .. } = self.io(socket, cx);
         binding.ledger.owed += 1;
         let mode = stack.plan.mode(binding.flow as usize);
+        let is_carried = stack.plan.solver_of(binding.flow as usize).is_some();
         let connection = stack.connection(socket);
-        connection.written = connection.written.saturating_add(part.size.0);
+        connection.written = connection.written.saturating_add(part.bytes());
         let is_first = connection.first_write.is_none();
         connection.first_write.get_or_insert(now);
+        if is_carried {
+            connection.carried += 1;
+            self.tell_solver(socket, Some(part), cx);
+            return;
+        }
         if mode == Mode::Afresh {
             let end = connection.confirmed + connection.labels.len() as u64 + 1;
             connection.labels.push_back(Label { part, end });
@@ -187,6 +199,28 @@ impl Host {
                 false => endpoint.give_room(io),
             }
         });
+    }
+
+    /// A solver says that a message has arrived at one end, or been acknowledged to the other.
+    pub(super) fn end_carried_message(
+        &mut self,
+        socket: u32,
+        part: Part,
+        at: End,
+        cx: &mut Context<Self>,
+    ) {
+        let now = cx.now();
+        let Io { stack, binding, .. } = self.io(socket, cx);
+        match at {
+            End::Receiver => binding.ledger.owed -= 1,
+            End::Sender => {
+                let connection = stack.connection(socket);
+                connection.carried -= 1;
+                connection.last_acknowledgement = now;
+            }
+        }
+        let deliveries = &mut stack.cold().connections.deliveries;
+        deliveries.push_back(Delivery { socket, part, at });
     }
 
     /// Opens a sender for the next message, if the socket has one for each and the last is gone.
@@ -273,7 +307,7 @@ impl Host {
         ledger.ending = match ledger.ending {
             Some(Ending::Failed) => Some(Ending::Failed),
             _ if !is_over => None,
-            _ if !connection.labels.is_empty() => Some(Ending::AllSent),
+            _ if connection.has_messages() => Some(Ending::AllSent),
             _ => {
                 ledger.latest = connection.last_acknowledgement;
                 Some(Ending::Acknowledged)
@@ -286,7 +320,7 @@ impl Host {
                 waits: connection.first_write.is_none().into(),
             },
             written: Some(Bytes(connection.written)),
-            has_messages: !connection.labels.is_empty(),
+            has_messages: connection.has_messages(),
         }
     }
 }

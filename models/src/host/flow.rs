@@ -1,7 +1,7 @@
 //! Flows, as they are offered to the network.
 
 use super::transport::Transport;
-use paceline_core::units::{Bytes, NodeId, Time};
+use paceline_core::units::{Bytes, NodeId, Rate, Time};
 use std::sync::Arc;
 
 /// One conversation between two hosts.
@@ -17,6 +17,8 @@ pub struct Flow {
     pub stop: Time,
     /// The payload to transfer, for a transport that takes one.
     pub size: Option<Bytes>,
+    /// Its rate, for a transport that takes one.
+    pub rate: Option<Rate>,
     /// The traffic class of its packets, from 0 to 7.
     pub class: u8,
     /// Whether it is a lasting connection, which has no size and is given one message after another.
@@ -34,6 +36,7 @@ impl Flow {
             start: Time::ZERO,
             stop: Time::NEVER,
             size: None,
+            rate: None,
             class: 0,
             is_lasting: false,
             transport,

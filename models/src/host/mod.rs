@@ -5,6 +5,7 @@ mod binding;
 mod connections;
 pub(crate) mod endpoint;
 pub(crate) mod flow;
+mod flow_level;
 pub(crate) mod hosted_app;
 mod io;
 mod nic;
@@ -24,6 +25,8 @@ pub(crate) mod waits;
 mod word;
 
 pub(crate) use binding::{Account, Ending, Ledger};
+pub(crate) use connections::Mode;
+pub(crate) use flow_level::{FlowLevel, Notice, Seat};
 pub use io::{Io, Trimming};
 pub use noise::AckNoise;
 pub(crate) use ranks::Unfinished;
@@ -31,7 +34,6 @@ pub use shared::SocketId;
 
 use crate::switch::{Forwarder, Switch};
 use binding::Binding;
-use connections::Mode;
 use endpoint::AnyEndpoint;
 use flow::Flow;
 use hosted_app::HostedApp;
@@ -133,6 +135,9 @@ impl Host {
         }
         if plan.waits.is_some() {
             crate::ip::register::<Word>();
+        }
+        if plan.flow_level.is_some() {
+            crate::ip::register::<Notice>();
         }
         self.stack = Some(Stack::new(plan, switch, self.has_app()));
     }

@@ -43,7 +43,10 @@ impl Host {
             },
             NO_PORT => match packet.into_header() {
                 Ok(word) => self.hear(word, cx),
-                Err(_) => cx.discard(NO_SOCKET),
+                Err(packet) => match packet.into_header() {
+                    Ok(notice) => self.hear_solver(notice, cx),
+                    Err(_) => cx.discard(NO_SOCKET),
+                },
             },
             _ if self.socket_for(&packet, cx.envelope()).is_some() => {
                 cx.consume();

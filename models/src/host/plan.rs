@@ -1,10 +1,10 @@
 //! What all hosts of a run share: the routes, the flows, and where each flow's state is.
 
-use super::Trimming;
 use super::connections::Mode;
 use super::flow::Flow;
 use super::transport::Framing;
 use super::waits::Waits;
+use super::{FlowLevel, Trimming};
 use crate::program::JobPlan;
 use crate::routing::Map;
 use crate::switch::forwarding::RoutingPlan;
@@ -31,6 +31,11 @@ pub(crate) struct Group {
 pub(crate) struct SocketIds {
     pub group: u32,
     pub sockets: [u32; 2],
+}
+
+impl SocketIds {
+    /// The sockets of a stream that a solver runs by itself.
+    pub const NONE: [u32; 2] = [u32::MAX; 2];
 }
 
 pub(crate) struct Plan {
@@ -61,6 +66,7 @@ pub(crate) struct Plan {
     pub socket_ids: Vec<SocketIds>,
     pub groups: Vec<Group>,
     pub waits: Option<Arc<Waits>>,
+    pub flow_level: Option<Arc<FlowLevel>>,
     /// The gauges of each flow that are recorded, as a bit for each; it ends with the last flow that has any.
     pub gauges: Vec<u8>,
 }
@@ -89,7 +95,7 @@ impl Plan {
         mix((group.hash ^ own).wrapping_add((before as u64) << 24)) as u16
     }
 
-    pub(super) fn mode(&self, flow: usize) -> Mode {
+    pub fn mode(&self, flow: usize) -> Mode {
         let transport = &self.flows[flow].transport;
         match &self.group_of(flow).job {
             None => Mode::Single,

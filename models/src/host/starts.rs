@@ -55,7 +55,9 @@ impl Host {
                 return cx.set_timer_at(stack.timer(Alarm::NextFlow), start);
             }
             unstarted.due.pop();
-            self.open(socket, End::Sender, cx.now());
+            if !self.tell_solver(socket, None, cx) {
+                self.open(socket, End::Sender, cx.now());
+            }
             self.announce(
                 self.sockets[socket as usize].binding.flow,
                 Milestone::Started,

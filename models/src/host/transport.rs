@@ -6,7 +6,7 @@ use super::flow::Flow;
 use crate::cc::MarkingCurve;
 use crate::ip::Packet;
 use paceline_core::random::Stream;
-use paceline_core::units::{Bytes, Invalid};
+use paceline_core::units::{Bytes, Invalid, Rate, Time};
 
 /// One end of a flow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -104,6 +104,67 @@ impl Framing {
     }
 }
 
+/// What a transport comes to at flow level.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Fluid {
+    /// A reliable one with a `framing`, which takes its fair share.
+    Elastic(Elastic),
+    /// An unreliable one, which sends at a rate whatever becomes of that.
+    Steady(Steady),
+}
+
+/// A transport that takes its fair share.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Elastic {
+    /// The size of an acknowledgement.
+    pub ack: Bytes,
+    /// How many of those, and of other replies, each full packet brings.
+    pub acks_per_packet: f64,
+    /// The share of a link that it fills.
+    pub utilization: f64,
+    /// Whether a round trip comes before its data.
+    pub has_handshake: bool,
+    /// The most payload that it can have under way.
+    pub window: Option<Bytes>,
+}
+
+impl Elastic {
+    /// One that starts at once, fills its links, and answers each packet with one of this size.
+    pub fn answered_by(ack: Bytes) -> Self {
+        Self {
+            ack,
+            acks_per_packet: 1.0,
+            utilization: 1.0,
+            has_handshake: false,
+            window: None,
+        }
+    }
+}
+
+/// A stream at a set rate.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Steady {
+    /// Its rate, headers included.
+    pub rate: Rate,
+    /// The mean size of its packets.
+    pub packet: Bytes,
+    /// The part of that which is headers.
+    pub headers: Bytes,
+    /// How many it sends, unless it never ends.
+    pub count: Option<u64>,
+    /// Whether it stands for many flows, and so splits evenly among equal paths.
+    pub is_aggregate: bool,
+}
+
+impl Steady {
+    /// How long it sends.
+    pub(crate) fn length(&self) -> Time {
+        let bytes = |count: u64| Bytes(self.packet.0.saturating_mul(count));
+        self.count
+            .map_or(Time::NEVER, |count| self.rate.time_for(bytes(count)))
+    }
+}
+
 /// A protocol with its settings, which many flows share.
 pub trait Transport: Send + Sync {
     /// The state of one end of a flow. `stream` is the flow's own.
@@ -138,6 +199,11 @@ pub trait Transport: Send + Sync {
     /// What it asks of the network.
     fn demands(&self) -> Demands {
         Demands::default()
+    }
+
+    /// What a flow of it comes to at flow level, unless it needs packets.
+    fn fluid(&self, _flow: &Flow) -> Option<Fluid> {
+        None
     }
 
     /// Checks the parameters, once they have been read from a scenario.

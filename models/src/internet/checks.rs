@@ -1,6 +1,6 @@
 //! Whether flows can run.
 
-use crate::host::plan::Plan;
+use crate::host::plan::{Plan, SocketIds};
 use crate::routing::Role;
 use crate::workload::{Flow, PlannedJob};
 use paceline_core::messages::Envelope;
@@ -9,9 +9,9 @@ use paceline_core::units::{NodeId, Time};
 
 /// Why a traffic cannot run.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("traffic `{traffic}`: {message}")]
+#[error("{}{message}", if traffic.is_empty() { String::new() } else { format!("traffic `{traffic}`: ") })]
 pub struct TrafficError {
-    /// The traffic's name.
+    /// The traffic's name. It is empty if the cause is the network.
     pub traffic: String,
     /// What is wrong.
     pub message: String,
@@ -25,6 +25,10 @@ pub(super) fn check_routes(plan: &Plan, network: &Network) -> Result<(), Traffic
         .enumerate()
         .filter(|_| !plan.map.has_cloud)
     {
+        // A stream at flow level that has no route shows that as its loss.
+        if plan.socket_ids[index].sockets == SocketIds::NONE {
+            continue;
+        }
         let routes = &plan.routing.routes;
         if routes.surely_connect(flow.from, flow.to) && routes.surely_connect(flow.to, flow.from) {
             continue;

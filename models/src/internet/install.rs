@@ -2,6 +2,7 @@
 
 use super::checks::{check_flow, check_job, check_routes};
 use super::{Installed, TrafficError, sockets};
+use crate::fluid::{FlowLinks, Islands, Refusal, Sampling};
 use crate::host::plan::{Group, Plan};
 use crate::host::{Host, Trimming};
 use crate::ip::{self, Labelled, Packet};
@@ -45,6 +46,10 @@ pub struct Internet {
     pub noise: bool,
     /// Whether TCP uses ECN where its settings leave that open, as it does by default.
     pub offers_ecn: bool,
+    /// The links that are at flow level; by default none.
+    pub flow_links: FlowLinks,
+    /// What is read of those during the run.
+    pub sampling: Sampling,
 }
 
 impl Default for Internet {
@@ -63,6 +68,8 @@ impl Default for Internet {
             gauges: Vec::new(),
             noise: true,
             offers_ecn: true,
+            flow_links: FlowLinks::None,
+            sampling: Sampling::default(),
         }
     }
 }
@@ -202,6 +209,7 @@ impl Internet {
             socket_ids: Vec::new(),
             groups,
             waits: None,
+            flow_level: None,
             gauges: self.gauges,
         };
         let mut waits = self.waits;
@@ -218,7 +226,16 @@ impl Internet {
                 );
             }
         }
-        plan.socket_ids = sockets::number(&plan);
+        plan.socket_ids = sockets::without_numbers(&plan);
+        let islands = Islands::find(&self.flow_links, &plan, network).map_err(
+            |Refusal { flow, message }| {
+                let traffic =
+                    flow.map_or_else(String::new, |flow| plan.group_of(flow).name.clone());
+                TrafficError { traffic, message }
+            },
+        )?;
+        plan.flow_level = islands.as_ref().map(|islands| islands.level.clone());
+        sockets::number(&mut plan);
         let plan = Arc::new(plan);
         network.complete_models({
             let plan = plan.clone();
@@ -233,10 +250,14 @@ impl Internet {
             }
         }
         check_routes(&plan, network)?;
+        if let Some(islands) = islands {
+            islands.install(&plan, &*self.routing, self.sampling, network);
+        }
         Ok(Installed {
             plan,
             foreign: Vec::new(),
             foreign_ranks: Vec::new(),
+            foreign_solvers: Default::default(),
             conclusion: OnceLock::new(),
             assumed_signal_delay,
         })

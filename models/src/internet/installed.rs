@@ -26,6 +26,7 @@ pub struct Installed {
     /// The accounts of each host's sockets, if some hosts ran in other processes.
     pub(crate) foreign: Vec<Packed<Account>>,
     pub(crate) foreign_ranks: Vec<Unfinished>,
+    pub(crate) foreign_solvers: std::collections::BTreeMap<NodeId, crate::fluid::Accounts>,
     pub(crate) conclusion: OnceLock<Conclusion>,
     /// The signal delay, if flows wait for others elsewhere and the network had none.
     pub assumed_signal_delay: Option<Time>,

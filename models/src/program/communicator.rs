@@ -1,7 +1,8 @@
 //! One rank's way through the collectives of one group, round by round.
 
 use super::Collective;
-use super::message::Round;
+use super::coarse::coarsen;
+use super::message::{Pace, Round};
 use super::plan::JobPlan;
 use super::schedule::{Lane, Stage, Transfer, lanes};
 use std::collections::{BTreeMap, VecDeque};
@@ -16,6 +17,7 @@ pub(super) enum Effect {
     /// A message for a round of a member. Its acknowledgement is for the lane `from_lane`.
     Send {
         transfer: Transfer,
+        pace: Pace,
         connection: u32,
         round: Round,
         from_lane: u32,
@@ -104,9 +106,13 @@ impl Communicator {
         };
         let layout = &around.plan.layouts[collective.group as usize];
         let member = layout.member(around.rank).expect("it has been checked");
-        let progress = |stages| Progress {
-            stages,
-            ..Progress::default()
+        let coarseness = around.plan.coarseness(collective.group);
+        let progress = |mut stages| {
+            coarsen(&mut stages, coarseness);
+            Progress {
+                stages,
+                ..Progress::default()
+            }
         };
         let lanes = lanes(collective, layout, &around.plan.library, member);
         self.lanes.extend(lanes.into_iter().map(progress));
@@ -142,6 +148,7 @@ impl Communicator {
                 }
                 let send = |&transfer| Effect::Send {
                     transfer,
+                    pace: stage.pace,
                     connection: stage.connection(),
                     round: Round {
                         lane: stage.to_lane,

@@ -3,7 +3,7 @@
 use super::communicator::{Communicator, Effect, Surroundings};
 use super::connections::Channel;
 use super::matching::Matcher;
-use super::message::{Address, Part};
+use super::message::{Address, Pace, Part};
 use super::plan::{JobPlan, describe, refusal};
 use super::times::TimeSheet;
 use super::{Operation, Program};
@@ -225,7 +225,7 @@ impl Executor {
                 connection,
             } => {
                 let address = Address::Tag { tag, connection };
-                self.send(to, size, address, Receipt::Operation { slot });
+                self.send(to, size, Pace::Whole, address, Receipt::Operation { slot });
             }
             Operation::Receive { from, tag } => {
                 if self.matcher.post((from, tag), slot) {
@@ -252,6 +252,7 @@ impl Executor {
                 Effect::Finished(slot) => self.ended.push_back(slot),
                 Effect::Send {
                     transfer,
+                    pace,
                     connection,
                     round,
                     from_lane,
@@ -267,7 +268,7 @@ impl Executor {
                         connection,
                         round,
                     };
-                    self.send(to, transfer.size, address, receipt);
+                    self.send(to, transfer.size, pace, address, receipt);
                 }
             }
         }
@@ -275,29 +276,30 @@ impl Executor {
     }
 
     /// Every connection of a bundle gets a part of every message, so messages end in their order.
-    fn send(&mut self, to: u32, size: Bytes, address: Address, receipt: Receipt) {
-        /// A relayed message has larger chunks if it would have more than these.
-        const MOST_CHUNKS: u64 = 4_096;
-        let library = &self.plan.library;
+    fn send(&mut self, to: u32, size: Bytes, pace: Pace, address: Address, receipt: Receipt) {
+        let width = self.plan.library.connections;
         let relay = self.plan.relays.between(self.rank, to);
-        let chunks = relay.map_or(1, |_| {
-            size.0.div_ceil(library.chunk.0).clamp(1, MOST_CHUNKS)
-        });
-        let parts = chunks.next_multiple_of(library.connections.into());
+        let pieces = self.plan.pieces(size, pace, relay.is_some());
+        let parts = pieces.iter().map(|piece| piece.parts).sum();
         let message = self.next_message;
         self.next_message = message.wrapping_add(1);
-        self.unacknowledged.insert(message, (parts as u32, receipt));
-        for index in 0..parts {
-            let share = size.0 / parts + u64::from(index < size.0 % parts);
+        self.unacknowledged.insert(message, (parts, receipt));
+        let shares = pieces.into_iter().flat_map(|piece| {
+            let count = u64::from(piece.parts);
+            let share = move |index| piece.size.0 / count + u64::from(index < piece.size.0 % count);
+            (0..count).map(move |index| (Bytes(share(index).max(1)), piece.pace.among(width)))
+        });
+        for (index, (size, pace)) in (0..).zip(shares) {
             self.write(Part {
                 from: self.rank,
                 to,
                 via: relay.unwrap_or(to),
                 address,
                 message,
-                index: index as u32,
-                parts: parts as u32,
-                size: Bytes(share.max(1)),
+                index,
+                parts,
+                size,
+                pace,
             });
         }
     }

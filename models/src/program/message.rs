@@ -26,6 +26,35 @@ pub(crate) enum Address {
     },
 }
 
+/// The rounds of one member of a ring.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Ring {
+    /// Tells it from other rings of the same round.
+    pub number: u32,
+    pub members: u32,
+    pub rounds: u32,
+}
+
+/// What a message stands for. Only the flow level has any but the first.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) enum Pace {
+    Whole,
+    /// Chunks that are passed on as they come, so it counts as arrived once the first has, which has this size.
+    Leading(Bytes),
+    /// One like it in each round of a ring.
+    Ring(Ring),
+}
+
+impl Pace {
+    /// That of each part, on so many connections.
+    pub(super) fn among(self, connections: u32) -> Self {
+        match self {
+            Self::Leading(chunk) => Self::Leading(Bytes(chunk.0.div_ceil(connections.into()))),
+            other => other,
+        }
+    }
+}
+
 /// A message, or a part of one, as it crosses one connection.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Part {
@@ -39,4 +68,23 @@ pub(crate) struct Part {
     pub index: u32,
     pub parts: u32,
     pub size: Bytes,
+    pub pace: Pace,
+}
+
+impl Part {
+    /// All the payload that it stands for.
+    pub fn bytes(&self) -> u64 {
+        match self.pace {
+            Pace::Ring(ring) => self.size.0.saturating_mul(ring.rounds.into()),
+            _ => self.size.0,
+        }
+    }
+
+    /// Its group and its round, if it is of a collective.
+    pub fn round(&self) -> Option<(u32, Round)> {
+        match self.address {
+            Address::Round { group, round, .. } => Some((group, round)),
+            Address::Tag { .. } => None,
+        }
+    }
 }

@@ -2,6 +2,7 @@
 //!
 //! Nothing here knows of packets. An executor asks for messages to be carried, and is told when they have been.
 
+mod coarse;
 mod communicator;
 mod connections;
 mod executor;
@@ -21,7 +22,7 @@ pub(crate) use executor::{Executor, Request};
 pub use graph::{Cycle, Graph, GraphBuilder, Graphs};
 pub use group::{Group, Grouping, Shares};
 pub(crate) use group::{Layout, Place};
-pub(crate) use message::Part;
+pub(crate) use message::{Pace, Part, Ring, Round};
 pub use operation::{Collective, Operation, Primitive, Program, Programs, Purpose};
 pub(crate) use plan::JobPlan;
 pub use plan::{Library, Report};

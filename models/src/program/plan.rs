@@ -1,11 +1,14 @@
 //! What all ranks of a job share.
 
+use super::coarse::Coarseness;
 use super::connections::{Bundle, Channel, Relays};
 use super::group::Layout;
+use super::message::Pace;
 use super::times::{Tally, Terms};
 use super::{Algorithm, Collective, Operation, Primitive, Programs, Purpose, Shares, Usage};
 use paceline_core::units::{Bytes, NodeId, Time};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use smallvec::{SmallVec, smallvec};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 /// The settings of a job's communication library.
 #[derive(Clone, Copy, Debug)]
@@ -79,11 +82,84 @@ pub(crate) struct JobPlan {
     /// In order. Each has `library.connections` consecutive flows.
     pub bundles: Vec<Bundle>,
     pub usage: Usage,
+    /// The groups that have a ring with a message that is relayed, or that stays on its host.
+    pub uneven_rings: Vec<u32>,
+    /// It is set before the run, if any links are at flow level.
+    pub coarse: OnceLock<Coarse>,
     /// What is put in does not depend on the order, so the engines can share it.
     pub tally: Mutex<Tally>,
 }
 
+/// How far a job is at flow level: altogether, or group by group.
+pub(crate) struct Coarse {
+    is_everywhere: bool,
+    groups: Vec<Coarseness>,
+}
+
+/// A stretch of a message, which goes in equal parts.
+#[derive(Clone, Copy)]
+pub(super) struct Piece {
+    pub size: Bytes,
+    pub pace: Pace,
+    pub parts: u32,
+}
+
 impl JobPlan {
+    /// Takes note of the island of each of its flows, by their indices in the job.
+    pub fn set_islands(&self, is_everywhere: bool, island_of: impl Fn(usize) -> Option<u32>) {
+        let mut groups = vec![Coarseness::RelaysAndRings; self.layouts.len()];
+        for &group in &self.uneven_rings {
+            groups[group as usize] = Coarseness::Relays;
+        }
+        let mut islands = vec![None; groups.len()];
+        let width = self.library.connections as usize;
+        for flow in 0..self.bundles.len() * width {
+            if let Channel::Group(group, _) = self.bundles[flow / width].channel {
+                let own = island_of(flow);
+                if own.is_none() || *islands[group as usize].get_or_insert(own) != own {
+                    groups[group as usize] = Coarseness::None;
+                }
+            }
+        }
+        let is_everywhere =
+            is_everywhere && (0..self.bundles.len()).all(|flow| island_of(flow).is_some());
+        let _ = self.coarse.set(Coarse {
+            is_everywhere,
+            groups,
+        });
+    }
+
+    pub(super) fn coarseness(&self, group: u32) -> Coarseness {
+        let coarse = self.coarse.get();
+        coarse.map_or(Coarseness::None, |coarse| coarse.groups[group as usize])
+    }
+
+    /// How a message is cut up. A relay passes each part on when it has arrived.
+    pub(super) fn pieces(&self, size: Bytes, pace: Pace, is_relayed: bool) -> SmallVec<[Piece; 2]> {
+        /// A relayed message has larger chunks if it would have more than these.
+        const MOST_CHUNKS: u64 = 4_096;
+        let Library {
+            chunk, connections, ..
+        } = self.library;
+        let piece = |size, pace, chunks: u64| Piece {
+            size,
+            pace,
+            parts: (chunks as u32).next_multiple_of(connections),
+        };
+        let chunks = size.0.div_ceil(chunk.0).clamp(1, MOST_CHUNKS);
+        if !is_relayed || !matches!(pace, Pace::Whole) {
+            smallvec![piece(size, pace, 1)]
+        } else if chunks > 2 && self.coarse.get().is_some_and(|coarse| coarse.is_everywhere) {
+            let last = Bytes(size.0 / chunks);
+            smallvec![
+                piece(Bytes(size.0 - last.0), Pace::Leading(last), 1),
+                piece(last, pace, 1)
+            ]
+        } else {
+            smallvec![piece(size, pace, chunks)]
+        }
+    }
+
     pub fn tally(&self) -> MutexGuard<'_, Tally> {
         self.tally.lock().unwrap_or_else(PoisonError::into_inner)
     }

@@ -1,6 +1,7 @@
 //! What one member sends and awaits in a collective. The algorithms follow NCCL's, and reducing takes no time.
 
 use super::group::{Layout, Seat};
+use super::message::{Pace, Ring};
 use super::{Collective, Library, Primitive};
 use paceline_core::units::Bytes;
 use schemars::JsonSchema;
@@ -49,6 +50,7 @@ pub(super) struct Transfer {
 }
 
 /// Rounds that are alike. A message of one round of a lane counts for the round of that number at its receiver.
+#[derive(Clone)]
 pub(super) struct Stage {
     pub rounds: u32,
     pub sends: SmallVec<[Transfer; 1]>,
@@ -58,6 +60,9 @@ pub(super) struct Stage {
     pub is_relay: bool,
     /// The lane of the receivers.
     pub to_lane: u32,
+    /// The ring that its members make, if they do.
+    pub ring: Option<Ring>,
+    pub pace: Pace,
 }
 
 impl Stage {
@@ -117,6 +122,20 @@ fn exchange(to: u32, size: Bytes, rounds: u32) -> Stage {
         receives: 1,
         is_relay: false,
         to_lane: 0,
+        ring: None,
+        pace: Pace::Whole,
+    }
+}
+
+/// The same round a ring, which has a number and so many members.
+fn ring(number: u32, members: u32, to: u32, size: Bytes, rounds: u32) -> Stage {
+    Stage {
+        ring: Some(Ring {
+            number,
+            members,
+            rounds,
+        }),
+        ..exchange(to, size, rounds)
     }
 }
 
@@ -145,15 +164,23 @@ impl Call<'_> {
             receives: receives as u32,
             is_relay: true,
             to_lane,
+            ring: None,
+            pace: Pace::Whole,
         }
     }
 
-    fn ring(&self, ring: u32) -> Stage {
-        let next = self.layout.next_in_ring(self.member, ring);
+    fn ring(&self, channel: u32) -> Stage {
+        let next = self.layout.next_in_ring(self.member, channel);
         let part = self.part(u64::from(self.members) * u64::from(self.channels()));
         Stage {
-            to_lane: ring,
-            ..exchange(next, part, self.passes() * (self.members - 1))
+            to_lane: channel,
+            ..ring(
+                0,
+                self.members,
+                next,
+                part,
+                self.passes() * (self.members - 1),
+            )
         }
     }
 
@@ -225,12 +252,16 @@ impl Call<'_> {
         let layout = self.layout;
         let Seat { server, index } = layout.seats[self.member as usize];
         self.scatter_and_gather(2, |level| match level {
-            0 => exchange(
+            0 => ring(
+                2 * server,
+                layout.rails,
                 layout.at(server, index + 1),
                 self.part(layout.rails.into()),
                 layout.rails - 1,
             ),
-            _ => exchange(
+            _ => ring(
+                2 * index + 1,
+                layout.server_count(),
                 layout.at(server + 1, index),
                 self.part(self.members.into()),
                 layout.server_count() - 1,
@@ -268,6 +299,8 @@ impl Call<'_> {
             receives: distances.filter(is_sender).count() as u32,
             is_relay: false,
             to_lane: 0,
+            ring: None,
+            pace: Pace::Whole,
         }
     }
 

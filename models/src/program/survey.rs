@@ -26,6 +26,7 @@ struct Survey<'a> {
     bundles: BTreeSet<Bundle>,
     most_bundles: u64,
     widest_server: u64,
+    uneven_rings: BTreeSet<u32>,
     usage: Usage,
 }
 
@@ -44,12 +45,19 @@ pub(crate) fn survey(plan: &mut JobPlan, most_flows: u64) -> Result<(), String> 
         bundles: BTreeSet::new(),
         most_bundles: most_flows / u64::from(plan.library.connections),
         widest_server: plan.relays.widest_server().into(),
+        uneven_rings: BTreeSet::new(),
         usage: plan.usage,
     };
     for rank in 0..plan.ranks() {
         survey.go_through(rank)?;
     }
-    let Survey { bundles, usage, .. } = survey;
+    let Survey {
+        bundles,
+        usage,
+        uneven_rings,
+        ..
+    } = survey;
+    plan.uneven_rings = uneven_rings.into_iter().collect();
     plan.bundles = bundles.into_iter().collect();
     plan.usage = usage;
     Ok(())
@@ -105,7 +113,13 @@ impl Survey<'_> {
         for stage in lanes.iter().flatten() {
             let channel = Channel::Group(collective.group, stage.connection());
             for transfer in &stage.sends {
-                self.connect(rank, layout.group.ranks[transfer.to as usize], channel)?;
+                let to = layout.group.ranks[transfer.to as usize];
+                self.connect(rank, to, channel)?;
+                let is_direct = plan.relays.between(rank, to).is_none()
+                    && plan.bundle(rank, to, to, channel).is_some();
+                if stage.ring.is_some() && !is_direct {
+                    self.uneven_rings.insert(collective.group);
+                }
             }
         }
         Ok(())

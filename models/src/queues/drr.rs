@@ -3,7 +3,9 @@
 use super::DEFAULT_LIMIT;
 use super::list::{Buckets, PacketList, bucket_of};
 use paceline_core::messages::Envelope;
-use paceline_core::network::{ClassQueues, ClassScheduler, Fifo, Frame, Queue, QueueContext};
+use paceline_core::network::{
+    ClassQueues, ClassScheduler, ClassShares, Fifo, Frame, Queue, QueueContext,
+};
 use paceline_core::units::{Amount, Bytes, Invalid};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -129,6 +131,13 @@ impl Queue for Drr {
             scheduler: Some(scheduler),
         };
         (self.by == Sharing::Class).then_some(queues)
+    }
+
+    fn class_shares(&self) -> Option<ClassShares> {
+        (self.by == Sharing::Class).then(|| ClassShares {
+            priorities: [0; _],
+            weights: std::array::from_fn(|class| self.weights.get(class).copied().unwrap_or(1)),
+        })
     }
 
     fn offers_ecn(&self) -> bool {

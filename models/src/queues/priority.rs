@@ -3,7 +3,9 @@
 use super::DEFAULT_LIMIT;
 use super::list::PacketList;
 use paceline_core::messages::Envelope;
-use paceline_core::network::{ClassQueues, ClassScheduler, Fifo, Frame, Queue, QueueContext};
+use paceline_core::network::{
+    ClassQueues, ClassScheduler, ClassShares, Fifo, Frame, Queue, QueueContext,
+};
 use paceline_core::units::{Amount, Bytes};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -49,6 +51,10 @@ impl Queue for Priority {
             is_per_class: true,
             scheduler: Some(Box::new(Highest)),
         })
+    }
+
+    fn class_shares(&self) -> Option<ClassShares> {
+        Some(ClassShares::STRICT)
     }
 
     fn offers_ecn(&self) -> bool {

@@ -1,14 +1,18 @@
 //! What became of each flow.
 
+mod flow_level;
 pub(crate) mod ideal;
 mod jobs;
 mod stalls;
 mod traffic;
 
+pub use flow_level::Level;
 pub use jobs::{CollectiveResult, IterationResult};
 pub use stalls::StalledRank;
 pub use traffic::{SizeBin, TrafficResult, TrafficSamples};
 
+use crate::fluid::{Carried, Solver};
+use crate::host::plan::SocketIds;
 use crate::host::{Account, Ending, Host, Ledger, Unfinished};
 use crate::internet::{Conclusion, Installed};
 use crate::program::Tally;
@@ -65,20 +69,23 @@ pub struct FlowResult<'a> {
     pub delivered_bytes: u64,
     /// That payload over the time from its start, or the warm-up, to its end or the run's.
     pub goodput_bps: f64,
-    /// Packets that were sent again.
-    pub retransmits: u64,
+    /// Packets that were sent again. A flow at flow level has none of these three counts.
+    pub retransmits: Option<u64>,
     /// Retransmission timeouts.
-    pub timeouts: u64,
+    pub timeouts: Option<u64>,
     /// Its packets that were dropped, in both directions.
-    pub drops: u64,
+    pub drops: Option<u64>,
     /// Its completion time over the time that it would need alone.
     pub slowdown: Option<f64>,
     /// The mean one-way delay of its datagrams, or the mean time from a request to the end of its response.
     pub latency: Option<Time>,
     /// Its mean round trip.
     pub rtt: Option<Time>,
-    /// How many samples those are of. For datagrams and pings, that is how many arrived.
-    samples: u64,
+    /// For a stream at flow level: its latency over that in the intact network.
+    pub stretch: Option<f64>,
+    /// For datagrams and pings: how many arrived, and how many were lost.
+    arrived: f64,
+    lost: f64,
 }
 
 impl FlowResult<'_> {
@@ -118,6 +125,7 @@ pub struct Accounts {
     sockets: Vec<(NodeId, Packed<Account>)>,
     unfinished_ranks: Vec<Unfinished>,
     jobs: Vec<Tally>,
+    solvers: Vec<(NodeId, crate::fluid::Accounts)>,
 }
 
 /// Reads flows' results from an outcome.
@@ -186,7 +194,7 @@ impl<'a> Reader<'a> {
             .and_then(|ended| {
                 let ideal = self.ideal_times.of(index, began..ended)?;
                 let taken = ended - began;
-                let is_ideal = (taken..=taken + ROUNDING).contains(&ideal);
+                let is_ideal = (taken.saturating_sub(ROUNDING)..=taken + ROUNDING).contains(&ideal);
                 Some(if is_ideal {
                     1.0
                 } else {
@@ -199,6 +207,14 @@ impl<'a> Reader<'a> {
                 .filter(|end| end.has_latencies == of_latencies)
                 .find_map(|end| end.delays.mean())
         };
+        let carried = self.installed.carried(self.outcome, index);
+        let if_packets = |count| carried.is_none().then_some(count);
+        let drops = self
+            .outcome
+            .flow_drops
+            .get(&(index as u32))
+            .copied()
+            .unwrap_or(0);
         FlowResult {
             traffic,
             index: index_in_traffic,
@@ -213,19 +229,21 @@ impl<'a> Reader<'a> {
                 began.max(self.outcome.warmup),
                 ended.unwrap_or(self.end),
             ),
-            retransmits: sender.retransmits + receiver.retransmits,
+            retransmits: if_packets(sender.retransmits + receiver.retransmits),
             acknowledged: sender.acknowledged(),
-            timeouts: u64::from(sender.timeouts) + u64::from(receiver.timeouts),
-            drops: self
-                .outcome
-                .flow_drops
-                .get(&(index as u32))
-                .copied()
-                .unwrap_or(0),
+            timeouts: if_packets(u64::from(sender.timeouts) + u64::from(receiver.timeouts)),
+            drops: if_packets(drops),
             slowdown,
-            latency: mean_delay(true),
+            latency: carried
+                .and_then(Carried::latency_s)
+                .map(Time::from_secs_f64)
+                .or_else(|| mean_delay(true)),
             rtt: mean_delay(false),
-            samples: sender.delays.count + receiver.delays.count,
+            stretch: carried.and_then(Carried::stretch),
+            arrived: carried.map_or((sender.delays.count + receiver.delays.count) as f64, |it| {
+                it.arrived
+            }),
+            lost: carried.map_or(drops as f64, |it| it.lost),
         }
     }
 }
@@ -234,11 +252,18 @@ impl Installed {
     /// Those of a flow's sender and its receiver.
     fn accounts_of(&self, outcome: &Outcome, flow: usize) -> [Account; 2] {
         let Flow { from, to, .. } = self.plan.flows[flow];
-        let [sender, receiver] = self.plan.socket_ids[flow].sockets;
-        [(from, sender), (to, receiver)].map(|(node, socket)| match outcome.model::<Host>(node) {
+        let account = |(node, socket): (NodeId, u32)| match outcome.model::<Host>(node) {
             Some(host) => host.account(socket),
             None => self.foreign[node.index()].get(socket as usize),
-        })
+        };
+        let mut accounts = match self.plan.socket_ids[flow].sockets {
+            SocketIds::NONE => Default::default(),
+            [sender, receiver] => [(from, sender), (to, receiver)].map(account),
+        };
+        if let Some(carried) = self.carried(outcome, flow) {
+            self.add_carried(flow, carried, &mut accounts);
+        }
+        accounts
     }
 
     fn ledgers(&self, outcome: &Outcome, flow: usize) -> [Ledger; 2] {
@@ -269,6 +294,10 @@ impl Installed {
                 .jobs()
                 .map(|(_, job)| job.tally().clone())
                 .collect(),
+            solvers: outcome
+                .models::<Solver>()
+                .map(|(node, solver)| (node, solver.accounts.clone()))
+                .collect(),
         }
     }
 
@@ -280,6 +309,7 @@ impl Installed {
         for (node, accounts) in accounts.sockets {
             self.foreign[node.index()] = accounts;
         }
+        self.foreign_solvers.extend(accounts.solvers);
         self.foreign_ranks.extend(accounts.unfinished_ranks);
         for ((_, job), tally) in self.plan.jobs().zip(accounts.jobs) {
             job.tally().merge(tally, job.terms(self.plan.warmup));

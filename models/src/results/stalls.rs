@@ -38,6 +38,9 @@ impl Installed {
     fn stuck_flows(&self, outcome: &Outcome) -> Vec<bool> {
         let plan = &self.plan;
         let deadlocked = outcome.deadlocked();
+        if deadlocked.is_empty() && outcome.stopped_at.is_some() {
+            return vec![false; self.flow_count()];
+        }
         let end = outcome.stopped_at.unwrap_or(outcome.last_activity);
         let is_in_deadlock = |index: usize| {
             let flow = &plan.flows[index];

@@ -33,8 +33,9 @@ pub struct TrafficResult {
     /// Jain's index of the flows' goodputs: 1 if all are equal.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub jain: Option<f64>,
-    /// Packets that were sent again.
-    pub retransmits: u64,
+    /// Packets that were sent again, unless all its flows were at flow level.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub retransmits: Option<u64>,
     /// Retransmission timeouts, for a transport that sends lost packets again.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timeouts: Option<u64>,
@@ -50,6 +51,9 @@ pub struct TrafficResult {
     /// One-way delays of datagrams, or the times from a request to the end of its response.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub latency_s: Option<Summary>,
+    /// For streams at flow level: their latencies over those in the intact network.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stretch: Option<Summary>,
     /// Round-trip times.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rtt_s: Option<Summary>,
@@ -87,7 +91,7 @@ pub struct TrafficSamples<'a> {
     /// Its figures.
     pub result: TrafficResult,
     /// Each of its distributions, under the name that it has among the figures.
-    pub distributions: [(&'static str, Distribution); 4],
+    pub distributions: [(&'static str, Distribution); 5],
 }
 
 fn bin_end(bin: usize) -> u64 {
@@ -103,15 +107,24 @@ struct Tally {
     stalled: u64,
     failed: u64,
     delivered_bytes: u64,
-    retransmits: u64,
+    retransmits: Option<u64>,
     timeouts: Option<u64>,
-    datagrams_lost: u64,
-    datagrams_arrived: u64,
+    datagrams_lost: f64,
+    datagrams_arrived: f64,
+    /// Those of the streams at flow level, with a sample for each.
+    latency: Distribution,
+    stretch: Distribution,
     /// For Jain's index: the count, the sum and the sum of squares of the goodputs.
     fairness: (f64, f64, f64),
     fct: Distribution,
     /// For each bin of sizes: the flows, the unfinished ones, and the slowdowns.
     bins: Vec<(u64, u64, Distribution)>,
+}
+
+fn add_count(total: &mut Option<u64>, count: Option<u64>) {
+    if let Some(count) = count {
+        *total.get_or_insert(0) += count;
+    }
 }
 
 impl Tally {
@@ -120,14 +133,18 @@ impl Tally {
         self.completed += u64::from(is_complete);
         self.stalled += u64::from(result.status == Status::Stalled);
         self.delivered_bytes += result.delivered_bytes;
-        self.retransmits += result.retransmits;
+        add_count(&mut self.retransmits, result.retransmits);
         self.endless += u64::from(result.is_healthy_and_endless());
         self.failed += u64::from(result.status == Status::Failed);
         if result.flow.transport.is_reliable() {
-            *self.timeouts.get_or_insert(0) += result.timeouts;
+            add_count(&mut self.timeouts, result.timeouts);
         } else {
-            self.datagrams_lost += result.drops;
-            self.datagrams_arrived += result.samples;
+            self.datagrams_lost += result.lost;
+            self.datagrams_arrived += result.arrived;
+        }
+        if let Some((stretch, latency)) = result.stretch.zip(result.latency) {
+            self.stretch.record(stretch);
+            self.latency.record(latency.as_secs_f64());
         }
         if result.ended.is_some_and(|ended| ended < warmup) {
             return;
@@ -158,7 +175,7 @@ impl Tally {
 
     fn loss(&self) -> Option<f64> {
         let all = self.datagrams_lost + self.datagrams_arrived;
-        (all > 0).then(|| self.datagrams_lost as f64 / all as f64)
+        (all > 0.0).then(|| self.datagrams_lost / all)
     }
 
     fn size_bins(&self) -> Vec<SizeBin> {
@@ -212,8 +229,9 @@ impl Installed {
             for bin in &tally.bins {
                 slowdown.merge(&bin.2);
             }
-            let [latency, rtt] =
+            let [mut latency, rtt] =
                 [group.latency, group.rtt].map(|id| outcome.metrics.reserved(id).clone());
+            latency.merge(&tally.latency);
             let flows = group.flows.len() as u64;
             let (count, sum, squares) = tally.fairness;
             // The connections of a job are not meant to be alike.
@@ -239,6 +257,7 @@ impl Installed {
                 fct_s: tally.fct.summary(),
                 slowdown: slowdown.summary(),
                 latency_s: latency.summary(),
+                stretch: tally.stretch.summary(),
                 rtt_s: rtt.summary(),
                 slowdown_by_size: tally.size_bins(),
                 collective: job.and_then(jobs::collective),
@@ -249,6 +268,7 @@ impl Installed {
                 ("slowdown", slowdown),
                 ("latency_s", latency),
                 ("rtt_s", rtt),
+                ("stretch", tally.stretch),
             ];
             TrafficSamples {
                 name: &group.name,

@@ -38,6 +38,8 @@ pub struct Exit<'a> {
     /// The port by which that node sends back over the same link.
     pub back: Port,
     /// The link, in this direction.
+    pub direction: Direction,
+    /// Its settings.
     pub link: &'a Link,
     /// Its weight in this direction.
     pub weight: u32,
@@ -123,6 +125,17 @@ impl Map {
         }
     }
 
+    /// The same with every link up and as it is at the start, unless that is no change.
+    pub(crate) fn intact(&self) -> Option<Self> {
+        Some(Self {
+            graph: self.graph.intact()?,
+            roles: self.roles.clone(),
+            weights: self.weights.clone(),
+            structure: self.structure.clone(),
+            ..*self
+        })
+    }
+
     /// Every node.
     pub fn nodes(&self) -> impl ExactSizeIterator<Item = NodeId> + Clone + use<> {
         (0..self.roles.len() as u32).map(NodeId)
@@ -158,13 +171,14 @@ impl Map {
     }
 
     #[inline(always)]
-    fn exit_by(&self, direction: Direction) -> Exit<'_> {
+    pub(crate) fn exit_by(&self, direction: Direction) -> Exit<'_> {
         let link = direction.link();
         let side = direction.side();
         let weights = self.weights.get(link.0 as usize);
         Exit {
             peer: self.graph.ends(link, side).1,
             back: self.graph.port(link, side.other()),
+            direction,
             link: self.graph.link(link, side),
             weight: weights.map_or(1, |weights| weights[side as usize]),
         }

@@ -77,8 +77,7 @@ impl Switch {
             .as_ref()
             .map(|protocol| protocol.router(&plan.map));
         let forwarding = Forwarding::new(node, plan);
-        let changes_packets =
-            forwarding.counts_hops || forwarding.has_telemetry;
+        let changes_packets = forwarding.counts_hops || forwarding.has_telemetry;
         self.transit_end = if changes_packets {
             0
         } else {

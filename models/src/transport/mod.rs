@@ -12,7 +12,7 @@ mod uet;
 
 pub use crate::host::endpoint::{AnyEndpoint, Endpoint};
 pub use crate::host::flow::Flow;
-pub use crate::host::transport::{Demands, End, Framing, Marks, Transport};
+pub use crate::host::transport::{Demands, Elastic, End, Fluid, Framing, Marks, Steady, Transport};
 pub use numbers::widen;
 pub use on_off::{OnOff, Periods, Spread};
 pub use outstanding::Outstanding;
@@ -22,5 +22,5 @@ pub use segmentation::Segmentation;
 pub use tcp::{
     Acknowledgement, Exchanges, RequestResponse, Segment, Tcp, TcpHeader, TcpSettings, Trigger,
 };
-pub use udp::{Arrivals, Datagram, Ping, Sizes, Udp};
+pub use udp::{Arrivals, Datagram, Demand, Ping, Sizes, Udp};
 pub use uet::{Controls, Spraying, Uet, UetHeader};

@@ -5,7 +5,7 @@ use crate::ip::{Appearance, Format, Header};
 
 use crate::host::flow::Flow;
 use crate::transport::AnyEndpoint;
-use crate::transport::{Demands, End, Endpoint, Transport};
+use crate::transport::{Demands, End, Endpoint, Fluid, Steady, Transport};
 use paceline_core::messages::Envelope;
 use paceline_core::random::Stream;
 use paceline_core::units::{Bytes, Invalid, Rate, Time, Timer};
@@ -136,6 +136,16 @@ impl Udp {
         )
     }
 
+    fn steady(&self) -> Steady {
+        Steady {
+            rate: self.rate,
+            packet: self.packet_size,
+            headers: HEADERS,
+            count: self.count,
+            is_aggregate: false,
+        }
+    }
+
     /// The times and the sizes of a flow's packets, from `start`.
     pub(crate) fn schedule(
         self,
@@ -197,6 +207,52 @@ impl Transport for Udp {
             Sizes::Constant => demands(self.packet_size, self.packet_size),
             Sizes::Exponential => demands(HEADERS, Bytes(LARGEST_PACKET)),
         }
+    }
+
+    fn fluid(&self, _: &Flow) -> Option<Fluid> {
+        Some(Fluid::Steady(self.steady()))
+    }
+}
+
+/// An entry of a demand matrix: a stream at its flow's own `rate`, which stands for many flows.
+#[derive(Clone, Copy, Debug)]
+pub struct Demand(pub Udp);
+
+impl Demand {
+    fn stream(&self, flow: &Flow) -> Udp {
+        Udp {
+            rate: flow.rate.unwrap_or(self.0.rate),
+            ..self.0
+        }
+    }
+}
+
+impl Transport for Demand {
+    fn open(&self, flow: &Flow, end: End, stream: Stream) -> Box<dyn AnyEndpoint> {
+        self.stream(flow).open(flow, end, stream)
+    }
+
+    fn ends(&self, flow: &Flow) -> bool {
+        self.0.ends(flow)
+    }
+
+    fn is_two_way(&self) -> bool {
+        false
+    }
+
+    fn is_reliable(&self) -> bool {
+        false
+    }
+
+    fn demands(&self) -> Demands {
+        self.0.demands()
+    }
+
+    fn fluid(&self, flow: &Flow) -> Option<Fluid> {
+        Some(Fluid::Steady(Steady {
+            is_aggregate: true,
+            ..self.stream(flow).steady()
+        }))
     }
 }
 

@@ -133,6 +133,8 @@ impl Job {
             message_purpose: self.message_purpose,
             report: self.report,
             bundles: Vec::new(),
+            uneven_rings: Vec::new(),
+            coarse: Default::default(),
             tally: Default::default(),
         };
         survey(&mut plan, most_flows).map_err(|message| Invalid { key: "", message })?;

@@ -38,7 +38,7 @@ fn switches_still_trim_and_stamp_what_it_wraps() {
         );
         // Fifteen megabytes take 12ms on the receiver's link.
         assert!(search(&results).fct_s.unwrap().max < 0.016);
-        search(&results).retransmits
+        search(&results).retransmits.unwrap()
     };
     assert!(incast("type: ndp") > 0);
     assert_eq!(incast("type: roce, cc: hpcc"), 0);

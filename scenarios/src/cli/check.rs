@@ -28,7 +28,7 @@ impl Check {
         }
         let network = experiment.network();
         let assumptions = experiment.assumptions();
-        let nodes = network.topology().nodes().len() as u64;
+        let nodes = experiment.installed.map().nodes().len() as u64;
         let links = network.topology().links().len() as u64;
         let flows = experiment.installed.flow_count() as u64;
         print(|output| {

@@ -2,7 +2,7 @@
 
 use super::exit::{Failure, print};
 use crate::input::wording::counted;
-use crate::output::figures::{Unit, flatten, is_count, is_headline};
+use crate::output::figures::{Unit, is_count, is_headline};
 use crate::output::results::files::write_json;
 use crate::output::results::stored::read_run;
 use clap::Args;
@@ -96,11 +96,17 @@ impl Compare {
         let runs = [read_run(&self.a)?, read_run(&self.b)?];
         let mut figures = Vec::new();
         let mut places = BTreeMap::new();
-        for (side, run) in runs.iter().enumerate() {
-            for (name, value) in flatten("", &json!(run.0)) {
+        let of_runs = runs.each_ref().map(|run| run.0.figures());
+        for (side, own) in of_runs.iter().enumerate() {
+            for (name, value) in own.clone() {
                 let place = *places.entry(name.clone()).or_insert(figures.len());
                 if place == figures.len() {
-                    figures.push((name.clone(), [is_count(&name).then_some(0.0); 2]));
+                    figures.push((
+                        name.clone(),
+                        of_runs
+                            .each_ref()
+                            .map(|run| is_count(&name, run).then_some(0.0)),
+                    ));
                 }
                 figures[place].1[side] = Some(value);
             }

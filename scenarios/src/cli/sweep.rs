@@ -209,6 +209,7 @@ impl Sweep {
                             trouble,
                             folder,
                             figures,
+                            most_loaded: results.summary.links.most_loaded.clone(),
                         });
                         added
                             .map_err(|error| Failure::Run(self.cannot_write(error)))

@@ -130,7 +130,9 @@ fn members(
     let name = |node: NodeId| topology.names().of(node).to_string();
     let is_member = |node| group.is_none_or(|group| group.contains(node));
     if let Each::Node = each {
-        return Ok(topology
+        return Ok(experiment
+            .installed
+            .map()
             .nodes()
             .filter(|&node| is_member(node))
             .map(|node| Setting {

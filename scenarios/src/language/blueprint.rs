@@ -10,6 +10,7 @@ use paceline_core::model::{AnyNode, Network};
 use paceline_core::network::{Cloud, Link};
 use paceline_core::random::Stream;
 use paceline_core::units::{Invalid, LinkId, NodeId, NodeRange};
+use paceline_models::fluid::{Fidelity, FlowLinks};
 use paceline_models::internet::Internet;
 use paceline_models::routing::{Lattice, Layout, Metric, Role, Structure, Tier, Tiers};
 use paceline_models::switch::Scheduling;
@@ -21,6 +22,7 @@ use std::sync::Arc;
 pub struct LinkKind {
     links: [Arc<Link>; 2],
     weights: [u32; 2],
+    fidelity: Option<Fidelity>,
 }
 
 /// What a topology's `models` key says of one of its groups.
@@ -58,6 +60,7 @@ pub struct Blueprint<'a> {
     /// It ends with the last link whose weight is not 1.
     weights: Vec<[u32; 2]>,
     structure: Option<Structure>,
+    pub(crate) flow_links: FlowLinks,
     /// The node that each number of the topology's file stands for, if it numbers them.
     pub(crate) numbered: Vec<NodeId>,
     /// Routes that the topology's format implies.
@@ -87,6 +90,7 @@ impl<'a> Blueprint<'a> {
             ranks,
             weights: Vec::new(),
             structure: None,
+            flow_links: FlowLinks::None,
             numbered: Vec::new(),
             static_routes: Vec::new(),
         })
@@ -137,6 +141,7 @@ impl<'a> Blueprint<'a> {
         internet.weights = self.weights;
         internet.structure = self.structure;
         internet.metric = self.metric;
+        internet.flow_links = self.flow_links;
         self.network
     }
 
@@ -258,12 +263,24 @@ impl<'a> Blueprint<'a> {
     }
 
     pub(crate) fn kind_of(&self, directions: [Settled; 2]) -> Result<LinkKind, Fault> {
-        let [forward, reverse] =
-            directions.map(|settings| settings.over(&self.default_link).complete());
+        let directions = directions.map(|settings| settings.over(&self.default_link));
+        let [fidelity, other] = directions.each_ref().map(|settings| settings.fidelity);
+        Invalid::unless(
+            fidelity == other,
+            "fidelity",
+            "be the same in both directions",
+        )?;
+        Invalid::unless(
+            fidelity != Some(Fidelity::Packet) || self.flow_links != FlowLinks::All,
+            "fidelity",
+            "not be `packet` on a link while the whole run is at flow level",
+        )?;
+        let [forward, reverse] = directions.map(Settled::complete);
         let forward = forward?;
         let reverse = reverse?;
         Ok(LinkKind {
             weights: [forward.1, reverse.1],
+            fidelity,
             links: [forward.0, reverse.0].map(Arc::new),
         })
     }
@@ -299,11 +316,25 @@ impl<'a> Blueprint<'a> {
             .network
             .link_unequally(a, b, kind.links.clone())
             .map_err(|error| error.to_string())?;
+        match &mut self.flow_links {
+            _ if kind.fidelity != Some(Fidelity::Flow) => {}
+            FlowLinks::None => self.flow_links = FlowLinks::Some(vec![link]),
+            FlowLinks::Some(links) => links.push(link),
+            FlowLinks::All => {}
+        }
         if kind.weights != [1, 1] {
             self.weights.resize(link.0 as usize, [1, 1]);
             self.weights.push(kind.weights);
         }
         Ok(link)
+    }
+
+    pub(crate) fn is_at_flow_level(&self, link: LinkId) -> bool {
+        match &self.flow_links {
+            FlowLinks::None => false,
+            FlowLinks::Some(links) => links.binary_search(&link).is_ok(),
+            FlowLinks::All => true,
+        }
     }
 
     /// Gives links a name by which the scenario can refer to them.

@@ -7,6 +7,7 @@ use crate::language::blueprint::Blueprint;
 use crate::language::{Nodes, Setup};
 use paceline_core::network::{Capacity, Discipline, Link, Loss, Wire};
 use paceline_core::units::{Bytes, Invalid, Time};
+use paceline_models::fluid::Fidelity;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -22,6 +23,8 @@ struct PortSettings {
     queue: Option<Part<Choice<QueueChoice>>>,
     /// Its length, for `routing: {metric: weight}`; by default 1.
     weight: Option<u32>,
+    /// With `flow`, the flows whose whole paths have that are not simulated packet by packet.
+    fidelity: Option<Fidelity>,
 }
 
 /// Settings that have been read. Any may be missing still.
@@ -35,6 +38,7 @@ pub(crate) struct Settled {
     pub overhead: Option<Bytes>,
     pub queue: Option<Discipline>,
     pub weight: Option<u32>,
+    pub fidelity: Option<Fidelity>,
 }
 
 impl LinkSettings {
@@ -45,6 +49,7 @@ impl LinkSettings {
                 overhead,
                 queue,
                 weight,
+                fidelity,
             },
         ) = self;
         Invalid::unless(weight != Some(0), "weight", "be at least 1")?;
@@ -58,6 +63,7 @@ impl LinkSettings {
             overhead,
             queue,
             weight,
+            fidelity,
             ..wire.settle(setup)?
         })
     }
@@ -84,6 +90,7 @@ impl Settled {
             overhead: self.overhead.or(base.overhead),
             queue: self.queue.or_else(|| base.queue.clone()),
             weight: self.weight.or(base.weight),
+            fidelity: self.fidelity.or(base.fidelity),
         }
     }
 

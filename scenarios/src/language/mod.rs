@@ -37,7 +37,9 @@ use crate::output::expect::{Bounds, ExpectSpec};
 use crate::output::provenance::{Provenance, note_late_events};
 use paceline_core::model::Network;
 use paceline_core::units::{Invalid, Time};
+use paceline_models::fluid::{Fidelity, FlowLinks};
 use paceline_models::internet::Internet;
+use paceline_models::results::Level;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use setup::{RoutingChoice, TopologyChoice, TrafficChoice};
@@ -55,6 +57,8 @@ pub(crate) struct Top {
     duration: Option<Time>,
     /// When counters and statistics start. It never changes what is simulated.
     warmup: Time,
+    /// Whether the run simulates packets, or only how flows share links, which is far quicker.
+    fidelity: Fidelity,
     /// What applies where nothing else is said.
     defaults: Defaults,
     /// Makes nodes and links from a generator or a file.
@@ -87,6 +91,7 @@ impl Default for Top {
             seed: 1,
             duration: None,
             warmup: Time::ZERO,
+            fidelity: Fidelity::Packet,
             defaults: Defaults::default(),
             topology: None,
             nodes: None,
@@ -166,6 +171,9 @@ pub(crate) fn build(
     }
 
     let mut blueprint = Blueprint::new(&setup, network, top.defaults.link, ranks)?;
+    if top.fidelity == Fidelity::Flow {
+        blueprint.flow_links = FlowLinks::All;
+    }
     crate::language::axes::check_shape(document, top.sweep.map(|sweep| sweep.place))?;
     top.topology
         .map(|topology| blueprint.generate(topology.place))
@@ -221,9 +229,20 @@ pub(crate) fn build(
     let network = blueprint.finish(&mut internet);
     let mut experiment = Experiment::new(network, internet).map_err(|error| {
         let named = traffics.iter().find(|(name, ..)| *name == error.traffic);
-        Fault::at(named.map_or(Document::ROOT, |&(_, key, _)| key), error)
+        let place = named
+            .map(|&(_, key, _)| key)
+            .or(document.get(Document::ROOT, "fidelity"));
+        Fault::at(place.unwrap_or(Document::ROOT), error)
     })?;
     switches.finish(&mut experiment, &setup)?;
+    match experiment.installed.level() {
+        Level::Packet => {}
+        Level::Mixed if experiment.installed.fluid_flow_count() > 0 => {}
+        Level::Mixed => setup.note("all flows go as packets, as none has `fidelity: flow` on its whole path"),
+        Level::Flow => setup.assume(
+            "flows share links by max-min fairness, as `fidelity: flow` has no queues, buffers, marks, PFC or congestion control",
+        ),
+    }
     if let Some(delay) = experiment.installed.assumed_signal_delay {
         setup.assume(format!(
             "word between flows that wait for each other takes {delay}, as there is no `signal_delay`"

@@ -9,6 +9,7 @@ use crate::output::record::{Measure, PacketFilter, RecordPlan, Sampling, SeenPac
 use paceline_core::messages::Envelope;
 use paceline_core::network::Probe;
 use paceline_core::units::{Invalid, Side, Time};
+use paceline_models::fluid::FlowLinks;
 use paceline_models::internet::Internet;
 use paceline_models::ip::Packet;
 use paceline_models::workload::Gauge;
@@ -64,6 +65,8 @@ enum Way {
     Forward,
     Reverse,
 }
+
+const NEEDS_PACKETS: &str = "`fidelity: flow` has no packets, which this recording needs; `goodput` and `utilization` can do without";
 
 struct Planner<'a, 'b> {
     blueprint: &'a mut Blueprint<'b>,
@@ -153,6 +156,10 @@ impl Planner<'_, '_> {
             self.sample_links(self.directions(links, spec.direction)?, measure, &sampling)?;
         }
         for (traffic, gauge) in on_flows {
+            if gauge != Gauge::Delivered && self.blueprint.flow_links == FlowLinks::All {
+                return Err(NEEDS_PACKETS.into());
+            }
+            self.read_flow_level(sampling.every);
             let flows = self.flows(&spec, Some(traffic))?.unwrap_or_default();
             for &flow in flows.iter() {
                 self.internet.watch(flow as usize, gauge);
@@ -290,13 +297,26 @@ impl Planner<'_, '_> {
     ) -> Result<(), Fault> {
         for direction in directions {
             let series = self.add_series(measure.clone(), sampling)?;
-            self.probe(
-                direction,
-                Probe::Samples(sampling.every),
-                Use::Series(series),
-            );
+            let (link, side) = direction;
+            let probe = Probe::Samples(sampling.every);
+            if self.blueprint.is_at_flow_level(link) {
+                if matches!(measure, Measure::Queue) {
+                    return Err(NEEDS_PACKETS.into());
+                }
+                self.read_flow_level(sampling.every);
+                let watched = paceline_core::network::Direction::new(link, side);
+                self.internet.sampling.links.push((watched, series as u32));
+            }
+            self.probe(direction, probe, Use::Series(series));
         }
         Ok(())
+    }
+
+    fn read_flow_level(&mut self, every: Time) {
+        let intervals = &mut self.internet.sampling.intervals;
+        if !intervals.contains(&every) {
+            intervals.push(every);
+        }
     }
 
     fn watch_packets(
@@ -307,6 +327,12 @@ impl Planner<'_, '_> {
     ) -> Result<(), Fault> {
         let flows = self.flows(spec, spec.traffic)?;
         let directions = self.directions(links, spec.direction)?;
+        if directions
+            .iter()
+            .any(|&(link, _)| self.blueprint.is_at_flow_level(link))
+        {
+            return Err(NEEDS_PACKETS.into());
+        }
         let probe = Probe::Packets(Arc::new(move |message, envelope: Envelope| {
             let is_wanted = flows
                 .as_ref()

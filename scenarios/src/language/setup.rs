@@ -168,6 +168,16 @@ impl<'a> Setup<'a> {
         self.notes.borrow_mut().push(note.into());
     }
 
+    /// Does some work, and forgets what that has assumed or noted.
+    pub(crate) fn without_remarks<T>(&self, work: impl FnOnce() -> T) -> T {
+        let assumptions = self.assumptions.take();
+        let notes = self.notes.take();
+        let result = work();
+        self.assumptions.replace(assumptions);
+        self.notes.replace(notes);
+        result
+    }
+
     pub(crate) fn default_of<T>(&self, shelf: &Shelf<T>) -> Result<T, Fault> {
         shelf
             .find(shelf.default.unwrap_or_default())?

@@ -3,12 +3,12 @@
 use crate::input::document::Document;
 use crate::input::suggest::unknown;
 use crate::input::{Fault, InputError, Part};
-use crate::output::figures::{Figures, Unit, flatten};
-use crate::output::results::summary::LinkFigures;
+use crate::output::figures::{Figures, Unit, flatten, is_count};
+use crate::output::results::{LinkFigures, LinksSummary};
 use crate::output::{Results, RunSummary};
 use paceline_core::stats::Summary;
 use paceline_models::program::Purpose;
-use paceline_models::results::{CollectiveResult, IterationResult, SizeBin, TrafficResult};
+use paceline_models::results::{CollectiveResult, IterationResult, Level, SizeBin, TrafficResult};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -123,7 +123,9 @@ fn possible<'a>(
     let ends = (3..13).flat_map(|power| [1, 3].map(|factor| factor * 10u64.pow(power)));
     let traffic = TrafficResult {
         jain: number,
+        retransmits: Some(0),
         timeouts: Some(0),
+        stretch: some,
         loss: number,
         fct_s: some,
         slowdown: some,
@@ -158,9 +160,20 @@ fn possible<'a>(
             .map(|name| (name.to_owned(), traffic.clone()))
             .collect(),
         drops: CAUSES.map(|cause| (cause.to_owned(), 0)).into(),
+        links: LinksSummary {
+            max_offered_load: number,
+            overloaded: Some(0),
+            max_queue_packets: Some(0),
+            marks: Some(0),
+            trims: Some(0),
+            paused_s: number,
+            ..LinksSummary::default()
+        },
         ..RunSummary::default()
     };
-    let links = links.flat_map(|name| LinkFigures::flatten(name, Default::default()));
+    let columns =
+        || serde_json::Value::from_iter(LinkFigures::COLUMNS.split(',').map(|column| (column, 0)));
+    let links = links.flat_map(|name| LinkFigures::flatten(name, [columns(), columns()]));
     flatten("", &json!(summary))
         .into_iter()
         .chain(links)
@@ -258,7 +271,7 @@ impl Results {
                      }: &Bound| {
             let no_drops = metric
                 .strip_prefix("drops.")
-                .is_some_and(|cause| CAUSES.contains(&cause))
+                .is_some_and(|cause| CAUSES.contains(&cause) && is_count(metric, &figures))
                 .then_some(0.0);
             let value = figures
                 .iter()
@@ -269,10 +282,14 @@ impl Results {
                 traffic.completed < traffic.flows && metric.starts_with(&format!("traffic.{name}."))
             };
             if value.is_none() && !self.summary.traffic.iter().any(is_unfinished) {
-                let message = format!(
-                    "the run has no such figure: {}",
-                    unknown("metric", metric, figures.iter().map(|figure| &figure.0))
-                );
+                let cause = match self.summary.fidelity {
+                    Level::Flow => {
+                        "the flow level has none that needs packets; try `when: {fidelity: packet}`"
+                            .into()
+                    }
+                    _ => unknown("metric", metric, figures.iter().map(|figure| &figure.0)),
+                };
+                let message = format!("the run has no such figure: {cause}");
                 return Err(document.explain(named_at.fault(message)));
             }
             let holds = value.is_some_and(|value| relation.1(&value, limit));

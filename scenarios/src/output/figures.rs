@@ -45,20 +45,33 @@ fn distribution_of(name: &str) -> Option<&str> {
         .map(|parts| parts.0)
 }
 
-/// Whether a figure counts something, and so is 0 in a run that lacks it.
-pub(crate) fn is_count(name: &str) -> bool {
+/// Whether two figures differ by no more than rounding.
+pub(crate) fn are_tied(a: f64, b: f64) -> bool {
+    (a - b).abs() <= 1e-7 * a.abs().max(b.abs())
+}
+
+/// Whether a figure is one of the counts of all packets.
+pub(crate) fn is_of_packets(name: &str) -> bool {
+    name.starts_with("packets.") || name.starts_with("drops.")
+}
+
+/// Whether a figure counts something, and so is 0 in a run that lacks it, given the figures that the run has.
+pub(crate) fn is_count(name: &str, figures: &Figures) -> bool {
     let is_of_bin = name.contains(".slowdown_by_size.");
-    name.starts_with("drops.")
+    (name.starts_with("drops.") && figures.iter().any(|figure| is_of_packets(&figure.0)))
         || ((name.starts_with("metrics.") || is_of_bin) && distribution_of(name).is_none())
 }
 
 /// Whether a figure is one of the few that say most of a run.
 pub(crate) fn is_headline(name: &str) -> bool {
-    const ENDINGS: [&str; 20] = [
+    const ENDINGS: [&str; 23] = [
         "end_time_s",
         "packets.dropped",
         "links.max_utilization",
+        "links.max_offered_load",
         "links.paused_s",
+        ".collective.time_s.mean",
+        ".stretch.max",
         ".completed",
         ".goodput_bps",
         ".jain",
@@ -119,6 +132,7 @@ impl Unit {
             ("_bytes", Self::Bytes),
             (".bytes", Self::Bytes),
             ("utilization", Self::Share),
+            ("offered_load", Self::Share),
             (".loss", Self::Share),
         ];
         endings

@@ -8,4 +8,4 @@ pub(crate) mod report;
 pub(crate) mod results;
 
 pub use expect::Expectation;
-pub use results::{LinksSummary, MetricValue, Results, RunSummary};
+pub use results::{LinkFigures, LinksSummary, MetricValue, Results, RunSummary};

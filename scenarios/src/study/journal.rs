@@ -45,6 +45,9 @@ pub(crate) struct Finished {
     /// The folder under runs/ that has its files, if they were kept.
     pub folder: Option<String>,
     pub figures: Figures,
+    /// The links with the highest offered load, in words.
+    #[serde(default)]
+    pub most_loaded: Option<String>,
 }
 
 pub(crate) struct Journal {

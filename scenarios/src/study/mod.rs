@@ -108,11 +108,10 @@ impl Sweep {
             });
         }
         let row = |(number, run): (usize, Option<&Finished>)| {
-            let mut values = Vec::from_iter(
-                figures
-                    .iter()
-                    .map(|name| (run.is_some() && is_count(name)).then_some(0.0)),
-            );
+            let mut values = Vec::from_iter(figures.iter().map(|name| {
+                run.is_some_and(|run| is_count(name, &run.figures))
+                    .then_some(0.0)
+            }));
             for (name, value) in run.into_iter().flat_map(|run| &run.figures) {
                 values[columns[name]] = Some(*value);
             }
@@ -130,6 +129,7 @@ impl Sweep {
                 command,
                 folder,
                 figures: values,
+                most_loaded: run.and_then(|run| run.most_loaded.clone()),
             }
         };
         let runs = runs.into_iter().enumerate().map(row).collect();

@@ -1,7 +1,7 @@
 //! A sweep's figures: a row for each run, and means across seeds.
 
 use super::{MEANS, RUNS};
-use crate::output::figures::{Unit, is_headline};
+use crate::output::figures::{Unit, are_tied, is_headline};
 use crate::output::results::files::{cell, write_json};
 use crate::output::results::folder::{REPORT, SWEEP, replace_file};
 use serde::{Deserialize, Serialize};
@@ -9,6 +9,9 @@ use statrs::distribution::{ContinuousCDF, StudentsT};
 use std::collections::BTreeMap;
 use std::io;
 use std::path::Path;
+
+pub(super) const OFFERED_LOAD: &str = "links.max_offered_load";
+const MOST_TIES_NAMED: usize = 3;
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -30,6 +33,9 @@ pub(crate) struct Row {
     pub command: Option<String>,
     pub folder: Option<String>,
     pub figures: Vec<Option<f64>>,
+    /// The links with the highest offered load, in words.
+    #[serde(default)]
+    pub most_loaded: Option<String>,
 }
 
 /// The content of sweep.json.
@@ -85,6 +91,30 @@ impl Groups<'_> {
         });
         Vec::from_iter(values.map(|(_, (&choice, axis))| distinct(&axis.1[choice], &axis.1)))
             .join(", ")
+    }
+
+    /// Some groups that are tied, and if wanted the links that all their runs load most. One of many is never named alone.
+    fn describe(&self, tied: &[&[usize]], with_links: bool) -> String {
+        let settings = match tied.len() {
+            ..=MOST_TIES_NAMED => {
+                Vec::from_iter(tied.iter().map(|choices| self.label(choices, None))).join(" or ")
+            }
+            count => format!("{count} settings alike"),
+        };
+        let runs = tied.iter().flat_map(|&choices| &self.members[choices]);
+        match self.most_loaded(runs.copied()).filter(|_| with_links) {
+            Some(links) if settings.is_empty() => format!("on {links}"),
+            Some(links) => format!("{settings}; on {links}"),
+            None => settings,
+        }
+    }
+
+    /// The links that some runs load most, if those are the same in all.
+    pub fn most_loaded<'r>(&self, runs: impl Iterator<Item = &'r Row>) -> Option<&'r str> {
+        let mut names = runs.filter_map(|run| run.most_loaded.as_deref());
+        names
+            .next()
+            .filter(|&first| names.all(|other| other == first))
     }
 
     /// A figure's estimate for each group that has it.
@@ -181,7 +211,16 @@ impl Table {
         let (mut varying, constant): (Vec<_>, Vec<_>) = (0..self.figures.len())
             .filter(|&figure| is_main(&self.figures[figure]))
             .partition(varies);
-        varying.sort_by_key(|&figure| !self.figures[figure].starts_with("traffic."));
+        let is_overloaded = |figure: usize| {
+            let mut loads = self.runs.iter().filter_map(|run| *run.figures.get(figure)?);
+            self.figures[figure] == OFFERED_LOAD && loads.any(|load| load > 1.0)
+        };
+        varying.sort_by_key(|&figure| {
+            (
+                !is_overloaded(figure),
+                !self.figures[figure].starts_with("traffic."),
+            )
+        });
         (varying, constant)
     }
 
@@ -192,13 +231,15 @@ impl Table {
             let name = &self.figures[figure];
             let mut estimates = groups.estimates(figure);
             estimates.sort_by(|a, b| a.1.mean.total_cmp(&b.1.mean));
-            let [low, high] = [estimates.first()?, estimates.last()?].map(|(choices, it)| {
-                let mean = Unit::of(name).show(it.mean);
-                let label = groups.label(choices, None);
-                if label.is_empty() {
-                    mean
-                } else {
-                    format!("{mean} ({label})")
+            let [low, high] = [estimates.first()?, estimates.last()?].map(|(_, extreme)| {
+                let tied = estimates
+                    .iter()
+                    .filter(|other| are_tied(other.1.mean, extreme.mean));
+                let tied = Vec::from_iter(tied.map(|other| other.0));
+                let mean = Unit::of(name).show(extreme.mean);
+                match groups.describe(&tied, name == OFFERED_LOAD) {
+                    words if words.is_empty() => mean,
+                    words => format!("{mean} ({words})"),
                 }
             });
             Some(if low == high {
@@ -212,14 +253,15 @@ impl Table {
     fn write_runs(&self, to: &mut dyn io::Write) -> io::Result<()> {
         let mut table = csv::Writer::from_writer(to);
         let paths = self.axes.iter().map(|axis| cell(&axis.0));
-        let [run, status, error] = ["run", "status", "error"].map(String::from);
+        let [run, status, most_loaded, error] =
+            ["run", "status", "links.most_loaded", "error"].map(String::from);
         table.write_record(
             [run]
                 .into_iter()
                 .chain(paths)
                 .chain([status])
                 .chain(self.figures.iter().map(cell))
-                .chain([error]),
+                .chain([most_loaded, error]),
         )?;
         for (number, run) in self.runs.iter().enumerate() {
             let values = Vec::from_iter(
@@ -238,6 +280,7 @@ impl Table {
                 values,
                 run.status,
                 figures,
+                run.most_loaded.as_ref().map(cell),
                 run.trouble
                     .as_ref()
                     .map(|trouble| cell(trouble.lines().next().unwrap_or_default())),

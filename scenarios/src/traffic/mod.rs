@@ -2,6 +2,7 @@
 
 mod basic;
 mod collectives;
+mod demands;
 mod flow_file;
 mod incast;
 mod jobs;
@@ -16,10 +17,11 @@ mod transports;
 
 pub(crate) use basic::{OnOffTraffic, PingTraffic, RequestResponseTraffic, UdpTraffic};
 pub(crate) use collectives::{AllGather, AllReduce, AllToAll, Broadcast, ReduceScatter};
+pub(crate) use demands::DemandTraffic;
 pub(crate) use flow_file::FlowFile;
 pub(crate) use incast::Incast;
 pub use jobs::JobKeys;
-pub(crate) use listed::{DemandTraffic, TraceTraffic};
+pub(crate) use listed::TraceTraffic;
 pub use pairs::{Pairs, Timing};
 pub(crate) use sizes::{CdfFile, Hadoop, WebSearch};
 pub(crate) use traces::{Chakra, Goal, SimAi};

@@ -111,7 +111,7 @@ fn spraying_brings_selective_repeat_which_takes_no_reordering_for_loss() {
     ];
     assert_says(build(SILENT, &sets).assumptions(), "selective repeat");
     let results = run(SILENT, &sets);
-    assert_eq!(results.summary.traffic["t"].retransmits, 0);
+    assert_eq!(results.summary.traffic["t"].retransmits.unwrap(), 0);
     assert_near(last_fct(&results), 5_000.0 * 1_048.0 * 80e-12, 0.03);
 
     let flap = "events=[{at: 40us, link: [leaf0, spine1], set: {up: false}}, {at: 90us, link: [leaf0, spine1], set: {up: true}}]";
@@ -208,7 +208,7 @@ fn transports_that_share_a_queue_all_make_progress_and_are_told_of_each_other() 
         );
         let other = &run(SILENT, &sets).summary.traffic["u"];
         assert!(
-            other.goodput_bps > 1e8 && other.retransmits == 0,
+            other.goodput_bps > 1e8 && other.retransmits.unwrap() == 0,
             "{traffic}"
         );
     }

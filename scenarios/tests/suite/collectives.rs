@@ -311,7 +311,7 @@ fn every_transport_keeps_its_messages_whole_through_losses() {
             figures.completed,
             if keys == "connections: 3" { 24 } else { 8 }
         );
-        assert!(figures.retransmits > 0 && results.stalls().is_none());
+        assert!(figures.retransmits.unwrap() > 0 && results.stalls().is_none());
     }
 }
 

@@ -131,7 +131,7 @@ fn a_probe_repairs_a_lost_tail_before_the_timeout_would() {
     assert_eq!(
         (
             results.summary.packets.dropped,
-            results.summary.traffic["t"].retransmits
+            results.summary.traffic["t"].retransmits.unwrap()
         ),
         (1, 1)
     );
@@ -148,7 +148,10 @@ fn rack_learns_that_reordering_is_not_loss() {
             "traffic.t.receive_window=100 packets",
         ],
     );
-    assert!(results.summary.packets.dropped == 0 && results.summary.traffic["t"].retransmits < 10);
+    assert!(
+        results.summary.packets.dropped == 0
+            && results.summary.traffic["t"].retransmits.unwrap() < 10
+    );
 }
 
 const QUEUES: [&str; 8] = [

@@ -44,7 +44,7 @@ fn a_full_queue_drops_the_hosts_own_tcp_and_udp_alike() {
         &["traffic.t.parallel=12", "links.wire.queue.limit=10p"],
     );
     let traffic = &results.summary.traffic;
-    assert!(traffic["t"].retransmits > 0 && traffic["voice"].loss.unwrap() < 0.7);
+    assert!(traffic["t"].retransmits.unwrap() > 0 && traffic["voice"].loss.unwrap() < 0.7);
     assert!(traffic["t"].goodput_bps > 0.9 * 48e6);
 }
 

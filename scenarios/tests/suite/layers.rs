@@ -37,6 +37,7 @@ const LAYERS: [(&str, &[&str]); 4] = [
             "transport",
             "app",
             "workload",
+            "fluid",
             "internet",
             "results",
         ],

@@ -85,7 +85,7 @@ nodes: {a: {model: host}, b: {model: host}}
 links: [{between: [a, b], rate: 8384Mbps, latency: 10us, forward: {loss: {every: 500}}}]
 traffic: {t: {type: roce, from: a, to: b, cc: none, size: 700kB}}
 ";
-    let retransmits = |set| run(LINK, &[set]).summary.traffic["t"].retransmits;
+    let retransmits = |set| run(LINK, &[set]).summary.traffic["t"].retransmits.unwrap();
     // The lost one, the one that shows the gap, and those of the 20.06us until the sender hears.
     assert_eq!(retransmits("traffic.t.recovery=go_back_n"), 2 + 21);
     assert_eq!(retransmits("traffic.t.recovery=selective_repeat"), 1);
@@ -104,7 +104,7 @@ fn ndp_trims_an_incast_and_finishes_at_the_wire_bound() {
     assert_near(last_fct(&results), WIRE_BOUND * 4_064.0 / 4_000.0, 0.005);
     assert!(
         port.trims > 100
-            && port.trims == results.summary.traffic["t"].retransmits
+            && port.trims == results.summary.traffic["t"].retransmits.unwrap()
             && results.summary.packets.dropped == 0
     );
 }
@@ -116,7 +116,7 @@ fn uplink_packets(sets: &[&str]) -> [u64; 4] {
     );
     assert_eq!(
         (
-            results.summary.traffic["t"].retransmits,
+            results.summary.traffic["t"].retransmits.unwrap(),
             results.summary.traffic["t"].unfinished
         ),
         (0, 0)

@@ -28,7 +28,7 @@ fn a_burst_of_losses_at_a_deep_buffer_does_not_stall() {
             "{buffer}: {}",
             traffic.goodput_bps
         );
-        assert!(traffic.retransmits <= results.summary.packets.dropped + 10);
+        assert!(traffic.retransmits.unwrap() <= results.summary.packets.dropped + 10);
         assert_eq!(link(&results, "hub", "host0").marks, 0);
     }
 }
@@ -40,7 +40,7 @@ fn a_lost_flight_is_probed_after_two_round_trips() {
     let results = run(PAIR, &[EXACT, flow, "links.wire.rate=10Gbps", outage]);
     // The handshake takes 2ms, the probe's wait 4ms, its round trip 2ms, and the repairs a few more round trips.
     assert!(last_fct(&results) < 0.02 && results.summary.traffic["t"].timeouts == Some(0));
-    assert_eq!(results.summary.traffic["t"].retransmits, 10);
+    assert_eq!(results.summary.traffic["t"].retransmits.unwrap(), 10);
 }
 
 #[test]
@@ -109,7 +109,7 @@ fn retransmits_follow_losses_where_bbr_meets_cubic_in_a_long_queue() {
         let retransmits: u64 = summary
             .traffic
             .values()
-            .map(|traffic| traffic.retransmits)
+            .map(|traffic| traffic.retransmits.unwrap())
             .sum();
         assert!(summary.packets.dropped < 5_000 && retransmits <= summary.packets.dropped + 20);
     }

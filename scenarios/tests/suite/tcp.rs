@@ -19,7 +19,7 @@ fn a_short_flow_takes_the_handshake_and_its_bytes() {
     assert_eq!(
         (
             traffic.delivered_bytes,
-            traffic.retransmits,
+            traffic.retransmits.unwrap(),
             results.summary.packets.sent
         ),
         (9_600, 0, 17)
@@ -70,7 +70,7 @@ fn a_sender_backs_off_and_gives_up() {
     let results = run(PAIR, &[FLOW, "links.wire.loss=100%", "traffic.t.retries=4"]);
     let flow = results.flows().next().unwrap();
     assert_eq!(
-        (flow.status, flow.retransmits, results.end_time()),
+        (flow.status, flow.retransmits.unwrap(), results.end_time()),
         (Status::Failed, 4, Time::from_secs(1 + 2 + 4 + 8 + 16))
     );
 }
@@ -98,7 +98,7 @@ fn only_lost_segments_are_sent_again() {
     let results = run(DUMBBELL, &["traffic.t.size=30MB"]);
     assert!(results.summary.packets.dropped > 100);
     assert_eq!(
-        results.summary.traffic["t"].retransmits,
+        results.summary.traffic["t"].retransmits.unwrap(),
         results.summary.packets.dropped
     );
 }

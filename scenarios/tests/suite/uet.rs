@@ -61,7 +61,7 @@ fn an_incast_finishes_near_the_wire_bound_and_repeats_only_what_was_trimmed() {
         let trims = link(&results, "hub", "host4").trims;
         assert!(trims > 0);
         assert_eq!(
-            (figures.retransmits, figures.timeouts),
+            (figures.retransmits.unwrap(), figures.timeouts),
             (trims, Some(0)),
             "{cc}"
         );
@@ -111,7 +111,11 @@ fn reordering_alone_makes_it_repeat_nothing() {
     let longer = "events=[{at: 0, link: [leaf0, spine0], set: {latency: 4us}}]";
     for switch in ["{}", "{trim: false}", "{pfc: true}"] {
         let results = run(FABRIC, &[longer, &format!("defaults.switch={switch}")]);
-        assert_eq!(results.summary.traffic["t"].retransmits, 0, "{switch}");
+        assert_eq!(
+            results.summary.traffic["t"].retransmits.unwrap(),
+            0,
+            "{switch}"
+        );
     }
 }
 
@@ -123,7 +127,7 @@ fn without_trimming_it_repeats_what_was_dropped_and_mostly_without_a_timeout() {
     ];
     let results = run(FABRIC, &sets);
     let figures = &results.summary.traffic["t"];
-    assert_eq!((figures.retransmits, figures.completed), (10, 1));
+    assert_eq!((figures.retransmits.unwrap(), figures.completed), (10, 1));
     assert!(figures.timeouts.unwrap() <= 1);
 }
 
@@ -160,7 +164,7 @@ fn a_dead_path_is_left_before_routing_knows_of_it() {
         ];
         let results = run(FABRIC, &sets);
         assert!(last_fct(&results) < 0.5);
-        results.summary.traffic["t"].retransmits
+        results.summary.traffic["t"].retransmits.unwrap()
     };
     // A quarter of all copies are lost, so at least a third of the 4,895 packets are repeated.
     assert!(lost("oblivious") > 1_500);
@@ -189,7 +193,7 @@ fn one_entropy_value_is_one_path() {
 fn receivers_back_off_in_an_oversubscribed_fabric() {
     let repeats = |set| {
         let results = with(ACROSS, &["topology.spines=1", "traffic.t.cc=rccc", set]);
-        results.summary.traffic["t"].retransmits
+        results.summary.traffic["t"].retransmits.unwrap()
     };
     assert!(4 * repeats("seed=1") < repeats("traffic.t.receiver_backoff=false"));
 }

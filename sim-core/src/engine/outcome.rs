@@ -102,7 +102,12 @@ impl Outcome {
         let mut models = Vec::from_iter(world.topology.nodes().map(|_| None));
         let mut nodes = Vec::from_iter(world.topology.nodes().map(|_| FinalState::default()));
         let mut pause_dependencies = Vec::new();
-        for NodeSlot { model, mut state } in node_slots {
+        for NodeSlot {
+            mut model,
+            mut state,
+        } in node_slots
+        {
+            model.end(stopped_at.unwrap_or(last_activity));
             pause_dependencies.extend(
                 state
                     .ports

@@ -157,6 +157,22 @@ impl Network {
         Ok(nodes)
     }
 
+    /// Adds a node without links, which is joined to some others: it and they can
+    /// [signal each other](crate::model::Context::signal_joined) at once, and so they share an engine.
+    pub fn add_companion(&mut self, model: impl Node, nodes: &[NodeId]) -> NodeId {
+        let mut numbers = self.models.len()..;
+        let name = numbers.find_map(|number| {
+            let name = format!("(companion {number})");
+            self.topology.names.find(&name).is_none().then_some(name)
+        });
+        let added = self.add(&name.unwrap_or_default(), model);
+        let companion = added.expect("a network has room for its companions");
+        self.topology
+            .joins
+            .extend(nodes.iter().map(|&node| [companion, node]));
+        companion
+    }
+
     /// Joins two nodes by a link that is alike in both directions.
     pub fn link(
         &mut self,

@@ -46,6 +46,9 @@ pub trait Node: Send + Sized + 'static {
     /// The node restarts, and `self` is a new model. Whatever is taken from `crashed` is durable.
     fn recover(&mut self, _crashed: Self) {}
 
+    /// The run is over, at this time.
+    fn on_end(&mut self, _end: Time) {}
+
     /// Whether the node stops setting timers and sending by itself, so that a run needs no duration.
     fn ends(&self) -> bool {
         false
@@ -104,6 +107,7 @@ pub(crate) trait ErasedNode: Any + Send {
     );
     fn call(&mut self, call: Call, state: &mut NodeState, kernel: &mut Kernel);
     fn recover_from(&mut self, crashed: Box<dyn AnyNode>);
+    fn end(&mut self, end: Time);
     fn codec(&self) -> Codec;
     fn ends(&self) -> bool;
     fn hears_of_links(&self) -> bool;
@@ -174,6 +178,10 @@ impl<N: Node> ErasedNode for N {
         if let Ok(crashed) = (crashed as Box<dyn Any>).downcast() {
             self.recover(*crashed);
         }
+    }
+
+    fn end(&mut self, end: Time) {
+        self.on_end(end);
     }
 
     fn codec(&self) -> Codec {

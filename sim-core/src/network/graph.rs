@@ -10,7 +10,8 @@ use std::sync::Arc;
 pub struct Direction(u32);
 
 impl Direction {
-    pub(super) fn new(link: LinkId, side: Side) -> Self {
+    /// That of a link from one of its sides.
+    pub fn new(link: LinkId, side: Side) -> Self {
         Self(2 * link.0 + side as u32)
     }
 
@@ -26,8 +27,9 @@ impl Direction {
         Side::BOTH[self.index() % 2]
     }
 
+    /// Its index among the directions of all links.
     #[inline]
-    pub(super) fn index(self) -> usize {
+    pub fn index(self) -> usize {
         self.0 as usize
     }
 }
@@ -82,6 +84,14 @@ impl Graph {
             Some(&[first, end, ..]) => &self.shape.exits[first as usize..end as usize],
             _ => &[],
         }
+    }
+
+    /// The same with every link up and as it is at the start, unless that is no change.
+    pub fn intact(&self) -> Option<Self> {
+        Some(Self {
+            shape: self.shape.clone(),
+            settings: Arc::new(self.settings.intact()?),
+        })
     }
 
     pub(super) fn link_count(&self) -> u32 {

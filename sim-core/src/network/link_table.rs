@@ -49,6 +49,24 @@ impl LinkTable {
         }
     }
 
+    pub fn intact(&self) -> Option<Self> {
+        let is_intact = |link: &Arc<Link>| link.wire.up && link.changes.is_empty();
+        let mut used = self.kinds.iter().filter(|kind| kind.links > 0);
+        if used.all(|kind| kind.directions.iter().all(is_intact)) {
+            return None;
+        }
+        let mut intact = self.clone();
+        let links = intact
+            .kinds
+            .iter_mut()
+            .flat_map(|kind| &mut kind.directions);
+        for link in links.filter(|link| !is_intact(link)).map(Arc::make_mut) {
+            link.wire.up = true;
+            link.changes.clear();
+        }
+        Some(intact)
+    }
+
     fn find(&self, directions: &[Arc<Link>; 2]) -> Option<usize> {
         let addresses = |directions: &[Arc<Link>; 2]| directions.each_ref().map(Arc::as_ptr);
         let mut recent = (0..self.kinds.len()).rev().take(RECENT_KINDS);

@@ -19,5 +19,7 @@ pub use link::{Capacity, Change, Hop, Link, Loss, PAUSE_FRAME, Trace, Wire};
 pub use names::Names;
 pub use placement::{Placement, clusters};
 pub use probe::{Describe, Probe};
-pub use queue::{ClassQueues, ClassScheduler, Discipline, Fifo, Frame, Queue, QueueContext};
+pub use queue::{
+    ClassQueues, ClassScheduler, ClassShares, Discipline, Fifo, Frame, Queue, QueueContext,
+};
 pub use topology::Topology;

@@ -60,6 +60,13 @@ impl Placement {
                     .min(*least);
             }
         }
+        for pair in &topology.joins {
+            let [a, b] = pair.map(|node| usize::from(self.engine_of[node.index()]));
+            if a != b {
+                least[a * self.engines + b] = Time::TICK;
+                least[b * self.engines + a] = Time::TICK;
+            }
+        }
         least
     }
 
@@ -84,6 +91,9 @@ pub fn clusters(topology: &Topology, step: Time) -> Vec<NodeId> {
         .filter(|&link| topology.least_delay(link) < step)
     {
         let (a, b) = topology.ends(link, Side::Forward);
+        sets.union(a.0, b.0);
+    }
+    for [a, b] in topology.joins.iter().filter(|_| step > Time::TICK) {
         sets.union(a.0, b.0);
     }
     let mut lowest = vec![None; count];

@@ -66,6 +66,11 @@ pub trait Queue: Send + ErasedQueue {
         None
     }
 
+    /// How it shares its link among classes, if that is all that it does. It can then be at flow level.
+    fn class_shares(&self) -> Option<ClassShares> {
+        None
+    }
+
     /// Checks the parameters, once they have been read from a scenario.
     fn check(&self) -> Result<(), Invalid> {
         Ok(())
@@ -130,6 +135,23 @@ pub struct ClassQueues {
     pub is_per_class: bool,
     /// What chooses among the classes. Without it the node's buffer does, by default the highest.
     pub scheduler: Option<Box<dyn ClassScheduler>>,
+}
+
+/// How classes that all have packets share a link.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ClassShares {
+    /// A class gets only what those of a higher priority leave.
+    pub priorities: [u8; Envelope::CLASSES as usize],
+    /// Those of one priority share in proportion to these, which are above zero.
+    pub weights: [u16; Envelope::CLASSES as usize],
+}
+
+impl ClassShares {
+    /// The highest class goes first.
+    pub const STRICT: Self = Self {
+        priorities: [0, 1, 2, 3, 4, 5, 6, 7],
+        weights: [1; _],
+    };
 }
 
 /// Chooses the class that a port sends next.
@@ -342,6 +364,14 @@ impl Discipline {
                 ..Fifo::default()
             }),
             Self::Other(_) => None,
+        }
+    }
+
+    /// How it shares its link among classes, if it is no FIFO and does nothing else.
+    pub fn class_shares(&self) -> Option<ClassShares> {
+        match self {
+            Self::Other(make) => make().class_shares(),
+            _ => None,
         }
     }
 

@@ -22,6 +22,8 @@ pub struct Topology {
     new_exits: NewExits,
     degrees: Vec<u32>,
     pub(crate) pins: Vec<(NodeId, usize)>,
+    /// Each companion, with a node that it is joined to.
+    pub(crate) joins: Vec<[NodeId; 2]>,
     pub(crate) cloud: Option<Cloud>,
     pub(crate) cuts: Vec<Cut>,
     pub(crate) signal_delay: Option<Time>,

@@ -32,6 +32,8 @@ pub(super) struct ColdState {
     /// The time for which the wire has been taken, besides what `byte_picos` and the counters tell.
     pub busy: Time,
     pub drops: u64,
+    /// The time that the packets would have taken which were dropped before the wire.
+    pub refused: Time,
     pub impairments: Option<Box<Impairments>>,
 }
 
@@ -41,6 +43,7 @@ impl ColdState {
             line_rate,
             busy: Time::ZERO,
             drops: 0,
+            refused: Time::ZERO,
             impairments: impairments.map(Box::new),
         })
     }
@@ -265,7 +268,12 @@ impl Transmitter {
         time: Time,
         kernel: &mut Kernel,
     ) {
-        self.cold().drops += 1;
+        let sending = self
+            .rate()
+            .time_for(Bytes(envelope.size().0 + u64::from(self.overhead)));
+        let cold = self.cold();
+        cold.drops += 1;
+        cold.refused = cold.refused.saturating_add(sending);
         kernel.count_drop(cause, envelope, time);
     }
 

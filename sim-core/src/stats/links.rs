@@ -37,6 +37,7 @@ pub struct LinkStats {
     /// The most packets that waited at once.
     pub queue_max_packets: u64,
     pub(crate) busy: Time,
+    pub(crate) refused: Time,
     pub(crate) waiting: Integral,
     pub(crate) last_busy: Time,
     pub(crate) share_of_trace: Option<f64>,
@@ -52,6 +53,7 @@ impl LinkStats {
             trims: self.trims - earlier.trims,
             paused: self.paused.saturating_sub(earlier.paused),
             busy: self.busy.saturating_sub(earlier.busy),
+            refused: self.refused.saturating_sub(earlier.refused),
             waiting: self.waiting.since(earlier.waiting),
             ..self
         }
@@ -61,6 +63,12 @@ impl LinkStats {
     pub fn utilization(&self, warmup: Time, end: Time) -> f64 {
         self.share_of_trace
             .unwrap_or_else(|| self.over_period(self.busy.as_picos().into(), warmup, end))
+    }
+
+    /// The same with what its queue dropped, which may pass 1.
+    pub fn offered_load(&self, warmup: Time, end: Time) -> f64 {
+        self.utilization(warmup, end)
+            + self.over_period(self.refused.as_picos().into(), warmup, end)
     }
 
     /// The mean over time of the packets that waited, between the warm-up and the end of the run.

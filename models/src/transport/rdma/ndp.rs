@@ -14,6 +14,7 @@ use crate::transport::Outstanding;
 use crate::transport::Reassembly;
 use crate::transport::widen;
 use crate::transport::{Demands, End, Endpoint, Framing, Transport};
+use crate::transport::{Elastic, Fluid};
 use paceline_core::messages::{Ecn, Envelope};
 use paceline_core::random::Stream;
 use paceline_core::units::{Amount, Bytes, Invalid, Time, Timer};
@@ -126,6 +127,14 @@ impl Transport for Ndp {
             smallest_packet: NDP_HEADERS,
             ..Demands::up_to(Bytes(self.mss.0 + NDP_HEADERS.0))
         }
+    }
+
+    fn fluid(&self, _: &Flow) -> Option<Fluid> {
+        // Each packet brings an ACK and a pull.
+        Some(Fluid::Elastic(Elastic {
+            acks_per_packet: 2.0,
+            ..Elastic::answered_by(NDP_HEADERS)
+        }))
     }
 
     fn answer_late(&self, flow: &Flow, packet: &Packet, io: &mut Io) {

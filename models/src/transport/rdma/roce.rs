@@ -10,7 +10,7 @@ use crate::host::flow::Flow;
 use crate::ip::Packet;
 use crate::transport::AnyEndpoint;
 use crate::transport::Reassembly;
-use crate::transport::{Demands, End, Endpoint, Framing, Marks, Transport};
+use crate::transport::{Demands, Elastic, End, Endpoint, Fluid, Framing, Marks, Transport};
 use paceline_core::messages::{Ecn, Envelope};
 use paceline_core::random::Stream;
 use paceline_core::units::{Bytes, Invalid, Time};
@@ -198,6 +198,13 @@ impl Transport for Roce {
             adapts_to_reordering: settings.recovery.is_none() && settings.reordering.is_none(),
             ..Demands::up_to(largest_packet)
         }
+    }
+
+    fn fluid(&self, _: &Flow) -> Option<Fluid> {
+        Some(Fluid::Elastic(Elastic {
+            utilization: self.0.needs.utilization.unwrap_or(1.0),
+            ..Elastic::answered_by(self.0.ack_size())
+        }))
     }
 
     fn answer_late(&self, flow: &Flow, packet: &Packet, io: &mut Io) {

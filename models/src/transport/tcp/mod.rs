@@ -28,7 +28,7 @@ use crate::host::Io;
 use crate::host::flow::Flow;
 use crate::ip::Packet;
 use crate::transport::AnyEndpoint;
-use crate::transport::{Demands, End, Endpoint, Framing, Marks, Transport};
+use crate::transport::{Demands, Elastic, End, Endpoint, Fluid, Framing, Marks, Transport};
 use paceline_core::messages::Envelope;
 use paceline_core::random::Stream;
 use paceline_core::units::{Amount, Bytes, Invalid, Time, Timer};
@@ -217,6 +217,18 @@ impl Transport for Tcp {
             smallest_packet: HEADERS,
             ..Demands::up_to(Bytes(settings.mss.0 + HEADERS.0))
         }
+    }
+
+    fn fluid(&self, _: &Flow) -> Option<Fluid> {
+        let settings = &self.0.settings;
+        Some(Fluid::Elastic(Elastic {
+            acks_per_packet: 1.0 / f64::from(settings.ack_every),
+            has_handshake: true,
+            window: settings
+                .receive_window
+                .map(|window| window.in_bytes(settings.mss)),
+            ..Elastic::answered_by(HEADERS)
+        }))
     }
 
     fn answer_late(&self, flow: &Flow, packet: &Packet, io: &mut Io) {

@@ -6,9 +6,9 @@ use crate::transport::widen;
 use paceline_core::random::Stream;
 use paceline_core::units::{Bytes, Time};
 
-const PAYLOADS_IN_A_PULL: u64 = 4;
+pub(super) const PAYLOADS_IN_A_PULL: u64 = 4;
 /// The share of its link that a receiver grants.
-const GRANTED_SHARE: f64 = 0.99;
+pub(super) const GRANTED_SHARE: f64 = 0.99;
 
 /// The sender's side. Sizes are bytes on the wire.
 pub(super) struct Credit {

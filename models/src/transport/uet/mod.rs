@@ -16,6 +16,7 @@ pub use spraying::Spraying;
 use crate::host::Io;
 use crate::ip::Packet;
 use crate::transport::{AnyEndpoint, Demands, End, Flow, Framing, Marks, Reassembly, Transport};
+use crate::transport::{Elastic, Fluid};
 use header::HEADERS;
 use paceline_core::messages::Envelope;
 use paceline_core::random::Stream;
@@ -192,6 +193,21 @@ impl Transport for Uet {
             smallest_packet: HEADERS,
             ..Demands::up_to(self.own_framing().packet())
         }
+    }
+
+    fn fluid(&self, _: &Flow) -> Option<Fluid> {
+        let packets_per_ack = self
+            .ack_every
+            .0
+            .div_ceil(self.own_framing().packet().0)
+            .max(1);
+        let mut elastic = Elastic::answered_by(HEADERS);
+        elastic.acks_per_packet /= packets_per_ack as f64;
+        if self.cc != Controls::Nscc {
+            elastic.acks_per_packet += 1.0 / credits::PAYLOADS_IN_A_PULL as f64;
+            elastic.utilization = credits::GRANTED_SHARE;
+        }
+        Some(Fluid::Elastic(elastic))
     }
 
     fn answer_late(&self, flow: &Flow, packet: &Packet, io: &mut Io) {

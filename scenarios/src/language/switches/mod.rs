@@ -15,6 +15,7 @@ use crate::language::{Experiment, Setup};
 use paceline_core::model::Network;
 use paceline_core::units::{Amount, Bytes, Invalid};
 use paceline_models::cc::DcqcnPreset;
+use paceline_models::fluid::FlowLinks;
 use paceline_models::internet::Internet;
 use paceline_models::switch::{MarkingCurve, Pfc, Scheduling, SharedBuffer, ShortQueues};
 use settings::{Given, PfcSettings, Said, USUAL_TRIM};
@@ -53,6 +54,27 @@ impl Unfinished {
 
 /// Sets the switches up, as far as that can be done without the routes.
 pub(super) fn apply(
+    blueprint: &mut Blueprint,
+    part: Option<Part<SwitchSettings>>,
+    internet: &mut Internet,
+) -> Result<Unfinished, Fault> {
+    if blueprint.flow_links != FlowLinks::All {
+        return set_up(blueprint, part, internet);
+    }
+    // Of all this, the flow level has only the delay and the order of classes.
+    let flows = internet.traffic.iter().flat_map(|traffic| &traffic.flows);
+    if part.is_some() || flows.map(|flow| flow.class).any(|class| class > 0) {
+        blueprint
+            .setup()
+            .without_remarks(|| set_up(blueprint, part, internet))?;
+    }
+    Ok(Unfinished {
+        unmarked: None,
+        buffer: None,
+    })
+}
+
+fn set_up(
     blueprint: &mut Blueprint,
     part: Option<Part<SwitchSettings>>,
     internet: &mut Internet,

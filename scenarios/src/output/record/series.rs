@@ -7,6 +7,7 @@ use crate::output::results::folder::Writer;
 use paceline_core::network::Topology;
 use paceline_core::stats::{Entry, Record};
 use paceline_core::units::{NodeId, Time};
+use paceline_models::fluid::LINK_BUSY;
 use paceline_models::internet::Installed;
 use paceline_models::workload::Gauge;
 use std::cmp::Reverse;
@@ -111,8 +112,16 @@ impl<'a> SeriesWriter<'a> {
                 if let Use::Series(index) = self.plan.probes[probe as usize].1 {
                     self.wake(index, record.time, topology)?;
                     self.states[index].queue_packets = queue_packets;
-                    self.states[index].busy = busy;
+                    self.states[index].busy = busy.max(self.states[index].busy);
                 }
+            }
+            Entry::Reading {
+                gauge: LINK_BUSY,
+                subject,
+                value,
+            } => {
+                self.wake(subject as usize, record.time, topology)?;
+                self.states[subject as usize].busy = Time::from_picos(value);
             }
             Entry::Reading {
                 gauge: number,

@@ -127,8 +127,8 @@ impl Load {
             }
         };
         [
-            Unit::Plain.show(self.queue_max),
-            Unit::Plain.show(self.drops),
+            unless_zero(self.queue_max, Unit::Plain),
+            unless_zero(self.drops, Unit::Plain),
             unless_zero(self.marks, Unit::Plain),
             unless_zero(self.paused_s, Unit::Seconds),
         ]
@@ -307,15 +307,15 @@ pub(super) fn figures(files: Files) -> io::Result<Vec<Markup>> {
     let mut positions = BTreeMap::new();
     read_rows(files, folder::LINKS, |row| {
         let utilization = number(row, 6)?;
-        let queue_max = number(row, 8)?;
+        let queue_max = number(row, 8).unwrap_or(0.0);
         let paused_s = number(row, 9).unwrap_or(0.0);
         links.add(
             uncell(&row[0]),
             uncell(&row[1]),
             Load {
                 utilization,
-                drops: number(row, 4)?,
-                marks: number(row, 5)?,
+                drops: number(row, 4).unwrap_or(0.0),
+                marks: number(row, 5).unwrap_or(0.0),
                 queue_max,
                 paused_s,
             },

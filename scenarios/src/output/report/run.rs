@@ -9,7 +9,7 @@ use crate::output::results::folder;
 use crate::output::{Expectation, MetricValue, RunSummary};
 use maud::{Markup, html};
 use paceline_core::stats::Summary;
-use paceline_models::results::TrafficResult;
+use paceline_models::results::{Level, TrafficResult};
 use serde_json::Value;
 use std::collections::BTreeMap;
 use std::io;
@@ -26,6 +26,7 @@ fn cards(summary: &RunSummary, facts: &Value) -> Markup {
     let flows = total(|traffic| traffic.flows);
     let completed = total(|traffic| traffic.completed);
     let packets = summary.packets;
+    let has_packets = summary.fidelity != Level::Flow;
     let flows = match completed > 0.0 {
         true => (
             "flows completed",
@@ -46,8 +47,13 @@ fn cards(summary: &RunSummary, facts: &Value) -> Markup {
                 Unit::Bytes.show(total(|traffic| traffic.delivered_bytes)),
             )
         }),
-        Some(("packets sent", Unit::Plain.show(packets.sent as f64))),
-        Some(("dropped", Unit::Plain.show(packets.dropped as f64))),
+        match summary.fidelity {
+            Level::Packet => None,
+            Level::Mixed => Some(("level", "packets and flows".into())),
+            Level::Flow => Some(("level", "flows, without packets".into())),
+        },
+        has_packets.then(|| ("packets sent", Unit::Plain.show(packets.sent as f64))),
+        has_packets.then(|| ("dropped", Unit::Plain.show(packets.dropped as f64))),
         (summary.links.max_utilization > 0.0).then(|| {
             (
                 "busiest link",
@@ -108,7 +114,10 @@ fn traffic_table(summary: &RunSummary) -> Markup {
             (traffic.jain.filter(|_| traffic.flows > 1), Unit::Plain),
             (traffic.loss, Unit::Share),
             (
-                count(traffic.retransmits).filter(|&count| count > 0.0),
+                traffic
+                    .retransmits
+                    .filter(|&count| count > 0)
+                    .and_then(count),
                 Unit::Plain,
             ),
             (

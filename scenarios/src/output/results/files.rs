@@ -129,7 +129,7 @@ impl Results {
 
     fn write_flows(&self, to: impl Write) -> io::Result<()> {
         let header = "traffic,flow,from,to,status,size_bytes,start_s,fct_s,delivered_bytes,goodput_bps,retransmits,\
-            acked_s,timeouts,drops,slowdown,latency_s,rtt_s";
+            acked_s,timeouts,drops,slowdown,latency_s,rtt_s,stretch";
         let seconds = |time: Option<Time>| time.map(Time::as_secs_f64);
         let rows = self.flows().map(|result| {
             let (flow, status): (_, Status) = (result.flow, result.status);
@@ -157,14 +157,14 @@ impl Results {
                     result.drops,
                     result.slowdown,
                 ),
-                (seconds(result.latency), seconds(result.rtt)),
+                (seconds(result.latency), seconds(result.rtt), result.stretch),
             )
         });
         write_csv(to, header, rows)
     }
 
     fn write_links(&self, to: impl Write) -> io::Result<()> {
-        let header = "from,to,packets,bytes,drops,marks,utilization,queue_mean_packets,queue_max_packets,paused_s,trims";
+        let header = &format!("from,to,{}", super::LinkFigures::COLUMNS);
         let topology = &self.outcome.topology;
         let rows = topology.directions().map(|(link, side)| {
             let (from, to) = topology.ends(link, side);
@@ -193,6 +193,7 @@ impl Results {
         json!({
             "format": FORMAT,
             "version": env!("CARGO_PKG_VERSION"),
+            "fidelity": self.summary.fidelity,
             "interrupted": self.summary.interrupted,
             "files": files,
             "setup_s": self.provenance.setup.as_secs_f64(),

@@ -3,14 +3,16 @@
 pub(crate) mod claim;
 pub(crate) mod files;
 pub(crate) mod folder;
+pub(crate) mod links;
 pub(crate) mod stored;
 pub(crate) mod summary;
 pub(crate) mod text;
 mod troubles;
 
-pub use summary::{LinksSummary, MetricValue, RunSummary};
+pub use links::{LinkFigures, LinksSummary};
+pub use summary::{MetricValue, RunSummary};
 
-use crate::output::figures::{Figures, flatten};
+use crate::output::figures::Figures;
 use crate::output::provenance::Provenance;
 use folder::{Earlier, Folder};
 use paceline_core::engine::Outcome;
@@ -27,7 +29,6 @@ use paceline_sync::run::Finished;
 use std::io;
 use std::path::Path;
 use std::time::Duration;
-use summary::LinkFigures;
 
 /// The version of the result files' format.
 pub(crate) const FORMAT: u32 = 1;
@@ -80,7 +81,7 @@ impl Results {
             (traffic.name.to_owned(), traffic.result)
         });
         Self {
-            summary: RunSummary::new(&outcome, traffic.collect(), end),
+            summary: RunSummary::new(&outcome, &installed, traffic.collect(), end),
             history,
             samples,
             folder,
@@ -154,12 +155,9 @@ impl Results {
             .summary()
     }
 
-    fn link_figures(&self, link: paceline_core::units::LinkId, side: Side) -> LinkFigures {
-        LinkFigures::new(
-            &self.outcome.link(link, side),
-            self.outcome.warmup,
-            self.end,
-        )
+    /// The figures of one direction of a link, as links.csv has them.
+    pub fn link_figures(&self, link: paceline_core::units::LinkId, side: Side) -> LinkFigures {
+        LinkFigures::new(&self.outcome, &self.installed, link, side, self.end)
     }
 
     /// Every figure of the summary, and those of the named links that are wanted.
@@ -170,12 +168,12 @@ impl Results {
             .iter()
             .filter(|(name, _)| wants_link(name));
         let links = links.flat_map(|(name, link)| {
-            LinkFigures::flatten(name, Side::BOTH.map(|side| self.link_figures(*link, side)))
+            LinkFigures::flatten(
+                name,
+                Side::BOTH.map(|side| serde_json::json!(self.link_figures(*link, side))),
+            )
         });
-        flatten("", &serde_json::json!(self.summary))
-            .into_iter()
-            .chain(links)
-            .collect()
+        self.summary.figures().into_iter().chain(links).collect()
     }
 
     /// Writes the result files into a folder that holds no earlier results.

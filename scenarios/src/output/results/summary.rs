@@ -1,10 +1,12 @@
 //! The figures of `summary.json`.
 
-use crate::output::figures::{Figures, flatten};
+use super::links::LinksSummary;
+use crate::output::figures::{Figures, flatten, is_of_packets};
 use paceline_core::engine::Outcome;
-use paceline_core::stats::{LinkStats, Packets, Summary};
-use paceline_core::units::{Side, Time};
-use paceline_models::results::TrafficResult;
+use paceline_core::stats::{Packets, Summary};
+use paceline_core::units::Time;
+use paceline_models::internet::Installed;
+use paceline_models::results::{Level, TrafficResult};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -18,104 +20,21 @@ pub enum MetricValue {
     Distribution(Summary),
 }
 
-/// The figures of all directions of all links.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct LinksSummary {
-    /// The utilization of the busiest.
-    pub max_utilization: f64,
-    /// The longest queue at any.
-    pub max_queue_packets: u64,
-    /// The packets that they marked.
-    pub marks: u64,
-    /// The packets that they trimmed.
-    pub trims: u64,
-    /// The sum of the times for which they were paused.
-    pub paused_s: f64,
-}
-
-impl LinksSummary {
-    fn new(outcome: &Outcome, end: Time) -> Self {
-        let directions = outcome
-            .topology
-            .links()
-            .flat_map(|link| Side::BOTH.map(|side| outcome.link(link, side)));
-        directions.fold(Self::default(), |all, stats| Self {
-            max_utilization: all
-                .max_utilization
-                .max(stats.utilization(outcome.warmup, end)),
-            max_queue_packets: all.max_queue_packets.max(stats.queue_max_packets),
-            marks: all.marks + stats.marks,
-            trims: all.trims + stats.trims,
-            paused_s: all.paused_s + stats.paused.as_secs_f64(),
-        })
-    }
-}
-
-/// The figures of one direction of a link, in the order of the columns of links.csv.
-#[derive(Default, Serialize)]
-pub(crate) struct LinkFigures {
-    packets: u64,
-    bytes: u64,
-    drops: u64,
-    marks: u64,
-    utilization: f64,
-    queue_mean_packets: f64,
-    queue_max_packets: u64,
-    paused_s: f64,
-    trims: u64,
-}
-
-impl LinkFigures {
-    pub fn new(stats: &LinkStats, warmup: Time, end: Time) -> Self {
-        let &LinkStats {
-            packets,
-            bytes,
-            drops,
-            marks,
-            queue_max_packets,
-            trims,
-            ..
-        } = stats;
-        let utilization = stats.utilization(warmup, end);
-        let queue_mean_packets = stats.queue_mean_packets(warmup, end);
-        Self {
-            packets,
-            bytes,
-            drops,
-            marks,
-            utilization,
-            queue_mean_packets,
-            queue_max_packets,
-            paused_s: stats.paused.as_secs_f64(),
-            trims,
-        }
-    }
-
-    /// Those of both directions of a named link.
-    pub fn flatten(name: &str, [forward, reverse]: [Self; 2]) -> Figures {
-        [
-            flatten(&format!("links.{name}"), &serde_json::json!(forward)),
-            flatten(
-                &format!("links.{name}.reverse"),
-                &serde_json::json!(reverse),
-            ),
-        ]
-        .concat()
-    }
-}
-
 /// The figures of a run. They are the same on any number of engines.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct RunSummary {
     /// The version of the format.
     pub format: u32,
+    /// The level at which it was simulated.
+    #[serde(default)]
+    pub fidelity: Level,
     /// Whether the run was stopped early, at `end_time_s`.
     pub interrupted: bool,
     /// The duration, or without one the time at which the last traffic finished.
     pub end_time_s: f64,
     /// When counters and statistics began.
     pub warmup_s: f64,
-    /// The fate of all packets, over the whole run.
+    /// The fate of all packets, over the whole run. A flow at flow level counts with those that its bytes make.
     pub packets: Packets,
     /// The dropped packets by cause.
     pub drops: BTreeMap<String, u64>,
@@ -129,8 +48,16 @@ pub struct RunSummary {
 }
 
 impl RunSummary {
+    /// Its figures by their names. At flow level, the counts of packets are no findings.
+    pub(crate) fn figures(&self) -> Figures {
+        let mut figures = flatten("", &serde_json::json!(self));
+        figures.retain(|(name, _)| self.fidelity != Level::Flow || !is_of_packets(name));
+        figures
+    }
+
     pub(super) fn new(
         outcome: &Outcome,
+        installed: &Installed,
         traffic: BTreeMap<String, TrafficResult>,
         end: Time,
     ) -> Self {
@@ -157,14 +84,16 @@ impl RunSummary {
                 metrics.insert(name, MetricValue::Distribution(figures));
             }
         }
+        let (packets, drops) = installed.packets(outcome);
         Self {
             format: super::FORMAT,
+            fidelity: installed.level(),
             interrupted: outcome.interrupted,
             end_time_s: end.as_secs_f64(),
             warmup_s: outcome.warmup.as_secs_f64(),
-            packets: outcome.packets,
-            drops: outcome.drops.clone(),
-            links: LinksSummary::new(outcome, end),
+            packets,
+            drops,
+            links: LinksSummary::new(outcome, installed, end),
             traffic,
             metrics,
         }

@@ -5,7 +5,7 @@ use crate::input::wording::{counted, grouped};
 use crate::output::figures::Unit;
 use paceline_core::stats::Summary;
 use paceline_core::units::{Bytes, Rate, Side, Time};
-use paceline_models::results::{IterationResult, TrafficResult};
+use paceline_models::results::{IterationResult, Level, TrafficResult};
 use std::fmt;
 use std::time::Duration;
 
@@ -106,8 +106,8 @@ fn traffic(
     if let Some(jain) = traffic.jain.filter(|_| traffic.flows > 1) {
         write!(f, ", fairness {jain:.3}")?;
     }
-    if traffic.retransmits > 0 {
-        write!(f, ", {}", counted(traffic.retransmits, "retransmit"))?;
+    if let Some(retransmits @ 1..) = traffic.retransmits {
+        write!(f, ", {}", counted(retransmits, "retransmit"))?;
     }
     if let Some(timeouts @ 1..) = traffic.timeouts {
         write!(f, ", {}", counted(timeouts, "timeout"))?;
@@ -134,7 +134,7 @@ fn traffic(
         iteration(f, job)?;
     }
     type Show = fn(f64) -> String;
-    let rows: [(_, _, Show); 4] = [
+    let rows: [(_, _, Show); 5] = [
         (
             "completion",
             traffic
@@ -144,6 +144,11 @@ fn traffic(
         ),
         ("slowdown", traffic.slowdown, plain),
         ("latency", traffic.latency_s, seconds),
+        (
+            "stretch",
+            traffic.stretch.filter(|it| it.min != 1.0 || it.max != 1.0),
+            plain,
+        ),
         ("round trip", traffic.rtt_s, seconds),
     ];
     for (label, summary, show) in rows
@@ -179,23 +184,24 @@ fn traffic(
     Ok(())
 }
 
-impl fmt::Display for Results {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+impl Results {
+    fn write_packets(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let summary = &self.summary;
-        let packets = self.summary.packets;
-        let verb = if summary.interrupted {
-            "Interrupted at"
-        } else {
-            "Simulated"
-        };
+        let packets = self.outcome.packets;
         let speed = packets.hops as f64 / self.wall.as_secs_f64().max(1e-9) / 1e6;
         writeln!(
             f,
-            "{verb} {:.6} in {}: {}, {speed:.1} million a second",
-            self.end,
-            wall(self.wall),
+            ": {}, {speed:.1} million a second",
             counted(packets.hops, "hop")
         )?;
+        if summary.fidelity == Level::Mixed {
+            let count = grouped(self.installed.fluid_flow_count() as u64);
+            let all = counted(self.installed.flow_count() as u64, "flow");
+            writeln!(
+                f,
+                "Flow level: {count} of {all}, which are in no count of packets here"
+            )?;
+        }
         let [sent, delivered, dropped, in_flight] = [
             packets.sent,
             packets.delivered,
@@ -203,7 +209,8 @@ impl fmt::Display for Results {
             packets.in_flight,
         ]
         .map(grouped);
-        let causes: Vec<_> = summary
+        let causes: Vec<_> = self
+            .outcome
             .drops
             .iter()
             .map(|(cause, &count)| format!("{} {cause}", grouped(count)))
@@ -217,11 +224,11 @@ impl fmt::Display for Results {
             f,
             "Packets: {sent} sent, {delivered} delivered, {dropped} dropped{causes}, {in_flight} in flight"
         )?;
-        if summary.links.trims > 0 {
+        if let Some(trims @ 1..) = summary.links.trims {
             writeln!(
                 f,
                 "Trimmed: {}, which arrived as headers",
-                counted(summary.links.trims, "packet")
+                counted(trims, "packet")
             )?;
         }
         let topology = &self.outcome.topology;
@@ -236,7 +243,37 @@ impl fmt::Display for Results {
                 "PFC: the link that was paused longest is {from} > {to}, for {paused:.4}"
             )?;
         }
+        Ok(())
+    }
+}
 
+impl fmt::Display for Results {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let summary = &self.summary;
+        let verb = if summary.interrupted {
+            "Interrupted at"
+        } else {
+            "Simulated"
+        };
+        write!(f, "{verb} {:.6} in {}", self.end, wall(self.wall))?;
+        match summary.fidelity {
+            Level::Flow => writeln!(f, " at flow level, without packets")?,
+            _ => self.write_packets(f)?,
+        }
+        let links = &summary.links;
+        if let (Level::Flow, Some(load), Some(names)) =
+            (summary.fidelity, links.max_offered_load, &links.most_loaded)
+        {
+            write!(
+                f,
+                "Links: the highest offered load is {}, on {names}",
+                Unit::Share.show(load)
+            )?;
+            if let Some(count @ 1..) = links.overloaded {
+                write!(f, "; {} overloaded", grouped(count))?;
+            }
+            writeln!(f)?;
+        }
         summary
             .traffic
             .iter()

@@ -104,11 +104,14 @@ fn retransmits_are_bounded_by_losses(
     } else {
         6
     };
-    let most = (flow.drops + trims) * each_loss + flow.timeouts * MOST_PACKETS + probes;
-    require(flow.retransmits <= most, || {
+    let most =
+        (flow.drops.unwrap() + trims) * each_loss + flow.timeouts.unwrap() * MOST_PACKETS + probes;
+    require(flow.retransmits.unwrap() <= most, || {
         format!(
             "{} retransmits for {} drops and {} timeouts",
-            flow.retransmits, flow.drops, flow.timeouts
+            flow.retransmits.unwrap(),
+            flow.drops.unwrap(),
+            flow.timeouts.unwrap()
         )
     })
 }

@@ -120,10 +120,15 @@ traffic:
         })?;
         // Losses from just before the warm-up's end are repaired after it.
         let trims = bottleneck.trims + link(results, "right", "receiver0").trims;
-        let losses = results.flows().map(|flow| flow.drops).sum::<u64>() + trims;
+        let losses = results.flows().map(|flow| flow.drops.unwrap()).sum::<u64>() + trims;
         require(
-            traffic.retransmits <= losses + losses / 20 + 20 * self.flows,
-            || format!("{} retransmits for {losses} losses", traffic.retransmits),
+            traffic.retransmits.unwrap() <= losses + losses / 20 + 20 * self.flows,
+            || {
+                format!(
+                    "{} retransmits for {losses} losses",
+                    traffic.retransmits.unwrap()
+                )
+            },
         )?;
         let longest = traffic.rtt_s.map_or(0.0, |rtt| rtt.max);
         require(longest <= self.longest_rtt_s, || {

@@ -212,10 +212,19 @@ impl<N: Node> Context<'_, N> {
         let Some(delay) = self.kernel.world.topology.signal_delay else {
             return self.fail("it sent a signal, but the network has no signal delay");
         };
+        self.signal_after(delay, to, message);
+    }
+
+    /// The same after any delay, of at least a picosecond, between a [companion](crate::model::Network::add_companion) and its nodes.
+    pub fn signal_joined(&mut self, to: NodeId, delay: Time, message: N::Message) {
+        self.signal_after(delay.max(Time::TICK), to, message);
+    }
+
+    fn signal_after(&mut self, delay: Time, to: NodeId, message: N::Message) {
         if self.exists(to) {
             let origin = Origin::new(Kind::Signal, self.id().0);
             let header = Header {
-                time: self.now() + delay,
+                time: self.now().saturating_add(delay),
                 to,
                 origin,
                 envelope: Envelope::NONE,
