@@ -3,6 +3,7 @@
 mod cores;
 mod differential;
 mod engines;
+mod flow_level;
 mod forwarder;
 mod hand_offs;
 mod internet;
@@ -45,6 +46,10 @@ enum Command {
     Internet(internet::Internet),
     /// What collectives, large jobs and traces cost
     Jobs,
+    /// What runs at flow level cost
+    FlowLevel(flow_level::FlowLevel),
+    /// Jobs and permutations at flow level, beside the same as packets
+    Levels,
     /// Every transport, queue, generator, reader and output at three sizes, through the command and the library
     Wide(wide::Wide),
     /// What results, reports and sweeps cost
@@ -79,6 +84,8 @@ fn main() -> Result<()> {
         }
         Command::Uet(peer) => peer.race(&bench),
         Command::Jobs => jobs::run(&bench),
+        Command::FlowLevel(flow_level) => flow_level.run(&bench),
+        Command::Levels => validation::print_levels(),
         Command::Forwarder => forwarder::run(&bench),
         Command::Studies => studies::run(&bench),
         Command::Scale(scale) => scale.run(&bench),

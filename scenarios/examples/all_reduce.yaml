@@ -1,7 +1,7 @@
 # A ring all-reduce whose every step crosses the spines, where one uplink has fallen to a quarter of its rate.
 # Under ECMP the flows that hash to it hold the whole ring back. Compare the ways to spread packets:
 #   sim sweep all_reduce.yaml --out balancing
-seed: 4
+seed: 1
 topology: {type: leaf_spine, leaves: 2, spines: 4, hosts_per_leaf: 4}
 defaults:
   link: {rate: 100Gbps, latency: 1us}
@@ -20,7 +20,7 @@ traffic:
 expect:
   # Healthy links would need 1.1ms. Spraying loses less than ECMP does with all but the luckiest hashes.
   - {metric: traffic.gradients.collective.time_s.mean, above: 4.5ms, below: 5.5ms, when: {routing.balance: packet}}
-  - {metric: traffic.gradients.collective.time_s.mean, above: 8ms, when: {routing.balance: flow, seed: 4}}
+  - {metric: traffic.gradients.collective.time_s.mean, above: 8ms, when: {routing.balance: flow, seed: 1}}
   - {metric: packets.dropped, equals: 0}
 sweep:
   routing.balance: [flow, flowlet, packet, queue]

@@ -9,9 +9,15 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 const RETURNED_KIB: std::ffi::c_long = 1_024;
 
 fn main() -> std::process::ExitCode {
-    mimalloc::option_set(
-        mimalloc::sys::mi_option_arena_purge_immediate_size,
-        RETURNED_KIB,
-    );
+    // Each run of a sweep needs the same blocks again.
+    if std::env::args_os()
+        .nth(1)
+        .is_none_or(|command| command != "sweep")
+    {
+        mimalloc::option_set(
+            mimalloc::sys::mi_option_arena_purge_immediate_size,
+            RETURNED_KIB,
+        );
+    }
     paceline::Cli::new().run()
 }

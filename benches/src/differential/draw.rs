@@ -4,7 +4,7 @@ use super::{Case, Experiment};
 use paceline::Stream;
 use std::ops::RangeInclusive;
 
-pub struct Draw(Stream);
+pub struct Draw(pub Stream);
 
 impl Draw {
     pub fn uniform(&mut self, least: f64, most: f64) -> f64 {

@@ -10,6 +10,8 @@ mod roce;
 mod tcp;
 mod tcp_network;
 
+pub use draw::Draw;
+
 pub use report::tables;
 
 use crate::measure::Result;

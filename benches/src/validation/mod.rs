@@ -2,12 +2,24 @@
 
 mod fabrics;
 mod jobs;
+mod levels;
 mod ns3;
 mod theory;
 mod topohub;
 mod uet;
 
 pub use uet::UetHtsim;
+
+/// Prints the tables that set the flow level beside packets.
+pub fn print_levels() -> Result<()> {
+    println!(
+        "{}",
+        [levels::jobs()?, levels::permutations()?]
+            .concat()
+            .join("\n")
+    );
+    Ok(())
+}
 
 use crate::measure::{Result, in_repository};
 use clap::Args;
@@ -37,6 +49,8 @@ impl Validate {
             ("htsim", fabrics::htsim(&self.matrices)?),
             ("collectives", jobs::collectives()?),
             ("pipelines", jobs::pipelines()?),
+            ("levels", levels::jobs()?),
+            ("permutations", levels::permutations()?),
             ("goal", jobs::goal(scratch)?),
             ("controls", fabrics::controls()?),
             ("dumbbells", ns3::dumbbells()?),

@@ -2,7 +2,7 @@
 
 use crate::routing::{Ecmp, Map, Routes};
 use paceline_core::network::Direction;
-use paceline_core::units::{NodeId, Port, Time};
+use paceline_core::units::{NodeId, Time};
 use std::cell::RefCell;
 use std::ops::Range;
 
@@ -46,91 +46,105 @@ pub(super) struct Search<'a> {
     pub now: Time,
 }
 
-struct Visit<'a> {
+/// A node whose edges are being followed. They lie on a stack from `first` on, and lead to nodes until it is done.
+struct Visit {
     node: NodeId,
-    ports: &'a [Port],
+    first: usize,
     followed: usize,
 }
 
-impl<'a> Search<'a> {
-    fn visit(&self, node: NodeId) -> Visit<'a> {
+impl Search<'_> {
+    #[inline]
+    fn visit(&self, node: NodeId, edges: &mut Vec<Edge>, until: &mut Time) -> Visit {
         let mut ports = self.routes.next_hops(node, self.to, self.now);
         if let (Some(entropy), 2..) = (self.entropy, ports.len()) {
             let index = Ecmp::at(node).pick(self.to, entropy, ports.len() as u32) as usize;
             ports = &ports[index..=index];
         }
+        let first = edges.len();
+        let exits = self.map.exits(node);
+        for exit in ports.iter().filter_map(|port| exits.get(port.index())) {
+            let may_pass = exit.peer == self.to || self.map.role(exit.peer).forwards();
+            edges.push(Edge {
+                to: if may_pass { exit.peer.0 } else { UNSEEN },
+                direction: exit.direction,
+            });
+            *until = exit.link.next_change(self.now).min(*until);
+        }
         Visit {
             node,
-            ports,
-            followed: 0,
+            first,
+            followed: first,
         }
-    }
-
-    fn may_pass(&self, node: NodeId) -> bool {
-        node == self.to || self.map.role(node).forwards()
     }
 
     pub fn from(self, sources: impl Iterator<Item = NodeId>) -> Dag {
-        let mut dag = Dag {
-            edges: Vec::new(),
-            ends: vec![0, 0],
-            sources: Vec::new(),
-            until: Time::NEVER,
-        };
         VERTICES.with_borrow_mut(|vertices| {
             vertices.resize(vertices.len().max(self.map.nodes().len()), UNSEEN);
-            vertices[self.to.index()] = DESTINATION;
             let mut seen = vec![self.to];
-            let mut stack = Vec::new();
-            for source in sources {
-                let mut next = Some(source);
-                loop {
-                    if let Some(node) = next.take().filter(|node| vertices[node.index()] == UNSEEN)
-                    {
-                        vertices[node.index()] = DEAD_END;
-                        seen.push(node);
-                        stack.push(self.visit(node));
-                    }
-                    let Some(visit) = stack.last_mut() else { break };
-                    if let Some(port) = visit.ports.get(visit.followed) {
-                        visit.followed += 1;
-                        let exit = self.map.exits(visit.node).get(port.index());
-                        next = exit
-                            .map(|exit| exit.peer)
-                            .filter(|&peer| self.may_pass(peer));
-                    } else {
-                        vertices[visit.node.index()] = self.add_vertex(visit, vertices, &mut dag);
-                        stack.pop();
-                    }
-                }
-                dag.sources.push(vertices[source.index()]);
-            }
+            vertices[self.to.index()] = DESTINATION;
+            let mut dag = self.follow(sources, vertices, &mut seen);
+            let may_change = self
+                .routes
+                .changes()
+                .last()
+                .is_some_and(|&last| last > self.now);
             for node in seen {
                 vertices[node.index()] = UNSEEN;
+                if may_change && node != self.to {
+                    dag.until = dag
+                        .until
+                        .min(self.routes.next_change(node, self.to, self.now));
+                }
             }
-        });
-        dag
+            dag
+        })
     }
 
-    fn add_vertex(&self, visit: &Visit, vertices: &[u32], dag: &mut Dag) -> u32 {
-        let exits = self.map.exits(visit.node);
-        for exit in visit
-            .ports
-            .iter()
-            .filter_map(|port| exits.get(port.index()))
-        {
-            let to = match self.may_pass(exit.peer) {
-                true => vertices[exit.peer.index()],
-                false => DEAD_END,
-            };
-            let direction = exit.direction;
-            dag.edges.push(Edge { to, direction });
-            dag.until = dag.until.min(exit.link.next_change(self.now));
+    /// A search in depth, which numbers each node when all beyond it are done.
+    fn follow(
+        &self,
+        sources: impl Iterator<Item = NodeId>,
+        vertices: &mut [u32],
+        seen: &mut Vec<NodeId>,
+    ) -> Dag {
+        let mut dag = Dag {
+            edges: Vec::with_capacity(sources.size_hint().0),
+            ends: vec![0, 0],
+            sources: Vec::with_capacity(sources.size_hint().0),
+            until: Time::NEVER,
+        };
+        let mut visits = Vec::<Visit>::new();
+        let mut edges = Vec::new();
+        for source in sources {
+            let mut next = source.0;
+            loop {
+                if vertices.get(next as usize) == Some(&UNSEEN) {
+                    vertices[next as usize] = DEAD_END;
+                    seen.push(NodeId(next));
+                    visits.push(self.visit(NodeId(next), &mut edges, &mut dag.until));
+                }
+                let Some(visit) = visits.last_mut() else {
+                    break;
+                };
+                if let Some(edge) = edges.get(visit.followed) {
+                    visit.followed += 1;
+                    next = edge.to;
+                    continue;
+                }
+                let vertex = |node: u32| vertices.get(node as usize).copied().unwrap_or(DEAD_END);
+                dag.edges
+                    .extend(edges.drain(visit.first..).map(|edge| Edge {
+                        to: vertex(edge.to),
+                        ..edge
+                    }));
+                vertices[visit.node.index()] = dag.ends.len() as u32;
+                dag.ends.push(dag.edges.len() as u32);
+                visits.pop();
+            }
+            dag.sources.push(vertices[source.index()]);
         }
-        let rerouted = self.routes.next_change(visit.node, self.to, self.now);
-        dag.until = dag.until.min(rerouted);
-        dag.ends.push(dag.edges.len() as u32);
-        dag.ends.len() as u32 - 1
+        dag
     }
 }
 

@@ -83,9 +83,6 @@ impl State {
         }
         if self.ports.next_change() <= now {
             self.ports.apply_changes(now, &domain.plan.map);
-            self.ports
-                .share_out(false)
-                .then(|| self.streams.spread_all(now, domain, &mut self.ports));
             self.rates_due = now;
         }
         let ports = &mut self.ports;

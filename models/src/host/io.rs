@@ -229,6 +229,8 @@ impl Io<'_, '_> {
     }
 
     /// Gives the following packets an entropy, which picks one of the equal paths.
+    ///
+    /// Draw entropies at random. The hash is linear, so at some nodes a run of consecutive ones goes one way.
     #[inline]
     pub fn set_entropy(&mut self, entropy: u16) {
         self.binding.entropy = entropy;

@@ -1,7 +1,7 @@
 //! Whether flows can run.
 
 use crate::host::plan::{Plan, SocketIds};
-use crate::routing::Role;
+use crate::routing::Map;
 use crate::workload::{Flow, PlannedJob};
 use paceline_core::messages::Envelope;
 use paceline_core::model::Network;
@@ -56,11 +56,8 @@ pub(super) fn check_routes(plan: &Plan, network: &Network) -> Result<(), Traffic
     Ok(())
 }
 
-fn check_hosts(hosts: &[NodeId], network: &Network) -> Result<(), String> {
-    match hosts
-        .iter()
-        .find(|&&node| !Role::of(network, node).ends_traffic())
-    {
+fn check_hosts(hosts: &[NodeId], map: &Map, network: &Network) -> Result<(), String> {
+    match hosts.iter().find(|&&node| !map.role(node).ends_traffic()) {
         Some(&node) => Err(format!(
             "`{}` cannot end traffic: only a host or a router can",
             network.topology().names().of(node)
@@ -72,6 +69,7 @@ fn check_hosts(hosts: &[NodeId], network: &Network) -> Result<(), String> {
 pub(super) fn check_job(
     job: Option<&PlannedJob>,
     flows: &[Flow],
+    map: &Map,
     network: &Network,
 ) -> Result<(), String> {
     let connections = job.map_or(0, |job| {
@@ -83,12 +81,12 @@ pub(super) fn check_job(
             "a job's flows must be its connections, and no other flow can be lasting".into(),
         );
     }
-    job.map_or(Ok(()), |job| check_hosts(&job.0.hosts, network))
+    job.map_or(Ok(()), |job| check_hosts(&job.0.hosts, map, network))
 }
 
-pub(super) fn check_flow(flow: &Flow, network: &Network) -> Result<(), String> {
+pub(super) fn check_flow(flow: &Flow, map: &Map, network: &Network) -> Result<(), String> {
     let name = |node| network.topology().names().of(node);
-    check_hosts(&[flow.from, flow.to], network)?;
+    check_hosts(&[flow.from, flow.to], map, network)?;
     if flow.from == flow.to {
         Err(format!("`{}` cannot send to itself", name(flow.from)))
     } else if flow.class >= Envelope::CLASSES {

@@ -158,7 +158,7 @@ impl Internet {
             self.structure,
             self.metric,
         ));
-        let (flows, groups) = gather(self.traffic, network)?;
+        let (flows, groups) = gather(self.traffic, &map, network)?;
         network.count_drops_by_flow::<Packet>();
         let routes = self.routing.routes(&map);
         let may_loop =
@@ -383,6 +383,7 @@ fn is_lossless(network: &Network, flows: &[Flow]) -> bool {
 /// Checks the traffics, and makes one list of their flows.
 fn gather(
     traffics: Vec<Traffic>,
+    map: &Map,
     network: &mut Network,
 ) -> Result<(Vec<Flow>, Vec<Group>), TrafficError> {
     let mut all = Vec::new();
@@ -407,8 +408,8 @@ fn gather(
         }
         flows
             .iter()
-            .try_for_each(|flow| check_flow(flow, network))
-            .and_then(|()| check_job(job.as_ref(), &flows, network))
+            .try_for_each(|flow| check_flow(flow, map, network))
+            .and_then(|()| check_job(job.as_ref(), &flows, map, network))
             .and_then(|()| register_headers(&flows))
             .map_err(error)?;
         if all.is_empty() {

@@ -153,9 +153,11 @@ fn status(flow: &Flow, [sender, receiver]: [&Ledger; 2]) -> Option<Status> {
 }
 
 impl<'a> Reader<'a> {
+    #[inline]
     fn flow(&self, index: usize, with_slowdown: bool) -> FlowResult<'a> {
         let (traffic, index_in_traffic, flow) = self.installed.flow(index);
-        let accounts = self.installed.accounts_of(self.outcome, index);
+        let carried = self.installed.carried(self.outcome, index);
+        let accounts = self.installed.accounts_with(self.outcome, index, carried);
         let [sender, receiver] = accounts.each_ref().map(|account| &account.ledger);
         let postponement = accounts[0].postponement;
         let began = flow.start.max(postponement.until);
@@ -207,7 +209,6 @@ impl<'a> Reader<'a> {
                 .filter(|end| end.has_latencies == of_latencies)
                 .find_map(|end| end.delays.mean())
         };
-        let carried = self.installed.carried(self.outcome, index);
         let if_packets = |count| carried.is_none().then_some(count);
         let drops = self
             .outcome
@@ -251,6 +252,16 @@ impl<'a> Reader<'a> {
 impl Installed {
     /// Those of a flow's sender and its receiver.
     fn accounts_of(&self, outcome: &Outcome, flow: usize) -> [Account; 2] {
+        self.accounts_with(outcome, flow, self.carried(outcome, flow))
+    }
+
+    #[inline]
+    fn accounts_with(
+        &self,
+        outcome: &Outcome,
+        flow: usize,
+        carried: Option<&Carried>,
+    ) -> [Account; 2] {
         let Flow { from, to, .. } = self.plan.flows[flow];
         let account = |(node, socket): (NodeId, u32)| match outcome.model::<Host>(node) {
             Some(host) => host.account(socket),
@@ -260,7 +271,7 @@ impl Installed {
             SocketIds::NONE => Default::default(),
             [sender, receiver] => [(from, sender), (to, receiver)].map(account),
         };
-        if let Some(carried) = self.carried(outcome, flow) {
+        if let Some(carried) = carried {
             self.add_carried(flow, carried, &mut accounts);
         }
         accounts

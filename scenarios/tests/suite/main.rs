@@ -15,6 +15,7 @@ mod expectations;
 mod extending;
 mod fabric_files;
 mod figures;
+mod flow_level;
 mod forwarders;
 mod graphs;
 mod headers;

@@ -178,6 +178,18 @@ impl Link {
             .map_or(Time::NEVER, |change| change.at)
     }
 
+    /// The bytes that it could send in a period, if it were always up.
+    pub fn bytes_in(&self, period: std::ops::Range<Time>) -> f64 {
+        let next = |&time: &Time| Some(self.next_change(time)).filter(|&next| next < period.end);
+        let bytes = |time: Time| {
+            let length = self.next_change(time).min(period.end).saturating_sub(time);
+            self.wire_at(time).capacity.mean_rate().as_bps() as f64 / 8.0 * length.as_secs_f64()
+        };
+        std::iter::successors(Some(period.start), next)
+            .map(bytes)
+            .sum()
+    }
+
     /// Changes the wire from a time on: `edit` is applied to its state then, and to each later state.
     pub fn change(&mut self, at: Time, edit: impl Fn(&mut Wire)) {
         let index = self.changes.partition_point(|change| change.at < at);

@@ -68,7 +68,7 @@ impl Channel {
             tap.see(time, packet.envelope, packet.payload, Some(cause), kernel);
         }
         packet.payload.clear();
-        transmitter.count_drop(cause, packet.envelope, time, kernel);
+        transmitter.count_refusal(cause, packet.envelope, time, kernel);
         if let Some(handling) = handling {
             handling.on_leaving(transmitter.index, time, kernel);
         }

@@ -241,7 +241,7 @@ impl PortState {
         let busy = self.transmitter.busy();
         let cold = self.transmitter.cold.as_ref();
         let drops = cold.map_or(0, |cold| cold.drops);
-        let refused = cold.map_or(Time::ZERO, |cold| cold.refused);
+        let refused_bytes = cold.map_or(0, |cold| cold.refused_bytes);
         let free_at = self.transmitter.free_at;
         // An outage cuts a packet short, though nothing may have made the port catch up with it.
         let impairments = self.transmitter.impairments();
@@ -255,7 +255,7 @@ impl PortState {
             paused,
             queue_max_packets: (*self.longest()).into(),
             busy: busy.saturating_sub(free_at.saturating_sub(sent_until)),
-            refused,
+            refused_bytes,
             waiting,
             last_busy: free_at.min(sent_until),
             share_of_trace: None,

@@ -178,7 +178,7 @@ impl Planned {
             .is_some_and(|(bytes, count)| *bytes > count.limit)
             || (is_longest && self.longest >= self.limit)
         {
-            transmitter.count_drop(Fifo::FULL, envelope, kernel.now, kernel);
+            transmitter.count_refusal(Fifo::FULL, envelope, kernel.now, kernel);
             return None;
         }
         let marked = count.is_some_and(|(bytes, count)| {

@@ -32,8 +32,7 @@ pub(super) struct ColdState {
     /// The time for which the wire has been taken, besides what `byte_picos` and the counters tell.
     pub busy: Time,
     pub drops: u64,
-    /// The time that the packets would have taken which were dropped before the wire.
-    pub refused: Time,
+    pub refused_bytes: u64,
     pub impairments: Option<Box<Impairments>>,
 }
 
@@ -43,7 +42,7 @@ impl ColdState {
             line_rate,
             busy: Time::ZERO,
             drops: 0,
-            refused: Time::ZERO,
+            refused_bytes: 0,
             impairments: impairments.map(Box::new),
         })
     }
@@ -268,13 +267,20 @@ impl Transmitter {
         time: Time,
         kernel: &mut Kernel,
     ) {
-        let sending = self
-            .rate()
-            .time_for(Bytes(envelope.size().0 + u64::from(self.overhead)));
-        let cold = self.cold();
-        cold.drops += 1;
-        cold.refused = cold.refused.saturating_add(sending);
+        self.cold().drops += 1;
         kernel.count_drop(cause, envelope, time);
+    }
+
+    /// The same for a packet that never reached the wire.
+    pub fn count_refusal(
+        &mut self,
+        cause: &'static str,
+        envelope: Envelope,
+        time: Time,
+        kernel: &mut Kernel,
+    ) {
+        self.cold().refused_bytes += envelope.size().0 + u64::from(self.overhead);
+        self.count_drop(cause, envelope, time, kernel);
     }
 
     /// Arranges a `Ready` event, unless one is on its way.

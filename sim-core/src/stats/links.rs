@@ -28,6 +28,8 @@ pub struct LinkStats {
     pub bytes: u64,
     /// Packets dropped by the queue or lost on the wire.
     pub drops: u64,
+    /// The bytes that those would have taken on the wire which never reached it.
+    pub refused_bytes: u64,
     /// Packets that the queue marked.
     pub marks: u64,
     /// Packets that were cut down to their headers.
@@ -37,7 +39,6 @@ pub struct LinkStats {
     /// The most packets that waited at once.
     pub queue_max_packets: u64,
     pub(crate) busy: Time,
-    pub(crate) refused: Time,
     pub(crate) waiting: Integral,
     pub(crate) last_busy: Time,
     pub(crate) share_of_trace: Option<f64>,
@@ -53,7 +54,7 @@ impl LinkStats {
             trims: self.trims - earlier.trims,
             paused: self.paused.saturating_sub(earlier.paused),
             busy: self.busy.saturating_sub(earlier.busy),
-            refused: self.refused.saturating_sub(earlier.refused),
+            refused_bytes: self.refused_bytes - earlier.refused_bytes,
             waiting: self.waiting.since(earlier.waiting),
             ..self
         }
@@ -63,12 +64,6 @@ impl LinkStats {
     pub fn utilization(&self, warmup: Time, end: Time) -> f64 {
         self.share_of_trace
             .unwrap_or_else(|| self.over_period(self.busy.as_picos().into(), warmup, end))
-    }
-
-    /// The same with what its queue dropped, which may pass 1.
-    pub fn offered_load(&self, warmup: Time, end: Time) -> f64 {
-        self.utilization(warmup, end)
-            + self.over_period(self.refused.as_picos().into(), warmup, end)
     }
 
     /// The mean over time of the packets that waited, between the warm-up and the end of the run.

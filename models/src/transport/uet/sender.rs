@@ -9,7 +9,7 @@ use crate::cc::Window;
 use crate::host::{Io, Trimming};
 use crate::transport::{Endpoint, Flow, Outstanding, Segmentation, widen};
 use paceline_core::messages::{Ecn, Envelope};
-use paceline_core::random::Stream;
+use paceline_core::random::{Stream, mix};
 use paceline_core::units::{Bytes, Time, Timer};
 
 const LOSS_TIMER: Timer = Timer(0);
@@ -42,8 +42,8 @@ pub(super) struct Sender {
     nscc: Option<Nscc>,
     credit: Option<Credit>,
     sprayer: Sprayer,
-    /// The entropy of value 0, and the value of the next packet.
-    first_entropy: u16,
+    /// What its entropies are drawn from, and the value of the next packet.
+    entropy_seed: u32,
     value: u16,
     class: u8,
     /// It is zero until the start.
@@ -60,7 +60,7 @@ pub(super) struct Sender {
 
 impl Sender {
     pub fn new(settings: Uet, flow: &Flow, mut stream: Stream) -> Self {
-        let first_entropy = stream.below(1 << 16) as u16;
+        let entropy_seed = stream.below(1 << 32) as u32;
         let mut sprayer = Sprayer::new(settings.spraying, settings.entropies, stream);
         Self {
             segmentation: Segmentation::new(flow, settings.own_framing()),
@@ -73,7 +73,7 @@ impl Sender {
             credit: None,
             value: sprayer.next_value(),
             sprayer,
-            first_entropy,
+            entropy_seed,
             class: flow.class,
             timeout: Time::ZERO,
             is_armed: false,
@@ -135,6 +135,11 @@ impl Sender {
         credit.wanted(waiting.saturating_mul(packet).min(allowed), size)
     }
 
+    #[inline]
+    fn entropy(&self, value: u16) -> u16 {
+        mix(u64::from(self.entropy_seed) << 16 | u64::from(value)) as u16
+    }
+
     fn lacks_credit(&self) -> bool {
         self.credit
             .as_ref()
@@ -184,7 +189,7 @@ impl Sender {
                     .note(number)
                     .is_some_and(|before| !before.parity),
         };
-        let entropy = self.first_entropy.wrapping_add(self.value);
+        let entropy = self.entropy(self.value);
         let header = || UetHeader::Data {
             is_trimmed: false,
             at_last_hop: false,
@@ -360,7 +365,8 @@ impl Sender {
     #[cold]
     fn request_credit(&mut self, io: &mut Io) {
         if self.lacks_credit() {
-            let entropy = self.first_entropy.wrapping_add(self.sprayer.next_value());
+            let value = self.sprayer.next_value();
+            let entropy = self.entropy(value);
             let wanted = self.wanted(self.end(io.now()) - self.unsent + self.lost, Bytes(0));
             io.set_entropy(entropy);
             io.set_class(CONTROL_CLASS);

@@ -43,6 +43,19 @@ impl LinkFigures {
     ) -> Self {
         let stats = outcome.link(link, side);
         let warmup = outcome.warmup;
+        let utilization = stats.utilization(warmup, end);
+        let offered_load = match stats.refused_bytes {
+            0 => utilization,
+            bytes => {
+                utilization
+                    + bytes as f64
+                        / outcome
+                            .topology
+                            .link(link, side)
+                            .bytes_in(warmup..end)
+                            .max(1.0)
+            }
+        };
         let has_packets = stats.packets > 0 || stats.drops > 0;
         if let Some(load) = installed
             .link_load(outcome, link, side)
@@ -51,8 +64,8 @@ impl LinkFigures {
             let period_s = end.saturating_sub(warmup).max(Time::TICK).as_secs_f64();
             return Self {
                 bytes: load.bytes.round() as u64 + stats.bytes,
-                utilization: (load.busy_s / period_s + stats.utilization(warmup, end)).min(1.0),
-                offered_load: load.offered_s / period_s + stats.offered_load(warmup, end),
+                utilization: (load.busy_s / period_s + utilization).min(1.0),
+                offered_load: load.offered_s / period_s + offered_load,
                 ..Self::default()
             };
         }
@@ -61,12 +74,12 @@ impl LinkFigures {
             bytes: stats.bytes,
             drops: Some(stats.drops),
             marks: Some(stats.marks),
-            utilization: stats.utilization(warmup, end),
+            utilization,
             queue_mean_packets: Some(stats.queue_mean_packets(warmup, end)),
             queue_max_packets: Some(stats.queue_max_packets),
             paused_s: Some(stats.paused.as_secs_f64()),
             trims: Some(stats.trims),
-            offered_load: stats.offered_load(warmup, end),
+            offered_load,
         }
     }
 

@@ -133,13 +133,14 @@ fn traffic(
     if let Some(job) = &traffic.iteration {
         iteration(f, job)?;
     }
+    let is_job = traffic.iteration.is_some() || traffic.collective.is_some();
     type Show = fn(f64) -> String;
     let rows: [(_, _, Show); 5] = [
         (
             "completion",
-            traffic
-                .fct_s
-                .filter(|_| has_sizes || traffic.latency_s.or(traffic.rtt_s).is_none()),
+            traffic.fct_s.filter(|_| {
+                has_sizes || (!is_job && traffic.latency_s.or(traffic.rtt_s).is_none())
+            }),
             seconds,
         ),
         ("slowdown", traffic.slowdown, plain),

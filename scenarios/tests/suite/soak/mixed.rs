@@ -116,3 +116,12 @@ events: [(|{EVENT})]
         stream,
     )
 }
+
+/// A scenario as a whole at flow level, and with its NVLink there. Many need packets, and are refused.
+pub fn at_flow_level(text: &str) -> impl Iterator<Item = String> {
+    let nvlink = text.replace("nvlink: {", "nvlink: {fidelity: flow, ");
+    let whole = format!("fidelity: flow\n{}", text.replace("flowlet", "flow"));
+    [whole]
+        .into_iter()
+        .chain((nvlink != text).then_some(nvlink))
+}

@@ -101,7 +101,14 @@ fn any_mix_of_features_gives_a_possible_answer_on_any_engines() {
             (check_steady(&steady), steady.text)
         } else {
             let text = mixed::scenario(stream);
-            (check_mixed(&text, stream), text)
+            let checked = check_mixed(&text, stream).and_then(|is_valid| {
+                for text in mixed::at_flow_level(&text) {
+                    check_mixed(&text, stream)
+                        .map_err(|complaint| format!("{complaint}, in\n{text}\nfrom"))?;
+                }
+                Ok(is_valid)
+            });
+            (checked, text)
         };
         match checked {
             Ok(is_valid) => valid += u64::from(is_valid),

@@ -86,7 +86,7 @@ fn retransmits_are_bounded_by_losses(
 ) -> Result<(), String> {
     let keeps_order =
         text.contains("balance: flow,") && text.contains("events: []") && !text.contains("jitter");
-    if !keeps_order || flow.flow.size.is_none() || text.contains("warmup") {
+    if !keeps_order || flow.flow.size.is_none() || flow.drops.is_none() || text.contains("warmup") {
         return Ok(());
     }
     let line = line_of(text, flow.traffic);
@@ -128,8 +128,10 @@ fn it_has_an_end(text: &str, flow: &FlowResult, results: &Results) -> Result<(),
         Status::Completed | Status::Stopped => true,
         Status::Incomplete => results.summary.packets.dropped > 0 || text.contains("up: false"),
         Status::Failed => may_give_up,
-        // All connections of a job stall once one has failed.
-        Status::Stalled => may_give_up && (flow.start.is_none() || flow.flow.is_lasting),
+        // All connections of a job stall once one has failed, and at flow level nothing gives up.
+        Status::Stalled => {
+            may_give_up && (flow.start.is_none() || flow.flow.is_lasting || flow.drops.is_none())
+        }
         Status::Running | Status::NotStarted => false,
     };
     require(is_possible, || format!("it ends as {:?}", flow.status))
