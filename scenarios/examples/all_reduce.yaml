@@ -18,8 +18,8 @@ traffic:
     compute: 200us
     transport: {type: roce, cc: none, mss: 4000B}
 expect:
-  # Healthy links would need 1.1ms. Spraying loses less than ECMP does with all but the luckiest hashes.
-  - {metric: traffic.gradients.collective.time_s.mean, above: 4.5ms, below: 5.5ms, when: {routing.balance: packet}}
+  # Healthy links would need 1.1ms. Spraying sends about a quarter over the slow one, which takes 4.5ms.
+  - {metric: traffic.gradients.collective.time_s.mean, above: 4.2ms, below: 5ms, when: {routing.balance: packet}}
   - {metric: traffic.gradients.collective.time_s.mean, above: 8ms, when: {routing.balance: flow, seed: 1}}
   - {metric: packets.dropped, equals: 0}
 sweep:

@@ -126,6 +126,7 @@ fn add_all(registry: Registry) -> Registry {
         .traffic::<traffic::SimAi>("simai")
         .traffic::<traffic::FlowFile>("flow_file")
         .sizes::<traffic::CdfFile>("cdf")
+        .sizes::<traffic::Pareto>("pareto")
         .sizes::<traffic::WebSearch>("web_search")
         .sizes::<traffic::Hadoop>("hadoop")
         .traffic::<traffic::OnOffTraffic>("on_off")

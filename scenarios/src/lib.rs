@@ -10,6 +10,7 @@
 
 mod builtin;
 mod cli;
+mod explain;
 pub mod input;
 pub mod language;
 pub mod output;

@@ -13,6 +13,19 @@ const ROUNDING: f64 = 1e-9;
 /// After so many rounds, each opens at least as many flows again, so that a long chain takes few.
 const PLAIN_ROUNDS: u32 = 3;
 
+/// A change that reaches more flows than this may be left to spread later, once it has had so many rounds.
+const WIDE_CHANGE: usize = 48;
+const LOCAL_ROUNDS: u32 = 2;
+
+/// How far a solution goes.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Reach {
+    /// All rates are fair after it.
+    Everywhere,
+    /// The flows that have changed and their neighbours have fair rates, and no resource is overfull.
+    Nearby,
+}
+
 /// How much of a resource a flow takes for each unit of its rate.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Usage {
@@ -78,6 +91,8 @@ pub(super) struct MaxMin {
     resources: Vec<Resource>,
     open: Vec<u32>,
     touched: Vec<u32>,
+    /// Flows whose rates are not fair, and were left for a solution that reaches everywhere.
+    postponed: Vec<u32>,
     /// The bits of a number that is not negative are in its order.
     limits: Vec<Reverse<(u64, Limit)>>,
 }
@@ -100,6 +115,19 @@ impl MaxMin {
 
     pub fn is_solved(&self) -> bool {
         self.open.is_empty() && self.touched.is_empty()
+    }
+
+    pub fn has_postponed(&self) -> bool {
+        !self.postponed.is_empty()
+    }
+
+    /// Puts the flows that were left for later into the next solution.
+    pub fn take_up_postponed(&mut self) {
+        while let Some(id) = self.postponed.pop() {
+            if !self.flows[id as usize].entries.is_empty() {
+                self.open(id);
+            }
+        }
     }
 
     /// Takes up a capacity, unless it is much the same as the last.
@@ -157,13 +185,17 @@ impl MaxMin {
     }
 
     /// Makes the rates fair, and adds the flows that it has worked on to a list.
-    pub fn solve(&mut self, worked_on: &mut Vec<u32>) {
-        if self.open.is_empty() {
-            self.review_touched();
+    pub fn solve(&mut self, reach: Reach, worked_on: &mut Vec<u32>) {
+        for index in 0..self.touched.len() {
+            self.make_room(self.touched[index]);
         }
         let mut filled = 0;
         let mut rounds = 0;
         while self.open.len() > filled {
+            if reach == Reach::Nearby && rounds >= LOCAL_ROUNDS && self.open.len() > WIDE_CHANGE {
+                self.postpone_from(filled);
+                break;
+            }
             if rounds >= PLAIN_ROUNDS {
                 self.open_neighbours(2 * filled);
             }
@@ -179,6 +211,25 @@ impl MaxMin {
             self.flows[flow as usize].is_open = false;
         }
         worked_on.append(&mut self.open);
+    }
+
+    fn postpone_from(&mut self, first: usize) {
+        for id in self.open.drain(first..) {
+            self.flows[id as usize].is_open = false;
+            self.postponed.push(id);
+        }
+    }
+
+    /// Opens the members that a resource holds, and if a newcomer would not get an even share, those that have more.
+    fn make_room(&mut self, index: u32) {
+        let resource = &self.resources[index as usize];
+        let even_share = resource.capacity / resource.total_amount;
+        let is_short = resource.capacity - resource.load < (1.0 - TOLERANCE) * even_share;
+        if is_short || resource.held > 0 {
+            self.open_members(index, |flow| {
+                flow.bottleneck == Some(index) || (is_short && flow.rate > even_share)
+            });
+        }
     }
 
     fn touch(&mut self, resource: u32) {
@@ -400,7 +451,7 @@ mod tests {
                 if stream.below(3) == 0 {
                     continue;
                 }
-                solver.solve(&mut Vec::new());
+                solver.solve(Reach::Everywhere, &mut Vec::new());
                 for (id, rate) in fair_rates(&flows, &capacities) {
                     let found = solver.rate(id);
                     assert!(
@@ -409,6 +460,41 @@ mod tests {
                     );
                 }
             }
+        }
+    }
+
+    #[test]
+    fn a_nearby_solution_overfills_nothing_and_what_it_leaves_is_made_up_for() {
+        let stream = &mut Stream::from_hash(1);
+        let capacities = [100.0; 150];
+        let mut solver = MaxMin::new(150);
+        let mut flows = Flows::new();
+        (0..150).for_each(|resource| solver.set_capacity(resource, 100.0));
+        for _ in 0..1_000 {
+            let id = stream.below(500) as u32;
+            if flows.remove(&id).is_some() {
+                solver.remove(id);
+            } else {
+                let usages = [0, 50, 100].map(|first| Usage {
+                    resource: first + stream.below(50) as u32,
+                    amount: 1.0,
+                });
+                solver.add(id, usages.into_iter(), f64::INFINITY);
+                flows.insert(id, (usages.into(), f64::INFINITY));
+            }
+            solver.solve(Reach::Nearby, &mut Vec::new());
+            assert!((0..150).all(|resource| solver.load(resource) < 100.001));
+            assert!(flows.keys().all(|&id| solver.rate(id) > 0.0));
+        }
+        assert!(solver.has_postponed());
+        solver.take_up_postponed();
+        solver.solve(Reach::Everywhere, &mut Vec::new());
+        for (id, rate) in fair_rates(&flows, &capacities) {
+            assert!(
+                (solver.rate(id) - rate).abs() < 0.05,
+                "{} for {rate}",
+                solver.rate(id)
+            );
         }
     }
 
@@ -429,10 +515,10 @@ mod tests {
             solver.add(id, usages(id), f64::INFINITY);
         }
         solver.set_capacity(1_000, 2_000.0);
-        solver.solve(&mut Vec::new());
+        solver.solve(Reach::Everywhere, &mut Vec::new());
         solver.add(1_000, usages(7), f64::INFINITY);
         let mut worked_on = Vec::new();
-        solver.solve(&mut worked_on);
+        solver.solve(Reach::Everywhere, &mut worked_on);
         assert_eq!(worked_on, [1_000, 7]);
         assert_eq!([7, 8].map(|id| solver.rate(id)), [0.5, 1.0]);
     }

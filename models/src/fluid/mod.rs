@@ -6,6 +6,7 @@
 mod accounts;
 mod dag;
 mod deadlines;
+mod goodputs;
 mod islands;
 mod max_min;
 mod path;

@@ -4,6 +4,7 @@
 //! Its transfers share the rest, which is the capacity of a resource.
 
 use super::LinkLoad;
+use super::goodputs::Goodputs;
 use super::islands::Island;
 use super::max_min::MaxMin;
 use crate::routing::Map;
@@ -92,6 +93,7 @@ pub(super) struct Ports {
     unshared: Vec<u32>,
     unmetered: Vec<u32>,
     pub max_min: MaxMin,
+    pub goodputs: Goodputs,
 }
 
 impl Ports {
@@ -119,6 +121,7 @@ impl Ports {
             unshared: Vec::new(),
             unmetered: Vec::new(),
             max_min: MaxMin::new(resources),
+            goodputs: Goodputs::default(),
         }
     }
 

@@ -2,6 +2,7 @@
 
 use super::Accounts;
 use super::islands::{Domain, Island};
+use super::max_min::Reach;
 use super::ports::Ports;
 use super::sampling::Sampler;
 use super::streams::Streams;
@@ -18,6 +19,9 @@ const LAG: Time = Time::from_picos(2);
 /// While changes reach so many other flows, each may wait for more, for this share of its own transfer's time.
 const WIDE_REACH: usize = 200;
 const PATIENCE: f64 = 0.002;
+
+/// What a wide change does beyond its neighbours is worked out after so many link latencies, or about two round trips.
+const SPREADING_LATENCIES: u64 = 25;
 
 /// Acknowledgements, classes and losses change the room at ports, so the rates are worked out in rounds.
 const UNDAMPED_ROUNDS: u32 = 20;
@@ -40,6 +44,9 @@ struct State {
     /// When the rates are next worked out, and the end of the warm-up if that is to come.
     rates_due: Time,
     warmup: Time,
+    /// When that is next done everywhere, and how long after a wide change.
+    spreading_due: Time,
+    spreading_time: Time,
     /// How many transfers have been written since that was last done, and how many others it then reached.
     written: usize,
     reach: usize,
@@ -92,7 +99,7 @@ impl State {
             self.sampler.watch(number, domain, || 0.0)
         });
         self.plan_rates(now);
-        if self.rates_due <= now {
+        if self.rates_due.min(self.spreading_due) <= now {
             self.work_out_rates(domain, now);
         }
         self.ports.meter(now);
@@ -116,6 +123,12 @@ impl State {
     fn work_out_rates(&mut self, domain: &Domain, now: Time) {
         self.rates_due = Time::NEVER;
         self.streams.reroute(now, domain, &mut self.ports);
+        let mut extent = Reach::Nearby;
+        if self.spreading_due <= now {
+            self.spreading_due = Time::NEVER;
+            self.ports.max_min.take_up_postponed();
+            extent = Reach::Everywhere;
+        }
         let mut reach = 0;
         for round in 0..MOST_ROUNDS {
             if self.ports.share_out(round >= UNDAMPED_ROUNDS) {
@@ -124,14 +137,19 @@ impl State {
             if self.ports.max_min.is_solved() && self.ports.are_shared_out() {
                 break;
             }
-            self.ports.max_min.solve(&mut self.worked_on);
+            self.ports.max_min.solve(extent, &mut self.worked_on);
             reach = reach.max(self.worked_on.len());
             self.transfers
                 .take_up_rates(&self.worked_on, &mut self.ports, now);
             self.worked_on.clear();
         }
+        if self.ports.max_min.has_postponed() {
+            self.spreading_due = self
+                .spreading_due
+                .min(now.saturating_add(self.spreading_time));
+        }
         self.reach = reach.saturating_sub(std::mem::take(&mut self.written));
-        self.streams.conclude(domain, &self.ports);
+        self.streams.conclude(domain, &mut self.ports);
     }
 
     fn take(&mut self, notice: Notice, domain: &Domain, now: Time) {
@@ -171,13 +189,15 @@ impl State {
         for reading in self.sampler.readings.drain(..) {
             cx.report(reading.gauge, reading.subject, reading.value);
         }
+        self.ports.goodputs.hand_over(cx);
         let is_busy = !(self.transfers.is_idle() && self.streams.is_idle());
         self.sampler.has_news |= is_busy;
         let deadline = self
             .transfers
             .next_due()
             .min(self.streams.next_due(domain))
-            .min(self.rates_due);
+            .min(self.rates_due)
+            .min(self.spreading_due);
         // Without a duration, a flow that nothing will ever move must not keep the run going.
         let may_move = deadline != Time::NEVER || domain.plan.end != Time::NEVER;
         let change = if is_busy {
@@ -223,12 +243,23 @@ impl Node for Solver {
         let domain = &self.domain;
         let warmup = domain.plan.warmup;
         let flows = std::mem::take(&mut island.flows);
+        let latencies = island
+            .directions
+            .iter()
+            .map(|&direction| domain.plan.map.exit_by(direction).link.wire.latency);
+        let mean_latency = latencies.fold(Time::ZERO, Time::saturating_add)
+            / island.directions.len().max(1) as u64;
+        let spreading_time = (mean_latency * SPREADING_LATENCIES).max(Time::TICK);
+        let mut ports = Ports::new(island, &domain.plan.map);
+        ports.goodputs.are_kept = cx.keeps_history();
         self.state = Some(Box::new(State {
             streams: Streams::new(flows.into_iter(), domain),
-            ports: Ports::new(island, &domain.plan.map),
+            ports,
             transfers: Transfers::default(),
             sampler: Sampler::new(domain),
             rates_due: Time::NEVER,
+            spreading_due: Time::NEVER,
+            spreading_time,
             warmup: if warmup > Time::ZERO {
                 warmup
             } else {

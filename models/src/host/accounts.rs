@@ -3,6 +3,7 @@
 use super::Io;
 use super::binding::{Delays, Ending};
 use super::flow::Gauge;
+use super::history::Sampled;
 use crate::cc::Window;
 use paceline_core::messages::Envelope;
 use paceline_core::units::{Bytes, Time};
@@ -12,6 +13,14 @@ impl Io<'_, '_> {
     fn report(&mut self, gauge: Gauge, value: u64) {
         if self.binding.gauges >> gauge as u8 & 1 != 0 {
             self.cx.report(gauge as u8, self.binding.flow, value);
+        }
+    }
+
+    #[inline(always)]
+    fn sample(&mut self, sampled: Sampled, value: u64) {
+        let group = self.binding.group;
+        if self.cx.keeps_history() && (group as usize) < self.stack.plan.groups.len() {
+            self.cx.sample_in_history(sampled.series(group), value);
         }
     }
 
@@ -55,6 +64,7 @@ impl Io<'_, '_> {
             self.binding.ledger.delivered += payload.0;
         }
         self.report(Gauge::Delivered, payload.0);
+        self.sample(Sampled::Delivered, payload.0);
     }
 
     /// A packet that was on its slowest link before the warm-up ended could let a goodput pass that link's rate.
@@ -108,6 +118,7 @@ impl Io<'_, '_> {
     /// Adds to the traffic's `latency_s`.
     #[inline]
     pub fn record_latency(&mut self, latency: Time) {
+        self.sample(Sampled::Latency, latency.as_picos());
         if let Some(group) = self.stack.plan.groups.get(self.binding.group as usize) {
             self.cx.record_in(group.latency, latency);
         }
@@ -124,6 +135,7 @@ impl Io<'_, '_> {
     #[inline(always)]
     pub fn record_rtt(&mut self, rtt: Time) {
         self.report(Gauge::Rtt, rtt.as_picos());
+        self.sample(Sampled::Rtt, rtt.as_picos());
         if let Some(group) = self.stack.plan.groups.get(self.binding.group as usize) {
             self.cx.record_in(group.rtt, rtt);
         }

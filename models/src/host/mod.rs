@@ -6,6 +6,7 @@ mod connections;
 pub(crate) mod endpoint;
 pub(crate) mod flow;
 mod flow_level;
+pub(crate) mod history;
 pub(crate) mod hosted_app;
 mod io;
 mod nic;

@@ -221,6 +221,16 @@ impl Plan {
             .saturating_add(self.crossing_time(&route, answer, None))
     }
 
+    pub fn slowest_on_longest_path(&self) -> Option<Rate> {
+        let (from, to) = (*self
+            .farthest_hosts
+            .get_or_init(|| self.find_farthest_hosts()))?;
+        let route = self.trace(from, to, 0, Time::ZERO).unwrap_or_default();
+        self.links(&route)
+            .map(|link| link.wire.capacity.mean_rate())
+            .min()
+    }
+
     pub fn path(&self, flow: usize, packet: Bytes, answer: Bytes) -> Path {
         let start = self.flows[flow].start;
         let [there, back] =

@@ -168,7 +168,8 @@ impl Host {
 
     pub(super) fn wake_ranks(&mut self, cx: &mut Context<Self>) {
         let now = cx.now();
-        while let Some(ranks) = self.stack.as_mut().and_then(Stack::ranks)
+        while let Some(Stack { plan, cold, .. }) = &mut self.stack
+            && let Some(ranks) = cold.as_mut().and_then(|cold| cold.ranks.as_mut())
             && let Some(&Reverse(Wake { at, rank, slot })) = ranks.wakes.peek()
             && at <= now
         {
@@ -176,7 +177,16 @@ impl Host {
             ranks.all[rank].wakes -= 1;
             match slot {
                 Some(slot) => ranks.activate(rank).on_wake(slot, now),
-                None => ranks.activate(rank).start(now),
+                None => {
+                    let Rank {
+                        group, executor, ..
+                    } = &ranks.all[rank];
+                    let mut kept = plan.kept_ranks(*group).take_while(|_| cx.keeps_history());
+                    let level = kept
+                        .find(|kept| kept.0 == executor.rank())
+                        .map(|kept| kept.1);
+                    ranks.activate(rank).start(now, level);
+                }
             }
         }
         self.serve_ranks(cx);
@@ -244,6 +254,11 @@ impl Host {
                     .activate(index)
                     .on_acknowledgement(part.message, cx.now());
             }
+            Request::Note { rank, note } => {
+                let (gauge, value) = note.reading();
+                cx.report(gauge, rank, value);
+            }
+            Request::Level { series, change } => cx.change_level_in_history(series, change),
             Request::Fail(message) => cx.fail(format!("in `{}`, {message}", traffic.name)),
             Request::Finish => {
                 let actor = plan.flows.len() as u32 + number;

@@ -6,7 +6,9 @@ use crate::program::Report;
 use crate::routing::{Map, Routes};
 use crate::workload::Flow;
 use paceline_core::stats::Packed;
-use paceline_core::units::{Bytes, NodeId, Port, Time};
+use paceline_core::units::{Bytes, NodeId, Port, Rate, Time};
+use std::ops::Range;
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock};
 
 /// What is worked out once, after the run.
@@ -78,6 +80,40 @@ impl Installed {
     pub fn longest_rtt(&self, packet: Bytes) -> Time {
         self.plan
             .longest_rtt(packet, crate::transport::tcp::HEADERS)
+    }
+
+    /// The slowest link between the two hosts that have that round trip.
+    pub fn bottleneck_of_longest_path(&self) -> Option<Rate> {
+        self.plan.slowest_on_longest_path()
+    }
+
+    /// The numbers among all of a traffic's flows.
+    pub fn flows_of(&self, traffic: &str) -> Option<Range<usize>> {
+        let mut groups = self.plan.groups.iter();
+        groups
+            .find(|group| group.name == traffic)
+            .map(|group| group.flows.clone())
+    }
+
+    /// The traffics' names, each with whether it is a job or a collective.
+    pub fn traffics(&self) -> impl Iterator<Item = (&str, bool)> + Clone {
+        self.plan
+            .groups
+            .iter()
+            .map(|group| (group.name.as_str(), group.job.is_some()))
+    }
+
+    /// Has the ranks of a job write the readings that a [`CriticalPath`](crate::program::CriticalPath) takes. Returns their hosts.
+    pub fn follow_job(&self, traffic: &str) -> Option<&[NodeId]> {
+        let (_, job) = self.plan.jobs().find(|(group, _)| group.name == traffic)?;
+        job.is_followed.store(true, Ordering::Relaxed);
+        Some(&job.hosts)
+    }
+
+    /// The ports by which a flow's data goes at a time, as far as they get. A sprayed flow takes others too.
+    pub fn ports_of_flow(&self, number: usize, time: Time) -> impl Iterator<Item = (NodeId, Port)> {
+        let flow = &self.plan.flows[number];
+        self.ports_between(flow.from, flow.to, self.plan.entropy(number), time)
     }
 
     /// The ports by which packets with an entropy go from one node to another at a time, as far as they get.

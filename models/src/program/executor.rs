@@ -6,12 +6,13 @@ use super::matching::Matcher;
 use super::message::{Address, Pace, Part};
 use super::plan::{JobPlan, describe, refusal};
 use super::times::TimeSheet;
-use super::{Operation, Program};
+use super::{Note, Operation, Program};
 use paceline_core::units::{Bytes, Time};
 use slab::Slab;
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 /// So many of the operations that a rank waits for are named.
 const MOST_NAMED: usize = 3;
@@ -28,6 +29,10 @@ pub(crate) enum Request {
     Fail(String),
     /// To take note that the rank has finished.
     Finish,
+    /// To write a note of a rank.
+    Note { rank: u32, note: Note },
+    /// To change a level of the history.
+    Level { series: u32, change: i64 },
 }
 
 /// Who hears when a message has been acknowledged.
@@ -56,6 +61,10 @@ pub(crate) struct Executor {
     unacknowledged: BTreeMap<u32, (u32, Receipt)>,
     assembling: BTreeMap<(u32, u32), u32>,
     sheet: TimeSheet,
+    is_followed: bool,
+    /// Its level of compute in the history if it has one, and which of its levels is raised.
+    first_level: Option<u32>,
+    raised_level: Option<u32>,
     pub requests: VecDeque<Request>,
 }
 
@@ -80,6 +89,9 @@ impl Executor {
             unacknowledged: BTreeMap::new(),
             assembling: BTreeMap::new(),
             sheet: TimeSheet::default(),
+            is_followed: false,
+            first_level: None,
+            raised_level: None,
             requests: VecDeque::new(),
         }
     }
@@ -106,13 +118,45 @@ impl Executor {
         Some(names.join("; "))
     }
 
-    pub fn start(&mut self, now: Time) {
+    pub fn rank(&self) -> u32 {
+        self.rank
+    }
+
+    #[inline]
+    fn note(&mut self, note: Note) {
+        if self.is_followed {
+            self.requests.push_back(Request::Note {
+                rank: self.rank,
+                note,
+            });
+        }
+    }
+
+    /// Raises the level of the history that stands for what it is doing.
+    fn show_state(&mut self, first_level: u32) {
+        let state = match self.sheet.computing {
+            0 => self.sheet.is_communicating().then_some(first_level + 1),
+            _ => Some(first_level),
+        };
+        let before = std::mem::replace(&mut self.raised_level, state);
+        if before != state {
+            for (level, change) in [(before, -1), (state, 1)] {
+                self.requests
+                    .extend(level.map(|series| Request::Level { series, change }));
+            }
+        }
+    }
+
+    pub fn start(&mut self, now: Time, first_level: Option<u32>) {
+        self.first_level = first_level;
+        self.is_followed = self.plan.is_followed.load(Ordering::Relaxed);
         self.plan.tally().add_start(now);
         self.program = Some(self.plan.programs.program(self.rank, 0));
         self.advance(now);
     }
 
     pub fn on_wake(&mut self, slot: u32, now: Time) {
+        self.note(Note::Wakes { slot });
         self.ended.push_back(slot);
         self.advance(now);
     }
@@ -131,6 +175,10 @@ impl Executor {
             }
             self.assembling.remove(&key);
         }
+        self.note(Note::Receives {
+            message: part.message,
+            from: part.from,
+        });
         match part.address {
             Address::Tag { tag, .. } => self.ended.extend(self.matcher.arrive(part.from, tag)),
             Address::Round { group, round, .. } => {
@@ -148,7 +196,9 @@ impl Executor {
         if *parts > 0 {
             return;
         }
-        match *receipt {
+        let receipt = *receipt;
+        self.note(Note::IsAcknowledged { message });
+        match receipt {
             Receipt::Operation { slot } => self.ended.push_back(slot),
             Receipt::Lane { group, call, lane } => self.in_group(group, |own, around| {
                 own.on_acknowledgement(call, lane, around)
@@ -175,8 +225,11 @@ impl Executor {
             } else if self.running.is_empty() {
                 self.end_iteration();
             } else {
-                return;
+                break;
             }
+        }
+        if let Some(first_level) = self.first_level {
+            self.show_state(first_level);
         }
     }
 
@@ -203,6 +256,7 @@ impl Executor {
         self.iteration += 1;
         if self.has_finished() {
             self.program = None;
+            self.note(Note::Finishes);
             self.requests.push_back(Request::Finish);
         } else {
             self.program = Some(self.plan.programs.program(self.rank, self.iteration));
@@ -216,7 +270,10 @@ impl Executor {
             Operation::Compute(time) | Operation::Delay(time) => match now.saturating_add(time) {
                 Time::NEVER => self.fail(format!("rank {} computes beyond 213 days", self.rank)),
                 at if at == now => self.ended.push_back(slot),
-                at => self.requests.push_back(Request::Wake { at, slot }),
+                at => {
+                    self.note(Note::Begins { slot });
+                    self.requests.push_back(Request::Wake { at, slot });
+                }
             },
             Operation::Send {
                 to,
@@ -312,6 +369,7 @@ impl Executor {
             } => Channel::Group(group, connection),
         };
         let Some(bundle) = self.plan.bundle(self.rank, part.via, part.to, channel) else {
+            self.note_sending(&part, Note::WITHIN_HOST);
             return self.requests.push_back(Request::HandOver(part));
         };
         let Ok(index) = self.plan.bundles[self.bundles.clone()].binary_search(&bundle) else {
@@ -322,6 +380,21 @@ impl Executor {
         };
         let width = self.plan.library.connections;
         let flow = (self.bundles.start + index) as u32 * width + part.index % width;
+        self.note_sending(&part, flow);
         self.requests.push_back(Request::Write { flow, part });
+    }
+
+    /// A message that is relayed is put down to its last connection, which is the one through the fabric.
+    fn note_sending(&mut self, part: &Part, flow: u32) {
+        if self.is_followed && part.index == 0 {
+            let note = Note::Sends {
+                message: part.message,
+                flow,
+            };
+            self.requests.push_back(Request::Note {
+                rank: part.from,
+                note,
+            });
+        }
     }
 }

@@ -8,6 +8,7 @@ use super::times::{Tally, Terms};
 use super::{Algorithm, Collective, Operation, Primitive, Programs, Purpose, Shares, Usage};
 use paceline_core::units::{Bytes, NodeId, Time};
 use smallvec::{SmallVec, smallvec};
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 /// The settings of a job's communication library.
@@ -86,6 +87,8 @@ pub(crate) struct JobPlan {
     pub uneven_rings: Vec<u32>,
     /// It is set before the run, if any links are at flow level.
     pub coarse: OnceLock<Coarse>,
+    /// Whether its executors write notes, which is settled before the run.
+    pub is_followed: AtomicBool,
     /// What is put in does not depend on the order, so the engines can share it.
     pub tally: Mutex<Tally>,
 }

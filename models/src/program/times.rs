@@ -29,6 +29,10 @@ impl TimeSheet {
         }
     }
 
+    pub fn is_communicating(&self) -> bool {
+        self.communicating.iter().any(|&count| count > 0)
+    }
+
     pub fn clear(&mut self) {
         self.compute = Time::ZERO;
         self.exposed = [Time::ZERO; KINDS];

@@ -1,12 +1,14 @@
 //! What became of each flow.
 
 mod flow_level;
+mod history;
 pub(crate) mod ideal;
 mod jobs;
 mod stalls;
 mod traffic;
 
 pub use flow_level::Level;
+pub use history::{Delays, RankInterval, TrafficInterval};
 pub use jobs::{CollectiveResult, IterationResult};
 pub use stalls::StalledRank;
 pub use traffic::{SizeBin, TrafficResult, TrafficSamples};

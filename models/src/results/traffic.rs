@@ -68,6 +68,19 @@ pub struct TrafficResult {
     pub iteration: Option<IterationResult>,
 }
 
+impl TrafficResult {
+    /// The mean time of a job's iterations or of a collective's repeats, which is infinite if none ended.
+    pub fn mean_time_s(&self) -> Option<f64> {
+        let of_collective = self.collective.as_ref().map(|collective| collective.time_s);
+        let time = self
+            .iteration
+            .as_ref()
+            .map(|job| job.time_s)
+            .or(of_collective)?;
+        Some(time.map_or(f64::INFINITY, |time| time.mean))
+    }
+}
+
 /// The flows of a traffic whose sizes lie in one range. The ranges end at 1kB, 3kB, 10kB, 30kB and so on.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct SizeBin {

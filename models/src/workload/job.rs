@@ -135,6 +135,7 @@ impl Job {
             bundles: Vec::new(),
             uneven_rings: Vec::new(),
             coarse: Default::default(),
+            is_followed: false.into(),
             tally: Default::default(),
         };
         survey(&mut plan, most_flows).map_err(|message| Invalid { key: "", message })?;

@@ -68,6 +68,20 @@ impl SizeDistribution {
         Self::of_percentages(&[&small[..], &large].concat(), &percent, interpolation)
     }
 
+    /// Pareto's distribution of a shape, cut off at the greatest size, in steps of 1% of the size.
+    pub fn pareto(shape: f64, least: f64, most: f64) -> Self {
+        let tail = |size: f64| libm::pow(least / size, shape);
+        let sizes = std::iter::successors(Some(least), |size| Some(size * 1.01));
+        let share = |size| (1.0 - tail(size)) / (1.0 - tail(most));
+        let points = sizes
+            .take_while(|&size| size < most)
+            .map(|size| (size, share(size)));
+        Self {
+            points: points.chain([(most, 1.0)]).collect(),
+            interpolation: Interpolation::Linear,
+        }
+    }
+
     /// The least and the greatest size that the share up to a point stands for, and the share before it.
     fn span(&self, index: usize) -> (f64, f64, f64) {
         let size = self.points[index].0;

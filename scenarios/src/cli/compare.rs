@@ -1,6 +1,7 @@
 //! `sim compare`.
 
 use super::exit::{Failure, print};
+use crate::input::wording::aligned;
 use crate::input::wording::counted;
 use crate::output::figures::{Unit, is_count, is_headline};
 use crate::output::results::files::write_json;
@@ -69,26 +70,7 @@ fn change(unit: Unit, values: [Option<f64>; 2]) -> [String; 2] {
 
 /// Prints rows with the first column to the left and the others to the right.
 fn table<const N: usize>(output: &mut dyn Write, rows: &[[String; N]]) -> io::Result<()> {
-    let widths: [usize; N] = std::array::from_fn(|column| {
-        rows.iter()
-            .map(|row| row[column].chars().count())
-            .max()
-            .unwrap_or(0)
-            .min(60)
-    });
-    rows.iter().try_for_each(|row| {
-        let rest: String = row
-            .iter()
-            .zip(widths)
-            .skip(1)
-            .map(|(text, width)| format!("  {text:>width$}"))
-            .collect();
-        writeln!(
-            output,
-            "{}",
-            format!("{:width$}{rest}", row[0], width = widths[0]).trim_end()
-        )
-    })
+    output.write_all(aligned(rows, |column| column > 0).as_bytes())
 }
 
 impl Compare {

@@ -3,6 +3,7 @@
 mod check;
 mod compare;
 mod exit;
+mod explain;
 mod interrupt;
 mod logs;
 mod models;
@@ -41,6 +42,7 @@ use std::process::ExitCode;
     after_help = "Examples:
   sim run first.yaml --out results     Simulate, and write tables and report.html
   sim sweep study.yaml --out study     Make a run for each combination under `sweep`
+  sim explain first.yaml               Say why the slowest flow was slow
   sim models tcp                       Show a model's parameters
   sim help run                         Show a command's options and examples"
 )]
@@ -64,6 +66,12 @@ enum Command {
   sim sweep dumbbell.yaml --out controls --set 'sweep={traffic.bulk.cc: [reno, cubic], seed: [1, 2, 3]}'
   sim sweep backbone_failure.yaml --out failures --set 'sweep={events.0.link: {each: link}}'")]
     Sweep(sweep::Sweep),
+    /// Say why a flow or a job took as long as it did
+    #[command(after_help = "Examples:
+  sim explain fat_tree.yaml             The flow with the worst slowdown
+  sim explain fat_tree.yaml incast/3    One flow
+  sim explain training.yaml job         A job's critical path")]
+    Explain(explain::Explain),
     /// Write report.html again from a folder of results
     #[command(after_help = "Example:\n  sim report results")]
     Report(report::Report),
@@ -208,6 +216,7 @@ impl Cli {
                 run.execute(&self, ranks.as_mut().map(|ranks| &mut **ranks as _))
             }),
             Command::Sweep(sweep) => sweep.execute(&self),
+            Command::Explain(explain) => explain.execute(&self.registry),
             Command::Report(report) => report.execute(),
             Command::Compare(compare) => compare.execute(),
             Command::Completions { shell } => {

@@ -2,7 +2,7 @@
 
 use super::exit::{Failure, print};
 use crate::input::InputError;
-use crate::output::report;
+use crate::output::report::{self, Page, Script};
 use crate::output::results::folder::{REPORT, SWEEP, replace_file};
 use crate::output::results::stored::{read_json, read_run};
 use crate::study::table::Table;
@@ -17,7 +17,7 @@ pub(super) struct Report {
 }
 
 impl Report {
-    fn page(&self) -> Result<String, InputError> {
+    fn page(&self) -> Result<Page, InputError> {
         let unreadable = |why: &dyn std::fmt::Display| {
             InputError::new(format!(
                 "cannot read the results in {}: {why}",
@@ -44,7 +44,9 @@ impl Report {
     pub fn execute(self) -> Result<(), Failure> {
         let page = self.page()?;
         let path = self.folder.join(REPORT);
-        let written = replace_file(&self.folder, REPORT, |file| file.write_all(page.as_bytes()));
+        let written = replace_file(&self.folder, REPORT, |file| {
+            page.write(file, Script::Embedded)
+        });
         written
             .map_err(|error| Failure::Run(format!("cannot write {}: {error}", path.display())))?;
         print(|output| writeln!(output, "{}", path.display()))

@@ -9,6 +9,7 @@ use super::{Cli, Input, ranks};
 use crate::input::InputError;
 use crate::language::Experiment;
 use crate::output::Results;
+use crate::output::report::Script;
 use crate::output::results::files::write_json;
 use crate::output::results::folder::{self, Earlier, Folder};
 use clap::Args;
@@ -103,6 +104,9 @@ impl Run {
         self.log
             .iter()
             .try_for_each(|name| experiment.enable_logs(name))?;
+        if self.out.is_some() || !experiment.provenance.recordings.is_empty() {
+            experiment = experiment.with_history();
+        }
         let recordings = &experiment.provenance.recordings;
         if folder.is_none() && rank == 0 && !recordings.is_empty() {
             folder = Some(self.claim_default_folder()?);
@@ -144,7 +148,7 @@ impl Run {
             let agreed = ranks::agree(
                 ranks,
                 ready.as_ref().map(|ready| &ready.0),
-                format!("{:?}", (&self.log, self.realtime)),
+                format!("{:?}", (&self.log, self.realtime, self.out.is_some())),
             );
             if rank > 0 {
                 // Rank 0 hears of whatever goes wrong, and reports it.
@@ -177,7 +181,7 @@ impl Run {
             results
                 .folder
                 .take()
-                .map(|folder| results.write_into(folder))
+                .map(|folder| results.write_into(folder, Script::Embedded))
                 .transpose()
         });
         interrupt::enter(Stage::Done);

@@ -9,6 +9,7 @@ use crate::input::document::Document;
 use crate::input::wording::counted;
 use crate::language::Registry;
 use crate::output::Results;
+use crate::output::report::Script;
 use crate::output::results::folder::{self, Earlier, Folder};
 use crate::output::results::stored::read_json;
 use crate::study::journal::{Basis, Finished, Journal};
@@ -75,6 +76,10 @@ impl Sweep {
         let sets = sweep.sets(run);
         let mut experiment = sweep.scenario(run)?.build(registry)?;
         experiment.options.engines = self.engines.clone();
+        let is_kept = self.keep || !experiment.provenance.recordings.is_empty();
+        if is_kept {
+            experiment = experiment.with_history();
+        }
         let recordings = &experiment.provenance.recordings;
         // By its settings and not its number, which changes when the sweep is extended.
         let values =
@@ -84,7 +89,7 @@ impl Sweep {
             folder::plain_stem(&values),
             xxhash_rust::xxh3::xxh3_64(sets.join("\n").as_bytes()) as u32
         );
-        let name = (self.keep || !recordings.is_empty()).then_some(name);
+        let name = is_kept.then_some(name);
         let unwritable = |error| Failure::Run(self.cannot_write(error));
         let claim = |name: &String| {
             let mut folder =
@@ -100,9 +105,21 @@ impl Sweep {
             .take()
             .filter(|_| !results.summary.interrupted);
         folder
-            .map_or(Ok(()), |folder| results.write_into(folder).map(drop))
+            .map_or(Ok(()), |folder| {
+                results.write_into(folder, Script::Shared).map(drop)
+            })
             .map_err(unwritable)?;
         Ok((results, name))
+    }
+
+    /// Writes the script that the reports of the kept runs draw their plots with.
+    fn share_script(&self) -> std::io::Result<()> {
+        if !self.out.join(RUN_FOLDERS).is_dir() {
+            return Ok(());
+        }
+        folder::replace_file(&self.out, Script::SHARED_FILE, |file| {
+            file.write_all(Script::source().as_bytes())
+        })
     }
 
     fn command(&self, sets: &[String]) -> String {
@@ -263,6 +280,8 @@ impl Sweep {
         {
             return Err(error.clone().into());
         }
+        self.share_script()
+            .map_err(|error| Failure::Run(self.cannot_write(error)))?;
         let causes = failed
             .iter()
             .map(|(&run, failure)| (run, failure.cause()))

@@ -58,6 +58,9 @@ fn plain(text: String) -> Setting {
 
 /// The number in a value's text and its unit, if it is a quantity.
 pub(crate) fn quantity(text: &str) -> Option<(f64, Unit)> {
+    if let Some(products) = super::bandwidth_delay::products(text) {
+        return Some((products, Unit::Plain));
+    }
     let share = text.ends_with('%').then_some(Unit::Share);
     let mut units =
         share

@@ -3,9 +3,12 @@
 use super::link_names::{Direction, LinkName};
 use super::wire::WireSettings;
 use super::{Nodes, Settled};
+use crate::input::wording::counted;
 use crate::input::{Fault, Part, limits};
 use crate::language::blueprint::Blueprint;
-use paceline_core::network::Cut;
+use crate::output::provenance::Event;
+use crate::output::results::conditions::describe_loss;
+use paceline_core::network::{Capacity, Cut};
 use paceline_core::units::{Invalid, NodeId, Side, Time};
 use paceline_models::routing::Role;
 use schemars::JsonSchema;
@@ -106,11 +109,11 @@ struct Timeline<'a, 'b> {
     cuts: Vec<Cut>,
 }
 
-/// Returns the events' times, in order.
+/// Returns the events, in order.
 pub(super) fn apply(
     blueprint: &mut Blueprint,
     parts: &[Part<EventSpec>],
-) -> Result<Vec<Time>, Fault> {
+) -> Result<Vec<Event>, Fault> {
     let mut events = Vec::new();
     for &part in parts {
         let event = blueprint.setup().read(part)?;
@@ -138,7 +141,7 @@ pub(super) fn apply(
         }
     }
     events.sort_by_key(|event| event.0);
-    let times = events.iter().map(|event| event.0).collect();
+    let mut described = Vec::new();
     let mut timeline = Timeline {
         blueprint,
         now: Time::ZERO,
@@ -148,20 +151,43 @@ pub(super) fn apply(
     };
     for (at, happening, part) in events {
         timeline.now = at;
+        let is_indirect = matches!(happening, Happening::Once(EventSpec { link: None, .. }));
         let applied = match happening {
             Happening::Once(event) => timeline.apply(event),
             Happening::Switch(links, up) => timeline.switch(links, up),
         };
-        applied.map_err(|fault| fault.within(part.place))?;
+        let words = applied.map_err(|fault| fault.within(part.place))?;
+        described.push(Event {
+            at,
+            words,
+            is_indirect,
+        });
     }
     for cut in timeline.cuts {
         timeline.blueprint.network.cut(cut);
     }
-    Ok(times)
+    Ok(described)
+}
+
+fn describe_change(change: &Settled) -> String {
+    let parts = [
+        change
+            .up
+            .map(|up| if up { "up" } else { "down" }.to_owned()),
+        change.capacity.as_ref().map(|capacity| match capacity {
+            Capacity::Rate(rate) => rate.to_string(),
+            Capacity::Trace(_) => "a new trace".into(),
+        }),
+        change.latency.map(|latency| format!("latency {latency}")),
+        change.jitter.map(|jitter| format!("jitter {jitter}")),
+        change.loss.map(describe_loss),
+    ];
+    Vec::from_iter(parts.into_iter().flatten()).join(", ")
 }
 
 impl Timeline<'_, '_> {
-    fn apply(&mut self, event: EventSpec) -> Result<(), Fault> {
+    /// Returns what happens in words, as do the changes that it calls.
+    fn apply(&mut self, event: EventSpec) -> Result<String, Fault> {
         Invalid::unless(
             event.one_way.is_none() || event.partition.is_some(),
             "one_way",
@@ -181,17 +207,39 @@ impl Timeline<'_, '_> {
         }
     }
 
-    fn switch(&mut self, name: Part<LinkName>, up: bool) -> Result<(), Fault> {
-        for (link, _) in self.blueprint.links(name)? {
+    fn describe_links(&self, name: Part<LinkName>, links: &[Direction], change: &str) -> String {
+        let topology = self.blueprint.network.topology();
+        let subject = match (self.blueprint.setup().document().text(name.place), links) {
+            (Some(name), _) => name.to_owned(),
+            (None, &[(link, side)]) => {
+                let (from, to) = topology.ends(link, side);
+                format!(
+                    "{} – {}",
+                    topology.names().of(from),
+                    topology.names().of(to)
+                )
+            }
+            (None, _) => counted(links.len() as u64, "link"),
+        };
+        format!("{subject}: {change}")
+    }
+
+    fn switch(&mut self, name: Part<LinkName>, up: bool) -> Result<String, Fault> {
+        let links = self.blueprint.links(name)?;
+        for &(link, _) in &links {
             for side in Side::BOTH {
                 self.switched.insert((link, side), up);
                 self.refresh((link, side));
             }
         }
-        Ok(())
+        Ok(self.describe_links(name, &links, if up { "up" } else { "down" }))
     }
 
-    fn change_links(&mut self, name: Part<LinkName>, set: Part<LinkChange>) -> Result<(), Fault> {
+    fn change_links(
+        &mut self,
+        name: Part<LinkName>,
+        set: Part<LinkChange>,
+    ) -> Result<String, Fault> {
         let setup = self.blueprint.setup();
         let LinkChange(both, Directions { forward, reverse }) = setup.read(set)?;
         let both = both
@@ -209,7 +257,8 @@ impl Timeline<'_, '_> {
         if !changes.iter().any(Settled::changes_a_wire) {
             return Err(set.fault("this sets nothing"));
         }
-        for (link, side) in self.blueprint.links(name)? {
+        let links = self.blueprint.links(name)?;
+        for &(link, side) in &links {
             for (side, change) in [side, side.other()]
                 .into_iter()
                 .zip(&changes)
@@ -223,15 +272,21 @@ impl Timeline<'_, '_> {
                 self.refresh((link, side));
             }
         }
-        Ok(())
+        let change = changes.iter().find(|change| change.changes_a_wire());
+        Ok(self.describe_links(
+            name,
+            &links,
+            &change.map(describe_change).unwrap_or_default(),
+        ))
     }
 
     fn change_nodes(
         &mut self,
         nodes: Part<Nodes>,
         NodeChange { up }: NodeChange,
-    ) -> Result<(), Fault> {
-        for node in self.blueprint.nodes(nodes)? {
+    ) -> Result<String, Fault> {
+        let nodes = self.blueprint.nodes(nodes)?;
+        for &node in &nodes {
             if up && self.crashed.remove(&node) {
                 let successor = self.blueprint.remake(node)?;
                 self.blueprint.network.restart(node, self.now, successor);
@@ -244,10 +299,23 @@ impl Timeline<'_, '_> {
                 }
             }
         }
-        Ok(())
+        let subject = match nodes[..] {
+            [node] => self
+                .blueprint
+                .network
+                .topology()
+                .names()
+                .of(node)
+                .to_string(),
+            _ => counted(nodes.len() as u64, "node"),
+        };
+        Ok(format!(
+            "{subject}: {}",
+            if up { "restart" } else { "crash" }
+        ))
     }
 
-    fn partition(&mut self, parts: &[Part<Nodes>], one_way: bool) -> Result<(), Fault> {
+    fn partition(&mut self, parts: &[Part<Nodes>], one_way: bool) -> Result<String, Fault> {
         let mut sides = parts
             .iter()
             .map(|&side| self.blueprint.nodes(side))
@@ -297,14 +365,15 @@ impl Timeline<'_, '_> {
                 self.refresh(direction);
             }
         }
-        Ok(Invalid::unless(
+        Invalid::unless(
             takes_effect && !sides.is_empty(),
             "partition",
             "separate nodes that can send to each other",
-        )?)
+        )?;
+        Ok("partition".into())
     }
 
-    fn heal(&mut self) -> Result<(), Fault> {
+    fn heal(&mut self) -> Result<String, Fault> {
         Invalid::unless(!self.cuts.is_empty(), "heal", "follow a `partition`")?;
         for cut in std::mem::take(&mut self.cuts) {
             for direction in self
@@ -318,7 +387,7 @@ impl Timeline<'_, '_> {
                 ..cut
             });
         }
-        Ok(())
+        Ok("partitions heal".into())
     }
 
     /// A direction is up if it is so on its own account, both its nodes are, and no partition cuts it.

@@ -3,6 +3,7 @@
 use crate::input::InputError;
 use crate::language::find_node;
 use crate::output::Results;
+use crate::output::link_labels::LinkLabels;
 use crate::output::provenance::Provenance;
 use crate::output::record::Recorder;
 use crate::output::results::folder::Folder;
@@ -77,6 +78,12 @@ impl Experiment {
         Ok(())
     }
 
+    /// The same experiment, whose results will have a history of its traffics, ranks and ports for the report.
+    pub fn with_history(mut self) -> Self {
+        self.installed.keep_history(&mut self.network);
+        self
+    }
+
     /// The same experiment on so many engines.
     pub fn on_engines(mut self, engines: usize) -> Self {
         self.options.engines = paceline_sync::run::Engines::Count(engines);
@@ -138,6 +145,10 @@ impl Experiment {
             .or_else(temporary)
             .transpose()
             .map_err(RunError::Recording)?;
+        let link_labels = match provenance.recordings.probes.is_empty() {
+            true => LinkLabels::default(),
+            false => LinkLabels::new(network.topology(), &provenance.links),
+        };
         let simulate = |observer: &mut dyn Observer| match ranks.as_deref_mut() {
             Some(ranks) => paceline_sync::run::run_among(ranks, network, &options, observer),
             None => paceline_sync::run::run(network, &options, observer),
@@ -145,8 +156,13 @@ impl Experiment {
         let own_view = installed.clone();
         let (finished, recorder): (Result<Finished, _>, _) = match &mut folder {
             Some(folder) => {
-                let mut recorder =
-                    Recorder::new(&provenance.recordings, &own_view, folder, observer);
+                let mut recorder = Recorder::new(
+                    &provenance.recordings,
+                    &link_labels,
+                    &own_view,
+                    folder,
+                    observer,
+                );
                 let finished = simulate(&mut recorder);
                 recorder.take_error().map_err(RunError::Recording)?;
                 (finished, Some(recorder))

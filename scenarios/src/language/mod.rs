@@ -1,6 +1,7 @@
 //! The scenario language: its keys, and how a checked scenario becomes a network.
 
 pub(crate) mod axes;
+pub(crate) mod bandwidth_delay;
 pub(crate) mod blueprint;
 mod events;
 pub(crate) mod experiment;
@@ -148,6 +149,17 @@ pub(crate) fn build(
     registry: &Registry,
     ranks: usize,
 ) -> Result<Experiment, Fault> {
+    bandwidth_delay::build(document, |document| {
+        build_plain(document, folder, registry, ranks)
+    })
+}
+
+fn build_plain(
+    document: &Arc<Document>,
+    folder: &Path,
+    registry: &Registry,
+    ranks: usize,
+) -> Result<Experiment, Fault> {
     let started = Instant::now();
     let setup = Setup::new(document, folder, registry);
     let top: Top = document.read(Document::ROOT)?;
@@ -187,7 +199,7 @@ pub(crate) fn build(
     top.links
         .iter()
         .try_for_each(|&link| links::add(&mut blueprint, link))?;
-    let event_times = events::apply(&mut blueprint, &top.events)?;
+    let events = events::apply(&mut blueprint, &top.events)?;
     if let Some(node) = blueprint.network.endless_node() {
         let name = blueprint.network.topology().names().of(node);
         return Err(format!(
@@ -251,7 +263,7 @@ pub(crate) fn build(
     overload::note(&offers, &experiment, &setup);
     if let Some(note) = top
         .duration
-        .and_then(|duration| note_late_events(&event_times, duration))
+        .and_then(|duration| note_late_events(&events, duration))
     {
         setup.note(note);
     }
@@ -264,7 +276,12 @@ pub(crate) fn build(
         resolved,
         assumptions: setup.assumptions.take(),
         notes: setup.notes.take(),
-        event_times,
+        events,
+        sets: document
+            .sets()
+            .filter(|set| *set != "sweep=null")
+            .map(String::from)
+            .collect(),
         setup: started.elapsed(),
         name,
         inputs,

@@ -5,7 +5,9 @@ use crate::input::suggest::unknown;
 use crate::input::{Fault, Part, limits};
 use crate::language::Nodes;
 use crate::language::blueprint::Blueprint;
-use crate::output::record::{Measure, PacketFilter, RecordPlan, Sampling, SeenPacket, Series, Use};
+use crate::output::record::{
+    Measure, PacketFilter, PlannedProbe, RecordPlan, Sampling, SeenPacket, Series, Use,
+};
 use paceline_core::messages::Envelope;
 use paceline_core::network::Probe;
 use paceline_core::units::{Invalid, Side, Time};
@@ -18,13 +20,15 @@ use serde::Deserialize;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-/// Something to record: one of the first eight keys, and any of the others that go with it.
+/// Something to record: one of the first nine keys, and any of the others that go with it.
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct RecordSpec {
     /// The packets that wait at these links.
     queue: Option<Part<LinkName>>,
     /// The share of the time for which these links send.
     utilization: Option<Part<LinkName>>,
+    /// Each start and end of a pause of these links, by class.
+    pauses: Option<Part<LinkName>>,
     /// The goodput of this traffic's flows.
     goodput: Option<Part<String>>,
     /// Their congestion windows.
@@ -118,11 +122,16 @@ impl Planner<'_, '_> {
         let is_link_series = !on_links.is_empty();
         let is_flow_series = !on_flows.is_empty();
         let is_packets = !packets.is_empty();
-        if on_links.len() + on_flows.len() + packets.len() != 1 {
-            return Err("this must have one of `queue`, `utilization`, `goodput`, `cwnd`, `rate`, `rtt`, `trace` and `pcap`".into());
+        if on_links.len() + on_flows.len() + packets.len() + usize::from(spec.pauses.is_some()) != 1
+        {
+            return Err("this must have one of `queue`, `utilization`, `pauses`, `goodput`, `cwnd`, `rate`, `rtt`, `trace` and `pcap`".into());
         }
         let fitting = [
-            ("every", spec.every.is_some(), !is_packets),
+            (
+                "every",
+                spec.every.is_some(),
+                is_link_series || is_flow_series,
+            ),
             ("direction", spec.direction.is_some(), !is_flow_series),
             ("total", spec.total.is_some(), spec.goodput.is_some()),
             ("traffic", spec.traffic.is_some(), is_packets),
@@ -131,8 +140,8 @@ impl Planner<'_, '_> {
                 spec.flows.is_some(),
                 is_flow_series || spec.traffic.is_some(),
             ),
-            ("from", spec.from.is_some(), !is_link_series),
-            ("to", spec.to.is_some(), !is_link_series),
+            ("from", spec.from.is_some(), is_flow_series || is_packets),
+            ("to", spec.to.is_some(), is_flow_series || is_packets),
             ("only", spec.only.is_some(), spec.trace.is_some()),
         ];
         fitting.into_iter().try_for_each(|(key, is_given, fits)| {
@@ -154,6 +163,18 @@ impl Planner<'_, '_> {
         };
         for (links, measure) in on_links {
             self.sample_links(self.directions(links, spec.direction)?, measure, &sampling)?;
+        }
+        if let Some(links) = spec.pauses {
+            for direction in self.directions(links, spec.direction)? {
+                if self.blueprint.is_at_flow_level(direction.0) {
+                    return Err(NEEDS_PACKETS.into());
+                }
+                self.probe(
+                    direction,
+                    Probe::Pauses,
+                    Use::Pauses(sampling.period.clone()),
+                );
+            }
         }
         for (traffic, gauge) in on_flows {
             if gauge != Gauge::Delivered && self.blueprint.flow_links == FlowLinks::All {
@@ -284,9 +305,12 @@ impl Planner<'_, '_> {
 
     fn probe(&mut self, (link, side): Direction, probe: Probe, purpose: Use) {
         self.blueprint.network.probe(link, side, probe);
-        self.plan
-            .probes
-            .push((self.blueprint.network.topology().ends(link, side), purpose));
+        let ends = self.blueprint.network.topology().ends(link, side);
+        self.plan.probes.push(PlannedProbe {
+            link,
+            ends,
+            purpose,
+        });
     }
 
     fn sample_links(

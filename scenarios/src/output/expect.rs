@@ -159,6 +159,7 @@ fn possible<'a>(
         traffic: traffics
             .map(|name| (name.to_owned(), traffic.clone()))
             .collect(),
+        jain: number,
         drops: CAUSES.map(|cause| (cause.to_owned(), 0)).into(),
         links: LinksSummary {
             max_offered_load: number,

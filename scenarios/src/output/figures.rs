@@ -74,7 +74,7 @@ pub(crate) fn is_headline(name: &str) -> bool {
         ".stretch.max",
         ".completed",
         ".goodput_bps",
-        ".jain",
+        "jain",
         ".retransmits",
         ".timeouts",
         ".loss",

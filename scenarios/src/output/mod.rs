@@ -2,6 +2,8 @@
 
 pub(crate) mod expect;
 pub(crate) mod figures;
+pub(crate) mod highest;
+pub(crate) mod link_labels;
 pub(crate) mod provenance;
 pub(crate) mod record;
 pub(crate) mod report;

@@ -7,14 +7,25 @@ use paceline_core::units::{LinkId, NodeId, Time};
 use std::path::PathBuf;
 use std::time::Duration;
 
+/// One of a scenario's events.
+pub(crate) struct Event {
+    pub at: Time,
+    /// What happens, such as `core fails`.
+    pub words: String,
+    /// Whether it changes links that it does not name, as a crash does.
+    pub is_indirect: bool,
+}
+
 /// What a scenario adds to the results of its run.
 #[derive(Default)]
 pub(crate) struct Provenance {
     pub resolved: serde_json::Value,
     pub assumptions: Vec<String>,
     pub notes: Vec<String>,
-    /// When the scenario's events are due, in order.
-    pub event_times: Vec<Time>,
+    /// The scenario's events, in order.
+    pub events: Vec<Event>,
+    /// Each `--set`.
+    pub sets: Vec<String>,
     pub setup: Duration,
     /// The name of the scenario's file.
     pub name: String,
@@ -39,10 +50,10 @@ impl Provenance {
     }
 }
 
-/// A note on the events at these ascending times that come too late for a run with this end, if any do.
-pub(crate) fn note_late_events(times: &[Time], end: Time) -> Option<String> {
-    let late = &times[times.partition_point(|&time| time < end)..];
-    let first = late.first()?;
+/// A note on the events that come too late for a run with this end, if any do.
+pub(crate) fn note_late_events(events: &[Event], end: Time) -> Option<String> {
+    let late = &events[events.partition_point(|event| event.at < end)..];
+    let first = late.first()?.at;
     let count = counted(late.len() as u64, "event");
     Some(format!(
         "the run ends at {end:.6}, which leaves out {count} from {first} on"

@@ -1,5 +1,6 @@
 //! Sweeps: a run for each combination of some settings.
 
+mod axis;
 pub(crate) mod journal;
 mod report;
 pub(crate) mod table;
@@ -120,7 +121,7 @@ impl Sweep {
                 .cloned();
             let status = [[State::NotRun, State::Failed], [State::Done, State::Unmet]]
                 [usize::from(run.is_some())][usize::from(trouble.is_some())];
-            let command = trouble.as_ref().map(|_| command(&self.sets(number)));
+            let command = Some(command(&self.sets(number)));
             let folder = run.and_then(|run| run.folder.clone());
             Row {
                 choices: self.choices(number),
@@ -145,6 +146,13 @@ impl Sweep {
         Table {
             format: FORMAT,
             name: self.base.document.name().to_owned(),
+            sets: self
+                .base
+                .document
+                .sets()
+                .filter(|set| !set.starts_with("sweep"))
+                .map(String::from)
+                .collect(),
             axes: axes.collect(),
             figures,
             runs,

@@ -1,7 +1,9 @@
 //! A sweep's figures: a row for each run, and means across seeds.
 
+use super::axis::Quantities;
 use super::{MEANS, RUNS};
 use crate::output::figures::{Unit, are_tied, is_headline};
+use crate::output::report::Script;
 use crate::output::results::files::{cell, write_json};
 use crate::output::results::folder::{REPORT, SWEEP, replace_file};
 use serde::{Deserialize, Serialize};
@@ -29,7 +31,7 @@ pub(crate) struct Row {
     pub choices: Vec<usize>,
     pub status: State,
     pub trouble: Option<String>,
-    /// The command that repeats it, if it had trouble.
+    /// The command that repeats it.
     pub command: Option<String>,
     pub folder: Option<String>,
     pub figures: Vec<Option<f64>>,
@@ -43,6 +45,9 @@ pub(crate) struct Row {
 pub(crate) struct Table {
     pub format: u32,
     pub name: String,
+    /// Each `--set` that holds for all runs.
+    #[serde(default)]
+    pub sets: Vec<String>,
     /// Each path, with its values.
     pub axes: Vec<(String, Vec<String>)>,
     pub figures: Vec<String>,
@@ -89,8 +94,31 @@ impl Groups<'_> {
         let values = values.filter(|(index, (_, axis))| {
             Some(*index) != left_out && (axis.1.len() > 1 || choices.len() == 1)
         });
-        Vec::from_iter(values.map(|(_, (&choice, axis))| distinct(&axis.1[choice], &axis.1)))
-            .join(", ")
+        let labels = values.map(|(_, (&choice, axis))| {
+            let value = distinct(&axis.1[choice], &axis.1);
+            let speaks_for_itself = value.starts_with(char::is_alphabetic)
+                && !["true", "false", "null"].contains(&&*value);
+            let is_shared = self
+                .axes
+                .iter()
+                .any(|other| other.0 != axis.0 && other.1.contains(&axis.1[choice]));
+            match self.axes.len() > 1 && (is_shared || !speaks_for_itself) {
+                true => format!("{}={value}", self.short_path(&axis.0)),
+                false => value,
+            }
+        });
+        Vec::from_iter(labels).join(", ")
+    }
+
+    /// The shortest end of a path that no other axis has.
+    fn short_path<'p>(&self, path: &'p str) -> &'p str {
+        let mut ends = path.rmatch_indices('.').map(|(dot, _)| &path[dot + 1..]);
+        let is_own = |end: &&str| {
+            self.axes
+                .iter()
+                .all(|other| other.0 == path || !other.0.ends_with(end))
+        };
+        ends.find(is_own).unwrap_or(path)
     }
 
     /// Some groups that are tied, and if wanted the links that all their runs load most. One of many is never named alone.
@@ -150,6 +178,34 @@ fn value_cell(text: &str) -> String {
         text.to_owned()
     } else {
         cell(text)
+    }
+}
+
+/// The columns that have swept quantities as numbers.
+struct Numbers(Vec<(usize, String, Vec<f64>)>);
+
+impl Numbers {
+    fn new<'a>(axes: impl Iterator<Item = &'a (String, Vec<String>)>) -> Self {
+        let columns = axes.enumerate().filter_map(|(index, (path, labels))| {
+            let quantities = Quantities::of(labels)?;
+            Some((
+                index,
+                cell(format!("{path}_{}", quantities.suffix()?)),
+                quantities.values,
+            ))
+        });
+        Self(columns.collect())
+    }
+
+    fn header(&self) -> impl Iterator<Item = String> {
+        self.0.iter().map(|column| column.1.clone())
+    }
+
+    fn row(&self, choices: &[usize]) -> Vec<f64> {
+        self.0
+            .iter()
+            .map(|(axis, _, values)| values[choices[*axis]])
+            .collect()
     }
 }
 
@@ -218,6 +274,7 @@ impl Table {
         varying.sort_by_key(|&figure| {
             (
                 !is_overloaded(figure),
+                !self.figures[figure].ends_with(".time_s.mean"),
                 !self.figures[figure].starts_with("traffic."),
             )
         });
@@ -253,6 +310,7 @@ impl Table {
     fn write_runs(&self, to: &mut dyn io::Write) -> io::Result<()> {
         let mut table = csv::Writer::from_writer(to);
         let paths = self.axes.iter().map(|axis| cell(&axis.0));
+        let numbers = Numbers::new(self.axes.iter());
         let [run, status, most_loaded, error] =
             ["run", "status", "links.most_loaded", "error"].map(String::from);
         table.write_record(
@@ -261,7 +319,8 @@ impl Table {
                 .chain(paths)
                 .chain([status])
                 .chain(self.figures.iter().map(cell))
-                .chain([most_loaded, error]),
+                .chain([most_loaded, error])
+                .chain(numbers.header()),
         )?;
         for (number, run) in self.runs.iter().enumerate() {
             let values = Vec::from_iter(
@@ -284,6 +343,7 @@ impl Table {
                 run.trouble
                     .as_ref()
                     .map(|trouble| cell(trouble.lines().next().unwrap_or_default())),
+                numbers.row(&run.choices),
             ))?;
         }
         table.flush()
@@ -292,12 +352,14 @@ impl Table {
     fn write_means(&self, to: &mut dyn io::Write) -> io::Result<()> {
         let mut table = csv::Writer::from_writer(to);
         let groups = self.groups();
+        let numbers = Numbers::new(groups.axes.iter().copied());
         table.write_record(
             groups
                 .axes
                 .iter()
                 .map(|axis| cell(&axis.0))
-                .chain(["metric", "runs", "mean", "low95", "high95"].map(String::from)),
+                .chain(["metric", "runs", "mean", "low95", "high95"].map(String::from))
+                .chain(numbers.header()),
         )?;
         for (choices, runs) in &groups.members {
             let values = Vec::from_iter(
@@ -320,6 +382,7 @@ impl Table {
                     mean,
                     margin.map(|margin| mean - margin),
                     margin.map(|margin| mean + margin),
+                    numbers.row(choices),
                 ))?;
             }
         }
@@ -336,7 +399,7 @@ impl Table {
         replace_file(folder, MEANS, |file| self.write_means(file))?;
         replace_file(folder, SWEEP, |file| write_json(file, self))?;
         replace_file(folder, REPORT, |file| {
-            file.write_all(crate::study::of_sweep(self).as_bytes())
+            crate::study::of_sweep(self).write(file, Script::Embedded)
         })
     }
 }

@@ -23,7 +23,7 @@ pub(crate) use incast::Incast;
 pub use jobs::JobKeys;
 pub(crate) use listed::TraceTraffic;
 pub use pairs::{Pairs, Timing};
-pub(crate) use sizes::{CdfFile, Hadoop, WebSearch};
+pub(crate) use sizes::{CdfFile, Hadoop, Pareto, WebSearch};
 pub(crate) use traces::{Chakra, Goal, SimAi};
 pub(crate) use training::TrainingJob;
 pub(crate) use transfers::Transfers;

@@ -24,6 +24,9 @@ pub struct Pairs {
     /// How many flows each pair has.
     #[serde(default = "one")]
     pub(super) parallel: u32,
+    /// Each flow starts later by a random time, drawn evenly from zero up to this.
+    #[serde(default)]
+    pub(super) start_within: Time,
 }
 
 fn one() -> u32 {
@@ -47,7 +50,7 @@ pub struct Timing {
 impl Pairs {
     pub(super) const NO_FLOW: &str = "there is no flow, as each sender is paired with itself; try `pattern: permutation` or `all_to_all`";
 
-    /// The flows of every pair, all at time zero.
+    /// The flows of every pair, at time zero or within `start_within` of it.
     pub fn flows(
         self,
         transport: impl Transport + 'static,
@@ -79,7 +82,13 @@ impl Pairs {
                 self.parallel as usize,
             )
         };
-        Ok(pairs.into_iter().flat_map(copies).collect())
+        let mut flows = Vec::from_iter(pairs.into_iter().flat_map(copies));
+        if self.start_within > Time::ZERO {
+            for flow in &mut flows {
+                flow.start = Time::from_picos(setup.rng().below(self.start_within.as_picos()));
+            }
+        }
+        Ok(flows)
     }
 }
 

@@ -36,6 +36,71 @@ impl SizesModel for Hadoop {
     }
 }
 
+/// Pareto's heavy tail, cut off at a greatest size.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct Pareto {
+    /// The lower it is, the heavier the tail.
+    #[serde(default = "usual_shape")]
+    shape: f64,
+    /// The mean size, with the cut counted in.
+    mean: Option<Bytes>,
+    /// The least size, in place of the mean.
+    min: Option<Bytes>,
+    /// The greatest size.
+    #[serde(default = "usual_max")]
+    max: Bytes,
+}
+
+fn usual_shape() -> f64 {
+    1.2
+}
+
+fn usual_max() -> Bytes {
+    Bytes(1_000_000_000)
+}
+
+impl SizesModel for Pareto {
+    fn distribution(self, _: &Setup) -> Result<SizeDistribution, Fault> {
+        Invalid::unless(
+            (0.1..=100.0).contains(&self.shape),
+            "shape",
+            "be from 0.1 to 100",
+        )?;
+        let most = self.max.0 as f64;
+        let from = |least| SizeDistribution::pareto(self.shape, least, most);
+        match (self.mean, self.min) {
+            (None, Some(min)) => {
+                Invalid::unless(
+                    min.0 > 0 && min < self.max,
+                    "min",
+                    "be above zero and below `max`",
+                )?;
+                Ok(from(min.0 as f64))
+            }
+            (Some(mean), None) => {
+                Invalid::unless(mean < self.max, "mean", "be below `max`")?;
+                let mean = mean.0 as f64;
+                Invalid::unless(
+                    from(1.0).mean() <= mean,
+                    "mean",
+                    "be more than that of sizes from 1B up",
+                )?;
+                let mut bounds = 1.0..mean;
+                for _ in 0..60 {
+                    let middle = f64::midpoint(bounds.start, bounds.end);
+                    bounds = if from(middle).mean() < mean {
+                        middle..bounds.end
+                    } else {
+                        bounds.start..middle
+                    };
+                }
+                Ok(from(bounds.start))
+            }
+            _ => Err("`pareto` needs either `mean` or `min`".into()),
+        }
+    }
+}
+
 #[derive(Deserialize, JsonSchema)]
 struct Located {
     /// Lines of a size and the share of flows up to it, as a fraction or in percent.

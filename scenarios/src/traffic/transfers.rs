@@ -4,10 +4,10 @@ use super::{Pairs, Timing, TrafficModel, TrafficSetup, TransportModel};
 use crate::input::{Fault, Part};
 use crate::language::{Choice, SizesChoice};
 use paceline_core::random::Stream;
-use paceline_core::units::{Bytes, Fraction, Invalid, NodeId, Time};
+use paceline_core::units::{Bytes, Fraction, Invalid, NodeId, Rate, Time};
 use paceline_models::transport::Transport;
 use paceline_models::workload::{Flow, Pattern, SizeDistribution};
-use schemars::{JsonSchema, Schema, SchemaGenerator};
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -16,7 +16,7 @@ use std::sync::Arc;
 pub(super) struct SizeKeys {
     /// The payload of each flow; without it or `sizes` they never end.
     size: Option<Bytes>,
-    /// Draws each flow's size: `web_search`, `hadoop`, or `{type: cdf, file: x.txt}`.
+    /// Draws each flow's size: `web_search`, `hadoop`, `{type: pareto, mean: 100kB}`, or `{type: cdf, file: x.txt}`.
     sizes: Option<Part<Choice<SizesChoice>>>,
 }
 
@@ -85,8 +85,43 @@ pub(super) fn poisson(rate: f64, period: Time, stream: &mut Stream) -> Vec<Time>
 
 #[derive(Deserialize, JsonSchema)]
 struct Load {
-    /// Makes flows arrive at random until `stop`, with this much payload as a share of each sender's link rate.
-    load: Option<Fraction>,
+    /// Makes flows arrive at random until `stop`, with this much payload from each sender: a rate, or a share of its link's.
+    #[schemars(schema_with = "share_or_rate")]
+    #[serde(default)]
+    load: Option<Part<Fraction>>,
+}
+
+fn share_or_rate(generator: &mut SchemaGenerator) -> Schema {
+    json_schema!({"title": "a fraction, or a rate", "anyOf": [Fraction::json_schema(generator), Rate::json_schema(generator)]})
+}
+
+#[derive(Clone, Copy)]
+enum Offered {
+    Share(Fraction),
+    Rate(Rate),
+}
+
+impl Offered {
+    fn read(part: Part<Fraction>, setup: &TrafficSetup) -> Result<Self, Fault> {
+        let document = setup.setup().document();
+        if document
+            .to_yaml(part.place, &[])
+            .trim_end_matches(['"', '\''])
+            .ends_with(char::is_alphabetic)
+        {
+            return document.read(part.place).map(Self::Rate);
+        }
+        let share = document.read(part.place)?;
+        Invalid::unless(share > Fraction::default(), "load", "be above zero")?;
+        Ok(Self::Share(share))
+    }
+
+    fn bits_a_second(self, sender: NodeId, setup: &TrafficSetup) -> Result<f64, Fault> {
+        Ok(match self {
+            Self::Share(share) => share.get() * capacity(sender, setup)? * 8.0,
+            Self::Rate(rate) => rate.as_bps() as f64,
+        })
+    }
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -120,7 +155,7 @@ impl<T: TransportModel> TrafficModel for Transfers<T> {
         let mut flows = match load {
             Some(load) => timing.apply_to_arrivals(arrivals(
                 pairs,
-                (load, sizing.mean()?),
+                (Offered::read(load, setup)?, sizing.mean()?),
                 timing,
                 transport,
                 setup,
@@ -136,12 +171,16 @@ impl<T: TransportModel> TrafficModel for Transfers<T> {
 
 fn arrivals(
     pairs: Pairs,
-    (load, mean): (Fraction, f64),
+    (load, mean): (Offered, f64),
     timing: Timing,
     transport: Arc<dyn Transport>,
     setup: &mut TrafficSetup,
 ) -> Result<Vec<Flow>, Fault> {
-    Invalid::unless(load > Fraction::default(), "load", "be above zero")?;
+    Invalid::unless(
+        pairs.start_within == Time::ZERO,
+        "start_within",
+        "not go with `load`",
+    )?;
     Invalid::unless(pairs.parallel == 1, "parallel", "not go with `load`")?;
     let from = setup.hosts(pairs.from)?;
     let to = setup.hosts(pairs.to)?;
@@ -166,7 +205,7 @@ fn arrivals(
     if senders.is_empty() {
         return Err(Pairs::NO_FLOW.into());
     }
-    let with_rate = |(sender, set)| Ok((sender, load.get() * capacity(sender, setup)? * 8.0, set));
+    let with_rate = |(sender, set)| Ok((sender, load.bits_a_second(sender, setup)?, set));
     let senders = senders
         .into_iter()
         .map(with_rate)

@@ -74,8 +74,10 @@ fn a_run_touches_no_file_but_its_own() {
             "cdf.csv",
             "flows.csv",
             "links.csv",
+            "port_history.csv",
             "s.yaml",
-            "summary.json"
+            "summary.json",
+            "traffic_history.csv"
         ]
     );
 

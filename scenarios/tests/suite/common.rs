@@ -120,6 +120,12 @@ pub fn wait_until(done: impl Fn() -> bool) {
 
 /// The result files that must not depend on the engines.
 pub fn files(results: &Results) -> BTreeMap<String, String> {
+    let mut files = files_with_history(results);
+    files.retain(|name, _| !name.ends_with("_history.csv"));
+    files
+}
+
+pub fn files_with_history(results: &Results) -> BTreeMap<String, String> {
     let folder = tempfile::tempdir().unwrap();
     results.write(folder.path()).unwrap();
     files_in(folder.path())
@@ -138,11 +144,12 @@ pub fn assert_same_up_to_the_interrupt(
 
 /// Runs on one engine and with other options, and requires the same bytes and packets that add up.
 pub fn same_with(make: impl Fn() -> Experiment, options: Options) -> Results {
+    let make = || make().with_history();
     let alone = make().on_engines(1).run().unwrap();
     let mut split = make();
     split.options = options;
     assert!(
-        files(&alone) == files(&split.run().unwrap()),
+        files_with_history(&alone) == files_with_history(&split.run().unwrap()),
         "the results depend on the engines"
     );
     let packets = alone.summary.packets;

@@ -31,12 +31,18 @@ enum Action {
 #[serde(default)]
 struct Meddler {
     action: Action,
+    /// Packets for hosts with such numbers are let pass.
+    spares_multiples_of: u32,
     #[serde(skip)]
     held: VecDeque<HeldPacket>,
 }
 
 impl Forwarder for Meddler {
     type Message = ();
+
+    fn lets_pass(&self, packet: &Packet) -> bool {
+        packet.destination().0.checked_rem(self.spares_multiples_of) == Some(0)
+    }
 
     fn on_packet(&mut self, mut packet: Packet, cx: &mut SwitchContext<Self>) {
         let addresses = packet.addresses();
@@ -145,6 +151,24 @@ fn registry() -> Registry {
         .node_from("meddling_router", |meddler: Meddler| {
             Ok(Host::router_with(meddler))
         })
+}
+
+#[test]
+fn packets_that_it_lets_pass_go_as_at_the_built_in_switch() {
+    let traffic = "traffic.t={type: roce, from: host, to: host, pattern: all_to_all, size: 50kB}";
+    let built_in = files(&run_once(TWO_LEAVES, &[traffic]));
+    for keys in [
+        "spares_multiples_of: 2",
+        "spares_multiples_of: 1, action: ignore",
+    ] {
+        let models = format!(
+            "topology.models={{leaf: {{model: meddler, {keys}}}, spine: {{model: meddler, {keys}}}}}"
+        );
+        assert!(
+            files(&run_with(&registry(), TWO_LEAVES, &[traffic, &models])) == built_in,
+            "{keys}"
+        );
+    }
 }
 
 #[test]

@@ -45,7 +45,8 @@ const LAYERS: [(&str, &[&str]); 4] = [
     (
         "scenarios",
         &[
-            "input", "output", "language", "topology", "traffic", "builtin", "study", "cli",
+            "input", "output", "language", "topology", "traffic", "builtin", "study", "explain",
+            "cli",
         ],
     ),
 ];

@@ -4,19 +4,18 @@ use crate::common::*;
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
-use std::process::Command;
 
 const HOSTILE: &str = r#"
 duration: 2s
 nodes: {"=1+1": {model: host}, "<script>alert(1)</script>": {model: host}}
 links: [{name: ../../up, between: ["=1+1", "<script>alert(1)</script>"], rate: 8Mbps, latency: 1ms}]
-traffic: {"\"><img src=x onerror=alert(2)>": {type: tcp, from: "=1+1", to: "<script>alert(1)</script>", size: 1MB}}
-record: [{pcap: ../../up}, {queue: all}, {trace: all}, {cwnd: "\"><img src=x onerror=alert(2)>"}]
+traffic: {"\"><img src=x onerror=alert(2)>%{x}": {type: tcp, from: "=1+1", to: "<script>alert(1)</script>", size: 1MB}}
+record: [{pcap: ../../up}, {queue: all}, {trace: all}, {cwnd: "\"><img src=x onerror=alert(2)>%{x}"}]
 sweep: {links.0.latency: [1ms, 2ms], seed: [1, 2], x-note: ["=cmd|x", "</svg><script>"]}
 "#;
 
 /// A folder with the results of the hostile scenario under `run`, and of its sweep under `sweep`.
-fn hostile_results() -> tempfile::TempDir {
+pub fn hostile_results() -> tempfile::TempDir {
     let (folder, _) = file("<i>.yaml", HOSTILE);
     for arguments in [
         "run <i>.yaml --out run --engines 2",
@@ -33,12 +32,14 @@ fn names_stay_text_in_pages_tables_and_file_names() {
     let folder = hostile_results();
     for results in ["run", "sweep"].map(|name| folder.path().join(name)) {
         let page = fs::read_to_string(results.join("report.html")).unwrap();
+        let (own, _) = page.split_once("<script>").unwrap();
+        assert!(own.contains("&lt;img src=x") && own.ends_with('>'));
         assert!(
-            page.contains("&lt;img src=x")
-                && ["<script", "<img", "<i>"]
-                    .iter()
-                    .all(|tag| !page.contains(tag))
+            ["<script>", "<img", "<i>"]
+                .iter()
+                .all(|tag| !own.contains(tag))
         );
+        assert_eq!(page.matches("<script>").count(), 2);
         let tables = files_in(&results)
             .into_iter()
             .filter(|file| file.0.ends_with(".csv"));
@@ -110,52 +111,109 @@ fn open_stored(release: &Path) {
     assert_eq!(sim(folder, "compare . again").0, 0);
 }
 
-#[cfg(unix)]
-#[test]
-#[ignore = "needs Chromium"]
-fn a_browser_draws_the_plots_without_an_error_or_a_request() {
-    let folder = hostile_results();
-    for (name, least_plots) in [("run", 8), ("sweep", 2)] {
-        let page = folder.path().join(name).join("report.html");
-        let log = folder.path().join("network.json");
-        let mut browser = Command::new("chromium");
-        browser.args(QUIET_BROWSER).args(
-            rustix::process::geteuid()
-                .is_root()
-                .then_some("--no-sandbox"),
-        );
-        browser.arg(format!(
-            "--user-data-dir={}",
-            folder.path().join("profile").display()
-        ));
-        browser
-            .arg(format!("--log-net-log={}", log.display()))
-            .arg(format!("file://{}", page.display()));
-        let (status, document, messages) = ending(&mut browser);
-        assert!(status == 0 && !messages.contains(":CONSOLE"), "{messages}");
-        assert!(
-            document.matches("<figure").count() >= least_plots && document.contains("<polyline")
-        );
-        assert!(!document.contains("<script") && !document.contains("<img"));
-        // The browser's own requests have no initiator, and those of a file have the origin `null`.
-        assert!(
-            !fs::read_to_string(log)
-                .unwrap()
-                .contains(r#""initiator":"null""#)
-        );
-    }
+/// The plot with a title in a folder's report, as it is given to the script.
+fn plot(folder: &Path, title: &str) -> serde_json::Value {
+    let page = fs::read_to_string(folder.join("report.html")).unwrap();
+    let texts = page
+        .split(r#"<script class="figure" type="application/json">"#)
+        .skip(1);
+    let mut plots = texts.map(|text| {
+        serde_json::from_str::<serde_json::Value>(text.split_once("</script>").unwrap().0).unwrap()
+    });
+    plots.find(|plot| plot["title"] == title).expect(title)
 }
 
-#[cfg(unix)]
-const QUIET_BROWSER: [&str; 10] = [
-    "--headless",
-    "--dump-dom",
-    "--enable-logging=stderr",
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-sync",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--host-resolver-rules=MAP * ~NOTFOUND",
-];
+const OUTAGE: &str = "
+duration: 3s
+nodes: {a: {model: host}, b: {model: host}}
+links: [{name: wire, between: [a, b], rate: 8Mbps, latency: 1ms}]
+events: [{at: 1s, link: wire, set: {up: false}}, {at: 2s, link: wire, set: {up: true}}]
+traffic: {probe: {type: ping, from: a, to: b, every: 20ms}}
+record: [{rtt: probe}, {queue: wire, every: 1us, start: 2.5s, stop: 2.51s}]
+";
+
+#[test]
+fn an_outage_is_a_gap_between_its_marked_events_and_an_axis_fits_its_record() {
+    let (folder, _) = file("s.yaml", OUTAGE);
+    assert_eq!(sim(folder.path(), "run s.yaml --out . --set seed=3").0, 0);
+    for title in ["Delay", "Round-trip time"] {
+        let plot = plot(folder.path(), title);
+        let line = &plot["data"][0];
+        let gaps = line["y"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .enumerate()
+            .filter(|point| point.1.is_null());
+        let [(gap, _)] = Vec::from_iter(gaps)[..] else {
+            panic!("{line}");
+        };
+        assert_near(
+            line["x"][gap + 1].as_f64().unwrap() - line["x"][gap].as_f64().unwrap(),
+            1.0,
+            0.05,
+        );
+        assert_eq!(plot["layout"]["annotations"][0]["text"], "wire: down");
+    }
+    let times = plot(folder.path(), "Queue length")["data"][0]["x"]
+        .as_array()
+        .unwrap()
+        .clone();
+    assert!(
+        times.len() >= 500
+            && times
+                .iter()
+                .all(|time| (2.5..=2.51).contains(&time.as_f64().unwrap()))
+    );
+    let page = fs::read_to_string(folder.path().join("report.html")).unwrap();
+    assert!(
+        page.contains("<h1>s.yaml with seed=3</h1>")
+            && page.contains("a – b (wire) was impaired: down from 1 s to 2 s.")
+    );
+}
+
+#[test]
+fn of_many_traffics_the_worst_are_drawn() {
+    let traffics = (0..20).map(|index| {
+        format!(
+            "t{index:02}: {{type: tcp, from: a, to: b, size: 10kB, start: {}ms}}",
+            40 * index
+        )
+    });
+    let last = "zz: {type: tcp, from: a, to: b, size: 10kB, parallel: 5, start: 2.1s}".to_owned();
+    let text = OUTAGE.replace(
+        "{probe: {type: ping, from: a, to: b, every: 20ms}}",
+        &format!("{{{}}}", Vec::from_iter(traffics.chain([last])).join(", ")),
+    );
+    let (folder, _) = file("s.yaml", text);
+    assert_eq!(
+        sim(folder.path(), "run s.yaml --out . --set record=null").0,
+        0
+    );
+    assert_eq!(plot(folder.path(), "Goodput")["data"][0]["name"], "zz");
+}
+
+#[test]
+fn a_sweeps_values_are_numbers_too_and_one_seed_has_no_interval() {
+    let sweep = "sweep: {links.0.latency: [500us, 2ms], links.0.rate: [1Mbps, 1Gbps], links.0.jitter: [0s, 2ms]}";
+    let (folder, _) = file("s.yaml", format!("{OUTAGE}{sweep}"));
+    assert_eq!(
+        sim(folder.path(), "sweep s.yaml --out . --set record=null").0,
+        0
+    );
+    for table in ["runs.csv", "means.csv"] {
+        let first = &rows(&files_in(folder.path())[table])[0];
+        assert_eq!(
+            [&first["links.0.latency_s"], &first["links.0.rate_bps"]],
+            ["0.0005", "1000000.0"]
+        );
+    }
+    let line = &plot(folder.path(), "traffic.probe.rtt_s.mean")["data"][0];
+    assert_eq!(line["name"], "latency=500us, rate=1Mbps");
+    assert!(
+        line["error_y"].is_null()
+            && !fs::read_to_string(folder.path().join("report.html"))
+                .unwrap()
+                .contains("Student")
+    );
+}

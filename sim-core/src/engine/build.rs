@@ -34,6 +34,7 @@ pub(crate) fn node_slot(
         timers: Timers::default(),
         stream: Stream::from_hash(own),
         attachment: Attachment::new(world.topology.cloud(), Stream::named(own, &["cloud"])),
+        port_log: None,
         cold: None,
     };
     NodeSlot { model, state }

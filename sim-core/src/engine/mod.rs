@@ -1,6 +1,7 @@
 //! Runs nodes, step by step, and gathers what they leave behind.
 
 pub(crate) mod build;
+mod history;
 pub(crate) mod node_slot;
 pub(crate) mod outcome;
 pub(crate) mod simulation;

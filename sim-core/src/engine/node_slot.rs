@@ -1,5 +1,6 @@
 //! A node on an engine: its model, the state that the kernel keeps beside it, and the handling of its events.
 
+use crate::engine::history::INTERVAL_END;
 use crate::events::event::{Event, Kind};
 use crate::events::kernel::Kernel;
 use crate::events::ready_queue::ReadyQueue;
@@ -63,6 +64,7 @@ impl NodeSlot {
                 kernel.count_drop(NODE_DOWN, envelope, kernel.now);
             }
             Kind::Depart => state.ports.on_wake(kernel),
+            Kind::Sample if origin.source() == INTERVAL_END => state.close_interval(kernel),
             Kind::Pause | Kind::Sample => state.ports.handle(kernel),
             Kind::Lost => {
                 state.ports.handle(kernel);
@@ -82,15 +84,7 @@ impl NodeSlot {
             ),
             Kind::Start => self.call(Call::Start, kernel),
             Kind::LinkState => self.tell_link_state(kernel),
-            Kind::Measure => {
-                let now = kernel.now;
-                let baselines = (0..state.ports.each.len()).map(|index| {
-                    let port = state.ports.caught_up(index, now - Time::TICK, kernel);
-                    port.forget_longest(now);
-                    port.totals(now)
-                });
-                state.cold().baselines = baselines.collect();
-            }
+            Kind::Measure => end_warmup(state, kernel),
             Kind::CrashOrRestart => match take_payload(place, kernel).take() {
                 Some(successor) => self.restart(successor, kernel),
                 None => self.crash(kernel),
@@ -154,4 +148,17 @@ impl NodeSlot {
 
 fn take_payload(place: usize, kernel: &mut Kernel) -> Payload {
     kernel.calendar.event(place).payload.detach()
+}
+
+fn end_warmup(state: &mut NodeState, kernel: &mut Kernel) {
+    let now = kernel.now;
+    state.ports.catch_up_all(now - Time::TICK, kernel);
+    if let Some(log) = &mut state.port_log {
+        log.end_warmup(&mut state.ports.each);
+    }
+    let baselines = state.ports.each.iter_mut().map(|port| {
+        port.forget_longest(now);
+        port.totals(now)
+    });
+    state.cold().baselines = baselines.collect();
 }

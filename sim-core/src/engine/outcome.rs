@@ -2,10 +2,13 @@
 
 use crate::engine::node_slot::NodeSlot;
 use crate::events::kernel::{Kernel, World};
+use crate::model::state::NodeState;
 use crate::model::{AnyNode, Node};
 use crate::network::Topology;
-use crate::port::{self, PauseDependency};
-use crate::stats::{LinkStats, Metrics, Packed, Packets};
+use crate::port::{self, PauseDependency, PortRecords};
+use crate::stats::history::Series;
+use crate::stats::intervals::Intervals;
+use crate::stats::{History, LinkStats, Metrics, Packed, Packets, PortInterval};
 use crate::units::{LinkId, NodeId, Port, Side, Time};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
@@ -17,6 +20,7 @@ pub(crate) struct Totals {
     drops: BTreeMap<String, u64>,
     flow_drops: BTreeMap<u32, u64>,
     metrics: Metrics,
+    series: Series,
     pub last_activity: Time,
 }
 
@@ -35,6 +39,7 @@ impl Totals {
         kernel.tally.merge_drops_into(&mut self.drops);
         add_counts(&mut self.flow_drops, &kernel.tally.flow_drops);
         self.metrics.merge(&kernel.recorded.metrics());
+        self.series.merge(&kernel.history);
         self.last_activity = self.last_activity.max(kernel.last_activity);
     }
 }
@@ -44,6 +49,7 @@ impl Totals {
 struct FinalState {
     crashed: bool,
     ports: Packed<LinkStats>,
+    port_records: Option<Box<PortRecords>>,
 }
 
 /// The part of an outcome that one of several processes has, without the models.
@@ -74,9 +80,27 @@ pub struct Outcome {
     pub flow_drops: BTreeMap<u32, u64>,
     /// What models recorded.
     pub metrics: Metrics,
+    /// The run over time, if [that was kept](crate::model::Network::keep_history).
+    pub history: Option<History>,
     models: Vec<Option<Box<dyn AnyNode>>>,
     nodes: Vec<FinalState>,
     pause_dependencies: Vec<PauseDependency>,
+}
+
+/// Reads the intervals that ended after an engine's last step, and the one in which the run did.
+fn finish_port_log(
+    state: &mut NodeState,
+    intervals: Intervals,
+    last_activity: Time,
+    stopped_at: Option<Time>,
+) -> Option<PortRecords> {
+    state.port_log();
+    let mut log = state.port_log.take()?;
+    let end = stopped_at.unwrap_or(intervals.end(intervals.at(last_activity)));
+    while intervals.start(log.open) < end {
+        log.close_interval(&mut state.ports.each, intervals.end(log.open).min(end));
+    }
+    Some(log.finish(&mut state.ports.each))
 }
 
 impl Outcome {
@@ -92,6 +116,7 @@ impl Outcome {
             drops,
             flow_drops,
             metrics,
+            series,
             last_activity,
         } = totals;
         packets.dropped = drops.values().sum();
@@ -119,6 +144,9 @@ impl Outcome {
                 .cold
                 .as_ref()
                 .map_or(0, |cold| cold.held_packets.len() as u64);
+            let port_records = world.intervals.and_then(|intervals| {
+                finish_port_log(&mut state, intervals, last_activity, stopped_at)
+            });
             let baselines = state.cold.as_ref().map_or(&[][..], |cold| &cold.baselines);
             let ports = state
                 .ports
@@ -145,6 +173,7 @@ impl Outcome {
             nodes[state.id.index()] = FinalState {
                 crashed: state.crashed,
                 ports: Packed::new(&Vec::from_iter(ports)),
+                port_records: port_records.map(Box::new),
             };
             models[state.id.index()] = Some(model);
         }
@@ -161,6 +190,9 @@ impl Outcome {
             drops,
             flow_drops,
             metrics,
+            history: world
+                .intervals
+                .map(|intervals| History::new(intervals, series, last_activity, stopped_at)),
             models,
             nodes,
             pause_dependencies,
@@ -188,6 +220,10 @@ impl Outcome {
                 drops,
                 flow_drops,
                 metrics,
+                series: self
+                    .history
+                    .map(|history| history.series)
+                    .unwrap_or_default(),
                 last_activity,
             },
             nodes: nodes.collect(),
@@ -214,6 +250,9 @@ impl Outcome {
         add_counts(&mut self.drops, &totals.drops);
         add_counts(&mut self.flow_drops, &totals.flow_drops);
         self.metrics.merge(&totals.metrics);
+        if let Some(history) = &mut self.history {
+            history.series.merge(&totals.series);
+        }
         for (node, final_state) in nodes {
             self.nodes[node.index()] = final_state;
         }
@@ -242,6 +281,17 @@ impl Outcome {
         let sender = self.topology.ends(link, side).0;
         let port = self.topology.port(link, side);
         self.nodes[sender.index()].ports.get(port.index())
+    }
+
+    /// The same for each period of the history; nothing if none was kept.
+    pub fn link_history(&self, link: LinkId, side: Side) -> Vec<PortInterval> {
+        let sender = self.topology.ends(link, side).0;
+        let port = self.topology.port(link, side);
+        let records = self.nodes[sender.index()].port_records.iter();
+        let recorded = records.flat_map(|records| records.of(port.0));
+        self.history
+            .as_ref()
+            .map_or(Vec::new(), |history| history.of_port(recorded))
     }
 
     /// The queues, each a node's port and a class, that pauses held for good when the run ended.

@@ -13,6 +13,7 @@ use crate::model::state::NodeState;
 use crate::model::{Network, OwnModels};
 use crate::network::placement::{Layout, OwnNodes};
 use crate::network::{Placement, Topology};
+use crate::stats::intervals::Intervals;
 use crate::units::{NodeId, Time};
 use std::ops::Range;
 use std::sync::Arc;
@@ -50,10 +51,20 @@ impl Simulation {
             distributions,
             port_extras,
             counted_message,
+            history_series,
             ..
         } = network;
+        let intervals = history_series.map(|series| {
+            let ports = 2 * topology.links().len() as u64;
+            Intervals::new(
+                ports + u64::from(series),
+                topology.usual_latency(),
+                duration,
+            )
+        });
         let world = Arc::new(World {
             topology: Arc::new(topology),
+            intervals,
             seed,
             warmup,
             end: duration.unwrap_or(Time::NEVER),

@@ -36,6 +36,8 @@ pub struct Engine {
     events: u64,
     /// The events of each node, while they are being counted.
     loads: Option<Vec<u32>>,
+    /// The first step that may hold the end of an interval of the history.
+    pub(super) reading_step: u64,
 }
 
 impl Engine {
@@ -79,6 +81,8 @@ impl Engine {
                 ..Recorded::default()
             },
             records: Vec::new(),
+            intervals: world.intervals,
+            history: Default::default(),
             failure: None,
         };
         Self {
@@ -89,6 +93,7 @@ impl Engine {
             is_dense: false,
             events: 0,
             loads: None,
+            reading_step: 0,
         }
     }
 
@@ -209,6 +214,9 @@ impl Engine {
             let Some(step) = self.next_step().filter(|&step| step < limit && go_on) else {
                 return;
             };
+            if let Some(intervals) = self.kernel.intervals.filter(|_| step >= self.reading_step) {
+                self.read_ports(step, intervals);
+            }
             self.kernel.open_step(step, &mut self.ready.bucket);
             self.next_bucket();
             *steps += 1;

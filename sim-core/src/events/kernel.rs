@@ -11,6 +11,8 @@ use crate::messages::{Envelope, prefetch};
 use crate::network::Topology;
 use crate::network::placement::Location;
 use crate::stats::Record;
+use crate::stats::history::Series;
+use crate::stats::intervals::Intervals;
 use crate::stats::metrics::{Recorded, Tally};
 use crate::units::{NodeId, Time};
 use std::sync::Arc;
@@ -24,6 +26,8 @@ pub(crate) struct World {
     pub end: Time,
     /// Whether each node's drops are counted by flow; empty if none's are.
     pub counts_flow_drops: Vec<bool>,
+    /// Those of the history, if one is kept.
+    pub intervals: Option<Intervals>,
 }
 
 /// The times just after the running step, for which one test and one product find the bucket.
@@ -88,6 +92,8 @@ pub(crate) struct Kernel {
     pub tally: Tally,
     pub recorded: Recorded,
     pub records: Vec<Record>,
+    pub intervals: Option<Intervals>,
+    pub history: Series,
     pub failure: Option<Failure>,
 }
 

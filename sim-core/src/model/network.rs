@@ -72,6 +72,7 @@ pub struct Network {
     pub(crate) distributions: u32,
     pub(crate) port_extras: PortExtras,
     pub(crate) counted_message: Option<TypeId>,
+    pub(crate) history_series: Option<u32>,
     probe_count: u32,
 }
 
@@ -101,6 +102,7 @@ impl Network {
             distributions: 0,
             port_extras: PortExtras::default(),
             counted_message: None,
+            history_series: None,
             probe_count: 0,
         }
     }
@@ -244,6 +246,11 @@ impl Network {
     /// A node's shared buffer, if it has one that is a `B`.
     pub fn buffer<B: BufferModel>(&self, node: NodeId) -> Option<&B> {
         (self.port_extras.buffer(node)? as &dyn std::any::Any).downcast_ref()
+    }
+
+    /// Has the run keep a [`History`](crate::stats::History) of its ports, and of about so many series of its models.
+    pub fn keep_history(&mut self, series: u32) {
+        self.history_series = Some(series);
     }
 
     /// Watches one direction of a link, and returns the number that the probe's records carry.

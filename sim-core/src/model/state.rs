@@ -4,7 +4,7 @@ use crate::events::event::Event;
 use crate::events::kernel::Kernel;
 use crate::events::timers::Timers;
 use crate::messages::Envelope;
-use crate::port::{Attachment, Ingress, Ports};
+use crate::port::{Attachment, Ingress, PortLog, Ports};
 use crate::random::Stream;
 use crate::stats::LinkStats;
 use crate::units::{NodeId, Time};
@@ -21,6 +21,7 @@ pub(crate) struct NodeState {
     pub timers: Timers,
     pub stream: Stream,
     pub attachment: Attachment,
+    pub port_log: Option<Box<PortLog>>,
     pub cold: Option<Box<ColdState>>,
 }
 

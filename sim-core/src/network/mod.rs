@@ -18,7 +18,7 @@ pub use graph::{Direction, Graph};
 pub use link::{Capacity, Change, Hop, Link, Loss, PAUSE_FRAME, Trace, Wire};
 pub use names::Names;
 pub use placement::{Placement, clusters};
-pub use probe::{Describe, Probe};
+pub use probe::{Choose, Describe, Probe};
 pub use queue::{
     ClassQueues, ClassScheduler, ClassShares, Discipline, Fifo, Frame, Queue, QueueContext,
 };

@@ -67,6 +67,10 @@ impl PacketStore {
         self.packets.len() - 1
     }
 
+    pub fn payload(&self, stored: &PacketIndex) -> &Payload {
+        &self.packets[stored.place()].payload
+    }
+
     /// Gives up a packet's place. The caller must take its message.
     #[inline(always)]
     pub fn take(&mut self, stored: PacketIndex) -> &mut StoredPacket {

@@ -8,6 +8,9 @@ use std::sync::Arc;
 /// Describes a message, or returns `None` to leave it out.
 pub type Describe = dyn Fn(&dyn Any, Envelope) -> Option<Vec<u8>> + Send + Sync;
 
+/// Says whether a packet is to be followed.
+pub type Choose = dyn Fn(&dyn Any, Envelope) -> bool + Send + Sync;
+
 /// What to write about a port.
 #[derive(Clone)]
 pub enum Probe {
@@ -15,6 +18,11 @@ pub enum Probe {
     Samples(Time),
     /// An [`Entry::Packet`](crate::stats::Entry::Packet) for each packet that leaves or is dropped.
     Packets(Arc<Describe>),
+    /// An [`Entry::Pause`](crate::stats::Entry::Pause) whenever the peer pauses a class or lets it go on.
+    Pauses,
+    /// The same, and an [`Entry::Passage`](crate::stats::Entry::Passage) for each step of a packet that is chosen,
+    /// and an [`Entry::Congestion`](crate::stats::Entry::Congestion) whenever the port's node pauses the peer.
+    Waits(Arc<Choose>),
 }
 
 impl std::fmt::Debug for Probe {
@@ -22,6 +30,8 @@ impl std::fmt::Debug for Probe {
         match self {
             Self::Samples(every) => write!(f, "Samples({every})"),
             Self::Packets(_) => f.write_str("Packets"),
+            Self::Pauses => f.write_str("Pauses"),
+            Self::Waits(_) => f.write_str("Waits"),
         }
     }
 }

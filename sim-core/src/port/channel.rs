@@ -9,6 +9,7 @@ use crate::messages::Envelope;
 use crate::messages::Payload;
 use crate::network::Link;
 use crate::network::packet_store::StoredPacket;
+use crate::stats::Passage;
 use crate::units::Time;
 use std::sync::Arc;
 
@@ -53,6 +54,25 @@ impl Channel {
         }
     }
 
+    /// Shows the probes a packet that reaches the port.
+    #[inline(always)]
+    pub fn see_arrival<'a>(
+        &self,
+        envelope: Envelope,
+        payload: impl FnOnce() -> &'a Payload,
+        kernel: &mut Kernel,
+    ) {
+        if let Some(tap) = &self.tap {
+            tap.see(
+                kernel.now,
+                (envelope, payload()),
+                Passage::Arrives,
+                None,
+                kernel,
+            );
+        }
+    }
+
     /// Drops a packet that has not reached the wire.
     #[cold]
     pub fn drop(
@@ -65,7 +85,13 @@ impl Channel {
     ) {
         let Lost { time, cause } = lost;
         if let Some(tap) = &self.tap {
-            tap.see(time, packet.envelope, packet.payload, Some(cause), kernel);
+            tap.see(
+                time,
+                (packet.envelope, packet.payload),
+                Passage::IsDropped,
+                Some(cause),
+                kernel,
+            );
         }
         packet.payload.clear();
         transmitter.count_refusal(cause, packet.envelope, time, kernel);
@@ -122,7 +148,7 @@ impl Channel {
     ) {
         self.timeline.occupy(transmitter, start, envelope);
         if let Some(tap) = &self.tap {
-            tap.see(start, envelope, payload, None, kernel);
+            tap.see(start, (envelope, payload), Passage::Leaves, None, kernel);
         }
         match transmitter.cross(start, envelope) {
             Ok(time) => {
@@ -131,7 +157,13 @@ impl Channel {
             }
             Err(lost) => {
                 if let Some(tap) = &self.tap {
-                    tap.see(lost.time, envelope, payload, Some(lost.cause), kernel);
+                    tap.see(
+                        lost.time,
+                        (envelope, payload),
+                        Passage::IsLost,
+                        Some(lost.cause),
+                        kernel,
+                    );
                 }
                 payload.clear();
                 transmitter.lose(lost, envelope, present, kernel);

@@ -254,6 +254,8 @@ impl Managed {
         kernel: &mut Kernel,
     ) {
         let now = kernel.now;
+        self.channel
+            .see_arrival(envelope, || self.store.payload(&stored), kernel);
         if !self.channel.timeline.up {
             return self.drop(stored, LINK_DOWN, transmitter, kernel);
         }

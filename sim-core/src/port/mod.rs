@@ -14,6 +14,7 @@ mod channel;
 mod handling;
 mod impairments;
 mod line_rate;
+mod log;
 mod managed;
 mod planned;
 mod ports;
@@ -28,6 +29,7 @@ pub use buffer::{
 };
 pub(crate) use buffer::{Buffer, PauseDependency, Stamp, deadlocked};
 pub(crate) use handling::Handling;
+pub(crate) use log::{PortLog, PortRecords};
 pub(crate) use ports::Ports;
 pub(crate) use tap::Tap;
 
@@ -173,7 +175,7 @@ impl PortState {
         }
     }
 
-    /// The longest that its queue has been since the warm-up.
+    /// The longest that its queue has been since that was last forgotten.
     fn longest(&mut self) -> &mut u32 {
         match &mut self.kind {
             PortKind::Planned(planned) => &mut planned.longest,
@@ -238,14 +240,9 @@ impl PortState {
             marks,
             waiting,
         } = counters;
-        let busy = self.transmitter.busy();
         let cold = self.transmitter.cold.as_ref();
         let drops = cold.map_or(0, |cold| cold.drops);
         let refused_bytes = cold.map_or(0, |cold| cold.refused_bytes);
-        let free_at = self.transmitter.free_at;
-        // An outage cuts a packet short, though nothing may have made the port catch up with it.
-        let impairments = self.transmitter.impairments();
-        let sent_until = impairments.map_or(now, |impairments| impairments.outage.min(now));
         LinkStats {
             packets,
             bytes,
@@ -254,10 +251,10 @@ impl PortState {
             trims,
             paused,
             queue_max_packets: (*self.longest()).into(),
-            busy: busy.saturating_sub(free_at.saturating_sub(sent_until)),
+            busy: self.transmitter.busy_before(now),
             refused_bytes,
             waiting,
-            last_busy: free_at.min(sent_until),
+            last_busy: self.transmitter.sent_until(now),
             share_of_trace: None,
         }
     }

@@ -3,7 +3,7 @@
 //! It keeps the departures of the latest packets. More than `n` packets wait exactly if the one
 //! that came `n` before the newest has not left, so no loop is needed to find the queue's length.
 
-use super::{Counters, Transmitter};
+use super::{Backlog, Counters, Transmitter};
 use crate::events::kernel::Kernel;
 use crate::messages::{Envelope, prefetch};
 use crate::network::Fifo;
@@ -249,13 +249,8 @@ impl Planned {
         }
     }
 
-    /// Takes off what has been counted in advance for packets that leave the queue at `now` or later.
-    pub fn take_off_future(
-        &mut self,
-        transmitter: &Transmitter,
-        now: Time,
-        counters: &mut Counters,
-    ) {
+    /// The packets that leave the queue at `now` or later.
+    pub fn backlog_before(&mut self, transmitter: &Transmitter, now: Time) -> Backlog {
         let just_before = now.saturating_sub(Time::TICK);
         let packets = self.length(just_before, &transmitter.counters);
         let bytes = match &mut self.byte_count {
@@ -269,6 +264,17 @@ impl Planned {
                     - packets * u64::from(transmitter.overhead)
             }
         };
+        Backlog { packets, bytes }
+    }
+
+    /// Takes off what has been counted in advance for those.
+    pub fn take_off_future(
+        &mut self,
+        transmitter: &Transmitter,
+        now: Time,
+        counters: &mut Counters,
+    ) {
+        let Backlog { packets, bytes } = self.backlog_before(transmitter, now);
         for back in 1..=packets as usize {
             counters
                 .waiting

@@ -60,6 +60,12 @@ impl Ports {
         &mut self.each[index]
     }
 
+    pub fn catch_up_all(&mut self, until: Time, kernel: &mut Kernel) {
+        for index in 0..self.each.len() {
+            self.caught_up(index, until, kernel);
+        }
+    }
+
     /// Only a classed port calls `stamp`, as the message leaves its queue.
     #[inline(always)]
     pub fn send<M: Send + 'static>(

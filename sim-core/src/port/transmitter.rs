@@ -104,10 +104,20 @@ impl Transmitter {
         self.counters.bytes + self.counters.packets * u64::from(self.overhead)
     }
 
-    /// The time for which the wire has been taken, up to when it is next free.
-    pub fn busy(&self) -> Time {
+    /// The latest time up to `now` at which the wire was taken.
+    pub fn sent_until(&self, now: Time) -> Time {
+        // An outage cuts a packet short, though nothing may have made the port catch up with it.
+        let outage = self
+            .impairments()
+            .map_or(Time::NEVER, |impairments| impairments.outage);
+        self.free_at.min(now).min(outage)
+    }
+
+    /// The time for which the wire has been taken before `now`.
+    pub fn busy_before(&self, now: Time) -> Time {
         let other = self.cold.as_ref().map_or(Time::ZERO, |cold| cold.busy);
-        other.saturating_add(whole_duration(self.byte_picos, self.wire_bytes()))
+        let all = other.saturating_add(whole_duration(self.byte_picos, self.wire_bytes()));
+        all.saturating_sub(self.free_at - self.sent_until(now))
     }
 
     /// Takes the wire from `start` for bytes that the counters will not show the time of.

@@ -71,6 +71,11 @@ impl LinkStats {
         self.over_period(self.waiting.picos(), warmup, end)
     }
 
+    /// The time for which packets waited, over the packets that left.
+    pub fn wait_mean_s(&self) -> f64 {
+        self.waiting.picos() as f64 / 1e12 / self.packets.max(1) as f64
+    }
+
     fn over_period(&self, picos: u128, warmup: Time, end: Time) -> f64 {
         // Packets that were still under way at the end are counted, so their time is too.
         picos as f64

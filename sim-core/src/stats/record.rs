@@ -1,7 +1,7 @@
 //! What nodes and probes write while a run goes on.
 
 use crate::messages::Envelope;
-use crate::units::{NodeId, Time};
+use crate::units::{NodeId, Port, Time};
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 
@@ -19,7 +19,12 @@ pub struct Record {
 impl Record {
     /// The time, the node, and the probe if one wrote it.
     pub fn key(&self) -> (Time, NodeId, Option<u32>) {
-        let (Entry::Sample { probe, .. } | Entry::Packet { probe, .. }) = self.entry else {
+        let (Entry::Sample { probe, .. }
+        | Entry::Packet { probe, .. }
+        | Entry::Pause { probe, .. }
+        | Entry::Congestion { probe, .. }
+        | Entry::Passage { probe, .. }) = self.entry
+        else {
             return (self.time, self.node, None);
         };
         (self.time, self.node, Some(probe))
@@ -68,4 +73,44 @@ pub enum Entry {
         /// What the probe made of its message.
         description: Vec<u8>,
     },
+    /// A port's peer pauses a class, or lets it go on.
+    Pause {
+        /// The number that [`Network::probe`](crate::model::Network::probe) gave.
+        probe: u32,
+        /// The class.
+        class: u8,
+        /// Whether it is paused from now on.
+        is_paused: bool,
+    },
+    /// A port's node pauses the peer, as the peer's packets have piled up.
+    Congestion {
+        /// The number that [`Network::probe`](crate::model::Network::probe) gave.
+        probe: u32,
+        /// The port of the node at which most of them wait.
+        at: Port,
+    },
+    /// A packet takes a step at a port.
+    Passage {
+        /// The number that [`Network::probe`](crate::model::Network::probe) gave.
+        probe: u32,
+        /// Its envelope.
+        envelope: Envelope,
+        /// The step.
+        passage: Passage,
+    },
+}
+
+/// What a packet does at a port where some are followed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Passage {
+    /// One that is followed reaches the queue.
+    Arrives,
+    /// It leaves for the wire.
+    Leaves,
+    /// The queue drops it.
+    IsDropped,
+    /// The wire loses it, after it has left.
+    IsLost,
+    /// Another packet leaves while one that is followed waits.
+    GoesAhead,
 }

@@ -174,9 +174,13 @@ impl Streams {
     }
 
     /// The ports' losses are final.
-    pub fn conclude(&mut self, domain: &Domain, ports: &Ports) {
+    pub fn conclude(&mut self, domain: &Domain, ports: &mut Ports) {
         for index in self.changed.drain(..) {
-            self.trees[index as usize].conclude(domain, ports);
+            let tree = &mut self.trees[index as usize];
+            tree.conclude(domain, ports);
+            if ports.goodputs.are_kept {
+                tree.show_goodputs(domain, &mut ports.goodputs);
+            }
         }
     }
 

@@ -2,6 +2,7 @@
 
 use crate::fluid::accounts::{Accounts, Cause, PacketCounts};
 use crate::fluid::dag::{DEAD_END, DESTINATION, Dag, Search};
+use crate::fluid::goodputs::Goodputs;
 use crate::fluid::islands::Domain;
 use crate::fluid::ports::{Ports, Throughput};
 use crate::routing::{Map, Routes};
@@ -56,6 +57,8 @@ pub(super) struct Tree {
     outlooks: Vec<Outlook>,
     /// Until when its members' accounts are booked, and what each second adds to the run's packets.
     booked_until: Time,
+    /// The traffic and the payload a second of each member, as the history has them.
+    goodputs: Vec<(u32, f64)>,
     packets: PacketCounts,
 }
 
@@ -94,6 +97,7 @@ impl Tree {
             on_edges: Vec::new(),
             outlooks: Vec::new(),
             booked_until: Time::ZERO,
+            goodputs: Vec::new(),
             packets: PacketCounts::default(),
         }
     }
@@ -138,6 +142,22 @@ impl Tree {
         counts.hops += seconds * self.packets.hops;
         for (lost, rate) in counts.lost.iter_mut().zip(self.packets.lost) {
             *lost += seconds * rate;
+        }
+    }
+
+    /// Replaces what the history has of its members.
+    pub fn show_goodputs(&mut self, domain: &Domain, goodputs: &mut Goodputs) {
+        let payload_share = 1.0 - self.kind.headers.0 as f64 / self.packet();
+        let shown = self.carried().map(|(member, outlook)| {
+            let group = domain.plan.socket_ids[member.number as usize].group;
+            (group, member.rate * outlook.survival * payload_share)
+        });
+        let shown = Vec::from_iter(shown);
+        for (group, goodput) in std::mem::replace(&mut self.goodputs, shown) {
+            goodputs.change(group, goodput, 0.0);
+        }
+        for &(group, goodput) in &self.goodputs {
+            goodputs.change(group, 0.0, goodput);
         }
     }
 

@@ -85,6 +85,9 @@ pub(super) struct Transfer {
     pub legs: SmallVec<[Leg; 1]>,
     pub ring: Option<Ring>,
     pub stop: Time,
+    /// Its traffic's index, and the payload a second that the history has of it.
+    group: u32,
+    goodput: f64,
     /// In bytes of packets on each leg: all that there is to send, and what had been sent at a time.
     work: f64,
     done: f64,
@@ -98,6 +101,8 @@ impl Transfer {
             stop: around.domain.plan.flows[legs[0].number as usize]
                 .stop
                 .max(around.now),
+            group: around.domain.plan.socket_ids[legs[0].number as usize].group,
+            goodput: 0.0,
             legs,
             ring,
             work: 0.0,
@@ -208,6 +213,16 @@ impl Transfer {
     pub fn set_rate(&mut self, rate: f64, ports: &mut Ports, now: Time) {
         self.done = self.done_at(now);
         self.since = now;
+        if ports.goodputs.are_kept {
+            let goodput = rate
+                * self
+                    .legs
+                    .iter()
+                    .map(|leg| leg.path.payload_share())
+                    .sum::<f64>();
+            let before = std::mem::replace(&mut self.goodput, goodput);
+            ports.goodputs.change(self.group, before, goodput);
+        }
         let change = rate - std::mem::replace(&mut self.rate, rate);
         for leg in &self.legs {
             for hop in &leg.path.data.hops {

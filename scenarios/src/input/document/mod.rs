@@ -109,6 +109,40 @@ impl Document {
         Some(text)
     }
 
+    /// The places of the values of maps that are text.
+    fn text_values(&self) -> impl Iterator<Item = (Place, &str)> {
+        let entries = self.items.iter().flat_map(|item| match &item.value {
+            Value::Map(entries) => &entries[..],
+            _ => &[],
+        });
+        entries.filter_map(|&(_, place)| match &self.items[place.0 as usize].value {
+            Value::Scalar(Scalar::Text, text) => Some((place, &**text)),
+            _ => None,
+        })
+    }
+
+    pub fn find_value(&self, is_wanted: impl Fn(&str) -> bool) -> Option<Place> {
+        self.text_values()
+            .find(|(_, text)| is_wanted(text))
+            .map(|found| found.0)
+    }
+
+    /// A copy in which some values have other texts, and are still reported where they were written.
+    pub fn with_values_replaced(&self, replace: impl Fn(&str) -> Option<String>) -> Self {
+        let mut copy = self.clone();
+        for (place, text) in self.text_values() {
+            if let Some(text) = replace(text) {
+                copy.items[place.0 as usize].value = Value::Scalar(Scalar::Text, text.into());
+            }
+        }
+        copy
+    }
+
+    /// Each `--set`, in order.
+    pub fn sets(&self) -> impl Iterator<Item = &str> {
+        self.sets.iter().map(|set| set.1.as_str())
+    }
+
     pub fn is_map(&self, place: Place) -> bool {
         matches!(self.value(place), Value::Map(_))
     }

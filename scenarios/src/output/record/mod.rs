@@ -6,10 +6,13 @@ mod seen;
 mod series;
 mod trace;
 
-pub(crate) use plan::{Measure, Only, PacketFilter, RecordPlan, Sampling, Series, Use};
+pub(crate) use plan::{
+    Measure, Only, PacketFilter, PlannedProbe, RecordPlan, Sampling, Series, Use,
+};
 
 pub(crate) use seen::SeenPacket;
 
+use crate::output::link_labels::LinkLabels;
 use crate::output::results::folder::{self, Folder};
 use capture::Capture;
 use paceline_core::network::Topology;
@@ -24,6 +27,7 @@ use trace::{Row, TraceWriter};
 /// Stands between a run and its observer, and takes the records that go into files.
 pub(crate) struct Recorder<'a> {
     plan: &'a RecordPlan,
+    link_labels: &'a LinkLabels,
     installed: &'a Installed,
     folder: &'a mut Folder,
     observer: &'a mut dyn Observer,
@@ -38,12 +42,14 @@ impl<'a> Recorder<'a> {
     /// A file that cannot be begun stops the run as any later error does, which other ranks then hear of.
     pub fn new(
         plan: &'a RecordPlan,
+        link_labels: &'a LinkLabels,
         installed: &'a Installed,
         folder: &'a mut Folder,
         observer: &'a mut dyn Observer,
     ) -> Self {
         let mut recorder = Self {
             plan,
+            link_labels,
             installed,
             folder,
             observer,
@@ -77,6 +83,7 @@ impl<'a> Recorder<'a> {
                 SeriesWriter::new(
                     self.folder.create(folder::SERIES)?,
                     self.plan,
+                    self.link_labels,
                     self.installed,
                 )
             },
@@ -101,8 +108,9 @@ impl<'a> Recorder<'a> {
         };
         let time = record.time;
         let packet = || postcard::from_bytes::<SeenPacket>(description).ok();
-        match (&self.plan.probes[*probe as usize], &mut self.trace) {
-            ((ends, Use::Trace(filter)), Some(trace))
+        let PlannedProbe { ends, purpose, .. } = &self.plan.probes[*probe as usize];
+        match (purpose, &mut self.trace) {
+            (Use::Trace(filter), Some(trace))
                 if filter.passes(time, *envelope, dropped.is_some()) =>
             {
                 let row = Row {
@@ -115,7 +123,7 @@ impl<'a> Recorder<'a> {
                 };
                 trace.write(row, self.installed, topology)
             }
-            ((ends, Use::Capture(file, filter)), _)
+            (Use::Capture(file, filter), _)
                 if dropped.is_none() && filter.passes(time, *envelope, false) =>
             {
                 packet().map_or(Ok(()), |packet| {
@@ -132,7 +140,7 @@ impl<'a> Recorder<'a> {
 
     /// `end` is that of the run, which `was_stopped` there or else came to it by itself.
     pub fn finish(mut self, end: Time, was_stopped: bool, topology: &Topology) -> io::Result<()> {
-        if self.series.is_some() || !self.plan.series.is_empty() {
+        if self.series.is_some() || self.plan.has_series() {
             self.series()?.finish(end, was_stopped, topology)?;
         }
         self.trace.iter_mut().try_for_each(TraceWriter::finish)?;

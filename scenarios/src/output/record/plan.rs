@@ -2,7 +2,7 @@
 
 use crate::output::results::folder;
 use paceline_core::messages::{Ecn, Envelope};
-use paceline_core::units::{NodeId, Time};
+use paceline_core::units::{LinkId, NodeId, Time};
 use paceline_models::workload::Gauge;
 use std::ops::Range;
 use std::sync::Arc;
@@ -59,15 +59,23 @@ impl PacketFilter {
 /// What a probe is for. The numbers are indices in the plan.
 pub(crate) enum Use {
     Series(usize),
+    Pauses(Range<Time>),
     Trace(PacketFilter),
     Capture(usize, PacketFilter),
+}
+
+pub(crate) struct PlannedProbe {
+    pub link: LinkId,
+    /// The sender and the receiver.
+    pub ends: (NodeId, NodeId),
+    pub purpose: Use,
 }
 
 #[derive(Default)]
 pub(crate) struct RecordPlan {
     pub series: Vec<Series>,
-    /// Each probe's sender and receiver, and its use, by its number.
-    pub probes: Vec<((NodeId, NodeId), Use)>,
+    /// By their numbers.
+    pub probes: Vec<PlannedProbe>,
     /// The captures' file names.
     pub captures: Vec<String>,
 }
@@ -80,7 +88,15 @@ impl RecordPlan {
     pub fn has_trace(&self) -> bool {
         self.probes
             .iter()
-            .any(|probe| matches!(probe.1, Use::Trace(_)))
+            .any(|probe| matches!(probe.purpose, Use::Trace(_)))
+    }
+
+    pub fn has_series(&self) -> bool {
+        !self.series.is_empty()
+            || self
+                .probes
+                .iter()
+                .any(|probe| matches!(probe.purpose, Use::Pauses(_)))
     }
 
     /// Adds a capture whose file is named after a user's text, and returns its index.

@@ -1,12 +1,13 @@
 //! series.csv: models' points as they come, and a value of each recorded series at each of its ticks.
 
-use super::{Measure, RecordPlan, Sampling, Use};
+use super::{Measure, PlannedProbe, RecordPlan, Sampling, Use};
 use crate::input::limits;
+use crate::output::link_labels::LinkLabels;
 use crate::output::results::files::cell;
 use crate::output::results::folder::Writer;
 use paceline_core::network::Topology;
 use paceline_core::stats::{Entry, Record};
-use paceline_core::units::{NodeId, Time};
+use paceline_core::units::Time;
 use paceline_models::fluid::LINK_BUSY;
 use paceline_models::internet::Installed;
 use paceline_models::workload::Gauge;
@@ -28,7 +29,7 @@ struct Readings {
 
 #[derive(Default)]
 struct State {
-    ends: Option<(NodeId, NodeId)>,
+    probe: Option<usize>,
     queue_packets: u64,
     busy: Time,
     busy_at_last_tick: Time,
@@ -43,6 +44,7 @@ struct State {
 pub(super) struct SeriesWriter<'a> {
     table: csv::Writer<Writer>,
     plan: &'a RecordPlan,
+    link_labels: &'a LinkLabels,
     installed: &'a Installed,
     states: Vec<State>,
     /// The indices of the series that are of flows.
@@ -53,9 +55,14 @@ pub(super) struct SeriesWriter<'a> {
 }
 
 impl<'a> SeriesWriter<'a> {
-    pub fn new(file: Writer, plan: &'a RecordPlan, installed: &'a Installed) -> io::Result<Self> {
+    pub fn new(
+        file: Writer,
+        plan: &'a RecordPlan,
+        link_labels: &'a LinkLabels,
+        installed: &'a Installed,
+    ) -> io::Result<Self> {
         let mut table = csv::Writer::from_writer(file);
-        table.write_record(["time_s", "node", "series", "value", "subject"])?;
+        table.write_record(["time_s", "node", "series", "value", "subject", "link"])?;
         let mut states = Vec::new();
         let mut of_flows = Vec::new();
         let mut ticks = BinaryHeap::new();
@@ -78,14 +85,15 @@ impl<'a> SeriesWriter<'a> {
             }
             states.push(state);
         }
-        for (ends, purpose) in &plan.probes {
-            if let Use::Series(index) = purpose {
-                states[*index].ends = Some(*ends);
+        for (number, probe) in plan.probes.iter().enumerate() {
+            if let Use::Series(index) = probe.purpose {
+                states[index].probe = Some(number);
             }
         }
         Ok(Self {
             table,
             plan,
+            link_labels,
             installed,
             states,
             of_flows,
@@ -103,13 +111,30 @@ impl<'a> SeriesWriter<'a> {
                 cell(series),
                 value,
                 "",
+                "",
             ))?,
+            Entry::Pause {
+                probe,
+                class,
+                is_paused,
+            } => {
+                if matches!(&self.plan.probes[probe as usize].purpose, Use::Pauses(period) if period.contains(&record.time))
+                {
+                    let series = format!("paused_class_{class}");
+                    self.write_of_link(
+                        probe as usize,
+                        record.time,
+                        (&series, u8::from(is_paused).into()),
+                        topology,
+                    )?;
+                }
+            }
             Entry::Sample {
                 probe,
                 queue_packets,
                 busy,
             } => {
-                if let Use::Series(index) = self.plan.probes[probe as usize].1 {
+                if let Use::Series(index) = self.plan.probes[probe as usize].purpose {
                     self.wake(index, record.time, topology)?;
                     self.states[index].queue_packets = queue_packets;
                     self.states[index].busy = busy.max(self.states[index].busy);
@@ -154,6 +179,21 @@ impl<'a> SeriesWriter<'a> {
             _ => {}
         }
         Ok(())
+    }
+
+    fn write_of_link(
+        &mut self,
+        probe: usize,
+        time: Time,
+        (series, value): (&str, f64),
+        topology: &Topology,
+    ) -> io::Result<()> {
+        let PlannedProbe { link, ends, .. } = self.plan.probes[probe];
+        let [from, to] = [ends.0, ends.1].map(|node| cell(topology.names().of(node)));
+        let label = cell(self.link_labels.of(link));
+        Ok(self
+            .table
+            .serialize((time.as_secs_f64(), from, series, value, to, label))?)
     }
 
     /// A record has come for a series. If that was at rest, it gets the row that ends the stretch.
@@ -233,7 +273,7 @@ impl<'a> SeriesWriter<'a> {
         let mut row = |node: String, name: &str, value: f64, subject: String| match is_shown {
             true => self
                 .table
-                .serialize((tick.as_secs_f64(), node, name, value, subject)),
+                .serialize((tick.as_secs_f64(), node, name, value, subject, "")),
             false => Ok(()),
         };
         let Measure::Flows {
@@ -250,9 +290,10 @@ impl<'a> SeriesWriter<'a> {
                     (busy.as_picos() as f64 / series.sampling.every.as_picos() as f64).min(1.0),
                 ),
             };
-            return Ok(state.ends.map_or(Ok(()), |(from, to)| {
-                row(cell(names.of(from)), name, value, cell(names.of(to)))
-            })?);
+            let probe = state.probe.filter(|_| is_shown);
+            return probe.map_or(Ok(()), |probe| {
+                self.write_of_link(probe, tick, (name, value), topology)
+            });
         };
         for (number, readings) in std::mem::take(&mut state.flows) {
             let (traffic, index, flow) = self.installed.flow(number as usize);

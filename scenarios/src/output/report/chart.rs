@@ -1,340 +1,209 @@
-//! Line charts. Plotters draws the axes and the lines; users' text goes only through the template.
+//! Line charts.
 
+use super::plot::{Axis, COLOURS, Marks, Plot, Scale, plain};
 use super::short;
-use crate::output::figures::{Unit, significant};
-use maud::{Markup, PreEscaped, html};
-use plotters::coord::ranged1d::{DefaultFormatting, KeyPointHint};
-use plotters::prelude::*;
-use std::ops::Range;
+use maud::{Markup, html};
+use serde_json::{Value, json};
 
-pub(crate) const WIDTH: u32 = 560;
-const HEIGHT: u32 = 320;
-/// Okabe and Ito's colours, which people with the usual kinds of colour blindness can tell apart.
-const COLOURS: [RGBColor; 8] = [
-    RGBColor(0, 114, 178),
-    RGBColor(213, 94, 0),
-    RGBColor(0, 158, 115),
-    RGBColor(204, 121, 167),
-    RGBColor(230, 159, 0),
-    RGBColor(86, 180, 233),
-    RGBColor(60, 60, 60),
-    RGBColor(150, 140, 40),
-];
 pub(crate) const MOST_LINES: usize = COLOURS.len();
-/// The most points of a line that show their values.
-const MOST_HOVERS: usize = 100;
-const GRID: RGBColor = RGBColor(232, 235, 239);
-const SOFT: RGBColor = RGBColor(91, 101, 115);
+/// The colours are used again with each of these.
+const DASHES: [&str; 3] = ["solid", "dash", "dot"];
+pub(crate) const MOST_STYLES: usize = MOST_LINES * DASHES.len();
+/// A time without points is a gap if it is so many times the usual one.
+const GAP: f64 = 5.0;
 
-pub(crate) fn colour(index: usize) -> String {
-    let RGBColor(red, green, blue) = COLOURS[index % COLOURS.len()];
-    format!("#{red:02x}{green:02x}{blue:02x}")
-}
-
-#[derive(Clone)]
-pub(crate) struct Axis {
-    pub name: String,
-    pub unit: Unit,
-    /// Whether it begins at zero unless it is logarithmic, and whether it may be that.
-    from_zero: bool,
-    may_be_log: bool,
-}
-
-impl Axis {
-    pub fn linear(name: &str, unit: Unit) -> Self {
-        Self {
-            name: short(name, 60),
-            unit,
-            from_zero: true,
-            may_be_log: false,
-        }
-    }
-
-    /// An axis that fits its values closely, and is logarithmic if they span more than a factor of 30.
-    pub fn fitted(name: &str, unit: Unit) -> Self {
-        Self {
-            from_zero: false,
-            may_be_log: true,
-            ..Self::linear(name, unit)
-        }
-    }
-
-    /// Its title, with the unit unless each tick has its own.
-    pub fn title(&self, scale: &Scale) -> String {
-        match self.unit.scale(scale.size()).1 {
-            symbol if symbol.is_empty() || scale.is_log => self.name.clone(),
-            symbol => format!("{} ({symbol})", self.name),
-        }
-    }
-
-    pub fn tick(&self, scale: &Scale, value: f64) -> String {
-        match self.unit.scale(scale.size()).0 {
-            _ if scale.is_log
-                || (self.unit == Unit::Plain && value >= 1e4 && value.fract() == 0.0) =>
-            {
-                self.unit.show(value)
-            }
-            multiple => significant((value / multiple * 1e9).round() / 1e9 + 0.0, 9),
-        }
-    }
-
-    pub fn scale(&self, values: impl Iterator<Item = f64>) -> Scale {
-        let (least, most) = values.fold((f64::MAX, f64::MIN), |(least, most), value| {
-            (least.min(value), most.max(value))
-        });
-        if self.may_be_log && least > 0.0 && most > 30.0 * least {
-            let first = least.log10().floor() as i32;
-            let last = most.log10().ceil() as i32;
-            let range = least / 1.25..most * 1.25;
-            let stride = (last - first) as usize / 7 + 1;
-            let multiples: &[f64] = if last - first <= 3 {
-                &[1.0, 3.0]
-            } else {
-                &[1.0]
-            };
-            let ticks = (first..=last).step_by(stride).flat_map(|power| {
-                multiples
-                    .iter()
-                    .map(move |multiple| multiple * 10f64.powi(power))
-            });
-            return Scale {
-                ticks: ticks.filter(|tick| range.contains(tick)).collect(),
-                range,
-                is_log: true,
-            };
-        }
-        let least = if self.from_zero {
-            least.min(0.0)
-        } else {
-            least
-        };
-        let (least, most) = match most - least {
-            span if span > 1e-6 * most.abs() => (least, most),
-            _ if most == 0.0 => (0.0, 1.0),
-            _ => (least - 0.05 * most.abs(), most + 0.05 * most.abs()),
-        };
-        let power = 10f64.powf(((most - least) / 6.0).log10().floor());
-        let step = [1.0, 2.0, 5.0, 10.0]
-            .map(|multiple| multiple * power)
-            .into_iter()
-            .find(|step| (most - least) / step <= 6.01)
-            .unwrap_or(10.0 * power);
-        let first = (least / step + 1e-6).floor() as i64;
-        let last = (most / step - 1e-2).ceil() as i64;
-        Scale {
-            range: first as f64 * step..last as f64 * step,
-            ticks: (first..=last)
-                .take(20)
-                .map(|index| index as f64 * step)
-                .collect(),
-            is_log: false,
-        }
-    }
-}
-
-#[derive(Clone)]
-pub(crate) struct Scale {
-    range: Range<f64>,
-    pub ticks: Vec<f64>,
-    is_log: bool,
-}
-
-impl Scale {
-    fn size(&self) -> f64 {
-        self.range.end.abs().max(self.range.start.abs())
-    }
-
-    /// How far along a value lies, from 0 to 1.
-    pub fn share(&self, value: f64) -> f64 {
-        let [value, start, end] = [value, self.range.start, self.range.end]
-            .map(|value| if self.is_log { value.ln() } else { value });
-        ((value - start) / (end - start)).clamp(0.0, 1.0)
-    }
-}
-
-impl Ranged for Scale {
-    type FormatOption = DefaultFormatting;
-    type ValueType = f64;
-
-    fn map(&self, value: &f64, (from, to): (i32, i32)) -> i32 {
-        from + (f64::from(to - from) * self.share(*value)).round() as i32
-    }
-
-    fn key_points<Hint: KeyPointHint>(&self, _: Hint) -> Vec<f64> {
-        self.ticks.clone()
-    }
-
-    fn range(&self) -> Range<f64> {
-        self.range.clone()
-    }
-}
-
-#[derive(Clone, Copy)]
+#[derive(Clone, Default)]
 pub(crate) struct Point {
     pub x: f64,
+    /// The line has a gap where this is not a number.
     pub y: f64,
     /// Half the width of an interval around `y`.
     pub margin: Option<f64>,
+    /// More to say of it, and the index of the runs behind it among a sweep's.
+    pub remark: String,
+    pub runs: Option<usize>,
 }
 
 impl From<(f64, f64)> for Point {
     fn from((x, y): (f64, f64)) -> Self {
-        Self { x, y, margin: None }
+        Self {
+            x,
+            y,
+            ..Self::default()
+        }
     }
 }
 
 pub(crate) struct Line {
-    pub label: String,
-    pub points: Vec<Point>,
+    label: String,
+    points: Vec<Point>,
+    /// Its index among the colours, if it has one that holds across charts.
+    pub colour: Option<usize>,
 }
 
 impl Line {
     pub fn new(label: &str, points: impl IntoIterator<Item = impl Into<Point>>) -> Self {
         Self {
-            label: short(label, 60),
+            label: short(label, 100),
             points: points.into_iter().map(Into::into).collect(),
+            colour: None,
         }
+    }
+
+    /// Breaks it wherever it has had no point for much longer than usual, and for more than `least`.
+    pub fn with_gaps(mut self, least: f64) -> Self {
+        let steps = self.points.windows(2).map(|pair| pair[1].x - pair[0].x);
+        let mut steps = Vec::from_iter(steps.filter(|&step| step > 0.0));
+        steps.sort_by(f64::total_cmp);
+        let longest = steps
+            .get(steps.len() / 2)
+            .map_or(f64::MAX, |usual| least.max(GAP * usual));
+        for point in std::mem::take(&mut self.points) {
+            let before = self
+                .points
+                .last()
+                .map(|last| last.x)
+                .filter(|x| point.x - x > longest);
+            self.points
+                .extend(before.map(|x| Point::from((x, f64::NAN))));
+            self.points.push(point);
+        }
+        self
+    }
+
+    /// Whether a point has no neighbour to be joined to.
+    fn is_alone(&self, index: usize) -> bool {
+        let is_gap = |index| {
+            self.points
+                .get(index)
+                .is_none_or(|point: &Point| point.y.is_nan())
+        };
+        is_gap(index.wrapping_sub(1)) && is_gap(index + 1)
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Style {
+    Lines,
+    /// Each value holds until the next point.
+    Steps,
+    /// Each point is a measurement of its own.
+    Dots,
+}
+
 pub(crate) struct Chart {
-    pub title: String,
-    pub x: Axis,
-    pub y: Axis,
-    pub lines: Vec<Line>,
-    /// Whether each point is a measurement of its own, and is drawn as a dot.
-    pub has_dots: bool,
-    /// Upright lines, each with what it stands for.
-    pub marks: Vec<(f64, String)>,
+    title: String,
+    x: Axis,
+    y: Axis,
+    lines: Vec<Line>,
+    pub style: Style,
+    pub marks: Marks,
     pub note: String,
 }
 
 impl Chart {
+    /// It draws the first lines, which should be those that matter most, and says how many more there are.
     pub fn new(title: &str, x: Axis, y: Axis, lines: impl IntoIterator<Item = Line>) -> Self {
+        Self::of_at_most(MOST_LINES, title, (x, y), lines)
+    }
+
+    pub fn of_at_most(
+        most: usize,
+        title: &str,
+        (x, y): (Axis, Axis),
+        lines: impl IntoIterator<Item = Line>,
+    ) -> Self {
         let mut lines = lines.into_iter().filter(|line| !line.points.is_empty());
-        let shown = lines.by_ref().take(MOST_LINES).collect();
-        let note = Some(lines.count())
-            .filter(|&more| more > 0)
-            .map_or(String::new(), |more| format!("{more} more are not drawn."));
+        let shown = lines.by_ref().take(most).collect();
+        let note = match lines.count() {
+            0 => String::new(),
+            more => format!("These are the {most} worst of {}. ", most + more),
+        };
         Self {
-            title: short(title, 120),
+            title: title.to_owned(),
             x,
             y,
             lines: shown,
-            has_dots: false,
-            marks: Vec::new(),
+            style: Style::Lines,
+            marks: Marks::default(),
             note,
         }
     }
 
-    fn draw(
-        &self,
-        svg: &mut String,
-        (x, y): (&Scale, &Scale),
-    ) -> Result<(Range<i32>, Range<i32>), Box<dyn std::error::Error>> {
-        let area = SVGBackend::with_string(svg, (WIDTH, HEIGHT)).into_drawing_area();
-        let mut builder = ChartBuilder::on(&area);
-        builder
-            .margin_top(10)
-            .margin_right(26)
-            .x_label_area_size(46)
-            .y_label_area_size(72);
-        let mut chart = builder.build_cartesian_2d(x.clone(), y.clone())?;
-        chart
-            .configure_mesh()
-            .x_label_formatter(&|&value| self.x.tick(x, value))
-            .y_label_formatter(&|&value| self.y.tick(y, value))
-            .light_line_style(TRANSPARENT)
-            .bold_line_style(GRID)
-            .axis_style(SOFT)
-            .label_style(("sans-serif", 15).into_font().color(&SOFT))
-            .draw()?;
-        for (line, colour) in self.lines.iter().zip(COLOURS) {
-            let width = if line.points.len() > 150 { 1 } else { 2 };
-            chart.draw_series(LineSeries::new(
-                line.points.iter().map(|point| (point.x, point.y)),
-                colour.stroke_width(width),
-            ))?;
-            let dots = line
-                .points
+    pub fn in_style(self, style: Style) -> Self {
+        Self { style, ..self }
+    }
+
+    pub fn marked(self, marks: &Marks) -> Self {
+        Self {
+            marks: marks.clone(),
+            ..self
+        }
+    }
+
+    pub fn noted(mut self, note: &str) -> Self {
+        self.note.push_str(note);
+        self
+    }
+
+    fn trace(&self, index: usize, x: &Scale, y: &Scale) -> Value {
+        let line = &self.lines[index];
+        let points = &line.points;
+        let colour = COLOURS[line.colour.unwrap_or(index) % COLOURS.len()];
+        let mut trace = json!({
+            "type": "scatter", "mode": "lines", "name": plain(&line.label), "showlegend": !line.label.is_empty(),
+            "x": Vec::from_iter(points.iter().map(|point| x.of(point.x))),
+            "y": Vec::from_iter(points.iter().map(|point| y.of(point.y))),
+            "line": {
+                "color": colour, "dash": DASHES[index / COLOURS.len() % DASHES.len()],
+                "width": if points.len() > 150 { 1.3 } else { 2.0 }, "shape": if self.style == Style::Steps { "hv" } else { "linear" },
+            },
+            "hovertemplate": format!("{}<br>{}<br>{}<extra></extra>", plain(&line.label), x.template("x"), y.template("y")),
+        });
+        let sizes = (0..points.len())
+            .map(|index| 6 * u8::from(self.style == Style::Dots || line.is_alone(index)));
+        if sizes.clone().any(|size| size > 0) {
+            trace["mode"] = json!("lines+markers");
+            trace["marker"] = json!({"size": Vec::from_iter(sizes), "color": colour, "opacity": 1, "line": {"width": 0}});
+        }
+        if points.iter().any(|point| point.margin.is_some()) {
+            let margins = points
                 .iter()
-                .filter(|_| self.has_dots || line.points.len() == 1);
-            chart.draw_series(
-                dots.map(|point| Circle::new((point.x, point.y), 3, colour.filled())),
-            )?;
-            let intervals = line.points.iter().filter_map(|point| {
-                Some([-point.margin?, point.margin?].map(|margin| (point.x, point.y + margin)))
-            });
-            chart.draw_series(
-                intervals.map(|ends| PathElement::new(ends, colour.stroke_width(1))),
-            )?;
+                .map(|point| point.margin.map(|margin| y.of(margin)));
+            trace["error_y"] = json!({"array": Vec::from_iter(margins), "thickness": 1, "width": 3, "color": colour});
         }
-        Ok(chart.plotting_area().get_pixel_range())
+        if points.iter().any(|point| point.runs.is_some()) {
+            trace["customdata"] = points.iter().map(|point| point.runs).collect();
+            trace["text"] = points.iter().map(|point| plain(&point.remark)).collect();
+            trace["hovertemplate"] = json!(format!(
+                "{}<br>{}<br>%{{text}}<extra></extra>",
+                plain(&line.label),
+                x.template("x")
+            ));
+        }
+        trace
     }
 
-    fn hover(&self, line: &Line, point: &Point) -> String {
-        let margin = point.margin.map_or(String::new(), |margin| {
-            format!(" ± {}", self.y.unit.show(margin))
-        });
-        format!(
-            "{}\n{}: {}\n{}: {}{margin}",
-            line.label,
-            self.x.name,
-            self.x.unit.show(point.x),
-            self.y.name,
-            self.y.unit.show(point.y)
-        )
-        .trim()
-        .to_owned()
-    }
-
-    pub fn render(&self) -> Markup {
-        let points = || self.lines.iter().flat_map(|line| &line.points);
-        let heights = points().flat_map(|point| {
-            [-1.0, 1.0]
-                .map(|side| (point.y + side * point.margin.unwrap_or(0.0)).max(point.y.min(0.0)))
-        });
-        let x = self.x.scale(points().map(|point| point.x));
-        let y = self.y.scale(heights);
-        let mut svg = String::new();
-        let Some(Ok((across, down))) =
-            (!self.lines.is_empty()).then(|| self.draw(&mut svg, (&x, &y)))
-        else {
+    pub fn render(self) -> Markup {
+        if self.lines.is_empty() {
             return html! {};
-        };
-        let left = |value| x.map(&value, (across.start, across.end - 1));
-        let top = |value| y.map(&value, (down.end - 1, down.start));
-        html! {
-            figure.chart {
-                figcaption { (self.title) }
-                svg viewBox={ "0 0 " (WIDTH) " " (HEIGHT) } role="img" aria-label=(self.title) {
-                    (PreEscaped(&svg))
-                    text.label x=((across.start + across.end) / 2) y=(HEIGHT - 8) text-anchor="middle" { (self.x.title(&x)) }
-                    text.label transform={ "translate(12 " ((down.start + down.end) / 2) ") rotate(-90)" } text-anchor="middle" { (self.y.title(&y)) }
-                    @for (at, what) in &self.marks {
-                        line x1=(left(*at)) x2=(left(*at)) y1=(down.start) y2=(down.end) stroke="#5b6573" stroke-width="2" stroke-dasharray="2 4" { title { (what) } }
-                    }
-                    @for (index, line) in self.lines.iter().enumerate() {
-                        g.points color=(colour(index)) {
-                            @for point in line.points.iter().step_by(line.points.len().div_ceil(MOST_HOVERS)) {
-                                circle cx=(left(point.x)) cy=(top(point.y)) r="5" { title { (self.hover(line, point)) } }
-                            }
-                        }
-                    }
-                }
-                (legend(self.lines.iter().map(|line| line.label.as_str())))
-                @if !self.note.is_empty() { p.note { (self.note) } }
-            }
         }
-    }
-}
-
-pub(crate) fn legend<'a>(labels: impl Iterator<Item = &'a str>) -> Markup {
-    html! {
-        ul.legend {
-            @for (index, label) in labels.enumerate().filter(|(_, label)| !label.is_empty()) {
-                li { i style={ "background:" (colour(index)) } {} (label) }
-            }
+        let points = || self.lines.iter().flat_map(|line| &line.points);
+        let x = self.x.scale(points().map(|point| point.x));
+        let y = self.y.scale(points().map(|point| point.y));
+        let mut layout = json!({"xaxis": x.layout(), "yaxis": y.layout(), "showlegend": true});
+        self.marks.draw(&x, &mut layout);
+        let traces = (0..self.lines.len())
+            .map(|index| self.trace(index, &x, &y))
+            .collect();
+        Plot {
+            title: self.title,
+            traces,
+            layout,
+            height: 280,
+            is_wide: false,
+            note: self.note,
         }
+        .render()
     }
 }

@@ -1,6 +1,7 @@
 //! How the engines spent the run: the controller at work, and who held whom back.
 
-use super::chart::{Axis, Chart, Line, colour};
+use super::chart::{Chart, Line};
+use super::plot::Axis;
 use super::ranking::{Bar, bars};
 use super::table;
 use crate::input::wording::counted;
@@ -10,6 +11,11 @@ use maud::{Markup, html};
 use paceline_sync::control::{History, Moment};
 use serde_json::Value;
 
+pub(super) const EXPLANATION: &str = "This is about the simulator's speed, and none of it changes a result. Each engine simulates some \
+    of the nodes on a thread. Step delay is a rest that the controller gives an engine which runs ahead of the others. Guard wait \
+    is the time for which an engine had to stop, as another might still have sent it a message for its next step.";
+
+const MOST_MARKED_MOVES: usize = 12;
 const MOST_BARS: usize = 32;
 const PARTS: [(&str, &str); 3] = [
     ("busy_s", "busy"),
@@ -51,12 +57,9 @@ pub(super) fn figures(facts: &Value) -> Vec<Markup> {
             "engine {index}, {}",
             counted(engine["nodes"].as_u64().unwrap_or(0), "node")
         ),
-        parts: PARTS
-            .iter()
-            .enumerate()
-            .map(|(part, (key, _))| (seconds(engine, key), colour(part)))
-            .collect(),
+        parts: PARTS.map(|(key, _)| seconds(engine, key)).into(),
         whisker: None,
+        runs: None,
         hover: PARTS
             .map(|(key, name)| format!("{name}: {}", Unit::Seconds.show(seconds(engine, key))))
             .join("\n"),
@@ -89,8 +92,11 @@ pub(super) fn figures(facts: &Value) -> Vec<Markup> {
             .iter()
             .map(|&engine| Line::new(&format!("engine {engine}"), points(&moments(engine))));
         let mut chart = Chart::new(title, Axis::linear("wall time", Unit::Seconds), y, lines);
-        let marks = history.moves.iter().take(200);
-        chart.marks = marks
+        let marks = history
+            .moves
+            .iter()
+            .filter(|_| history.moves.len() <= MOST_MARKED_MOVES);
+        chart.marks.events = marks
             .map(|step| {
                 (
                     step.wall_s,
@@ -102,7 +108,7 @@ pub(super) fn figures(facts: &Value) -> Vec<Markup> {
                 )
             })
             .collect();
-        if !chart.marks.is_empty() {
+        if !chart.marks.events.is_empty() {
             chart.note = format!("Dotted lines are moves of nodes. {}", chart.note);
         }
         chart.render()
@@ -113,11 +119,13 @@ pub(super) fn figures(facts: &Value) -> Vec<Markup> {
             .map(|moment| (moment.wall_s, moment.clock_s))
             .collect()
     };
-    figures.push(chart(
-        "Progress",
-        Axis::linear("simulated time", Unit::Seconds),
-        &progress,
-    ));
+    if history.moments.len() > 2 * engines.len() {
+        figures.push(chart(
+            "Progress",
+            Axis::linear("simulated time", Unit::Seconds),
+            &progress,
+        ));
+    }
     let shares: [(_, Seconds); 3] = [
         ("Busy", |moment| moment.busy_s),
         ("Step delay", |moment| moment.step_delay_s),

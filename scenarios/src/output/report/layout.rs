@@ -1,18 +1,12 @@
 //! Where to draw the nodes of a network.
 
+use crate::output::results::conditions::group;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 pub(super) type Position = (f64, f64);
 
 /// The most nodes for which a layout is searched.
 const MOST_FREE: usize = 300;
-
-/// A node's group: its name without the number at its end.
-pub(super) fn group(name: &str) -> &str {
-    Some(name.trim_end_matches(|c: char| c.is_ascii_digit()))
-        .filter(|stem| !stem.is_empty())
-        .unwrap_or("nodes")
-}
 
 pub(super) struct Graph<'a> {
     pub names: &'a [String],

@@ -1,7 +1,12 @@
 //! The content of each result file.
 
+use super::conditions::Conditions;
 use super::folder::{self, Folder};
+use super::history::WorstPorts;
+use super::slowest::{SlowFlow, Slowest};
 use super::{FORMAT, Results};
+use crate::output::link_labels::LinkLabels;
+use crate::output::report::{Page, Script};
 use paceline_core::units::{NodeId, Time};
 use paceline_models::results::Status;
 use serde::Serialize;
@@ -11,6 +16,9 @@ use std::path::PathBuf;
 
 /// The largest series.csv that an interrupted run reads back for its report, as the user is waiting.
 const QUICK_SERIES_BYTES: u64 = 16 << 20;
+
+/// The most events of a scenario that run.json lists in words.
+const MOST_EVENTS: usize = 200;
 
 /// A name for a CSV cell. An apostrophe keeps a spreadsheet from running it as a formula.
 pub(crate) fn cell(name: impl std::fmt::Display) -> String {
@@ -57,9 +65,11 @@ fn shares() -> Vec<u16> {
 
 impl Results {
     /// Returns where the files are.
-    pub(crate) fn write_into(&self, mut folder: Folder) -> io::Result<PathBuf> {
-        self.write_flows(folder.create(folder::FLOWS)?)?;
-        self.write_links(folder.create(folder::LINKS)?)?;
+    pub(crate) fn write_into(&self, mut folder: Folder, script: Script) -> io::Result<PathBuf> {
+        let link_labels = LinkLabels::new(&self.outcome.topology, &self.provenance.links);
+        let slowest = self.write_flows(folder.create(folder::FLOWS)?)?;
+        let worst_ports = self.write_links(folder.create(folder::LINKS)?, &link_labels)?;
+        self.write_history(&mut folder, worst_ports, &link_labels)?;
         self.write_cdfs(folder.create(folder::CDF)?)?;
         if !self.provenance.positions.is_empty() {
             let rows = self
@@ -71,14 +81,14 @@ impl Results {
         }
         write_json(folder.create(folder::SUMMARY)?, &self.summary)?;
         let mut page = folder.create(folder::REPORT)?;
-        let facts = self.facts(&folder.names());
-        page.write_all(self.report(&facts, &folder)?.as_bytes())?;
+        let facts = self.facts(&folder.names(), slowest);
+        self.report(&facts, &folder)?.write(&mut page, script)?;
         page.flush()?;
         write_json(folder.create(folder::RUN)?, &facts)?;
         folder.publish(self.summary.interrupted)
     }
 
-    fn report(&self, facts: &serde_json::Value, folder: &Folder) -> io::Result<String> {
+    fn report(&self, facts: &serde_json::Value, folder: &Folder) -> io::Result<Page> {
         let series_bytes = folder
             .staged_path(folder::SERIES)
             .map_or(Ok(0), |path| path.metadata().map(|file| file.len()))?;
@@ -123,15 +133,17 @@ impl Results {
         write_csv(to, "traffic,metric,share,value", rows)
     }
 
-    fn name(&self, node: NodeId) -> String {
+    pub(super) fn name(&self, node: NodeId) -> String {
         cell(self.outcome.topology.names().of(node))
     }
 
-    fn write_flows(&self, to: impl Write) -> io::Result<()> {
+    fn write_flows(&self, to: impl Write) -> io::Result<Vec<SlowFlow>> {
+        let mut slowest = Slowest::default();
         let header = "traffic,flow,from,to,status,size_bytes,start_s,fct_s,delivered_bytes,goodput_bps,retransmits,\
             acked_s,timeouts,drops,slowdown,latency_s,rtt_s,stretch";
         let seconds = |time: Option<Time>| time.map(Time::as_secs_f64);
         let rows = self.flows().map(|result| {
+            slowest.add(result, self.end);
             let (flow, status): (_, Status) = (result.flow, result.status);
             (
                 (
@@ -160,24 +172,43 @@ impl Results {
                 (seconds(result.latency), seconds(result.rtt), result.stretch),
             )
         });
-        write_csv(to, header, rows)
+        write_csv(to, header, rows)?;
+        Ok(slowest.into_flows(&self.outcome.topology))
     }
 
-    fn write_links(&self, to: impl Write) -> io::Result<()> {
-        let header = &format!("from,to,{}", super::LinkFigures::COLUMNS);
+    fn write_links(&self, to: impl Write, link_labels: &LinkLabels) -> io::Result<WorstPorts> {
+        let header = &format!(
+            "from,to,{},rate_bps,link,failure,degradation",
+            super::LinkFigures::COLUMNS
+        );
         let topology = &self.outcome.topology;
+        let conditions = Conditions::new(topology, &self.provenance.events, self.end);
+        let mut worst = WorstPorts::default();
         let rows = topology.directions().map(|(link, side)| {
             let (from, to) = topology.ends(link, side);
+            let figures = self.link_figures(link, side);
+            worst.add((link, side), &figures);
             (
-                self.name(from),
-                self.name(to),
-                self.link_figures(link, side),
+                (self.name(from), self.name(to), figures),
+                topology.link(link, side).wire.capacity.mean_rate().as_bps(),
+                cell(link_labels.of(link)),
+                conditions.failure(link, side).map(cell),
+                conditions.degradation(link, side).map(cell),
             )
         });
-        write_csv(to, header, rows)
+        write_csv(to, header, rows)?;
+        Ok(worst)
     }
 
-    fn facts(&self, files: &[String]) -> serde_json::Value {
+    fn facts(&self, files: &[String], slowest: Vec<SlowFlow>) -> serde_json::Value {
+        let events = self
+            .provenance
+            .events
+            .iter()
+            .filter(|event| event.at <= self.end);
+        let events = events
+            .take(MOST_EVENTS)
+            .map(|event| (event.at.as_secs_f64(), &event.words));
         let engines = self.engines.iter().map(|engine| {
             json!({
                 "nodes": engine.nodes,
@@ -202,6 +233,9 @@ impl Results {
             "step_s": self.step.as_secs_f64(),
             "engines": engines.collect::<Vec<_>>(),
             "name": self.provenance.name,
+            "sets": self.provenance.sets,
+            "scenario_events": Vec::from_iter(events),
+            "slowest_flows": slowest,
             "expectations": self.expectations().unwrap_or_default(),
             "stalls": self.stalls(),
             "assumptions": self.provenance.assumptions,

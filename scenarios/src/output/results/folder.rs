@@ -11,6 +11,9 @@ pub(crate) const LINKS: &str = "links.csv";
 pub(crate) const NODES: &str = "nodes.csv";
 pub(crate) const CDF: &str = "cdf.csv";
 pub(crate) const SERIES: &str = "series.csv";
+pub(crate) const TRAFFIC_HISTORY: &str = "traffic_history.csv";
+pub(crate) const PORT_HISTORY: &str = "port_history.csv";
+pub(crate) const RANK_HISTORY: &str = "rank_history.csv";
 pub(crate) const TRACE: &str = "trace.csv";
 pub(crate) const LOG: &str = "log.txt";
 pub(crate) const SUMMARY: &str = "summary.json";
@@ -19,8 +22,20 @@ pub(crate) const REPORT: &str = "report.html";
 pub(crate) const SWEEP: &str = "sweep.json";
 /// Comes last, so a folder that has it is complete.
 pub(crate) const RUN: &str = "run.json";
-const RESULT_FILES: [&str; 10] = [
-    FLOWS, LINKS, NODES, CDF, SERIES, TRACE, LOG, SUMMARY, REPORT, RUN,
+const RESULT_FILES: [&str; 13] = [
+    FLOWS,
+    LINKS,
+    NODES,
+    CDF,
+    SERIES,
+    TRAFFIC_HISTORY,
+    PORT_HISTORY,
+    RANK_HISTORY,
+    TRACE,
+    LOG,
+    SUMMARY,
+    REPORT,
+    RUN,
 ];
 /// The folder, within one that holds complete results, for those of an interrupted run.
 const INTERRUPTED: &str = "interrupted";

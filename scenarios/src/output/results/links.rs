@@ -29,10 +29,24 @@ pub struct LinkFigures {
     pub trims: Option<u64>,
     /// What was offered to it over its rate, which may pass 1.
     pub offered_load: f64,
+    /// The mean time for which its packets waited in its queue.
+    pub wait_mean_s: Option<f64>,
 }
 
 impl LinkFigures {
-    pub(crate) const COLUMNS: &str = "packets,bytes,drops,marks,utilization,queue_mean_packets,queue_max_packets,paused_s,trims,offered_load";
+    pub(crate) const COLUMNS: &str = "packets,bytes,drops,marks,utilization,queue_mean_packets,queue_max_packets,paused_s,trims,offered_load,wait_mean_s";
+
+    /// The ways in which a link can be in trouble, each 0 if it is not: waits, drops, pauses, marks and trims.
+    pub(crate) fn troubles(&self) -> [f64; 5] {
+        let count = |count: Option<u64>| count.unwrap_or(0) as f64;
+        [
+            self.wait_mean_s.unwrap_or(0.0),
+            count(self.drops),
+            self.paused_s.unwrap_or(0.0),
+            count(self.marks),
+            count(self.trims),
+        ]
+    }
 
     pub(super) fn new(
         outcome: &Outcome,
@@ -80,6 +94,7 @@ impl LinkFigures {
             paused_s: Some(stats.paused.as_secs_f64()),
             trims: Some(stats.trims),
             offered_load,
+            wait_mean_s: Some(stats.wait_mean_s()),
         }
     }
 

@@ -1,9 +1,12 @@
 //! The results of a run, as values and as files.
 
 pub(crate) mod claim;
+pub(crate) mod conditions;
 pub(crate) mod files;
 pub(crate) mod folder;
+pub(crate) mod history;
 pub(crate) mod links;
+pub(crate) mod slowest;
 pub(crate) mod stored;
 pub(crate) mod summary;
 pub(crate) mod text;
@@ -14,6 +17,7 @@ pub use summary::{MetricValue, RunSummary};
 
 use crate::output::figures::Figures;
 use crate::output::provenance::Provenance;
+use crate::output::report::Script;
 use folder::{Earlier, Folder};
 use paceline_core::engine::Outcome;
 use paceline_core::model::Node;
@@ -100,6 +104,10 @@ impl Results {
         self.end
     }
 
+    pub(crate) fn installed(&self) -> &Installed {
+        &self.installed
+    }
+
     /// Every flow that was offered.
     pub fn flows(&self) -> impl Iterator<Item = FlowResult<'_>> {
         self.installed.flows(&self.outcome)
@@ -183,6 +191,6 @@ impl Results {
         self.folder
             .iter()
             .try_for_each(|recorded| folder.copy_from(recorded))?;
-        self.write_into(folder).map(drop)
+        self.write_into(folder, Script::Embedded).map(drop)
     }
 }

@@ -43,8 +43,26 @@ pub struct RunSummary {
     pub links: LinksSummary,
     /// Each traffic.
     pub traffic: BTreeMap<String, TrafficResult>,
+    /// Jain's index across the traffics of endless transfers, of their goodputs for each flow, if there are several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub jain: Option<f64>,
     /// What models recorded.
     pub metrics: BTreeMap<String, MetricValue>,
+}
+
+/// Only traffics whose flows are all endless compete for rates: a transfer's goodput says more of its size.
+fn fairness(traffics: &BTreeMap<String, TrafficResult>) -> Option<f64> {
+    let competing = traffics.values().filter(|traffic| {
+        traffic.loss.is_none()
+            && traffic.latency_s.is_none()
+            && traffic.flows > 0
+            && traffic.endless == traffic.flows
+    });
+    let shares =
+        Vec::from_iter(competing.map(|traffic| traffic.goodput_bps / traffic.flows as f64));
+    let sum: f64 = shares.iter().sum();
+    let squares: f64 = shares.iter().map(|share| share * share).sum();
+    (shares.len() > 1 && squares > 0.0).then(|| sum * sum / (shares.len() as f64 * squares))
 }
 
 impl RunSummary {
@@ -94,6 +112,7 @@ impl RunSummary {
             packets,
             drops,
             links: LinksSummary::new(outcome, installed, end),
+            jain: fairness(&traffic),
             traffic,
             metrics,
         }

@@ -285,6 +285,9 @@ impl fmt::Display for Results {
         if let Some(more @ 1..) = summary.traffic.len().checked_sub(MOST_ROWS) {
             writeln!(f, "\n... and {more} more, which --json shows")?;
         }
+        if let Some(jain) = summary.jain {
+            writeln!(f, "\nFairness across traffics: {jain:.3}")?;
+        }
         if !summary.metrics.is_empty() {
             writeln!(f, "\nmetrics")?;
         }

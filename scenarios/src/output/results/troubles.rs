@@ -77,8 +77,8 @@ impl Results {
         });
         let has_ended_by_itself =
             self.outcome.stopped_at.is_none() && self.installed.flow_count() > 0;
-        let late_events = note_late_events(&self.provenance.event_times, self.end)
-            .filter(|_| has_ended_by_itself);
+        let late_events =
+            note_late_events(&self.provenance.events, self.end).filter(|_| has_ended_by_itself);
         [unmeasured, late_events, self.failures()]
             .into_iter()
             .flatten()

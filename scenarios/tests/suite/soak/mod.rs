@@ -48,7 +48,7 @@ fn run_on_random_engines(text: &str, nodes: usize, stream: &mut Stream) -> Resul
     let on = |engines: Engines| -> Experiment {
         let mut experiment = build(text, &[]);
         experiment.options = stalling(engines);
-        experiment
+        experiment.with_history()
     };
     let results = match stream.below(8) {
         0 => among(2, || on(Engines::Count(1 + engines % 2))),
@@ -66,11 +66,12 @@ fn check_mixed(text: &str, stream: &mut Stream) -> Result<bool, String> {
     };
     let split = run_on_random_engines(text, experiment.network().topology().nodes().len(), stream)?;
     let alone = experiment
+        .with_history()
         .on_engines(1)
         .run()
         .map_err(|error| error.to_string())?;
-    let [one, several] =
-        [&alone, &split].map(|results| String::from_iter(files(results).into_values()));
+    let [one, several] = [&alone, &split]
+        .map(|results| String::from_iter(files_with_history(results).into_values()));
     require(one == several, || {
         let differing = one.lines().zip(several.lines()).filter(|(a, b)| a != b);
         let first = Vec::from_iter(differing.take(8));

@@ -65,6 +65,31 @@ impl<N: Node> Context<'_, N> {
         });
     }
 
+    /// Whether the run keeps a [`History`](crate::stats::History).
+    #[inline]
+    pub fn keeps_history(&self) -> bool {
+        self.kernel.intervals.is_some()
+    }
+
+    /// Adds a sample to one of its series, which models number from 0.
+    #[inline]
+    pub fn sample_in_history(&mut self, series: u32, value: u64) {
+        if let Some(intervals) = self.kernel.intervals {
+            let interval = intervals.at(self.kernel.now);
+            self.kernel.history.add_sample(series, interval, value);
+        }
+    }
+
+    /// Raises or lowers one of its levels, which are numbered likewise and begin at 0.
+    pub fn change_level_in_history(&mut self, series: u32, change: i64) {
+        if let Some(intervals) = self.kernel.intervals {
+            let now = self.kernel.now;
+            self.kernel
+                .history
+                .change_level(series, intervals.at(now), now, change);
+        }
+    }
+
     /// Logs a line, if this node's logs are wanted. With `format_args!` it costs nothing if they are not.
     #[inline]
     pub fn log(&mut self, line: impl Display) {

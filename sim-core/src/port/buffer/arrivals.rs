@@ -245,6 +245,11 @@ impl Queues {
         let now = kernel.now;
         classed.apply_changes(now, transmitter);
         classed.cold.channel.arm_tap(transmitter, kernel);
+        let store = &mut self.store;
+        classed
+            .cold
+            .channel
+            .see_arrival(envelope, move || &{ store }.arriving().payload, kernel);
         if !classed.cold.channel.timeline.up {
             self.refuse(envelope, LINK_DOWN, transmitter, classed, kernel);
             return true;

@@ -76,12 +76,33 @@ impl Queues {
             class: ingress.class(),
             pauses: true,
         };
+        let port_count = ports.len();
+        if let Some(tap) = &parts(&mut ports[ingress.port().index()]).1.cold.channel.tap {
+            tap.see_congestion(|| self.fullest_with(ingress, port_count), kernel);
+        }
         self.send_frame(
             &mut ports[ingress.port().index()],
             kernel.now,
             frame,
             kernel,
         );
+    }
+
+    /// The port at which the most bytes wait that are charged to an ingress.
+    #[cold]
+    fn fullest_with(&self, ingress: Ingress, port_count: usize) -> Option<Port> {
+        let mut bytes = vec![0; port_count];
+        for (index, queue) in self.each.iter().enumerate() {
+            let charged = self
+                .store
+                .iter(queue)
+                .filter(|slot| slot.charged_to == Some(ingress));
+            bytes[index % port_count] += charged.map(|slot| slot.envelope.size().0).sum::<u64>();
+        }
+        let fullest = (0..port_count).max_by_key(|&port| bytes[port]);
+        fullest
+            .filter(|&port| bytes[port] > 0)
+            .map(|port| Port(port as u32))
     }
 
     /// Tells it to go on.
@@ -146,6 +167,9 @@ impl Buffer {
         classed.cold.paused_before = classed.paused_time(now);
         classed.cold.paused_since = now;
         frame.apply(&mut classed.paused);
+        if let Some(tap) = &classed.cold.channel.tap {
+            tap.see_pause(frame.class, frame.pauses, kernel);
+        }
         classed.cold.channel.arm_tap(transmitter, kernel);
         if !frame.pauses && classed.awaits_resume {
             classed.awaits_resume = false;

@@ -1,0 +1,247 @@
+//! The history that every run keeps: its traffics and its worst ports over time.
+
+use super::chart::{Chart, Line, MOST_LINES, Style};
+use super::links::{Links, Respect};
+use super::plot::{Axis, Marks};
+use super::traffic::Named;
+use super::{Files, name, read_rows};
+use crate::output::figures::Unit;
+use crate::output::link_labels::direction_label;
+use crate::output::results::folder;
+use maud::Markup;
+use serde::Deserialize;
+use std::collections::BTreeMap;
+use std::io;
+
+const MOST_PORTS: usize = 4;
+
+#[derive(Deserialize)]
+struct TrafficRow {
+    start_s: f64,
+    end_s: f64,
+    #[serde(deserialize_with = "name")]
+    traffic: String,
+    goodput_bps: f64,
+    latency_max_s: Option<f64>,
+    rtt_max_s: Option<f64>,
+}
+
+#[derive(Deserialize)]
+struct PortRow {
+    start_s: f64,
+    end_s: f64,
+    #[serde(deserialize_with = "name")]
+    from: String,
+    #[serde(deserialize_with = "name")]
+    to: String,
+    #[serde(deserialize_with = "name")]
+    link: String,
+    utilization: f64,
+    queue_max_packets: f64,
+    queue_bytes: f64,
+    drops: f64,
+    marks: f64,
+    paused_s: f64,
+}
+
+/// The points of steps, from the start, the end and the value of each interval. There are none if all values are zero.
+fn steps(intervals: impl DoubleEndedIterator<Item = (f64, f64, f64)> + Clone) -> Vec<(f64, f64)> {
+    let last = intervals
+        .clone()
+        .next_back()
+        .map(|(_, end, value)| (end, value));
+    let points = Vec::from_iter(
+        intervals
+            .map(|(start, _, value)| (start, value))
+            .chain(last),
+    );
+    if points.iter().all(|point| point.1 == 0.0) {
+        Vec::new()
+    } else {
+        points
+    }
+}
+
+fn traffic_charts(files: Files, traffics: &[Named], marks: &Marks) -> io::Result<Vec<Markup>> {
+    let shown = &traffics[..traffics.len().min(MOST_LINES)];
+    let mut rows = BTreeMap::from_iter(shown.iter().map(|named| (named.0, Vec::new())));
+    read_rows(files, folder::TRAFFIC_HISTORY, |row: TrafficRow| {
+        if let Some(rows) = rows.get_mut(&row.traffic) {
+            rows.push(row);
+        }
+    })?;
+    let Some(first) = rows.values().flatten().next() else {
+        return Ok(Vec::new());
+    };
+    let width = Unit::Seconds.show(first.end_s - first.start_s);
+    let choice = match traffics.len() {
+        ..=MOST_LINES => String::new(),
+        count => format!(" These are the {MOST_LINES} worst of {count} traffics."),
+    };
+    let chart =
+        |title: &str, axis: Axis, note: String, line: &dyn Fn(&str, &[TrafficRow]) -> Line| {
+            let lines = shown.iter().enumerate().map(|(index, (name, _))| {
+                let mut line = line(name, &rows[name]);
+                line.colour = Some(index);
+                line
+            });
+            Chart::new(title, Axis::simulated_time(), axis, lines)
+                .marked(marks)
+                .noted(&(note + &choice))
+        };
+    let goodput = chart(
+        "Goodput",
+        Axis::linear("goodput", Unit::BitsASecond),
+        format!("The mean of each {width}."),
+        &|name, rows| {
+            Line::new(
+                name,
+                steps(
+                    rows.iter()
+                        .map(|row| (row.start_s, row.end_s, row.goodput_bps)),
+                ),
+            )
+        },
+    );
+    let note = format!("The longest of each {width}. A gap is a time in which none was measured.");
+    let delay = chart(
+        "Delay",
+        Axis::spanning("delay", Unit::Seconds),
+        note,
+        &|name, rows| {
+            let has_latencies = rows.iter().any(|row| row.latency_max_s.is_some());
+            let of = |row: &TrafficRow| {
+                if has_latencies {
+                    row.latency_max_s
+                } else {
+                    row.rtt_max_s
+                }
+            };
+            let points = rows
+                .iter()
+                .filter_map(|row| Some((f64::midpoint(row.start_s, row.end_s), of(row)?)));
+            Line::new(
+                &format!(
+                    "{name}, {}",
+                    if has_latencies {
+                        "latency"
+                    } else {
+                        "round trip"
+                    }
+                ),
+                points,
+            )
+            .with_gaps(0.0)
+        },
+    );
+    Ok(vec![
+        goodput.in_style(Style::Steps).render(),
+        delay.render(),
+    ])
+}
+
+/// One chart of the ports that were worst in a respect.
+struct PortChart {
+    title: &'static str,
+    axis: (&'static str, Unit),
+    respect: Respect,
+    /// What the value of an interval is, as the start of a sentence.
+    meaning: &'static str,
+    value: fn(&PortRow) -> f64,
+}
+
+const PORT_CHARTS: [PortChart; 6] = [
+    PortChart {
+        title: "Queues with the longest waits",
+        axis: ("queue (packets)", Unit::Plain),
+        respect: Respect::Queueing,
+        meaning: "The peak of",
+        value: |row| row.queue_max_packets,
+    },
+    PortChart {
+        title: "The same queues in bytes",
+        axis: ("queue", Unit::Bytes),
+        respect: Respect::Queueing,
+        meaning: "The length at the end of",
+        value: |row| row.queue_bytes,
+    },
+    PortChart {
+        title: "The most paused ports",
+        axis: ("time paused", Unit::Share),
+        respect: Respect::Pauses,
+        meaning: "The share of",
+        value: |row| row.paused_s / (row.end_s - row.start_s),
+    },
+    PortChart {
+        title: "Drops",
+        axis: ("packets dropped", Unit::Plain),
+        respect: Respect::Drops,
+        meaning: "The count in",
+        value: |row| row.drops,
+    },
+    PortChart {
+        title: "ECN marks",
+        axis: ("packets marked", Unit::Plain),
+        respect: Respect::Marks,
+        meaning: "The count in",
+        value: |row| row.marks,
+    },
+    PortChart {
+        title: "The busiest links",
+        axis: ("utilization", Unit::Share),
+        respect: Respect::Load,
+        meaning: "The mean of",
+        value: |row| row.utilization,
+    },
+];
+
+fn port_charts(files: Files, links: &Links, marks: &Marks) -> io::Result<Vec<Markup>> {
+    let mut ports = BTreeMap::<String, Vec<PortRow>>::new();
+    read_rows(files, folder::PORT_HISTORY, |row: PortRow| {
+        ports
+            .entry(direction_label(&row.from, &row.to, &row.link))
+            .or_default()
+            .push(row)
+    })?;
+    let Some(first) = ports.values().flatten().next() else {
+        return Ok(Vec::new());
+    };
+    let width = Unit::Seconds.show(first.end_s - first.start_s);
+    let chart = |kind: &PortChart| {
+        let kept = links
+            .ranked(kind.respect)
+            .filter_map(|direction| ports.get_key_value(&direction.label()));
+        let lines = kept.take(MOST_PORTS).map(|(label, rows)| {
+            Line::new(
+                label,
+                steps(
+                    rows.iter()
+                        .map(|row| (row.start_s, row.end_s, (kind.value)(row))),
+                ),
+            )
+        });
+        let chart = Chart::new(
+            kind.title,
+            Axis::simulated_time(),
+            Axis::linear(kind.axis.0, kind.axis.1),
+            lines,
+        );
+        chart
+            .in_style(Style::Steps)
+            .marked(marks)
+            .noted(&format!("{} each {width}.", kind.meaning))
+            .render()
+    };
+    Ok(PORT_CHARTS.iter().map(chart).collect())
+}
+
+pub(super) fn figures(
+    files: Files,
+    traffics: &[Named],
+    links: &Links,
+    marks: &Marks,
+) -> io::Result<Vec<Markup>> {
+    let mut figures = traffic_charts(files, traffics, marks)?;
+    figures.extend(port_charts(files, links, marks)?);
+    Ok(figures)
+}

@@ -1,0 +1,136 @@
+//! The frame of a page, and its sections and tables.
+
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+use std::io::{self, Write};
+use std::sync::LazyLock;
+
+/// The most rows that a run's tables have, so that the page stays small.
+pub(crate) const MOST_ROWS: usize = 60;
+
+/// Scripts may run and make an image to save, and nothing may be fetched.
+const POLICY: &str = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data: blob:";
+
+/// Where a page has Plotly's script, of 4.7 MB.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Script {
+    Embedded,
+    /// In one file for all the runs of a sweep, in the sweep's folder.
+    Shared,
+}
+
+impl Script {
+    pub const SHARED_FILE: &str = "paceline-plotly.js";
+
+    /// The crate gives it as the first of two elements; the second is for formulas.
+    pub fn source() -> &'static str {
+        static ELEMENTS: LazyLock<String> = LazyLock::new(plotly::Plot::offline_js_sources);
+        let start = ELEMENTS.find('>').map_or(0, |end| end + 1);
+        let end = ELEMENTS.find("</script>").unwrap_or(ELEMENTS.len());
+        &ELEMENTS[start..end]
+    }
+}
+
+pub(crate) struct Page {
+    pub title: String,
+    pub lead: String,
+    pub body: Markup,
+}
+
+impl Page {
+    /// The scripts come last, so that the findings show while they load.
+    pub fn write(&self, to: &mut dyn Write, script: Script) -> io::Result<()> {
+        let policy = match script {
+            Script::Embedded => POLICY.to_owned(),
+            Script::Shared => POLICY.replace("script-src", "script-src 'self' file:"),
+        };
+        let text = html! {
+            (DOCTYPE)
+            (PreEscaped("<html lang=\"en\">"))
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                meta http-equiv="Content-Security-Policy" content=(policy);
+                link rel="icon" href="data:,";
+                title { (self.title) " – Paceline" }
+                style { (PreEscaped(include_str!("style.css"))) }
+            }
+            (PreEscaped("<body>"))
+            header {
+                h1 { (self.title) }
+                p.lead { (self.lead) }
+                p.note.help { "In a plot, drag to zoom and double-click to go back. A click in its legend hides a line." }
+            }
+            (self.body)
+        };
+        to.write_all(text.0.as_bytes())?;
+        match script {
+            Script::Embedded => write!(to, "<script>{}</script>", Script::source())?,
+            Script::Shared => write!(
+                to,
+                "<script src=\"../../{}\"></script>",
+                Script::SHARED_FILE
+            )?,
+        }
+        writeln!(
+            to,
+            "<script>{}</script></body></html>",
+            include_str!("report.js")
+        )
+    }
+}
+
+/// A heading over some figures, or nothing if there are none.
+pub(crate) fn section(
+    title: &str,
+    note: &str,
+    figures: impl IntoIterator<Item = Markup>,
+) -> Markup {
+    let figures = Vec::from_iter(figures.into_iter().filter(|figure| !figure.0.is_empty()));
+    html! {
+        @if !figures.is_empty() {
+            section {
+                h2 { (title) }
+                @if !note.is_empty() { p.note { (note) } }
+                div.figures { @for figure in figures { (figure) } }
+            }
+        }
+    }
+}
+
+/// A table without the columns that are empty throughout. `rest` names the file that has the rows left out.
+pub(crate) fn table(
+    header: &[&str],
+    rows: impl IntoIterator<Item = Vec<String>>,
+    rest: &str,
+) -> Markup {
+    let mut rows = rows.into_iter();
+    let shown = Vec::from_iter(rows.by_ref().take(MOST_ROWS));
+    let columns = Vec::from_iter(
+        (0..header.len()).filter(|&column| shown.iter().any(|row| !row[column].is_empty())),
+    );
+    html! {
+        @if !shown.is_empty() {
+            div.table.wide[columns.len() > 5] {
+                table {
+                    thead { tr { @for &column in &columns { th { (header[column]) } } } }
+                    tbody { @for row in &shown { tr { @for &column in &columns { td { (short(&row[column], 200)) } } } } }
+                }
+                @if let more @ 1.. = rows.count() { p.note { (more) " more rows are in " (rest) "." } }
+            }
+        }
+    }
+}
+
+/// Text that is cut down to so many characters. Its middle goes, as names often differ at their ends.
+pub(crate) fn short(text: &str, most: usize) -> String {
+    let count = text.chars().count();
+    if count <= most {
+        return text.to_owned();
+    }
+    let end = text.chars().skip(count - most / 2);
+    text.chars()
+        .take(most / 2)
+        .chain(['…'])
+        .chain(end)
+        .collect()
+}
