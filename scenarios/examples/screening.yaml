@@ -8,6 +8,7 @@ traffic:
   job:
     type: training
     ranks: host
+    placement: random   # as on a shared cluster; in order, two spines would do
     tensor: 8
     pipeline: 4
     data: 32

@@ -118,7 +118,7 @@ impl Sweep {
             return Ok(());
         }
         folder::replace_file(&self.out, Script::SHARED_FILE, |file| {
-            file.write_all(Script::source().as_bytes())
+            file.write_all(Script::SOURCE.as_bytes())
         })
     }
 

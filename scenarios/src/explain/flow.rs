@@ -119,13 +119,10 @@ impl Account {
             Passage::IsDropped => {
                 self.met.drops += 1;
                 // A queue drops either the packet that has just come, or its oldest.
-                if self
-                    .waiting
-                    .pop_back_if(|newest| newest.0 == time)
-                    .is_none()
-                {
-                    self.waiting.pop_front();
-                }
+                match self.waiting.back() {
+                    Some(newest) if newest.0 == time => self.waiting.pop_back(),
+                    _ => self.waiting.pop_front(),
+                };
             }
             Passage::IsLost => self.met.drops += 1,
             Passage::GoesAhead => {

@@ -96,13 +96,7 @@ impl Groups<'_> {
         });
         let labels = values.map(|(_, (&choice, axis))| {
             let value = distinct(&axis.1[choice], &axis.1);
-            let speaks_for_itself = value.starts_with(char::is_alphabetic)
-                && !["true", "false", "null"].contains(&&*value);
-            let is_shared = self
-                .axes
-                .iter()
-                .any(|other| other.0 != axis.0 && other.1.contains(&axis.1[choice]));
-            match self.axes.len() > 1 && (is_shared || !speaks_for_itself) {
+            match self.axes.len() > 1 && !value.contains(": ") {
                 true => format!("{}={value}", self.short_path(&axis.0)),
                 false => value,
             }

@@ -50,8 +50,8 @@ fn use_page(folder: &Path, width: u32, title: &str) -> Value {
     assert_eq!(status, 0, "{errors}");
     let messages = Vec::from_iter(errors.lines().filter(|line| line.contains(":CONSOLE")));
     let [message] = messages[..] else {
- panic!("{messages:#?}");
- };
+        panic!("{messages:#?}");
+    };
     // The browser's own requests have no initiator, and those of a file have the origin `null`.
     assert!(
         !fs::read_to_string(log)

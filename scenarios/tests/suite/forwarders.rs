@@ -162,7 +162,7 @@ fn packets_that_it_lets_pass_go_as_at_the_built_in_switch() {
         "spares_multiples_of: 1, action: ignore",
     ] {
         let models = format!(
-            "topology.models={{leaf: {{model: meddler, {keys}}}, spine: {{model: meddler, {keys}}}}}"
+            "topology.models={{leaf: {{model: meddler, params: {{{keys}}}}}, spine: {{model: meddler, params: {{{keys}}}}}}}"
         );
         assert!(
             files(&run_with(&registry(), TWO_LEAVES, &[traffic, &models])) == built_in,

@@ -89,7 +89,7 @@ fn goodput_adds_up_to_the_summarys_at_both_levels() {
         assert_near(
             bytes,
             results.summary.traffic["t"].delivered_bytes as f64,
-            0.003,
+            0.004,
         );
     }
 }

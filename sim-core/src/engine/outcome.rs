@@ -250,9 +250,15 @@ impl Outcome {
         add_counts(&mut self.drops, &totals.drops);
         add_counts(&mut self.flow_drops, &totals.flow_drops);
         self.metrics.merge(&totals.metrics);
-        if let Some(history) = &mut self.history {
-            history.series.merge(&totals.series);
-        }
+        self.history = self.history.take().map(|mut own| {
+            own.series.merge(&totals.series);
+            History::new(
+                own.intervals,
+                own.series,
+                self.last_activity,
+                self.stopped_at,
+            )
+        });
         for (node, final_state) in nodes {
             self.nodes[node.index()] = final_state;
         }

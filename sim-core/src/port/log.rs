@@ -1,9 +1,11 @@
 //! What the ports of one node have done in each interval of the run's history.
 
 use super::{PortKind, PortState};
+use crate::messages::prefetch;
 use crate::stats::PortInterval;
 use crate::units::Time;
 use serde::{Deserialize, Serialize};
+use std::slice;
 
 #[derive(Clone, Copy, Default)]
 struct Earlier {
@@ -51,6 +53,7 @@ impl PortLog {
 
     /// Ends the open interval just before `now`. The ports must have caught up.
     pub fn close_interval(&mut self, ports: &mut [PortState], now: Time) {
+        ports.iter().for_each(PortState::warm_reading);
         for ((port, earlier), index) in ports.iter_mut().zip(&mut self.earlier).zip(0u32..) {
             let totals = port.reading(now);
             let before = std::mem::replace(&mut earlier.totals, totals);
@@ -97,6 +100,18 @@ impl PortLog {
 }
 
 impl PortState {
+    /// Asks for the parts of a reading that packets seldom touch, so that all of a node's ports wait for memory together.
+    fn warm_reading(&self) {
+        if let Some(cold) = &self.transmitter.cold {
+            prefetch(slice::from_ref(&cold.busy), 0);
+            prefetch(slice::from_ref(&cold.impairments), 0);
+        }
+        match &self.kind {
+            PortKind::Classed(classed) => prefetch(slice::from_ref(&classed.cold.paused_before), 0),
+            _ => self.warm(),
+        }
+    }
+
     /// Its totals before `now`, with its longest queue since that was forgotten.
     fn reading(&mut self, now: Time) -> PortInterval {
         let queue_max_packets = *self.longest();

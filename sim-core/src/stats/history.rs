@@ -54,7 +54,7 @@ pub struct PortInterval {
 struct BySeries<T>(Vec<Vec<T>>);
 
 impl<T: Copy + Default> BySeries<T> {
-    #[inline]
+    #[inline(always)]
     fn entry(&mut self, series: usize, interval: usize) -> &mut T {
         if self.of(series).len() <= interval {
             self.extend_to(series, interval);
@@ -87,19 +87,33 @@ impl<T: Copy + Default> BySeries<T> {
 pub(crate) struct Series {
     samples: BySeries<Samples>,
     levels: BySeries<Changes>,
+    /// The interval of the latest sample, which spares most of the next ones a division.
+    latest_interval: u32,
+    #[serde(skip)]
+    latest_period: Range<Time>,
 }
 
 impl Series {
-    #[inline]
-    pub fn add_sample(&mut self, series: u32, interval: u32, value: u64) {
+    #[inline(always)]
+    pub fn add_sample(&mut self, series: u32, intervals: &Intervals, time: Time, value: u64) {
+        if !self.latest_period.contains(&time) {
+            self.enter(intervals, time);
+        }
         let sample = Samples {
             count: 1,
             sum: value.into(),
             max: value,
         };
         self.samples
-            .entry(series as usize, interval as usize)
+            .entry(series as usize, self.latest_interval as usize)
             .add(sample);
+    }
+
+    #[cold]
+    fn enter(&mut self, intervals: &Intervals, time: Time) {
+        self.latest_interval = intervals.at(time);
+        self.latest_period =
+            intervals.start(self.latest_interval)..intervals.end(self.latest_interval);
     }
 
     pub fn change_level(&mut self, series: u32, interval: u32, time: Time, change: i64) {
@@ -108,6 +122,12 @@ impl Series {
         changes.moment = changes
             .moment
             .wrapping_add(i128::from(change) * i128::from(time.as_picos()));
+    }
+
+    fn has_raised_level(&self) -> bool {
+        let level =
+            |changes: &Vec<Changes>| changes.iter().map(|changes| changes.sum).sum::<i128>();
+        self.levels.0.iter().any(|changes| level(changes) != 0)
     }
 
     pub fn merge(&mut self, other: &Self) {
@@ -122,7 +142,7 @@ impl Series {
 /// A run in equal intervals, from time zero whatever the warm-up.
 #[derive(Clone)]
 pub struct History {
-    intervals: Intervals,
+    pub(crate) intervals: Intervals,
     width: Time,
     end: Time,
     pub(crate) series: Series,
@@ -136,10 +156,9 @@ impl History {
         last_activity: Time,
         stopped_at: Option<Time>,
     ) -> Self {
-        let active_until = last_activity.saturating_add(Time::TICK);
-        let end = stopped_at
-            .filter(|&end| end / 4 <= last_activity)
-            .unwrap_or(active_until)
+        let end = stopped_at.filter(|&end| end / 4 <= last_activity || series.has_raised_level());
+        let end = end
+            .unwrap_or(last_activity.saturating_add(Time::TICK))
             .max(Time::TICK);
         Self {
             intervals,

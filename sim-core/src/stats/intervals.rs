@@ -15,10 +15,10 @@ pub(crate) struct Intervals {
     count: u64,
 }
 
-/// The greatest of 1, 2, 5, 10, 20 and so on that is no more than a number.
+/// The greatest of 1, 2, 3, 5, 10, 20 and so on that is no more than a number.
 fn round_down(number: u64) -> u64 {
     let power = 10u64.pow(number.max(1).ilog10());
-    let multiple = [5, 2]
+    let multiple = [5, 3, 2]
         .into_iter()
         .find(|&multiple| number / power >= multiple);
     multiple.unwrap_or(1) * power
@@ -30,7 +30,7 @@ impl Intervals {
         let count = 1 << (MOST_CELLS / subjects.max(1)).clamp(16, 512).ilog2();
         let width = latency
             .max(Time::from_nanos(100))
-            .scale(subjects.clamp(16, 8_192) as f64 / 256.0);
+            .scale(subjects.clamp(16, 8_192) as f64 / 200.0);
         let width =
             width.min(duration.map_or(Time::NEVER, |duration| duration / (count / 8).max(16)));
         Self {

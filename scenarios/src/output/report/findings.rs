@@ -1,6 +1,6 @@
 //! What the page opens with: the slowest flows and jobs, and the links that were in trouble.
 
-use super::links::{Direction, Links, Respect, unless_zero};
+use super::links::{Direction, Links, OVERLOAD, Respect, unless_zero};
 use super::run::texts;
 use super::traffic::Named;
 use super::{jobs, short, table};
@@ -132,7 +132,7 @@ fn link_sentence(links: &Links, respect: Respect) -> Option<String> {
             "The most drops were at {place}: {}.",
             counted(figure as u64, "packet")
         ),
-        Respect::Load if figure > 1.001 => format!(
+        Respect::Load if figure > OVERLOAD => format!(
             "The worst overload was at {place}: {} of its rate was offered.",
             Unit::Share.show(figure)
         ),

@@ -11,6 +11,8 @@ use std::io;
 
 /// The most directions that a map shows.
 pub(super) const MOST_ON_A_MAP: usize = 6_000;
+/// An offered load above this is more than a congestion control's probing.
+pub(super) const OVERLOAD: f64 = 1.01;
 const MOST_RANKED: usize = 5;
 const MOST_IMPAIRED: usize = 2_000;
 

@@ -1,7 +1,7 @@
 //! The network link by link: its load, its congestion, and what had failed or was degraded.
 
 use super::layout::{Graph, Position};
-use super::links::{Direction, Links, MOST_ON_A_MAP, Respect};
+use super::links::{Direction, Links, MOST_ON_A_MAP, OVERLOAD, Respect};
 use super::plot::{INK, Plot, plain};
 use super::{Files, name, read_rows, short};
 use crate::output::results::folder;
@@ -142,7 +142,7 @@ fn link_traces(halves: &[Half], links: &Links, width: f64) -> Vec<Value> {
             Respect::Pauses.of(own) > 0.0
         }),
         lines(halves, "drops or overload", halo("#e8556d", 4.0), |own| {
-            !has_failed(own) && (Respect::Drops.of(own) > 0.0 || own.load() > 1.001)
+            !has_failed(own) && (Respect::Drops.of(own) > 0.0 || own.load() > OVERLOAD)
         }),
     ];
     for (index, (_, name, colour)) in LOADS.into_iter().enumerate() {

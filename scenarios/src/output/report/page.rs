@@ -2,7 +2,6 @@
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use std::io::{self, Write};
-use std::sync::LazyLock;
 
 /// The most rows that a run's tables have, so that the page stays small.
 pub(crate) const MOST_ROWS: usize = 60;
@@ -20,14 +19,7 @@ pub(crate) enum Script {
 
 impl Script {
     pub const SHARED_FILE: &str = "paceline-plotly.js";
-
-    /// The crate gives it as the first of two elements; the second is for formulas.
-    pub fn source() -> &'static str {
-        static ELEMENTS: LazyLock<String> = LazyLock::new(plotly::Plot::offline_js_sources);
-        let start = ELEMENTS.find('>').map_or(0, |end| end + 1);
-        let end = ELEMENTS.find("</script>").unwrap_or(ELEMENTS.len());
-        &ELEMENTS[start..end]
-    }
+    pub const SOURCE: &str = include_str!(concat!(env!("OUT_DIR"), "/plotly.js"));
 }
 
 pub(crate) struct Page {
@@ -64,7 +56,7 @@ impl Page {
         };
         to.write_all(text.0.as_bytes())?;
         match script {
-            Script::Embedded => write!(to, "<script>{}</script>", Script::source())?,
+            Script::Embedded => write!(to, "<script>{}</script>", Script::SOURCE)?,
             Script::Shared => write!(
                 to,
                 "<script src=\"../../{}\"></script>",

@@ -74,9 +74,10 @@ impl<N: Node> Context<'_, N> {
     /// Adds a sample to one of its series, which models number from 0.
     #[inline]
     pub fn sample_in_history(&mut self, series: u32, value: u64) {
-        if let Some(intervals) = self.kernel.intervals {
-            let interval = intervals.at(self.kernel.now);
-            self.kernel.history.add_sample(series, interval, value);
+        if let Some(intervals) = &self.kernel.intervals {
+            self.kernel
+                .history
+                .add_sample(series, intervals, self.kernel.now, value);
         }
     }
 

@@ -37,7 +37,7 @@ pub(in crate::port) struct ColdState {
     pub(super) scheduler: Option<Box<dyn ClassScheduler>>,
     pub trims: u64,
     pub(super) paused_since: Time,
-    pub(super) paused_before: Time,
+    pub paused_before: Time,
     /// The classes that it has told its peer to pause, and when its latest pause frame arrives.
     pub(super) pausing: u8,
     pub(super) frame_due: Time,
