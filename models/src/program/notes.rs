@@ -1,7 +1,7 @@
 //! What an executor says of its rank, from which the job's critical path is found.
 
 use paceline_core::units::Time;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 /// The gauge of the first kind of note. Those of flows are below it.
@@ -102,6 +102,7 @@ pub struct CriticalPath {
     /// By rank and slot, and by rank and message.
     computing: BTreeMap<(u32, u32), Begun>,
     messages: BTreeMap<(u32, u32), Begun>,
+    unacknowledged: BTreeSet<(u32, u32)>,
     last: Option<u32>,
     finished_ranks: usize,
 }
@@ -130,6 +131,9 @@ impl CriticalPath {
                 None
             }
             Note::Sends { message, flow } => {
+                if !self.messages.contains_key(&(rank, message)) {
+                    self.unacknowledged.insert((rank, message));
+                }
                 let flow = (flow != Note::WITHIN_HOST).then_some(flow);
                 self.messages
                     .entry((rank, message))
@@ -139,7 +143,10 @@ impl CriticalPath {
             }
             Note::Wakes { slot } => self.computing.remove(&(rank, slot)),
             Note::Receives { message, from } => self.messages.get(&(from, message)).copied(),
-            Note::IsAcknowledged { message } => self.messages.get(&(rank, message)).copied(),
+            Note::IsAcknowledged { message } => {
+                self.unacknowledged.remove(&(rank, message));
+                self.messages.get(&(rank, message)).copied()
+            }
         };
         if let Some(ended) = ended {
             self.latest.insert(rank, self.ended.len() as u32);
@@ -152,19 +159,27 @@ impl CriticalPath {
         self.finished_ranks
     }
 
-    /// The stretches in order, up to the last rank's finish; or to the last that ended, unless the job `has_finished`.
-    pub fn stretches(&self, has_finished: bool) -> Vec<Stretch> {
-        let last_ended = (self.ended.len() as u32).checked_sub(1);
-        let last = self.last.filter(|_| has_finished).or(last_ended);
-        let chain = std::iter::successors(last, |&index| self.ended[index as usize].0.after);
-        let mut stretches = Vec::from_iter(chain.map(|index| {
-            let (Begun { rank, flow, at, .. }, end) = self.ended[index as usize];
-            Stretch {
+    /// The stretches in order, up to the last rank's finish. For a job that was `cut_off` at a time, the last is
+    /// whatever had then been under way for longest.
+    pub fn stretches(&self, cut_off: Option<Time>) -> Vec<Stretch> {
+        let ended = |index: Option<u32>| Some(self.ended[index? as usize]);
+        let sending = self.unacknowledged.iter().map(|key| &self.messages[key]);
+        let under_way = sending
+            .chain(self.computing.values())
+            .min_by_key(|begun| begun.at);
+        let last = match cut_off {
+            None => ended(self.last),
+            Some(end) => under_way
+                .map(|&begun| (begun, end))
+                .or(self.ended.last().copied()),
+        };
+        let chain = std::iter::successors(last, |(begun, _)| ended(begun.after));
+        let mut stretches =
+            Vec::from_iter(chain.map(|(Begun { rank, flow, at, .. }, end)| Stretch {
                 rank,
                 flow,
                 period: at..end,
-            }
-        }));
+            }));
         stretches.reverse();
         stretches
     }

@@ -1,11 +1,12 @@
 //! One flow, followed through every port that its packets meet.
 
+use super::account::{Account, Met};
 use super::pauses::{Chain, Pauses};
 use super::ports::{Described, Direction, Ports};
-use super::{verdict, watch};
+use super::{flow_level, verdict, watch};
 use crate::language::Experiment;
+use crate::output::results::links::CAUSES_AT_PORTS;
 use crate::output::results::slowest::SlowFlow;
-use paceline_core::messages::{Ecn, Envelope};
 use paceline_core::network::Probe;
 use paceline_core::stats::{Entry, Passage, Record};
 use paceline_core::units::{NodeId, Time};
@@ -14,7 +15,7 @@ use paceline_models::ip::Packet;
 use paceline_sync::RunError;
 use paceline_sync::run::Observer;
 use serde::Serialize;
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -30,18 +31,6 @@ pub(super) struct Hop {
     pub met: Option<Met>,
 }
 
-#[derive(Clone, Copy, Default, Serialize)]
-pub(super) struct Met {
-    pub packets: u64,
-    /// The mean and the longest wait of those that left.
-    pub wait_s: f64,
-    pub wait_max_s: f64,
-    pub marks: u64,
-    pub drops: u64,
-    /// For how long its class was paused while the flow lasted.
-    pub paused_s: f64,
-}
-
 /// A flow's part of the bytes that left a port while the watched one waited there.
 #[derive(Serialize)]
 pub(super) struct Sharer {
@@ -53,14 +42,41 @@ pub(super) struct Sharer {
 pub(super) struct WorstPort {
     #[serde(flatten)]
     pub port: Described,
-    pub wait_s: f64,
+    pub wait_s: Option<f64>,
     /// How many other flows went ahead of it, their part together, and those with the largest parts.
     pub other_flows: usize,
     pub others_share: f64,
     pub shared_with: Vec<Sharer>,
 }
 
-/// The rate at which its packets, with their headers, were sent to the receiver.
+impl WorstPort {
+    /// `others` has the bytes of each other flow, by its number.
+    pub fn new(
+        direction: Direction,
+        wait_s: Option<f64>,
+        own_bytes: u64,
+        others: &BTreeMap<u32, u64>,
+        ports: &Ports,
+    ) -> Self {
+        let others_bytes: u64 = others.values().sum();
+        let share = |bytes: u64| bytes as f64 / (others_bytes + own_bytes).max(1) as f64;
+        let mut sharers = Vec::from_iter(others);
+        sharers.sort_by_key(|sharer| std::cmp::Reverse(sharer.1));
+        let sharer = |(&number, &bytes): (&u32, &u64)| Sharer {
+            flow: flow_name(ports.results.installed(), number as usize),
+            share: share(bytes),
+        };
+        Self {
+            port: ports.describe(direction),
+            wait_s,
+            other_flows: sharers.len(),
+            others_share: share(others_bytes),
+            shared_with: sharers.into_iter().take(MOST_SHARERS).map(sharer).collect(),
+        }
+    }
+}
+
+/// The rate at which its packets, with their headers, took their last link, in the direction that had more bytes.
 #[derive(Serialize)]
 pub(super) struct RateInterval {
     pub start_s: f64,
@@ -78,74 +94,24 @@ pub(crate) struct FlowExplanation {
     pub(super) path: Vec<Hop>,
     pub(super) return_path: Vec<Hop>,
     pub(super) worst_port: Option<WorstPort>,
+    /// The causes for which any packets of the run were dropped elsewhere.
+    #[serde(skip)]
+    pub(super) causes_outside_ports: Vec<String>,
     pub(super) pauses: Chain,
     pub(super) rate: Vec<RateInterval>,
     pub(super) verdict: String,
 }
 
-/// The account of one port in one of the flow's two directions.
-#[derive(Default)]
-struct Account {
-    /// When each packet that waits arrived, and whether it was marked by then.
-    waiting: VecDeque<(Time, bool)>,
-    class: u8,
-    left: u64,
-    own_bytes: u64,
-    waited_s: f64,
-    met: Met,
-    bytes_ahead: BTreeMap<u32, u64>,
-}
-
-impl Account {
-    fn take(&mut self, passage: Passage, envelope: Envelope, time: Time) {
-        let is_marked = envelope.ecn() == Ecn::Marked;
-        match passage {
-            Passage::Arrives => {
-                if self.met.packets == 0 {
-                    self.class = envelope.class();
-                }
-                self.met.packets += 1;
-                self.waiting.push_back((time, is_marked));
-            }
-            Passage::Leaves => {
-                let (arrived, was_marked) = self.waiting.pop_front().unwrap_or((time, is_marked));
-                let wait_s = (time - arrived).as_secs_f64();
-                self.left += 1;
-                self.own_bytes += if wait_s > 0.0 { envelope.size().0 } else { 0 };
-                self.waited_s += wait_s;
-                self.met.wait_max_s = self.met.wait_max_s.max(wait_s);
-                self.met.marks += u64::from(is_marked && !was_marked);
-            }
-            Passage::IsDropped => {
-                self.met.drops += 1;
-                // A queue drops either the packet that has just come, or its oldest.
-                match self.waiting.back() {
-                    Some(newest) if newest.0 == time => self.waiting.pop_back(),
-                    _ => self.waiting.pop_front(),
-                };
-            }
-            Passage::IsLost => self.met.drops += 1,
-            Passage::GoesAhead => {
-                *self.bytes_ahead.entry(envelope.flow()).or_default() += envelope.size().0
-            }
-        }
-    }
-
-    fn wait_s(&self) -> f64 {
-        self.waited_s / self.left.max(1) as f64
-    }
-}
-
 /// What the probes have seen. Each direction has two in a row: for the flow's data, and for its answers.
 struct Seen {
     first_probe: u32,
-    /// Each direction, with whether it leads to the receiver.
-    directions: Vec<(Direction, bool)>,
+    /// Each direction, with whether it leads to the receiver, and to the sender.
+    directions: Vec<(Direction, [bool; 2])>,
     /// By direction and whether it is of answers, in the order in which packets first came.
     accounts: Vec<((Direction, bool), Account)>,
     places: BTreeMap<u32, usize>,
     pauses: Pauses,
-    deliveries: Vec<(Time, u32)>,
+    deliveries: [Vec<(Time, u32)>; 2],
 }
 
 impl Seen {
@@ -161,11 +127,12 @@ impl Seen {
         };
         let probes = [probe(flow.from), probe(flow.to)];
         let topology = experiment.network.topology();
-        let directions = Vec::from_iter(
-            topology
-                .directions()
-                .map(|(link, side)| ((link, side), topology.ends(link, side).1 == flow.to)),
-        );
+        let directions = Vec::from_iter(topology.directions().map(|(link, side)| {
+            (
+                (link, side),
+                [flow.to, flow.from].map(|end| topology.ends(link, side).1 == end),
+            )
+        }));
         let mut first_probe = u32::MAX;
         for &((link, side), _) in &directions {
             for probe in &probes {
@@ -178,7 +145,7 @@ impl Seen {
             accounts: Vec::new(),
             places: BTreeMap::new(),
             pauses: Pauses::default(),
-            deliveries: Vec::new(),
+            deliveries: Default::default(),
         }
     }
 
@@ -210,9 +177,9 @@ impl Seen {
                     self.accounts.len() - 1
                 });
                 self.accounts[place].1.take(passage, envelope, record.time);
-                if is_last && !is_return && passage == Passage::Leaves {
-                    self.deliveries
-                        .push((record.time, envelope.size().0 as u32));
+                let way = usize::from(is_return);
+                if is_last[way] && passage == Passage::Leaves {
+                    self.deliveries[way].push((record.time, envelope.size().0 as u32));
                 }
             }
             _ => {}
@@ -240,7 +207,6 @@ impl Seen {
                 .time_within(*direction, account.class, period)
                 .as_secs_f64();
             let met = Met {
-                wait_s: account.wait_s(),
                 paused_s,
                 ..account.met
             };
@@ -264,51 +230,54 @@ impl Seen {
             .filter(|(_, account)| account.waited_s > 0.0);
         let ((direction, _), account) =
             waited.max_by(|a, b| a.1.waited_s.total_cmp(&b.1.waited_s))?;
-        let others: u64 = account.bytes_ahead.values().sum();
-        let share = |bytes: u64| bytes as f64 / (others + account.own_bytes) as f64;
-        let mut sharers = Vec::from_iter(&account.bytes_ahead);
-        sharers.sort_by_key(|sharer| std::cmp::Reverse(sharer.1));
-        let sharer = |(&number, &bytes): (&u32, &u64)| Sharer {
-            flow: flow_name(ports.results.installed(), number as usize),
-            share: share(bytes),
-        };
-        Some(WorstPort {
-            port: ports.describe(*direction),
-            wait_s: account.wait_s(),
-            other_flows: sharers.len(),
-            others_share: share(others),
-            shared_with: sharers.into_iter().take(MOST_SHARERS).map(sharer).collect(),
-        })
+        let wait_s = Some(account.met.wait_s);
+        Some(WorstPort::new(
+            *direction,
+            wait_s,
+            account.own_bytes,
+            &account.bytes_ahead,
+            ports,
+        ))
     }
 
+    /// It begins at the most paused port of its data, or else of its answers.
     fn pause_chain(&self, period: &Range<Time>, ports: &Ports) -> Chain {
-        let paused = self.accounts.iter().map(|&((direction, _), ref account)| {
-            (
-                self.pauses.time_within(direction, account.class, period),
-                direction,
-                account.class,
-            )
-        });
-        let longest = paused
-            .max_by_key(|paused| paused.0)
-            .filter(|paused| paused.0 > Time::ZERO);
-        longest.map_or_else(Chain::default, |(_, direction, class)| {
-            self.pauses.follow(direction, class, period, ports)
-        })
+        let paused = self
+            .accounts
+            .iter()
+            .filter_map(|&((direction, is_return), ref account)| {
+                let time = self.pauses.time_within(direction, account.class, period);
+                (time > Time::ZERO).then_some((!is_return, time, direction, account.class))
+            });
+        paused
+            .max()
+            .map_or_else(Chain::default, |(.., direction, class)| {
+                self.pauses.follow(direction, class, period, ports)
+            })
     }
 
     fn rate(&self, period: &Range<Time>) -> Vec<RateInterval> {
-        let count = RATE_INTERVALS.min(self.deliveries.len() as u64 / 4);
+        let bytes = |deliveries: &[(Time, u32)]| {
+            deliveries
+                .iter()
+                .map(|delivery| u64::from(delivery.1))
+                .sum::<u64>()
+        };
+        let [there, back] = &self.deliveries;
+        let deliveries = if bytes(back) > bytes(there) {
+            back
+        } else {
+            there
+        };
+        let count = RATE_INTERVALS.min(deliveries.len() as u64 / 4);
         let edge = |index: u64| {
             period.start + (period.end - period.start).scale(index as f64 / count as f64)
         };
         let interval = |index| {
             let (start, end) = (edge(index), edge(index + 1));
-            let within = self
-                .deliveries
-                .iter()
-                .filter(|delivery| (start..end).contains(&delivery.0));
-            let bytes: u64 = within.map(|delivery| u64::from(delivery.1)).sum();
+            let [first, after] =
+                [start, end].map(|edge| deliveries.partition_point(|delivery| delivery.0 < edge));
+            let bytes = bytes(&deliveries[first..after]);
             RateInterval {
                 start_s: start.as_secs_f64(),
                 end_s: end.as_secs_f64(),
@@ -334,28 +303,30 @@ pub(super) fn explain(
 ) -> Result<FlowExplanation, RunError> {
     let mut seen = Seen::attach(&mut experiment, number);
     let results = watch::run(experiment, observer, |record| seen.take(record))?;
-    let ports = Ports::new(&results);
+    for (_, account) in &mut seen.accounts {
+        account.finish(results.end_time());
+    }
     let result = results.flows().nth(number).expect("its number was checked");
     let end = result.ended.unwrap_or(results.end_time());
     let period = result.start.unwrap_or(end).min(end)..end;
-    let is_fluid = result.drops.is_none();
-    let path = match is_fluid {
-        true => ports
-            .of_flow(number, period.start)
-            .map(|direction| Hop {
-                port: ports.describe(direction),
-                met: None,
-            })
-            .collect(),
-        false => seen.path(false, &period, &ports),
+    let ports = Ports::new(&results, period.clone());
+    let (path, worst_port) = match result.drops {
+        None => flow_level::explain(number, &period, &ports),
+        Some(_) => (seen.path(false, &period, &ports), seen.worst_port(&ports)),
     };
+    let causes = results
+        .outcome
+        .drops
+        .keys()
+        .filter(|cause| !CAUSES_AT_PORTS.contains(&cause.as_str()));
     let mut explanation = FlowExplanation {
         result: SlowFlow::new(&result, &results.outcome.topology),
         retransmits: result.retransmits,
         lasted_s: (period.end - period.start).as_secs_f64(),
         path,
         return_path: seen.path(true, &period, &ports),
-        worst_port: seen.worst_port(&ports),
+        worst_port,
+        causes_outside_ports: causes.cloned().collect(),
         pauses: seen.pause_chain(&period, &ports),
         rate: seen.rate(&period),
         verdict: String::new(),

@@ -112,8 +112,12 @@ pub(super) fn explain(
         }
     })?;
     let finished = path.finished_ranks() == hosts.len();
-    let stretches = path.stretches(finished);
-    let ports = Ports::new(&results);
+    let stretches = path.stretches((!finished).then(|| results.end_time()));
+    let period = stretches
+        .first()
+        .zip(stretches.last())
+        .map(|(first, last)| first.period.start..last.period.end);
+    let ports = Ports::new(&results, period.unwrap_or_default());
     let node_name = |node| results.outcome.topology.names().of(node).to_string();
 
     let mut ranks = BTreeMap::<u32, RankOnPath>::new();

@@ -1,6 +1,8 @@
 //! Why a flow or a job took as long as it did. Runs repeat exactly, so the scenario is run again with that one watched.
 
+mod account;
 mod flow;
+mod flow_level;
 mod job;
 mod pauses;
 mod ports;
@@ -10,6 +12,7 @@ mod watch;
 
 use crate::input::InputError;
 use crate::input::suggest::unknown;
+use crate::input::wording::counted;
 use crate::language::Experiment;
 use crate::output::Results;
 use crate::output::results::slowest::badness;
@@ -50,8 +53,8 @@ impl Subject {
             .and_then(|index| flows.clone().nth(index));
         let number = number.ok_or_else(|| {
             InputError::new(format!(
-                "`{traffic}` has no flow `{index}`; its {} are numbered from 0",
-                flows.len()
+                "`{traffic}` has no flow `{index}`; it has {}, and the first is 0",
+                counted(flows.len() as u64, "flow")
             ))
         })?;
         Ok(Some(Self::Flow(number)))

@@ -5,6 +5,7 @@ use crate::output::link_labels::{LinkLabels, direction_label};
 use crate::output::results::conditions::Conditions;
 use paceline_core::units::{LinkId, NodeId, Port, Side, Time};
 use serde::Serialize;
+use std::ops::Range;
 
 pub(super) type Direction = (LinkId, Side);
 
@@ -47,12 +48,16 @@ pub(super) struct Ports<'a> {
 }
 
 impl<'a> Ports<'a> {
-    pub fn new(results: &'a Results) -> Self {
+    /// A link's condition is that within the period.
+    pub fn new(results: &'a Results, period: Range<Time>) -> Self {
         let topology = &results.outcome.topology;
+        let mut conditions =
+            Conditions::new(topology, &results.provenance.events, results.end_time());
+        conditions.period = period;
         Self {
             results,
             labels: LinkLabels::new(topology, &results.provenance.links),
-            conditions: Conditions::new(topology, &results.provenance.events, results.end_time()),
+            conditions,
         }
     }
 

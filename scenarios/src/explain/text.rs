@@ -69,6 +69,7 @@ fn path(f: &mut Formatter, title: &str, hops: &[Hop]) -> fmt::Result {
             met.map_or(String::new(), |met| seconds(met.wait_s)),
             met.map_or(String::new(), |met| seconds(met.wait_max_s)),
             count(own.marks),
+            count(own.trims),
             count(own.drops),
             if own.paused_s > 0.0 {
                 seconds(own.paused_s)
@@ -83,11 +84,12 @@ fn path(f: &mut Formatter, title: &str, hops: &[Hop]) -> fmt::Result {
         [
             title,
             "rate",
-            "used",
+            "used in run",
             "packets",
             "mean wait",
             "longest",
             "marks",
+            "trims",
             "drops",
             "paused",
             "condition",
@@ -126,7 +128,11 @@ fn flow(f: &mut Formatter, flow: &FlowExplanation) -> fmt::Result {
     }
     writeln!(f, "\n")?;
     path(f, "path", &flow.path)?;
-    let worst_wait_s = flow.worst_port.as_ref().map_or(0.0, |worst| worst.wait_s);
+    let worst_wait_s = flow
+        .worst_port
+        .as_ref()
+        .and_then(|worst| worst.wait_s)
+        .unwrap_or(0.0);
     if flow
         .return_path
         .iter()
@@ -147,7 +153,7 @@ fn flow(f: &mut Formatter, flow: &FlowExplanation) -> fmt::Result {
         table(
             f,
             [
-                &format!("ahead of it at {}", worst.port.label()),
+                &format!("with it at {}", worst.port.label()),
                 "share of the link",
             ],
             rows,
@@ -178,7 +184,7 @@ fn flow(f: &mut Formatter, flow: &FlowExplanation) -> fmt::Result {
             bar,
         ]
     });
-    table(f, ["from", "rate to the receiver", ""], rates)?;
+    table(f, ["from", "rate of its data", ""], rates)?;
     writeln!(f, "{}", flow.verdict)
 }
 
@@ -223,7 +229,7 @@ fn job(f: &mut Formatter, job: &JobExplanation) -> fmt::Result {
         [
             "worst link of a connection",
             "rate",
-            "used",
+            "used in run",
             "on the path",
             "condition",
         ],

@@ -1,9 +1,11 @@
 //! The plain sentence that ends an explanation.
 
-use super::flow::{FlowExplanation, Hop, Met};
+use super::account::Met;
+use super::flow::{FlowExplanation, Hop};
 use super::job::JobExplanation;
 use crate::input::wording::counted;
 use crate::output::figures::Unit;
+use paceline_models::results::Status;
 
 /// A slowdown below this needs no cause.
 const UNHINDERED: f64 = 1.05;
@@ -41,8 +43,9 @@ impl FlowExplanation {
             )),
             None => self.result.drops.filter(|&drops| drops > 0).map(|drops| {
                 format!(
-                    "it lost {} outside any queue, as for want of a route",
-                    counted(drops, "packet")
+                    "it lost {} to `{}`",
+                    counted(drops, "packet"),
+                    self.causes_outside_ports.join("` or `")
                 )
             }),
         };
@@ -67,6 +70,7 @@ impl FlowExplanation {
         };
         let share = Some(first.paused_s / self.lasted_s).filter(|&share| share >= NOTABLE)?;
         let origin = match self.pauses.is_circular {
+            true if self.result.status == Status::Stalled => "in a deadlock".into(),
             true => "in a circle of pauses".into(),
             false => format!("by congestion that began at {}", last.port.in_words()),
         };
@@ -84,12 +88,15 @@ impl FlowExplanation {
             .or(self.result.rtt_s)
             .unwrap_or(0.0)
             .min(self.lasted_s);
-        let worst = self
-            .worst_port
-            .as_ref()
-            .filter(|worst| worst.wait_s >= NOTABLE * delay_s)?;
+        let worst = self.worst_port.as_ref()?;
+        if worst
+            .wait_s
+            .is_some_and(|wait_s| wait_s < NOTABLE * delay_s)
+        {
+            return None;
+        }
         let ahead = match &worst.shared_with[..] {
-            _ if worst.others_share < NOTABLE => "behind each other".into(),
+            _ if worst.others_share < NOTABLE => "which it had almost to itself".into(),
             [only] => format!(
                 "where {} had {} of the link",
                 only.flow,
@@ -101,65 +108,87 @@ impl FlowExplanation {
                 Unit::Share.show(worst.others_share)
             ),
         };
+        let port = worst.port.in_words();
+        Some(match worst.wait_s {
+            Some(wait_s) => format!(
+                "its packets waited {} on average at {port}, {ahead}",
+                seconds(wait_s)
+            ),
+            None => format!("its fullest link was {port}, {ahead}"),
+        })
+    }
+
+    fn trimming(&self) -> Option<String> {
+        let (hop, trims) = self.most(|met| met.trims)?;
         Some(format!(
-            "its packets waited {} on average at {}, {ahead}",
-            seconds(worst.wait_s),
-            worst.port.in_words()
+            "{} trimmed {} of its packets",
+            hop.port.label(),
+            Unit::Plain.show(trims as f64)
         ))
     }
 
-    /// What is left to say if no port did much to it.
-    fn other_cause(&self) -> String {
-        let fluid = self.path.iter().filter(|hop| hop.met.is_none());
-        if let Some(busiest) =
-            fluid.max_by(|a, b| a.port.utilization.total_cmp(&b.port.utilization))
-        {
-            return format!(
-                "it ran at flow level, and its busiest link was {}",
-                busiest.port.in_words()
-            );
-        }
-        match self.path.is_empty() {
-            true => "it crossed no link that has a queue".into(),
-            false => {
-                "no port held it up, so its time is that of its path and of its own sender".into()
-            }
-        }
+    /// An impaired link that it crossed, unless a cause names that already.
+    fn impairment(&self, causes: &[String]) -> Option<String> {
+        let mut ports = self
+            .path
+            .iter()
+            .chain(&self.return_path)
+            .map(|hop| &hop.port);
+        let port = ports.find(|port| port.condition().is_some())?;
+        let is_named = causes.iter().any(|cause| cause.contains(&port.in_words()));
+        (!is_named).then(|| format!("it crossed {}", port.in_words()))
+    }
+
+    fn causes(&self) -> Vec<String> {
+        let all = match self.pauses.is_circular && self.result.status == Status::Stalled {
+            true => vec![self.pausing()],
+            false => vec![
+                self.queueing(),
+                self.marking(),
+                self.trimming(),
+                self.pausing(),
+                self.losses(),
+            ],
+        };
+        let mut causes = Vec::from_iter(all.into_iter().flatten());
+        causes.extend(self.impairment(&causes));
+        causes
     }
 }
 
 pub(super) fn of_flow(flow: &FlowExplanation) -> String {
-    let mut causes = Vec::from_iter(
-        [
-            flow.queueing(),
-            flow.marking(),
-            flow.pausing(),
-            flow.losses(),
-        ]
-        .into_iter()
-        .flatten(),
-    );
-    if flow
-        .result
-        .slowdown
-        .is_some_and(|slowdown| slowdown < UNHINDERED)
-    {
-        causes = vec!["nothing but its own path held it up".into()];
-    } else if causes.is_empty() {
-        causes.push(flow.other_cause());
-    }
-    format!(
-        "{} {}: {}.",
-        flow.result.name(),
-        flow.result.outcome_in_words(),
-        causes.join("; ")
-    )
+    let result = &flow.result;
+    let causes = flow.causes().join("; ");
+    let cause = match result.status {
+        _ if result.start_s.is_none() => {
+            return format!(
+                "{} never started: it waited for traffic that did not finish.",
+                result.name()
+            );
+        }
+        Status::NotStarted => {
+            return format!("{} never started: the run ended first.", result.name());
+        }
+        _ if result
+            .slowdown
+            .is_some_and(|slowdown| slowdown < UNHINDERED) =>
+        {
+            "nothing but its own path held it up"
+        }
+        _ if !causes.is_empty() => &causes,
+        _ if flow.path.is_empty() => "it crossed no link that has a queue",
+        _ => "no port held it up, so its time is that of its path and of its own sender",
+    };
+    format!("{} {}: {cause}.", result.name(), result.outcome_in_words())
 }
 
 pub(super) fn of_job(job: &JobExplanation) -> String {
     let all_s = job.compute_s + job.communication_s;
     if all_s == 0.0 {
-        return format!("{} ended no compute and no message.", job.traffic);
+        return format!(
+            "{} did not compute or send before the run ended.",
+            job.traffic
+        );
     }
     let ending = if job.finished {
         "took"

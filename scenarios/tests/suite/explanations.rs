@@ -179,3 +179,41 @@ fn a_wrong_name_gets_its_cause() {
         assert!(status == 2 && errors.contains(cause), "{errors}");
     }
 }
+
+const STAR: &str = "
+topology: {type: star, hosts: 6}
+defaults: {link: {rate: 10Gbps, latency: 1us}}
+";
+
+#[test]
+fn a_verdict_names_the_true_cause() {
+    let one = "traffic: {t: {type: roce, from: host1, to: host0, size: 1MB}}";
+    let incast = "traffic: {t: {type: ndp, from: host1..host5, to: host0, size: 200kB}}";
+    let later = "fidelity: flow\ntraffic: {t: {type: tcp, from: host1..host3, to: host0, size: 1MB}, later: {type: tcp, from: host1, to: host4, size: 20MB, start: 5ms}}";
+    let cut_off =
+        "duration: 1ms\ntraffic: {t: {type: all_reduce, ranks: host0..host3, size: 10MB}}";
+    let slowed = format!("{one}\nevents: [{{at: 10us, link: [host1, hub], set: {{rate: 1Gbps}}}}]");
+    let parted = "duration: 1ms\ntraffic: {t: {type: udp, from: host1, to: host0, rate: 1Gbps}}\nevents: [{at: 200us, partition: [host0, host1]}]";
+    let cases = [
+        (
+            &*slowed,
+            "host1 → hub (1 Gbit/s in place of 10 Gbit/s from 10 µs)",
+        ),
+        (incast, "hub → host0 trimmed"),
+        (
+            later,
+            "its fullest link was hub → host0, where 2 other flows had 66.7%",
+        ),
+        (cut_off, "had not finished after 1 ms"),
+        (parted, "to `partition`"),
+    ];
+    for (text, cause) in cases {
+        let answer = explain(&format!("{STAR}{text}"), " t");
+        assert!(verdict(&answer).contains(cause), "{}", verdict(&answer));
+    }
+    let afterwards = format!(
+        "{STAR}duration: 20ms\n{incast}\nevents: [{{at: 10ms, link: [host0, hub], set: {{up: false}}}}]"
+    );
+    assert!(!explain(&afterwards, "").to_string().contains("down"));
+    assert!(verdict(&explain(crate::lossless::RING, "")).ends_with("in a deadlock."));
+}

@@ -113,7 +113,7 @@ fn too_little_headroom_drops_and_too_small_a_buffer_is_refused() {
 }
 
 /// Each flow goes two switches on around a ring, so that every link waits for the next.
-const RING: &str = "
+pub const RING: &str = "
 defaults: {link: {rate: 100Gbps, latency: 1us}, switch: {buffer: 300kB, pfc: true}}
 nodes: {h: {model: host, count: 5}, s: {model: switch, count: 5}}
 links:

@@ -5,8 +5,10 @@ use super::run::texts;
 use super::traffic::Named;
 use super::{jobs, short, table};
 use crate::input::wording::counted;
+use crate::output::RunSummary;
 use crate::output::figures::{Unit, are_tied};
 use crate::output::results::folder;
+use crate::output::results::links::CAUSES_AT_PORTS;
 use crate::output::results::slowest::SlowFlow;
 use maud::{Markup, html};
 use serde_json::Value;
@@ -175,12 +177,30 @@ fn explain_command(subject: &str, facts: &Value) -> String {
     )
 }
 
-pub(super) fn figures(traffics: &[Named], links: &Links, facts: &Value) -> Vec<Markup> {
+fn sentences_on_other_drops(summary: &RunSummary) -> impl Iterator<Item = String> {
+    let elsewhere = summary
+        .drops
+        .iter()
+        .filter(|&(cause, &count)| count > 0 && !CAUSES_AT_PORTS.contains(&cause.as_str()));
+    elsewhere.map(|(cause, &count)| {
+        format!(
+            "Over the whole run, nodes dropped {} for the cause “{cause}”.",
+            counted(count, "packet")
+        )
+    })
+}
+
+pub(super) fn figures(
+    summary: &RunSummary,
+    traffics: &[Named],
+    links: &Links,
+    facts: &Value,
+) -> Vec<Markup> {
     let flows: Vec<SlowFlow> =
         serde_json::from_value(facts["slowest_flows"].clone()).unwrap_or_default();
     let jobs = jobs::slowest_first(traffics);
     let conditions = links.conditions();
-    let of_jobs = jobs.iter().take(MOST_JOBS).filter_map(jobs::sentence);
+    let of_jobs = jobs.iter().take(MOST_JOBS).map(jobs::sentence);
     let of_flow = flows.first().map(|flow| {
         format!(
             "Of the flows, {} fared worst: it {}.",
@@ -195,7 +215,8 @@ pub(super) fn figures(traffics: &[Named], links: &Links, facts: &Value) -> Vec<M
         of_jobs
             .chain(of_flow)
             .chain(condition_sentence(&conditions))
-            .chain(of_links),
+            .chain(of_links)
+            .chain(sentences_on_other_drops(summary)),
     );
     let subject = jobs
         .first()

@@ -7,7 +7,7 @@ use super::{Files, name, read_rows};
 use crate::output::figures::Unit;
 use crate::output::results::folder;
 use maud::Markup;
-use paceline_models::results::IterationResult;
+use paceline_models::results::{CollectiveResult, IterationResult};
 use serde::Deserialize;
 use serde_json::json;
 use std::collections::{BTreeMap, BTreeSet};
@@ -38,20 +38,9 @@ pub(super) fn slowest_first<'a>(traffics: &[Named<'a>]) -> Vec<Named<'a>> {
     jobs
 }
 
-pub(super) fn sentence(&(name, traffic): &Named) -> Option<String> {
-    let time = match traffic.mean_time_s()? {
-        f64::INFINITY => return Some(format!("The job {name} did not finish an iteration.")),
-        time => Unit::Seconds.show(time),
-    };
-    if let Some(collective) = &traffic.collective {
-        let bandwidth = Unit::BitsASecond.show(collective.bus_bandwidth_bps?);
-        return Some(format!(
-            "The collective {name} took {time}, a bus bandwidth of {bandwidth}."
-        ));
-    }
-    let job = traffic.iteration.as_ref()?;
-    let [compute, exposed] =
-        [job.compute_s?, job.exposed_s?].map(|time| Unit::Seconds.show(time.mean));
+fn iteration_sentence(name: &str, job: &IterationResult) -> Option<String> {
+    let [time, compute, exposed] =
+        [job.time_s?, job.compute_s?, job.exposed_s?].map(|time| Unit::Seconds.show(time.mean));
     let kinds = job
         .exposed_by_kind
         .iter()
@@ -63,6 +52,37 @@ pub(super) fn sentence(&(name, traffic): &Named) -> Option<String> {
     Some(format!(
         "An iteration of {name} took {time}. The mean rank computed for {compute} and waited {exposed} for communication{most}."
     ))
+}
+
+fn collective_sentence(name: &str, collective: &CollectiveResult) -> Option<String> {
+    let times = collective.time_s?;
+    let repeats = if times.count > 1 {
+        format!(" on average in {} repeats", times.count)
+    } else {
+        String::new()
+    };
+    let bandwidth = Unit::BitsASecond.show(collective.bus_bandwidth_bps?);
+    Some(format!(
+        "The collective {name} took {}{repeats}, a bus bandwidth of {bandwidth}.",
+        Unit::Seconds.show(times.mean)
+    ))
+}
+
+pub(super) fn sentence(&(name, traffic): &Named) -> String {
+    let of_iterations = traffic
+        .iteration
+        .as_ref()
+        .and_then(|job| iteration_sentence(name, job));
+    let of_repeats = || collective_sentence(name, traffic.collective.as_ref()?);
+    let sentence = of_iterations
+        .or_else(of_repeats)
+        .unwrap_or_else(|| format!("No iteration of {name} ended in the time that was measured."));
+    let ending = match traffic.unfinished {
+        0 => "",
+        _ if traffic.stalled + traffic.failed > 0 => " It stalled before its end.",
+        _ => " The run ended before it did.",
+    };
+    sentence + ending
 }
 
 fn breakdown(jobs: &[Named]) -> Markup {

@@ -168,7 +168,7 @@ pub(crate) fn of_run(summary: &RunSummary, facts: &Value, files: Files) -> io::R
         (cards(summary, facts))
         (troubles(summary, facts))
         @for note in texts(facts, "notes").take(MOST_ROWS) { p.note { "Note: " (short(note, 1_000)) } }
-        (section("Findings", "", findings::figures(&traffics, &links, facts)))
+        (section("Findings", "", findings::figures(summary, &traffics, &links, facts)))
         (section("Over time", "", history::figures(files, &traffics, &links, &marks)?))
         (section("Recorded series", "", series::figures(files, &marks)?))
         (section("Jobs", "", jobs::figures(files, &traffics, &marks)?))

@@ -5,6 +5,7 @@ use crate::output::provenance::Event;
 use paceline_core::network::{Link, Loss, Topology, Wire};
 use paceline_core::units::{LinkId, Rate, Side, Time};
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 /// A rate is usual between two groups of nodes if they have so many links, of which more than two thirds have it.
 const LEAST_ALIKE: usize = 4;
@@ -37,6 +38,8 @@ pub(crate) struct Conditions<'a> {
     topology: &'a Topology,
     events: &'a [Event],
     end: Time,
+    /// Only what was wrong at some time in this counts.
+    pub period: Range<Time>,
     /// The number of each node's group, and the usual rates between those.
     groups: Vec<u32>,
     usual_rates: BTreeMap<(u32, u32), Rate>,
@@ -72,6 +75,7 @@ impl<'a> Conditions<'a> {
             topology,
             events,
             end,
+            period: Time::ZERO..end,
             groups,
             usual_rates: counts.into_iter().filter_map(usual).collect(),
         }
@@ -83,10 +87,12 @@ impl<'a> Conditions<'a> {
         let starts = [Time::ZERO].into_iter().chain(changes.clone());
         let periods = starts.zip(changes.chain([Time::NEVER])).zip(link.wires());
         let states = periods.map(|((start, end), wire)| (start, end.min(self.end), wire));
-        states.filter(|(start, end, _)| start < end)
+        states.filter(|&(start, end, _)| {
+            start < end && start <= self.period.end && end > self.period.start
+        })
     }
 
-    fn period(&self, start: Time, end: Time) -> String {
+    fn when(&self, start: Time, end: Time) -> String {
         match (start > Time::ZERO, end < self.end) {
             (false, false) => String::new(),
             (false, true) => format!(" until {}", time(end)),
@@ -120,11 +126,8 @@ impl<'a> Conditions<'a> {
             _ => String::new(),
         };
         Some(match outages.len() {
-            1 => format!("down{}{cause}", self.period(start, end)),
-            count => format!(
-                "down {count} times, first{}{cause}",
-                self.period(start, end)
-            ),
+            1 => format!("down{}{cause}", self.when(start, end)),
+            count => format!("down {count} times, first{}{cause}", self.when(start, end)),
         })
     }
 
@@ -150,7 +153,7 @@ impl<'a> Conditions<'a> {
                 ),
                 _ => return None,
             };
-            Some(fault + &self.period(start, end))
+            Some(fault + &self.when(start, end))
         })
     }
 }

@@ -6,6 +6,15 @@ use paceline_core::units::{LinkId, Side, Time};
 use paceline_models::internet::Installed;
 use serde::{Deserialize, Serialize};
 
+/// The causes of the drops that links count.
+pub(crate) const CAUSES_AT_PORTS: [&str; 5] = [
+    "queue_full",
+    "headroom_full",
+    "early_drop",
+    "link_loss",
+    "link_down",
+];
+
 /// The figures of one direction of a link, in the order of the columns of links.csv. Those that only packets give may be absent.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 pub struct LinkFigures {
