@@ -98,24 +98,15 @@ impl Scale {
             ),
         ];
         let others = others.map(|(name, path)| (name.to_owned(), bench.sim(&path, "auto", &[])));
-        println!(
-            "| network | set-up, s | whole run, s | peak MiB | report, kB |\n|---|---|---|---|---|"
-        );
+        println!("| network | set-up, s | whole run, s | peak MiB |\n|---|---|---|---|");
         for (name, command) in others
             .into_iter()
             .chain([tree(128)])
             .chain(self.largest.then(|| tree(256)))
         {
             let run = bench.once(&mut with_out(command, "large"))?;
-            let report = bench
-                .scratch
-                .path()
-                .join("large/report.html")
-                .metadata()?
-                .len()
-                / 1_000;
             println!(
-                "| {name} | {:.1} | {:.1} | {:.0} | {report} |",
+                "| {name} | {:.1} | {:.1} | {:.0} |",
                 run.setup_s,
                 run.wall_s,
                 run.peak_mb / 1.048_576

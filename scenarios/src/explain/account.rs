@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, VecDeque};
 #[derive(Clone, Copy, Default, Serialize)]
 pub(super) struct Met {
     pub packets: u64,
-    /// The mean and the longest wait of its packets. Any that never left waited until the end.
+    /// The mean and the longest wait of its packets. Any that were stuck waited until the end.
     pub wait_s: f64,
     pub wait_max_s: f64,
     pub marks: u64,
@@ -85,9 +85,14 @@ impl Account {
         self.met.wait_max_s = self.met.wait_max_s.max(wait.as_secs_f64());
     }
 
+    /// Packets that are still waiting count only if they are stuck, as their waits are not over.
     pub fn finish(&mut self, end: Time) {
-        while let Some((arrived, _)) = self.waiting.pop_front() {
-            self.count_wait(end.saturating_sub(arrived));
+        let longest_s = self.met.wait_max_s;
+        for (arrived, _) in std::mem::take(&mut self.waiting) {
+            let wait = end.saturating_sub(arrived);
+            if wait.as_secs_f64() > longest_s {
+                self.count_wait(wait);
+            }
         }
     }
 }

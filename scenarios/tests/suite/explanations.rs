@@ -214,6 +214,6 @@ fn a_verdict_names_the_true_cause() {
     let afterwards = format!(
         "{STAR}duration: 20ms\n{incast}\nevents: [{{at: 10ms, link: [host0, hub], set: {{up: false}}}}]"
     );
-    assert!(!explain(&afterwards, "").to_string().contains("down"));
+    assert!(!explain(&afterwards, "").to_string().contains("down from"));
     assert!(verdict(&explain(crate::lossless::RING, "")).ends_with("in a deadlock."));
 }

@@ -167,7 +167,10 @@ fn a_network_built_in_code_gives_the_results_of_its_yaml() {
         files(&results)
             == files(&run(
                 PAIR,
-                &["traffic.t={type: tcp, from: a, to: b, cc: reno, size: 1MB}"]
+                &[
+                    "traffic.t={type: tcp, from: a, to: b, cc: reno, size: 1MB}",
+                    "links.0.name=null"
+                ]
             ))
     );
 }

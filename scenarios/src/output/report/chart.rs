@@ -99,6 +99,8 @@ pub(crate) struct Chart {
     pub style: Style,
     pub marks: Marks,
     pub note: String,
+    /// Its horizontal axis goes from zero to this, wherever its lines end.
+    pub until: Option<f64>,
 }
 
 impl Chart {
@@ -127,6 +129,7 @@ impl Chart {
             style: Style::Lines,
             marks: Marks::default(),
             note,
+            until: None,
         }
     }
 
@@ -189,9 +192,13 @@ impl Chart {
             return html! {};
         }
         let points = || self.lines.iter().flat_map(|line| &line.points);
-        let x = self.x.scale(points().map(|point| point.x));
+        let ends = self.until.into_iter().flat_map(|until| [0.0, until]);
+        let x = self.x.scale(points().map(|point| point.x).chain(ends));
         let y = self.y.scale(points().map(|point| point.y));
         let mut layout = json!({"xaxis": x.layout(), "yaxis": y.layout(), "showlegend": true});
+        if let Some(until) = self.until {
+            layout["xaxis"]["range"] = json!([0, x.of(until)]);
+        }
         self.marks.draw(&x, &mut layout);
         let traces = (0..self.lines.len())
             .map(|index| self.trace(index, &x, &y))

@@ -10,13 +10,54 @@ use crate::output::figures::{Unit, are_tied};
 use crate::output::results::folder;
 use crate::output::results::links::CAUSES_AT_PORTS;
 use crate::output::results::slowest::SlowFlow;
+use crate::output::results::summary::competing_rates;
 use maud::{Markup, html};
+use paceline_models::results::Status;
 use serde_json::Value;
 
 const MOST_JOBS: usize = 3;
+const FIRST_FLOWS: usize = 6;
 
 fn shown(value: Option<f64>, unit: Unit) -> String {
     value.map_or(String::new(), |value| unit.show(value))
+}
+
+fn flow_sentence(flow: &SlowFlow) -> String {
+    let distinction = match flow.status {
+        Status::Failed | Status::Stalled => "fared worst",
+        _ if flow.slowdown.is_some() => "was slowed most",
+        _ if flow.drops > Some(0) => "lost the most packets",
+        _ if flow.latency_s.or(flow.rtt_s).is_some() => "had the longest delay",
+        _ => "comes first",
+    };
+    format!(
+        "Of the flows, {} {distinction}: it {}.",
+        flow.name(),
+        flow.outcome_in_words()
+    )
+}
+
+fn fairness_sentence(summary: &RunSummary) -> Option<String> {
+    summary.jain?;
+    let rates = competing_rates(&summary.traffic);
+    let (winner, most) = rates.clone().max_by(|a, b| a.1.total_cmp(&b.1))?;
+    let (loser, least) = rates.min_by(|a, b| a.1.total_cmp(&b.1))?;
+    let [most, least] = [most, least].map(|rate| Unit::BitsASecond.show(rate));
+    Some(format!(
+        "Each flow of {winner} got {most} on average, and each of {loser} {least}."
+    ))
+}
+
+fn flow_tables(flows: &[SlowFlow]) -> Markup {
+    let (first, rest) = flows.split_at(flows.len().min(FIRST_FLOWS));
+    html! {
+        @if !first.is_empty() {
+            div.wide {
+                (flow_table(first))
+                @if !rest.is_empty() { details { summary.note { "The next " (rest.len()) } (flow_table(rest)) } }
+            }
+        }
+    }
 }
 
 fn flow_table(flows: &[SlowFlow]) -> Markup {
@@ -201,13 +242,9 @@ pub(super) fn figures(
     let jobs = jobs::slowest_first(traffics);
     let conditions = links.conditions();
     let of_jobs = jobs.iter().take(MOST_JOBS).map(jobs::sentence);
-    let of_flow = flows.first().map(|flow| {
-        format!(
-            "Of the flows, {} fared worst: it {}.",
-            flow.name(),
-            flow.outcome_in_words()
-        )
-    });
+    let of_flow = fairness_sentence(summary)
+        .into_iter()
+        .chain(flows.first().map(flow_sentence));
     let of_links = Respect::ALL
         .into_iter()
         .filter_map(|respect| link_sentence(links, respect));
@@ -234,7 +271,7 @@ pub(super) fn figures(
         .iter()
         .map(|(name, direction)| vec![name.clone(), direction.condition()]);
     let tables = [
-        flow_table(&flows),
+        flow_tables(&flows),
         table(&["failed or degraded", "cause"], impaired, folder::LINKS),
     ];
     let rankings = Respect::ALL

@@ -104,7 +104,7 @@ fn traffic_charts(files: Files, traffics: &[Named], marks: &Marks) -> io::Result
         },
     );
     let note = format!("The longest of each {width}. A gap is a time in which none was measured.");
-    let delay = chart(
+    let mut delay = chart(
         "Delay",
         Axis::spanning("delay", Unit::Seconds),
         note,
@@ -134,6 +134,7 @@ fn traffic_charts(files: Files, traffics: &[Named], marks: &Marks) -> io::Result
             .with_gaps(0.0)
         },
     );
+    delay.until = rows.values().flatten().last().map(|row| row.end_s);
     Ok(vec![
         goodput.in_style(Style::Steps).render(),
         delay.render(),

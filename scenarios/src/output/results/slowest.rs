@@ -7,7 +7,7 @@ use paceline_core::units::Time;
 use paceline_models::results::{FlowResult, Status};
 use serde::{Deserialize, Serialize};
 
-const MOST_FLOWS: usize = 8;
+const MOST_FLOWS: usize = 60;
 
 /// One of them, as run.json has it.
 #[derive(Serialize, Deserialize)]

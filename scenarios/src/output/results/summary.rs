@@ -50,16 +50,21 @@ pub struct RunSummary {
     pub metrics: BTreeMap<String, MetricValue>,
 }
 
-/// Only traffics whose flows are all endless compete for rates: a transfer's goodput says more of its size.
-fn fairness(traffics: &BTreeMap<String, TrafficResult>) -> Option<f64> {
-    let competing = traffics.values().filter(|traffic| {
+/// The goodput for each flow of the traffics that compete for rates. That of a transfer says more of its size.
+pub(crate) fn competing_rates(
+    traffics: &BTreeMap<String, TrafficResult>,
+) -> impl Iterator<Item = (&String, f64)> + Clone {
+    let competing = traffics.iter().filter(|(_, traffic)| {
         traffic.loss.is_none()
             && traffic.latency_s.is_none()
             && traffic.flows > 0
             && traffic.endless == traffic.flows
     });
-    let shares =
-        Vec::from_iter(competing.map(|traffic| traffic.goodput_bps / traffic.flows as f64));
+    competing.map(|(name, traffic)| (name, traffic.goodput_bps / traffic.flows as f64))
+}
+
+fn fairness(traffics: &BTreeMap<String, TrafficResult>) -> Option<f64> {
+    let shares = Vec::from_iter(competing_rates(traffics).map(|rate| rate.1));
     let sum: f64 = shares.iter().sum();
     let squares: f64 = shares.iter().map(|share| share * share).sum();
     (shares.len() > 1 && squares > 0.0).then(|| sum * sum / (shares.len() as f64 * squares))
