@@ -85,7 +85,8 @@ pub fn permutations() -> Result<Vec<String>> {
         for seed in 1..=9 {
             let times = |level: &str| {
                 let sets = format!(
-                    "seed={seed}; topology.k=6; fidelity={level}; traffic.shuffle.cc={cc}; traffic.shuffle.size={size}"
+                    "seed={seed}; topology.k=6; defaults.switch={{buffer: 16MB, pfc: true}}; fidelity={level}; \
+                     traffic.shuffle.cc={cc}; traffic.shuffle.size={size}"
                 );
                 let summary = super::simulate("benches/scenarios/roce.yaml", &sets)?.summary;
                 let fct = summary.traffic["shuffle"].fct_s.ok_or("no flow finished")?;
