@@ -81,6 +81,19 @@ impl FlowExplanation {
         ))
     }
 
+    /// The time for which a packet and its answer waited at all their ports.
+    fn mean_wait_s(&self) -> f64 {
+        let of_way = |hops: &[Hop]| {
+            let ports = hops.iter().filter_map(|hop| hop.met);
+            let packets = ports.clone().map(|met| met.packets).max().unwrap_or(1);
+            ports
+                .map(|met| met.wait_s * met.packets as f64)
+                .sum::<f64>()
+                / packets as f64
+        };
+        of_way(&self.path) + of_way(&self.return_path)
+    }
+
     fn queueing(&self) -> Option<String> {
         let delay_s = self
             .result
@@ -89,10 +102,7 @@ impl FlowExplanation {
             .unwrap_or(0.0)
             .min(self.lasted_s);
         let worst = self.worst_port.as_ref()?;
-        if worst
-            .wait_s
-            .is_some_and(|wait_s| wait_s < NOTABLE * delay_s)
-        {
+        if worst.wait_s.is_some() && self.mean_wait_s() < NOTABLE * delay_s {
             return None;
         }
         let ahead = match &worst.shared_with[..] {

@@ -3,7 +3,7 @@
 use crate::units::Time;
 
 /// About the most intervals that all ports and series have together in a finished history.
-const MOST_CELLS: u64 = 1 << 20;
+const MOST_CELLS: u64 = 1 << 19;
 
 /// The end of a run is not known in advance, so intervals double in width whenever the time has doubled.
 ///
