@@ -11,7 +11,7 @@ pub use flow_level::Level;
 pub use history::{Delays, RankInterval, TrafficInterval};
 pub use jobs::{CollectiveResult, IterationResult};
 pub use stalls::StalledRank;
-pub use traffic::{SizeBin, TrafficResult, TrafficSamples};
+pub use traffic::{SizeBin, TrafficResult, TrafficSamples, jain_index};
 
 use crate::fluid::{Carried, Solver};
 use crate::host::plan::SocketIds;

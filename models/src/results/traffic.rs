@@ -68,6 +68,11 @@ pub struct TrafficResult {
     pub iteration: Option<IterationResult>,
 }
 
+/// Jain's index of so many rates, from their sum and the sum of their squares, unless all are zero.
+pub fn jain_index(count: f64, sum: f64, squares: f64) -> Option<f64> {
+    (squares > 0.0).then(|| (sum * sum / (count * squares)).min(1.0))
+}
+
 impl TrafficResult {
     /// The mean time of a job's iterations or of a collective's repeats, which is infinite if none ended.
     pub fn mean_time_s(&self) -> Option<f64> {
@@ -262,8 +267,7 @@ impl Installed {
                     first_start.max(outcome.warmup),
                     last_end,
                 ),
-                jain: (are_rivals && squares > 0.0)
-                    .then(|| (sum * sum / (count * squares)).min(1.0)),
+                jain: jain_index(count, sum, squares).filter(|_| are_rivals),
                 retransmits: tally.retransmits,
                 timeouts: tally.timeouts,
                 loss: tally.loss(),

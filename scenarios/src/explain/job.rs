@@ -4,6 +4,7 @@ use super::flow::flow_name;
 use super::ports::{Described, Direction, Ports};
 use super::{verdict, watch};
 use crate::language::Experiment;
+use crate::output::highest::Highest;
 use paceline_core::stats::Entry;
 use paceline_core::units::Time;
 use paceline_models::program::{CriticalPath, Stretch};
@@ -71,9 +72,11 @@ fn longest<T>(
     things: impl IntoIterator<Item = T>,
     time_s: impl Fn(&T) -> f64,
 ) -> impl Iterator<Item = T> {
-    let mut things = Vec::from_iter(things);
-    things.sort_by(|a, b| time_s(b).total_cmp(&time_s(a)));
-    things.into_iter().take(MOST_LISTED)
+    let mut highest = Highest::new(MOST_LISTED);
+    for thing in things {
+        highest.add(time_s(&thing), || thing);
+    }
+    highest.into_things()
 }
 
 /// The link of a flow's route that is impaired, or else has the longest waits, or else the highest load.

@@ -15,9 +15,8 @@ use crate::input::suggest::unknown;
 use crate::input::wording::counted;
 use crate::language::Experiment;
 use crate::output::Results;
-use crate::output::results::slowest::badness;
+use crate::output::results::slowest::{badness, is_ranked};
 use paceline_models::internet::Installed;
-use paceline_models::results::Status;
 use paceline_sync::RunError;
 use paceline_sync::run::Observer;
 use serde::Serialize;
@@ -62,11 +61,10 @@ impl Subject {
 
     /// The flow of a traffic, or of any, that fared worst. Where no flow has a slowdown, a job comes first.
     pub fn worst(results: &Results, traffic: Option<&str>) -> Option<Self> {
-        let flows = results.flows().enumerate().filter(|(_, flow)| {
-            flow.status != Status::NotStarted
-                && !flow.flow.is_lasting
-                && traffic.is_none_or(|name| name == flow.traffic)
-        });
+        let flows = results
+            .flows()
+            .enumerate()
+            .filter(|(_, flow)| is_ranked(flow) && traffic.is_none_or(|name| name == flow.traffic));
         let worst = flows
             .map(|(number, flow)| (badness(&flow, results.end_time()), number))
             .reduce(|worst, next| if next.0 > worst.0 { next } else { worst });

@@ -23,6 +23,10 @@ impl<K: PartialOrd, T> Highest<K, T> {
         }
     }
 
+    pub fn into_things(self) -> impl Iterator<Item = T> {
+        self.kept.into_iter().map(|kept| kept.1)
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = &T> + Clone {
         self.kept.iter().map(|kept| &kept.1)
     }

@@ -28,6 +28,11 @@ pub(crate) struct SlowFlow {
     pub timeouts: Option<u64>,
 }
 
+/// Whether a flow can be among the worst. A job's connections are judged with their job.
+pub(crate) fn is_ranked(flow: &FlowResult) -> bool {
+    flow.status != Status::NotStarted && !flow.flow.is_lasting
+}
+
 /// How badly a flow fared: by its slowdown, which is endless if it could not finish; then by its drops and its delay.
 pub(crate) fn badness(flow: &FlowResult, end: Time) -> (f64, bool, u64, Time) {
     let is_stuck = matches!(flow.status, Status::Failed | Status::Stalled);
@@ -58,7 +63,7 @@ impl Default for Slowest<'_> {
 
 impl<'a> Slowest<'a> {
     pub fn add(&mut self, flow: FlowResult<'a>, end: Time) {
-        if flow.status != Status::NotStarted && !flow.flow.is_lasting {
+        if is_ranked(&flow) {
             self.0.add(badness(&flow, end), || flow);
         }
     }

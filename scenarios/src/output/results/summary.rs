@@ -6,7 +6,7 @@ use paceline_core::engine::Outcome;
 use paceline_core::stats::{Packets, Summary};
 use paceline_core::units::Time;
 use paceline_models::internet::Installed;
-use paceline_models::results::{Level, TrafficResult};
+use paceline_models::results::{Level, TrafficResult, jain_index};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -67,7 +67,7 @@ fn fairness(traffics: &BTreeMap<String, TrafficResult>) -> Option<f64> {
     let shares = Vec::from_iter(competing_rates(traffics).map(|rate| rate.1));
     let sum: f64 = shares.iter().sum();
     let squares: f64 = shares.iter().map(|share| share * share).sum();
-    (shares.len() > 1 && squares > 0.0).then(|| sum * sum / (shares.len() as f64 * squares))
+    jain_index(shares.len() as f64, sum, squares).filter(|_| shares.len() > 1)
 }
 
 impl RunSummary {
