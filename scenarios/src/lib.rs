@@ -6,7 +6,7 @@
 //!
 //! The names that most programs need are here at the root, and all others are in their modules. Each of this
 //! crate's own modules imports only from those before it: `input`, `output`, `language`, `topology`,
-//! `traffic`, `builtin`, `study`, `cli`.
+//! `traffic`, `builtin`, `steering`, `study`, `explain`, `cli`.
 
 mod builtin;
 mod cli;
@@ -15,7 +15,8 @@ pub mod input;
 pub mod language;
 pub mod output;
 pub mod prelude;
-mod study;
+pub mod steering;
+pub mod study;
 pub mod topology;
 pub mod traffic;
 
@@ -65,6 +66,7 @@ pub use paceline_models::transport::{
 pub use paceline_models::workload::{Flow, Job, SizeDistribution, Traffic};
 pub use paceline_sync::RunError;
 pub use paceline_sync::run::{Engines, Observer, Options, Progress};
+pub use steering::SteeredRun;
 pub use {libm, rand, schemars, serde};
 
 #[cfg(doctest)]

@@ -117,6 +117,7 @@ pub(super) struct Binding {
     pub queued: u8,
     /// The bytes of the packets that have reached it, less the payload that it has delivered.
     pub undelivered: u32,
+    /// Whether it waits for its turn at a NIC, or for the rate that it has been given.
     pub waiting: bool,
     pub has_turn: bool,
     pub closed: bool,

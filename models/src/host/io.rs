@@ -166,7 +166,8 @@ impl Io<'_, '_> {
         header: impl FnOnce() -> H,
     ) -> bool {
         self.in_turn(Purpose::Data, size, |io, port, envelope| {
-            io.transmit(port, header(), envelope.with_ecn(ecn), None)
+            io.transmit(port, header(), envelope.with_ecn(ecn), None);
+            io.keep_to_rate(size);
         })
     }
 

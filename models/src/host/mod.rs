@@ -15,6 +15,7 @@ mod noise;
 pub(crate) mod paths;
 pub(crate) mod plan;
 mod ranks;
+mod rates;
 mod shared;
 mod small_queues;
 mod socket_timers;
@@ -141,6 +142,15 @@ impl Host {
             crate::ip::register::<Notice>();
         }
         self.stack = Some(Stack::new(plan, switch, self.has_app()));
+    }
+
+    /// Takes up the plan that a steered run has made for changed links.
+    pub(crate) fn follow(&mut self, plan: &Arc<Plan>) {
+        let Some(stack) = &mut self.stack else { return };
+        stack.plan = plan.clone();
+        if let Some(switch) = &mut stack.switch {
+            switch.follow(&plan.routing);
+        }
     }
 
     pub(crate) fn account(&self, socket: u32) -> Account {

@@ -38,6 +38,8 @@ impl SocketIds {
     pub const NONE: [u32; 2] = [u32::MAX; 2];
 }
 
+/// A steered run makes a new one as links change, so the long lists are shared.
+#[derive(Clone)]
 pub(crate) struct Plan {
     pub routing: Arc<RoutingPlan>,
     pub map: Arc<Map>,
@@ -62,13 +64,13 @@ pub(crate) struct Plan {
     pub end: Time,
     /// The two hosts that are farthest apart, once they have been looked for.
     pub farthest_hosts: OnceLock<Option<(NodeId, NodeId)>>,
-    pub flows: Vec<Flow>,
-    pub socket_ids: Vec<SocketIds>,
-    pub groups: Vec<Group>,
+    pub flows: Arc<Vec<Flow>>,
+    pub socket_ids: Arc<Vec<SocketIds>>,
+    pub groups: Arc<[Group]>,
     pub waits: Option<Arc<Waits>>,
     pub flow_level: Option<Arc<FlowLevel>>,
     /// The gauges of each flow that are recorded, as a bit for each; it ends with the last flow that has any.
-    pub gauges: Vec<u8>,
+    pub gauges: Arc<[u8]>,
 }
 
 impl Plan {

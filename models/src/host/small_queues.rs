@@ -67,7 +67,7 @@ impl Io<'_, '_> {
             Some(allowance) => allowance,
             None => self.find_allowance(),
         };
-        if self.binding.queued >= allowance.packets {
+        if self.binding.queued >= allowance.packets || self.binding.waiting {
             return false;
         }
         let Some((port, envelope)) = self.address(size, ecn) else {
@@ -79,6 +79,7 @@ impl Io<'_, '_> {
         } else {
             self.send_counted(port, header(), envelope);
         }
+        self.keep_to_rate(size);
         true
     }
 

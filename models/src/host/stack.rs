@@ -6,6 +6,7 @@ use super::nic::Nic;
 use super::noise::Pauses;
 use super::plan::Plan;
 use super::ranks::Ranks;
+use super::rates::GivenRate;
 pub(super) use super::timer_blocks::Owner;
 use super::timer_blocks::TimerBlocks;
 use crate::ip::Packet;
@@ -44,6 +45,8 @@ pub(super) struct ColdState {
     pub woken: VecDeque<u32>,
     /// How many of its causes each wait that this host counts has had.
     pub counts: Vec<u32>,
+    /// The sockets that a steered run has given a rate.
+    pub rates: BTreeMap<u32, GivenRate>,
     pub connections: Connections,
     pub ranks: Option<Box<Ranks>>,
     /// The latest instant in which it sent into a cloud without a rate, and how many packets.
@@ -59,7 +62,9 @@ pub(super) struct Stack {
     /// Its routes and its forwarder. A host with one link has no need of them.
     pub switch: Option<Box<Switch>>,
     timer_blocks: TimerBlocks,
-    timer_shift: u32,
+    timer_shift: u8,
+    /// Whether a steered run has given any of its sockets a rate.
+    pub has_rates: bool,
     pub nics: Vec<Nic>,
     pub pauses: Pauses,
     pub cold: Option<Box<ColdState>>,
@@ -73,7 +78,12 @@ impl Stack {
             smallest_packet: plan.smallest_packet.0.clamp(1, u16::MAX.into()) as u16,
             plan,
             switch,
-            timer_shift: if shares_timers { TimerOwner::BITS } else { 0 },
+            timer_shift: if shares_timers {
+                TimerOwner::BITS as u8
+            } else {
+                0
+            },
+            has_rates: false,
             timer_blocks: TimerBlocks::default(),
             nics: Vec::new(),
             pauses: Pauses::default(),

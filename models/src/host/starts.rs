@@ -129,8 +129,11 @@ impl Host {
     }
 
     pub(super) fn hear(&mut self, word: Word, cx: &mut Context<Self>) {
-        if let Word::PauseOver { socket } = word {
-            return self.release_socket(socket, cx);
+        match word {
+            Word::PauseOver { socket } => return self.release_socket(socket, cx),
+            Word::SetRate { socket, rate } => return self.set_rate(socket, rate, cx),
+            Word::RateAllows { socket } => return self.end_wait_for_rate(socket, cx),
+            Word::Reached { .. } | Word::Released { .. } => {}
         }
         let Some((waits, stack)) = self
             .stack
@@ -166,7 +169,7 @@ impl Host {
                     cx.set_timer_at(stack.timer(Alarm::NextFlow), first.max(cx.now()));
                 }
             }
-            Word::PauseOver { .. } => {}
+            _ => {}
         }
     }
 }

@@ -1,7 +1,7 @@
 //! What hosts tell themselves and each other, outside the links.
 
 use crate::ip::{Header, NO_PORT, Packet};
-use paceline_core::units::{NodeId, Time};
+use paceline_core::units::{NodeId, Rate, Time};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -12,6 +12,10 @@ pub(super) enum Word {
     Released { actor: u32, delay: Time },
     /// A host's word to itself that a socket may send again.
     PauseOver { socket: u32 },
+    /// A steered run gives a socket a rate, or takes it away.
+    SetRate { socket: u32, rate: Option<Rate> },
+    /// A host's word to itself that a socket's rate allows another packet.
+    RateAllows { socket: u32 },
 }
 
 impl Header for Word {

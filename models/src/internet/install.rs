@@ -205,12 +205,12 @@ impl Internet {
             end: network.duration.unwrap_or(Time::NEVER),
             farthest_hosts: OnceLock::new(),
             map: map.clone(),
-            flows,
-            socket_ids: Vec::new(),
-            groups,
+            flows: Arc::new(flows),
+            socket_ids: Arc::default(),
+            groups: groups.into(),
             waits: None,
             flow_level: None,
-            gauges: self.gauges,
+            gauges: self.gauges.into(),
         };
         let mut waits = self.waits;
         let mut waits_of = Vec::new();
@@ -226,7 +226,7 @@ impl Internet {
                 );
             }
         }
-        plan.socket_ids = sockets::without_numbers(&plan);
+        plan.socket_ids = Arc::new(sockets::without_numbers(&plan));
         let islands = Islands::find(&self.flow_links, &plan, network).map_err(
             |Refusal { flow, message }| {
                 let traffic =
@@ -255,6 +255,7 @@ impl Internet {
         }
         Ok(Installed {
             plan,
+            routing: self.routing.into(),
             foreign: Vec::new(),
             foreign_ranks: Vec::new(),
             foreign_solvers: Default::default(),

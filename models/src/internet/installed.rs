@@ -3,7 +3,7 @@
 use crate::host::plan::Plan;
 use crate::host::{Account, Unfinished};
 use crate::program::Report;
-use crate::routing::{Map, Routes};
+use crate::routing::{Map, Routes, Routing};
 use crate::workload::Flow;
 use paceline_core::stats::Packed;
 use paceline_core::units::{Bytes, NodeId, Port, Rate, Time};
@@ -25,6 +25,8 @@ pub(crate) struct Conclusion {
 #[derive(Clone)]
 pub struct Installed {
     pub(crate) plan: Arc<Plan>,
+    /// What finds the routes again if a steered run changes links.
+    pub(crate) routing: Arc<dyn Routing>,
     /// The accounts of each host's sockets, if some hosts ran in other processes.
     pub(crate) foreign: Vec<Packed<Account>>,
     pub(crate) foreign_ranks: Vec<Unfinished>,

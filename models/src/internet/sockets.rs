@@ -4,11 +4,12 @@ use crate::host::Host;
 use crate::host::plan::{Plan, SocketIds};
 use paceline_core::model::OwnModels;
 use paceline_core::units::NodeId;
+use std::sync::Arc;
 
 /// Each flow's traffic.
 pub(super) fn without_numbers(plan: &Plan) -> Vec<SocketIds> {
     let mut socket_ids = Vec::with_capacity(plan.flows.len());
-    for (group, traffic) in (0..).zip(&plan.groups) {
+    for (group, traffic) in (0..).zip(plan.groups.iter()) {
         let sockets = SocketIds::NONE;
         socket_ids.resize(traffic.flows.end, SocketIds { group, sockets });
     }
@@ -24,7 +25,8 @@ pub(super) fn number(plan: &mut Plan) {
     };
     for (index, flow) in plan.flows.iter().enumerate() {
         if plan.has_sockets(index) {
-            plan.socket_ids[index].sockets = [flow.from, flow.to].map(&mut next_socket);
+            Arc::make_mut(&mut plan.socket_ids)[index].sockets =
+                [flow.from, flow.to].map(&mut next_socket);
         }
     }
 }
@@ -34,7 +36,7 @@ pub(super) fn make(plan: &Plan, waits_of: &[u32], models: &mut OwnModels) {
     let mut counts = vec![0u32; plan.map.nodes().len()];
     let has_sockets =
         |(index, _): &(u32, _)| plan.socket_ids[*index as usize].sockets != SocketIds::NONE;
-    let flows = (0..).zip(&plan.flows).filter(has_sockets);
+    let flows = (0..).zip(plan.flows.iter()).filter(has_sockets);
     for node in flows.clone().flat_map(|(_, flow)| [flow.from, flow.to]) {
         counts[node.index()] += 1;
     }
@@ -54,7 +56,7 @@ pub(super) fn make(plan: &Plan, waits_of: &[u32], models: &mut OwnModels) {
             host.add_socket(index, flow.from);
         }
     }
-    for (group, traffic) in (0..).zip(&plan.groups) {
+    for (group, traffic) in (0..).zip(plan.groups.iter()) {
         let first = plan.flows.len() + traffic.first_rank as usize;
         for (rank, &node) in traffic.job.iter().flat_map(|job| &job.hosts).enumerate() {
             if let Some(host) = models.get_mut::<Host>(node) {

@@ -144,6 +144,10 @@ impl Queue for Drr {
         self.ecn.is_some()
     }
 
+    fn ecn_threshold(&mut self) -> Option<&mut Amount> {
+        self.ecn.as_mut()
+    }
+
     fn has_room(&self, envelope: Envelope, cx: &QueueContext) -> bool {
         let unused = Share::default();
         !self

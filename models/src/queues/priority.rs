@@ -61,6 +61,10 @@ impl Queue for Priority {
         self.ecn.is_some()
     }
 
+    fn ecn_threshold(&mut self) -> Option<&mut Amount> {
+        self.ecn.as_mut()
+    }
+
     fn has_room(&self, envelope: Envelope, cx: &QueueContext) -> bool {
         let unused = PacketList::default();
         !self

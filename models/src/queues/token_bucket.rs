@@ -2,7 +2,7 @@
 
 use paceline_core::messages::Envelope;
 use paceline_core::network::{Frame, Queue, QueueContext};
-use paceline_core::units::{Bytes, Rate, Time};
+use paceline_core::units::{Amount, Bytes, Rate, Time};
 
 /// Lets another queue's packets go at a mean rate, and in bursts of a set size.
 pub struct TokenBucket {
@@ -51,6 +51,10 @@ impl Queue for TokenBucket {
 
     fn offers_ecn(&self) -> bool {
         self.inner.offers_ecn()
+    }
+
+    fn ecn_threshold(&mut self) -> Option<&mut Amount> {
+        self.inner.ecn_threshold()
     }
 
     fn has_room(&self, envelope: Envelope, cx: &QueueContext) -> bool {

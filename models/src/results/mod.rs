@@ -4,12 +4,14 @@ mod flow_level;
 mod history;
 pub(crate) mod ideal;
 mod jobs;
+mod reading;
 mod stalls;
 mod traffic;
 
 pub use flow_level::Level;
 pub use history::{Delays, RankInterval, TrafficInterval};
 pub use jobs::{CollectiveResult, IterationResult};
+pub use reading::FlowReading;
 pub use stalls::StalledRank;
 pub use traffic::{SizeBin, TrafficResult, TrafficSamples, jain_index};
 
@@ -46,6 +48,21 @@ pub enum Status {
     Running,
     /// The run ended before it began.
     NotStarted,
+}
+
+impl Status {
+    /// What tables call it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Completed => "completed",
+            Self::Incomplete => "incomplete",
+            Self::Stopped => "stopped",
+            Self::Failed => "failed",
+            Self::Stalled => "stalled",
+            Self::Running => "running",
+            Self::NotStarted => "not_started",
+        }
+    }
 }
 
 /// What became of one flow. Counts begin at the warm-up.

@@ -127,13 +127,22 @@ impl Map {
 
     /// The same with every link up and as it is at the start, unless that is no change.
     pub(crate) fn intact(&self) -> Option<Self> {
-        Some(Self {
-            graph: self.graph.intact()?,
+        Some(self.with_graph(self.graph.intact()?))
+    }
+
+    /// The same with other settings of its links.
+    pub(crate) fn with_graph(&self, graph: Graph) -> Self {
+        Self {
+            graph,
             roles: self.roles.clone(),
             weights: self.weights.clone(),
             structure: self.structure.clone(),
             ..*self
-        })
+        }
+    }
+
+    pub(crate) fn graph(&self) -> &Graph {
+        &self.graph
     }
 
     /// Every node.

@@ -91,7 +91,7 @@ fn first_after(times: &[Time], now: Time) -> Time {
 }
 
 /// A way to work out routes.
-pub trait Routing {
+pub trait Routing: Send + Sync {
     /// The routes for a network.
     fn routes(&self, map: &Arc<Map>) -> Arc<dyn Routes>;
 }

@@ -18,12 +18,12 @@ impl RouteTable for BTreeMap<NodeId, Vec<Port>> {
 }
 
 /// A node's table, laid over the routes that all share.
-pub(crate) struct OwnRoutes<T> {
-    pub table: T,
+pub(crate) struct OwnRoutes {
+    pub table: Arc<dyn RouteTable>,
     pub shared: Arc<dyn Routes>,
 }
 
-impl<T: RouteTable> Routes for OwnRoutes<T> {
+impl Routes for OwnRoutes {
     fn next_hops(&self, at: NodeId, to: NodeId, now: Time) -> &[Port] {
         self.table
             .next_hops(to)

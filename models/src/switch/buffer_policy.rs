@@ -1,20 +1,20 @@
 //! What a switch with a [`SharedBuffer`] decides for each packet.
 
 use super::pool::Pool;
-use super::{MarkingCurve, Scheduling, SharedBuffer, ShortQueues};
+use super::{MarkingCurve, Pfc, Scheduling, SharedBuffer, ShortQueues};
 use crate::ip::Packet;
 use paceline_core::messages::Envelope;
 use paceline_core::model::{
     Admission, AnyBufferPolicy, Arrival, BufferModel, BufferPolicy, Departure, Ingress,
 };
-use paceline_core::network::{Fifo, Topology};
+use paceline_core::network::{Fifo, Link, Topology};
 use paceline_core::random::Stream;
 use paceline_core::units::{Amount, Bytes, NodeId, Port, Rate};
 
 /// Trimmed packets go before all others.
 const HEADER_CLASS: u8 = Envelope::CLASSES - 1;
 
-struct Policy {
+pub(crate) struct Policy {
     pool: Pool,
     lossless_classes: u8,
     trim: Option<Amount>,
@@ -29,12 +29,14 @@ struct Policy {
     stream: Stream,
     /// Under round robin, the class that each port sent last; otherwise it is empty.
     latest_classes: Vec<u8>,
+    /// The least rate that any of its ports ever has.
+    least_rate: Rate,
+    pfc: Option<Box<Pfc>>,
 }
 
 impl BufferModel for SharedBuffer {
     fn policy(&self, topology: &Topology, node: NodeId, stream: Stream) -> AnyBufferPolicy {
         let takes_turns = self.scheduling == Scheduling::RoundRobin;
-        let least_rate = least_rate(topology, node);
         let peer = |(link, side)| {
             let peer = topology.ends(link, side).1;
             (peer, self.unmarked_towards.binary_search(&peer).is_err())
@@ -42,21 +44,17 @@ impl BufferModel for SharedBuffer {
         let needs_peers =
             self.trim.is_some() || self.short_queues.is_some() || !self.unmarked_towards.is_empty();
         let exits = needs_peers.then(|| topology.exits(node));
-        AnyBufferPolicy::new(Policy {
+        let mut policy = Policy {
             short_queues: self.short_queues,
-            surely_fits: match self.short_queues {
-                _ if self.trim.is_some() => 0,
-                Some(queues) => queues.length_at(least_rate),
-                None => u64::MAX,
-            },
+            surely_fits: 0,
             peers: exits.into_iter().flatten().map(peer).collect(),
             pool: Pool::new(self, topology, node),
             lossless_classes: self.pfc.map_or(0, |pfc| pfc.classes),
             trim: self.trim,
             marking: self.marking,
-            least_marked: self
-                .marking
-                .map_or(Bytes(u64::MAX), |curve| curve.least_marked(least_rate)),
+            least_marked: Bytes(0),
+            least_rate: least_rate(topology, node),
+            pfc: self.pfc.map(Box::new),
             stream,
             latest_classes: vec![
                 0;
@@ -66,7 +64,9 @@ impl BufferModel for SharedBuffer {
                     0
                 }
             ],
-        })
+        };
+        policy.find_bounds();
+        AnyBufferPolicy::new(policy)
     }
 
     fn may_pause(&self) -> bool {
@@ -85,6 +85,37 @@ fn least_rate(topology: &Topology, node: NodeId) -> Rate {
 }
 
 impl Policy {
+    /// Works out the lengths below which a packet needs no closer look.
+    fn find_bounds(&mut self) {
+        self.surely_fits = match self.short_queues {
+            _ if self.trim.is_some() => 0,
+            Some(queues) => queues.length_at(self.least_rate),
+            None => u64::MAX,
+        };
+        let least_marked = |curve: MarkingCurve| curve.least_marked(self.least_rate);
+        self.least_marked = self.marking.map_or(Bytes(u64::MAX), least_marked);
+    }
+
+    pub fn marking(&self) -> Option<MarkingCurve> {
+        self.marking
+    }
+
+    pub fn set_marking(&mut self, curve: MarkingCurve) {
+        self.marking = Some(curve);
+        self.find_bounds();
+    }
+
+    /// A steered run has changed the link out of a port, or the one into it.
+    pub fn adapt_to_links(&mut self, port: Port, inward: &Link, outward: &Link) {
+        let rates = outward.wires().map(|wire| wire.capacity.mean_rate());
+        self.least_rate = rates.fold(self.least_rate, Rate::min);
+        self.find_bounds();
+        if let Some(pfc) = &self.pfc {
+            self.pool
+                .extend_headroom(port, pfc.headroom(inward, outward));
+        }
+    }
+
     #[inline(always)]
     fn is_lossless(&self, ingress: Ingress) -> bool {
         self.lossless_classes >> ingress.class() & 1 != 0

@@ -148,7 +148,7 @@ impl<'a, 'b, F: Forwarder> SwitchContext<'a, 'b, F> {
 
     /// Gives the switch routes of its own, in place of any that it had. They last until it crashes.
     pub fn set_routes(&mut self, table: impl RouteTable) {
-        self.forwarding.set_routes(table);
+        self.forwarding.set_routes(Arc::new(table));
     }
 
     /// The routes of the scenario's routing, which all nodes share.

@@ -12,6 +12,7 @@ use std::sync::Arc;
 pub(crate) const NO_ROUTE: &str = "no_route";
 
 /// How the nodes of a network forward.
+#[derive(Clone)]
 pub(crate) struct RoutingPlan {
     pub map: Arc<Map>,
     pub routes: Arc<dyn Routes>,
@@ -34,6 +35,7 @@ pub(crate) struct Forwarding {
     pub has_telemetry: bool,
     pub routes: Arc<dyn Routes>,
     pub plan: Arc<RoutingPlan>,
+    own_table: Option<Arc<dyn RouteTable>>,
 }
 
 impl FlowKey {
@@ -46,13 +48,17 @@ impl FlowKey {
     }
 }
 
+impl RoutingPlan {
+    fn rule(&self, node: NodeId) -> Option<Rule> {
+        let rule = self.routes.rule(node);
+        rule.filter(|_| matches!(self.balance, Balance::Flow | Balance::Packet))
+    }
+}
+
 impl Forwarding {
     pub fn new(node: NodeId, plan: Arc<RoutingPlan>) -> Self {
         Self {
-            rule: plan
-                .routes
-                .rule(node)
-                .filter(|_| matches!(plan.balance, Balance::Flow | Balance::Packet)),
+            rule: plan.rule(node),
             spray_seed: (plan.balance == Balance::Packet).then_some(plan.seed),
             ecmp: Ecmp::at(node),
             balancer: Balancer::default(),
@@ -60,6 +66,21 @@ impl Forwarding {
             has_telemetry: plan.has_telemetry,
             routes: plan.routes.clone(),
             plan,
+            own_table: None,
+        }
+    }
+
+    /// Takes up the plan that a steered run has made for changed links.
+    pub fn follow(&mut self, node: NodeId, plan: &Arc<RoutingPlan>) {
+        let earlier = std::mem::replace(&mut self.plan, plan.clone());
+        if Arc::ptr_eq(&earlier.routes, &plan.routes) {
+            return;
+        }
+        self.rule = plan.rule(node);
+        self.routes = plan.routes.clone();
+        self.balancer.forget_ports();
+        if let Some(table) = self.own_table.take() {
+            self.set_routes(table);
         }
     }
 
@@ -109,7 +130,8 @@ impl Forwarding {
         self.balancer.pick(balance, &*self.routes, flow, cx)
     }
 
-    pub fn set_routes(&mut self, table: impl RouteTable) {
+    pub fn set_routes(&mut self, table: Arc<dyn RouteTable>) {
+        self.own_table = Some(table.clone());
         self.routes = Arc::new(OwnRoutes {
             table,
             shared: self.plan.routes.clone(),

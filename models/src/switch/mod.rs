@@ -1,6 +1,6 @@
 //! Switches: forwarding, the forwarders that users put on it, and a shared buffer with PFC, marking and trimming.
 
-mod buffer_policy;
+pub(crate) mod buffer_policy;
 mod context;
 mod forwarder;
 pub(crate) mod forwarding;

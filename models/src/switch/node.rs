@@ -76,14 +76,22 @@ impl Switch {
             .protocol
             .as_ref()
             .map(|protocol| protocol.router(&plan.map));
-        let forwarding = Forwarding::new(node, plan);
-        let changes_packets = forwarding.counts_hops || forwarding.has_telemetry;
-        self.transit_end = if changes_packets {
-            0
-        } else {
-            forwarding.known_end()
-        };
-        self.forwarding = Some(forwarding);
+        self.forwarding = Some(Forwarding::new(node, plan));
+        self.find_transit_end();
+    }
+
+    /// Takes up the plan that a steered run has made for changed links.
+    pub(crate) fn follow(&mut self, plan: &Arc<RoutingPlan>) {
+        if let Some(forwarding) = &mut self.forwarding {
+            forwarding.follow(NodeId(self.id), plan);
+        }
+        self.find_transit_end();
+    }
+
+    fn find_transit_end(&mut self) {
+        let plain = self.forwarding.as_ref();
+        let plain = plain.filter(|it| !it.counts_hops && !it.has_telemetry);
+        self.transit_end = plain.map_or(0, Forwarding::known_end);
     }
 
     fn tell(&mut self, owner: TimerOwner, call: Call, cx: &mut Context<Self>) {

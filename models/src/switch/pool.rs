@@ -3,7 +3,7 @@
 use super::SharedBuffer;
 use paceline_core::model::{Admission, Ingress};
 use paceline_core::network::{Fifo, Topology};
-use paceline_core::units::{Bytes, NodeId};
+use paceline_core::units::{Bytes, NodeId, Port};
 
 /// What one neighbour's packets of one lossless class take.
 #[derive(Clone, Copy, Default)]
@@ -73,6 +73,12 @@ impl Pool {
                 .collect(),
             accounts: Vec::new(),
         }
+    }
+
+    /// Gives a port at least so much headroom. The shared part may be in use, so that comes on top of the buffer.
+    pub fn extend_headroom(&mut self, port: Port, least: Bytes) {
+        let limits = &mut self.limits[port.index()];
+        limits.headroom = limits.headroom.max(least.0);
     }
 
     /// Takes a packet of a lossy class, behind so many bytes. The error is the cause of its drop.

@@ -11,6 +11,7 @@ use paceline_core::random::Stream;
 use paceline_core::units::{Bytes, Invalid, Rate, Time, Timer};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use std::any::Any;
 
 /// IPv4's header, and UDP's or ICMP's.
 pub(crate) const HEADERS: Bytes = Bytes(28);
@@ -147,30 +148,76 @@ impl Udp {
     }
 
     /// The times and the sizes of a flow's packets, from `start`.
-    pub(crate) fn schedule(
-        self,
-        start: Time,
-        mut stream: Stream,
-    ) -> impl Iterator<Item = (Time, Bytes)> + Send {
-        let mean_gap = self.rate.time_for(self.packet_size);
-        let mut latest = start;
-        (0..self.count.unwrap_or(u64::MAX)).map(move |index| {
-            latest = match self.arrivals {
-                // From the start each time, so that rounding does not add up.
-                Arrivals::Constant => start.saturating_add(
-                    self.rate
-                        .time_for(Bytes(self.packet_size.0.saturating_mul(index))),
-                ),
-                Arrivals::Poisson => latest.saturating_add(stream.exponential(mean_gap)),
-            };
-            let size = match self.packet_sizes {
-                Sizes::Constant => self.packet_size.0,
-                Sizes::Exponential => {
-                    (self.packet_size.0 as f64 * stream.unit_exponential()).round() as u64
-                }
-            };
-            (latest, Bytes(size.clamp(HEADERS.0, LARGEST_PACKET)))
-        })
+    pub(crate) fn schedule(self, start: Time, stream: Stream) -> Schedule {
+        Schedule {
+            udp: self,
+            rate: self.rate,
+            mean_gap: self.rate.time_for(self.packet_size),
+            left: self.count.unwrap_or(u64::MAX),
+            since: start,
+            index: 0,
+            latest: start,
+            stream,
+        }
+    }
+}
+
+/// The times and the sizes of a stream's packets.
+pub(crate) struct Schedule {
+    udp: Udp,
+    /// The present rate, which a steered run may have changed.
+    rate: Rate,
+    mean_gap: Time,
+    left: u64,
+    /// The time of the first packet at that rate, and how many there have been since.
+    since: Time,
+    index: u64,
+    latest: Time,
+    stream: Stream,
+}
+
+impl Schedule {
+    /// Goes on at a rate, or at its own. The latest packet is still to be sent, and its new time is returned.
+    fn change_rate(&mut self, rate: Option<Rate>, now: Time) -> Time {
+        let rate = rate.unwrap_or(self.udp.rate);
+        if rate != self.rate {
+            let stretch = self.rate.as_bps() as f64 / rate.as_bps() as f64;
+            self.latest = now.saturating_add(self.latest.saturating_sub(now).scale(stretch));
+            self.since = self.latest;
+            self.index = 1;
+            self.rate = rate;
+            self.mean_gap = rate.time_for(self.udp.packet_size);
+        }
+        self.latest
+    }
+}
+
+impl Iterator for Schedule {
+    type Item = (Time, Bytes);
+
+    #[inline]
+    fn next(&mut self) -> Option<(Time, Bytes)> {
+        self.left = self.left.checked_sub(1)?;
+        let Bytes(mean_size) = self.udp.packet_size;
+        self.latest = match self.udp.arrivals {
+            // From the first each time, so that rounding does not add up.
+            Arrivals::Constant => {
+                let sent = Bytes(mean_size.saturating_mul(self.index));
+                self.since.saturating_add(self.rate.time_for(sent))
+            }
+            Arrivals::Poisson => {
+                let gap = self.stream.exponential(self.mean_gap);
+                self.latest.saturating_add(gap)
+            }
+        };
+        self.index += 1;
+        let size = match self.udp.packet_sizes {
+            Sizes::Constant => mean_size,
+            Sizes::Exponential => {
+                (mean_size as f64 * self.stream.unit_exponential()).round() as u64
+            }
+        };
+        Some((self.latest, Bytes(size.clamp(HEADERS.0, LARGEST_PACKET))))
     }
 }
 
@@ -350,6 +397,19 @@ impl<T: Iterator<Item = (Time, Bytes)> + Send + 'static> Endpoint for Source<T> 
 
     fn on_start(&mut self, io: &mut Io) {
         self.plan_next(io);
+        if io.given_rate().is_some() {
+            self.on_wake(io);
+        }
+    }
+
+    fn on_wake(&mut self, io: &mut Io) {
+        let schedule = (&mut self.times as &mut dyn Any).downcast_mut::<Schedule>();
+        if let (Some(schedule), Some((time, _))) = (schedule, &mut self.next)
+            && *time < self.stop
+        {
+            *time = schedule.change_rate(io.given_rate(), io.now());
+            self.plan_next(io);
+        }
     }
 
     fn on_timer(&mut self, _: Timer, io: &mut Io) {

@@ -3,7 +3,6 @@
 use crate::input::InputError;
 use std::fmt::Display;
 use std::io::{self, Write};
-use std::process::ExitCode;
 
 pub(super) const INTERRUPTED: u8 = 130;
 
@@ -22,22 +21,15 @@ impl From<InputError> for Failure {
 }
 
 impl Failure {
-    pub fn cause(&self) -> String {
-        match self {
-            Self::Run(message) => message.clone(),
-            Self::Input(error) => error.to_string().trim_start_matches("error: ").to_owned(),
-            Self::Interrupted(_) => "it was interrupted".into(),
-        }
-    }
-
-    pub fn report(self) -> ExitCode {
+    /// Returns the exit status.
+    pub fn report(self) -> u8 {
         let (status, message) = match self {
             Self::Run(message) => (1, format!("error: {message}")),
             Self::Input(error) => (2, error.to_string()),
             Self::Interrupted(results) => (INTERRUPTED, format!("interrupted: {results}")),
         };
         tell(message);
-        ExitCode::from(status)
+        status
     }
 }
 

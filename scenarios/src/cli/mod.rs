@@ -31,8 +31,19 @@ use paceline_models::cc::CongestionControl;
 use paceline_models::routing::Routing;
 use paceline_models::switch::{Forwarder, RoutingProtocol};
 use paceline_models::transport::Transport;
-use std::path::PathBuf;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+
+/// Where mimalloc is the allocator, a freed block of this size goes back to the system at once. It would keep the
+/// lists of the set-up for seconds, and cannot use their room for small values.
+const RETURNED_KIB: std::ffi::c_long = 1_024;
+
+/// What the command was called, and the file that has its code.
+struct Program {
+    name: String,
+    code: Option<PathBuf>,
+}
 
 /// A fast, exactly repeatable, parallel network simulator.
 #[derive(Parser)]
@@ -187,40 +198,47 @@ impl Cli {
         self
     }
 
-    /// What is wrong with a finished run: stalled flows, expectations that do not hold, or a failed check.
-    fn trouble(&self, results: &Results, with_checks: bool) -> Result<Option<String>, InputError> {
-        let unmet = results
-            .expectations()?
-            .into_iter()
-            .filter(|expectation| !expectation.holds);
-        let failed = self
-            .checks
-            .iter()
-            .filter(|_| with_checks)
-            .find_map(|check| check(results).err());
-        let troubles = results
-            .stalls()
-            .into_iter()
-            .chain(unmet.map(|unmet| unmet.to_string()))
-            .chain(failed.map(|why| format!("a check failed: {why}")));
-        Ok(troubles.reduce(|all, trouble| all + "\n" + &trouble))
+    /// Why the first of the program's checks that a finished run fails does so.
+    fn failed_check(&self, results: &Results) -> Option<String> {
+        let why = self.checks.iter().find_map(|check| check(results).err())?;
+        Some(format!("a check failed: {why}"))
     }
 
     /// Carries out the process's command line.
     pub fn run(self) -> ExitCode {
+        let arguments = std::env::args_os().collect();
+        self.run_with(arguments, std::env::current_exe().ok())
+            .into()
+    }
+
+    /// Carries out any command line, which starts with the command's name, and returns the exit status.
+    ///
+    /// `code` is the file that has the models. A sweep does not go on once that has changed.
+    pub fn run_with(self, arguments: Vec<OsString>, code: Option<PathBuf>) -> u8 {
+        let name = arguments.first().map(|name| name.to_string_lossy());
+        let program = Program {
+            name: name.unwrap_or("sim".into()).into_owned(),
+            code,
+        };
+        let command = Arguments::parse_from(arguments).command;
+        // Each run of a sweep needs the same blocks again.
+        if !matches!(command, Command::Sweep(_)) {
+            let option = mimalloc::sys::mi_option_arena_purge_immediate_size;
+            mimalloc::option_set(option, RETURNED_KIB);
+        }
         // Ending MPI waits for all ranks, so none is killed before rank 0 has said what went wrong.
         let mut ranks = None;
-        let result = match Arguments::parse().command {
+        let result = match command {
             Command::Run(run) => ranks::join().and_then(|joined| {
                 ranks = joined;
                 run.execute(&self, ranks.as_mut().map(|ranks| &mut **ranks as _))
             }),
-            Command::Sweep(sweep) => sweep.execute(&self),
+            Command::Sweep(sweep) => sweep.execute(&self, program),
             Command::Explain(explain) => explain.execute(&self.registry),
             Command::Report(report) => report.execute(),
             Command::Compare(compare) => compare.execute(),
             Command::Completions { shell } => {
-                exit::print(|output| output.write_all(&completions(shell)))
+                exit::print(|output| output.write_all(&completions(shell, &program)))
             }
             Command::Check(check) => check.execute(&self.registry),
             Command::Route(route) => route.execute(&self.registry),
@@ -228,19 +246,17 @@ impl Cli {
             Command::Schema => exit::print(|output| write_json(output, &self.registry.schema())),
             Command::New(new) => new.execute(),
         };
-        result.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
+        result.map_or_else(Failure::report, |()| 0)
     }
 }
 
-fn completions(shell: clap_complete::Shell) -> Vec<u8> {
-    let program = std::env::args_os()
-        .next()
-        .and_then(|path| Some(PathBuf::from(path).file_stem()?.to_str()?.to_owned()));
+fn completions(shell: clap_complete::Shell, program: &Program) -> Vec<u8> {
+    let name = Path::new(&program.name).file_stem().unwrap_or_default();
     let mut script = Vec::new();
     clap_complete::generate(
         shell,
         &mut Arguments::command(),
-        program.unwrap_or("sim".into()),
+        name.to_string_lossy(),
         &mut script,
     );
     script

@@ -1,13 +1,10 @@
 //! Ends a run that is running out of memory with a message, before the system kills it without one.
 
 use super::exit::tell;
-use crate::input::memory;
+use crate::input::memory_left;
 use crate::output::results::claim::give_up;
-use paceline_core::units::Bytes;
 use std::time::Duration;
 
-/// The share of its memory at which a run ends.
-const FULL: f64 = 0.95;
 /// Memory is looked at again before it could have filled at this many bytes a second.
 const FASTEST_GROWTH: f64 = 8e9;
 const SOONEST: Duration = Duration::from_millis(2);
@@ -15,18 +12,11 @@ const LATEST: Duration = Duration::from_millis(250);
 
 fn watch() {
     std::thread::sleep(SOONEST);
-    while let Some(used) = memory::in_use() {
-        let most = memory::within_reach(used);
-        let room = FULL * most as f64 - used as f64;
-        if room <= 0.0 {
-            tell(format_args!(
-                "error: the run is out of memory: it holds {:.3} of the {:.3} that it can have\n\
-                 Look for a queue that grows without limit, or make the network or the traffic smaller.",
-                Bytes(used),
-                Bytes(most)
-            ));
-            give_up(1);
-        }
+    while let Some(left) = memory_left().transpose() {
+        let room = left.unwrap_or_else(|shortage| {
+            tell(format_args!("error: {shortage}"));
+            give_up(1)
+        });
         std::thread::sleep(Duration::from_secs_f64(room / FASTEST_GROWTH).clamp(SOONEST, LATEST));
     }
 }

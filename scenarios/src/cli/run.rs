@@ -8,10 +8,10 @@ use super::watch::{Watch, setting_up};
 use super::{Cli, Input, ranks};
 use crate::input::InputError;
 use crate::language::Experiment;
-use crate::output::Results;
 use crate::output::report::Script;
 use crate::output::results::files::write_json;
 use crate::output::results::folder::{self, Earlier, Folder};
+use crate::output::{Results, cannot_write};
 use clap::Args;
 use paceline_core::units::Time;
 use paceline_sync::mpi::Ranks;
@@ -55,20 +55,12 @@ fn factor(text: &str) -> Result<f64, &'static str> {
         .ok_or("expected a number above zero, after the scenario's file")
 }
 
-fn cannot_write(path: &Path, error: std::io::Error) -> String {
-    format!("cannot write results to {}: {error}", path.display())
-}
-
 /// An experiment that is ready, with the folder for its results and the logs that go there.
 type Ready = (Experiment, Option<Folder>, Logs);
 
 impl Run {
     fn claim(&self, path: &Path) -> Result<Folder, InputError> {
-        let earlier = if self.replace {
-            Earlier::Replaced
-        } else {
-            Earlier::Refused
-        };
+        let earlier = Earlier::replaced_if(self.replace);
         Folder::claim(path, earlier).map_err(|error| InputError::new(cannot_write(path, error)))
     }
 
@@ -206,8 +198,12 @@ impl Run {
                 "note: the program's checks were not made, as they need the final state of nodes on other ranks",
             );
         }
-        cli.trouble(&results, count == 1)?
-            .map_or(Ok(()), |trouble| Err(Failure::Run(trouble)))
+        let mut troubles = results.troubles()?;
+        troubles.extend((count == 1).then(|| cli.failed_check(&results)).flatten());
+        match troubles.is_empty() {
+            true => Ok(()),
+            false => Err(Failure::Run(troubles.join("\n"))),
+        }
     }
 
     fn show(&self, results: &Results) -> Result<(), Failure> {

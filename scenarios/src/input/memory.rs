@@ -11,6 +11,9 @@ const NODE: (u64, u64) = (60, 150);
 const LINK: (u64, u64) = (28, 250);
 const FLOW: (u64, u64) = (75, 250);
 
+/// The share of its memory at which a run ends.
+const FULL: f64 = 0.95;
+
 /// Below this the system is not asked, which keeps small runs quick.
 const SURELY_FITS: u64 = 200_000_000;
 
@@ -83,7 +86,7 @@ fn most() -> u64 {
 }
 
 /// The memory and the swap that this process holds, on Linux, which kills a process that takes too much.
-pub(crate) fn in_use() -> Option<u64> {
+fn in_use() -> Option<u64> {
     let status = read_to_string("/proc/self/status").ok()?;
     let kibibytes = |key: &str| {
         status.lines().find_map(|line| {
@@ -98,12 +101,30 @@ pub(crate) fn in_use() -> Option<u64> {
 }
 
 /// The most that a process which holds so much can come to hold, beside what others do.
-pub(crate) fn within_reach(used: u64) -> u64 {
+fn within_reach(used: u64) -> u64 {
     if used <= SURELY_FITS {
         return most();
     }
     let system = machine();
     most().min(used + system.available_memory() + system.free_swap())
+}
+
+/// How many more bytes this process may take before it is about to be killed, if that is known. The error says so.
+pub fn memory_left() -> Result<Option<f64>, String> {
+    let Some(used) = in_use() else {
+        return Ok(None);
+    };
+    let most = within_reach(used);
+    let room = FULL * most as f64 - used as f64;
+    if room > 0.0 {
+        return Ok(Some(room));
+    }
+    Err(format!(
+        "the run is out of memory: it holds {:.3} of the {:.3} that it can have\n\
+         Look for a queue that grows without limit, or make the network or the traffic smaller.",
+        Bytes(used),
+        Bytes(most)
+    ))
 }
 
 /// An error unless so many nodes, links and flows can fit in one of so many ranks.

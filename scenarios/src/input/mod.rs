@@ -10,5 +10,6 @@ pub(crate) mod table;
 pub(crate) mod wording;
 
 pub use document::{Fault, Part};
+pub use memory::memory_left;
 pub(crate) use source::{Binary, read_limited};
 pub use source::{InputError, Source};

@@ -15,6 +15,11 @@ impl InputError {
     pub(crate) fn new(message: impl fmt::Display) -> Self {
         Self(format!("error: {message}"))
     }
+
+    /// Its text without the word `error` before it.
+    pub fn cause(&self) -> &str {
+        self.0.trim_start_matches("error: ")
+    }
 }
 
 impl fmt::Debug for InputError {

@@ -6,6 +6,7 @@ use crate::input::wording::counted;
 use crate::input::{Fault, Part, limits};
 use crate::language::registry::{Entry, Keys};
 use crate::language::{LinkSettings, Named, NodeKind, Offer, Settled, Setup};
+use crate::output::provenance::ForwardingDelay;
 use paceline_core::model::{AnyNode, Network};
 use paceline_core::network::{Cloud, Link};
 use paceline_core::random::Stream;
@@ -43,6 +44,7 @@ pub struct Blueprint<'a> {
     castings: BTreeMap<&'a str, Casting>,
     recipes: Vec<Recipe<'a>>,
     pub(crate) link_names: BTreeMap<String, Vec<LinkId>>,
+    pub(crate) forwarding_delay: ForwardingDelay,
     /// The demand matrix of the topology's file: from, to, and how much.
     pub(crate) demands: Vec<(NodeId, NodeId, f64)>,
     /// What each traffic with a `load` offers.
@@ -81,6 +83,7 @@ impl<'a> Blueprint<'a> {
             castings: BTreeMap::new(),
             recipes: Vec::new(),
             link_names: BTreeMap::new(),
+            forwarding_delay: ForwardingDelay::default(),
             demands: Vec::new(),
             offers: Vec::new(),
             taken_hosts: BTreeSet::new(),

@@ -8,7 +8,7 @@ use crate::input::{Fault, Part, limits};
 use crate::language::blueprint::Blueprint;
 use crate::output::provenance::Event;
 use crate::output::results::conditions::describe_loss;
-use paceline_core::network::{Capacity, Cut};
+use paceline_core::network::{Capacity, Cut, Topology};
 use paceline_core::units::{Invalid, NodeId, Side, Time};
 use paceline_models::routing::Role;
 use schemars::JsonSchema;
@@ -169,7 +169,17 @@ pub(super) fn apply(
     Ok(described)
 }
 
-fn describe_change(change: &Settled) -> String {
+/// Some links in words: the ends of one, or how many there are.
+pub(crate) fn describe_links(topology: &Topology, links: &[Direction]) -> String {
+    let &[(link, side)] = links else {
+        return counted(links.len() as u64, "link");
+    };
+    let (from, to) = topology.ends(link, side);
+    let names = topology.names();
+    format!("{} – {}", names.of(from), names.of(to))
+}
+
+pub(crate) fn describe_change(change: &Settled) -> String {
     let parts = [
         change
             .up
@@ -209,18 +219,8 @@ impl Timeline<'_, '_> {
 
     fn describe_links(&self, name: Part<LinkName>, links: &[Direction], change: &str) -> String {
         let topology = self.blueprint.network.topology();
-        let subject = match (self.blueprint.setup().document().text(name.place), links) {
-            (Some(name), _) => name.to_owned(),
-            (None, &[(link, side)]) => {
-                let (from, to) = topology.ends(link, side);
-                format!(
-                    "{} – {}",
-                    topology.names().of(from),
-                    topology.names().of(to)
-                )
-            }
-            (None, _) => counted(links.len() as u64, "link"),
-        };
+        let own_name = self.blueprint.setup().document().text(name.place);
+        let subject = own_name.map_or_else(|| describe_links(topology, links), str::to_owned);
         format!("{subject}: {change}")
     }
 

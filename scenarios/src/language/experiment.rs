@@ -5,7 +5,7 @@ use crate::language::find_node;
 use crate::output::Results;
 use crate::output::link_labels::LinkLabels;
 use crate::output::provenance::Provenance;
-use crate::output::record::Recorder;
+use crate::output::record::{Recorder, Recording, Subjects};
 use crate::output::results::folder::Folder;
 use paceline_core::engine::Share;
 use paceline_core::model::Network;
@@ -14,7 +14,7 @@ use paceline_models::internet::{Installed, Internet, TrafficError};
 use paceline_models::results::Accounts;
 use paceline_sync::RunError;
 use paceline_sync::mpi::Ranks;
-use paceline_sync::run::{Finished, Observer, Options};
+use paceline_sync::run::{Finished, Observer, Options, Run};
 
 /// A network with its routes and traffic, from a [`Scenario`](crate::language::Scenario) or from code.
 pub struct Experiment {
@@ -23,6 +23,7 @@ pub struct Experiment {
     pub(crate) network: Network,
     pub(crate) installed: Installed,
     pub(crate) provenance: Provenance,
+    keeps_series: bool,
 }
 
 impl Experiment {
@@ -34,6 +35,7 @@ impl Experiment {
             network,
             installed,
             provenance: Provenance::default(),
+            keeps_series: false,
         })
     }
 
@@ -81,6 +83,12 @@ impl Experiment {
     /// The same experiment, whose results will have a history of its traffics, ranks and ports for the report.
     pub fn with_history(mut self) -> Self {
         self.installed.keep_history(&mut self.network);
+        self
+    }
+
+    /// The same experiment, whose results will have its series in memory, with the points that models plot.
+    pub fn with_series(mut self) -> Self {
+        self.keeps_series = true;
         self
     }
 
@@ -133,62 +141,89 @@ impl Experiment {
         observer: &mut dyn Observer,
         mut ranks: Option<&mut dyn Ranks>,
     ) -> Result<Results, RunError> {
-        let Self {
-            options,
-            network,
-            mut installed,
-            provenance,
-        } = self;
-        let temporary = || (!provenance.recordings.is_empty()).then(Folder::temporary);
-        let mut folder = folder
-            .map(Ok)
-            .or_else(temporary)
-            .transpose()
-            .map_err(RunError::Recording)?;
-        let link_labels = match provenance.recordings.probes.is_empty() {
-            true => LinkLabels::default(),
-            false => LinkLabels::new(network.topology(), &provenance.links),
+        let (run, mut books) = self.begin(folder, ranks.as_deref_mut().map(|it| it as _))?;
+        let finish = |observer: &mut dyn Observer| {
+            run.complete(observer, ranks.as_deref_mut().map(|it| it as _))
         };
-        let simulate = |observer: &mut dyn Observer| match ranks.as_deref_mut() {
-            Some(ranks) => paceline_sync::run::run_among(ranks, network, &options, observer),
-            None => paceline_sync::run::run(network, &options, observer),
-        };
-        let own_view = installed.clone();
-        let (finished, recorder): (Result<Finished, _>, _) = match &mut folder {
-            Some(folder) => {
-                let mut recorder = Recorder::new(
-                    &provenance.recordings,
-                    &link_labels,
-                    &own_view,
-                    folder,
-                    observer,
-                );
-                let finished = simulate(&mut recorder);
-                recorder.take_error().map_err(RunError::Recording)?;
-                (finished, Some(recorder))
-            }
-            None => (simulate(observer), None),
-        };
-        let mut finished = finished?;
+        let mut finished = books.recording(observer, finish)?;
         if let Some(ranks) = ranks {
             for (accounts, share) in
                 (1..ranks.count()).map(|rank| ranks.take::<(Accounts, Share)>(rank))
             {
-                installed.absorb(accounts);
+                books.installed.absorb(accounts);
                 finished.outcome.absorb(share);
             }
         }
-        let outcome = &finished.outcome;
-        let finish = |recorder: Recorder| {
-            recorder.finish(
-                installed.end_time(outcome),
-                outcome.stopped_at.is_some(),
-                &outcome.topology,
-            )
+        books.into_results(finished)
+    }
+
+    /// Puts its nodes on engines.
+    pub(crate) fn begin(
+        self,
+        folder: Option<Folder>,
+        ranks: Option<&mut dyn Ranks>,
+    ) -> Result<(Run, Bookkeeping), RunError> {
+        let plan = &self.provenance.recordings;
+        let link_labels = match plan.probes.is_empty() {
+            true => LinkLabels::default(),
+            false => LinkLabels::new(self.network.topology(), &self.provenance.links),
         };
-        recorder
-            .map_or(Ok(()), finish)
-            .map_err(RunError::Recording)?;
-        Ok(Results::new(finished, installed, provenance, folder))
+        let records = folder.is_some() || !plan.is_empty() || self.keeps_series;
+        let books = Bookkeeping {
+            recorder: records.then(|| Recorder::new(plan, link_labels, folder, self.keeps_series)),
+            installed: self.installed,
+            provenance: self.provenance,
+        };
+        Ok((Run::new(self.network, &self.options, ranks)?, books))
+    }
+}
+
+/// What goes with a run's engines from its start until it has results.
+pub(crate) struct Bookkeeping {
+    pub installed: Installed,
+    pub provenance: Provenance,
+    recorder: Option<Recorder>,
+}
+
+impl Bookkeeping {
+    /// Runs a stretch, and writes what it records.
+    pub fn recording<T>(
+        &mut self,
+        observer: &mut dyn Observer,
+        run: impl FnOnce(&mut dyn Observer) -> Result<T, RunError>,
+    ) -> Result<T, RunError> {
+        let Some(recorder) = &mut self.recorder else {
+            return run(observer);
+        };
+        let outcome = run(&mut Recording {
+            recorder,
+            plan: &self.provenance.recordings,
+            installed: &self.installed,
+            observer,
+        });
+        recorder.take_error().map_err(RunError::Recording)?;
+        outcome
+    }
+
+    pub fn into_results(self, finished: Finished) -> Result<Results, RunError> {
+        let outcome = &finished.outcome;
+        let subjects = Subjects {
+            plan: &self.provenance.recordings,
+            installed: &self.installed,
+            topology: &outcome.topology,
+        };
+        let finish = |recorder: Recorder| {
+            let end = self.installed.end_time(outcome);
+            recorder.finish(end, outcome.stopped_at.is_some(), subjects)
+        };
+        let recorded = self.recorder.map_or(Ok((None, None)), finish);
+        let (folder, series) = recorded.map_err(RunError::Recording)?;
+        Ok(Results::new(
+            finished,
+            self.installed,
+            self.provenance,
+            folder,
+            series,
+        ))
     }
 }

@@ -8,7 +8,6 @@ use paceline_core::random::Stream;
 use paceline_core::units::{LinkId, NodeId, Side};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use std::collections::BTreeSet;
 
 /// Links: a name, `all`, their two ends, or some of those between two ends, as `{between: [a, b], index: 1}` or `{between: [a, b], count: 8, pick: random}`.
 #[derive(JsonSchema)]
@@ -99,11 +98,6 @@ impl Blueprint<'_> {
     }
 
     pub(crate) fn directions_between(&self, from: &[NodeId], to: &[NodeId]) -> Vec<Direction> {
-        let topology = self.network.topology();
-        let to = BTreeSet::from_iter(to);
-        let exits = from.iter().flat_map(|&node| topology.exits(node));
-        exits
-            .filter(|&(link, side)| to.contains(&topology.ends(link, side).1))
-            .collect()
+        self.network.topology().directions_between(from, to)
     }
 }

@@ -3,7 +3,7 @@
 pub(crate) mod axes;
 pub(crate) mod bandwidth_delay;
 pub(crate) mod blueprint;
-mod events;
+pub(crate) mod events;
 pub(crate) mod experiment;
 mod link_names;
 mod links;
@@ -43,8 +43,7 @@ use paceline_models::internet::Internet;
 use paceline_models::results::Level;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use setup::{RoutingChoice, TopologyChoice, TrafficChoice};
-use std::path::Path;
+use setup::{Files, RoutingChoice, TopologyChoice, TrafficChoice};
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -145,23 +144,23 @@ impl Default for Synchronisation {
 
 pub(crate) fn build(
     document: &Arc<Document>,
-    folder: &Path,
+    files: &Files,
     registry: &Registry,
     ranks: usize,
 ) -> Result<Experiment, Fault> {
     bandwidth_delay::build(document, |document| {
-        build_plain(document, folder, registry, ranks)
+        build_plain(document, files, registry, ranks)
     })
 }
 
 fn build_plain(
     document: &Arc<Document>,
-    folder: &Path,
+    files: &Files,
     registry: &Registry,
     ranks: usize,
 ) -> Result<Experiment, Fault> {
     let started = Instant::now();
-    let setup = Setup::new(document, folder, registry);
+    let setup = Setup::new(document, files, registry);
     let top: Top = document.read(Document::ROOT)?;
     Invalid::unless(
         top.duration != Some(Time::ZERO),
@@ -229,6 +228,8 @@ fn build_plain(
         }
     };
     let links = Vec::from_iter(blueprint.link_names.iter().filter_map(single));
+    let link_groups = std::mem::take(&mut blueprint.link_names);
+    let forwarding_delay = std::mem::take(&mut blueprint.forwarding_delay);
     let positions = std::mem::take(&mut blueprint.positions);
     let names = Vec::from_iter(traffics.iter().map(|traffic| traffic.0));
     let bounds = Bounds::read(
@@ -286,6 +287,8 @@ fn build_plain(
         name,
         inputs,
         links,
+        link_groups,
+        forwarding_delay,
         positions,
         recordings,
         bounds,

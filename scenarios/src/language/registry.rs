@@ -163,7 +163,7 @@ impl Registry {
     pub fn node_from<P: Params, N: Node>(
         mut self,
         name: &str,
-        make: fn(P) -> Result<N, Fault>,
+        make: impl Fn(P) -> Result<N, Fault> + Send + Sync + 'static,
     ) -> Self {
         self.nodes.add::<P>(name, move |keys, setup| {
             let node = make(keys.read(setup.document())?)?;
@@ -215,11 +215,20 @@ impl Registry {
 
     /// Adds a congestion control. Each flow gets a copy.
     pub fn congestion_control<C: CongestionControl + Clone + Sync + Params>(
-        mut self,
+        self,
         name: &str,
     ) -> Self {
-        self.controls.add::<C>(name, |keys, setup| {
-            let control: C = keys.read(setup.document())?;
+        self.congestion_control_from(name, |control: C| Ok(control))
+    }
+
+    /// Adds a congestion control that is made from separate parameters.
+    pub fn congestion_control_from<P: Params, C: CongestionControl + Clone + Sync + 'static>(
+        mut self,
+        name: &str,
+        make: impl Fn(P) -> Result<C, Fault> + Send + Sync + 'static,
+    ) -> Self {
+        self.controls.add::<P>(name, move |keys, setup| {
+            let control = make(keys.read(setup.document())?)?;
             control.check()?;
             Ok(control.into())
         });

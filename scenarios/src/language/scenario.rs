@@ -3,16 +3,16 @@
 use crate::input::document::Document;
 use crate::input::{InputError, Source, limits};
 use crate::language;
+use crate::language::setup::Files;
 use crate::language::{Experiment, Registry};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 /// A scenario that has been read as YAML, and not yet checked.
 #[derive(Clone)]
 pub struct Scenario {
     pub(crate) document: Arc<Document>,
-    /// The paths in the scenario are relative to this.
-    folder: PathBuf,
+    pub(crate) files: Files,
 }
 
 impl Scenario {
@@ -24,7 +24,10 @@ impl Scenario {
         let source = Source::read(path, limits::SCENARIO_BYTES).map_err(unreadable)??;
         Ok(Self {
             document: Arc::new(Document::parse(source)?),
-            folder: path.parent().unwrap_or(path).to_owned(),
+            files: Files {
+                folder: path.parent().unwrap_or(path).to_owned(),
+                ..Files::default()
+            },
         })
     }
 
@@ -32,7 +35,7 @@ impl Scenario {
     pub fn parse(text: &str) -> Result<Self, InputError> {
         Ok(Self {
             document: Arc::new(Document::parse(Source::new("scenario", text))?),
-            folder: PathBuf::new(),
+            files: Files::default(),
         })
     }
 
@@ -40,6 +43,12 @@ impl Scenario {
     pub fn set(mut self, assignment: &str) -> Result<Self, InputError> {
         Arc::make_mut(&mut self.document).set(assignment)?;
         Ok(self)
+    }
+
+    /// Gives it a text, which is read wherever it names a text file of this name.
+    pub fn with_file(mut self, name: &str, text: &str) -> Self {
+        self.files.given.insert(name.to_owned(), text.into());
+        self
     }
 
     /// Checks the scenario, and builds its network from these models.
@@ -53,7 +62,7 @@ impl Scenario {
         registry: &Registry,
         ranks: usize,
     ) -> Result<Experiment, InputError> {
-        language::build(&self.document, &self.folder, registry, ranks)
+        language::build(&self.document, &self.files, registry, ranks)
             .map_err(|fault| self.document.explain(fault))
     }
 }

@@ -61,10 +61,19 @@ enum Resolution {
     Path(PathBuf),
 }
 
+/// Where the files are that a scenario names.
+#[derive(Clone, Default)]
+pub(crate) struct Files {
+    /// Its paths are relative to this.
+    pub folder: PathBuf,
+    /// Texts that stand in for files, by their names.
+    pub given: BTreeMap<String, Arc<str>>,
+}
+
 /// The scenario, as models see it while they are set up.
 pub struct Setup<'a> {
     document: &'a Arc<Document>,
-    folder: &'a Path,
+    files: &'a Files,
     pub(crate) registry: &'a Registry,
     resolutions: RefCell<BTreeMap<Place, Resolution>>,
     pub(super) inputs: RefCell<Vec<(PathBuf, u64)>>,
@@ -75,12 +84,12 @@ pub struct Setup<'a> {
 impl<'a> Setup<'a> {
     pub(crate) fn new(
         document: &'a Arc<Document>,
-        folder: &'a Path,
+        files: &'a Files,
         registry: &'a Registry,
     ) -> Self {
         Self {
             document,
-            folder,
+            files,
             registry,
             resolutions: RefCell::default(),
             inputs: RefCell::default(),
@@ -100,12 +109,19 @@ impl<'a> Setup<'a> {
 
     /// Reads a file.
     pub fn file(&self, part: Part<File>) -> Result<Source, Fault> {
+        let name = self.document.read::<String>(part.place)?;
+        if let Some(text) = self.files.given.get(&name) {
+            return Ok(Source::new(name, &**text));
+        }
         let file = self.binary(part, &self.path(part)?, limits::DATA_FILE_BYTES)?;
         Ok(file.into_text()?)
     }
 
     pub(crate) fn path(&self, part: Part<File>) -> Result<PathBuf, Fault> {
-        let path = self.folder.join(self.document.read::<String>(part.place)?);
+        let path = self
+            .files
+            .folder
+            .join(self.document.read::<String>(part.place)?);
         let resolution = Resolution::Path(path.canonicalize().unwrap_or(path.clone()));
         self.resolutions.borrow_mut().insert(part.place, resolution);
         Ok(path)

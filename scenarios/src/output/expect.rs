@@ -172,8 +172,17 @@ fn possible<'a>(
         },
         ..RunSummary::default()
     };
-    let columns =
-        || serde_json::Value::from_iter(LinkFigures::COLUMNS.split(',').map(|column| (column, 0)));
+    let columns = || {
+        let mut columns = json!(LinkFigures::default());
+        for value in columns
+            .as_object_mut()
+            .into_iter()
+            .flat_map(|it| it.values_mut())
+        {
+            *value = 0.into();
+        }
+        columns
+    };
     let links = links.flat_map(|name| LinkFigures::flatten(name, [columns(), columns()]));
     flatten("", &json!(summary))
         .into_iter()
@@ -303,4 +312,13 @@ impl Results {
         };
         bounds.iter().map(judge).collect()
     }
+}
+
+/// What is wrong with a run, given what has stalled and what was expected of it.
+pub(crate) fn troubles(stalls: Option<String>, expectations: Vec<Expectation>) -> Vec<String> {
+    let unmet = expectations.iter().filter(|expectation| !expectation.holds);
+    stalls
+        .into_iter()
+        .chain(unmet.map(ToString::to_string))
+        .collect()
 }

@@ -4,6 +4,7 @@ use crate::input::wording::counted;
 use crate::output::expect::Bounds;
 use crate::output::record;
 use paceline_core::units::{LinkId, NodeId, Time};
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -14,6 +15,21 @@ pub(crate) struct Event {
     pub words: String,
     /// Whether it changes links that it does not name, as a crash does.
     pub is_indirect: bool,
+}
+
+/// The delay of switches, which is part of the latency of each link towards them.
+#[derive(Default)]
+pub(crate) struct ForwardingDelay {
+    pub delay: Time,
+    /// The nodes that have it, in order.
+    pub nodes: Vec<NodeId>,
+}
+
+impl ForwardingDelay {
+    pub fn at(&self, node: NodeId) -> Time {
+        let found = self.nodes.binary_search(&node);
+        found.map_or(Time::ZERO, |_| self.delay)
+    }
 }
 
 /// What a scenario adds to the results of its run.
@@ -33,6 +49,9 @@ pub(crate) struct Provenance {
     pub inputs: Vec<(PathBuf, u64)>,
     /// The names that each stand for one link.
     pub links: Vec<(String, LinkId)>,
+    /// All names of links, each with those that it stands for.
+    pub link_groups: BTreeMap<String, Vec<LinkId>>,
+    pub forwarding_delay: ForwardingDelay,
     /// Where nodes are, as longitude and latitude or in any other plane.
     pub positions: Vec<(NodeId, (f64, f64))>,
     pub recordings: record::RecordPlan,
@@ -42,12 +61,14 @@ pub(crate) struct Provenance {
 impl Provenance {
     /// A line for each assumption and each note.
     pub fn remarks(&self) -> impl Iterator<Item = String> {
-        let assumptions = self
-            .assumptions
-            .iter()
-            .map(|assumption| format!("assumed: {assumption}"));
-        assumptions.chain(self.notes.iter().map(|note| format!("note: {note}")))
+        remarks(&self.assumptions, &self.notes)
     }
+}
+
+/// A line for each assumption and each note.
+pub(crate) fn remarks(assumptions: &[String], notes: &[String]) -> impl Iterator<Item = String> {
+    let assumed = assumptions.iter().map(|it| format!("assumed: {it}"));
+    assumed.chain(notes.iter().map(|note| format!("note: {note}")))
 }
 
 /// A note on the events that come too late for a run with this end, if any do.

@@ -1,7 +1,9 @@
 //! The runs of a sweep that have finished, a line each, so that a sweep which is cut short can go on.
 
 use super::{MEANS, RUNS};
+use crate::input::document::Document;
 use crate::input::{Binary, limits};
+use crate::language::Scenario;
 use crate::output::figures::Figures;
 use crate::output::results::claim::Claim;
 use crate::output::results::folder::SWEEP;
@@ -19,18 +21,18 @@ pub(crate) const JOURNAL: &str = "journal.jsonl";
 pub(crate) struct Basis {
     format: u32,
     scenario: u64,
-    program: u64,
+    program: Option<u64>,
 }
 
 impl Basis {
-    pub fn new(scenario: &str) -> Self {
-        let program = std::env::current_exe()
-            .and_then(fs::read)
-            .unwrap_or_default();
+    pub fn new(scenario: &Scenario, program: Option<&Path>) -> Self {
+        let mut text = scenario.document.to_yaml(Document::ROOT, &["sweep"]);
+        text.extend(scenario.files.given.values().map(|given| &**given));
+        let code = program.and_then(|path| fs::read(path).ok());
         Self {
             format: FORMAT,
-            scenario: xxhash_rust::xxh3::xxh3_64(scenario.as_bytes()),
-            program: xxhash_rust::xxh3::xxh3_64(&program),
+            scenario: xxhash_rust::xxh3::xxh3_64(text.as_bytes()),
+            program: code.map(|code| xxhash_rust::xxh3::xxh3_64(&code)),
         }
     }
 }
@@ -137,6 +139,11 @@ impl Journal {
 }
 
 fn check(earlier: &Basis, basis: &Basis, runs: &[Finished]) -> io::Result<()> {
+    if basis.program.is_none() {
+        return Err(refusal(
+            "it cannot be told whether the models have changed since its runs were made",
+        ));
+    }
     if earlier != basis {
         let what = if earlier.scenario != basis.scenario {
             "scenario"

@@ -3,9 +3,15 @@
 mod axis;
 pub(crate) mod journal;
 mod report;
+mod rows;
+mod runner;
+mod stored;
 pub(crate) mod table;
 
 pub(crate) use report::of_sweep;
+pub use runner::{SweepError, SweepObserver, SweepOptions};
+pub use stored::{Stored, StoredRun};
+pub use table::Table as SweepResults;
 
 use crate::input::InputError;
 use crate::language::axes::{self, Axis};
@@ -32,6 +38,31 @@ impl Sweep {
             axes: axes::axes(&scenario, registry)?,
             base: scenario.set("sweep=null")?,
         })
+    }
+
+    /// Each `--set` that holds for all runs.
+    fn common_sets(&self) -> impl Iterator<Item = &str> {
+        let sets = self.base.document.sets();
+        sets.filter(|set| !set.starts_with("sweep"))
+    }
+
+    /// Makes sure that none of those would be lost.
+    fn check_sets(&self) -> Result<(), InputError> {
+        let is_swept = |set: &&str| self.varies(set.split('=').next().unwrap_or(set).trim());
+        match self.common_sets().find(is_swept) {
+            Some(set) => Err(InputError::new(format!(
+                "the sweep would replace `{set}`; change its values under `sweep`"
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    /// The command line that repeats a run, from the words of one that runs the scenario.
+    fn command(&self, run: usize, words: &[String]) -> String {
+        let own = self.sets(run);
+        let sets = self.common_sets().chain(own.iter().map(String::as_str));
+        let words = words.iter().map(String::as_str);
+        shell_words::join(words.chain(sets.flat_map(|set| ["--set", set])))
     }
 
     pub fn len(&self) -> usize {
@@ -92,12 +123,12 @@ impl Sweep {
             .collect()
     }
 
-    /// `command` gives the command line that repeats a run with some sets.
+    /// `command` has the words of one that runs the scenario.
     pub fn table(
         &self,
         finished: &BTreeMap<Vec<String>, Finished>,
         failed: &BTreeMap<usize, String>,
-        command: impl Fn(&[String]) -> String,
+        command: Option<&[String]>,
     ) -> Table {
         let runs = Vec::from_iter((0..self.len()).map(|run| finished.get(&self.sets(run))));
         let mut figures = Vec::new();
@@ -121,7 +152,7 @@ impl Sweep {
                 .cloned();
             let status = [[State::NotRun, State::Failed], [State::Done, State::Unmet]]
                 [usize::from(run.is_some())][usize::from(trouble.is_some())];
-            let command = Some(command(&self.sets(number)));
+            let command = command.map(|words| self.command(number, words));
             let folder = run.and_then(|run| run.folder.clone());
             Row {
                 choices: self.choices(number),
@@ -146,13 +177,7 @@ impl Sweep {
         Table {
             format: FORMAT,
             name: self.base.document.name().to_owned(),
-            sets: self
-                .base
-                .document
-                .sets()
-                .filter(|set| !set.starts_with("sweep"))
-                .map(String::from)
-                .collect(),
+            sets: self.common_sets().map(String::from).collect(),
             axes: axes.collect(),
             figures,
             runs,

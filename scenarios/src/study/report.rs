@@ -342,7 +342,7 @@ pub(crate) fn of_sweep(sweep: &Table) -> Page {
         }
         (section("Findings", "", [html! { @if !extremes.is_empty() { ul.findings.wide { @for line in &extremes { li { (short(line, 600)) } } } } }]))
         (section("Runs with trouble", "", sweep.troubled().take(MOST_ROWS).map(|(number, trouble, command)| html! {
-            pre.trouble.wide { "Run " (number) ": " (short(trouble, 2_000)) "\n" (short(command, 2_000)) }
+            pre.trouble.wide { "Run " (number) ": " (short(trouble, 2_000)) @if let Some(command) = command { "\n" (short(command, 2_000)) } }
         })))
         (section("Figures that vary", &charts_note, varying.iter().take(MOST_CHARTS).map(chart)))
         (section("Means", "", [means_table(sweep, &groups, &varying), table(&["the same in every run that has it", "value"], same, MEANS)]))

@@ -1,11 +1,11 @@
 //! A sweep's figures: a row for each run, and means across seeds.
 
-use super::axis::Quantities;
 use super::{MEANS, RUNS};
 use crate::output::figures::{Unit, are_tied, is_headline};
 use crate::output::report::Script;
-use crate::output::results::files::{cell, write_json};
+use crate::output::results::files::write_json;
 use crate::output::results::folder::{REPORT, SWEEP, replace_file};
+use crate::output::tables::CsvWriter;
 use serde::{Deserialize, Serialize};
 use statrs::distribution::{ContinuousCDF, StudentsT};
 use std::collections::BTreeMap;
@@ -40,18 +40,18 @@ pub(crate) struct Row {
     pub most_loaded: Option<String>,
 }
 
-/// The content of sweep.json.
+/// The figures of a sweep, as sweep.json has them.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Table {
-    pub format: u32,
-    pub name: String,
+pub struct Table {
+    pub(crate) format: u32,
+    pub(crate) name: String,
     /// Each `--set` that holds for all runs.
     #[serde(default)]
-    pub sets: Vec<String>,
+    pub(crate) sets: Vec<String>,
     /// Each path, with its values.
-    pub axes: Vec<(String, Vec<String>)>,
-    pub figures: Vec<String>,
-    pub runs: Vec<Row>,
+    pub(crate) axes: Vec<(String, Vec<String>)>,
+    pub(crate) figures: Vec<String>,
+    pub(crate) runs: Vec<Row>,
 }
 
 /// The mean of a figure across seeds, and half the width of its 95% interval if there are several.
@@ -166,48 +166,12 @@ impl Groups<'_> {
     }
 }
 
-/// A swept value for a CSV cell. A negative number is no formula.
-fn value_cell(text: &str) -> String {
-    if text.parse::<f64>().is_ok_and(f64::is_finite) {
-        text.to_owned()
-    } else {
-        cell(text)
-    }
-}
-
-/// The columns that have swept quantities as numbers.
-struct Numbers(Vec<(usize, String, Vec<f64>)>);
-
-impl Numbers {
-    fn new<'a>(axes: impl Iterator<Item = &'a (String, Vec<String>)>) -> Self {
-        let columns = axes.enumerate().filter_map(|(index, (path, labels))| {
-            let quantities = Quantities::of(labels)?;
-            Some((
-                index,
-                cell(format!("{path}_{}", quantities.suffix()?)),
-                quantities.values,
-            ))
-        });
-        Self(columns.collect())
-    }
-
-    fn header(&self) -> impl Iterator<Item = String> {
-        self.0.iter().map(|column| column.1.clone())
-    }
-
-    fn row(&self, choices: &[usize]) -> Vec<f64> {
-        self.0
-            .iter()
-            .map(|(axis, _, values)| values[choices[*axis]])
-            .collect()
-    }
-}
-
 impl Table {
     /// Whether each run has a value of each axis, as a file may have been edited.
-    pub fn is_consistent(&self) -> bool {
+    pub(crate) fn is_consistent(&self) -> bool {
         let fits = |run: &Row| {
             run.choices.len() == self.axes.len()
+                && run.figures.len() == self.figures.len()
                 && run
                     .choices
                     .iter()
@@ -217,7 +181,7 @@ impl Table {
         !self.axes.is_empty() && self.runs.iter().all(fits)
     }
 
-    pub fn groups(&self) -> Groups<'_> {
+    pub(crate) fn groups(&self) -> Groups<'_> {
         let kept = Vec::from_iter((0..self.axes.len()).filter(|&axis| self.axes[axis].0 != "seed"));
         let mut members = BTreeMap::<_, Vec<_>>::new();
         for run in &self.runs {
@@ -239,15 +203,16 @@ impl Table {
         }
     }
 
-    /// Each run that had trouble: its number, the trouble, and the command that repeats it.
-    pub fn troubled(&self) -> impl Iterator<Item = (usize, &String, &String)> {
-        self.runs.iter().enumerate().filter_map(|(number, run)| {
-            Some((number, run.trouble.as_ref()?, run.command.as_ref()?))
-        })
+    /// Each run that had trouble: its number, the trouble, and any command that repeats it.
+    pub fn troubled(&self) -> impl Iterator<Item = (usize, &String, Option<&String>)> {
+        self.runs
+            .iter()
+            .enumerate()
+            .filter_map(|(number, run)| Some((number, run.trouble.as_ref()?, run.command.as_ref())))
     }
 
     /// The figures that say most: those that vary, with the traffics' first, and the others.
-    pub fn main_figures(&self) -> (Vec<usize>, Vec<usize>) {
+    pub(crate) fn main_figures(&self) -> (Vec<usize>, Vec<usize>) {
         let varies = |&figure: &usize| {
             let mut values = self.runs.iter().filter_map(|run| *run.figures.get(figure)?);
             values
@@ -301,96 +266,23 @@ impl Table {
         })
     }
 
-    fn write_runs(&self, to: &mut dyn io::Write) -> io::Result<()> {
-        let mut table = csv::Writer::from_writer(to);
-        let paths = self.axes.iter().map(|axis| cell(&axis.0));
-        let numbers = Numbers::new(self.axes.iter());
-        let [run, status, most_loaded, error] =
-            ["run", "status", "links.most_loaded", "error"].map(String::from);
-        table.write_record(
-            [run]
-                .into_iter()
-                .chain(paths)
-                .chain([status])
-                .chain(self.figures.iter().map(cell))
-                .chain([most_loaded, error])
-                .chain(numbers.header()),
-        )?;
-        for (number, run) in self.runs.iter().enumerate() {
-            let values = Vec::from_iter(
-                run.choices
-                    .iter()
-                    .zip(&self.axes)
-                    .map(|(&choice, axis)| value_cell(&axis.1[choice])),
-            );
-            let figures = Vec::from_iter(
-                run.figures
-                    .iter()
-                    .map(|figure| figure.map(|figure| figure.to_string())),
-            );
-            table.serialize((
-                number,
-                values,
-                run.status,
-                figures,
-                run.most_loaded.as_ref().map(cell),
-                run.trouble
-                    .as_ref()
-                    .map(|trouble| cell(trouble.lines().next().unwrap_or_default())),
-                numbers.row(&run.choices),
-            ))?;
-        }
-        table.flush()
-    }
-
-    fn write_means(&self, to: &mut dyn io::Write) -> io::Result<()> {
-        let mut table = csv::Writer::from_writer(to);
-        let groups = self.groups();
-        let numbers = Numbers::new(groups.axes.iter().copied());
-        table.write_record(
-            groups
-                .axes
-                .iter()
-                .map(|axis| cell(&axis.0))
-                .chain(["metric", "runs", "mean", "low95", "high95"].map(String::from))
-                .chain(numbers.header()),
-        )?;
-        for (choices, runs) in &groups.members {
-            let values = Vec::from_iter(
-                choices
-                    .iter()
-                    .zip(&groups.axes)
-                    .map(|(&choice, axis)| value_cell(&axis.1[choice])),
-            );
-            for (name, estimate) in self
-                .figures
-                .iter()
-                .enumerate()
-                .filter_map(|(index, name)| Some((name, groups.estimate(runs, index)?)))
-            {
-                let Estimate { runs, mean, margin } = estimate;
-                table.serialize((
-                    &values,
-                    cell(name),
-                    runs,
-                    mean,
-                    margin.map(|margin| mean - margin),
-                    margin.map(|margin| mean + margin),
-                    numbers.row(choices),
-                ))?;
-            }
-        }
-        table.flush()
-    }
-
     /// Whether every run was made.
     pub fn is_complete(&self) -> bool {
         self.runs.iter().all(|run| run.status != State::NotRun)
     }
 
-    pub fn write(&self, folder: &Path) -> io::Result<()> {
-        replace_file(folder, RUNS, |file| self.write_runs(file))?;
-        replace_file(folder, MEANS, |file| self.write_means(file))?;
+    /// The text of its report.html.
+    pub fn report_html(&self) -> String {
+        crate::study::of_sweep(self).to_html()
+    }
+
+    pub(crate) fn write(&self, folder: &Path) -> io::Result<()> {
+        replace_file(folder, RUNS, |file| {
+            CsvWriter::write(file, &self.run_columns(), |rows| self.add_runs(rows))
+        })?;
+        replace_file(folder, MEANS, |file| {
+            CsvWriter::write(file, &self.mean_columns(), |rows| self.add_means(rows))
+        })?;
         replace_file(folder, SWEEP, |file| write_json(file, self))?;
         replace_file(folder, REPORT, |file| {
             crate::study::of_sweep(self).write(file, Script::Embedded)

@@ -45,8 +45,8 @@ const LAYERS: [(&str, &[&str]); 4] = [
     (
         "scenarios",
         &[
-            "input", "output", "language", "topology", "traffic", "builtin", "study", "explain",
-            "cli",
+            "input", "output", "language", "topology", "traffic", "builtin", "steering", "study",
+            "explain", "cli",
         ],
     ),
 ];

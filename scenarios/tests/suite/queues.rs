@@ -209,3 +209,17 @@ fn pie_behaves_alike_at_any_scale_of_time() {
     };
     assert_near(mean_queue_at(100), mean_queue_at(1), 0.15);
 }
+
+#[test]
+fn the_mean_wait_leaves_out_packets_that_were_dropped_after_theirs() {
+    let sets = [
+        "duration=20s",
+        "links.wire.queue={type: codel, limit: 50 packets}",
+        "traffic.t={type: udp, from: a, to: b, rate: 16Mbps, packet_size: 1000B}",
+    ];
+    let results = run(PAIR, &sets);
+    assert!(results.summary.drops["early_drop"] > 10_000);
+    // A packet takes 1ms to send, and 1ms to cross.
+    let waited = results.summary.traffic["t"].latency_s.unwrap().mean - 0.002;
+    assert_near(link(&results, "a", "b").wait_mean_s(), waited, 0.01);
+}

@@ -6,12 +6,59 @@ use crate::events::timers::Timers;
 use crate::model::AnyNode;
 use crate::model::network::PortExtras;
 use crate::model::state::NodeState;
+use crate::network::Topology;
 use crate::port::Wiring;
 use crate::port::{Attachment, Buffer, FlowControl, PortState, Ports, Tap};
 use crate::random::{Stream, hash_name};
-use crate::units::NodeId;
+use crate::units::{LinkId, NodeId, Side};
 use std::cell::OnceCell;
 use std::fmt::Write;
+
+/// What a node's random streams come from. `name` is scratch space.
+fn hash_of(world: &World, node: NodeId, name: &mut String) -> u64 {
+    name.clear();
+    let _ = write!(name, "{}", world.topology.names.of(node));
+    hash_name(world.seed, &["node", name])
+}
+
+/// The random streams of one node's ports.
+pub(super) struct PortStreams<'a> {
+    topology: &'a Topology,
+    node: NodeId,
+    hash: u64,
+    /// Its links in the order of their far ends; most ports never need a stream.
+    by_peer: OnceCell<Vec<(NodeId, LinkId)>>,
+}
+
+impl<'a> PortStreams<'a> {
+    pub fn new(world: &'a World, node: NodeId, name: &mut String) -> Self {
+        Self {
+            topology: &world.topology,
+            node,
+            hash: hash_of(world, node, name),
+            by_peer: OnceCell::new(),
+        }
+    }
+
+    pub fn of(&self, (link, side): (LinkId, Side), purpose: &str) -> Stream {
+        let topology = self.topology;
+        let peer = topology.ends(link, side).1;
+        let by_peer = self.by_peer.get_or_init(|| {
+            let exits = topology.exits(self.node).into_iter();
+            let mut by_peer =
+                Vec::from_iter(exits.map(|(link, side)| (topology.ends(link, side).1, link)));
+            by_peer.sort_unstable();
+            by_peer
+        });
+        // Parallel links have the same ends, so they are told apart by their order.
+        let twins = by_peer.partition_point(|&other| other < (peer, link))
+            - by_peer.partition_point(|other| other.0 < peer);
+        Stream::named(
+            self.hash.wrapping_add(twins as u64),
+            &[purpose, &topology.names.of(peer).to_string()],
+        )
+    }
+}
 
 /// `name` is scratch space.
 pub(crate) fn node_slot(
@@ -21,10 +68,9 @@ pub(crate) fn node_slot(
     model: Box<dyn AnyNode>,
     name: &mut String,
 ) -> NodeSlot {
-    name.clear();
-    let _ = write!(name, "{}", world.topology.names.of(node));
-    let own = hash_name(world.seed, &["node", name]);
-    let ports = ports(world, extras, node, own);
+    let streams = PortStreams::new(world, node, name);
+    let own = streams.hash;
+    let ports = ports(extras, &streams);
     let state = NodeState {
         id: node,
         crashed: false,
@@ -40,31 +86,17 @@ pub(crate) fn node_slot(
     NodeSlot { model, state }
 }
 
-fn ports(world: &World, extras: &PortExtras, node: NodeId, own: u64) -> Ports {
-    let topology = &*world.topology;
-    let by_peer = OnceCell::new();
+fn ports(extras: &PortExtras, streams: &PortStreams) -> Ports {
+    let PortStreams {
+        topology,
+        node,
+        hash: own,
+        ..
+    } = *streams;
     let exits = topology.exits(node);
     let buffer_model = extras.buffer(node);
     let ports = exits.iter().zip(0..).map(|(&(link, side), index)| {
         let peer = topology.ends(link, side).1;
-        let stream = |purpose: &str| {
-            let by_peer: &Vec<_> = by_peer.get_or_init(|| {
-                let mut by_peer = Vec::from_iter(
-                    exits
-                        .iter()
-                        .map(|&(link, side)| (topology.ends(link, side).1, link)),
-                );
-                by_peer.sort_unstable();
-                by_peer
-            });
-            // Parallel links have the same ends, so they are told apart by their order.
-            let twins = by_peer.partition_point(|&other| other < (peer, link))
-                - by_peer.partition_point(|other| other.0 < peer);
-            Stream::named(
-                own.wrapping_add(twins as u64),
-                &[purpose, &topology.names.of(peer).to_string()],
-            )
-        };
         let flow_control = match (buffer_model, extras.buffer(peer)) {
             (Some(_), _) => FlowControl::SharesBuffer,
             (None, Some(peers)) if peers.may_pause() => FlowControl::ObeysPauses,
@@ -83,7 +115,8 @@ fn ports(world: &World, extras: &PortExtras, node: NodeId, own: u64) -> Ports {
             },
             flow_control,
             tap,
-            stream,
+            extras.may_change,
+            |purpose| streams.of((link, side), purpose),
         )
     });
     let each: Box<[PortState]> = ports.collect();

@@ -1,7 +1,7 @@
 //! How an engine has its nodes' ports read as each interval of the history ends.
 
 use crate::engine::Engine;
-use crate::events::event::{Kind, Origin};
+use crate::events::event::{Event, Kind, Origin};
 use crate::events::kernel::Kernel;
 use crate::model::state::NodeState;
 use crate::port::PortLog;
@@ -18,12 +18,29 @@ impl NodeState {
             .get_or_insert_with(|| Box::new(PortLog::new(ports)))
     }
 
+    /// Closes the intervals that ended before a time, in steps without events.
+    pub(super) fn close_intervals_before(&mut self, time: Time, kernel: &mut Kernel) {
+        let has_ports = !self.ports.each.is_empty();
+        while let Some(intervals) = kernel.intervals.filter(|_| has_ports)
+            && intervals.end(self.port_log().open) < time
+        {
+            kernel.now = intervals.end(self.port_log().open);
+            self.close_interval(kernel);
+        }
+    }
+
     /// Ends the open interval at the kernel's time.
     pub(super) fn close_interval(&mut self, kernel: &mut Kernel) {
         self.ports.catch_up_all(kernel.now - Time::TICK, kernel);
         if let Some(log) = &mut self.port_log {
             log.close_interval(&mut self.ports.each, kernel.now);
         }
+    }
+}
+
+impl Event {
+    pub(super) fn ends_interval(&self) -> bool {
+        self.origin == Origin::new(Kind::Sample, INTERVAL_END)
     }
 }
 
@@ -42,16 +59,9 @@ impl Engine {
                 continue;
             }
             kernel.node = state.id;
+            state.close_intervals_before(step_start, kernel);
             for interval in state.port_log().open..intervals.at(last_instant) {
-                match intervals.end(interval) {
-                    end if end >= step_start => {
-                        kernel.schedule_bare(end, Kind::Sample, INTERVAL_END)
-                    }
-                    end => {
-                        kernel.now = end;
-                        state.close_interval(kernel);
-                    }
-                }
+                kernel.schedule_bare(intervals.end(interval), Kind::Sample, INTERVAL_END);
             }
         }
         kernel.now = now;

@@ -5,6 +5,7 @@ mod history;
 pub(crate) mod node_slot;
 pub(crate) mod outcome;
 pub(crate) mod simulation;
+mod steering;
 pub(crate) mod steps;
 pub(crate) mod test_bench;
 

@@ -12,7 +12,7 @@ use crate::model::network::CrashOrRestart;
 use crate::model::state::NodeState;
 use crate::model::{Network, OwnModels};
 use crate::network::placement::{Layout, OwnNodes};
-use crate::network::{Placement, Topology};
+use crate::network::{Graph, Placement, Topology};
 use crate::stats::intervals::Intervals;
 use crate::units::{NodeId, Time};
 use std::ops::Range;
@@ -20,9 +20,12 @@ use std::sync::Arc;
 
 /// The engines of one run.
 pub struct Simulation {
-    world: Arc<World>,
-    engines: Vec<Engine>,
-    placement: Placement,
+    pub(super) world: Arc<World>,
+    pub(super) engines: Vec<Engine>,
+    pub(super) placement: Placement,
+    /// The time at which it last [stood still](Self::stand_still).
+    pub(super) now: Time,
+    pub(super) recorded_links: Option<Graph>,
     distributions: usize,
     format: WireFormat,
     /// What engines that have been replaced had counted.
@@ -93,6 +96,8 @@ impl Simulation {
             world: world.clone(),
             engines,
             placement,
+            now: Time::ZERO,
+            recorded_links: None,
             distributions,
             format,
             totals: Totals::default(),
@@ -195,7 +200,7 @@ impl Simulation {
         &mut self.engines[usize::from(location.engine)].node_slots[location.slot as usize].state
     }
 
-    fn schedule(&mut self, event: Event) {
+    pub(super) fn schedule(&mut self, event: Event) {
         self.engines[usize::from(self.placement.engine_of[event.to.index()])]
             .kernel
             .schedule(event);
@@ -257,6 +262,16 @@ impl Simulation {
             is_concerned[usize::from(old)] |= old != new;
             is_concerned[usize::from(new)] |= old != new;
         }
+        self.rebuild(placement, is_concerned, Some);
+    }
+
+    /// Makes the engines that are concerned anew. Their events wait again as `keep` returns them, if it does.
+    pub(super) fn rebuild(
+        &mut self,
+        placement: Placement,
+        is_concerned: Vec<bool>,
+        mut keep: impl FnMut(Event) -> Option<Event>,
+    ) {
         let sort = |(engine, is_concerned)| {
             if is_concerned {
                 (Some(engine), None)
@@ -266,7 +281,7 @@ impl Simulation {
         };
         let (concerned, kept) = self.engines.drain(..).zip(is_concerned).map(sort).unzip();
         let mut events = Vec::new();
-        let node_slots = self.dissolve(concerned, &mut |event| events.push(event));
+        let node_slots = self.dissolve(concerned, &mut |event| events.extend(keep(event)));
         self.placement = placement;
         self.house(kept, node_slots);
         for event in events {
@@ -291,6 +306,9 @@ impl Simulation {
     ///
     /// Every engine must have run all its steps, or all before the time at which it was `interrupted`.
     pub fn finish(mut self, interrupted: Option<Time>) -> Outcome {
+        if let Some(graph) = self.recorded_links.take() {
+            self.replace_graph(graph);
+        }
         let mut in_flight = 0;
         let engines = self.engines.drain(..).map(Some).collect();
         let node_slots = self.dissolve(engines, &mut |event| {
@@ -301,7 +319,7 @@ impl Simulation {
 }
 
 /// An event for each time that a link out of a node that `hears` goes up or down.
-fn link_events(topology: &Topology, hears: impl Fn(NodeId) -> bool) -> Vec<Event> {
+pub(super) fn link_events(topology: &Topology, hears: impl Fn(NodeId) -> bool) -> Vec<Event> {
     let mut events = Vec::new();
     for (link, side) in topology.directions() {
         let settings = topology.link(link, side);

@@ -38,6 +38,10 @@ pub struct Engine {
     loads: Option<Vec<u32>>,
     /// The first step that may hold the end of an interval of the history.
     pub(super) reading_step: u64,
+    /// No event is run from this time on, though it may be within a step.
+    pub(super) stop_at: Time,
+    /// The events of that step which come too late. They are out of the calendar, so that the step seems done.
+    pub(super) postponed: Vec<Event>,
 }
 
 impl Engine {
@@ -94,6 +98,8 @@ impl Engine {
             events: 0,
             loads: None,
             reading_step: 0,
+            stop_at: Time::NEVER,
+            postponed: Vec::new(),
         }
     }
 
@@ -218,6 +224,9 @@ impl Engine {
                 self.read_ports(step, intervals);
             }
             self.kernel.open_step(step, &mut self.ready.bucket);
+            if self.kernel.step_end > self.stop_at {
+                self.kernel.cut_step_at(self.stop_at);
+            }
             self.next_bucket();
             *steps += 1;
         }
@@ -229,6 +238,10 @@ impl Engine {
         let Some(block) = self.kernel.calendar.take_bucket(&mut self.ready.bucket) else {
             return;
         };
+        if self.kernel.step_end == self.stop_at {
+            let calendar = &mut self.kernel.calendar;
+            calendar.split_off(&mut self.ready.bucket, self.stop_at, &mut self.postponed);
+        }
         let block = &self.blocks[usize::from(block)];
         self.ready.open(block.clusters, &self.kernel);
         if let Some(loads) = &mut self.loads {

@@ -7,6 +7,7 @@
 
 use crate::events::event::{Event, Header};
 use crate::messages::prefetch;
+use crate::units::Time;
 use std::mem;
 use std::ops::Range;
 
@@ -234,6 +235,25 @@ impl Calendar {
         Some(block)
     }
 
+    /// Moves the events from a time on out of a bucket. Both parts keep their order.
+    #[cold]
+    pub fn split_off(&mut self, bucket: &mut Bucket, from: Time, later: &mut Vec<Event>) {
+        let place = |index: usize| bucket.chunks[index / CHUNK] as usize * CHUNK + index % CHUNK;
+        let mut kept = 0;
+        for index in 0..bucket.len {
+            let event = self.event(place(index)).detach();
+            if event.time < from {
+                *self.event(place(kept)) = event;
+                kept += 1;
+            } else {
+                later.push(event);
+            }
+        }
+        bucket.len = kept;
+        let unused = bucket.chunks.drain(kept.div_ceil(CHUNK)..);
+        self.arena.free_chunks.extend(unused);
+    }
+
     /// Gives back the chunks of a bucket whose events have been handled.
     #[inline]
     pub fn release(&mut self, bucket: &Bucket) {
@@ -267,14 +287,27 @@ impl Calendar {
         events[to].set_header(header).put(payload);
     }
 
+    /// The chains that hold events.
+    fn chains(&self) -> impl Iterator<Item = Chain> {
+        let far = self.far.iter().map(|(chain, _)| chain);
+        let chains = self.near.iter().chain(far).copied();
+        chains.filter(|chain| chain.tail != 0)
+    }
+
+    /// Whether any waiting event passes a test.
+    pub fn any(&self, test: impl Fn(&Event) -> bool) -> bool {
+        let mut bucket = Bucket::default();
+        self.chains().any(|chain| {
+            self.arena.list(chain, &mut bucket);
+            let mut places = bucket.runs().flatten();
+            places.any(|place| test(&self.arena.events[place]))
+        })
+    }
+
     /// Hands over every waiting event.
     pub fn drain(mut self, mut take: impl FnMut(Event)) {
         let mut bucket = Bucket::default();
-        let chains = self
-            .near
-            .iter()
-            .chain(self.far.iter().map(|(chain, _)| chain));
-        for &chain in chains.filter(|chain| chain.tail != 0) {
+        for chain in Vec::from_iter(self.chains()) {
             self.arena.list(chain, &mut bucket);
             for place in bucket.runs().flatten() {
                 take(self.arena.events[place].detach());

@@ -19,6 +19,7 @@ use std::sync::Arc;
 use strength_reduce::StrengthReducedU64;
 
 /// What all engines share, and none changes.
+#[derive(Clone)]
 pub(crate) struct World {
     pub topology: Arc<Topology>,
     pub seed: u64,
@@ -267,6 +268,13 @@ impl Kernel {
         self.near.span = (slots * self.step.as_picos())
             .min(before_end)
             .min(self.near.exact_span);
+    }
+
+    /// Ends the open step early. What is scheduled for the rest of it goes into its own buckets again.
+    #[cold]
+    pub fn cut_step_at(&mut self, time: Time) {
+        self.step_end = time;
+        self.near.span = 0;
     }
 
     /// Makes the step that starts at `time` the running one, though the calendar holds nothing for it.

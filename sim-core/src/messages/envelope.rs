@@ -24,6 +24,8 @@ pub struct Envelope(
 impl Envelope {
     /// Flows are numbered below this.
     pub const FLOWS: u32 = 1 << 27;
+    /// The largest size of a message.
+    pub const LARGEST: Bytes = Bytes(u32::MAX as u64);
     /// Classes are numbered below this.
     pub const CLASSES: u8 = 8;
     pub(crate) const NONE: Self = Self(0);
@@ -53,7 +55,10 @@ impl Envelope {
     #[inline]
     #[track_caller]
     pub fn new(size: Bytes) -> Self {
-        assert!(size.0 >> 32 == 0, "a message must be smaller than 4 GiB");
+        assert!(
+            size.0 <= Self::LARGEST.0,
+            "a message must be smaller than 4 GiB"
+        );
         Self(size.0 << 32)
     }
 

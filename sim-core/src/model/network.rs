@@ -38,6 +38,8 @@ pub enum NetworkError {
 #[derive(Default)]
 pub(crate) struct PortExtras {
     pub probes: std::collections::BTreeMap<(LinkId, Side), Vec<(u32, Probe)>>,
+    /// Whether any link may be changed while the run stands still.
+    pub may_change: bool,
     /// Each node's shared buffer; it is empty if none has one.
     buffers: Vec<Option<Arc<dyn BufferModel>>>,
 }
@@ -251,6 +253,11 @@ impl Network {
     /// Has the run keep a [`History`](crate::stats::History) of its ports, and of about so many series of its models.
     pub fn keep_history(&mut self, series: u32) {
         self.history_series = Some(series);
+    }
+
+    /// Lets links be [changed](crate::engine::Simulation::change_links) during the run. FIFO ports are then slower.
+    pub fn allow_changes(&mut self) {
+        self.port_extras.may_change = true;
     }
 
     /// Watches one direction of a link, and returns the number that the probe's records carry.

@@ -128,11 +128,13 @@ impl Graph {
         }
     }
 
-    pub(crate) fn link_mut(&mut self, link: LinkId, side: Side) -> &mut Link {
+    /// One direction of a link, to change. Other copies of the graph stay as they are.
+    pub fn link_mut(&mut self, link: LinkId, side: Side) -> &mut Link {
         Arc::make_mut(&mut self.settings).get_mut(link, side)
     }
 
-    pub(crate) fn replace_link(&mut self, link: LinkId, side: Side, with: Arc<Link>) {
+    /// Puts another link in the place of one direction, likewise.
+    pub fn replace_link(&mut self, link: LinkId, side: Side, with: Arc<Link>) {
         Arc::make_mut(&mut self.settings).replace(link, side, with);
     }
 }

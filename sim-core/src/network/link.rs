@@ -192,18 +192,43 @@ impl Link {
 
     /// Changes the wire from a time on: `edit` is applied to its state then, and to each later state.
     pub fn change(&mut self, at: Time, edit: impl Fn(&mut Wire)) {
-        let index = self.changes.partition_point(|change| change.at < at);
-        if self.changes.get(index).is_none_or(|change| change.at != at) {
-            self.changes.insert(
-                index,
-                Change {
-                    at,
-                    wire: self.wire_at(at).clone(),
-                },
-            );
+        self.change_during(at..Time::NEVER, edit);
+    }
+
+    /// The same for a period only, which is endless or ends with one of its changes.
+    pub fn change_during(&mut self, period: std::ops::Range<Time>, edit: impl Fn(&mut Wire)) {
+        let index = self.changes.partition_point(|it| it.at < period.start);
+        if self
+            .changes
+            .get(index)
+            .is_none_or(|it| it.at != period.start)
+        {
+            let at = period.start;
+            let wire = self.wire_at(at).clone();
+            self.changes.insert(index, Change { at, wire });
         }
-        for change in self.changes[index..].iter_mut() {
+        let later = self.changes[index..].iter_mut();
+        for change in later.take_while(|change| change.at < period.end) {
             edit(&mut change.wire);
+        }
+    }
+
+    /// When one setting of the wire next changes after a time, or [`Time::NEVER`].
+    pub fn next_change_of<T: PartialEq>(&self, setting: impl Fn(&Wire) -> T, after: Time) -> Time {
+        let present = setting(self.wire_at(after));
+        let later = &self.changes[self.changes.partition_point(|change| change.at <= after)..];
+        let next = later.iter().find(|change| setting(&change.wire) != present);
+        next.map_or(Time::NEVER, |change| change.at)
+    }
+
+    /// The same link without the changes that others have replaced before a time.
+    pub fn as_of(&self, time: Time) -> Self {
+        let past = self.changes.partition_point(|change| change.at < time);
+        Self {
+            wire: self.wire.clone(),
+            overhead: self.overhead,
+            queue: self.queue.clone(),
+            changes: self.changes[past.saturating_sub(1)..].to_vec(),
         }
     }
 

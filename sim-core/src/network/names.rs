@@ -4,7 +4,7 @@ use crate::units::{NodeId, NodeRange};
 use std::collections::BTreeMap;
 use std::fmt;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Stem {
     text: String,
     nodes: NodeRange,
@@ -33,7 +33,7 @@ impl Stem {
 }
 
 /// The names of nodes and of groups of nodes.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Names {
     stems: Vec<Stem>,
     by_text: BTreeMap<String, usize>,

@@ -31,6 +31,8 @@ pub(crate) struct PacketStore {
     latest: u32,
     /// The packets that the queue has just dropped, each with the cause.
     pub dropped: Vec<(PacketIndex, &'static str)>,
+    /// The time for which all that the queue has ever dropped had waited.
+    pub waited_in_vain: crate::stats::counters::Integral,
 }
 
 impl PacketStore {

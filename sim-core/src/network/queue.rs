@@ -61,6 +61,11 @@ pub trait Queue: Send + ErasedQueue {
         true
     }
 
+    /// The length above which it marks, if it has one that a steered run may change.
+    fn ecn_threshold(&mut self) -> Option<&mut Amount> {
+        None
+    }
+
     /// The same queue in the form that can share a buffer and be paused, if it has one.
     fn class_queues(&self) -> Option<ClassQueues> {
         None
@@ -246,6 +251,7 @@ impl QueueContext<'_> {
         self.packets -= 1;
         self.bytes -= frame.size().0 as i64;
         self.store.dropped.push((frame.stored, cause));
+        self.store.waited_in_vain.add(1, self.now - frame.arrived);
     }
 
     /// Sets a packet's ECN mark, or returns `false` if its sender would not notice one.
@@ -322,6 +328,10 @@ impl Queue for FifoQueue {
 
     fn offers_ecn(&self) -> bool {
         self.0.ecn.is_some()
+    }
+
+    fn ecn_threshold(&mut self) -> Option<&mut Amount> {
+        self.0.ecn.as_mut()
     }
 }
 

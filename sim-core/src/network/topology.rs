@@ -6,7 +6,7 @@ use crate::units::{Bytes, LinkId, NodeId, Port, Side, Time};
 use std::sync::Arc;
 
 /// The exits that the graph has not indexed yet, as a chain for each node.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 struct NewExits {
     /// Each node's latest.
     latest: Vec<Direction>,
@@ -15,7 +15,7 @@ struct NewExits {
 }
 
 /// Nodes and links, without the models that run on them.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Topology {
     pub(crate) names: Names,
     pub(crate) graph: Graph,
@@ -109,6 +109,15 @@ impl Topology {
         let mut exits = Vec::from_iter(all.map(|exit| (exit.link(), exit.side())));
         exits[indexed.len()..].reverse();
         exits
+    }
+
+    /// The links from some nodes to some others.
+    pub fn directions_between(&self, from: &[NodeId], to: &[NodeId]) -> Vec<(LinkId, Side)> {
+        let to = std::collections::BTreeSet::from_iter(to);
+        let exits = from.iter().flat_map(|&node| self.exits(node));
+        exits
+            .filter(|&(link, side)| to.contains(&self.ends(link, side).1))
+            .collect()
     }
 
     /// The least time that a message takes over a link, in either direction and at any time.

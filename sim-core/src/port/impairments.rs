@@ -24,6 +24,9 @@ pub(super) struct Impairments {
 }
 
 impl Impairments {
+    /// The purpose by which its random stream is named.
+    pub const STREAM: &str = "wire";
+
     pub fn new(wire: &Wire, stream: Stream) -> Self {
         Self {
             loss: wire.loss,

@@ -13,7 +13,8 @@ use crate::messages::Envelope;
 use crate::network::queue::Dequeued;
 use crate::network::{Link, Queue, QueueContext};
 use crate::random::Stream;
-use crate::units::Time;
+use crate::stats::counters::Integral;
+use crate::units::{Amount, Time};
 use std::sync::Arc;
 
 pub(super) struct Managed {
@@ -34,6 +35,8 @@ pub(super) struct Managed {
     room_at: Option<Time>,
     /// When the queue asked to be tried again, if it is holding packets back.
     retry_at: Time,
+    /// The ECN threshold that has been set in place of the link's, which outlasts an outage.
+    ecn: Option<Amount>,
 }
 
 /// What a call of the queue has returned, and when the queue wants to be tried again.
@@ -64,6 +67,7 @@ impl Managed {
             wake: Wake::new(transmitter.index),
             room_at: None,
             retry_at: Time::ZERO,
+            ecn: None,
         }
     }
 
@@ -145,6 +149,9 @@ impl Managed {
             );
         }
         self.queue = self.channel.timeline.link.queue.build();
+        if let Some(threshold) = self.ecn {
+            self.set_ecn_threshold(threshold);
+        }
         self.packets = 0;
         self.bytes = 0;
         self.retry_at = Time::ZERO;
@@ -367,6 +374,35 @@ impl Managed {
             transmitter.free_at.max(kernel.now)
         });
         self.arrange_wake(transmitter, kernel);
+    }
+
+    /// Its channel has been given another link, which may fail sooner.
+    pub fn adapt_to_link(&mut self, transmitter: &Transmitter, kernel: &mut Kernel) {
+        self.is_plain = false;
+        if self.packets > 0 {
+            self.room_at = self.room_at.min(Some(self.next_action(transmitter)));
+        }
+        self.arrange_wake(transmitter, kernel);
+    }
+
+    pub fn has_ecn_threshold(&mut self) -> bool {
+        self.queue.ecn_threshold().is_some()
+    }
+
+    pub fn set_ecn_threshold(&mut self, threshold: Amount) {
+        if let Some(own) = self.queue.ecn_threshold() {
+            *own = threshold;
+            self.ecn = Some(threshold);
+        }
+    }
+
+    /// Whether it will send a packet or call its node, if nothing more happens.
+    pub fn has_work(&self) -> bool {
+        self.packets > 0 || self.room_at.is_some()
+    }
+
+    pub fn waited_in_vain(&self) -> Integral {
+        self.store.waited_in_vain
     }
 
     pub fn length(&self) -> u64 {

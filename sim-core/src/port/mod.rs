@@ -10,6 +10,7 @@
 
 mod attachment;
 mod buffer;
+mod changes;
 mod channel;
 mod handling;
 mod impairments;
@@ -39,7 +40,7 @@ use crate::network::packet_store::{PacketIndex, PacketStore};
 use crate::network::{Link, Loss};
 use crate::random::Stream;
 use crate::stats::LinkStats;
-use crate::stats::counters::Counters;
+use crate::stats::counters::{Counters, Integral};
 use crate::units::{NodeId, Time};
 use buffer::Classed;
 use channel::{Channel, Outgoing};
@@ -108,11 +109,12 @@ impl PortState {
         wiring: Wiring,
         flow_control: FlowControl,
         tap: Option<Box<Tap>>,
+        may_change: bool,
         stream: impl Fn(&str) -> Stream,
     ) -> Self {
         let wire = &link.wire;
         let perfect = link.is_steady() && wire.loss == Loss::None && wire.jitter == Time::ZERO;
-        let impairments = (!perfect).then(|| Impairments::new(wire, stream("wire")));
+        let impairments = (!perfect).then(|| Impairments::new(wire, stream(Impairments::STREAM)));
         let mut transmitter = Transmitter::new(link, wiring, impairments);
         let kind = match link.queue.fifo() {
             _ if flow_control != FlowControl::None => PortKind::Classed(Classed::new(
@@ -121,7 +123,7 @@ impl PortState {
                 tap,
                 &mut transmitter,
             )),
-            Some(fifo) if link.is_steady() && tap.is_none() => {
+            Some(fifo) if link.is_steady() && tap.is_none() && !may_change => {
                 PortKind::Planned(Planned::new(fifo, transmitter.rate()))
             }
             _ => PortKind::Managed(Box::new(Managed::new(
@@ -223,11 +225,12 @@ impl PortState {
         let held = self.backlog().packets;
         let mut paused = Time::ZERO;
         let mut trims = 0;
+        let mut waited_in_vain = Integral::default();
         match &mut self.kind {
             PortKind::Planned(planned) => {
                 planned.take_off_future(&self.transmitter, now, &mut counters)
             }
-            PortKind::Managed(_) => {}
+            PortKind::Managed(managed) => waited_in_vain = managed.waited_in_vain(),
             PortKind::Classed(classed) => {
                 paused = classed.paused_time(now);
                 trims = classed.cold.trims;
@@ -254,6 +257,7 @@ impl PortState {
             busy: self.transmitter.busy_before(now),
             refused_bytes,
             waiting,
+            waited_in_vain,
             last_busy: self.transmitter.sent_until(now),
             share_of_trace: None,
         }

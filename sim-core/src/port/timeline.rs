@@ -2,7 +2,7 @@
 
 use super::{LineRate, Transmitter};
 use crate::messages::Envelope;
-use crate::network::{Capacity, Link, Trace, Wire};
+use crate::network::{Capacity, Change, Link, Trace, Wire};
 use crate::units::Time;
 use std::sync::Arc;
 
@@ -15,6 +15,11 @@ pub(super) struct Timeline {
     trace: Option<Arc<Trace>>,
     /// How many of the bytes that the trace grants have been used or missed.
     trace_position: u64,
+}
+
+fn first_outage(changes: &[Change]) -> Time {
+    let down = changes.iter().find(|change| !change.wire.up);
+    down.map_or(Time::NEVER, |down| down.at)
 }
 
 impl Timeline {
@@ -54,11 +59,19 @@ impl Timeline {
             impairments.loss = wire.loss;
             impairments.jitter = wire.jitter;
             if self.applied == 0 || !wire.up {
-                impairments.outage = later
-                    .iter()
-                    .find(|change| !change.wire.up)
-                    .map_or(Time::NEVER, |down| down.at);
+                impairments.outage = first_outage(later);
             }
+        }
+    }
+
+    /// Follows another link from `now` on. All changes before then must have been applied.
+    pub fn replace(&mut self, link: &Arc<Link>, now: Time, transmitter: &mut Transmitter) {
+        self.link = link.clone();
+        self.applied = link.changes.partition_point(|change| change.at < now);
+        let later = &link.changes[self.applied..];
+        self.next_change = later.first().map_or(Time::NEVER, |change| change.at);
+        if let Some(impairments) = &mut transmitter.cold().impairments {
+            impairments.outage = first_outage(later);
         }
     }
 

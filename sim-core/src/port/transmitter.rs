@@ -94,6 +94,15 @@ impl Transmitter {
             .get_or_insert_with(|| ColdState::new(LineRate::new(rate), None))
     }
 
+    /// Makes a plain wire one that can change.
+    pub fn add_impairments(&mut self, impairments: Impairments) {
+        let counted = whole_duration(self.byte_picos, self.wire_bytes());
+        let cold = self.cold();
+        cold.busy += counted;
+        cold.impairments = Some(Box::new(impairments));
+        self.byte_picos = 0;
+    }
+
     pub fn impairments(&self) -> Option<&Impairments> {
         self.cold.as_ref()?.impairments.as_deref()
     }

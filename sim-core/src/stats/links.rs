@@ -40,6 +40,8 @@ pub struct LinkStats {
     pub queue_max_packets: u64,
     pub(crate) busy: Time,
     pub(crate) waiting: Integral,
+    /// The part of that which is of packets that the queue dropped later.
+    pub(crate) waited_in_vain: Integral,
     pub(crate) last_busy: Time,
     pub(crate) share_of_trace: Option<f64>,
 }
@@ -56,6 +58,7 @@ impl LinkStats {
             busy: self.busy.saturating_sub(earlier.busy),
             refused_bytes: self.refused_bytes - earlier.refused_bytes,
             waiting: self.waiting.since(earlier.waiting),
+            waited_in_vain: self.waited_in_vain.since(earlier.waited_in_vain),
             ..self
         }
     }
@@ -71,9 +74,10 @@ impl LinkStats {
         self.over_period(self.waiting.picos(), warmup, end)
     }
 
-    /// The time for which packets waited, over the packets that left.
+    /// The mean time for which the packets that left had waited.
     pub fn wait_mean_s(&self) -> f64 {
-        self.waiting.picos() as f64 / 1e12 / self.packets.max(1) as f64
+        let waited = self.waiting.since(self.waited_in_vain);
+        waited.picos() as f64 / 1e12 / self.packets.max(1) as f64
     }
 
     fn over_period(&self, picos: u128, warmup: Time, end: Time) -> f64 {
@@ -85,4 +89,27 @@ impl LinkStats {
                 .as_picos()
                 .max(1) as f64
     }
+}
+
+/// One direction of a link while a run stands still. Its counts begin at the warm-up.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct PortReading {
+    /// The packets that wait, without the one on the wire.
+    pub queue_packets: u64,
+    /// Their bytes.
+    pub queue_bytes: u64,
+    /// Packets that have left the queue for the wire.
+    pub packets: u64,
+    /// Their bytes.
+    pub bytes: u64,
+    /// Packets dropped by the queue or lost on the wire.
+    pub drops: u64,
+    /// Packets that were marked.
+    pub marks: u64,
+    /// Packets that were cut down to their headers.
+    pub trims: u64,
+    /// The time for which the wire has been taken.
+    pub busy: Time,
+    /// The time for which any class has been paused.
+    pub paused: Time,
 }

@@ -11,7 +11,7 @@ pub(crate) mod record;
 
 pub use distribution::{Distribution, Summary};
 pub use history::{History, PortInterval, Samples};
-pub use links::{LinkStats, Packets};
+pub use links::{LinkStats, Packets, PortReading};
 pub use metrics::{DistributionId, Metrics, Sample};
 pub use packed::Packed;
 pub use record::{Entry, Passage, Record};

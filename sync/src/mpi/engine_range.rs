@@ -22,6 +22,14 @@ impl EngineRange {
         }
     }
 
+    /// The same process's share of another number.
+    pub fn of(self, engines: usize) -> Self {
+        Self {
+            count: engines / self.ranks,
+            ..self
+        }
+    }
+
     pub fn own(self) -> std::ops::Range<usize> {
         self.rank * self.count..(self.rank + 1) * self.count
     }

@@ -32,8 +32,7 @@ pub(crate) struct Mailboxes {
     pub answers: Vec<Sender<Answer>>,
 }
 
-pub(crate) struct ControllerThread<'a> {
-    pub observer: &'a mut dyn Observer,
+pub(crate) struct ControllerThread {
     pub topology: Arc<Topology>,
     pub load_balancer: LoadBalancer,
     pub sink: Sink,
@@ -70,7 +69,7 @@ impl Split {
     }
 }
 
-impl ControllerThread<'_> {
+impl ControllerThread {
     /// Returns when every engine of this process has stopped.
     pub fn supervise(
         &mut self,
@@ -78,6 +77,7 @@ impl ControllerThread<'_> {
         mailboxes: &Mailboxes,
         start: Progress,
         may_halt: bool,
+        observer: &mut dyn Observer,
     ) -> Option<Halt> {
         let mut controller = Controller::new(start.engines, start.clock);
         let mut halt = None;
@@ -109,7 +109,7 @@ impl ControllerThread<'_> {
                 if let Some(status) = own {
                     exchange.send_status(status);
                 }
-                if may_halt && halt.is_none() && self.observer.wants_to_stop() {
+                if may_halt && halt.is_none() && observer.wants_to_stop() {
                     halt = Some(Halt::Interrupt);
                     shared.guard.halt();
                 }
@@ -155,20 +155,21 @@ impl ControllerThread<'_> {
             let step = shared
                 .guard
                 .take_records(&mut self.sink.pending)
-                .min(of_all_ranks);
+                .min(of_all_ranks)
+                .min(shared.unfinished_step);
             let settled = Time::from_picos(step.saturating_mul(shared.step.as_picos()));
-            self.flush_before(settled);
+            self.flush_before(settled, observer);
             if settled != Time::NEVER {
                 let clock = shared
                     .wall_clock
                     .map_or(settled, |clock| clock.now().min(settled));
-                self.observer.on_progress(Progress {
+                observer.on_progress(Progress {
                     clock,
                     events: start.events + events.iter().sum::<u64>(),
                     ..start
                 });
             }
-            if may_halt && halt.is_none() && self.observer.wants_to_stop() {
+            if may_halt && halt.is_none() && observer.wants_to_stop() {
                 halt = Some(Halt::Interrupt);
             }
             if halt.is_some() && !was_halted {
@@ -177,9 +178,9 @@ impl ControllerThread<'_> {
         }
     }
 
-    pub fn flush_before(&mut self, time: Time) {
+    pub fn flush_before(&mut self, time: Time, observer: &mut dyn Observer) {
         let began = Instant::now();
-        self.sink.flush_before(time, &self.topology, self.observer);
+        self.sink.flush_before(time, &self.topology, observer);
         self.load_balancer.writing += began.elapsed();
     }
 }

@@ -3,16 +3,16 @@
 use crate::control::wall_clock::WallClock;
 use crate::control::{EngineStats, History};
 use crate::error::RunError;
-use crate::guard::IDLE;
 use crate::mpi::Ranks;
 use crate::mpi::engine_range::EngineRange;
 use crate::run::controller_thread::{ControllerThread, Halt};
+use crate::run::threads::Stretch;
 use crate::run::{Observer, Options, Progress};
 use paceline_core::engine::{Engine, Outcome, Simulation};
 use paceline_core::events::Failure;
 use paceline_core::model::Network;
 use paceline_core::units::Time;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// A run's results, and how they were come by.
 pub struct Finished {
@@ -36,7 +36,7 @@ pub fn run(
     options: &Options,
     observer: &mut dyn Observer,
 ) -> Result<Finished, RunError> {
-    Run::new(network, options, observer, None)?.complete()
+    Run::new(network, options, None)?.complete(observer, None)
 }
 
 /// Simulates this rank's part of a network that every rank has built. The count of engines is for each rank.
@@ -48,34 +48,48 @@ pub fn run_among(
     options: &Options,
     observer: &mut dyn Observer,
 ) -> Result<Finished, RunError> {
-    Run::new(network, options, observer, Some(ranks))?.complete()
+    Run::new(network, options, Some(ranks))?.complete(observer, Some(ranks))
 }
 
-pub(crate) struct Run<'a> {
+/// A run that is under way.
+pub struct Run {
     pub(super) simulation: Simulation,
-    pub(super) controller_thread: ControllerThread<'a>,
-    pub(super) options: &'a Options,
-    pub(super) ranks: Option<&'a mut dyn Ranks>,
+    pub(super) controller_thread: ControllerThread,
+    pub(super) options: Options,
+    /// The engines that this process had at the start.
+    pub(super) first_range: EngineRange,
+    pub(super) has_ranks: bool,
+    /// The time at which it is to stand still, or `NEVER`.
+    pub(super) stop_at: Time,
+    /// Since when it has stood still, if it does.
+    pub(super) stood_since: Option<Instant>,
     pub(super) stats: Vec<EngineStats>,
     pub(super) duration: Option<Time>,
     pub(super) setup: Duration,
     /// Every engine had got this far when they last stood together.
     pub(super) together_at: Time,
     #[cfg(test)]
-    pub unguarded: bool,
+    pub(crate) unguarded: bool,
 }
 
-impl Run<'_> {
-    pub fn complete(mut self) -> Result<Finished, RunError> {
-        let engines = self.engine_range().count;
-        self.controller_thread.observer.on_start(engines);
-        let interrupted = if self.ranks.is_some() {
-            self.run_with_other_ranks()?
-        } else {
-            self.run_alone()?
+impl Run {
+    /// Runs to the end. The ranks are those that it was made with.
+    pub fn complete(
+        mut self,
+        observer: &mut dyn Observer,
+        ranks: Option<&mut dyn Ranks>,
+    ) -> Result<Finished, RunError> {
+        self.go_on(Time::NEVER, observer);
+        let interrupted = match ranks {
+            Some(ranks) => self.run_among(ranks, observer)?,
+            None => self.run_alone(observer)?,
         };
-        self.controller_thread.flush_before(Time::NEVER);
-        let interrupted = interrupted.or_else(|| self.wait_for_duration());
+        self.controller_thread.flush_before(Time::NEVER, observer);
+        let interrupted = interrupted.or_else(|| self.wait_for_duration(observer));
+        Ok(self.conclude(interrupted))
+    }
+
+    pub(super) fn conclude(mut self, interrupted: Option<Time>) -> Finished {
         let step = self.simulation.placement().step;
         let reached = self.reached();
         let ControllerThread {
@@ -91,27 +105,30 @@ impl Run<'_> {
             history.add(index, started.elapsed(), clock, stats, true);
         }
         let outcome = self.simulation.finish(interrupted);
-        Ok(Finished {
+        Finished {
             outcome,
             engines: self.stats,
             history,
             step,
             setup: self.setup,
             wall: started.elapsed(),
-        })
+        }
     }
 
     /// Returns the time of an interrupt, if there was one.
-    fn run_alone(&mut self) -> Result<Option<Time>, RunError> {
+    pub(super) fn run_alone(
+        &mut self,
+        observer: &mut dyn Observer,
+    ) -> Result<Option<Time>, RunError> {
         loop {
-            let halt = self.advance(IDLE)?;
+            let halt = self.advance(Stretch::Onward, observer, None)?;
             if halt.is_some() {
                 let reached = self.reached();
-                self.catch_up(reached)?;
+                self.catch_up(reached, observer, None)?;
             }
             let failure = self.first_failure();
-            self.check_models(failure)?;
-            match halt.filter(|_| self.has_work()) {
+            self.check_models(failure, observer)?;
+            match halt.filter(|_| self.has_work() && self.together_at < self.stop_at) {
                 Some(Halt::Change(decision)) => self.carry_out(decision),
                 Some(Halt::Interrupt) => return Ok(Some(self.together_at)),
                 None => return Ok(None),
@@ -134,27 +151,36 @@ impl Run<'_> {
     }
 
     /// A run against the wall clock lasts its whole duration. Returns the time of an interrupt, if one comes first.
-    fn wait_for_duration(&mut self) -> Option<Time> {
+    fn wait_for_duration(&mut self, observer: &mut dyn Observer) -> Option<Time> {
         let (clock, duration) = self
             .wall_clock()
             .zip(self.duration)
-            .filter(|_| self.ranks.is_none())?;
+            .filter(|_| !self.has_ranks)?;
         let reached = self.reached();
         while let Ok(left) = clock.until(duration) {
-            if self.controller_thread.observer.wants_to_stop() {
+            if observer.wants_to_stop() {
                 return Some(clock.now().max(reached));
             }
             let progress = self.progress(clock.now());
-            self.controller_thread.observer.on_progress(progress);
+            observer.on_progress(progress);
             std::thread::sleep(left.min(WallClock::NAP));
         }
         None
     }
 
     /// Brings all engines to the time that the foremost has `reached`.
-    pub(super) fn catch_up(&mut self, reached: Time) -> Result<(), RunError> {
+    pub(super) fn catch_up(
+        &mut self,
+        reached: Time,
+        observer: &mut dyn Observer,
+        ranks: Option<&mut dyn Ranks>,
+    ) -> Result<(), RunError> {
         self.together_at = reached;
-        self.advance(self.together_at.as_picos() / self.simulation.placement().step.as_picos())
+        let end = match reached < self.stop_at {
+            true => reached.as_picos() / self.simulation.placement().step.as_picos(),
+            false => self.steps_of_stop().end,
+        };
+        self.advance(Stretch::Before(end), observer, ranks)
             .map(drop)
     }
 
@@ -167,10 +193,14 @@ impl Run<'_> {
             .cloned()
     }
 
-    pub(super) fn check_models(&mut self, first: Option<Failure>) -> Result<(), Failure> {
+    pub(super) fn check_models(
+        &mut self,
+        first: Option<Failure>,
+        observer: &mut dyn Observer,
+    ) -> Result<(), Failure> {
         let Some(failure) = first else { return Ok(()) };
         self.controller_thread
-            .flush_before(failure.time.saturating_add(Time::TICK));
+            .flush_before(failure.time.saturating_add(Time::TICK), observer);
         Err(failure)
     }
 
@@ -183,7 +213,7 @@ impl Run<'_> {
     }
 
     pub(super) fn engine_range(&self) -> EngineRange {
-        EngineRange::new(self.ranks.as_deref(), self.simulation.placement().engines)
+        self.first_range.of(self.simulation.placement().engines)
     }
 
     pub(super) fn progress(&self, clock: Time) -> Progress {

@@ -7,9 +7,10 @@ pub(crate) mod options;
 mod ranks;
 mod setup;
 pub(crate) mod sink;
+mod stops;
 mod threads;
 mod time_sheet;
 pub(crate) mod worker;
 
-pub use driver::{Finished, run, run_among};
+pub use driver::{Finished, Run, run, run_among};
 pub use options::{Engines, Observer, Options, Progress};

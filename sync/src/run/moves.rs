@@ -9,7 +9,7 @@ use paceline_core::engine::Engine;
 use paceline_core::network::Placement;
 use std::time::Instant;
 
-impl Run<'_> {
+impl Run {
     pub(super) fn carry_out(&mut self, decision: Decision) {
         let began = Instant::now();
         let placement = match decision {

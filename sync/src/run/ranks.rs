@@ -2,9 +2,10 @@
 
 use crate::control::EngineStats;
 use crate::error::RunError;
-use crate::guard::IDLE;
 use crate::mpi::Ranks;
+use crate::run::Observer;
 use crate::run::driver::Run;
+use crate::run::threads::Stretch;
 use paceline_core::events::Failure;
 use paceline_core::network::Placement;
 use paceline_core::random::mix;
@@ -44,18 +45,22 @@ pub(super) fn check_same_placement(
     }
 }
 
-impl Run<'_> {
+impl Run {
     /// Runs to the end, and returns the time of an interrupt if there was one. If any rank fails, all give the same error.
-    pub(super) fn run_with_other_ranks(&mut self) -> Result<Option<Time>, RunError> {
-        let outcome = self.advance(IDLE).map(drop);
-        let mut endings = self.gather_endings(outcome)?;
+    pub(super) fn run_among(
+        &mut self,
+        ranks: &mut dyn Ranks,
+        observer: &mut dyn Observer,
+    ) -> Result<Option<Time>, RunError> {
+        let outcome = self.advance(Stretch::Onward, observer, Some(ranks));
+        let mut endings = self.gather_endings(outcome.map(drop), ranks)?;
         if endings.iter().any(|ending| ending.has_work) {
             let reached = endings.iter().map(|ending| ending.reached).max();
-            let outcome = self.catch_up(reached.unwrap_or_default());
-            endings = self.gather_endings(outcome)?;
+            let outcome = self.catch_up(reached.unwrap_or_default(), observer, Some(ranks));
+            endings = self.gather_endings(outcome, ranks)?;
         }
         let failures = endings.iter().filter_map(|ending| ending.failure.clone());
-        self.check_models(failures.min())?;
+        self.check_models(failures.min(), observer)?;
         for ending in &endings {
             self.simulation.note_activity(ending.last_activity);
         }
@@ -67,7 +72,11 @@ impl Run<'_> {
         Ok(is_interrupted.then_some(self.together_at))
     }
 
-    fn gather_endings(&mut self, outcome: Result<(), RunError>) -> Result<Vec<Ending>, RunError> {
+    fn gather_endings(
+        &mut self,
+        outcome: Result<(), RunError>,
+        ranks: &mut dyn Ranks,
+    ) -> Result<Vec<Ending>, RunError> {
         let own = Ending {
             error: outcome.err().map(|error| error.to_string()),
             reached: self.reached(),
@@ -76,11 +85,7 @@ impl Run<'_> {
             last_activity: self.simulation.last_activity(),
             stats: self.stats[self.engine_range().own()].to_vec(),
         };
-        let endings = self
-            .ranks
-            .as_mut()
-            .map(|ranks| ranks.all_gather(&own))
-            .unwrap_or_default();
+        let endings = ranks.all_gather(&own);
         for (rank, ending) in endings.iter().enumerate() {
             if let Some(error) = &ending.error {
                 return Err(RunError::Rank(rank, error.clone()));

@@ -9,7 +9,7 @@ use crate::partition::partition;
 use crate::run::controller_thread::ControllerThread;
 use crate::run::driver::Run;
 use crate::run::sink::Sink;
-use crate::run::{Engines, Observer, Options, ranks};
+use crate::run::{Engines, Options, ranks};
 use paceline_core::engine::Simulation;
 use paceline_core::model::Network;
 use paceline_core::network::{Placement, Topology};
@@ -21,12 +21,12 @@ const MOVE_COST: Duration = Duration::from_nanos(400);
 /// From so many nodes and links on, `auto` starts on all cores, as a move holds each event twice.
 const LARGE: usize = 500_000;
 
-impl<'a> Run<'a> {
+impl Run {
+    /// Puts the nodes on engines: all of them, or those of this one of some ranks.
     pub fn new(
         network: Network,
-        options: &'a Options,
-        observer: &'a mut dyn Observer,
-        mut ranks: Option<&'a mut dyn Ranks>,
+        options: &Options,
+        mut ranks: Option<&mut dyn Ranks>,
     ) -> Result<Self, RunError> {
         let started = Instant::now();
         let topology = network.topology();
@@ -50,11 +50,10 @@ impl<'a> Run<'a> {
             may_move && options.rebalance,
             MOVE_COST.mul_f64(size(topology) as f64),
         );
-        let own = EngineRange::new(ranks.as_deref(), placement.engines).own();
+        let first_range = EngineRange::new(ranks.as_deref(), placement.engines);
         let duration = network.duration;
-        let simulation = Simulation::partial(network, placement, own);
+        let simulation = Simulation::partial(network, placement, first_range.own());
         let controller_thread = ControllerThread {
-            observer,
             topology: simulation.topology().clone(),
             load_balancer,
             sink: Sink::default(),
@@ -66,8 +65,11 @@ impl<'a> Run<'a> {
         Ok(Self {
             simulation,
             controller_thread,
-            options,
-            ranks,
+            options: options.clone(),
+            first_range,
+            has_ranks: ranks.is_some(),
+            stop_at: Time::NEVER,
+            stood_since: None,
             stats: Vec::new(),
             duration,
             setup: started.elapsed(),

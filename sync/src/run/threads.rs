@@ -3,8 +3,10 @@
 use crate::control::EngineStats;
 use crate::error::RunError;
 use crate::guard::{Channel, EngineGuard, Guard, IDLE, lead_for};
+use crate::mpi::Ranks;
 use crate::mpi::engine_range::EngineRange;
 use crate::mpi::exchange::Exchange;
+use crate::run::Observer;
 use crate::run::controller_thread::{Halt, Mailboxes};
 use crate::run::driver::Run;
 use crate::run::worker::{HaltOnPanic, SharedState, Worker};
@@ -13,9 +15,29 @@ use paceline_core::units::Time;
 /// Models may recurse as deeply as they could on a main thread.
 const STACK_BYTES: usize = 8 << 20;
 
-impl Run<'_> {
-    /// Runs this process's engines up to step `end`. Only a run without such an end can be halted.
-    pub(super) fn advance(&mut self, end: u64) -> Result<Option<Halt>, RunError> {
+/// How far a stretch goes.
+#[derive(Clone, Copy)]
+pub(super) enum Stretch {
+    /// To the time at which the run is to stop, if any, unless the controller halts it.
+    Onward,
+    /// Up to this step, whatever happens.
+    Before(u64),
+}
+
+impl Run {
+    /// Runs this process's engines.
+    pub(super) fn advance(
+        &mut self,
+        stretch: Stretch,
+        observer: &mut dyn Observer,
+        ranks: Option<&mut dyn Ranks>,
+    ) -> Result<Option<Halt>, RunError> {
+        let steps = self.steps_of_stop();
+        let end = match stretch {
+            Stretch::Onward => steps.end,
+            Stretch::Before(end) => end,
+        };
+        self.simulation.stop_at(self.stop_at);
         let count = self.simulation.placement().engines;
         let step = self.simulation.placement().step;
         let engine_range = self.engine_range();
@@ -24,10 +46,8 @@ impl Run<'_> {
         let channels = self.channels();
         let guard = &self.guard(&channels, end);
         let format = self.simulation.wire_format().clone();
-        let exchange = self
-            .ranks
-            .as_deref_mut()
-            .map(|ranks| Exchange::new(ranks, guard, engine_range, &channels, format, step));
+        let exchange =
+            ranks.map(|ranks| Exchange::new(ranks, guard, engine_range, &channels, format, step));
         let engines = &mut self.simulation.engines()[engine_range.own()];
         let has_core = engines.iter().filter(|engine| engine.nodes() > 0).count()
             <= self.controller_thread.cores;
@@ -35,7 +55,8 @@ impl Run<'_> {
             guard,
             exchange: exchange.as_ref(),
             step,
-            options: self.options,
+            unfinished_step: steps.start,
+            options: &self.options,
             wall_clock,
             has_core,
         };
@@ -80,9 +101,10 @@ impl Run<'_> {
                 mailboxes.answers.push(answer);
             }
             drop(report_sender);
+            let may_halt = matches!(stretch, Stretch::Onward);
             let halt = self
                 .controller_thread
-                .supervise(shared, &mailboxes, progress, end == IDLE);
+                .supervise(shared, &mailboxes, progress, may_halt, observer);
             for (thread, index) in threads.into_iter().zip(engine_range.own()) {
                 self.stats[index] = thread
                     .join()
@@ -114,12 +136,12 @@ impl Run<'_> {
         );
         let mut own = local_channels(channels, range);
         // The exchange bounds the lead of a rank.
-        let lead = if range.count == 1 || self.ranks.is_some() {
+        let lead = if range.count == 1 || self.has_ranks {
             IDLE
         } else {
             lead_for(channels)
         };
-        if self.ranks.is_some() {
+        if self.has_ranks {
             next_steps.push(0);
             own.extend((0..range.count).map(|to| Channel {
                 from: range.outside(),

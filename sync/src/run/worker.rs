@@ -40,6 +40,8 @@ pub(crate) struct SharedState<'a, 'b> {
     pub guard: &'a EngineGuard,
     pub exchange: Option<&'a Exchange<'b>>,
     pub step: Time,
+    /// The step within which the engines will stop, and which may have more records after that; or `IDLE`.
+    pub unfinished_step: u64,
     pub options: &'a Options,
     pub wall_clock: Option<WallClock>,
     pub has_core: bool,

@@ -90,8 +90,10 @@ fn without_the_guard_a_stalled_engine_makes_a_message_late() {
         before_steps: Some(Arc::new(stall)),
         ..stalling(placement, 0)
     };
-    let mut observer = ();
-    let mut run = Run::new(case.network(false), &options, &mut observer, None).unwrap();
+    let mut run = Run::new(case.network(false), &options, None).unwrap();
     run.unguarded = true;
-    assert!(matches!(run.complete(), Err(RunError::Late(_))));
+    assert!(matches!(
+        run.complete(&mut (), None),
+        Err(RunError::Late(_))
+    ));
 }

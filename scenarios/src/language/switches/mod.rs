@@ -86,7 +86,7 @@ fn set_up(
         .transpose()?
         .unwrap_or_default();
     if let Some(delay) = given.delay {
-        delay::add(network, delay)?;
+        blueprint.forwarding_delay = delay::add(network, delay)?;
     }
     let is_asked_for = part.is_some() && !given.is_only_a_delay();
     let switches = Switches {

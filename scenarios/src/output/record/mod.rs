@@ -13,7 +13,8 @@ pub(crate) use plan::{
 pub(crate) use seen::SeenPacket;
 
 use crate::output::link_labels::LinkLabels;
-use crate::output::results::folder::{self, Folder};
+use crate::output::results::folder::{self, Folder, Writer};
+use crate::output::tables::{DataTable, schemas};
 use capture::Capture;
 use paceline_core::network::Topology;
 use paceline_core::stats::{Entry, Record};
@@ -24,75 +25,84 @@ use series::SeriesWriter;
 use std::io;
 use trace::{Row, TraceWriter};
 
-/// Stands between a run and its observer, and takes the records that go into files.
-pub(crate) struct Recorder<'a> {
-    plan: &'a RecordPlan,
-    link_labels: &'a LinkLabels,
-    installed: &'a Installed,
-    folder: &'a mut Folder,
-    observer: &'a mut dyn Observer,
+/// What records refer to.
+#[derive(Clone, Copy)]
+pub(crate) struct Subjects<'a> {
+    pub plan: &'a RecordPlan,
+    pub installed: &'a Installed,
+    pub topology: &'a Topology,
+}
+
+/// The files that a run writes as it goes.
+pub(crate) struct Recorder {
+    /// Without one, a temporary one is made when it is first needed.
+    folder: Option<Folder>,
     /// Models can plot at any time, so this file is begun when it is first needed.
-    series: Option<SeriesWriter<'a>>,
+    series: Option<SeriesWriter>,
+    /// What that begins with: the links' labels, and a table if its rows are kept in memory too.
+    link_labels: LinkLabels,
+    kept_series: Option<DataTable>,
     trace: Option<TraceWriter>,
     captures: Vec<Capture>,
     error: Option<io::Error>,
 }
 
-impl<'a> Recorder<'a> {
+impl Recorder {
     /// A file that cannot be begun stops the run as any later error does, which other ranks then hear of.
     pub fn new(
-        plan: &'a RecordPlan,
-        link_labels: &'a LinkLabels,
-        installed: &'a Installed,
-        folder: &'a mut Folder,
-        observer: &'a mut dyn Observer,
+        plan: &RecordPlan,
+        link_labels: LinkLabels,
+        folder: Option<Folder>,
+        keeps_series: bool,
     ) -> Self {
         let mut recorder = Self {
-            plan,
-            link_labels,
-            installed,
             folder,
-            observer,
             series: None,
+            link_labels,
+            kept_series: keeps_series.then(|| DataTable::new(schemas::SERIES.columns)),
             trace: None,
             captures: Vec::new(),
             error: None,
         };
-        recorder.error = recorder.begin_files().err();
+        recorder.error = recorder.begin_files(plan).err();
         recorder
     }
 
-    fn begin_files(&mut self) -> io::Result<()> {
-        self.trace = self
-            .plan
-            .has_trace()
-            .then(|| TraceWriter::new(self.folder.create(folder::TRACE)?))
-            .transpose()?;
-        self.captures = self
-            .plan
-            .captures
-            .iter()
-            .map(|name| Capture::new(self.folder.create(name)?))
-            .collect::<io::Result<_>>()?;
+    fn create(&mut self, name: &str) -> io::Result<Writer> {
+        let folder = self.folder.take().map_or_else(Folder::temporary, Ok)?;
+        self.folder.insert(folder).create(name)
+    }
+
+    fn begin_files(&mut self, plan: &RecordPlan) -> io::Result<()> {
+        if plan.has_trace() {
+            self.trace = Some(TraceWriter::new(self.create(folder::TRACE)?)?);
+        }
+        for name in &plan.captures {
+            let capture = Capture::new(self.create(name)?)?;
+            self.captures.push(capture);
+        }
         Ok(())
     }
 
-    fn series(&mut self) -> io::Result<&mut SeriesWriter<'a>> {
-        let writer = self.series.take().map_or_else(
-            || {
-                SeriesWriter::new(
-                    self.folder.create(folder::SERIES)?,
-                    self.plan,
-                    self.link_labels,
-                    self.installed,
-                )
-            },
-            Ok,
-        )?;
+    fn series(&mut self, plan: &RecordPlan) -> io::Result<&mut SeriesWriter> {
+        let writer = match self.series.take() {
+            Some(writer) => writer,
+            None => SeriesWriter::new(
+                self.create(folder::SERIES)?,
+                self.kept_series.take(),
+                std::mem::take(&mut self.link_labels),
+                plan,
+            )?,
+        };
         Ok(self.series.insert(writer))
     }
 
-    fn write(&mut self, record: &Record, topology: &Topology) -> io::Result<()> {
+    fn write(&mut self, record: &Record, subjects: Subjects) -> io::Result<()> {
+        let Subjects {
+            plan,
+            installed,
+            topology,
+        } = subjects;
         let Entry::Packet {
             probe,
             envelope,
@@ -103,12 +113,12 @@ impl<'a> Recorder<'a> {
             return if let Entry::Log(_) = record.entry {
                 Ok(())
             } else {
-                self.series()?.take(record, topology)
+                self.series(plan)?.take(record, subjects)
             };
         };
         let time = record.time;
         let packet = || postcard::from_bytes::<SeenPacket>(description).ok();
-        let PlannedProbe { ends, purpose, .. } = &self.plan.probes[*probe as usize];
+        let PlannedProbe { ends, purpose, .. } = &plan.probes[*probe as usize];
         match (purpose, &mut self.trace) {
             (Use::Trace(filter), Some(trace))
                 if filter.passes(time, *envelope, dropped.is_some()) =>
@@ -121,13 +131,13 @@ impl<'a> Recorder<'a> {
                     envelope: *envelope,
                     packet: packet(),
                 };
-                trace.write(row, self.installed, topology)
+                trace.write(row, installed, topology)
             }
             (Use::Capture(file, filter), _)
                 if dropped.is_none() && filter.passes(time, *envelope, false) =>
             {
                 packet().map_or(Ok(()), |packet| {
-                    self.captures[*file].write(time, ends.0, *envelope, &packet, self.installed)
+                    self.captures[*file].write(time, ends.0, *envelope, &packet, installed)
                 })
             }
             _ => Ok(()),
@@ -138,17 +148,35 @@ impl<'a> Recorder<'a> {
         self.error.take().map_or(Ok(()), Err)
     }
 
-    /// `end` is that of the run, which `was_stopped` there or else came to it by itself.
-    pub fn finish(mut self, end: Time, was_stopped: bool, topology: &Topology) -> io::Result<()> {
-        if self.series.is_some() || self.plan.has_series() {
-            self.series()?.finish(end, was_stopped, topology)?;
+    /// `end` is that of the run, which `was_stopped` there or else came to it by itself. Returns the folder, and the
+    /// series if they were kept.
+    pub fn finish(
+        mut self,
+        end: Time,
+        was_stopped: bool,
+        subjects: Subjects,
+    ) -> io::Result<(Option<Folder>, Option<DataTable>)> {
+        if subjects.plan.has_series() {
+            self.series(subjects.plan)?;
+        }
+        if let Some(series) = self.series {
+            self.kept_series = series.finish(end, was_stopped, subjects)?;
         }
         self.trace.iter_mut().try_for_each(TraceWriter::finish)?;
-        self.captures.iter_mut().try_for_each(Capture::finish)
+        self.captures.iter_mut().try_for_each(Capture::finish)?;
+        Ok((self.folder, self.kept_series))
     }
 }
 
-impl Observer for Recorder<'_> {
+/// Stands between a run and its observer, and takes the records that go into files.
+pub(crate) struct Recording<'a> {
+    pub recorder: &'a mut Recorder,
+    pub plan: &'a RecordPlan,
+    pub installed: &'a Installed,
+    pub observer: &'a mut dyn Observer,
+}
+
+impl Observer for Recording<'_> {
     fn on_start(&mut self, engines: usize) {
         self.observer.on_start(engines);
     }
@@ -160,8 +188,13 @@ impl Observer for Recorder<'_> {
     fn on_record(&mut self, record: Record, topology: &Topology) {
         // Probes and gauges that a program has set itself are its observer's alone.
         let is_models = matches!(record.entry, Entry::Log(_) | Entry::Point { .. });
-        if self.error.is_none() && (is_models || !self.plan.is_empty()) {
-            self.error = self.write(&record, topology).err();
+        if self.recorder.error.is_none() && (is_models || !self.plan.is_empty()) {
+            let subjects = Subjects {
+                plan: self.plan,
+                installed: self.installed,
+                topology,
+            };
+            self.recorder.error = self.recorder.write(&record, subjects).err();
         }
         if is_models || self.plan.is_empty() {
             self.observer.on_record(record, topology);
@@ -169,6 +202,6 @@ impl Observer for Recorder<'_> {
     }
 
     fn wants_to_stop(&mut self) -> bool {
-        self.error.is_some() || self.observer.wants_to_stop()
+        self.recorder.error.is_some() || self.observer.wants_to_stop()
     }
 }

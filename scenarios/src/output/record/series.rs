@@ -1,18 +1,17 @@
 //! series.csv: models' points as they come, and a value of each recorded series at each of its ticks.
 
-use super::{Measure, PlannedProbe, RecordPlan, Sampling, Use};
+use super::{Measure, PlannedProbe, RecordPlan, Sampling, Subjects, Use};
 use crate::input::limits;
 use crate::output::link_labels::LinkLabels;
-use crate::output::results::files::cell;
 use crate::output::results::folder::Writer;
-use paceline_core::network::Topology;
+use crate::output::tables::{Cell, CsvWriter, DataTable, Rows, schemas};
 use paceline_core::stats::{Entry, Record};
 use paceline_core::units::Time;
 use paceline_models::fluid::LINK_BUSY;
-use paceline_models::internet::Installed;
 use paceline_models::workload::Gauge;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
+use std::fmt::Display;
 use std::io;
 
 /// A series with more ticks than this, or of a run without a duration, has no rows within a stretch in which nothing happens.
@@ -41,11 +40,25 @@ struct State {
     resting_since: Option<Time>,
 }
 
-pub(super) struct SeriesWriter<'a> {
-    table: csv::Writer<Writer>,
-    plan: &'a RecordPlan,
-    link_labels: &'a LinkLabels,
-    installed: &'a Installed,
+/// The file, and the same rows in memory if they are kept.
+struct SeriesRows {
+    file: CsvWriter<Writer>,
+    kept: Option<DataTable>,
+}
+
+impl SeriesRows {
+    /// The texts are the node, the series, the subject and the link.
+    fn add(&mut self, time: Time, texts: [&dyn Display; 4], value: f64) -> io::Result<()> {
+        let [node, series, subject, link] = texts.map(Cell::Text);
+        let row = [time.into(), node, series, value.into(), subject, link];
+        self.file.add(&row)?;
+        self.kept.as_mut().map_or(Ok(()), |kept| kept.add(&row))
+    }
+}
+
+pub(super) struct SeriesWriter {
+    rows: SeriesRows,
+    link_labels: LinkLabels,
     states: Vec<State>,
     /// The indices of the series that are of flows.
     of_flows: Vec<usize>,
@@ -54,15 +67,14 @@ pub(super) struct SeriesWriter<'a> {
     ticks_taken: u64,
 }
 
-impl<'a> SeriesWriter<'a> {
+impl SeriesWriter {
     pub fn new(
         file: Writer,
-        plan: &'a RecordPlan,
-        link_labels: &'a LinkLabels,
-        installed: &'a Installed,
+        kept: Option<DataTable>,
+        link_labels: LinkLabels,
+        plan: &RecordPlan,
     ) -> io::Result<Self> {
-        let mut table = csv::Writer::from_writer(file);
-        table.write_record(["time_s", "node", "series", "value", "subject", "link"])?;
+        let file = CsvWriter::new(file, schemas::SERIES.columns)?;
         let mut states = Vec::new();
         let mut of_flows = Vec::new();
         let mut ticks = BinaryHeap::new();
@@ -91,10 +103,8 @@ impl<'a> SeriesWriter<'a> {
             }
         }
         Ok(Self {
-            table,
-            plan,
+            rows: SeriesRows { file, kept },
             link_labels,
-            installed,
             states,
             of_flows,
             ticks,
@@ -102,30 +112,27 @@ impl<'a> SeriesWriter<'a> {
         })
     }
 
-    pub fn take(&mut self, record: &Record, topology: &Topology) -> io::Result<()> {
-        self.tick_before(|_| record.time, topology)?;
+    pub fn take(&mut self, record: &Record, run: Subjects) -> io::Result<()> {
+        self.tick_before(|_| record.time, run)?;
         match record.entry {
-            Entry::Point { ref series, value } => self.table.serialize((
-                record.time.as_secs_f64(),
-                cell(topology.names().of(record.node)),
-                cell(series),
-                value,
-                "",
-                "",
-            ))?,
+            Entry::Point { ref series, value } => {
+                let node = run.topology.names().of(record.node);
+                self.rows
+                    .add(record.time, [&node, series, &"", &""], value)?;
+            }
             Entry::Pause {
                 probe,
                 class,
                 is_paused,
             } => {
-                if matches!(&self.plan.probes[probe as usize].purpose, Use::Pauses(period) if period.contains(&record.time))
+                if matches!(&run.plan.probes[probe as usize].purpose, Use::Pauses(period) if period.contains(&record.time))
                 {
                     let series = format!("paused_class_{class}");
                     self.write_of_link(
                         probe as usize,
                         record.time,
                         (&series, u8::from(is_paused).into()),
-                        topology,
+                        run,
                     )?;
                 }
             }
@@ -134,8 +141,8 @@ impl<'a> SeriesWriter<'a> {
                 queue_packets,
                 busy,
             } => {
-                if let Use::Series(index) = self.plan.probes[probe as usize].purpose {
-                    self.wake(index, record.time, topology)?;
+                if let Use::Series(index) = run.plan.probes[probe as usize].purpose {
+                    self.wake(index, record.time, run)?;
                     self.states[index].queue_packets = queue_packets;
                     self.states[index].busy = busy.max(self.states[index].busy);
                 }
@@ -145,7 +152,7 @@ impl<'a> SeriesWriter<'a> {
                 subject,
                 value,
             } => {
-                self.wake(subject as usize, record.time, topology)?;
+                self.wake(subject as usize, record.time, run)?;
                 self.states[subject as usize].busy = Time::from_picos(value);
             }
             Entry::Reading {
@@ -155,7 +162,7 @@ impl<'a> SeriesWriter<'a> {
             } => {
                 for position in 0..self.of_flows.len() {
                     let index = self.of_flows[position];
-                    let series = &self.plan.series[index];
+                    let series = &run.plan.series[index];
                     if let Measure::Flows {
                         gauge,
                         flows,
@@ -165,7 +172,7 @@ impl<'a> SeriesWriter<'a> {
                         && record.time < series.sampling.period.end
                         && flows.binary_search(&subject).is_ok()
                     {
-                        self.wake(index, record.time, topology)?;
+                        self.wake(index, record.time, run)?;
                         let readings = self.states[index]
                             .flows
                             .entry(if *is_total { flows[0] } else { subject })
@@ -186,24 +193,22 @@ impl<'a> SeriesWriter<'a> {
         probe: usize,
         time: Time,
         (series, value): (&str, f64),
-        topology: &Topology,
+        run: Subjects,
     ) -> io::Result<()> {
-        let PlannedProbe { link, ends, .. } = self.plan.probes[probe];
-        let [from, to] = [ends.0, ends.1].map(|node| cell(topology.names().of(node)));
-        let label = cell(self.link_labels.of(link));
-        Ok(self
-            .table
-            .serialize((time.as_secs_f64(), from, series, value, to, label))?)
+        let PlannedProbe { link, ends, .. } = run.plan.probes[probe];
+        let [from, to] = [ends.0, ends.1].map(|node| run.topology.names().of(node));
+        let label = self.link_labels.of(link);
+        self.rows.add(time, [&from, &series, &to, &label], value)
     }
 
     /// A record has come for a series. If that was at rest, it gets the row that ends the stretch.
-    fn wake(&mut self, index: usize, time: Time, topology: &Topology) -> io::Result<()> {
+    fn wake(&mut self, index: usize, time: Time, run: Subjects) -> io::Result<()> {
         self.states[index].has_news = true;
         let Some(since) = self.states[index].resting_since.take() else {
             return Ok(());
         };
-        let last = self.end_rest(index, since, time, topology)?;
-        self.plan_tick(index, last);
+        let last = self.end_rest(index, since, time, run)?;
+        self.plan_tick(index, last, run.plan);
         Ok(())
     }
 
@@ -213,19 +218,19 @@ impl<'a> SeriesWriter<'a> {
         index: usize,
         since: Time,
         time: Time,
-        topology: &Topology,
+        run: Subjects,
     ) -> io::Result<Time> {
-        let Sampling { every, period } = &self.plan.series[index].sampling;
+        let Sampling { every, period } = &run.plan.series[index].sampling;
         let latest = time.saturating_sub(Time::TICK).min(period.end);
         let last = (*every * (latest.as_picos() / every.as_picos())).max(since);
         if last > since {
-            self.tick(index, last, last > period.start, topology)?;
+            self.tick(index, last, last > period.start, run)?;
         }
         Ok(last)
     }
 
-    fn plan_tick(&mut self, index: usize, last: Time) {
-        let sampling = &self.plan.series[index].sampling;
+    fn plan_tick(&mut self, index: usize, last: Time, plan: &RecordPlan) {
+        let sampling = &plan.series[index].sampling;
         let next = last.saturating_add(sampling.every);
         if next <= sampling.period.end && next != Time::NEVER {
             self.ticks.push(Reverse((next, index)));
@@ -233,9 +238,9 @@ impl<'a> SeriesWriter<'a> {
     }
 
     /// Writes the ticks before a time, which may depend on the series' interval.
-    fn tick_before(&mut self, time: impl Fn(Time) -> Time, topology: &Topology) -> io::Result<()> {
+    fn tick_before(&mut self, time: impl Fn(Time) -> Time, run: Subjects) -> io::Result<()> {
         while let Some(&Reverse((tick, index))) = self.ticks.peek()
-            && let series = &self.plan.series[index]
+            && let series = &run.plan.series[index]
             && tick < time(series.sampling.every)
         {
             self.ticks.pop();
@@ -247,11 +252,11 @@ impl<'a> SeriesWriter<'a> {
                 )));
             }
             let is_shown = tick > series.sampling.period.start;
-            self.tick(index, tick, is_shown, topology)?;
+            self.tick(index, tick, is_shown, run)?;
             let has_news = std::mem::take(&mut self.states[index].has_news);
             if has_news || !is_shown || series.ticks.is_some_and(|ticks| ticks <= MOST_DENSE_TICKS)
             {
-                self.plan_tick(index, tick);
+                self.plan_tick(index, tick, run.plan);
             } else {
                 self.states[index].resting_since = Some(tick);
             }
@@ -259,21 +264,14 @@ impl<'a> SeriesWriter<'a> {
         Ok(())
     }
 
-    fn tick(
-        &mut self,
-        index: usize,
-        tick: Time,
-        is_shown: bool,
-        topology: &Topology,
-    ) -> io::Result<()> {
-        let series = &self.plan.series[index];
+    fn tick(&mut self, index: usize, tick: Time, is_shown: bool, run: Subjects) -> io::Result<()> {
+        let series = &run.plan.series[index];
         let state = &mut self.states[index];
-        let names = topology.names();
+        let names = run.topology.names();
         let every_s = series.sampling.every.as_secs_f64();
-        let mut row = |node: String, name: &str, value: f64, subject: String| match is_shown {
-            true => self
-                .table
-                .serialize((tick.as_secs_f64(), node, name, value, subject, "")),
+        let mut row = |node: &dyn Display, name: &str, value, subject: &dyn Display| match is_shown
+        {
+            true => self.rows.add(tick, [node, &name, subject, &""], value),
             false => Ok(()),
         };
         let Measure::Flows {
@@ -292,11 +290,11 @@ impl<'a> SeriesWriter<'a> {
             };
             let probe = state.probe.filter(|_| is_shown);
             return probe.map_or(Ok(()), |probe| {
-                self.write_of_link(probe, tick, (name, value), topology)
+                self.write_of_link(probe, tick, (name, value), run)
             });
         };
         for (number, readings) in std::mem::take(&mut state.flows) {
-            let (traffic, index, flow) = self.installed.flow(number as usize);
+            let (traffic, index, flow) = run.installed.flow(number as usize);
             let (name, value) = match gauge {
                 Gauge::Delivered => ("goodput_bps", readings.sum as f64 * 8.0 / every_s),
                 Gauge::Window => ("cwnd_bytes", readings.latest as f64),
@@ -308,13 +306,13 @@ impl<'a> SeriesWriter<'a> {
                 ),
             };
             if is_total {
-                row(String::new(), name, value, cell(traffic))?;
+                row(&"", name, value, &traffic)?;
             } else if gauge != Gauge::Rate || value > 0.0 {
                 row(
-                    cell(names.of(flow.from)),
+                    &names.of(flow.from),
                     name,
                     value,
-                    cell(format_args!("{traffic}/{index}")),
+                    &format_args!("{traffic}/{index}"),
                 )?;
             }
             // A flow that is not over has a goodput even while nothing arrives.
@@ -335,7 +333,13 @@ impl<'a> SeriesWriter<'a> {
         Ok(())
     }
 
-    pub fn finish(&mut self, end: Time, was_stopped: bool, topology: &Topology) -> io::Result<()> {
+    /// Returns the rows, if they were kept.
+    pub fn finish(
+        mut self,
+        end: Time,
+        was_stopped: bool,
+        run: Subjects,
+    ) -> io::Result<Option<DataTable>> {
         let until = |every| {
             if was_stopped {
                 end
@@ -345,7 +349,7 @@ impl<'a> SeriesWriter<'a> {
         };
         // A series that is complete must not stand in the way of one with a longer interval.
         loop {
-            self.tick_before(until, topology)?;
+            self.tick_before(until, run)?;
             if self.ticks.pop().is_none() {
                 break;
             }
@@ -355,11 +359,12 @@ impl<'a> SeriesWriter<'a> {
                 self.end_rest(
                     index,
                     since,
-                    until(self.plan.series[index].sampling.every),
-                    topology,
+                    until(run.plan.series[index].sampling.every),
+                    run,
                 )?;
             }
         }
-        self.table.flush()
+        self.rows.file.flush()?;
+        Ok(self.rows.kept)
     }
 }

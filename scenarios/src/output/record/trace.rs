@@ -1,15 +1,15 @@
 //! trace.csv: a row for each packet that leaves a watched port, or is dropped there.
 
 use super::SeenPacket;
-use crate::output::results::files::cell;
 use crate::output::results::folder::Writer;
+use crate::output::tables::{Cell, CsvWriter, Rows, schemas};
 use paceline_core::messages::{Ecn, Envelope};
 use paceline_core::network::Topology;
 use paceline_core::units::{NodeId, Time};
 use paceline_models::internet::Installed;
 use std::io;
 
-pub(super) struct TraceWriter(csv::Writer<Writer>);
+pub(super) struct TraceWriter(CsvWriter<Writer>);
 
 /// A packet at the port from one node to another.
 pub(super) struct Row<'a> {
@@ -24,11 +24,7 @@ pub(super) struct Row<'a> {
 
 impl TraceWriter {
     pub fn new(file: Writer) -> io::Result<Self> {
-        let mut table = csv::Writer::from_writer(file);
-        table.write_record(
-            "time_s,from,to,event,traffic,flow,kind,number,size_bytes,class,marked".split(','),
-        )?;
-        Ok(Self(table))
+        CsvWriter::new(file, schemas::TRACE.columns).map(Self)
     }
 
     pub fn write(
@@ -47,29 +43,22 @@ impl TraceWriter {
         } = row;
         let number = Some(envelope.flow() as usize)
             .filter(|&number| packet.is_some() && number < installed.flow_count());
-        let (traffic, flow) = number
-            .map(|number| installed.flow(number))
-            .map(|(traffic, index, _)| (cell(traffic), index))
-            .unzip();
-        let place = (
-            time.as_secs_f64(),
-            cell(topology.names().of(from)),
-            cell(topology.names().of(to)),
-            dropped.unwrap_or("sent"),
-        );
-        let content = match &packet {
-            Some(SeenPacket { appearance, .. }) => (cell(&appearance.kind), appearance.number),
-            None => (cell("message"), None),
-        };
-        Ok(self.0.serialize((
-            place,
-            traffic,
-            flow,
-            content,
-            envelope.size().0,
-            envelope.class(),
-            envelope.ecn() == Ecn::Marked,
-        ))?)
+        let flow = number.map(|number| installed.flow(number));
+        let appearance = packet.as_ref().map(|packet| &packet.appearance);
+        let is_marked = envelope.ecn() == Ecn::Marked;
+        self.0.add(&[
+            time.into(),
+            Cell::Text(&topology.names().of(from)),
+            Cell::Text(&topology.names().of(to)),
+            Cell::Text(&dropped.unwrap_or("sent")),
+            Cell::Text(&flow.map_or("", |(traffic, ..)| traffic)),
+            flow.map(|(_, index, _)| index as u64).into(),
+            Cell::Text(&appearance.map_or("message", |it| &it.kind)),
+            appearance.and_then(|it| it.number).into(),
+            envelope.size().0.into(),
+            Cell::Count(envelope.class().into()),
+            is_marked.into(),
+        ])
     }
 
     pub fn finish(&mut self) -> io::Result<()> {

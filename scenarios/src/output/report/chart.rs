@@ -89,6 +89,8 @@ pub(crate) enum Style {
     Steps,
     /// Each point is a measurement of its own.
     Dots,
+    /// Likewise, and nothing is known of the time between them.
+    Points,
 }
 
 pub(crate) struct Chart {
@@ -168,6 +170,10 @@ impl Chart {
         if sizes.clone().any(|size| size > 0) {
             trace["mode"] = json!("lines+markers");
             trace["marker"] = json!({"size": Vec::from_iter(sizes), "color": colour, "opacity": 1, "line": {"width": 0}});
+        }
+        if self.style == Style::Points {
+            trace["mode"] = json!("markers");
+            trace["marker"] = json!({"size": 7, "color": colour});
         }
         if points.iter().any(|point| point.margin.is_some()) {
             let margins = points

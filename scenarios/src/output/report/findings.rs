@@ -219,13 +219,14 @@ fn explain_command(subject: &str, facts: &Value) -> String {
 }
 
 fn sentences_on_other_drops(summary: &RunSummary) -> impl Iterator<Item = String> {
-    let elsewhere = summary
-        .drops
-        .iter()
-        .filter(|&(cause, &count)| count > 0 && !CAUSES_AT_PORTS.contains(&cause.as_str()));
+    // A cloud loses packets as a link does, and has no link to be named for that.
+    let has_links = summary.links.max_utilization > 0.0;
+    let elsewhere = summary.drops.iter().filter(move |&(cause, &count)| {
+        count > 0 && !(has_links && CAUSES_AT_PORTS.contains(&cause.as_str()))
+    });
     elsewhere.map(|(cause, &count)| {
         format!(
-            "Over the whole run, nodes dropped {} for the cause “{cause}”.",
+            "Over the whole run, the cause “{cause}” dropped {}.",
             counted(count, "packet")
         )
     })

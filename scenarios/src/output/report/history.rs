@@ -2,7 +2,8 @@
 
 use super::chart::{Chart, Line, MOST_LINES, Style};
 use super::links::{Links, Respect};
-use super::plot::{Axis, Marks};
+use super::plot::{Axis, COLOURS, Marks, Plot, plain};
+use super::short;
 use super::traffic::Named;
 use super::{Files, name, read_rows};
 use crate::output::figures::Unit;
@@ -10,6 +11,7 @@ use crate::output::link_labels::direction_label;
 use crate::output::results::folder;
 use maud::Markup;
 use serde::Deserialize;
+use serde_json::json;
 use std::collections::BTreeMap;
 use std::io;
 
@@ -196,6 +198,38 @@ const PORT_CHARTS: [PortChart; 6] = [
     },
 ];
 
+/// A band of colour for each link's use, as several lines that swing from idle to full cannot be told apart.
+fn bands(title: &str, ports: &[(&String, &Vec<PortRow>)], marks: &Marks, note: String) -> Markup {
+    let rows = ports[0].1;
+    let ends = rows.iter().map(|row| row.end_s);
+    let edges = Vec::from_iter([rows[0].start_s].into_iter().chain(ends));
+    let scale = Axis::simulated_time().scale(edges.iter().copied());
+    let percent = |row: &PortRow| (100.0 * row.utilization).round();
+    let trace = json!({
+        "type": "heatmap", "zmin": 0, "zmax": 100, "ygap": 4,
+        "x": Vec::from_iter(edges.iter().map(|&edge| scale.of(edge))),
+        "y": Vec::from_iter(ports.iter().map(|port| plain(&short(port.0, 30)))),
+        "z": Vec::from_iter(ports.iter().map(|port| Vec::from_iter(port.1.iter().map(percent)))),
+        "colorscale": [[0, "#f1f4f8"], [1, COLOURS[0]]],
+        "colorbar": {"thickness": 10, "outlinewidth": 0, "ticksuffix": "%"},
+        "hovertemplate": format!("%{{y}}<br>{}<br>used: %{{z}}%<extra></extra>", scale.template("x")),
+    });
+    let mut layout = json!({
+        "xaxis": scale.layout(),
+        "yaxis": {"type": "category", "autorange": "reversed", "automargin": true, "showgrid": false},
+    });
+    marks.draw(&scale, &mut layout);
+    let plot = Plot {
+        title: title.to_owned(),
+        traces: vec![trace],
+        layout,
+        height: 280,
+        is_wide: false,
+        note,
+    };
+    plot.render()
+}
+
 fn port_charts(files: Files, links: &Links, marks: &Marks) -> io::Result<Vec<Markup>> {
     let mut ports = BTreeMap::<String, Vec<PortRow>>::new();
     read_rows(files, folder::PORT_HISTORY, |row: PortRow| {
@@ -212,7 +246,13 @@ fn port_charts(files: Files, links: &Links, marks: &Marks) -> io::Result<Vec<Mar
         let kept = links
             .ranked(kind.respect)
             .filter_map(|direction| ports.get_key_value(&direction.label()));
-        let lines = kept.take(MOST_PORTS).map(|(label, rows)| {
+        let kept = Vec::from_iter(kept.take(MOST_PORTS));
+        let note = format!("{} each {width}.", kind.meaning);
+        let is_busy = |(_, rows): &&(_, &Vec<PortRow>)| rows.iter().any(|it| it.utilization > 0.2);
+        if kind.respect == Respect::Load && kept.iter().filter(is_busy).count() > 2 {
+            return bands(kind.title, &kept, marks, note);
+        }
+        let lines = kept.into_iter().map(|(label, rows)| {
             Line::new(
                 label,
                 steps(
@@ -230,7 +270,7 @@ fn port_charts(files: Files, links: &Links, marks: &Marks) -> io::Result<Vec<Mar
         chart
             .in_style(Style::Steps)
             .marked(marks)
-            .noted(&format!("{} each {width}.", kind.meaning))
+            .noted(&note)
             .render()
     };
     Ok(PORT_CHARTS.iter().map(chart).collect())

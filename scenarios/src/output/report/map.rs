@@ -215,7 +215,7 @@ fn annotations(
     links: &Links,
 ) -> Vec<Value> {
     let names = labels(graph, positions).into_iter().map(|(name, at)| {
-        json!({"x": at.0, "y": at.1, "text": plain(&short(name, 20)), "showarrow": false, "yshift": 13, "borderpad": 0, "font": {"size": 11}, "bgcolor": "rgba(255,255,255,0.7)"})
+        json!({"name": "node", "x": at.0, "y": at.1, "text": plain(&short(name, 20)), "showarrow": false, "yshift": 13, "borderpad": 0, "font": {"size": 11}, "bgcolor": "rgba(255,255,255,0.7)"})
     });
     let conditions = links.conditions();
     let named = conditions.iter().filter(|_| conditions.len() <= MOST_NAMED).zip(0..).filter_map(|((name, direction), index)| {

@@ -19,7 +19,7 @@ mod traffic;
 pub(crate) use page::{MOST_ROWS, Page, Script, section, short, table};
 pub(crate) use run::of_run;
 
-use crate::output::results::files::uncell;
+use crate::output::tables::uncell;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use std::io;

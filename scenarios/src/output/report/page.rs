@@ -69,6 +69,14 @@ impl Page {
             include_str!("report.js")
         )
     }
+
+    /// Its text, with the script in it.
+    pub fn to_html(&self) -> String {
+        let mut bytes = Vec::new();
+        let written = self.write(&mut bytes, Script::Embedded);
+        written.expect("memory can be written to");
+        String::from_utf8(bytes).expect("a page is made of text")
+    }
 }
 
 /// A heading over some figures, or nothing if there are none.

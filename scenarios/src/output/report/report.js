@@ -2,7 +2,8 @@
 
 /**
  * @typedef {{name?: string, showlegend?: boolean}} Trace
- * @typedef {{showlegend?: boolean, margin: {t: number}, height?: number}} Layout
+ * @typedef {{name?: string, y: number, textangle?: number, yshift?: number}} Label
+ * @typedef {{showlegend?: boolean, margin: {t: number}, height?: number, annotations?: Label[]}} Layout
  * @typedef {{title: string, height: number, data: Trace[], layout: Layout}} Figure
  * @typedef {{points: {customdata?: number | null}[]}} Click
  * @typedef {HTMLElement & {data: Trace[], layout: Layout, on(event: string, handle: (click: Click) => void): void}} Drawn
@@ -18,6 +19,24 @@ const CONFIG = { responsive: true, displayModeBar: false, showTips: false };
 const SAVED_WIDTH = 720;
 const TITLE_HEIGHT = 36;
 const PRINTED_WIDTH = 680;
+const LABEL_WIDTH = 44;
+
+/**
+ * Turns the names of a map's nodes upright in the rows where they have no room side by side.
+ * @param {Layout} layout
+ * @param {number} width
+ * @returns {void}
+ */
+function fitLabels(layout, width) {
+  const labels = (layout.annotations ?? []).filter((label) => label.name === "node");
+  for (const label of labels) {
+    const inRow = labels.filter((other) => other.y === label.y).length;
+    if (inRow * LABEL_WIDTH > width) {
+      label.textangle = -90;
+      label.yshift = LABEL_WIDTH / 2 + 4;
+    }
+  }
+}
 
 /**
  * The height of a figure at a width, with room for the rows of its legend.
@@ -86,6 +105,7 @@ async function draw(frame) {
     place.style.height = `${heightAt(figure, place.clientWidth)}px`;
   };
   fitHeight();
+  fitLabels(figure.layout, place.clientWidth);
   const plot = await plotly.newPlot(place, figure.data, figure.layout, CONFIG);
   frame.querySelector("button.save")?.addEventListener("click", () => save(plot, figure));
   plot.on("plotly_click", ({ points }) => {

@@ -13,6 +13,8 @@ use std::io;
 
 const SLICES: f64 = 500.0;
 const MOST_CHARTS: usize = 16;
+/// A model that plots no more than this tells of events, and a line between them would show values that it never had.
+const FEW_POINTS: usize = 20;
 
 #[derive(Deserialize)]
 struct Row {
@@ -95,6 +97,7 @@ impl Outline {
 
 fn chart(series: &str, survey: &Survey, outlines: &BTreeMap<String, Outline>) -> Chart {
     let pauses = paused_class(series).map(|class| format!("Pauses of class {class}"));
+    let is_sparse = |outline: &Outline| outline.0.len() <= FEW_POINTS;
     let (title, axis, style) = match (series, &pauses) {
         ("queue_packets", _) => ("Queue length", "queue (packets)", Style::Lines),
         ("utilization", _) => ("Link use", "utilization", Style::Lines),
@@ -103,6 +106,7 @@ fn chart(series: &str, survey: &Survey, outlines: &BTreeMap<String, Outline>) ->
         ("rate_bps", _) => ("Pacing rate", "rate", Style::Steps),
         ("rtt_s", _) => ("Round-trip time", "round trip", Style::Lines),
         (_, Some(title)) => (title.as_str(), "paused", Style::Steps),
+        _ if outlines.values().all(is_sparse) => (series, series, Style::Points),
         _ => (series, series, Style::Lines),
     };
     // These have a row at each end of a time in which nothing changes.

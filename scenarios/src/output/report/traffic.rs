@@ -283,11 +283,13 @@ pub(super) fn metrics(summary: &RunSummary, cdfs: &Cdfs) -> Vec<Markup> {
             .collect()
         }
     };
+    // A time series has none, and is drawn over time.
+    let has_curve = |name: &String| cdfs.contains_key(&(String::new(), name.clone()));
     let charts = summary
         .metrics
         .iter()
         .filter_map(|(name, metric)| match *metric {
-            MetricValue::Distribution(it) if it.min < it.max => Some(
+            MetricValue::Distribution(it) if it.min < it.max && has_curve(name) => Some(
                 Chart::new(
                     name,
                     Axis::fitted(name, Unit::of(name)),

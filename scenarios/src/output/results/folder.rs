@@ -1,6 +1,8 @@
 //! The folder that results go into. Files are written under hidden names, and appear only when all are whole.
 
 use super::claim::{Claim, HIDDEN, claimed};
+use crate::output::tables::CsvWriter;
+use crate::output::tables::schemas::Schema;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
@@ -103,6 +105,21 @@ pub(crate) enum Earlier {
     Resumed,
 }
 
+impl Earlier {
+    pub fn replaced_if(replace: bool) -> Self {
+        if replace {
+            Self::Replaced
+        } else {
+            Self::Refused
+        }
+    }
+}
+
+/// Why results are not in a folder, in words.
+pub fn cannot_write(path: &Path, error: io::Error) -> String {
+    format!("cannot write results to {}: {error}", path.display())
+}
+
 pub(crate) struct Folder {
     earlier: Earlier,
     listing: Option<Listing>,
@@ -193,10 +210,22 @@ impl Folder {
         Ok(writer)
     }
 
+    /// Writes a whole table, whose rows `fill` adds.
+    pub fn write_table<T>(
+        &mut self,
+        schema: &Schema,
+        fill: impl FnOnce(&mut CsvWriter<Writer>) -> io::Result<T>,
+    ) -> io::Result<T> {
+        CsvWriter::write(self.create(schema.file)?, schema.columns, fill)
+    }
+
+    pub fn copy_file(&mut self, name: &str, from: &Path) -> io::Result<()> {
+        io::copy(&mut File::open(from)?, self.create(name)?.get_mut()).map(drop)
+    }
+
     pub fn copy_from(&mut self, other: &Self) -> io::Result<()> {
-        other.staged.iter().try_for_each(|(name, file)| {
-            io::copy(&mut File::open(file.path())?, self.create(name)?.get_mut()).map(drop)
-        })
+        let mut files = other.staged.iter();
+        files.try_for_each(|(name, file)| self.copy_file(name, file.path()))
     }
 
     /// Where a file is until it gets its name.

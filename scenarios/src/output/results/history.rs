@@ -1,16 +1,14 @@
-//! The three files of a run's history.
+//! The three tables of a run's history.
 
-use super::files::{cell, write_csv};
-use super::folder::{self, Folder};
+use super::folder::Folder;
 use super::{LinkFigures, Results};
 use crate::output::highest::Highest;
 use crate::output::link_labels::LinkLabels;
-use paceline_core::stats::History;
-use paceline_core::units::{LinkId, Side, Time};
-use paceline_models::results::Delays;
+use crate::output::tables::schemas::{PORT_HISTORY, RANK_HISTORY, TRAFFIC_HISTORY};
+use crate::output::tables::{Cell, Rows};
+use paceline_core::units::{LinkId, Side};
 use std::collections::BTreeSet;
 use std::io;
-use std::ops::Range;
 
 /// So many ports are kept for each kind of trouble, for their longest queues, and for their loads.
 const PORTS_OF_A_KIND: usize = 6;
@@ -38,109 +36,96 @@ impl WorstPorts {
     }
 }
 
-fn seconds(period: &Range<Time>) -> (f64, f64) {
-    (period.start.as_secs_f64(), period.end.as_secs_f64())
-}
-
 impl Results {
     pub(super) fn write_history(
         &self,
         folder: &mut Folder,
-        worst: WorstPorts,
+        worst: &WorstPorts,
         labels: &LinkLabels,
     ) -> io::Result<()> {
         let Some(history) = &self.outcome.history else {
             return Ok(());
         };
-        self.write_traffic_history(folder, history)?;
-        self.write_port_history(folder, history, worst, labels)?;
-        self.write_rank_history(folder, history)
-    }
-
-    fn write_traffic_history(&self, folder: &mut Folder, history: &History) -> io::Result<()> {
-        let delays = |delays: Option<Delays>| {
-            delays
-                .map(|delays| (delays.mean.as_secs_f64(), delays.max.as_secs_f64()))
-                .unzip()
-        };
-        let rows = self
-            .installed
-            .traffic_history(history)
-            .flat_map(|(name, intervals)| {
-                history
-                    .periods()
-                    .zip(intervals)
-                    .map(move |(period, interval)| {
-                        (
-                            seconds(&period),
-                            cell(name),
-                            interval.goodput_bps,
-                            delays(interval.latency),
-                            delays(interval.rtt),
-                        )
-                    })
-            });
-        let header =
-            "start_s,end_s,traffic,goodput_bps,latency_mean_s,latency_max_s,rtt_mean_s,rtt_max_s";
-        write_csv(folder.create(folder::TRAFFIC_HISTORY)?, header, rows)
-    }
-
-    fn write_port_history(
-        &self,
-        folder: &mut Folder,
-        history: &History,
-        worst: WorstPorts,
-        labels: &LinkLabels,
-    ) -> io::Result<()> {
-        let directions = BTreeSet::from_iter(worst.0.iter().flat_map(Highest::iter).copied());
-        let rows = directions.into_iter().flat_map(|(link, side)| {
-            let (from, to) = self.outcome.topology.ends(link, side);
-            history
-                .periods()
-                .zip(self.outcome.link_history(link, side))
-                .map(move |(period, interval)| {
-                    (
-                        seconds(&period),
-                        (self.name(from), self.name(to), cell(labels.of(link))),
-                        interval.busy.as_picos() as f64
-                            / (period.end - period.start).as_picos() as f64,
-                        (interval.queue_max_packets, interval.queue_bytes),
-                        (
-                            interval.drops,
-                            interval.marks,
-                            interval.paused.as_secs_f64(),
-                        ),
-                    )
-                })
-        });
-        let header = "start_s,end_s,from,to,link,utilization,queue_max_packets,queue_bytes,drops,marks,paused_s";
-        write_csv(folder.create(folder::PORT_HISTORY)?, header, rows)
-    }
-
-    fn write_rank_history(&self, folder: &mut Folder, history: &History) -> io::Result<()> {
-        let mut ranks = self.installed.rank_history(history).peekable();
-        if ranks.peek().is_none() {
-            return Ok(());
+        folder.write_table(&TRAFFIC_HISTORY, |rows| self.add_traffic_history(rows))?;
+        folder.write_table(&PORT_HISTORY, |rows| {
+            self.add_port_history(worst, labels, rows)
+        })?;
+        if self.installed.rank_history(history).next().is_some() {
+            folder.write_table(&RANK_HISTORY, |rows| self.add_rank_history(rows))?;
         }
-        let rounded = |share: f64| (share * 1e4).round() / 1e4;
-        let rows = ranks.flat_map(|(name, rank, intervals)| {
-            history
-                .periods()
-                .zip(intervals)
-                .map(move |(period, interval)| {
-                    (
-                        seconds(&period),
-                        cell(name),
-                        rank,
-                        rounded(interval.compute),
-                        rounded(interval.exposed),
-                    )
-                })
-        });
-        write_csv(
-            folder.create(folder::RANK_HISTORY)?,
-            "start_s,end_s,traffic,rank,compute,exposed",
-            rows,
-        )
+        Ok(())
+    }
+
+    pub(super) fn add_traffic_history(&self, rows: &mut impl Rows) -> io::Result<()> {
+        let Some(history) = &self.outcome.history else {
+            return Ok(());
+        };
+        for (name, intervals) in self.installed.traffic_history(history) {
+            for (period, interval) in history.periods().zip(intervals) {
+                rows.add(&[
+                    period.start.into(),
+                    period.end.into(),
+                    Cell::Text(&name),
+                    interval.goodput_bps.into(),
+                    interval.latency.map(|delays| delays.mean).into(),
+                    interval.latency.map(|delays| delays.max).into(),
+                    interval.rtt.map(|delays| delays.mean).into(),
+                    interval.rtt.map(|delays| delays.max).into(),
+                ])?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn add_port_history(
+        &self,
+        worst: &WorstPorts,
+        labels: &LinkLabels,
+        rows: &mut impl Rows,
+    ) -> io::Result<()> {
+        let Some(history) = &self.outcome.history else {
+            return Ok(());
+        };
+        let topology = &self.outcome.topology;
+        for &(link, side) in BTreeSet::from_iter(worst.0.iter().flat_map(Highest::iter)) {
+            let (from, to) = topology.ends(link, side);
+            for (period, interval) in history.periods().zip(self.outcome.link_history(link, side)) {
+                let length = period.end - period.start;
+                rows.add(&[
+                    period.start.into(),
+                    period.end.into(),
+                    Cell::Text(&topology.names().of(from)),
+                    Cell::Text(&topology.names().of(to)),
+                    Cell::Text(&labels.of(link)),
+                    Cell::Number(interval.busy.as_picos() as f64 / length.as_picos() as f64),
+                    Cell::Count(interval.queue_max_packets.into()),
+                    interval.queue_bytes.into(),
+                    interval.drops.into(),
+                    interval.marks.into(),
+                    interval.paused.into(),
+                ])?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn add_rank_history(&self, rows: &mut impl Rows) -> io::Result<()> {
+        let Some(history) = &self.outcome.history else {
+            return Ok(());
+        };
+        let rounded = |share: f64| Cell::Number((share * 1e4).round() / 1e4);
+        for (name, rank, intervals) in self.installed.rank_history(history) {
+            for (period, interval) in history.periods().zip(intervals) {
+                rows.add(&[
+                    period.start.into(),
+                    period.end.into(),
+                    Cell::Text(&name),
+                    Cell::Count(rank as u64),
+                    rounded(interval.compute),
+                    rounded(interval.exposed),
+                ])?;
+            }
+        }
+        Ok(())
     }
 }

@@ -43,8 +43,6 @@ pub struct LinkFigures {
 }
 
 impl LinkFigures {
-    pub(crate) const COLUMNS: &str = "packets,bytes,drops,marks,utilization,queue_mean_packets,queue_max_packets,paused_s,trims,offered_load,wait_mean_s";
-
     /// The ways in which a link can be in trouble, each 0 if it is not: waits, drops, pauses, marks and trims.
     pub(crate) fn troubles(&self) -> [f64; 5] {
         let count = |count: Option<u64>| count.unwrap_or(0) as f64;

@@ -6,19 +6,23 @@ pub(crate) mod files;
 pub(crate) mod folder;
 pub(crate) mod history;
 pub(crate) mod links;
+pub(crate) mod rows;
 pub(crate) mod slowest;
 pub(crate) mod stored;
 pub(crate) mod summary;
 pub(crate) mod text;
 mod troubles;
 
+pub use files::Destination;
 pub use links::{LinkFigures, LinksSummary};
 pub use summary::{MetricValue, RunSummary};
 
+use crate::input::InputError;
+use crate::output::expect;
 use crate::output::figures::Figures;
-use crate::output::provenance::Provenance;
-use crate::output::report::Script;
-use folder::{Earlier, Folder};
+use crate::output::provenance::{Provenance, remarks};
+use crate::output::tables::DataTable;
+use folder::Folder;
 use paceline_core::engine::Outcome;
 use paceline_core::model::Node;
 use paceline_core::stats::{Distribution, Summary};
@@ -30,8 +34,6 @@ use paceline_models::results::FlowResult;
 use paceline_models::switch::{Forwarder, Switch};
 use paceline_sync::control::{EngineStats, History};
 use paceline_sync::run::Finished;
-use std::io;
-use std::path::Path;
 use std::time::Duration;
 
 /// The version of the result files' format.
@@ -51,6 +53,8 @@ pub struct Results {
     samples: Vec<(String, &'static str, Distribution)>,
     /// The files that were written during the run.
     pub(crate) folder: Option<Folder>,
+    /// The series, if they were kept in memory too.
+    series: Option<DataTable>,
     end: Time,
     installed: Installed,
     pub(crate) provenance: Provenance,
@@ -64,6 +68,7 @@ impl Results {
         installed: Installed,
         mut provenance: Provenance,
         folder: Option<Folder>,
+        series: Option<DataTable>,
     ) -> Self {
         let Finished {
             outcome,
@@ -89,6 +94,7 @@ impl Results {
             history,
             samples,
             folder,
+            series,
             outcome,
             engines,
             end,
@@ -184,13 +190,19 @@ impl Results {
         self.summary.figures().into_iter().chain(links).collect()
     }
 
-    /// Writes the result files into a folder that holds no earlier results.
-    pub fn write(&self, folder: impl AsRef<Path>) -> io::Result<()> {
-        let mut folder = Folder::claim(folder.as_ref(), Earlier::Refused)?;
-        folder.expect(&self.provenance.recordings.captures)?;
-        self.folder
-            .iter()
-            .try_for_each(|recorded| folder.copy_from(recorded))?;
-        self.write_into(folder, Script::Embedded).map(drop)
+    /// What was assumed where the scenario is silent, and what may not be as it was meant, a line for each.
+    pub fn remarks(&self) -> Vec<String> {
+        remarks(&self.provenance.assumptions, &self.notes()).collect()
+    }
+
+    /// The scenario's notes, and those that only its run could give.
+    fn notes(&self) -> Vec<String> {
+        let early = self.provenance.notes.iter().cloned();
+        early.chain(self.late_notes()).collect()
+    }
+
+    /// What is wrong with it: flows that have stalled, and expectations that do not hold.
+    pub fn troubles(&self) -> Result<Vec<String>, InputError> {
+        Ok(expect::troubles(self.stalls(), self.expectations()?))
     }
 }

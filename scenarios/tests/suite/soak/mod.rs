@@ -5,12 +5,14 @@
 mod mixed;
 mod possible;
 mod steady;
+mod steered;
 
 use crate::common::*;
 use crate::ranks::among;
 use crate::repeatable::stalling;
 use paceline::engines::Engines;
 use paceline::network::Placement;
+use paceline::results::Level;
 use paceline::{Experiment, Registry, Results, Stream, Time};
 use steady::Steady;
 
@@ -35,16 +37,33 @@ fn require(holds: bool, complaint: impl FnOnce() -> String) -> Result<(), String
     if holds { Ok(()) } else { Err(complaint()) }
 }
 
-fn run_on_random_engines(text: &str, nodes: usize, stream: &mut Stream) -> Result<Results, String> {
+fn random_placement(nodes: usize, stream: &mut Stream) -> Placement {
     let engines = 2 + stream.below(4) as usize;
     let engine_of = (0..nodes)
         .map(|_| stream.below(engines as u64) as u16)
         .collect();
-    let placed = Engines::Placed(Placement {
+    Placement {
         engines,
         engine_of,
         step: Time::from_nanos(1 + stream.below(9_000)),
-    });
+    }
+}
+
+fn all_files(results: &Results) -> String {
+    String::from_iter(files_with_history(results).into_values())
+}
+
+fn require_same(one: &str, other: &str, complaint: &str) -> Result<(), String> {
+    require(one == other, || {
+        let differing = one.lines().zip(other.lines()).filter(|(a, b)| a != b);
+        format!("{complaint}: {:#?}", Vec::from_iter(differing.take(8)))
+    })
+}
+
+fn run_on_random_engines(text: &str, nodes: usize, stream: &mut Stream) -> Result<Results, String> {
+    let placement = random_placement(nodes, stream);
+    let engines = placement.engines;
+    let placed = Engines::Placed(placement);
     let on = |engines: Engines| -> Experiment {
         let mut experiment = build(text, &[]);
         experiment.options = stalling(engines);
@@ -70,14 +89,16 @@ fn check_mixed(text: &str, stream: &mut Stream) -> Result<bool, String> {
         .on_engines(1)
         .run()
         .map_err(|error| error.to_string())?;
-    let [one, several] = [&alone, &split]
-        .map(|results| String::from_iter(files_with_history(results).into_values()));
-    require(one == several, || {
-        let differing = one.lines().zip(several.lines()).filter(|(a, b)| a != b);
-        let first = Vec::from_iter(differing.take(8));
-        format!("the results depend on the engines: {first:#?}")
-    })?;
+    let files = all_files(&alone);
+    require_same(
+        &files,
+        &all_files(&split),
+        "the results depend on the engines",
+    )?;
     possible::check(text, &alone)?;
+    if alone.summary.fidelity == Level::Packet {
+        steered::check(text, &files, stream)?;
+    }
     Ok(true)
 }
 

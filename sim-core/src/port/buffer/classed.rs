@@ -22,7 +22,7 @@ pub(in crate::port) struct Classed {
     /// Whether the node waits to hear of the end of a pause.
     pub(super) awaits_resume: bool,
     /// Whether its queue has an ECN threshold, which takes the place of the policy's marks, or a scheduler.
-    pub(super) has_threshold: bool,
+    pub has_threshold: bool,
     pub(super) has_scheduler: bool,
     pub bytes: u64,
     pub cold: Box<ColdState>,
@@ -52,6 +52,15 @@ pub(super) fn parts(port: &mut PortState) -> (&mut Transmitter, &mut Classed) {
     }
 }
 
+fn sure_room(fifo: Fifo) -> u16 {
+    let in_packets = |amount| match amount {
+        Amount::Packets(packets) => packets,
+        Amount::Bytes(_) => 0,
+    };
+    let bounds = fifo.ecn.into_iter().chain([fifo.limit]);
+    bounds.map(in_packets).fold(u16::MAX.into(), u64::min) as u16
+}
+
 impl Classed {
     pub fn new(
         link: &Arc<Link>,
@@ -72,24 +81,11 @@ impl Classed {
             limit: queues.limit.unwrap_or(open_limit),
             ecn: queues.ecn,
         };
-        let in_packets = |amount| {
-            if let Amount::Packets(packets) = amount {
-                packets
-            } else {
-                0
-            }
-        };
-        let sure_room = fifo
-            .ecn
-            .into_iter()
-            .chain([fifo.limit])
-            .map(in_packets)
-            .fold(u16::MAX.into(), u64::min);
         let channel = Channel::new(link, tap, transmitter);
         Self {
             packets: 0,
             longest: 0,
-            sure_room: sure_room as u16,
+            sure_room: sure_room(fifo),
             waiting: 0,
             paused: 0,
             is_plain: channel.is_plain(),
@@ -108,6 +104,13 @@ impl Classed {
                 pausing: 0,
                 frame_due: Time::ZERO,
             }),
+        }
+    }
+
+    pub fn set_ecn_threshold(&mut self, threshold: Amount) {
+        if self.has_threshold {
+            self.cold.fifo.ecn = Some(threshold);
+            self.sure_room = sure_room(self.cold.fifo);
         }
     }
 

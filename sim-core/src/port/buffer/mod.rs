@@ -29,6 +29,7 @@ use class_queue::{ClassQueue, Store};
 use classed::parts;
 use due_times::DueTimes;
 use policy::NoSharedBuffer;
+use std::any::Any;
 
 /// Writes a hop into a message.
 pub(crate) type Stamp = fn(&mut Payload, Hop);
@@ -111,6 +112,24 @@ impl Buffer {
         let least_delay = delays.min().unwrap_or(Time::NEVER);
         self.queues.wake.adapt_to_step(least_delay, kernel);
         self.queues.arrange_wake(kernel);
+    }
+
+    /// A port's channel has been given another link, which may change sooner.
+    pub fn adapt_to_link(&mut self, port: &mut PortState, kernel: &mut Kernel) {
+        let (transmitter, classed) = parts(port);
+        classed.is_plain = false;
+        let due = classed.next_action(transmitter, kernel.now);
+        self.queues.due_times.set(transmitter.index as usize, due);
+        self.queues.arrange_wake(kernel);
+    }
+
+    /// Whether any of its ports will send a packet, if nothing more happens.
+    pub fn has_work(&self) -> bool {
+        self.queues.due_times.first().time != Time::NEVER
+    }
+
+    pub fn policy_mut<P: BufferPolicy>(&mut self) -> Option<&mut P> {
+        (&mut *self.policy.0 as &mut dyn Any).downcast_mut()
     }
 
     /// Asks for its ports, and for the packets that will leave next.

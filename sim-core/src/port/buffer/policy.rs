@@ -192,7 +192,7 @@ impl AnyBufferPolicy {
 }
 
 /// The loops of the queues, each compiled for one policy.
-pub(super) trait ErasedPolicy: BufferPolicy {
+pub(super) trait ErasedPolicy: BufferPolicy + Any {
     fn pass_on(
         &mut self,
         queues: &mut Queues,

@@ -1,0 +1,158 @@
+"""The results of runs and sweeps."""
+
+from __future__ import annotations
+
+import json
+import warnings
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from paceline import _native
+from paceline._frames import frame
+from paceline._scenario import FilePath
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+    from paceline.models import Node
+
+
+class TroubleWarning(UserWarning):
+    """Flows have stalled, an expectation does not hold, or runs of a sweep have failed."""
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C has stopped a run or a sweep. `results` has what there was by then."""
+
+    def __init__(self, results: Results | SweepResults) -> None:
+        super().__init__("the results up to then are in this exception's `results`")
+        self.results = results
+
+
+class _Report:
+    """What runs and sweeps have in common."""
+
+    _native: _native.RunResults | _native.SweepResults
+
+    @cached_property
+    def troubles(self) -> list[str]:
+        """What is wrong with the results, for which the command's exit status would be 1."""
+        return self._native.troubles()
+
+    def check(self) -> None:
+        """Raise a `RunError` if there are any troubles."""
+        if self.troubles:
+            raise _native.RunError("\n".join(self.troubles))
+
+    def report(self) -> str:
+        """Return the text of report.html, which needs no network."""
+        return self._native.report()
+
+    def _repr_html_(self) -> str:
+        import html
+
+        # The frame keeps the page's styles and scripts apart from the notebook's.
+        return (
+            '<iframe title="Report" sandbox="allow-scripts allow-downloads" '
+            f'style="width: 100%; height: 700px; border: 0" srcdoc="{html.escape(self.report())}">'
+            "</iframe>"
+        )
+
+
+class Results(_Report):
+    """All that a run has shown. In a notebook it appears as its report."""
+
+    _native: _native.RunResults
+
+    def __init__(self, native: _native.RunResults) -> None:
+        self._native = native
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        """The content of summary.json."""
+        summary: dict[str, Any] = json.loads(self._native.summary_json())
+        return summary
+
+    @cached_property
+    def flows(self) -> DataFrame:
+        """A row for each flow, as in flows.csv."""
+        return self.table("flows")
+
+    @cached_property
+    def links(self) -> DataFrame:
+        """A row for each direction of each link, as in links.csv."""
+        return self.table("links")
+
+    @cached_property
+    def series(self) -> DataFrame:
+        """What the scenario's `record` and the models have recorded, as in series.csv."""
+        return self.table("series")
+
+    def table(self, name: str) -> DataFrame:
+        """Return any table, by its file's name without `.csv`, such as "cdf" or "port_history"."""
+        return frame(self.arrow(name))
+
+    def arrow(self, name: str) -> _native.Table:
+        """Return a table for `pyarrow.table`, `polars.DataFrame` or any other reader of Arrow."""
+        return self._native.table(name)
+
+    @cached_property
+    def notes(self) -> list[str]:
+        """What was assumed where the scenario is silent, and what may not be as it was meant."""
+        return self._native.remarks()
+
+    @cached_property
+    def nodes(self) -> dict[str, Node]:
+        """The final state of each node whose model is written in Python, by its name."""
+        return dict(self._native.models())
+
+    def save(self, folder: FilePath, *, replace: bool = False) -> Path:
+        """Write the result files, as `sim run --out` does, and return where they are."""
+        return self._native.save(folder, replace)
+
+    def __repr__(self) -> str:
+        return "\n".join([*self.notes, self._native.text().rstrip()])
+
+
+class SweepResults(_Report):
+    """The figures of a sweep. In a notebook it appears as its report."""
+
+    _native: _native.SweepResults
+
+    def __init__(self, native: _native.SweepResults) -> None:
+        self._native = native
+
+    @cached_property
+    def runs(self) -> DataFrame:
+        """A row for each run, with its values, its status and every figure, as in runs.csv."""
+        return frame(self._native.runs())
+
+    @cached_property
+    def means(self) -> DataFrame:
+        """Each figure across the seeds of each setting, with a 95% interval, as in means.csv."""
+        return frame(self._native.means())
+
+    def __repr__(self) -> str:
+        return "\n".join(self._native.extremes()) or "No main figure of the sweep varies."
+
+
+def load(folder: FilePath) -> Results | SweepResults:
+    """Open the folder of a run or of a sweep, from this release or an earlier one."""
+    stored = _native.load(folder)
+    return Results(stored) if isinstance(stored, _native.RunResults) else SweepResults(stored)
+
+
+_Ended = TypeVar("_Ended", Results, SweepResults)
+_MOST_WARNED_OF = 10
+
+
+def conclude(results: _Ended, interruption: BaseException | None) -> _Ended:
+    """Raise what has cut some results short, or else warn of their troubles and return them."""
+    if isinstance(interruption, KeyboardInterrupt):
+        raise Interrupted(results)
+    if interruption is not None:
+        raise interruption
+    if results.troubles:
+        warnings.warn("\n".join(results.troubles[:_MOST_WARNED_OF]), TroubleWarning, stacklevel=3)
+    return results
