@@ -50,7 +50,7 @@ enum Command {
     FlowLevel(flow_level::FlowLevel),
     /// Jobs and permutations at flow level, beside the same as packets
     Levels,
-    /// Every transport, queue, generator, reader and output at three sizes, through the command and the library
+    /// Every transport, queue, generator, reader and output at three sizes, through the command, the library and Python
     Wide(wide::Wide),
     /// What results, reports and sweeps cost
     Studies,

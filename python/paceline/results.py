@@ -33,12 +33,12 @@ class Interrupted(KeyboardInterrupt):
 class _Report:
     """What runs and sweeps have in common."""
 
-    _native: _native.RunResults | _native.SweepResults
+    _results: _native.RunResults | _native.SweepResults
 
     @cached_property
     def troubles(self) -> list[str]:
         """What is wrong with the results, for which the command's exit status would be 1."""
-        return self._native.troubles()
+        return self._results.troubles()
 
     def check(self) -> None:
         """Raise a `RunError` if there are any troubles."""
@@ -47,7 +47,7 @@ class _Report:
 
     def report(self) -> str:
         """Return the text of report.html, which needs no network."""
-        return self._native.report()
+        return self._results.report()
 
     def _repr_html_(self) -> str:
         import html
@@ -63,15 +63,15 @@ class _Report:
 class Results(_Report):
     """All that a run has shown. In a notebook it appears as its report."""
 
-    _native: _native.RunResults
+    _results: _native.RunResults
 
     def __init__(self, native: _native.RunResults) -> None:
-        self._native = native
+        self._results = native
 
     @cached_property
     def summary(self) -> dict[str, Any]:
         """The content of summary.json."""
-        summary: dict[str, Any] = json.loads(self._native.summary_json())
+        summary: dict[str, Any] = json.loads(self._results.summary_json())
         return summary
 
     @cached_property
@@ -95,46 +95,46 @@ class Results(_Report):
 
     def arrow(self, name: str) -> _native.Table:
         """Return a table for `pyarrow.table`, `polars.DataFrame` or any other reader of Arrow."""
-        return self._native.table(name)
+        return self._results.table(name)
 
     @cached_property
     def notes(self) -> list[str]:
         """What was assumed where the scenario is silent, and what may not be as it was meant."""
-        return self._native.remarks()
+        return self._results.remarks()
 
     @cached_property
     def nodes(self) -> dict[str, Node]:
         """The final state of each node whose model is written in Python, by its name."""
-        return dict(self._native.models())
+        return dict(self._results.models())
 
     def save(self, folder: FilePath, *, replace: bool = False) -> Path:
         """Write the result files, as `sim run --out` does, and return where they are."""
-        return self._native.save(folder, replace)
+        return self._results.save(folder, replace)
 
     def __repr__(self) -> str:
-        return "\n".join([*self.notes, self._native.text().rstrip()])
+        return "\n".join([*self.notes, self._results.text().rstrip()])
 
 
 class SweepResults(_Report):
     """The figures of a sweep. In a notebook it appears as its report."""
 
-    _native: _native.SweepResults
+    _results: _native.SweepResults
 
     def __init__(self, native: _native.SweepResults) -> None:
-        self._native = native
+        self._results = native
 
     @cached_property
     def runs(self) -> DataFrame:
         """A row for each run, with its values, its status and every figure, as in runs.csv."""
-        return frame(self._native.runs())
+        return frame(self._results.runs())
 
     @cached_property
     def means(self) -> DataFrame:
         """Each figure across the seeds of each setting, with a 95% interval, as in means.csv."""
-        return frame(self._native.means())
+        return frame(self._results.means())
 
     def __repr__(self) -> str:
-        return "\n".join(self._native.extremes()) or "No main figure of the sweep varies."
+        return "\n".join(self._results.extremes()) or "No main figure of the sweep varies."
 
 
 def load(folder: FilePath) -> Results | SweepResults:

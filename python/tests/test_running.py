@@ -46,7 +46,7 @@ def test_a_table_is_that_of_its_file_whether_fresh_or_stored(tmp_path, name):
     table = results.table(name)
     assert len(table) > 0
     types = table.dtypes.to_dict()
-    written = pandas.read_csv(tmp_path / f"{name}.csv", dtype=types, float_precision="round_trip")
+    written = pandas.read_csv(tmp_path / f"{name}.csv", dtype=types, engine="pyarrow")
     pandas.testing.assert_frame_equal(table, written, check_exact=True)
     pandas.testing.assert_frame_equal(table, paceline.load(tmp_path).table(name), check_exact=True)
 

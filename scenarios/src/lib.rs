@@ -80,3 +80,7 @@ struct DataPlane;
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/training.md")]
 struct Training;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/steering.md")]
+struct Steering;

@@ -173,6 +173,30 @@ fn queues_and_outputs() -> Vec<Workload> {
         .collect()
 }
 
+fn failures_and_levels() -> Vec<Workload> {
+    let roce = format!("type: roce, {PAIRS}, size: SIZEkB");
+    let flaps = "events: [{at: 10us, link: [edge0, agg0], flap: {down: 30us, up: 30us, count: 50}}]";
+    let failure = "events: [{at: 10us, link: [edge0, agg0], set: {up: false}}]";
+    let search = "type: roce, from: host, to: host, pattern: random, sizes: web_search, load: 40%, stop: SIZEus";
+    vec![
+        fabric(
+            "roce, a link that flaps",
+            60,
+            LOSSLESS,
+            &roce,
+            &format!("{flaps}\nrouting: {{converge: 5us}}"),
+        ),
+        fabric(
+            "tcp, link-state routing and a failure",
+            120,
+            LOSSY,
+            &format!("type: tcp, {PAIRS}, min_rto: 1ms, size: SIZEkB"),
+            &format!("{failure}\nrouting: {{type: link_state, spf_delay: 20us}}\nduration: 20ms"),
+        ),
+        fabric("web search, at flow level", 100, SILENT, search, "fidelity: flow"),
+    ]
+}
+
 fn shapes() -> Vec<Workload> {
     let neck = |pairs, neck: &str| {
         format!("topology: {{type: dumbbell, pairs: {pairs}, bottleneck: {{{neck}}}}}\ndefaults: {{link: {{rate: 40Gbps, latency: 1ms}}}}
@@ -218,7 +242,7 @@ defaults: {{{LOSSY}}}\ntraffic: {{t: {{type: tcp, {PAIRS}, cc: dctcp, size: SIZE
 }
 
 pub(super) fn all() -> Vec<Workload> {
-    [transports(), queues_and_outputs(), shapes()]
+    [transports(), queues_and_outputs(), failures_and_levels(), shapes()]
         .into_iter()
         .flatten()
         .collect()
