@@ -2,7 +2,9 @@
 #![no_main]
 
 use paceline::input::InputError;
+use paceline::study::Stored;
 use paceline::{Amount, Bytes, Fraction, Rate, Registry, Scenario, Time};
+use std::hint::black_box;
 use std::path::PathBuf;
 
 const BASE: &str = "
@@ -36,6 +38,34 @@ fn with_file(content: impl AsRef<[u8]>, set: &str) -> Result<(), InputError> {
     )
 }
 
+/// Opens a folder of results that has this content in one file, and reads all of it.
+fn with_stored(name: &str, content: &[u8]) -> Result<(), InputError> {
+    let folder = tempfile::tempdir().expect("there is a temporary folder");
+    let files = [
+        (
+            "summary.json",
+            &include_bytes!("../scenarios/tests/stored/format-1/summary.json")[..],
+        ),
+        (
+            "run.json",
+            include_bytes!("../scenarios/tests/stored/format-1/run.json"),
+        ),
+        (name, content),
+    ];
+    for (name, content) in files {
+        std::fs::write(folder.path().join(name), content).expect("it can be written");
+    }
+    match Stored::open(folder.path())? {
+        Stored::Run(run) => name
+            .strip_suffix(".csv")
+            .map_or(Ok(()), |name| run.table(name).map(drop)),
+        Stored::Sweep(sweep) => {
+            black_box((sweep.runs(), sweep.means(), sweep.extremes().count()));
+            Ok(())
+        }
+    }
+}
+
 fn feed(kind: &str, content: &[u8]) -> Result<(), InputError> {
     let text = &*String::from_utf8_lossy(content);
     match kind {
@@ -60,6 +90,7 @@ fn feed(kind: &str, content: &[u8]) -> Result<(), InputError> {
             let _ = (text.parse::<Amount>(), text.parse::<Fraction>());
             Ok(())
         }
+        "flows.csv" | "sweep.json" => with_stored(kind, content),
         "set" => build(BASE, &[text]),
         "gml" | "shadow" | "sndlib" | "hpcc" => {
             with_file(text, &format!("topology={{type: {kind}, file: FILE}}"))

@@ -175,7 +175,8 @@ fn queues_and_outputs() -> Vec<Workload> {
 
 fn failures_and_levels() -> Vec<Workload> {
     let roce = format!("type: roce, {PAIRS}, size: SIZEkB");
-    let flaps = "events: [{at: 10us, link: [edge0, agg0], flap: {down: 30us, up: 30us, count: 50}}]";
+    let flaps =
+        "events: [{at: 10us, link: [edge0, agg0], flap: {down: 30us, up: 30us, count: 50}}]";
     let failure = "events: [{at: 10us, link: [edge0, agg0], set: {up: false}}]";
     let search = "type: roce, from: host, to: host, pattern: random, sizes: web_search, load: 40%, stop: SIZEus";
     vec![
@@ -193,7 +194,13 @@ fn failures_and_levels() -> Vec<Workload> {
             &format!("type: tcp, {PAIRS}, min_rto: 1ms, size: SIZEkB"),
             &format!("{failure}\nrouting: {{type: link_state, spf_delay: 20us}}\nduration: 20ms"),
         ),
-        fabric("web search, at flow level", 100, SILENT, search, "fidelity: flow"),
+        fabric(
+            "web search, at flow level",
+            100,
+            SILENT,
+            search,
+            "fidelity: flow",
+        ),
     ]
 }
 
@@ -242,8 +249,13 @@ defaults: {{{LOSSY}}}\ntraffic: {{t: {{type: tcp, {PAIRS}, cc: dctcp, size: SIZE
 }
 
 pub(super) fn all() -> Vec<Workload> {
-    [transports(), queues_and_outputs(), failures_and_levels(), shapes()]
-        .into_iter()
-        .flatten()
-        .collect()
+    [
+        transports(),
+        queues_and_outputs(),
+        failures_and_levels(),
+        shapes(),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
 }

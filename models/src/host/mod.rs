@@ -39,6 +39,7 @@ use binding::Binding;
 use endpoint::AnyEndpoint;
 use flow::Flow;
 use hosted_app::HostedApp;
+use paceline_core::messages::prefetch;
 use paceline_core::model::Context;
 use paceline_core::random::{Stream, mix};
 use paceline_core::stats::Packed;
@@ -47,6 +48,7 @@ use plan::Plan;
 use stack::Stack;
 use starts::Unstarted;
 use std::borrow::Cow;
+use std::slice;
 use std::sync::Arc;
 use transport::End;
 use word::Word;
@@ -150,6 +152,16 @@ impl Host {
         stack.plan = plan.clone();
         if let Some(switch) = &mut stack.switch {
             switch.follow(&plan.routing);
+        }
+    }
+
+    /// Brings a socket's account into cache.
+    #[inline]
+    pub(crate) fn warm_socket(&self, socket: u32) {
+        if let Some(Socket { binding, .. }) = self.sockets.get(socket as usize) {
+            prefetch(slice::from_ref(&binding.flow), 0);
+            prefetch(slice::from_ref(&binding.ledger), 0);
+            prefetch(slice::from_ref(&binding.ledger.ending), 0);
         }
     }
 

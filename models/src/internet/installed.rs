@@ -8,7 +8,7 @@ use crate::workload::Flow;
 use paceline_core::stats::Packed;
 use paceline_core::units::{Bytes, NodeId, Port, Rate, Time};
 use std::ops::Range;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 /// What is worked out once, after the run.
@@ -19,6 +19,8 @@ pub(crate) struct Conclusion {
     pub stalled: Vec<bool>,
     /// In the order of their numbers.
     pub unfinished_ranks: Vec<Unfinished>,
+    /// The picoseconds that each flow would need alone, once that has been asked. The summary does, and then its table.
+    pub ideal_times: Arc<[AtomicU64]>,
 }
 
 /// Routes and flows that are in place. After the run it reads the flows' results.

@@ -26,9 +26,13 @@ use paceline_core::engine::Outcome;
 use paceline_core::stats::Packed;
 use paceline_core::units::{Bytes, NodeId, Time};
 use serde::{Deserialize, Serialize};
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 /// Each link of a path rounds its times to a picosecond, and an ideal time is rounded once.
 const ROUNDING: Time = Time::from_picos(64);
+
+const FLOWS_AHEAD: usize = 6;
 
 /// How far a flow got.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -153,6 +157,7 @@ struct Reader<'a> {
     outcome: &'a Outcome,
     end: Time,
     ideal_times: IdealTimes<'a>,
+    known_ideal_times: &'a [AtomicU64],
     stalled: &'a [bool],
 }
 
@@ -172,8 +177,32 @@ fn status(flow: &Flow, [sender, receiver]: [&Ledger; 2]) -> Option<Status> {
 }
 
 impl<'a> Reader<'a> {
+    fn ideal_time(&self, index: usize, period: Range<Time>) -> Option<Time> {
+        let known = &self.known_ideal_times[index];
+        if known.load(Ordering::Relaxed) == 0 {
+            let ideal = self.ideal_times.of(index, period)?;
+            known.store(ideal.as_picos(), Ordering::Relaxed);
+        }
+        Some(Time::from_picos(known.load(Ordering::Relaxed)))
+    }
+
+    /// Asks for the sockets of a flow that will be read soon, which lie anywhere in memory.
+    #[inline]
+    fn warm(&self, index: usize) {
+        let plan = &self.installed.plan;
+        let Some((flow, ids)) = plan.flows.get(index).zip(plan.socket_ids.get(index)) else {
+            return;
+        };
+        for (node, socket) in [flow.from, flow.to].into_iter().zip(ids.sockets) {
+            if let Some(host) = self.outcome.model::<Host>(node) {
+                host.warm_socket(socket);
+            }
+        }
+    }
+
     #[inline]
     fn flow(&self, index: usize, with_slowdown: bool) -> FlowResult<'a> {
+        self.warm(index + FLOWS_AHEAD);
         let (traffic, index_in_traffic, flow) = self.installed.flow(index);
         let carried = self.installed.carried(self.outcome, index);
         let accounts = self.installed.accounts_with(self.outcome, index, carried);
@@ -213,7 +242,7 @@ impl<'a> Reader<'a> {
         let slowdown = ended
             .filter(|_| with_slowdown && status == Status::Completed)
             .and_then(|ended| {
-                let ideal = self.ideal_times.of(index, began..ended)?;
+                let ideal = self.ideal_time(index, began..ended)?;
                 let taken = ended - began;
                 let is_ideal = (taken.saturating_sub(ROUNDING)..=taken + ROUNDING).contains(&ideal);
                 Some(if is_ideal {
@@ -364,6 +393,7 @@ impl Installed {
                 end: end.unwrap_or(outcome.last_activity),
                 stalled,
                 unfinished_ranks,
+                ideal_times: (0..self.flow_count()).map(|_| AtomicU64::new(0)).collect(),
             }
         })
     }
@@ -375,6 +405,7 @@ impl Installed {
             outcome,
             end: conclusion.end,
             ideal_times: IdealTimes::new(&self.plan),
+            known_ideal_times: &conclusion.ideal_times,
             stalled: &conclusion.stalled,
         }
     }

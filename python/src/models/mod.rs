@@ -65,6 +65,11 @@ impl Class {
     }
 }
 
+/// Keeps the interpreter's state for a thread while that works. Each call would otherwise make one anew.
+fn with_thread_state(work: &mut (dyn FnMut() + Send)) {
+    Python::attach(|py| py.detach(work));
+}
+
 /// The models that a scenario can name.
 #[derive(Clone)]
 pub struct Models {
@@ -81,7 +86,7 @@ impl Models {
             Arc::new(Class { class, exceptions })
         };
         let registry = (nodes.len() + controls.len() > 0).then(|| {
-            let mut registry = Registry::new();
+            let mut registry = Registry::new().around_engine(with_thread_state);
             for (name, class) in nodes {
                 let class = class_of(class);
                 registry =

@@ -270,6 +270,9 @@ fn build_plain(
     }
     experiment.options.pacing = top.sync.pacing;
     experiment.options.rebalance = top.sync.rebalance;
+    if let Some(around) = registry.around_engine {
+        experiment.options.around_engine = around;
+    }
     let resolved = setup.resolved();
     let name = document.name().to_owned();
     let inputs = setup.inputs.take();

@@ -16,6 +16,7 @@ use paceline_models::routing::Routing;
 use paceline_models::switch::{Forwarder, RoutingProtocol, Switch};
 use paceline_models::transport::Transport;
 use paceline_models::workload::{Flow, SizeDistribution};
+use paceline_sync::run::AroundEngine;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::DeserializeOwned;
 use std::sync::Arc;
@@ -119,6 +120,7 @@ pub struct Registry {
     pub(crate) transports: Shelf<Arc<dyn Transport>>,
     pub(crate) sizes: Shelf<SizeDistribution>,
     pub(crate) topologies: Shelf<TopologyJob>,
+    pub(crate) around_engine: Option<AroundEngine>,
 }
 
 impl Registry {
@@ -151,7 +153,14 @@ impl Registry {
             transports: Shelf::new("transport", Some("roce")),
             sizes: Shelf::new("flow sizes", Some("cdf")),
             topologies: Shelf::new("topology", None),
+            around_engine: None,
         }
+    }
+
+    /// Has each engine's thread set up for these models, in all runs that are built from them.
+    pub fn around_engine(mut self, around: AroundEngine) -> Self {
+        self.around_engine = Some(around);
+        self
     }
 
     /// Adds a node model. Each node is read anew from its `params`.

@@ -7,6 +7,8 @@ use crate::language::registry::{SchemaOf, Shelf};
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, PoisonError};
 
 /// The schema of a type, with nothing left as a reference but the choices of model.
 pub(crate) fn of(schema: SchemaOf) -> Value {
@@ -73,14 +75,17 @@ fn merged(parts: &[Value]) -> Map<String, Value> {
         .collect()
 }
 
-/// The default of each key that has one.
-pub(crate) fn defaults(schema: SchemaOf) -> Map<String, Value> {
-    let schema = of(schema);
-    let properties = schema["properties"].as_object().into_iter().flatten();
-    properties
-        .map(|(key, property)| (key.clone(), property["default"].clone()))
-        .filter(|entry| !entry.1.is_null())
-        .collect()
+/// The default of each key that has one. They are kept, as to find them takes longer than a small run does.
+pub(crate) fn defaults(schema: SchemaOf) -> Arc<Map<String, Value>> {
+    static KNOWN: Mutex<BTreeMap<usize, Arc<Map<String, Value>>>> = Mutex::new(BTreeMap::new());
+    let find = || {
+        let schema = of(schema);
+        let properties = schema["properties"].as_object().into_iter().flatten();
+        let defaults = properties.map(|(key, property)| (key.clone(), property["default"].clone()));
+        Arc::new(defaults.filter(|entry| !entry.1.is_null()).collect())
+    };
+    let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
+    known.entry(schema as usize).or_insert_with(find).clone()
 }
 
 /// Builds the schema of the whole language.

@@ -302,12 +302,8 @@ impl<'a> Setup<'a> {
     pub(crate) fn resolved(&self) -> Value {
         self.note_params(Document::ROOT, Top::json_schema);
         let resolutions = self.resolutions.borrow();
-        let known = RefCell::new(BTreeMap::new());
         let fill = |value: &mut Value, schema: SchemaOf| {
-            let mut known = known.borrow_mut();
-            let defaults = known
-                .entry(schema as usize)
-                .or_insert_with(|| schema::defaults(schema));
+            let defaults = schema::defaults(schema);
             for (key, default) in value
                 .is_object()
                 .then_some(&*defaults)

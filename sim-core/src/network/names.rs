@@ -125,7 +125,7 @@ impl fmt::Display for Name<'_> {
         let Self(stem, node) = self;
         f.write_str(&stem.text)?;
         if stem.numbered {
-            write!(f, "{}", node.0 - stem.nodes.first.0)
+            f.write_str(itoa::Buffer::new().format(node.0 - stem.nodes.first.0))
         } else {
             Ok(())
         }

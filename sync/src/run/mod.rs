@@ -13,4 +13,4 @@ mod time_sheet;
 pub(crate) mod worker;
 
 pub use driver::{Finished, Run, run, run_among};
-pub use options::{Engines, Observer, Options, Progress};
+pub use options::{AroundEngine, Engines, Observer, Options, Progress};

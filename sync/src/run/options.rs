@@ -37,6 +37,9 @@ impl FromStr for Engines {
     }
 }
 
+/// Sets a thread up for models that need it, such as those of an interpreter, and calls its work.
+pub type AroundEngine = fn(&mut (dyn FnMut() + Send));
+
 /// How to carry out a run.
 #[derive(Clone)]
 pub struct Options {
@@ -50,6 +53,8 @@ pub struct Options {
     pub realtime: Option<f64>,
     /// Called on an engine's thread, with its number, before it runs steps; tests inject stalls here.
     pub before_steps: Option<Arc<dyn Fn(usize) + Send + Sync>>,
+    /// Called on each engine's new thread with all its work, which it must do.
+    pub around_engine: AroundEngine,
 }
 
 impl Options {
@@ -70,6 +75,7 @@ impl Default for Options {
             rebalance: true,
             realtime: None,
             before_steps: None,
+            around_engine: |work| work(),
         }
     }
 }

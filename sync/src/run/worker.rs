@@ -65,8 +65,9 @@ impl Worker<'_, '_> {
     pub fn run(mut self) -> Result<EngineStats, RunError> {
         let _halt = HaltOnPanic(self.shared.guard);
         let sheet = &mut TimeSheet::new(&self.stats, self.shared.has_core);
-        self.turns(sheet)
-            .inspect_err(|_| self.shared.guard.halt())?;
+        let mut outcome = Ok(());
+        (self.shared.options.around_engine)(&mut || outcome = self.turns(sheet));
+        outcome.inspect_err(|_| self.shared.guard.halt())?;
         sheet.correct(&mut self.stats);
         Ok(self.stats)
     }

@@ -43,6 +43,7 @@ impl Results {
         let columns = schema.columns;
         Ok(match (schema.file, &self.series) {
             (folder::FLOWS, _) => DataTable::filled(columns, |rows| {
+                rows.reserve(self.installed.flow_count());
                 self.flows().try_for_each(|flow| self.add_flow(&flow, rows))
             }),
             (folder::LINKS, _) => {

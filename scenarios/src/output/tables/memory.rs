@@ -71,6 +71,22 @@ impl DataTable {
         table
     }
 
+    /// Makes room for so many more rows, with short texts.
+    pub(crate) fn reserve(&mut self, rows: usize) {
+        for column in &mut self.columns {
+            column.is_present.reserve(rows);
+            match &mut column.values {
+                Values::Counts(counts) => counts.reserve(rows),
+                Values::Numbers(numbers) => numbers.reserve(rows),
+                Values::Flags(flags) => flags.reserve(rows),
+                Values::Texts { joined, offsets } => {
+                    joined.reserve(12 * rows);
+                    offsets.reserve(rows);
+                }
+            }
+        }
+    }
+
     /// The column that has a name.
     pub fn column(&self, name: &str) -> Option<&Column> {
         self.columns.iter().find(|column| column.name == name)
@@ -90,17 +106,19 @@ fn signed(count: u64) -> i64 {
 }
 
 impl Column {
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, cell: Cell) -> io::Result<()> {
         match (&mut self.values, cell) {
             (Values::Counts(counts), Cell::Count(count)) => counts.push(signed(count)),
+            (Values::Counts(counts), Cell::Absent) => counts.push(0),
             (Values::Numbers(numbers), Cell::Number(number)) => numbers.push(number),
+            (Values::Numbers(numbers), Cell::Absent) => numbers.push(0.0),
             (_, Cell::Text(text)) => return self.push_text(text),
             (_, Cell::Written(text)) => return self.push_written(text),
             (_, Cell::Absent) => return self.push_written(""),
             _ => return Err(self.misfit()),
         }
-        self.is_present.push(true);
+        self.is_present.push(!matches!(cell, Cell::Absent));
         Ok(())
     }
 
@@ -116,7 +134,6 @@ impl Column {
         Ok(())
     }
 
-    #[inline]
     fn push_written(&mut self, text: &str) -> io::Result<()> {
         match &mut self.values {
             Values::Counts(counts) => counts.push(signed(parse(text, &self.name)?)),
