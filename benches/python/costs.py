@@ -123,9 +123,9 @@ def main(sim: str) -> None:
     echoes = partial(paceline.run, ring, models={"echo": Echo}, progress=False)
     each = median_seconds(echoes) / echoes().summary["packets"]["delivered"]
     print(f"| a message that a node in Python takes and answers | {each * 1e6:.1f} us |")
-    dumbbell = partial(paceline.run, DUMBBELL, models={"aimd": Aimd}, progress=False)
+    dumbbell = partial(paceline.run, DUMBBELL, engines=1, progress=False)
     ratio = median_ratio(
-        partial(dumbbell, {"traffic.bulk.cc": "aimd"}),
+        partial(dumbbell, {"traffic.bulk.cc": "aimd"}, models={"aimd": Aimd}),
         partial(dumbbell, {"traffic.bulk.cc": "reno"}),
         ROUNDS,
     )

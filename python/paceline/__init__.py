@@ -8,16 +8,14 @@ from paceline._native import (
     VERSION,
     Ack,
     Context,
-    FlowReading,
     InputError,
-    LinkReading,
     RunError,
     Window,
 )
 from paceline.models import CongestionControl, Node
 from paceline.results import Interrupted, Results, SweepResults, TroubleWarning, load
 from paceline.running import run, start, sweep
-from paceline.steering import Run
+from paceline.steering import FlowReading, LinkReading, Run
 
 __version__ = VERSION
 

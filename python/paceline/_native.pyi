@@ -12,9 +12,7 @@ __all__ = [
     "VERSION",
     "Ack",
     "Context",
-    "FlowReading",
     "InputError",
-    "LinkReading",
     "Run",
     "RunError",
     "RunResults",
@@ -24,11 +22,13 @@ __all__ = [
     "Window",
     "command",
     "load",
+    "seconds",
 ]
 
 VERSION: str
 
 def command(arguments: list[str], code: _Path) -> int: ...
+def seconds(time: _Quantity) -> float: ...
 def load(folder: _Path) -> RunResults | SweepResults: ...
 
 class InputError(ValueError):
@@ -56,6 +56,7 @@ class Scenario:
     def run(
         self, engines: str, history: bool, out: _Path | None, replace: bool, show: _Show
     ) -> tuple[RunResults, BaseException | None]: ...
+    def unused_models(self) -> list[str]: ...
     def start(self, engines: str, history: bool) -> Run: ...
     def sweep(
         self,
@@ -84,6 +85,7 @@ class RunResults:
 class SweepResults:
     def runs(self) -> Table: ...
     def means(self) -> Table: ...
+    def save(self, folder: _Path) -> Path: ...
     def extremes(self) -> list[str]: ...
     def troubles(self) -> list[str]: ...
     def report(self) -> str: ...
@@ -95,8 +97,8 @@ class Run:
     def is_over(self) -> bool: ...
     def run_until(self, time: _Quantity) -> None: ...
     def run_for(self, length: _Quantity) -> None: ...
-    def link(self, name: _Link) -> LinkReading: ...
-    def flow(self, name: str) -> FlowReading: ...
+    def link(self, name: _Link) -> tuple[Any, ...]: ...
+    def flow(self, name: str) -> tuple[Any, ...]: ...
     def links(self) -> Table: ...
     def flows(self) -> Table: ...
     def set_link(
@@ -120,68 +122,6 @@ class Run:
     def set_rate(self, name: str, rate: _Quantity | None) -> None: ...
     def finish(self) -> tuple[RunResults, BaseException | None]: ...
     def stop(self) -> RunResults: ...
-
-@final
-class LinkReading:
-    """One direction of a link at one time. Its counts begin at the warm-up."""
-    @property
-    def queue_packets(self) -> int:
-        """The packets that wait, without the one on the wire."""
-    @property
-    def queue_bytes(self) -> int:
-        """Their bytes."""
-    @property
-    def packets(self) -> int:
-        """Packets that have left the queue for the wire."""
-    @property
-    def bytes(self) -> int:
-        """Their bytes."""
-    @property
-    def drops(self) -> int:
-        """Packets dropped by the queue or lost on the wire."""
-    @property
-    def marks(self) -> int:
-        """Packets that were marked."""
-    @property
-    def trims(self) -> int:
-        """Packets that were cut down to their headers."""
-    @property
-    def busy_s(self) -> float:
-        """The time for which the wire has been taken."""
-    @property
-    def paused_s(self) -> float:
-        """The time for which any class has been paused."""
-    @property
-    def rate_bps(self) -> int:
-        """Its present rate, or a trace's mean."""
-    @property
-    def latency_s(self) -> float:
-        """Its present latency."""
-    @property
-    def up(self) -> bool:
-        """Whether it works."""
-
-@final
-class FlowReading:
-    """A flow at one time. Its counts begin at the warm-up."""
-    @property
-    def status(self) -> str:
-        """How far it has got, in the words of flows.csv."""
-    @property
-    def delivered_bytes(self) -> int:
-        """The payload that has been delivered."""
-    @property
-    def retransmits(self) -> int:
-        """Packets that were sent again."""
-    @property
-    def timeouts(self) -> int:
-        """Retransmission timeouts."""
-    @property
-    def delays(self) -> int:
-        """How many delays it has measured: one way for UDP, and otherwise there and back."""
-    @property
-    def mean_delay_s(self) -> float | None:
-        """Their mean."""
 
 @final
 class Context:
@@ -274,7 +214,7 @@ class Window:
     """What a congestion control steers, during one call. All sizes are bytes of payload."""
 
     size: float
-    """How much may be in flight, rounded to whole bytes. At least one segment always may."""
+    """How much may be in flight. At least one segment always may."""
     threshold: float
     """Below this the flow is in slow start."""
     pacing_bps: float | None

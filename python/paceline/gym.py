@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import gymnasium
 
+from paceline._native import InputError, seconds
 from paceline._scenario import Models, Scenario, Settings
 from paceline.running import Engines, start
 from paceline.steering import Quantity, Run
@@ -30,9 +31,18 @@ class Environment(gymnasium.Env[Observation, Action], ABC):
         *,
         engines: Engines = 1,
         models: Models | None = None,
+        render_mode: None = None,
     ) -> None:
+        if render_mode is not None:
+            raise InputError("nothing is rendered; `run.stop()` gives an episode's report")
+        self._interval_s = seconds(interval)
+        if self._interval_s == 0:
+            raise InputError("`interval` must be above zero")
+        # A number keeps its last digits, so that thirty steps of 1/30 s are one second.
+        if not isinstance(interval, str):
+            self._interval_s = float(interval)
+        self._steps = 0
         self._scenario = scenario
-        self._interval = interval
         self._settings = dict(set or {})
         self._engines: Engines = engines
         self._models = models
@@ -60,16 +70,14 @@ class Environment(gymnasium.Env[Observation, Action], ABC):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
-        """Start a run with this seed, or one that is drawn. `options` are set on top of `set`."""
+        """Start a run. `options` are set on top of `set`. A seed is drawn unless one is given."""
         super().reset(seed=seed)
+        settings = {**self._settings, **(options or {})}
         if seed is None:
-            seed = int(self.np_random.integers(2**63))
+            seed = settings.get("seed", int(self.np_random.integers(2**63)))
+        self._steps = 0
         self._run = start(
-            self._scenario,
-            {**self._settings, **(options or {})},
-            seed=seed,
-            engines=self._engines,
-            models=self._models,
+            self._scenario, settings, seed=seed, engines=self._engines, models=self._models
         )
         return self.observe(self._run), {"seed": seed}
 
@@ -77,7 +85,8 @@ class Environment(gymnasium.Env[Observation, Action], ABC):
         """Act, run for the interval, and observe."""
         run = self.run
         self.act(run, action)
-        run.run_for(self._interval)
+        self._steps += 1
+        run.run_until(self._steps * self._interval_s)
         observation = self.observe(run)
         reward = self.reward(run, observation)
         is_over = run.is_over

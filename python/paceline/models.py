@@ -12,6 +12,20 @@ from typing import Any, Literal
 from paceline._native import Ack, Context, Window
 
 
+def _check_hooks(model: type, base: type) -> None:
+    """Refuse a method that is nearly one of the base's, as it would never be called."""
+    import difflib
+
+    hooks = [name for name in vars(base) if name.startswith("on_")]
+    for name in vars(model):
+        if (
+            name.startswith("on")
+            and name not in hooks
+            and (meant := difflib.get_close_matches(name, hooks, 1, 0.9))
+        ):
+            raise TypeError(f"{model.__name__} has `{name}`; did you mean `{meant[0]}`?")
+
+
 class Node:
     """The model of a node: a state machine that is handed messages and timers, one at a time.
 
@@ -20,6 +34,10 @@ class Node:
 
     ends: bool = False
     """Whether it stops setting timers and sending by itself, so that a run needs no duration."""
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        _check_hooks(cls, Node)
 
     def on_start(self, cx: Context) -> None:
         """The run begins, or the node has restarted as a new object."""
@@ -42,6 +60,10 @@ class CongestionControl(ABC):
 
     needs_delivery_rate: bool = False
     """Whether acknowledgements are to have a `delivery_bps`."""
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        _check_hooks(cls, CongestionControl)
 
     @abstractmethod
     def on_ack(self, ack: Ack, window: Window) -> None:

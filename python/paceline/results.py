@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import warnings
+from abc import ABC, abstractmethod
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
 
 class TroubleWarning(UserWarning):
-    """Flows have stalled, an expectation does not hold, or runs of a sweep have failed."""
+    """Flows have stalled, an expectation does not hold, runs have failed, or a model is unused."""
 
 
 class Interrupted(KeyboardInterrupt):
@@ -29,8 +30,11 @@ class Interrupted(KeyboardInterrupt):
         super().__init__("the results up to then are in this exception's `results`")
         self.results = results
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Interrupted, (self.results,)
 
-class _Report:
+
+class _Report(ABC):
     """What runs and sweeps have in common."""
 
     _results: _native.RunResults | _native.SweepResults
@@ -48,6 +52,23 @@ class _Report:
     def report(self) -> str:
         """Return the text of report.html, which needs no network."""
         return self._results.report()
+
+    @abstractmethod
+    def save(self, folder: FilePath) -> Path:
+        """Write the result files, and return where they are."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        import tempfile
+
+        with tempfile.TemporaryDirectory() as folder:
+            paths = self.save(folder).iterdir()
+            # The report is large, and can be made again.
+            files = {path.name: path.read_bytes() for path in paths if path.suffix != ".html"}
+        return _unpickle, (files,), self._state()
+
+    def _state(self) -> dict[str, Any]:
+        """What the files do not have."""
+        return {}
 
     def _repr_html_(self) -> str:
         import html
@@ -111,6 +132,9 @@ class Results(_Report):
         """Write the result files, as `sim run --out` does, and return where they are."""
         return self._results.save(folder, replace)
 
+    def _state(self) -> dict[str, Any]:
+        return {"nodes": self.nodes}
+
     def __repr__(self) -> str:
         return "\n".join([*self.notes, self._results.text().rstrip()])
 
@@ -133,6 +157,10 @@ class SweepResults(_Report):
         """Each figure across the seeds of each setting, with a 95% interval, as in means.csv."""
         return frame(self._results.means())
 
+    def save(self, folder: FilePath) -> Path:
+        """Write the tables and the report into a folder that has none, and return it."""
+        return self._results.save(folder)
+
     def __repr__(self) -> str:
         return "\n".join(self._results.extremes()) or "No main figure of the sweep varies."
 
@@ -141,6 +169,19 @@ def load(folder: FilePath) -> Results | SweepResults:
     """Open the folder of a run or of a sweep, from this release or an earlier one."""
     stored = _native.load(folder)
     return Results(stored) if isinstance(stored, _native.RunResults) else SweepResults(stored)
+
+
+def _unpickle(files: dict[str, bytes]) -> Results | SweepResults:
+    import shutil
+    import tempfile
+    import weakref
+
+    folder = Path(tempfile.mkdtemp())
+    for name, content in files.items():
+        (folder / name).write_bytes(content)
+    results = load(folder)
+    weakref.finalize(results, shutil.rmtree, folder, ignore_errors=True)
+    return results
 
 
 _Ended = TypeVar("_Ended", Results, SweepResults)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
+import warnings
 from pathlib import Path
 from typing import Literal, TypeAlias
 
 from paceline import _native
 from paceline._progress import Progress, in_notebook
-from paceline._scenario import FilePath, Models, Scenario, Settings, file_of, read
-from paceline.results import Results, SweepResults, conclude
+from paceline._scenario import FilePath, Models, Scenario, Settings, entries, file_of, read
+from paceline.results import Results, SweepResults, TroubleWarning, conclude
 from paceline.steering import Run
 
 Engines: TypeAlias = int | Literal["auto"]
@@ -19,6 +20,11 @@ def _engines(engines: Engines | None, models: Models | None) -> str:
     # Engines would only take turns at the interpreter's lock.
     default = 1 if models else "auto"
     return str(default if engines is None else engines)
+
+
+def _warn_of_unused_models(scenario: _native.Scenario) -> None:
+    for name in scenario.unused_models():
+        warnings.warn(f"nothing in the scenario uses the model `{name}`", TroubleWarning, 3)
 
 
 def run(
@@ -36,7 +42,7 @@ def run(
     """Simulate a scenario, as `sim run` does.
 
     Args:
-        scenario: A YAML file, a dict with the same keys, or a networkx graph as the `topology`.
+        scenario: A YAML file or its text, a dict with the same keys, or a networkx graph.
         set: Values by their paths, as in `{"traffic.bulk.cc": "reno"}`.
         seed: A seed in place of the scenario's.
         engines: How many threads to use; the results are the same for any. By default "auto",
@@ -60,6 +66,7 @@ def run(
     native = read(scenario, set, seed, models)
     with Progress(progress, "s") as bar:
         results, interruption = native.run(_engines(engines, models), history, out, replace, bar)
+    _warn_of_unused_models(native)
     return conclude(Results(results), interruption)
 
 
@@ -75,7 +82,10 @@ def start(
     """Start a run that can be steered. It stands at time zero. The arguments are those of `run`."""
     if history is None:
         history = in_notebook()
-    return Run(read(scenario, set, seed, models).start(_engines(engines, models), history))
+    native = read(scenario, set, seed, models)
+    started = native.start(_engines(engines, models), history)
+    _warn_of_unused_models(native)
+    return Run(started)
 
 
 def sweep(
@@ -112,7 +122,7 @@ def sweep(
 
     if (keep or replace) and out is None:
         raise _native.InputError("`keep` and `replace` go with `out`")
-    settings = dict(set or {})
+    settings = dict(entries(set, "set"))
     if over is not None:
         settings["sweep"] = over
     native = read(scenario, settings, seed, models)
@@ -128,4 +138,6 @@ def sweep(
             code=None if models or out is None else Path(_native.__file__),
             show=bar,
         )
+    if interruption is None:
+        _warn_of_unused_models(native)
     return conclude(SweepResults(results), interruption)

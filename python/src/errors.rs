@@ -19,7 +19,7 @@ create_exception!(
 );
 
 pub fn input(error: paceline::InputError) -> PyErr {
-    InputError::new_err(error.cause().to_owned())
+    mistake(error.cause())
 }
 
 pub fn refused(error: SteeringError) -> PyErr {
@@ -27,9 +27,19 @@ pub fn refused(error: SteeringError) -> PyErr {
 }
 
 pub fn mistake(message: impl Display) -> PyErr {
-    InputError::new_err(message.to_string())
+    InputError::new_err(in_pythons_terms(message))
 }
 
 pub fn failure(message: impl Display) -> PyErr {
     RunError::new_err(message.to_string())
+}
+
+/// The command's advice names its options, which are arguments here.
+fn in_pythons_terms(message: impl Display) -> String {
+    let message = message.to_string();
+    let message = message.replace("add --replace", "pass replace=True");
+    message.replace(
+        "try --set 'sweep={seed: [1, 2, 3]}'",
+        "pass over={\"seed\": [1, 2, 3]}",
+    )
 }

@@ -4,7 +4,6 @@
 mod errors;
 mod models;
 mod quantities;
-mod readings;
 mod results;
 mod scenario;
 mod steered;
@@ -18,6 +17,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 #[pymodule]
 mod _native {
+    use crate::quantities::Quantity;
     use pyo3::prelude::*;
     use std::ffi::OsString;
     use std::path::PathBuf;
@@ -26,7 +26,6 @@ mod _native {
     use crate::{
         errors::{InputError, RunError},
         models::{Ack, Context, Window},
-        readings::{FlowReading, LinkReading},
         results::{RunResults, SweepResults, load},
         scenario::Scenario,
         steered::Run,
@@ -35,6 +34,12 @@ mod _native {
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    /// A time in seconds.
+    #[pyfunction]
+    fn seconds(time: Quantity<paceline::Time>) -> f64 {
+        time.0.as_secs_f64()
+    }
 
     /// Carries out a command line of `sim`. `code` is this module's file.
     #[pyfunction]

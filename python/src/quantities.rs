@@ -3,7 +3,7 @@
 use crate::errors::mistake;
 use paceline::{Amount, Bytes, Fraction, Rate, Time};
 use pyo3::prelude::*;
-use pyo3::types::PyString;
+use pyo3::types::{PyBool, PyString};
 use std::fmt::Display;
 use std::str::FromStr;
 
@@ -70,9 +70,10 @@ impl<'py, T: Unit> FromPyObject<'_, 'py> for Quantity<T> {
         if let Ok(text) = value.cast::<PyString>() {
             return text.to_str()?.parse().map(Self).map_err(mistake);
         }
-        let number: f64 = value.extract()?;
-        let misfit = || mistake(format!("expected {}, but found {number}", T::BASE));
-        T::from_number(number).map(Self).ok_or_else(misfit)
+        let is_flag = value.is_instance_of::<PyBool>();
+        let number = value.extract().ok().filter(|_| !is_flag);
+        let misfit = || mistake(format!("expected {}, but found {}", T::BASE, &*value));
+        number.and_then(T::from_number).map(Self).ok_or_else(misfit)
     }
 }
 

@@ -37,14 +37,14 @@ impl RunResults {
     fn summary_json(&self, py: Python) -> PyResult<String> {
         self.read(py, |source| match source {
             Source::Fresh(results) => serde_json::to_string(&results.summary).map_err(failure),
-            Source::Stored(run) => Ok(run.summary_json().map_err(input)?.to_string()),
+            Source::Stored(run) => Ok(run.summary_json.to_string()),
         })
     }
 
     fn text(&self, py: Python) -> String {
         self.read(py, |source| match source {
             Source::Fresh(results) => results.to_string(),
-            Source::Stored(run) => format!("The results in {}", run.folder().display()),
+            Source::Stored(run) => format!("Stored results of {} s", run.summary.end_time_s),
         })
     }
 
@@ -95,17 +95,14 @@ impl RunResults {
     }
 
     fn save(&self, py: Python, folder: PathBuf, replace: bool) -> PyResult<PathBuf> {
+        let destination = Destination::claim(&folder, replace)
+            .map_err(|error| mistake(cannot_write(&folder, error)))?;
         self.read(py, |source| match source {
             Source::Fresh(results) => {
-                let destination = Destination::claim(&folder, replace)
-                    .map_err(|error| mistake(cannot_write(&folder, error)))?;
                 let written = results.write_to(destination);
                 written.map_err(|error| failure(cannot_write(&folder, error)))
             }
-            Source::Stored(run) => Err(mistake(format!(
-                "these results are stored already, in {}",
-                run.folder().display()
-            ))),
+            Source::Stored(run) => run.write_to(destination).map_err(input),
         })
     }
 }
@@ -141,6 +138,13 @@ impl SweepResults {
 
     fn report(&self) -> String {
         self.0.report_html()
+    }
+
+    fn save(&self, folder: PathBuf) -> PyResult<PathBuf> {
+        match self.0.save(&folder) {
+            Ok(()) => Ok(folder),
+            Err(error) => Err(mistake(cannot_write(&folder, error))),
+        }
     }
 }
 

@@ -83,7 +83,7 @@ impl Scenario {
         let out = out.map(claim).transpose()?;
         py.detach(|| {
             let experiment = self.build(engines, history)?;
-            let mut watch = Watch::new(show.as_ref(), experiment.network().duration);
+            let mut watch = Watch::new(&self.models, show.as_ref(), experiment.network().duration);
             let results = experiment.run_observed(&mut watch);
             let results = results.map_err(|error| self.models.with_cause(failure(error)))?;
             if let Some((destination, path)) = out {
@@ -92,6 +92,11 @@ impl Scenario {
             }
             Ok((results.into(), watch.interruption))
         })
+    }
+
+    /// The names of the models that nothing which was built has used.
+    fn unused_models(&self) -> Vec<String> {
+        self.models.unused()
     }
 
     fn start(&self, py: Python, engines: &str, history: bool) -> PyResult<Run> {
@@ -105,7 +110,7 @@ impl Scenario {
         &self,
         py: Python,
         out: PathBuf,
-        jobs: Option<usize>,
+        jobs: Option<isize>,
         engines: &str,
         keep: bool,
         replace: bool,
@@ -113,7 +118,8 @@ impl Scenario {
         code: Option<PathBuf>,
         show: Option<Py<PyAny>>,
     ) -> PyResult<(SweepResults, Option<PyErr>)> {
-        let jobs = jobs.map(NonZeroUsize::try_from).transpose();
+        let jobs = jobs.map(|jobs| usize::try_from(jobs).and_then(NonZeroUsize::try_from));
+        let jobs = jobs.transpose();
         let options = SweepOptions {
             out,
             jobs: jobs.map_err(|_| mistake("`jobs` must be at least 1"))?,
@@ -123,7 +129,7 @@ impl Scenario {
             command,
             program: code,
         };
-        let mut watch = Watch::new(show.as_ref(), None);
+        let mut watch = Watch::new(&self.models, show.as_ref(), None);
         let registry = self.models.registry();
         let swept = py.detach(|| self.scenario.sweep(registry, &options, &mut watch));
         match (swept, watch.interruption) {

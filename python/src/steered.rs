@@ -3,7 +3,6 @@
 use crate::errors::{failure, mistake, refused};
 use crate::models::Models;
 use crate::quantities::{Quantity, given};
-use crate::readings::{FlowReading, LinkReading};
 use crate::results::RunResults;
 use crate::tables::Table;
 use crate::watch::Watch;
@@ -13,6 +12,41 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 use pyo3::types::PyString;
 use std::sync::{Mutex, PoisonError};
+
+/// The fields of the package's `LinkReading` and `FlowReading`, in their order.
+type LinkReading = (u64, u64, u64, u64, u64, u64, u64, f64, f64, u64, f64, bool);
+type FlowReading = (&'static str, u64, u64, u64, u64, Option<f64>);
+
+fn read_link(run: &mut SteeredRun, link: Direction) -> LinkReading {
+    let port = run.port(link);
+    let wire = run.wire(link);
+    (
+        port.queue_packets,
+        port.queue_bytes,
+        port.packets,
+        port.bytes,
+        port.drops,
+        port.marks,
+        port.trims,
+        port.busy.as_secs_f64(),
+        port.paused.as_secs_f64(),
+        wire.capacity.mean_rate().as_bps(),
+        wire.latency.as_secs_f64(),
+        wire.up,
+    )
+}
+
+fn read_flow(run: &mut SteeredRun, number: usize) -> FlowReading {
+    let flow = run.flow(number);
+    (
+        flow.status.name(),
+        flow.delivered_bytes,
+        flow.retransmits,
+        flow.timeouts,
+        flow.delays,
+        flow.mean_delay.map(Time::as_secs_f64),
+    )
+}
 
 const ENDED: &str = "the run has ended or failed";
 
@@ -61,8 +95,9 @@ impl Run {
     }
 
     fn advance(&mut self, py: Python, time: Time) -> PyResult<()> {
+        let models = self.models.clone();
         let run = self.get()?;
-        let mut watch = Watch::new(None, None);
+        let mut watch = Watch::new(&models, None, None);
         if let Err(error) = py.detach(|| run.run_until_observed(time, &mut watch)) {
             self.take()?;
             return Err(self.models.with_cause(failure(error)));
@@ -97,7 +132,7 @@ impl Run {
     fn link(&mut self, name: &Bound<PyAny>) -> PyResult<LinkReading> {
         let run = self.get()?;
         match find_links(run, name)?[..] {
-            [link] => Ok(LinkReading::new(run.port(link), &run.wire(link))),
+            [link] => Ok(read_link(run, link)),
             ref several => Err(mistake(format!(
                 "{name} stands for {} links; name one as (from, to) or (from, to, index), or read `links`",
                 several.len()
@@ -108,7 +143,7 @@ impl Run {
     fn flow(&mut self, name: &str) -> PyResult<FlowReading> {
         let run = self.get()?;
         match run.flows(name).map_err(refused)? {
-            flows if flows.len() == 1 => Ok(run.flow(flows.start).into()),
+            flows if flows.len() == 1 => Ok(read_flow(run, flows.start)),
             flows => Err(mistake(format!(
                 "`{name}` has {} flows; name one as `{name}/0`, or read `flows`",
                 flows.len()
@@ -192,7 +227,7 @@ impl Run {
     /// Returns the results, and the exception that has cut them short if any has.
     fn finish(&mut self, py: Python) -> PyResult<(RunResults, Option<PyErr>)> {
         let run = self.take()?;
-        let mut watch = Watch::new(None, None);
+        let mut watch = Watch::new(&self.models, None, None);
         let results = py.detach(|| run.finish_observed(&mut watch));
         let results = results.map_err(|error| self.models.with_cause(failure(error)))?;
         Ok((results.into(), watch.interruption))

@@ -1,3 +1,6 @@
+import signal
+import threading
+
 import pytest
 
 import paceline
@@ -111,3 +114,45 @@ def test_a_sweep_with_models_never_takes_up_earlier_runs(tmp_path):
     assert study.runs["metrics.messages"].tolist() == [7, 11]
     with pytest.raises(paceline.InputError, match="whether the models have changed"):
         paceline.sweep(RING, {"topology.count": [3, 5]}, models={"flood": Flood}, out=tmp_path)
+
+
+def test_a_window_keeps_parts_of_a_byte():
+    sizes = []
+
+    class Creeping(paceline.CongestionControl):
+        def on_ack(self, ack, window):
+            sizes.append(window.size)
+            window.size += 0.25
+
+    settings = {"traffic.download.cc": "own", "traffic.download.size": "100kB", "expect": []}
+    paceline.run(EXAMPLES / "first.yaml", settings, models={"own": Creeping})
+    assert sizes[-1] - sizes[0] == 0.25 * (len(sizes) - 1) > 5
+
+
+def test_a_model_that_would_never_be_called_is_pointed_out():
+    with pytest.warns(paceline.TroubleWarning, match="model `own`"):
+        paceline.run(RING, models={"flood": Flood, "own": Reno})
+    with pytest.raises(TypeError, match="did you mean `on_message`"):
+        type("Misspelt", (paceline.Node,), {"on_mesage": None})
+
+
+@pytest.mark.parametrize(
+    "simulate",
+    [
+        lambda models: paceline.run(RING, models=models, engines=2),
+        lambda models: paceline.start(RING, models=models).run_for(1),
+        lambda models: paceline.sweep(RING, {"seed": [1]}, models=models),
+    ],
+)
+def test_ctrl_c_stops_models_that_never_return(simulate):
+    is_stuck = threading.Event()
+
+    class Stuck(Flood):
+        def on_start(self, cx):
+            is_stuck.set()
+            while True:
+                pass
+
+    threading.Thread(target=lambda: is_stuck.wait() and signal.raise_signal(signal.SIGINT)).start()
+    with pytest.raises(KeyboardInterrupt):
+        simulate({"flood": Stuck})

@@ -1,5 +1,6 @@
 import html
 import json
+import pickle
 import signal
 import subprocess
 import sys
@@ -36,7 +37,7 @@ def test_the_module_and_the_command_give_the_same_files(tmp_path):
         assert files(out) == files(tmp_path / "sim")
         assert results.summary == json.loads((out / "summary.json").read_text())
     assert files(results.save(tmp_path / "again")) == files(out)
-    with pytest.raises(paceline.InputError, match="earlier run"):
+    with pytest.raises(paceline.InputError, match="pass replace=True"):
         results.save(out)
 
 
@@ -111,6 +112,9 @@ def test_a_mistake_has_the_message_of_the_command():
         (lambda: paceline.run(OVERLOAD, seed=-1), "seed"),
         (lambda: paceline.run(OVERLOAD, models={"m": int}), "subclass"),
         (lambda: paceline.run(OVERLOAD).table("flow"), "did you mean `flows`"),
+        (lambda: paceline.run(OVERLOAD).table("port_history"), "no `history`"),
+        (lambda: paceline.run(OVERLOAD, ["seed=3"]), "must be a dict"),
+        (lambda: paceline.sweep(OVERLOAD), "pass over="),
         (lambda: paceline.load(EXAMPLES), "summary.json"),
         (lambda: paceline.sweep(OVERLOAD, {"seed": [1]}, seed=2), "would replace"),
     ],
@@ -190,3 +194,49 @@ def test_the_bar_shows_how_far_a_run_has_got(monkeypatch, capsys):
 def test_the_command_starts_without_pandas():
     code = "import sys, paceline.__main__; sys.exit('pandas' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_stored_results_that_have_been_replaced_say_so(tmp_path):
+    first = paceline.run(OVERLOAD, out=tmp_path / "run")
+    stored = paceline.load(tmp_path / "run")
+    assert files(stored.save(tmp_path / "copy")) == files(tmp_path / "run")
+    paceline.run(OVERLOAD, {"duration": "2s"}, out=tmp_path / "run", replace=True)
+    assert stored.summary == first.summary
+    with pytest.raises(paceline.InputError, match="have been replaced"):
+        stored.table("flows")
+
+
+def test_results_can_be_pickled_again_and_again():
+    results = paceline.run(EXAMPLES / "dumbbell.yaml", {"record": RECORD})
+    study = paceline.sweep(OVERLOAD, {"seed": [1, 2]})
+    copies = [paceline.Interrupted(results), study]
+    for _ in range(2):
+        copies = pickle.loads(pickle.dumps(copies))
+    assert copies[0].results.summary == results.summary
+    pandas.testing.assert_frame_equal(copies[0].results.series, results.series)
+    pandas.testing.assert_frame_equal(copies[1].runs, study.runs)
+
+
+def test_a_graph_keeps_its_keys_its_models_and_the_proportions_of_its_weights():
+    graph = networkx.Graph()
+    graph.add_weighted_edges_from([("a", "b", 0.1), ("b", "c", 0.1), ("a", "c", 0.4)])
+    graph.nodes["a"]["name"] = "Aachen"
+    settings = {
+        "defaults.link": {"rate": "1Mbps", "latency": "1ms"},
+        "routing.metric": "weight",
+        "traffic": {"t": {"type": "udp", "from": "a", "to": "c", "rate": "1Mbps", "count": 1}},
+    }
+    assert paceline.run(graph, settings).summary["packets"]["hops"] == 2
+    graph.nodes["b"]["model"] = "host"
+    assert paceline.run(graph, settings).summary["packets"]["hops"] == 1
+    for key, reason in (("latency", "without a unit"), ("queue", "belongs under")):
+        graph.edges["a", "b"].clear()
+        graph.edges["a", "b"][key] = 0.005
+        with pytest.raises(paceline.InputError, match=reason):
+            paceline.run(graph, settings)
+
+
+def test_a_scenario_can_be_its_text_and_a_value_the_text_of_a_number():
+    text = (EXAMPLES / "first.yaml").read_text()
+    results = paceline.run(text, {"traffic.probe.count": "3", "expect": "[]"})
+    assert results.summary["traffic"]["probe"]["rtt_s"]["count"] == 3

@@ -24,6 +24,7 @@ def test_readings_follow_from_arithmetic():
     assert results.notes == ["note: a program steered this run with 2 actions"]
     with pytest.raises(paceline.RunError, match="has ended"):
         run.run_for(1)
+    assert (run.is_over, run.now) == (True, 0.2)
 
 
 def steer(engines, acts, folder):
@@ -114,3 +115,9 @@ def test_an_episode_is_truncated_at_the_duration_or_ends_with_its_traffic():
     assert environment.step(7)[:4] == (500, -500, False, True)
     environment.reset(options={"duration": None, "traffic.t.count": 3})
     assert environment.step(7)[:4] == (0, 0, True, False)
+
+
+def test_steps_that_are_no_whole_picoseconds_add_up_and_a_set_seed_holds():
+    environment = Rates(OVERLOAD, 1 / 30, {"seed": 7})
+    assert environment.reset()[1] == {"seed": 7}
+    assert [environment.step(0)[3] for _ in range(30)] == [False] * 29 + [True]

@@ -26,6 +26,9 @@ pub trait Endpoint: Send + 'static {
     /// An endpoint on the same host has called [`Io::wake`] for this one.
     fn on_wake(&mut self, _io: &mut Io) {}
 
+    /// A steered run has failed a link or given it a loss, so that [`Io::is_lossless`] no longer holds.
+    fn on_lossy(&mut self, _io: &mut Io) {}
+
     /// The sender of a lasting connection gets a message. `on_start`, or after the first `on_room`, is called next.
     ///
     /// It returns the position at which the message ends, in any unit that grows along the connection. It names
@@ -50,6 +53,7 @@ pub(crate) trait ErasedEndpoint: Any + Send {
     fn fire(&mut self, timer: Timer, io: &mut Io);
     fn give_room(&mut self, io: &mut Io);
     fn wake(&mut self, io: &mut Io);
+    fn expect_losses(&mut self, io: &mut Io);
     fn add_message(&mut self, size: Bytes, io: &mut Io) -> u64;
     fn register_header(&self);
 }
@@ -78,6 +82,10 @@ impl<E: Endpoint> ErasedEndpoint for E {
 
     fn wake(&mut self, io: &mut Io) {
         self.on_wake(io);
+    }
+
+    fn expect_losses(&mut self, io: &mut Io) {
+        self.on_lossy(io);
     }
 
     fn add_message(&mut self, size: Bytes, io: &mut Io) -> u64 {

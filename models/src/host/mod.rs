@@ -155,6 +155,17 @@ impl Host {
         }
     }
 
+    /// The signal that tells a host's endpoints that packets can now be lost.
+    pub(crate) fn lossy_signal(host: NodeId) -> crate::ip::Packet {
+        Word::Lossy.packet(host, host)
+    }
+
+    fn tell_of_losses(&mut self, cx: &mut Context<Self>) {
+        for socket in 0..self.sockets.len() as u32 {
+            self.drive(socket, cx, |endpoint, io| endpoint.expect_losses(io));
+        }
+    }
+
     /// Brings a socket's account into cache.
     #[inline]
     pub(crate) fn warm_socket(&self, socket: u32) {

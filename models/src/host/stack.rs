@@ -219,6 +219,9 @@ impl Stack {
     pub fn forget_held(&mut self) {
         if let Some(cold) = &mut self.cold {
             cold.held.clear();
+            for given in cold.rates.values_mut() {
+                given.is_waiting = false;
+            }
         }
         self.nics.iter_mut().for_each(Nic::forget);
     }

@@ -132,7 +132,8 @@ impl Host {
         match word {
             Word::PauseOver { socket } => return self.release_socket(socket, cx),
             Word::SetRate { socket, rate } => return self.set_rate(socket, rate, cx),
-            Word::RateAllows { socket } => return self.end_wait_for_rate(socket, cx),
+            Word::RateAllows { socket, wait } => return self.end_wait_for_rate(socket, wait, cx),
+            Word::Lossy => return self.tell_of_losses(cx),
             Word::Reached { .. } | Word::Released { .. } => {}
         }
         let Some((waits, stack)) = self

@@ -14,8 +14,10 @@ pub(super) enum Word {
     PauseOver { socket: u32 },
     /// A steered run gives a socket a rate, or takes it away.
     SetRate { socket: u32, rate: Option<Rate> },
-    /// A host's word to itself that a socket's rate allows another packet.
-    RateAllows { socket: u32 },
+    /// A host's word to itself that a socket's rate allows another packet, unless that wait has been cut short.
+    RateAllows { socket: u32, wait: u32 },
+    /// A steered run has made a lossless network one that can lose packets.
+    Lossy,
 }
 
 impl Header for Word {

@@ -10,6 +10,7 @@ use crate::transport::Fluid;
 use paceline_core::engine::Simulation;
 use paceline_core::network::{Capacity, Graph, Loss, Wire};
 use paceline_core::units::{Bytes, Fraction, LinkId, NodeId, Rate, Side, Time};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 /// Why a run cannot be steered in some way. It is left as it was.
@@ -125,6 +126,12 @@ impl Steering {
             plan.is_lossless &= wire.up && wire.loss == Loss::None;
             for side in Side::BOTH {
                 self.adapt_buffer(link, side, simulation);
+            }
+        }
+        if installed.plan.is_lossless && !plan.is_lossless {
+            let senders = BTreeSet::from_iter(plan.flows.iter().map(|flow| flow.from));
+            for host in senders {
+                simulation.signal(host, Host::lossy_signal(host));
             }
         }
         installed.plan = Arc::new(plan);

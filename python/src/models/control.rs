@@ -4,60 +4,72 @@ use super::{Class, Params};
 use crate::errors::mistake;
 use crate::quantities::{Quantity, given};
 use paceline::cc::{self, Congestion, CongestionControl, Echo, Needs};
-use paceline::{Bytes, Fault, Rate, Stream, Time};
+use paceline::{Fault, Rate, Stream, Time};
 use pyo3::intern;
 use pyo3::prelude::*;
 use std::sync::Arc;
 
 /// What a congestion control steers. All sizes are bytes of payload.
-#[pyclass(module = "paceline")]
-pub struct Window(cc::Window);
+#[pyclass(skip_from_py_object, module = "paceline")]
+#[derive(Clone, Copy)]
+pub struct Window {
+    inner: cc::Window,
+    /// The part of a byte that the size has beyond that. A large window grows by less for each acknowledgement.
+    fraction: f64,
+}
 
 #[pymethods]
 impl Window {
     #[getter]
-    fn size(&self) -> u64 {
-        self.0.size
+    fn size(&self) -> f64 {
+        self.inner.size as f64 + self.fraction
     }
 
     #[setter]
-    fn set_size(&mut self, size: Quantity<Bytes>) {
-        self.0.size = size.0.0;
+    fn set_size(&mut self, size: f64) -> PyResult<()> {
+        if !(0.0..=1e18).contains(&size) {
+            return Err(mistake(format!(
+                "expected bytes, from 0 to 1e18, but found {size}"
+            )));
+        }
+        self.inner.size = size as u64;
+        self.fraction = size.fract();
+        Ok(())
     }
 
     #[getter]
     fn threshold(&self) -> u64 {
-        self.0.threshold
+        self.inner.threshold
     }
 
     #[setter]
     fn set_threshold(&mut self, threshold: f64) {
         // It begins beyond any size, and may be set so again.
-        self.0.threshold = threshold as u64;
+        self.inner.threshold = threshold as u64;
     }
 
     #[getter]
     fn segment(&self) -> u64 {
-        self.0.segment
+        self.inner.segment
     }
 
     #[getter]
     fn pacing_bps(&self) -> Option<u64> {
-        self.0.pacing.map(Rate::as_bps)
+        self.inner.pacing.map(Rate::as_bps)
     }
 
     #[setter]
     fn set_pacing_bps(&mut self, rate: Option<Quantity<Rate>>) {
-        self.0.pacing = given(rate);
+        self.inner.pacing = given(rate);
     }
 
     #[getter]
     fn in_slow_start(&self) -> bool {
-        self.0.in_slow_start()
+        self.inner.in_slow_start()
     }
 
     fn reduce(&mut self, share: f64) {
-        self.0.reduce(share);
+        self.inner.reduce(share);
     }
 }
 
@@ -119,6 +131,7 @@ pub struct PythonControl {
     needs: Needs,
     /// It is made at the first call, so that each flow has its own.
     object: Option<Py<PyAny>>,
+    fraction_of_size: f64,
 }
 
 impl Clone for PythonControl {
@@ -128,6 +141,7 @@ impl Clone for PythonControl {
             params: self.params.clone(),
             needs: self.needs,
             object: None,
+            fraction_of_size: 0.0,
         }
     }
 }
@@ -139,6 +153,7 @@ impl PythonControl {
             class: class.clone(),
             params: Arc::new(params),
             object: None,
+            fraction_of_size: 0.0,
         })
     }
 
@@ -155,12 +170,20 @@ impl PythonControl {
                 Some(object) => object,
                 None => self.class.instantiate(py, &self.params)?.unbind(),
             };
-            let lent = Bound::new(py, Window(*window))?;
+            let lent = Bound::new(
+                py,
+                Window {
+                    inner: *window,
+                    fraction: self.fraction_of_size,
+                },
+            )?;
             call(self.object.insert(object).bind(py), &lent)?;
-            Ok(lent.try_borrow()?.0)
+            Ok(*lent.try_borrow()?)
         });
         // A panic is how a congestion control fails. The engine names the node and the time.
-        *window = steered.unwrap_or_else(|words| std::panic::resume_unwind(Box::new(words)));
+        let steered = steered.unwrap_or_else(|words| std::panic::resume_unwind(Box::new(words)));
+        *window = steered.inner;
+        self.fraction_of_size = steered.fraction;
     }
 }
 

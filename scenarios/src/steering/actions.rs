@@ -49,7 +49,7 @@ impl SteeredRun {
             let (from, to) = self.topology().ends(link, side);
             let [from, to] = [from, to].map(|node| self.topology().names().of(node));
             return Err(SteeringError(format!(
-                "the queue from `{from}` to `{to}` has no `ecn` threshold to change; give it one in the scenario"
+                "the queue from `{from}` to `{to}` has no `ecn` threshold to change; give it one in the scenario, or change its switch's marking curve"
             )));
         }
         for &(link, side) in ports {

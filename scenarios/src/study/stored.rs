@@ -5,10 +5,10 @@ use crate::input::InputError;
 use crate::output::expect::troubles;
 use crate::output::provenance::remarks;
 use crate::output::report::{self, Page};
-use crate::output::results::folder::{SUMMARY, SWEEP};
+use crate::output::results::folder::{RUN, SUMMARY, SWEEP};
 use crate::output::results::rows::{find_schema, read_table};
 use crate::output::results::stored::{read_json, read_run};
-use crate::output::{DataTable, RunSummary};
+use crate::output::{DataTable, Destination, RunSummary, cannot_write};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use std::fmt::Display;
@@ -27,6 +27,8 @@ pub struct StoredRun {
     folder: PathBuf,
     /// The figures of summary.json.
     pub summary: RunSummary,
+    /// That file's content as it is, with no figure that its release lacked.
+    pub summary_json: Value,
     /// The content of run.json.
     pub facts: Value,
 }
@@ -57,6 +59,7 @@ impl Stored {
             // A program may change its working folder before it asks for a table.
             folder: std::path::absolute(folder).map_err(|error| unreadable(folder, error))?,
             summary,
+            summary_json: read_json(&folder.join(SUMMARY))?,
             facts,
         })))
     }
@@ -79,11 +82,6 @@ impl StoredRun {
             .map_err(|error| unreadable(&self.folder, error))
     }
 
-    /// Where it is.
-    pub fn folder(&self) -> &Path {
-        &self.folder
-    }
-
     fn fact<T: DeserializeOwned + Default>(&self, name: &str) -> T {
         T::deserialize(&self.facts[name]).unwrap_or_default()
     }
@@ -99,21 +97,50 @@ impl StoredRun {
         troubles(self.fact("stalls"), self.fact("expectations"))
     }
 
-    /// The content of summary.json as it is, with no figure that its release lacked.
-    pub fn summary_json(&self) -> Result<Value, InputError> {
-        read_json(&self.folder.join(SUMMARY))
+    /// The names of its files. A run.json that has been edited cannot name any outside the folder.
+    fn file_names(&self) -> Vec<String> {
+        let mut names: Vec<String> = self.fact("files");
+        names.retain(|name| Path::new(name).file_name() == Some(name.as_ref()));
+        names
+    }
+
+    /// Reads from the folder, and makes sure that it still held this run.
+    fn read<T>(&self, read: impl FnOnce() -> Result<T, InputError>) -> Result<T, InputError> {
+        let content = read();
+        match read_json::<Value>(&self.folder.join(RUN))? == self.facts {
+            true => content,
+            false => Err(unreadable(
+                &self.folder,
+                "they have been replaced since they were opened",
+            )),
+        }
+    }
+
+    /// Copies its files into another folder, and returns where they are.
+    pub fn write_to(&self, Destination(mut to): Destination) -> Result<PathBuf, InputError> {
+        let names = self.file_names();
+        let path = to.path().to_owned();
+        let unwritable = |error| InputError::new(cannot_write(&path, error));
+        self.read(|| {
+            to.expect(&names).map_err(unwritable)?;
+            let mut files = names
+                .iter()
+                .filter_map(|name| Some((name, self.file(name)?)));
+            let copied = files.try_for_each(|(name, file)| to.copy_file(name, &file));
+            copied.map_err(unwritable)
+        })?;
+        to.publish(self.summary.interrupted).map_err(unwritable)
     }
 
     /// One of its tables, by its file's name without `.csv`. If there is no such file, it has no rows.
     pub fn table(&self, name: &str) -> Result<DataTable, InputError> {
         let schema = find_schema(name)?;
-        let is_listed = |files: &Vec<Value>| files.iter().any(|file| file == schema.file);
-        let was_written = self.facts["files"].as_array().is_none_or(is_listed);
-        read_table(schema, was_written.then(|| self.folder.join(schema.file)))
+        let was_written = self.file_names().iter().any(|name| name == schema.file);
+        self.read(|| read_table(schema, was_written.then(|| self.folder.join(schema.file))))
     }
 
     /// The text of its report, made anew.
     pub fn report_html(&self) -> Result<String, InputError> {
-        Ok(self.page()?.to_html())
+        Ok(self.read(|| self.page())?.to_html())
     }
 }

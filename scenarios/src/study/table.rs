@@ -3,6 +3,7 @@
 use super::{MEANS, RUNS};
 use crate::output::figures::{Unit, are_tied, is_headline};
 use crate::output::report::Script;
+use crate::output::results::claim::Claim;
 use crate::output::results::files::write_json;
 use crate::output::results::folder::{REPORT, SWEEP, replace_file};
 use crate::output::tables::CsvWriter;
@@ -274,6 +275,18 @@ impl Table {
     /// The text of its report.html.
     pub fn report_html(&self) -> String {
         crate::study::of_sweep(self).to_html()
+    }
+
+    /// Writes its tables and its report into a folder that has none.
+    pub fn save(&self, folder: &Path) -> io::Result<()> {
+        let _claim = Claim::take(folder)?;
+        let is_there = |name: &&str| folder.join(name).symlink_metadata().is_ok();
+        match [RUNS, MEANS, SWEEP, REPORT].into_iter().find(is_there) {
+            Some(name) => Err(io::Error::other(format!(
+                "it holds a {name}; choose another folder"
+            ))),
+            None => self.write(folder),
+        }
     }
 
     pub(crate) fn write(&self, folder: &Path) -> io::Result<()> {

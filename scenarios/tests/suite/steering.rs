@@ -188,6 +188,32 @@ fn a_lossless_fabric_loses_nothing_when_a_link_grows_longer() {
 }
 
 #[test]
+fn a_failure_in_a_lossless_fabric_is_repaired_as_quickly_as_that_of_an_event() {
+    for transport in ["roce", "uet", "ndp", "tcp"] {
+        let traffic = format!("traffic.t={{type: {transport}, from: host0, to: host1, size: 1MB}}");
+        let sets = [&traffic, "defaults.switch.trim=false"];
+        let sets = &sets[..1 + usize::from(transport == "uet")];
+        let results = steered(RACK, sets, |run| {
+            let link = run.links_between("hub", "host1").unwrap();
+            for (micros, up) in [(50, Some(false)), (100, Some(true))] {
+                run.run_until(Time::from_micros(micros)).unwrap();
+                run.change_links(
+                    &link,
+                    LinkChange {
+                        up,
+                        ..LinkChange::default()
+                    },
+                );
+            }
+        });
+        let events =
+            "events=[{at: 50us, link: [hub, host1], flap: {down: 50us, up: 1s, count: 1}}]";
+        let planned = run_once(RACK, &[sets, &[events]].concat());
+        assert_eq!(last_fct(&results), last_fct(&planned), "{transport}");
+    }
+}
+
+#[test]
 fn dctcp_keeps_its_queue_at_the_threshold_of_the_time() {
     let sets = [
         "duration=600ms",
@@ -262,6 +288,18 @@ defaults: {link: {rate: 10Gbps, latency: 1us}}
                 );
             }
             assert_eq!(run.flow(0).retransmits, 0, "{keys}");
+        });
+        steered(text, &[&traffic], |run| {
+            let link = run.links_between("host0", "hub").unwrap()[0];
+            for (bps, expected) in [(2e9, 2e9), (1.0, 0.0), (4e9, 4e9)] {
+                run.set_rate(0..1, Some(Rate::from_bps(bps as u64)))
+                    .unwrap();
+                run.run_for(millis(1)).unwrap();
+                let before = run.port(link).bytes;
+                run.run_for(millis(8)).unwrap();
+                let sent_bps = (run.port(link).bytes - before) as f64 * 1e3;
+                assert!((sent_bps - expected).abs() < 1e8, "{keys}: {sent_bps}");
+            }
         });
     }
 }

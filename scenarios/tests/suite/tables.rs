@@ -69,3 +69,10 @@ fn a_sweep_from_the_library_has_typed_columns() {
     );
     assert_eq!(values("end_time_s"), Values::Numbers(vec![0.002, 0.006]));
 }
+
+#[test]
+fn the_rows_of_many_flows_keep_their_order() {
+    let results = run(PAIR, &["traffic.t.parallel=12000"]);
+    let flows = results.table("flows").unwrap();
+    assert!(flows.column("flow").unwrap().values == Values::Counts((0..12_000).collect()));
+}

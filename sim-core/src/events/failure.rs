@@ -76,8 +76,8 @@ pub fn catch_panic(run: impl FnOnce()) -> Result<(), String> {
             .or(panic.downcast_ref::<&str>().copied());
         let site = PANIC_SITE
             .take()
-            .map(|site| format!(" at {site}"))
+            .map(|site| format!(" (panicked at {site})"))
             .unwrap_or_default();
-        format!("{} (panicked{site})", text.unwrap_or("no message"))
+        format!("{}{site}", text.unwrap_or("no message"))
     })
 }

@@ -223,6 +223,11 @@ impl<H: RoceHeader> Sender<H> {
     fn sample_rtt(&mut self, rtt: Time) {
         self.smoothed_rtt = self.smoothed_rtt - self.smoothed_rtt / 8 + rtt / 8;
         self.peak_rtt = rtt.max(self.peak_rtt - self.peak_rtt / 256);
+        self.size_timeout();
+    }
+
+    #[inline]
+    fn size_timeout(&mut self) {
         if let Some(least) = self.least_timeout {
             self.backoff.first = least.max(self.peak_rtt * ROUND_TRIPS_IN_A_TIMEOUT);
         }
@@ -406,6 +411,14 @@ impl<H: RoceHeader> Endpoint for Sender<H> {
 
     fn on_room(&mut self, io: &mut Io) {
         self.send(io);
+    }
+
+    fn on_lossy(&mut self, io: &mut Io) {
+        self.least_timeout = self.least_timeout.and(Some(EARLY_TIMEOUT));
+        self.size_timeout();
+        if self.first < self.unsent && self.least_timeout.is_some() {
+            self.backoff.arm(io);
+        }
     }
 
     fn write(&mut self, size: Bytes, io: &mut Io) -> u64 {

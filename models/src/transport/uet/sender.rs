@@ -514,6 +514,12 @@ impl Endpoint for Sender {
         self.send(io);
     }
 
+    fn on_lossy(&mut self, io: &mut Io) {
+        if io.trimming() == Trimming::Never {
+            self.peak_rtt = Some(self.settings.fabric(io).rtt * 2);
+        }
+    }
+
     fn write(&mut self, size: Bytes, io: &mut Io) -> u64 {
         // No packet could say that it wants more, so it takes what a new flow would.
         if let Some(credit) = self

@@ -24,7 +24,7 @@ pub(crate) fn write_json(mut to: impl Write, value: &impl Serialize) -> io::Resu
 }
 
 /// A folder that has been claimed for the results of a run, so that it is known beforehand that they can go there.
-pub struct Destination(Folder);
+pub struct Destination(pub(crate) Folder);
 
 impl Destination {
     /// Makes the folder if need be. One that holds earlier results is refused, unless they are to be replaced.
@@ -70,10 +70,7 @@ impl Results {
         let link_labels = LinkLabels::new(&self.outcome.topology, &self.provenance.links);
         let slowest = folder.write_table(&schemas::FLOWS, |rows| {
             let mut slowest = Slowest::default();
-            for flow in self.flows() {
-                slowest.add(flow, self.end);
-                self.add_flow(&flow, rows)?;
-            }
+            self.add_flows(rows, |flow| slowest.add(*flow, self.end))?;
             Ok(slowest.into_flows(&self.outcome.topology))
         })?;
         let worst_ports =

@@ -9,9 +9,12 @@ use crate::input::suggest::unknown;
 use crate::output::link_labels::LinkLabels;
 use crate::output::tables::schemas::{self, Schema};
 use crate::output::tables::{Cell, DataTable, Rows, read_csv};
+use paceline_core::network::Names;
 use paceline_models::results::FlowResult;
 use std::io;
 use std::path::PathBuf;
+
+const FLOWS_AT_ONCE: usize = 1_024;
 
 /// The shares of the samples at which cdf.csv has a value, in parts of 10,000.
 fn shares() -> Vec<u16> {
@@ -39,12 +42,17 @@ impl Results {
     /// The table that a result file would hold, by that file's name without `.csv`.
     pub fn table(&self, name: &str) -> Result<DataTable, InputError> {
         let schema = find_schema(name)?;
+        if name.ends_with("_history") && self.outcome.history.is_none() {
+            return Err(InputError::new(
+                "the run has kept no `history`, which must be asked for before it",
+            ));
+        }
         let labels = || LinkLabels::new(&self.outcome.topology, &self.provenance.links);
         let columns = schema.columns;
         Ok(match (schema.file, &self.series) {
             (folder::FLOWS, _) => DataTable::filled(columns, |rows| {
                 rows.reserve(self.installed.flow_count());
-                self.flows().try_for_each(|flow| self.add_flow(&flow, rows))
+                self.add_flows(rows, |_| {})
             }),
             (folder::LINKS, _) => {
                 DataTable::filled(columns, |rows| self.add_links(&labels(), rows))
@@ -65,8 +73,38 @@ impl Results {
         })
     }
 
-    pub(super) fn add_flow(&self, result: &FlowResult, rows: &mut impl Rows) -> io::Result<()> {
+    /// `see` is shown each flow too. Many are read on this thread while another makes their rows.
+    pub(super) fn add_flows<'a>(
+        &'a self,
+        rows: &mut (impl Rows + Send),
+        mut see: impl FnMut(&FlowResult<'a>),
+    ) -> io::Result<()> {
         let names = self.outcome.topology.names();
+        let mut flows = self.flows().inspect(|flow| see(flow));
+        if self.installed.flow_count() < 10 * FLOWS_AT_ONCE {
+            return flows.try_for_each(|flow| Self::add_flow(&flow, names, rows));
+        }
+        let (sender, batches) = std::sync::mpsc::sync_channel::<Vec<_>>(4);
+        std::thread::scope(|scope| {
+            let writer = std::thread::Builder::new().spawn_scoped(scope, || {
+                let mut flows = batches.into_iter().flatten();
+                flows.try_for_each(|flow| Self::add_flow(&flow, names, rows))
+            })?;
+            loop {
+                let mut batch = Vec::with_capacity(FLOWS_AT_ONCE);
+                batch.extend(flows.by_ref().take(FLOWS_AT_ONCE));
+                if batch.is_empty() || sender.send(batch).is_err() {
+                    break;
+                }
+            }
+            drop(sender);
+            writer
+                .join()
+                .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
+    }
+
+    fn add_flow(result: &FlowResult, names: &Names, rows: &mut impl Rows) -> io::Result<()> {
         rows.add(&[
             Cell::Text(&result.traffic),
             Cell::Count(result.index as u64),
