@@ -55,6 +55,8 @@ fn seconds_for_a_pass(lines: usize) -> f64 {
         scope.spawn(|| take_turns(1));
         take_turns(0)
     });
-    let laps = marks.windows(2).map(|lap| (lap[1] - lap[0]).as_secs_f64());
+    let laps = marks
+        .array_windows()
+        .map(|&[start, end]| (end - start).as_secs_f64());
     median(laps) / LAP as f64
 }

@@ -72,7 +72,7 @@ impl<'py, T: Unit> FromPyObject<'_, 'py> for Quantity<T> {
         }
         let is_flag = value.is_instance_of::<PyBool>();
         let number = value.extract().ok().filter(|_| !is_flag);
-        let misfit = || mistake(format!("expected {}, but found {}", T::BASE, &*value));
+        let misfit = || mistake(format!("expected {}, but found {}", T::BASE, *value));
         number.and_then(T::from_number).map(Self).ok_or_else(misfit)
     }
 }

@@ -155,7 +155,7 @@ impl Dag {
 
     /// Each vertex but the destination, with the indices of its edges, from the lowest.
     pub fn vertices(&self) -> impl DoubleEndedIterator<Item = (usize, Range<usize>)> {
-        let ranges = self.ends.windows(2).enumerate();
-        ranges.map(|(index, ends)| (index + 1, ends[0] as usize..ends[1] as usize))
+        let ranges = self.ends.array_windows().enumerate();
+        ranges.map(|(index, &[start, end])| (index + 1, start as usize..end as usize))
     }
 }

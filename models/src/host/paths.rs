@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 use std::ops::Range;
 
 /// The ports that a packet leaves by.
-pub(crate) type Route = SmallVec<[(NodeId, Port); 8]>;
+pub(crate) type Route = SmallVec<(NodeId, Port), 8>;
 
 /// The slowest link of a path.
 pub(crate) struct Bottleneck {
@@ -72,9 +72,9 @@ impl Plan {
     }
 
     /// The routes that a flow's packets have in a period, in order.
-    pub fn routes_in(&self, flow: usize, period: &Range<Time>) -> SmallVec<[Route; 1]> {
+    pub fn routes_in(&self, flow: usize, period: &Range<Time>) -> SmallVec<Route, 1> {
         let Flow { from, to, .. } = self.flows[flow];
-        let mut routes = SmallVec::<[Route; 1]>::new();
+        let mut routes = SmallVec::<Route, 1>::new();
         let mut time = period.start;
         loop {
             let traced = self.trace(from, to, self.entropy(flow), time);

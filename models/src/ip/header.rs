@@ -32,7 +32,7 @@ pub trait Header: Clone + Serialize + DeserializeOwned + Send + 'static {
         Appearance {
             kind: Self::PROTOCOL.into(),
             number: None,
-            format: Format::Udp(postcard::to_allocvec(self).unwrap_or_default()),
+            format: Format::Udp(postcard::to_vec(self).unwrap_or_default()),
         }
     }
 }

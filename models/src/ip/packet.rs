@@ -1,6 +1,6 @@
 //! The packet that hosts, switches and routers exchange. It is small enough to travel in its event.
 
-use super::protocols::{Protocol, number};
+use super::protocols::{Protocol, WriteError, number};
 use super::{Appearance, Header, Label, Labelled};
 use paceline_core::messages::{Compact, Envelope};
 use paceline_core::model::{Network, Stamped};
@@ -221,7 +221,7 @@ const SHORT_BYTES: usize = 128;
 
 impl Packet {
     #[inline(always)]
-    fn write<'a>(&self, bytes: &'a mut [u8]) -> postcard::Result<&'a [u8]> {
+    fn write<'a>(&self, bytes: &'a mut [u8]) -> Result<&'a [u8], WriteError> {
         let protocol = Protocol::of(&self.header);
         let spare_and_choice = self.header.spare() << u8::BITS | u64::from(protocol.first_choice);
         bytes[..4].copy_from_slice(&self.destination.0.to_le_bytes());
@@ -239,7 +239,7 @@ impl Packet {
         loop {
             match self.write(&mut bytes) {
                 Ok(written) => return serializer.serialize_bytes(written),
-                Err(postcard::Error::SerializeBufferFull) => bytes.resize(4 * bytes.len(), 0),
+                Err(WriteError::PushError(_)) => bytes.resize(4 * bytes.len(), 0),
                 Err(error) => return Err(ser::Error::custom(error)),
             }
         }
@@ -317,7 +317,7 @@ mod tests {
     }
 
     fn through_bytes(packet: &Packet) -> Packet {
-        postcard::from_bytes(&postcard::to_allocvec(packet).unwrap()).unwrap()
+        postcard::from_bytes(&postcard::to_vec(packet).unwrap()).unwrap()
     }
 
     proptest! {

@@ -12,10 +12,10 @@ pub(crate) struct Parcel {
 }
 
 impl Parcel {
-    pub(crate) fn wrap<M: Serialize>(message: &M) -> Result<Self, postcard::Error> {
+    pub(crate) fn wrap<M: Serialize>(message: &M) -> Result<Self, String> {
         Ok(Self {
             kind: type_name::<M>().into(),
-            bytes: postcard::to_allocvec(message)?,
+            bytes: postcard::to_vec(message).map_err(|error| error.to_string())?,
         })
     }
 

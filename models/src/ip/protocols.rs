@@ -6,34 +6,10 @@ use paceline_core::network::Hop;
 use paceline_core::random::hash_name;
 use paceline_core::units::Bytes;
 use std::any::{TypeId, type_name};
+use std::convert::Infallible;
 use std::sync::OnceLock;
 
-/// Fills a slice byte by byte, which for the few of a field is quicker than postcard's call to copy them.
-struct Fill<'a> {
-    bytes: &'a mut [u8],
-    length: usize,
-}
-
-impl postcard::ser_flavors::Flavor for Fill<'_> {
-    type Output = usize;
-
-    #[inline(always)]
-    fn try_push(&mut self, byte: u8) -> postcard::Result<()> {
-        let place = self.bytes.get_mut(self.length);
-        *place.ok_or(postcard::Error::SerializeBufferFull)? = byte;
-        self.length += 1;
-        Ok(())
-    }
-
-    #[inline(always)]
-    fn try_extend(&mut self, bytes: &[u8]) -> postcard::Result<()> {
-        bytes.iter().try_for_each(|&byte| self.try_push(byte))
-    }
-
-    fn finalize(self) -> postcard::Result<usize> {
-        Ok(self.length)
-    }
-}
+pub(super) type WriteError = postcard::SerializerError<postcard::BufferFull, Infallible>;
 
 /// The methods of one type of header.
 pub(super) struct Protocol {
@@ -47,7 +23,7 @@ pub(super) struct Protocol {
     pub stamp: fn(&mut Compact, Hop),
     pub appearance: fn(&Compact) -> Appearance,
     /// It returns how many bytes it has written.
-    pub write: fn(&Compact, &mut [u8]) -> postcard::Result<usize>,
+    pub write: fn(&Compact, &mut [u8]) -> Result<usize, WriteError>,
     pub read: fn(&[u8], u64) -> Option<Compact>,
 }
 
@@ -92,9 +68,7 @@ impl Protocol {
                 }
             },
             appearance: |header| stored::<H>(header).appearance(),
-            write: |header, bytes| {
-                postcard::serialize_with_flavor(stored::<H>(header), Fill { bytes, length: 0 })
-            },
+            write: |header, bytes| Ok(postcard::to_slice(stored::<H>(header), bytes)?.len()),
             read: |bytes, spare| {
                 let header = H::deserialize(&mut postcard::Deserializer::from_bytes(bytes)).ok()?;
                 Some(Compact::new(number(), header, spare))

@@ -175,8 +175,11 @@ impl Layout {
     }
 
     pub(super) fn repeated_rank(&self) -> Option<u32> {
-        let repeated = self.members.windows(2).find(|pair| pair[0].0 == pair[1].0);
-        repeated.map(|pair| pair[0].0)
+        let repeated = self
+            .members
+            .array_windows()
+            .find(|[one, next]| one.0 == next.0);
+        repeated.map(|[member, _]| member.0)
     }
 
     pub(super) fn server_count(&self) -> u32 {

@@ -7,7 +7,7 @@ use super::message::Pace;
 use super::times::{Tally, Terms};
 use super::{Algorithm, Collective, Operation, Primitive, Programs, Purpose, Shares, Usage};
 use paceline_core::units::{Bytes, NodeId, Time};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
@@ -138,7 +138,7 @@ impl JobPlan {
     }
 
     /// How a message is cut up. A relay passes each part on when it has arrived.
-    pub(super) fn pieces(&self, size: Bytes, pace: Pace, is_relayed: bool) -> SmallVec<[Piece; 2]> {
+    pub(super) fn pieces(&self, size: Bytes, pace: Pace, is_relayed: bool) -> SmallVec<Piece, 2> {
         /// A relayed message has larger chunks if it would have more than these.
         const MOST_CHUNKS: u64 = 4_096;
         let Library {
@@ -151,15 +151,15 @@ impl JobPlan {
         };
         let chunks = size.0.div_ceil(chunk.0).clamp(1, MOST_CHUNKS);
         if !is_relayed || !matches!(pace, Pace::Whole) {
-            smallvec![piece(size, pace, 1)]
+            SmallVec::from([piece(size, pace, 1)])
         } else if chunks > 2 && self.coarse.get().is_some_and(|coarse| coarse.is_everywhere) {
             let last = Bytes(size.0 / chunks);
-            smallvec![
+            SmallVec::from([
                 piece(Bytes(size.0 - last.0), Pace::Leading(last), 1),
-                piece(last, pace, 1)
-            ]
+                piece(last, pace, 1),
+            ])
         } else {
-            smallvec![piece(size, pace, chunks)]
+            SmallVec::from([piece(size, pace, chunks)])
         }
     }
 

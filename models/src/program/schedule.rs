@@ -6,7 +6,7 @@ use super::{Collective, Library, Primitive};
 use paceline_core::units::Bytes;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 /// The order in which ranks exchange their data.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -53,7 +53,7 @@ pub(super) struct Transfer {
 #[derive(Clone)]
 pub(super) struct Stage {
     pub rounds: u32,
-    pub sends: SmallVec<[Transfer; 1]>,
+    pub sends: SmallVec<Transfer, 1>,
     /// How many messages each round awaits.
     pub receives: u32,
     /// Whether a round passes on what it has received. Otherwise it sends first.
@@ -73,7 +73,7 @@ impl Stage {
 }
 
 /// Stages that follow each other. A member's lanes run side by side.
-pub(super) type Lane = SmallVec<[Stage; 1]>;
+pub(super) type Lane = SmallVec<Stage, 1>;
 
 /// One member's part in one collective.
 struct Call<'a> {
@@ -100,16 +100,18 @@ pub(super) fn lanes(
     let channels = 0..call.channels();
     match library.algorithm_for(collective.primitive) {
         _ if call.members == 1 => Vec::new(),
-        Algorithm::Ring if collective.primitive.has_root() => {
-            channels.map(|ring| smallvec![call.chain(ring)]).collect()
-        }
-        Algorithm::Ring => channels.map(|ring| smallvec![call.ring(ring)]).collect(),
+        Algorithm::Ring if collective.primitive.has_root() => channels
+            .map(|ring| SmallVec::from([call.chain(ring)]))
+            .collect(),
+        Algorithm::Ring => channels
+            .map(|ring| SmallVec::from([call.ring(ring)]))
+            .collect(),
         Algorithm::Tree => (0..2 * channels.end)
             .flat_map(|tree| call.tree(tree))
             .collect(),
         Algorithm::HalvingDoubling => vec![call.halving_doubling()],
         Algorithm::Hierarchical => vec![call.hierarchical()],
-        Algorithm::Direct => vec![smallvec![call.direct()]],
+        Algorithm::Direct => vec![SmallVec::from([call.direct()])],
         Algorithm::Pairwise => vec![call.pairwise()],
     }
 }
@@ -118,7 +120,7 @@ pub(super) fn lanes(
 fn exchange(to: u32, size: Bytes, rounds: u32) -> Stage {
     Stage {
         rounds,
-        sends: smallvec![Transfer { to, size }],
+        sends: SmallVec::from([Transfer { to, size }]),
         receives: 1,
         is_relay: false,
         to_lane: 0,
@@ -207,7 +209,7 @@ impl Call<'_> {
         let mirror = |place| [place, servers - 1 - place][tree as usize % 2];
         let head_at = |place| layout.at(mirror(place), rail);
         let place = mirror(server);
-        let mut children = SmallVec::<[u32; 3]>::new();
+        let mut children = SmallVec::<u32, 3>::new();
         if (index + 1) % size != rail {
             children.push(layout.at(server, index + 1));
         }
@@ -222,11 +224,11 @@ impl Call<'_> {
         let down = up + 1;
         match parent {
             Some(parent) => [
-                smallvec![self.relay(trees, children.len(), &[parent], up)],
-                smallvec![self.relay(trees, 1, &children, down)],
+                SmallVec::from([self.relay(trees, children.len(), &[parent], up)]),
+                SmallVec::from([self.relay(trees, 1, &children, down)]),
             ],
             None => [
-                smallvec![self.relay(trees, children.len(), &children, down)],
+                SmallVec::from([self.relay(trees, children.len(), &children, down)]),
                 Lane::new(),
             ],
         }

@@ -22,7 +22,7 @@ pub struct Sequence<I> {
     steps: I,
     awaited: Option<u32>,
     /// How many operations are under way, by their number.
-    open: SmallVec<[u32; 6]>,
+    open: SmallVec<u32, 6>,
 }
 
 impl<I: Iterator<Item = Step> + Send + 'static> Sequence<I> {

@@ -150,7 +150,7 @@ impl<'a> IdealTimes<'a> {
         }
         let routes = plan.routes_in(index, &period);
         if let ([route], true) = (&routes[..], plan.keeps_order) {
-            let links: smallvec::SmallVec<[_; 8]> = plan.links(route).collect();
+            let links: smallvec::SmallVec<_, 8> = plan.links(route).collect();
             return time_on_one_path(size, framing, &links, period);
         }
         let ports_at = |at: NodeId| {

@@ -14,7 +14,7 @@ const NODES_PER_WAYPOINT: usize = 20;
 /// A node's next hops, in a tree that branches on the bits of the nodes' numbers and can grow while it is read.
 struct Waypoint {
     node: u32,
-    ports: SmallVec<[Port; 4]>,
+    ports: SmallVec<Port, 4>,
     branches: [OnceLock<Box<Self>>; 2],
 }
 

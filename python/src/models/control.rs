@@ -10,7 +10,7 @@ use pyo3::prelude::*;
 use std::sync::Arc;
 
 /// What a congestion control steers. All sizes are bytes of payload.
-#[pyclass(skip_from_py_object, module = "paceline")]
+#[pyclass(module = "paceline")]
 #[derive(Clone, Copy)]
 pub struct Window {
     inner: cc::Window,

@@ -17,10 +17,10 @@ const FULL: f64 = 0.95;
 /// Below this the system is not asked, which keeps small runs quick.
 const SURELY_FITS: u64 = 200_000_000;
 
-fn machine() -> sysinfo::System {
-    let mut system = sysinfo::System::new();
+fn machine() -> Option<sysinfo::System> {
+    let mut system = sysinfo::System::new().ok()?;
     system.refresh_memory();
-    system
+    Some(system).filter(|system| system.total_memory() > 0)
 }
 
 /// The least limit of a process's cgroups and those above them, with the swap that each allows. `membership` is the
@@ -61,13 +61,10 @@ fn most() -> u64 {
     static MOST: OnceLock<u64> = OnceLock::new();
     *MOST.get_or_init(|| {
         let system = machine();
-        let machine = Some(system.total_memory() + system.total_swap()).filter(|&bytes| bytes > 0);
+        let swap = system.as_ref().map_or(0, sysinfo::System::total_swap);
+        let machine = system.map(|system| system.total_memory() + swap);
         let membership = read_to_string("/proc/self/cgroup").unwrap_or_default();
-        let cgroup = cgroup_limit(
-            &membership,
-            Path::new("/sys/fs/cgroup"),
-            system.total_swap(),
-        );
+        let cgroup = cgroup_limit(&membership, Path::new("/sys/fs/cgroup"), swap);
         #[cfg(unix)]
         let process = [
             rustix::process::Resource::As,
@@ -105,8 +102,8 @@ fn within_reach(used: u64) -> u64 {
     if used <= SURELY_FITS {
         return most();
     }
-    let system = machine();
-    most().min(used + system.available_memory() + system.free_swap())
+    let reach = machine().map(|system| used + system.available_memory() + system.free_swap());
+    most().min(reach.unwrap_or(u64::MAX))
 }
 
 /// How many more bytes this process may take before it is about to be killed, if that is known. The error says so.

@@ -364,7 +364,7 @@ impl Planner<'_, '_> {
             is_wanted.then(|| {
                 message
                     .downcast_ref::<Packet>()
-                    .and_then(|packet| postcard::to_allocvec(&SeenPacket::of(packet)).ok())
+                    .and_then(|packet| postcard::to_vec(&SeenPacket::of(packet)).ok())
                     .unwrap_or_default()
             })
         }));

@@ -10,7 +10,7 @@ use crate::output::results::folder::REPORT;
 use crate::study::axis::Quantities;
 use crate::study::table::{Estimate, Groups, OFFERED_LOAD, Row, State, Table};
 use crate::study::{MEANS, RUN_FOLDERS};
-use maud::{Markup, html};
+use maud::{Html, html};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 
@@ -89,7 +89,7 @@ fn gaps_note(groups: &Groups, means: &[Mean]) -> String {
     note
 }
 
-fn against(name: &str, groups: &Groups, (axis, x): &(usize, Quantities), means: &[Mean]) -> Markup {
+fn against(name: &str, groups: &Groups, (axis, x): &(usize, Quantities), means: &[Mean]) -> Html {
     let mut lines = BTreeMap::<Vec<usize>, Vec<Point>>::new();
     for mean in means {
         let mut others = mean.choices.to_vec();
@@ -140,7 +140,7 @@ fn last_words(name: &str) -> String {
         .replace('_', " ")
 }
 
-fn ranked(name: &str, groups: &Groups, means: &[Mean]) -> Markup {
+fn ranked(name: &str, groups: &Groups, means: &[Mean]) -> Html {
     let unit = Unit::of(name);
     let mut note = gaps_note(groups, means);
     let count = means.len();
@@ -176,7 +176,7 @@ fn ranked(name: &str, groups: &Groups, means: &[Mean]) -> Markup {
 }
 
 /// With nothing swept but the seed, a figure is shown for each run.
-fn by_seed(table: &Table, figure: usize) -> Markup {
+fn by_seed(table: &Table, figure: usize) -> Html {
     let name = &table.figures[figure];
     let unit = Unit::of(name);
     let seed = |choice: usize| table.axes[0].1[choice].parse().unwrap_or(choice as f64);
@@ -200,7 +200,7 @@ fn by_seed(table: &Table, figure: usize) -> Markup {
 }
 
 /// The commands and the reports of the runs behind each point.
-fn runs_of_points(sweep: &Table, groups: &Groups) -> Markup {
+fn runs_of_points(sweep: &Table, groups: &Groups) -> Html {
     let describe = |run: &Row| {
         let is_plain = |name: &&String| {
             name.chars()
@@ -228,7 +228,7 @@ fn runs_of_points(sweep: &Table, groups: &Groups) -> Markup {
     data("runs", &lists)
 }
 
-fn means_table(sweep: &Table, groups: &Groups, figures: &[usize]) -> Markup {
+fn means_table(sweep: &Table, groups: &Groups, figures: &[usize]) -> Html {
     let paths = groups.axes.iter().map(|axis| axis.0.as_str());
     let names = figures
         .iter()

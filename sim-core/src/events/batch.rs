@@ -33,10 +33,8 @@ impl Batch {
     fn push_due(&mut self, time: Time, event: Event) -> &mut Event {
         self.earliest = self.earliest.min(time);
         self.count += 1;
-        let place = self.last.len();
-        self.last.push(event);
-        prefetch(&self.last, place + 2);
-        &mut self.last[place]
+        prefetch(&self.last, self.last.len() + 2);
+        self.last.push_mut(event)
     }
 
     pub(crate) fn into_parts(self) -> impl Iterator<Item = Vec<Event>> {

@@ -30,7 +30,7 @@ pub(crate) struct Positions {
 impl Positions {
     pub fn new(step: Time) -> Self {
         let last = step.as_picos() - 1;
-        let shift = (u64::BITS - last.leading_zeros()).saturating_sub(u16::BITS);
+        let shift = last.bit_width().saturating_sub(u16::BITS);
         Self {
             shift,
             per_cluster: (last >> shift) as u32 + 1,

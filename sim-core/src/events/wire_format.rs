@@ -8,36 +8,10 @@ use crate::messages::Envelope;
 use crate::units::{NodeId, Time};
 use serde::{Serialize, de::DeserializeOwned};
 use std::any::{Any, TypeId};
+use std::error::Error;
 
 /// An event's time, receiver, origin and envelope.
 const HEADER_BYTES: usize = 24;
-
-/// Lets postcard add to a vector that it does not own.
-struct Append<'a>(&'a mut Vec<u8>);
-
-impl postcard::ser_flavors::Flavor for Append<'_> {
-    type Output = ();
-
-    #[inline(always)]
-    fn try_push(&mut self, byte: u8) -> postcard::Result<()> {
-        self.0.push(byte);
-        Ok(())
-    }
-
-    #[inline(always)]
-    fn try_extend(&mut self, bytes: &[u8]) -> postcard::Result<()> {
-        // For the few bytes of a number, this is quicker than a call to copy them.
-        if bytes.len() <= 4 {
-            return bytes.iter().try_for_each(|&byte| self.try_push(byte));
-        }
-        self.0.extend_from_slice(bytes);
-        Ok(())
-    }
-
-    fn finalize(self) -> postcard::Result<()> {
-        Ok(())
-    }
-}
 
 #[inline(always)]
 fn write_header(event: &Event, bytes: &mut Vec<u8>) {
@@ -50,17 +24,17 @@ fn write_header(event: &Event, bytes: &mut Vec<u8>) {
 }
 
 #[inline(always)]
-fn take_bytes<const N: usize>(bytes: &mut &[u8]) -> postcard::Result<[u8; N]> {
+fn take_bytes<const N: usize>(bytes: &mut &[u8]) -> Result<[u8; N], Unsendable> {
     let (first, rest) = bytes
         .split_first_chunk()
-        .ok_or(postcard::Error::DeserializeUnexpectedEnd)?;
+        .ok_or_else(|| Unsendable::because("it is cut short"))?;
     *bytes = rest;
     Ok(*first)
 }
 
 /// An event without its message.
 #[inline(always)]
-fn read_header(bytes: &mut &[u8]) -> postcard::Result<Event> {
+fn read_header(bytes: &mut &[u8]) -> Result<Event, Unsendable> {
     let header = take_bytes::<HEADER_BYTES>(bytes)?;
     let [time, address, envelope] =
         [0, 1, 2].map(|word| u64::from_le_bytes(header.as_chunks().0[word]));
@@ -75,17 +49,13 @@ fn read_header(bytes: &mut &[u8]) -> postcard::Result<Event> {
 fn write_run<M: Serialize + 'static>(
     events: &mut [Event],
     bytes: &mut Vec<u8>,
-) -> postcard::Result<usize> {
+) -> Result<usize, Unsendable> {
     for (index, event) in events.iter_mut().enumerate() {
         if !event.payload.holds::<M>() {
             return Ok(index);
         }
         write_header(event, bytes);
-        let output = Append(bytes);
-        event
-            .payload
-            .take::<M>()
-            .serialize(&mut postcard::Serializer { output })?;
+        postcard::to_extend(&event.payload.take::<M>(), bytes).map_err(Unsendable::because)?;
     }
     Ok(events.len())
 }
@@ -94,14 +64,16 @@ fn read_run<M: DeserializeOwned + Send + 'static>(
     bytes: &mut &[u8],
     count: u32,
     batch: &mut Batch,
-) -> postcard::Result<()> {
+) -> Result<(), Unsendable> {
     let mut rest = *bytes;
     for _ in 0..count {
         let event = batch.push(read_header(&mut rest)?);
         // Postcard's own function for this is not inlined, and to copy a message out of its result stalls.
         let mut deserializer = postcard::Deserializer::from_bytes(rest);
-        event.payload.fill(M::deserialize(&mut deserializer)?);
-        rest = deserializer.finalize()?;
+        event
+            .payload
+            .fill(M::deserialize(&mut deserializer).map_err(Unsendable::because)?);
+        rest = deserializer.finalize().map_err(Unsendable::because)?;
     }
     *bytes = rest;
     Ok(())
@@ -111,8 +83,8 @@ fn read_run<M: DeserializeOwned + Send + 'static>(
 #[derive(Clone, Copy)]
 pub(crate) struct Codec {
     pub message_type: TypeId,
-    write: fn(&mut [Event], &mut Vec<u8>) -> postcard::Result<usize>,
-    read: fn(&mut &[u8], u32, &mut Batch) -> postcard::Result<()>,
+    write: fn(&mut [Event], &mut Vec<u8>) -> Result<usize, Unsendable>,
+    read: fn(&mut &[u8], u32, &mut Batch) -> Result<(), Unsendable>,
 }
 
 impl Codec {
@@ -128,7 +100,14 @@ impl Codec {
 /// A message cannot be written as bytes or read back, so it cannot reach another process.
 #[derive(Debug, thiserror::Error)]
 #[error("a message between two ranks does not survive serde: {0}")]
-pub struct Unsendable(#[from] postcard::Error);
+pub struct Unsendable(Box<dyn Error + Send + Sync>);
+
+impl Unsendable {
+    #[cold]
+    fn because(cause: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
+        Self(cause.into())
+    }
+}
 
 /// The types of message of a network's models. Every process that builds the network numbers them alike.
 #[derive(Clone, Default)]

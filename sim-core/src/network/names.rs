@@ -1,6 +1,7 @@
 //! Node names. A group keeps one stem for all its members, so a million hosts cost no more than one.
 
 use crate::units::{NodeId, NodeRange};
+use core::fmt::NumBuffer;
 use std::collections::BTreeMap;
 use std::fmt;
 
@@ -125,7 +126,7 @@ impl fmt::Display for Name<'_> {
         let Self(stem, node) = self;
         f.write_str(&stem.text)?;
         if stem.numbered {
-            f.write_str(itoa::Buffer::new().format(node.0 - stem.nodes.first.0))
+            f.write_str((node.0 - stem.nodes.first.0).format_into(&mut NumBuffer::new()))
         } else {
             Ok(())
         }

@@ -23,10 +23,7 @@ impl<T> Default for Packed<T> {
 impl<T: Serialize + DeserializeOwned> Packed<T> {
     /// Packs records. Panics if one needs more than 255 bytes.
     pub fn new(records: &[T]) -> Self {
-        let size = |record| {
-            postcard::serialize_with_flavor(record, postcard::ser_flavors::Size::default())
-                .expect("plain data can be written")
-        };
+        let size = |record| postcard::serialized_size(record).expect("plain data can be written");
         let Some(width) = records.iter().map(size).max() else {
             return Self::default();
         };

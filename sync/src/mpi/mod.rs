@@ -42,7 +42,7 @@ pub(crate) fn poll_until<T>(mut poll: impl FnMut() -> Option<T>) -> T {
 }
 
 pub(crate) fn encode(value: &impl Serialize) -> Vec<u8> {
-    postcard::to_allocvec(value).expect("plain data can be written")
+    postcard::to_vec(value).expect("plain data can be written")
 }
 
 /// The value, and the bytes after it.

@@ -13,7 +13,7 @@ use crate::program::{Pace, Part};
 use paceline_core::units::Time;
 use ring::Gathering;
 use slab::Slab;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 use std::collections::VecDeque;
 use std::sync::Arc;
 use transfer::{Leg, Message, Transfer};
@@ -29,7 +29,7 @@ struct Connection {
     is_busy: bool,
     has_begun: bool,
     /// The transfers that it is a leg of.
-    transfers: SmallVec<[u32; 2]>,
+    transfers: SmallVec<u32, 2>,
     /// The payload that it has sent, and that which had arrived by the end of the warm-up.
     sent: f64,
     unmeasured: f64,
@@ -128,7 +128,7 @@ impl Transfers {
         match connection.waiting.pop_front() {
             Some(message) => {
                 let leg = self.leg(index, message, around);
-                self.begin(Transfer::new(smallvec![leg], None, around), around);
+                self.begin(Transfer::new(SmallVec::from([leg]), None, around), around);
             }
             None => connection.is_busy = false,
         }

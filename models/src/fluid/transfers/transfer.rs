@@ -82,7 +82,7 @@ impl Leg {
 }
 
 pub(super) struct Transfer {
-    pub legs: SmallVec<[Leg; 1]>,
+    pub legs: SmallVec<Leg, 1>,
     pub ring: Option<Ring>,
     pub stop: Time,
     /// Its traffic's index, and the payload a second that the history has of it.
@@ -96,7 +96,7 @@ pub(super) struct Transfer {
 }
 
 impl Transfer {
-    pub fn new(legs: SmallVec<[Leg; 1]>, ring: Option<Ring>, around: &Surroundings) -> Self {
+    pub fn new(legs: SmallVec<Leg, 1>, ring: Option<Ring>, around: &Surroundings) -> Self {
         let mut transfer = Self {
             stop: around.domain.plan.flows[legs[0].number as usize]
                 .stop
@@ -192,7 +192,7 @@ impl Transfer {
             .ring
             .map_or(f64::INFINITY, |ring| ring::ceiling(ring, &self.legs));
         let ceiling = paths().map(Path::ceiling).fold(by_latency, f64::min);
-        let mut usages = SmallVec::<[Usage; 16]>::new();
+        let mut usages = SmallVec::<Usage, 16>::new();
         for path in paths() {
             usages.extend(path.data.hops.iter().map(|hop| Usage {
                 resource: ports.resource(hop.port, path.class),

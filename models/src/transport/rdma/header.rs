@@ -105,7 +105,7 @@ pub(super) type Telemetry = Box<Records>;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Records {
     header: RdmaHeader,
-    pub hops: SmallVec<[Hop; 5]>,
+    pub hops: SmallVec<Hop, 5>,
 }
 
 impl WithTelemetry {

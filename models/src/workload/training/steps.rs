@@ -50,7 +50,7 @@ struct Writer {
     /// The weights whose gradients are ready and not yet being reduced, and all that have had their last gradient.
     bucket: Weights,
     updated: Weights,
-    steps: SmallVec<[Step; 10]>,
+    steps: SmallVec<Step, 10>,
 }
 
 impl Programs for Training {

@@ -2,7 +2,7 @@
 
 use super::plot::{Axis, COLOURS, Marks, Plot, Scale, plain};
 use super::short;
-use maud::{Markup, html};
+use maud::{Html, html};
 use serde_json::{Value, json};
 
 pub(crate) const MOST_LINES: usize = COLOURS.len();
@@ -52,7 +52,10 @@ impl Line {
 
     /// Breaks it wherever it has had no point for much longer than usual, and for more than `least`.
     pub fn with_gaps(mut self, least: f64) -> Self {
-        let steps = self.points.windows(2).map(|pair| pair[1].x - pair[0].x);
+        let steps = self
+            .points
+            .array_windows()
+            .map(|[one, next]| next.x - one.x);
         let mut steps = Vec::from_iter(steps.filter(|&step| step > 0.0));
         steps.sort_by(f64::total_cmp);
         let longest = steps
@@ -193,7 +196,7 @@ impl Chart {
         trace
     }
 
-    pub fn render(self) -> Markup {
+    pub fn render(self) -> Html {
         if self.lines.is_empty() {
             return html! {};
         }

@@ -7,7 +7,7 @@ use super::table;
 use crate::input::wording::counted;
 use crate::output::figures::Unit;
 use crate::output::results::folder;
-use maud::{Markup, html};
+use maud::{Html, html};
 use paceline_sync::control::{History, Moment};
 use serde_json::Value;
 
@@ -49,7 +49,7 @@ fn kind(engines: &[Value]) -> String {
     }
 }
 
-pub(super) fn figures(facts: &Value) -> Vec<Markup> {
+pub(super) fn figures(facts: &Value) -> Vec<Html> {
     let engines = facts["engines"].as_array().map_or(&[][..], Vec::as_slice);
     let history: History = serde_json::from_value(facts["history"].clone()).unwrap_or_default();
     let bar = |(index, engine): (usize, &Value)| Bar {

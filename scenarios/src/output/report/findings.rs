@@ -11,7 +11,7 @@ use crate::output::results::folder;
 use crate::output::results::links::CAUSES_AT_PORTS;
 use crate::output::results::slowest::SlowFlow;
 use crate::output::results::summary::competing_rates;
-use maud::{Markup, html};
+use maud::{Html, html};
 use paceline_models::results::Status;
 use serde_json::Value;
 
@@ -48,7 +48,7 @@ fn fairness_sentence(summary: &RunSummary) -> Option<String> {
     ))
 }
 
-fn flow_tables(flows: &[SlowFlow]) -> Markup {
+fn flow_tables(flows: &[SlowFlow]) -> Html {
     let (first, rest) = flows.split_at(flows.len().min(FIRST_FLOWS));
     html! {
         @if !first.is_empty() {
@@ -60,7 +60,7 @@ fn flow_tables(flows: &[SlowFlow]) -> Markup {
     }
 }
 
-fn flow_table(flows: &[SlowFlow]) -> Markup {
+fn flow_table(flows: &[SlowFlow]) -> Html {
     let header = [
         "worst flows",
         "from",
@@ -132,7 +132,7 @@ fn columns(respect: Respect, direction: &Direction) -> (&'static str, Vec<(&'sta
     }
 }
 
-fn ranking(links: &Links, respect: Respect) -> Option<Markup> {
+fn ranking(links: &Links, respect: Respect) -> Option<Html> {
     let (title, figures) = columns(respect, links.ranked(respect).next()?);
     let header = Vec::from_iter(
         [title]
@@ -237,7 +237,7 @@ pub(super) fn figures(
     traffics: &[Named],
     links: &Links,
     facts: &Value,
-) -> Vec<Markup> {
+) -> Vec<Html> {
     let flows: Vec<SlowFlow> =
         serde_json::from_value(facts["slowest_flows"].clone()).unwrap_or_default();
     let jobs = jobs::slowest_first(traffics);

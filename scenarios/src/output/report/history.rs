@@ -9,7 +9,7 @@ use super::{Files, name, read_rows};
 use crate::output::figures::Unit;
 use crate::output::link_labels::direction_label;
 use crate::output::results::folder;
-use maud::Markup;
+use maud::Html;
 use serde::Deserialize;
 use serde_json::json;
 use std::collections::BTreeMap;
@@ -64,7 +64,7 @@ fn steps(intervals: impl DoubleEndedIterator<Item = (f64, f64, f64)> + Clone) ->
     }
 }
 
-fn traffic_charts(files: Files, traffics: &[Named], marks: &Marks) -> io::Result<Vec<Markup>> {
+fn traffic_charts(files: Files, traffics: &[Named], marks: &Marks) -> io::Result<Vec<Html>> {
     let shown = &traffics[..traffics.len().min(MOST_LINES)];
     let mut rows = BTreeMap::from_iter(shown.iter().map(|named| (named.0, Vec::new())));
     read_rows(files, folder::TRAFFIC_HISTORY, |row: TrafficRow| {
@@ -199,7 +199,7 @@ const PORT_CHARTS: [PortChart; 6] = [
 ];
 
 /// A band of colour for each link's use, as several lines that swing from idle to full cannot be told apart.
-fn bands(title: &str, ports: &[(&String, &Vec<PortRow>)], marks: &Marks, note: String) -> Markup {
+fn bands(title: &str, ports: &[(&String, &Vec<PortRow>)], marks: &Marks, note: String) -> Html {
     let rows = ports[0].1;
     let ends = rows.iter().map(|row| row.end_s);
     let edges = Vec::from_iter([rows[0].start_s].into_iter().chain(ends));
@@ -230,7 +230,7 @@ fn bands(title: &str, ports: &[(&String, &Vec<PortRow>)], marks: &Marks, note: S
     plot.render()
 }
 
-fn port_charts(files: Files, links: &Links, marks: &Marks) -> io::Result<Vec<Markup>> {
+fn port_charts(files: Files, links: &Links, marks: &Marks) -> io::Result<Vec<Html>> {
     let mut ports = BTreeMap::<String, Vec<PortRow>>::new();
     read_rows(files, folder::PORT_HISTORY, |row: PortRow| {
         ports
@@ -281,7 +281,7 @@ pub(super) fn figures(
     traffics: &[Named],
     links: &Links,
     marks: &Marks,
-) -> io::Result<Vec<Markup>> {
+) -> io::Result<Vec<Html>> {
     let mut figures = traffic_charts(files, traffics, marks)?;
     figures.extend(port_charts(files, links, marks)?);
     Ok(figures)

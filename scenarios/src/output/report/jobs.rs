@@ -6,7 +6,7 @@ use super::traffic::Named;
 use super::{Files, name, read_rows};
 use crate::output::figures::Unit;
 use crate::output::results::folder;
-use maud::Markup;
+use maud::Html;
 use paceline_models::results::{CollectiveResult, IterationResult};
 use serde::Deserialize;
 use serde_json::json;
@@ -85,7 +85,7 @@ pub(super) fn sentence(&(name, traffic): &Named) -> String {
     sentence + ending
 }
 
-fn breakdown(jobs: &[Named]) -> Markup {
+fn breakdown(jobs: &[Named]) -> Html {
     let iterations = jobs
         .iter()
         .filter_map(|&(name, traffic)| Some((name, traffic.iteration.as_ref()?)));
@@ -128,7 +128,7 @@ fn breakdown(jobs: &[Named]) -> Markup {
 }
 
 /// The rows are those of one job, rank by rank.
-fn timeline(name: &str, rows: &[Row], marks: &Marks) -> Markup {
+fn timeline(name: &str, rows: &[Row], marks: &Marks) -> Html {
     let ranks = Vec::from_iter(rows.chunk_by(|a, b| a.rank == b.rank));
     let edges = Vec::from_iter(
         [rows[0].start_s]
@@ -169,7 +169,7 @@ fn timeline(name: &str, rows: &[Row], marks: &Marks) -> Markup {
     .render()
 }
 
-pub(super) fn figures(files: Files, traffics: &[Named], marks: &Marks) -> io::Result<Vec<Markup>> {
+pub(super) fn figures(files: Files, traffics: &[Named], marks: &Marks) -> io::Result<Vec<Html>> {
     let jobs = slowest_first(traffics);
     let mut shown = BTreeMap::from_iter(
         jobs.iter()

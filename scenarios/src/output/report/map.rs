@@ -5,7 +5,7 @@ use super::links::{Direction, Links, MOST_ON_A_MAP, OVERLOAD, Respect};
 use super::plot::{INK, Plot, plain};
 use super::{Files, name, read_rows, short};
 use crate::output::results::folder;
-use maud::Markup;
+use maud::Html;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
@@ -230,7 +230,7 @@ fn annotations(
 }
 
 /// The map, unless the network is too large or has no shape that can be found.
-pub(super) fn figure(files: Files, links: &Links) -> io::Result<Option<Markup>> {
+pub(super) fn figure(files: Files, links: &Links) -> io::Result<Option<Html>> {
     if !(1..=MOST_ON_A_MAP).contains(&links.count) {
         return Ok(None);
     }

@@ -1,6 +1,6 @@
 //! The frame of a page, and its sections and tables.
 
-use maud::{DOCTYPE, Markup, PreEscaped, html};
+use maud::{DOCTYPE, Html, html};
 use std::io::{self, Write};
 
 /// The most rows that a run's tables have, so that the page stays small.
@@ -25,7 +25,7 @@ impl Script {
 pub(crate) struct Page {
     pub title: String,
     pub lead: String,
-    pub body: Markup,
+    pub body: Html,
 }
 
 impl Page {
@@ -37,16 +37,16 @@ impl Page {
         };
         let text = html! {
             (DOCTYPE)
-            (PreEscaped("<html lang=\"en\">"))
+            (Html::from_already_escaped_const("<html lang=\"en\">"))
             head {
                 meta charset="utf-8";
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 meta http-equiv="Content-Security-Policy" content=(policy);
                 link rel="icon" href="data:,";
                 title { (self.title) " – Paceline" }
-                style { (PreEscaped(include_str!("style.css"))) }
+                style { (Html::from_already_escaped_const(include_str!("style.css"))) }
             }
-            (PreEscaped("<body>"))
+            (Html::from_already_escaped_const("<body>"))
             header {
                 h1 { (self.title) }
                 p.lead { (self.lead) }
@@ -54,7 +54,7 @@ impl Page {
             }
             (self.body)
         };
-        to.write_all(text.0.as_bytes())?;
+        to.write_all(text.into_string().as_bytes())?;
         match script {
             Script::Embedded => write!(to, "<script>{}</script>", Script::SOURCE)?,
             Script::Shared => write!(
@@ -80,18 +80,14 @@ impl Page {
 }
 
 /// A heading over some figures, or nothing if there are none.
-pub(crate) fn section(
-    title: &str,
-    note: &str,
-    figures: impl IntoIterator<Item = Markup>,
-) -> Markup {
-    let figures = Vec::from_iter(figures.into_iter().filter(|figure| !figure.0.is_empty()));
+pub(crate) fn section(title: &str, note: &str, figures: impl IntoIterator<Item = Html>) -> Html {
+    let figures = String::from_iter(figures.into_iter().map(Html::into_string));
     html! {
         @if !figures.is_empty() {
             section {
                 h2 { (title) }
                 @if !note.is_empty() { p.note { (note) } }
-                div.figures { @for figure in figures { (figure) } }
+                div.figures { (Html::from_already_escaped(figures)) }
             }
         }
     }
@@ -102,7 +98,7 @@ pub(crate) fn table(
     header: &[&str],
     rows: impl IntoIterator<Item = Vec<String>>,
     rest: &str,
-) -> Markup {
+) -> Html {
     let mut rows = rows.into_iter();
     let shown = Vec::from_iter(rows.by_ref().take(MOST_ROWS));
     let columns = Vec::from_iter(

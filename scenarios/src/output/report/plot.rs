@@ -2,7 +2,7 @@
 
 use super::short;
 use crate::output::figures::Unit;
-use maud::{Markup, PreEscaped, html};
+use maud::{Html, html};
 use serde_json::{Value, json};
 
 /// Okabe and Ito's colours, which people with the usual kinds of colour blindness can tell apart.
@@ -37,8 +37,8 @@ pub(super) fn wrapped(text: &str, width: usize) -> String {
 }
 
 /// JSON as a part of the page that no browser runs, and that no text in it can end.
-pub(crate) fn data(class: &str, value: &Value) -> Markup {
-    html! { script class=(class) type="application/json" { (PreEscaped(value.to_string().replace('<', "\\u003c"))) } }
+pub(crate) fn data(class: &str, value: &Value) -> Html {
+    html! { script class=(class) type="application/json" { (Html::from_already_escaped(value.to_string().replace('<', "\\u003c"))) } }
 }
 
 pub(super) struct Plot {
@@ -52,7 +52,7 @@ pub(super) struct Plot {
 }
 
 impl Plot {
-    pub fn render(mut self) -> Markup {
+    pub fn render(mut self) -> Html {
         let title = short(&self.title, 160);
         self.layout["font"] =
             json!({"family": "Helvetica, Arial, sans-serif", "size": 12, "color": INK});

@@ -1,7 +1,7 @@
 //! Bars, for values that belong to names and not to numbers.
 
 use super::plot::{Axis, COLOURS, INK, Plot, plain, wrapped};
-use maud::{Markup, html};
+use maud::{Html, html};
 use serde_json::json;
 
 const LABEL_WIDTH: usize = 26;
@@ -19,7 +19,7 @@ pub(crate) struct Bar {
 }
 
 /// `parts` has a name for each part, unless the bars have only one.
-pub(crate) fn bars(title: &str, axis: &Axis, bars: &[Bar], parts: &[&str], note: &str) -> Markup {
+pub(crate) fn bars(title: &str, axis: &Axis, bars: &[Bar], parts: &[&str], note: &str) -> Html {
     if bars.is_empty() {
         return html! {};
     }

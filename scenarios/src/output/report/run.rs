@@ -10,14 +10,14 @@ use crate::input::wording::counted;
 use crate::output::figures::Unit;
 use crate::output::results::folder;
 use crate::output::{Expectation, RunSummary};
-use maud::{Markup, html};
+use maud::{Html, html};
 use paceline_models::results::{Level, TrafficResult};
 use serde_json::Value;
 use std::io;
 
 const MOST_SCENARIO_CHARACTERS: usize = 20_000;
 
-fn cards(summary: &RunSummary, facts: &Value) -> Markup {
+fn cards(summary: &RunSummary, facts: &Value) -> Html {
     let total =
         |of: fn(&TrafficResult) -> u64| summary.traffic.values().map(of).sum::<u64>() as f64;
     let flows = total(|traffic| traffic.flows);
@@ -71,7 +71,7 @@ fn cards(summary: &RunSummary, facts: &Value) -> Markup {
     html! { dl.cards { @for (name, value) in cards.into_iter().flatten() { div { dt { (name) } dd { (value) } } } } }
 }
 
-fn troubles(summary: &RunSummary, facts: &Value) -> Markup {
+fn troubles(summary: &RunSummary, facts: &Value) -> Html {
     let expectations: Vec<Expectation> =
         serde_json::from_value(facts["expectations"].clone()).unwrap_or_default();
     let (held, unmet): (Vec<_>, Vec<_>) = expectations
@@ -120,7 +120,7 @@ fn lead(summary: &RunSummary, facts: &Value) -> String {
     lead
 }
 
-fn network(summary: &RunSummary, links: &Links, files: Files) -> io::Result<Vec<Markup>> {
+fn network(summary: &RunSummary, links: &Links, files: Files) -> io::Result<Vec<Html>> {
     let mut figures =
         map::figure(files, links)?.map_or_else(|| links.tiers.figures().into(), |map| vec![map]);
     let drops = summary
@@ -138,7 +138,7 @@ fn network(summary: &RunSummary, links: &Links, files: Files) -> io::Result<Vec<
     Ok(figures)
 }
 
-fn scenario(facts: &Value) -> Markup {
+fn scenario(facts: &Value) -> Html {
     // A very large scenario would take longer to write out than all the rest.
     let mut scenario = vec![0; MOST_SCENARIO_CHARACTERS];
     let is_whole = serde_yaml::to_writer(&mut scenario[..], &facts["scenario"]).is_ok();

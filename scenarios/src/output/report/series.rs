@@ -6,7 +6,7 @@ use super::{Files, name, read_rows};
 use crate::output::figures::Unit;
 use crate::output::link_labels::direction_label;
 use crate::output::results::folder;
-use maud::{Markup, html};
+use maud::{Html, html};
 use serde::Deserialize;
 use std::collections::BTreeMap;
 use std::io;
@@ -136,7 +136,7 @@ fn chart(series: &str, survey: &Survey, outlines: &BTreeMap<String, Outline>) ->
 }
 
 /// The file is read twice, so that its memory does not grow with it.
-pub(super) fn figures(files: Files, marks: &Marks) -> io::Result<Vec<Markup>> {
+pub(super) fn figures(files: Files, marks: &Marks) -> io::Result<Vec<Html>> {
     let mut surveys = BTreeMap::<String, Survey>::new();
     read_rows(files, folder::SERIES, |row: Row| {
         let Row { time_s, value, .. } = row;

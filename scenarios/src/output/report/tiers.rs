@@ -7,7 +7,7 @@ use super::table;
 use crate::output::figures::Unit;
 use crate::output::results::conditions::group;
 use crate::output::results::folder;
-use maud::Markup;
+use maud::Html;
 
 const MOST_TIERS: usize = 16;
 
@@ -64,7 +64,7 @@ impl Tiers {
         tier.paused_s += direction.paused_s.unwrap_or(0.0);
     }
 
-    pub fn figures(&self) -> [Markup; 2] {
+    pub fn figures(&self) -> [Html; 2] {
         let label = |tier: &Tier| format!("{} → {}", tier.from, tier.to);
         let bar = |tier: &Tier| {
             let mean = tier.used / tier.directions;

@@ -6,7 +6,7 @@ use super::{Files, name, read_rows, table};
 use crate::output::figures::Unit;
 use crate::output::results::folder;
 use crate::output::{MetricValue, RunSummary};
-use maud::Markup;
+use maud::Html;
 use paceline_core::stats::Summary;
 use paceline_models::results::TrafficResult;
 use serde::Deserialize;
@@ -69,7 +69,7 @@ pub(super) fn in_order(summary: &RunSummary) -> Vec<Named<'_>> {
     traffics
 }
 
-pub(super) fn overview(traffics: &[Named]) -> Markup {
+pub(super) fn overview(traffics: &[Named]) -> Html {
     let header = [
         "traffic",
         "flows",
@@ -158,7 +158,7 @@ fn cdf(cdfs: &Cdfs, (traffic, figure): (&str, &str), summary: Summary) -> Line {
     )
 }
 
-pub(super) fn charts(traffics: &[Named], cdfs: &Cdfs) -> Vec<Markup> {
+pub(super) fn charts(traffics: &[Named], cdfs: &Cdfs) -> Vec<Html> {
     type Of = fn(&TrafficResult) -> Option<Summary>;
     let kinds: [(_, _, _, _, Of); 3] = [
         (
@@ -264,7 +264,7 @@ pub(super) fn charts(traffics: &[Named], cdfs: &Cdfs) -> Vec<Markup> {
         .collect()
 }
 
-pub(super) fn metrics(summary: &RunSummary, cdfs: &Cdfs) -> Vec<Markup> {
+pub(super) fn metrics(summary: &RunSummary, cdfs: &Cdfs) -> Vec<Html> {
     let row = |(name, metric): (&String, &MetricValue)| match *metric {
         MetricValue::Counter(total) => [name.clone(), Unit::Plain.show(total as f64)]
             .into_iter()

@@ -85,7 +85,10 @@ pub(super) fn read(
             .map_or(Ok(()), |fault| Err(source.error(fault.1, fault.2)))?;
         flows.push(flow);
     }
-    if flows.windows(2).any(|pair| pair[0].class != pair[1].class) {
+    if flows
+        .array_windows()
+        .any(|[one, next]| one.class != next.class)
+    {
         setup.blueprint.scheduling = Scheduling::RoundRobin;
     }
     setup.blueprint.note(
