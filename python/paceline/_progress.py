@@ -11,7 +11,8 @@ _SHOWN_AFTER_S = 0.5
 
 def in_notebook() -> bool:
     """Return whether this is a notebook's kernel."""
-    return "ipykernel" in sys.modules
+    ipython = sys.modules.get("IPython")
+    return ipython is not None and hasattr(ipython.get_ipython(), "kernel")
 
 
 class Progress:

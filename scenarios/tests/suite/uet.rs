@@ -42,6 +42,19 @@ fn a_lone_flow_has_its_link_and_an_ack_for_every_four_packets() {
 }
 
 #[test]
+fn a_lone_flow_has_its_link_however_little_the_path_holds() {
+    for gbps in [1, 10, 25, 40, 100, 400] {
+        for nanos in [10, 100, 1_000, 5_000] {
+            let link = format!("defaults.link={{rate: {gbps}Gbps, latency: {nanos}ns}}");
+            let results = run(FABRIC, &[&link, INCAST[0]]);
+            let packet_s = 4_150.0 * 8e-9 / f64::from(gbps);
+            let expected = 1_001.0 * packet_s + 2e-9 * f64::from(nanos);
+            assert_near(last_fct(&results), expected, 0.01);
+        }
+    }
+}
+
+#[test]
 fn an_initial_window_is_all_that_is_sent_before_an_answer() {
     for cc in CONTROLS {
         let traffic = format!(

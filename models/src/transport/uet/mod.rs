@@ -28,6 +28,7 @@ use serde::{Deserialize, Serialize};
 const CONTROL_CLASS: u8 = Envelope::CLASSES - 1;
 /// The most packets between the first that is not acknowledged and the newest.
 const MOST_OUTSTANDING: u64 = i16::MAX as u64;
+const USUAL_ACK_EVERY: Bytes = Bytes(16_384);
 
 /// What holds a sender back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -53,8 +54,8 @@ pub struct Uet {
     pub entropies: u16,
     /// The payload of a full packet; headers add 64B.
     pub mss: Bytes,
-    /// The receiver acknowledges after so many bytes, or sooner for a mark or when it is asked to.
-    pub ack_every: Bytes,
+    /// The receiver acknowledges after so many bytes, or sooner for a mark or when it is asked to; by default 16KiB, or half the bandwidth-delay product if that is less.
+    pub ack_every: Option<Bytes>,
     /// What is sent before the first answer; by default 1.5 times the bandwidth-delay product.
     pub initial_window: Option<Amount>,
     /// The queueing delay that NSCC aims for; by default 0.75 of the longest round trip, and without trimming all of it.
@@ -74,7 +75,7 @@ impl Default for Uet {
             spraying: Spraying::Mixed,
             entropies: 64,
             mss: Bytes(4_086),
-            ack_every: Bytes(16_384),
+            ack_every: None,
             initial_window: None,
             target_delay: None,
             receiver_backoff: None,
@@ -111,6 +112,14 @@ impl Uet {
     fn most_credit(&self, fabric: Fabric) -> Bytes {
         let window = Bytes(fabric.window_for(fabric.rtt) as u64);
         window.clamp(self.own_framing().packet(), Bytes(1 << 30))
+    }
+
+    /// A full window is half as large again as the path holds. If more than that waited for an ACK, the link would idle.
+    fn ack_threshold(&self, fabric: Fabric) -> Bytes {
+        let packet = self.own_framing().packet().0;
+        let spare_packets = self.most_credit(fabric).0 / 3 / packet;
+        let by_default = USUAL_ACK_EVERY.min(Bytes(spare_packets * packet));
+        self.ack_every.unwrap_or(by_default)
     }
 
     fn fabric(&self, io: &Io) -> Fabric {
@@ -198,6 +207,7 @@ impl Transport for Uet {
     fn fluid(&self, _: &Flow) -> Option<Fluid> {
         let packets_per_ack = self
             .ack_every
+            .unwrap_or(USUAL_ACK_EVERY)
             .0
             .div_ceil(self.own_framing().packet().0)
             .max(1);

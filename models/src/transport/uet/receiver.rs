@@ -49,7 +49,8 @@ pub(super) struct Receiver {
     has: Reassembly,
     bitmap: Bitmap,
     unreported_bytes: u64,
-    /// When the first of those came, for how long they may wait, and whether the timer is set.
+    ack_threshold: Bytes,
+    /// When the first of those bytes came, for how long they may wait, and whether the timer is set.
     unreported_since: Time,
     ack_delay: Time,
     is_armed: bool,
@@ -67,6 +68,7 @@ impl Receiver {
             has: Reassembly::new(flow, settings.own_framing()),
             bitmap: Bitmap::default(),
             unreported_bytes: 0,
+            ack_threshold: Bytes(0),
             unreported_since: Time::ZERO,
             ack_delay: Time::ZERO,
             is_armed: false,
@@ -89,6 +91,7 @@ impl Receiver {
         let fabric = self.settings.fabric(io);
         let rtt = fabric.rtt;
         let window = self.settings.most_credit(fabric);
+        self.ack_threshold = self.settings.ack_threshold(fabric);
         self.ack_delay = rtt.min(timeout.map_or(Time::NEVER, |timeout| timeout / 4));
         let backs_off =
             receiver_backoff.unwrap_or_else(|| cc == Controls::Rccc && io.oversubscription() > 1.0);
@@ -132,7 +135,7 @@ impl Receiver {
         if is_urgent
             || is_owed
             || prompt.is_marked
-            || self.unreported_bytes >= self.settings.ack_every.0
+            || self.unreported_bytes >= self.ack_threshold.0
         {
             self.acknowledge(Some(prompt), io);
         } else if !std::mem::replace(&mut self.is_armed, true) {
