@@ -1,11 +1,12 @@
 //! Before the run: which links and flows each solver gets.
 
 use super::dag::{Dag, Search};
+use super::intact::{Intact, IntactLatencies};
 use super::{FlowLinks, Sampling, Solver, refusals};
 use crate::host::flow::Flow;
 use crate::host::plan::Plan;
 use crate::host::{FlowLevel, Mode, Seat};
-use crate::routing::{Balance, Map, Routes, Routing};
+use crate::routing::{Balance, Routing};
 use crate::switch::{Scheduling, SharedBuffer};
 use paceline_core::model::Network;
 use paceline_core::network::{ClassShares, Cut, Direction};
@@ -37,8 +38,8 @@ pub(super) struct Domain {
     level: Arc<FlowLevel>,
     island: u32,
     cuts: Arc<[Cut]>,
-    /// The network without any failure or change, if it has some and there are streams.
-    pub intact: Option<(Arc<Map>, Arc<dyn Routes>)>,
+    /// It is there if links change and there are streams.
+    pub intact: Option<Intact>,
     pub sampling: Arc<Sampling>,
 }
 
@@ -181,6 +182,7 @@ impl Islands {
         plan: &Arc<Plan>,
         routing: &dyn Routing,
         sampling: Sampling,
+        latencies: IntactLatencies,
         network: &mut Network,
     ) {
         let has_streams = || plan.flows.iter().any(|flow| !flow.transport.is_reliable());
@@ -190,7 +192,11 @@ impl Islands {
             level: self.level.clone(),
             island: 0,
             cuts: network.topology().cuts().into(),
-            intact: intact.map(|map| (map.clone(), routing.routes(&map))),
+            intact: intact.map(|map| Intact {
+                routes: routing.routes(&map),
+                map,
+                latencies: latencies.of(&plan.flows),
+            }),
             sampling: Arc::new(sampling),
         };
         for (island, mut own) in (0..).zip(self.each) {

@@ -7,6 +7,7 @@ mod accounts;
 mod dag;
 mod deadlines;
 mod goodputs;
+mod intact;
 mod islands;
 mod max_min;
 mod path;
@@ -19,6 +20,7 @@ mod transfers;
 
 pub use accounts::LinkLoad;
 pub(crate) use accounts::{Accounts, Carried};
+pub use intact::IntactLatencies;
 pub(crate) use islands::{Islands, Refusal};
 pub use sampling::{LINK_BUSY, Sampling};
 pub(crate) use solver::Solver;

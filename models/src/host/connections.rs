@@ -170,8 +170,8 @@ impl Host {
         let now = cx.now();
         let Io { stack, binding, .. } = self.io(socket, cx);
         binding.ledger.owed += 1;
-        let mode = stack.plan.mode(binding.flow as usize);
-        let is_carried = stack.plan.solver_of(binding.flow as usize).is_some();
+        let flow = binding.flow as usize;
+        let is_carried = stack.plan.solver_of(flow).is_some();
         let connection = stack.connection(socket);
         connection.written = connection.written.saturating_add(part.bytes());
         let is_first = connection.first_write.is_none();
@@ -181,7 +181,8 @@ impl Host {
             self.tell_solver(socket, Some(part), cx);
             return;
         }
-        if mode == Mode::Afresh {
+        if stack.plan.mode(flow) == Mode::Afresh {
+            let connection = stack.connection(socket);
             let end = connection.confirmed + connection.labels.len() as u64 + 1;
             connection.labels.push_back(Label { part, end });
             return self.start_next_message(socket, cx);
@@ -219,8 +220,7 @@ impl Host {
                 connection.last_acknowledgement = now;
             }
         }
-        let deliveries = &mut stack.cold().connections.deliveries;
-        deliveries.push_back(Delivery { socket, part, at });
+        self.hand_to_rank(Delivery { socket, part, at }, cx);
     }
 
     /// Opens a sender for the next message, if the socket has one for each and the last is gone.

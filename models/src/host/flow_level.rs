@@ -141,13 +141,14 @@ impl Host {
     }
 
     pub(super) fn hear_solver(&mut self, notice: Notice, cx: &mut Context<Self>) {
-        let Some(stack) = &self.stack else { return };
+        let Some(stack) = &mut self.stack else { return };
         let (flow, end) = notice.subject();
         let ids = stack.plan.socket_ids[flow];
+        stack.warm_ranks();
         let socket = ids.sockets[end as usize];
         let binding = &mut self.sockets[socket as usize].binding;
         binding.group = ids.group;
-        if end == End::Receiver || !stack.plan.flows[flow].is_lasting {
+        if !matches!(notice, Notice::Acknowledged { part: Some(_), .. }) {
             binding.ledger.latest = cx.now();
         }
         let (ending, milestone) = match notice {

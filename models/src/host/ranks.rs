@@ -8,6 +8,7 @@ use super::stack::{Alarm, Owner, Stack};
 use super::transport::End;
 use super::waits::Milestone;
 use crate::program::{Executor, Request};
+use paceline_core::messages::prefetch;
 use paceline_core::model::Context;
 use paceline_core::units::{Time, Timer};
 use serde::{Deserialize, Serialize};
@@ -63,6 +64,7 @@ impl Ranks {
 
     /// The executor of a rank, which is about to be called.
     fn activate(&mut self, index: usize) -> &mut Executor {
+        self.all[index].executor.warm();
         self.active.push_back(index);
         &mut self.all[index].executor
     }
@@ -70,10 +72,13 @@ impl Ranks {
     fn next_request(&mut self) -> Option<(usize, Request)> {
         loop {
             let index = *self.active.front()?;
-            match self.all[index].executor.requests.pop_front() {
-                Some(request) => return Some((index, request)),
-                None => self.active.pop_front(),
-            };
+            let requests = &mut self.all[index].executor.requests;
+            if let Some(request) = requests.pop_front() {
+                return Some((index, request));
+            }
+            // The next request then goes to the start of the list.
+            requests.clear();
+            self.active.pop_front();
         }
     }
 }
@@ -81,6 +86,16 @@ impl Ranks {
 impl Stack {
     fn ranks(&mut self) -> Option<&mut Ranks> {
         self.cold.as_mut()?.ranks.as_deref_mut()
+    }
+
+    /// Asks for what its first rank will need, while other work goes on.
+    #[inline]
+    pub(super) fn warm_ranks(&mut self) {
+        if let Some(ranks) = self.ranks() {
+            prefetch(&ranks.all, 0);
+            prefetch(ranks.wakes.as_slice(), 0);
+            prefetch(ranks.active.as_slices().0, 0);
+        }
     }
 
     /// Sets the ranks' timer for the earliest wake.
@@ -168,6 +183,9 @@ impl Host {
 
     pub(super) fn wake_ranks(&mut self, cx: &mut Context<Self>) {
         let now = cx.now();
+        if let Some(stack) = &mut self.stack {
+            stack.warm_ranks();
+        }
         while let Some(Stack { plan, cold, .. }) = &mut self.stack
             && let Some(ranks) = cold.as_mut().and_then(|cold| cold.ranks.as_mut())
             && let Some(&Reverse(Wake { at, rank, slot })) = ranks.wakes.peek()
@@ -207,21 +225,26 @@ impl Host {
         }
     }
 
-    fn hand_to_rank(&mut self, Delivery { socket, part, at }: Delivery, cx: &mut Context<Self>) {
+    pub(super) fn hand_to_rank(
+        &mut self,
+        Delivery { socket, part, at }: Delivery,
+        cx: &mut Context<Self>,
+    ) {
         let Some(stack) = &mut self.stack else { return };
         let traffic = &stack.plan.groups[self.sockets[socket as usize].binding.group as usize];
         let first_rank = traffic.first_rank;
-        let origin = traffic
-            .job
-            .as_ref()
-            .map(|job| job.hosts[part.from as usize]);
+        let is_own = at == End::Sender
+            && traffic
+                .job
+                .as_ref()
+                .is_some_and(|job| job.hosts[part.from as usize] == cx.id());
         let Some(ranks) = stack.ranks() else { return };
         match at {
             End::Receiver => {
                 let index = ranks.index_of(first_rank + part.via);
                 return ranks.activate(index).on_part(part, cx.now());
             }
-            End::Sender if origin == Some(cx.id()) => {
+            End::Sender if is_own => {
                 let index = ranks.index_of(first_rank + part.from);
                 ranks
                     .activate(index)

@@ -2,7 +2,7 @@
 
 use super::checks::{check_flow, check_job, check_routes};
 use super::{Installed, TrafficError, sockets};
-use crate::fluid::{FlowLinks, Islands, Refusal, Sampling};
+use crate::fluid::{FlowLinks, IntactLatencies, Islands, Refusal, Sampling};
 use crate::host::plan::{Group, Plan};
 use crate::host::{Host, Trimming};
 use crate::ip::{self, Labelled, Packet};
@@ -50,6 +50,8 @@ pub struct Internet {
     pub flow_links: FlowLinks,
     /// What is read of those during the run.
     pub sampling: Sampling,
+    /// What earlier runs have found out about the streams among those.
+    pub intact_latencies: IntactLatencies,
 }
 
 impl Default for Internet {
@@ -70,6 +72,7 @@ impl Default for Internet {
             offers_ecn: true,
             flow_links: FlowLinks::None,
             sampling: Sampling::default(),
+            intact_latencies: IntactLatencies::default(),
         }
     }
 }
@@ -251,7 +254,13 @@ impl Internet {
         }
         check_routes(&plan, network)?;
         if let Some(islands) = islands {
-            islands.install(&plan, &*self.routing, self.sampling, network);
+            islands.install(
+                &plan,
+                &*self.routing,
+                self.sampling,
+                self.intact_latencies,
+                network,
+            );
         }
         Ok(Installed {
             plan,

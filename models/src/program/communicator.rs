@@ -5,6 +5,7 @@ use super::coarse::coarsen;
 use super::message::{Pace, Round};
 use super::plan::JobPlan;
 use super::schedule::{Lane, Stage, Transfer, lanes};
+use paceline_core::messages::prefetch;
 use std::collections::{BTreeMap, VecDeque};
 
 /// A lane runs ahead of its acknowledgements by no more than NCCL's buffer, or so many rounds of large messages.
@@ -33,6 +34,8 @@ struct Progress {
     /// The present round, in the stage and in the lane.
     round_in_stage: u32,
     round: u32,
+    /// How many messages have come for that round.
+    arrivals: u32,
     has_sent: bool,
     unacknowledged: u64,
     is_over: bool,
@@ -53,8 +56,8 @@ pub(super) struct Communicator {
     call: u32,
     lanes: Vec<Progress>,
     lanes_left: usize,
-    /// How many messages have come for each round that is not over.
-    arrivals: BTreeMap<Round, u32>,
+    /// How many messages have come for each round that has not begun.
+    early: BTreeMap<Round, u32>,
 }
 
 /// What a communicator works with.
@@ -70,6 +73,12 @@ impl Communicator {
         self.call
     }
 
+    #[inline]
+    pub fn warm(&self) {
+        prefetch(self.calls.as_slices().0, 0);
+        prefetch(&self.lanes, 0);
+    }
+
     pub fn enter(&mut self, slot: u32, collective: Collective, around: &mut Surroundings) {
         self.calls.push_back((slot, collective));
         if self.calls.len() == 1 {
@@ -79,10 +88,15 @@ impl Communicator {
     }
 
     pub fn on_arrival(&mut self, round: Round, around: &mut Surroundings) {
-        *self.arrivals.entry(round).or_default() += 1;
-        if self.is_under_way(round.call, round.lane) {
+        if self.is_under_way(round.call, round.lane)
+            && let lane = &mut self.lanes[round.lane as usize]
+            && lane.round == round.number
+        {
+            lane.arrivals += 1;
             self.advance(round.lane, around);
             self.finish_calls(around);
+        } else {
+            *self.early.entry(round).or_default() += 1;
         }
     }
 
@@ -141,7 +155,10 @@ impl Communicator {
                 lane: index,
                 number: lane.round,
             };
-            let has_all = self.arrivals.get(&round).copied().unwrap_or(0) >= stage.receives;
+            if !self.early.is_empty() {
+                lane.arrivals += self.early.remove(&round).unwrap_or(0);
+            }
+            let has_all = lane.arrivals >= stage.receives;
             if !lane.has_sent {
                 if (stage.is_relay && !has_all) || lane.unacknowledged >= window(stage) {
                     return;
@@ -163,7 +180,7 @@ impl Communicator {
             if !has_all {
                 return;
             }
-            self.arrivals.remove(&round);
+            lane.arrivals = 0;
             lane.has_sent = false;
             lane.round += 1;
             lane.round_in_stage += 1;

@@ -6,7 +6,9 @@ use super::matching::Matcher;
 use super::message::{Address, Pace, Part};
 use super::plan::{JobPlan, describe, refusal};
 use super::times::TimeSheet;
+use super::unacknowledged::{Receipt, Unacknowledged};
 use super::{Note, Operation, Program};
+use paceline_core::messages::prefetch;
 use paceline_core::units::{Bytes, Time};
 use slab::Slab;
 use std::collections::{BTreeMap, VecDeque};
@@ -16,6 +18,8 @@ use std::sync::atomic::Ordering;
 
 /// So many of the operations that a rank waits for are named.
 const MOST_NAMED: usize = 3;
+/// A rank of a training job is in no more groups than this.
+const FEW_GROUPS: usize = 4;
 
 /// What an executor asks of its host.
 pub(crate) enum Request {
@@ -35,13 +39,6 @@ pub(crate) enum Request {
     Level { series: u32, change: i64 },
 }
 
-/// Who hears when a message has been acknowledged.
-#[derive(Clone, Copy)]
-enum Receipt {
-    Operation { slot: u32 },
-    Lane { group: u32, call: u32, lane: u32 },
-}
-
 pub(crate) struct Executor {
     plan: Arc<JobPlan>,
     rank: u32,
@@ -54,11 +51,11 @@ pub(crate) struct Executor {
     running: Slab<(u32, Operation)>,
     ended: VecDeque<u32>,
     matcher: Matcher,
-    communicators: BTreeMap<u32, Communicator>,
+    /// In the order of their groups' numbers.
+    communicators: Vec<(u32, Communicator)>,
     effects: Vec<Effect>,
-    next_message: u32,
-    /// How many parts of each of its messages are not acknowledged, and how many of others' have come.
-    unacknowledged: BTreeMap<u32, (u32, Receipt)>,
+    unacknowledged: Unacknowledged,
+    /// How many parts have come of others' messages.
     assembling: BTreeMap<(u32, u32), u32>,
     sheet: TimeSheet,
     is_followed: bool,
@@ -83,10 +80,9 @@ impl Executor {
             running: Slab::new(),
             ended: VecDeque::new(),
             matcher: Matcher::default(),
-            communicators: BTreeMap::new(),
+            communicators: Vec::new(),
             effects: Vec::new(),
-            next_message: 0,
-            unacknowledged: BTreeMap::new(),
+            unacknowledged: Unacknowledged::default(),
             assembling: BTreeMap::new(),
             sheet: TimeSheet::default(),
             is_followed: false,
@@ -108,7 +104,8 @@ impl Executor {
             let Operation::Collective(collective) = operation else {
                 return described;
             };
-            let before = self.communicators[&collective.group].finished_calls();
+            let (_, communicator) = &self.communicators[self.place_of(collective.group)];
+            let before = communicator.finished_calls();
             format!("{described}, after {before} earlier collectives of its group")
         };
         let mut names = Vec::from_iter(self.running.iter().take(MOST_NAMED).map(name));
@@ -120,6 +117,23 @@ impl Executor {
 
     pub fn rank(&self) -> u32 {
         self.rank
+    }
+
+    /// Asks for its lists all at once. Among thousands of ranks they are not in the cache, and each would be waited for in turn.
+    #[inline]
+    pub fn warm(&self) {
+        prefetch(self.requests.as_slices().0, 0);
+        prefetch(self.ended.as_slices().0, 0);
+        prefetch(&self.effects, 0);
+        prefetch(&self.plan.bundles, self.bundles.start);
+        self.unacknowledged.warm();
+        for (_, communicator) in self.communicators.iter().take(FEW_GROUPS) {
+            communicator.warm();
+        }
+    }
+
+    fn place_of(&self, group: u32) -> usize {
+        self.communicators.partition_point(|own| own.0 < group)
     }
 
     #[inline]
@@ -185,18 +199,13 @@ impl Executor {
                 self.in_group(group, |own, around| own.on_arrival(round, around))
             }
         }
-        self.advance(now);
+        self.advance_if_any_ended(now);
     }
 
     pub fn on_acknowledgement(&mut self, message: u32, now: Time) {
-        let Some((parts, receipt)) = self.unacknowledged.get_mut(&message) else {
+        let Some(receipt) = self.unacknowledged.acknowledge_part(message) else {
             return;
         };
-        *parts -= 1;
-        if *parts > 0 {
-            return;
-        }
-        let receipt = *receipt;
         self.note(Note::IsAcknowledged { message });
         match receipt {
             Receipt::Operation { slot } => self.ended.push_back(slot),
@@ -204,8 +213,13 @@ impl Executor {
                 own.on_acknowledgement(call, lane, around)
             }),
         }
-        self.unacknowledged.remove(&message);
-        self.advance(now);
+        self.advance_if_any_ended(now);
+    }
+
+    fn advance_if_any_ended(&mut self, now: Time) {
+        if !self.ended.is_empty() {
+            self.advance(now);
+        }
     }
 
     /// Tells the program what has ended, and starts all that can start.
@@ -228,6 +242,8 @@ impl Executor {
                 break;
             }
         }
+        // The next call then uses the start of the list again.
+        self.ended.clear();
         if let Some(first_level) = self.first_level {
             self.show_state(first_level);
         }
@@ -297,13 +313,22 @@ impl Executor {
 
     /// Calls a group's communicator, and carries out what it asks for.
     fn in_group(&mut self, group: u32, call: impl FnOnce(&mut Communicator, &mut Surroundings)) {
+        let place = self.place_of(group);
+        if self
+            .communicators
+            .get(place)
+            .is_none_or(|own| own.0 != group)
+        {
+            self.communicators
+                .insert(place, (group, Communicator::default()));
+        }
         let mut effects = std::mem::take(&mut self.effects);
         let mut around = Surroundings {
             plan: &self.plan,
             rank: self.rank,
             effects: &mut effects,
         };
-        call(self.communicators.entry(group).or_default(), &mut around);
+        call(&mut self.communicators[place].1, &mut around);
         for effect in effects.drain(..) {
             match effect {
                 Effect::Finished(slot) => self.ended.push_back(slot),
@@ -338,9 +363,7 @@ impl Executor {
         let relay = self.plan.relays.between(self.rank, to);
         let pieces = self.plan.pieces(size, pace, relay.is_some());
         let parts = pieces.iter().map(|piece| piece.parts).sum();
-        let message = self.next_message;
-        self.next_message = message.wrapping_add(1);
-        self.unacknowledged.insert(message, (parts, receipt));
+        let message = self.unacknowledged.add(parts, receipt);
         let shares = pieces.into_iter().flat_map(|piece| {
             let count = u64::from(piece.parts);
             let share = move |index| piece.size.0 / count + u64::from(index < piece.size.0 % count);

@@ -17,6 +17,7 @@ mod schedule;
 mod sequence;
 mod survey;
 mod times;
+mod unacknowledged;
 
 pub(crate) use connections::Relays;
 pub(crate) use executor::{Executor, Request};

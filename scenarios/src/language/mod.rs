@@ -43,7 +43,7 @@ use paceline_models::internet::Internet;
 use paceline_models::results::Level;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use setup::{Files, RoutingChoice, TopologyChoice, TrafficChoice};
+use setup::{RoutingChoice, TopologyChoice, TrafficChoice};
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -143,24 +143,23 @@ impl Default for Synchronisation {
 }
 
 pub(crate) fn build(
-    document: &Arc<Document>,
-    files: &Files,
+    scenario: &Scenario,
     registry: &Registry,
     ranks: usize,
 ) -> Result<Experiment, Fault> {
-    bandwidth_delay::build(document, |document| {
-        build_plain(document, files, registry, ranks)
+    bandwidth_delay::build(&scenario.document, |document| {
+        build_plain(document, scenario, registry, ranks)
     })
 }
 
 fn build_plain(
     document: &Arc<Document>,
-    files: &Files,
+    scenario: &Scenario,
     registry: &Registry,
     ranks: usize,
 ) -> Result<Experiment, Fault> {
     let started = Instant::now();
-    let setup = Setup::new(document, files, registry);
+    let setup = Setup::new(document, &scenario.files, registry);
     let top: Top = document.read(Document::ROOT)?;
     Invalid::unless(
         top.duration != Some(Time::ZERO),
@@ -207,7 +206,10 @@ fn build_plain(
         .into());
     }
 
-    let mut internet = Internet::default();
+    let mut internet = Internet {
+        intact_latencies: scenario.intact_latencies.clone().unwrap_or_default(),
+        ..Internet::default()
+    };
     routing::configure(&blueprint, top.routing, &mut internet)?;
     let traffics = setup.entries(top.traffic)?;
     traffic::add_all(&mut blueprint, &traffics, &mut internet)?;

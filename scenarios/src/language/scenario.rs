@@ -5,6 +5,7 @@ use crate::input::{InputError, Source, limits};
 use crate::language;
 use crate::language::setup::Files;
 use crate::language::{Experiment, Registry};
+use paceline_models::fluid::IntactLatencies;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -13,6 +14,8 @@ use std::sync::Arc;
 pub struct Scenario {
     pub(crate) document: Arc<Document>,
     pub(crate) files: Files,
+    /// It is there in the runs of a sweep that differ only in their events.
+    pub(crate) intact_latencies: Option<IntactLatencies>,
 }
 
 impl Scenario {
@@ -28,6 +31,7 @@ impl Scenario {
                 folder: path.parent().unwrap_or(path).to_owned(),
                 ..Files::default()
             },
+            intact_latencies: None,
         })
     }
 
@@ -36,6 +40,7 @@ impl Scenario {
         Ok(Self {
             document: Arc::new(Document::parse(Source::new("scenario", text))?),
             files: Files::default(),
+            intact_latencies: None,
         })
     }
 
@@ -62,7 +67,6 @@ impl Scenario {
         registry: &Registry,
         ranks: usize,
     ) -> Result<Experiment, InputError> {
-        language::build(&self.document, &self.files, registry, ranks)
-            .map_err(|fault| self.document.explain(fault))
+        language::build(self, registry, ranks).map_err(|fault| self.document.explain(fault))
     }
 }

@@ -34,10 +34,13 @@ pub(crate) struct Sweep {
 
 impl Sweep {
     pub fn new(scenario: Scenario, registry: &Registry) -> Result<Self, InputError> {
-        Ok(Self {
-            axes: axes::axes(&scenario, registry)?,
-            base: scenario.set("sweep=null")?,
-        })
+        let axes = axes::axes(&scenario, registry)?;
+        let mut base = scenario.set("sweep=null")?;
+        let mut paths = axes.iter().flat_map(|axis| axis.paths.split(','));
+        if paths.all(|path| path.trim().split('.').next() == Some("events")) {
+            base.intact_latencies = Some(Default::default());
+        }
+        Ok(Self { axes, base })
     }
 
     /// Each `--set` that holds for all runs.

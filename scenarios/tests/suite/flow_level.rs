@@ -363,6 +363,28 @@ fn a_sweep_names_the_failed_link_and_the_overloaded_one_and_no_tie() {
 }
 
 #[test]
+fn each_run_of_a_sweep_over_events_has_the_stretch_that_it_has_alone() {
+    let sweep = "
+events: [{at: 0, link: [node0, node1], set: {up: false}}]
+sweep: {events.0.link: {each: link}, events.0.set: [{latency: 5ms}, {up: false}]}
+";
+    let (folder, _) = file("s.yaml", format!("{SQUARE}{sweep}"));
+    sim(
+        folder.path(),
+        "sweep s.yaml --out o --set traffic.t.unit=1Mbps",
+    );
+    let runs = rows(&std::fs::read_to_string(folder.path().join("o/runs.csv")).unwrap());
+    assert_eq!(runs.len(), 8);
+    for (row, expected) in runs.iter().zip([5.012 / 1.012, 3.0].into_iter().cycle()) {
+        assert_near(
+            row["traffic.t.stretch.max"].parse().unwrap(),
+            expected,
+            1e-6,
+        );
+    }
+}
+
+#[test]
 fn series_follow_the_rates_and_counts_begin_at_the_warm_up() {
     let traffic = "traffic={t: {type: roce, from: a, to: b}, u: {type: udp, from: a, to: b, rate: 45Mbps, start: 500ms}}";
     let record = "record=[{goodput: t, every: 250ms}, {utilization: [s1, b], direction: forward, every: 250ms}]";

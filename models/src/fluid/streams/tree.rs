@@ -3,6 +3,7 @@
 use crate::fluid::accounts::{Accounts, Cause, PacketCounts};
 use crate::fluid::dag::{DEAD_END, DESTINATION, Dag, Search};
 use crate::fluid::goodputs::Goodputs;
+use crate::fluid::intact::Intact;
 use crate::fluid::islands::Domain;
 use crate::fluid::ports::{Ports, Throughput};
 use crate::routing::{Map, Routes};
@@ -242,13 +243,27 @@ impl Tree {
     }
 
     fn find_intact_latencies(&self, domain: &Domain, accounts: &mut Accounts) {
-        let Some((map, routes)) = &domain.intact else {
+        let Some(intact) = &domain.intact else {
             return;
         };
         let new = &self.members[self.dag.sources.len()..];
+        let known = &intact.latencies;
+        if new.iter().any(|member| known.get(member.number).is_none()) {
+            for (member, latency_s) in new.iter().zip(self.search_intact(new, intact)) {
+                known.set(member.number, latency_s);
+            }
+        }
+        for member in new {
+            let latency_s = known.get(member.number).unwrap_or_default();
+            accounts.flows[member.index as usize].intact_latency_s = latency_s;
+        }
+    }
+
+    fn search_intact(&self, members: &[Member], intact: &Intact) -> impl Iterator<Item = f64> {
+        let map = &intact.map;
         let dag = self
-            .search(map, &**routes, Time::ZERO)
-            .from(new.iter().map(|member| member.source));
+            .search(map, &*intact.routes, Time::ZERO)
+            .from(members.iter().map(|member| member.source));
         let outlooks = outlooks(&dag, |edge| {
             let link = map.exit_by(dag.edges[edge].direction).link;
             let wire = &link.wire;
@@ -259,10 +274,8 @@ impl Tree {
                 latency_s: wire.latency.as_secs_f64() + wire.jitter.as_secs_f64() / 2.0 + sending_s,
             }
         });
-        for (member, &vertex) in new.iter().zip(&dag.sources) {
-            accounts.flows[member.index as usize].intact_latency_s =
-                outlooks[vertex as usize].latency_s;
-        }
+        let sources = dag.sources.into_iter();
+        sources.map(move |vertex| outlooks[vertex as usize].latency_s)
     }
 
     /// Follows what is injected to the destination, and gives each port the change in what reaches it.

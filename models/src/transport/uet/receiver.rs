@@ -132,10 +132,7 @@ impl Receiver {
         self.unreported_bytes += size.0;
         let is_owed = self.owes_ack && !self.has.has_gaps();
         self.owes_ack = (self.owes_ack || is_urgent) && self.has.has_gaps();
-        if is_urgent
-            || is_owed
-            || prompt.is_marked
-            || self.unreported_bytes >= self.ack_threshold.0
+        if is_urgent || is_owed || prompt.is_marked || self.unreported_bytes >= self.ack_threshold.0
         {
             self.acknowledge(Some(prompt), io);
         } else if !std::mem::replace(&mut self.is_armed, true) {
