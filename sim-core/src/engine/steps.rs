@@ -20,9 +20,6 @@ use strength_reduce::StrengthReducedU64;
 /// About how many nodes stay in cache from one step to the next.
 const CACHED_NODES: usize = 2_048;
 
-/// So many messages for other engines are handed over even within a step, so that batches stay small.
-const FULL_OUTBOX: usize = 1_024;
-
 /// Simulates a set of nodes. It never waits: whoever drives it decides when a step is safe.
 // Engines lie side by side, and their threads must not share a cache line.
 #[repr(align(128))]
@@ -212,7 +209,7 @@ impl Engine {
             while self.ready.is_open() {
                 self.run_bucket();
                 self.next_bucket();
-                if self.events >= enough && self.kernel.outbox.count() > FULL_OUTBOX {
+                if self.events >= enough && self.kernel.outbox.is_full() {
                     return;
                 }
             }

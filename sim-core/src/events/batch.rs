@@ -66,7 +66,9 @@ impl Outbox {
     /// How many events a new part has room for. Parts of one size can all be used again.
     const PART: usize = 32;
     /// Between turns an engine keeps room for no more events than this, however many others it sends to.
-    const MOST_SPARE_ROOM: usize = 1_024;
+    const MOST_SPARE_ROOM: usize = 4_096;
+    /// So many events for each receiver are handed over even within a step, so that batches stay small.
+    const FULL_BATCH: usize = 1_024;
 
     pub fn new(engines: usize) -> Self {
         Self {
@@ -88,8 +90,8 @@ impl Outbox {
         self.spares.push(part);
     }
 
-    pub fn count(&self) -> usize {
-        self.count
+    pub fn is_full(&self) -> bool {
+        self.count > Self::FULL_BATCH * self.receivers.len()
     }
 
     /// Makes room for an event that is due at a time.
@@ -113,6 +115,9 @@ impl Outbox {
         if !copies {
             let spare = self.spares.pop();
             let part = spare.unwrap_or_else(|| Vec::with_capacity(Self::PART));
+            for place in 0..4 {
+                prefetch(&part, place);
+            }
             let filled = mem::replace(&mut batch.last, part);
             batch.full.extend((batch.count > 0).then_some(filled));
         }
