@@ -102,7 +102,7 @@ fn run_in_library(path: &str, writes: bool, end: Option<Time>) -> Result<Results
         }
     };
     if writes {
-        results.write(tempfile::tempdir()?)?;
+        results.write(tempfile::tempdir()?.path())?;
     }
     Ok(results)
 }
