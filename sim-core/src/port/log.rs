@@ -9,8 +9,11 @@ use std::slice;
 
 #[derive(Clone, Copy, Default)]
 struct Earlier {
-    /// The port's totals when it was last read.
-    totals: PortInterval,
+    /// The port's totals when it was last read. The low bits of a count are enough to tell how it has grown.
+    busy: Time,
+    paused: Time,
+    drops: u32,
+    marks: u32,
     /// Its longest queue in the open interval before the warm-up ended, and in all closed ones since then.
     longest_in_warmup: u32,
     longest_measured: u32,
@@ -56,12 +59,16 @@ impl PortLog {
         ports.iter().for_each(PortState::warm_reading);
         for ((port, earlier), index) in ports.iter_mut().zip(&mut self.earlier).zip(0u32..) {
             let totals = port.reading(now);
-            let before = std::mem::replace(&mut earlier.totals, totals);
+            let before = *earlier;
+            earlier.busy = totals.busy;
+            earlier.paused = totals.paused;
+            earlier.drops = totals.drops as u32;
+            earlier.marks = totals.marks as u32;
             let interval = PortInterval {
                 busy: totals.busy.saturating_sub(before.busy),
                 paused: totals.paused.saturating_sub(before.paused),
-                drops: totals.drops - before.drops,
-                marks: totals.marks - before.marks,
+                drops: earlier.drops.wrapping_sub(before.drops).into(),
+                marks: earlier.marks.wrapping_sub(before.marks).into(),
                 queue_max_packets: totals
                     .queue_max_packets
                     .max(std::mem::take(&mut earlier.longest_in_warmup)),
@@ -72,11 +79,8 @@ impl PortLog {
                 port.forget_longest(now);
             }
             if interval != PortInterval::default() {
-                let mut bytes = [0; 72];
-                let record = postcard::to_slice(&(index, self.open, interval), &mut bytes);
-                self.records
-                    .0
-                    .extend_from_slice(record.expect("eight numbers fit"));
+                postcard::to_extend(&(index, self.open, interval), &mut self.records.0)
+                    .expect("numbers can be written");
             }
         }
         self.open += 1;
