@@ -82,10 +82,9 @@ impl Io<'_, '_> {
         let size = self.cx.envelope().size();
         let bottleneck = self.inward_bottleneck();
         let crossing = bottleneck.time_for(size).saturating_add(bottleneck.jitter);
-        let is_stream = !flow.transport.is_reliable() && !flow.transport.ends(flow);
         let measured = plan.end.min(flow.stop).saturating_sub(plan.warmup);
         let headers = measured.scale(size.0.saturating_sub(payload.0) as f64 / size.0 as f64);
-        self.now() - plan.warmup >= crossing || (is_stream && headers >= crossing)
+        self.now() - plan.warmup >= crossing || (flow.is_stream() && headers >= crossing)
     }
 
     /// Counts a retransmission timeout.

@@ -48,6 +48,11 @@ impl Flow {
         self.is_lasting || self.transport.ends(self)
     }
 
+    /// Whether it sends datagrams until it is stopped.
+    pub(crate) fn is_stream(&self) -> bool {
+        !self.transport.is_reliable() && !self.transport.ends(self)
+    }
+
     /// The same flow with a size.
     pub fn with_size(self, size: Bytes) -> Self {
         Self {

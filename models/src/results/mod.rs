@@ -90,7 +90,7 @@ pub struct FlowResult<'a> {
     pub acknowledged: Option<Time>,
     /// The payload that was delivered.
     pub delivered_bytes: u64,
-    /// That payload over the time from its start, or the warm-up, to its end or the run's.
+    /// That payload over the time from its start, or the warm-up, to its end or the run's. A stream lasts until its `stop` at least.
     pub goodput_bps: f64,
     /// Packets that were sent again. A flow at flow level has none of these three counts.
     pub retransmits: Option<u64>,
@@ -106,6 +106,8 @@ pub struct FlowResult<'a> {
     pub rtt: Option<Time>,
     /// For a stream at flow level: its latency over that in the intact network.
     pub stretch: Option<f64>,
+    /// The end of the time that its goodput is for.
+    measured_until: Time,
     /// For datagrams and pings: how many arrived, and how many were lost.
     arrived: f64,
     lost: f64,
@@ -239,6 +241,14 @@ impl<'a> Reader<'a> {
             }
         });
         let delivered_bytes = sender.delivered + receiver.delivered;
+        // A stream's last packet may come long before its `stop`, and the silence after it counts too.
+        let measured_until = match ended {
+            Some(ended) if ended < flow.stop && flow.stop != Time::NEVER && flow.is_stream() => {
+                flow.stop.min(self.installed.plan.end)
+            }
+            Some(ended) => ended,
+            None => self.end,
+        };
         let slowdown = ended
             .filter(|_| with_slowdown && status == Status::Completed)
             .and_then(|ended| {
@@ -276,8 +286,9 @@ impl<'a> Reader<'a> {
             goodput_bps: bits_a_second(
                 delivered_bytes,
                 began.max(self.outcome.warmup),
-                ended.unwrap_or(self.end),
+                measured_until,
             ),
+            measured_until,
             retransmits: if_packets(sender.retransmits + receiver.retransmits),
             acknowledged: sender.acknowledged(),
             timeouts: if_packets(u64::from(sender.timeouts) + u64::from(receiver.timeouts)),

@@ -241,7 +241,7 @@ impl Installed {
                 }
                 tally.add(&result, outcome.warmup);
                 first_start = first_start.min(result.start.unwrap_or(Time::NEVER));
-                last_end = last_end.max(result.ended.unwrap_or(reader.end));
+                last_end = last_end.max(result.measured_until);
             }
             let mut slowdown = Distribution::default();
             for bin in &tally.bins {

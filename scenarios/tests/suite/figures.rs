@@ -71,6 +71,22 @@ fn what_came_out_of_order_before_the_warm_up_ended_adds_to_no_goodput() {
 }
 
 #[test]
+fn a_sparse_streams_goodput_is_over_the_time_until_its_stop() {
+    let text = "
+topology: {type: star, hosts: 2}
+defaults: {link: {rate: 10Gbps, latency: 300ns}}
+traffic: {t: {type: udp, from: host0, to: host1, rate: 120Mbps, packet_size: 1500B, stop: 200us}}
+";
+    // Its two packets leave at 0 and 100us, and each arrives 3us later.
+    for (warmup_us, packets) in [(0, 2.0), (102, 1.0)] {
+        let results = run(text, &[&format!("warmup={warmup_us}us")]);
+        let expected = packets * 1_472.0 * 8e6 / f64::from(200 - warmup_us);
+        assert_near(results.summary.traffic["t"].goodput_bps, expected, 1e-9);
+        assert_near(results.flows().next().unwrap().goodput_bps, expected, 1e-9);
+    }
+}
+
+#[test]
 fn a_flow_that_uses_several_paths_has_a_slowdown_of_at_least_one() {
     for balance in ["packet", "queue", "flowlet"] {
         let sets = [
