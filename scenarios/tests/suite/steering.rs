@@ -149,6 +149,76 @@ fn a_change_to_a_link_is_the_same_as_an_event() {
     }
 }
 
+/// A port that is watched stores its packets from the start. Any other must recall them from its plan.
+#[test]
+fn packets_that_wait_meet_a_change_as_they_do_at_a_watched_port() {
+    const BACKLOGS: &str = "
+duration: 60ms
+topology: {type: dumbbell, pairs: 2}
+defaults: {link: {rate: 20Mbps, latency: 200us, queue: {type: fifo, limit: 80 packets, ecn: 30 packets}}}
+traffic:
+  up: {type: tcp, from: sender0, to: receiver0, parallel: 3}
+  down: {type: tcp, from: receiver0, to: sender0}
+  flood: {type: udp, from: sender1, to: receiver1, rate: 30Mbps, stop: 20ms, arrivals: poisson}
+  last: {type: udp, from: sender1, to: receiver1, rate: 90Mbps, start: 50ms}
+  messages: {type: roce, from: receiver1, to: sender1, size: 100kB, start: 10ms}
+";
+    let variants = [
+        "seed=1",
+        "defaults.link.rate=21Mbps",
+        "defaults.link.overhead=38B",
+        "defaults.link.queue={type: fifo, limit: 90kB, ecn: 20kB}",
+        "defaults.link.queue={type: fifo, limit: 2 packets, ecn: 1 packets}",
+        "warmup=5ms",
+    ];
+    for (variant, seed) in variants.into_iter().cycle().zip(0..12) {
+        let steer = |run: &mut SteeredRun| {
+            let stream = &mut Stream::from_hash(seed);
+            let mut links = run.links("all").unwrap();
+            links.extend(links.clone().iter().map(|it| (it.0, it.1.other())));
+            while !run.is_over() {
+                run.run_for(stream.between(Time::ZERO, millis(20))).unwrap();
+                let threshold = match stream.below(2) {
+                    0 => Amount::Packets(stream.below(40)),
+                    _ => Amount::Bytes(Bytes(stream.below(40_000))),
+                };
+                run.set_ecn_threshold(&links, threshold).unwrap();
+                run.run_for(stream.between(Time::ZERO, millis(2))).unwrap();
+                let change = LinkChange {
+                    rate: Some(Rate::from_mbps(5 << stream.below(8))),
+                    up: Some(stream.below(6) > 0),
+                    ..LinkChange::default()
+                };
+                let mut some = links.clone();
+                some.retain(|_| stream.below(4) == 0);
+                run.change_directions(&some, change);
+            }
+        };
+        let watch = "record=[{queue: all, every: 10ms}]";
+        let [planned, watched] = [&[variant][..], &[variant, watch]]
+            .map(|sets| files_with_history(&steered(BACKLOGS, sets, steer)));
+        for name in ["flows.csv", "links.csv", "port_history.csv"] {
+            assert_eq!(planned[name], watched[name], "{variant}, {seed}");
+        }
+    }
+}
+
+#[test]
+fn a_failure_loses_the_packets_that_would_arrive_after_the_end() {
+    let results = steered(OVERLOAD, &[], |run| {
+        let wire = run.links("wire").unwrap();
+        run.run_until(Time::from_micros(995_500)).unwrap();
+        let down = LinkChange {
+            up: Some(false),
+            ..LinkChange::default()
+        };
+        run.change_links(&wire, down);
+    });
+    let event = "events=[{at: 995.5ms, link: wire, set: {up: false}}]";
+    assert_eq!(results.summary.packets.in_flight, 0);
+    assert!(files(&results) == files(&run_once(OVERLOAD, &[event])));
+}
+
 #[test]
 fn a_setting_holds_until_the_scenario_changes_it() {
     let events = "events=[{at: 200ms, link: wire, set: {latency: 1ms}}, {at: 300ms, link: wire, set: {rate: 1Mbps}}]";

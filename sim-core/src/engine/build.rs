@@ -70,7 +70,7 @@ pub(crate) fn node_slot(
 ) -> NodeSlot {
     let streams = PortStreams::new(world, node, name);
     let own = streams.hash;
-    let ports = ports(extras, &streams);
+    let ports = ports(extras, &streams, world.may_change);
     let state = NodeState {
         id: node,
         crashed: false,
@@ -86,7 +86,7 @@ pub(crate) fn node_slot(
     NodeSlot { model, state }
 }
 
-fn ports(extras: &PortExtras, streams: &PortStreams) -> Ports {
+fn ports(extras: &PortExtras, streams: &PortStreams, may_change: bool) -> Ports {
     let PortStreams {
         topology,
         node,
@@ -115,7 +115,7 @@ fn ports(extras: &PortExtras, streams: &PortStreams) -> Ports {
             },
             flow_control,
             tap,
-            extras.may_change,
+            may_change,
             |purpose| streams.of((link, side), purpose),
         )
     });

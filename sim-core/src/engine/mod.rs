@@ -2,6 +2,7 @@
 
 pub(crate) mod build;
 mod history;
+mod link_changes;
 pub(crate) mod node_slot;
 pub(crate) mod outcome;
 pub(crate) mod simulation;

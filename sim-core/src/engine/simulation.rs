@@ -30,6 +30,8 @@ pub struct Simulation {
     format: WireFormat,
     /// What engines that have been replaced had counted.
     totals: Totals,
+    /// The arrivals after the run's end that those had kept.
+    beyond_end: Vec<Event>,
 }
 
 impl Simulation {
@@ -55,6 +57,7 @@ impl Simulation {
             port_extras,
             counted_message,
             history_series,
+            may_change,
             ..
         } = network;
         let intervals = history_series.map(|series| {
@@ -68,6 +71,7 @@ impl Simulation {
         let world = Arc::new(World {
             topology: Arc::new(topology),
             intervals,
+            may_change,
             seed,
             warmup,
             end: duration.unwrap_or(Time::NEVER),
@@ -101,6 +105,7 @@ impl Simulation {
             distributions,
             format,
             totals: Totals::default(),
+            beyond_end: Vec::new(),
         };
         let mut name = String::new();
         // The other processes' models go first, so that the memory that they held is used again.
@@ -236,6 +241,7 @@ impl Simulation {
                                   kernel, node_slots, ..
                               }| {
             self.totals.add(&kernel);
+            self.beyond_end.extend(kernel.beyond_end);
             kernel.calendar.drain(&mut *take);
             node_slots.into_iter()
         };
@@ -282,6 +288,8 @@ impl Simulation {
         let (concerned, kept) = self.engines.drain(..).zip(is_concerned).map(sort).unzip();
         let mut events = Vec::new();
         let node_slots = self.dissolve(concerned, &mut |event| events.extend(keep(event)));
+        let beyond_end = std::mem::take(&mut self.beyond_end);
+        self.beyond_end = beyond_end.into_iter().filter_map(keep).collect();
         self.placement = placement;
         self.house(kept, node_slots);
         for event in events {
@@ -314,6 +322,7 @@ impl Simulation {
         let node_slots = self.dissolve(engines, &mut |event| {
             in_flight += u64::from(event.origin.is_packet())
         });
+        in_flight += self.beyond_end.len() as u64;
         Outcome::gather(&self.world, self.totals, node_slots, in_flight, interrupted)
     }
 }

@@ -3,19 +3,14 @@
 //! Ports put their departures off, so a node catches up before it is touched. That changes no result, and what is
 //! read does not depend on the engines or on the width of a step.
 
-use crate::engine::build::PortStreams;
-use crate::engine::simulation::link_events;
 use crate::engine::{Engine, Simulation};
 use crate::events::event::{Event, Kind, Origin};
-use crate::events::kernel::{Kernel, World};
+use crate::events::kernel::Kernel;
 use crate::messages::Payload;
 use crate::model::state::NodeState;
 use crate::model::{BufferPolicy, Node};
-use crate::network::{Graph, Link};
 use crate::stats::{LinkStats, PortReading};
 use crate::units::{Amount, LinkId, NodeId, Side, Time};
-use std::collections::BTreeMap;
-use std::sync::Arc;
 
 impl Simulation {
     /// Has the engines run nothing from a time on, though it may be within a step.
@@ -51,7 +46,7 @@ impl Simulation {
         }
     }
 
-    fn place(&self, node: NodeId) -> (usize, usize) {
+    pub(super) fn place(&self, node: NodeId) -> (usize, usize) {
         let location = self.engines[0].kernel.locations[node.index()];
         (location.engine.into(), location.slot as usize)
     }
@@ -73,7 +68,11 @@ impl Simulation {
     }
 
     /// The same for the sender in one direction of a link, with its port's index.
-    fn sender(&mut self, link: LinkId, side: Side) -> (&mut NodeState, usize, &mut Kernel) {
+    pub(super) fn sender(
+        &mut self,
+        link: LinkId,
+        side: Side,
+    ) -> (&mut NodeState, usize, &mut Kernel) {
         let port = self.topology().port(link, side);
         let (state, kernel) = self.caught_up(self.topology().ends(link, side).0);
         (state, port.index(), kernel)
@@ -112,14 +111,17 @@ impl Simulation {
 
     /// Whether the queue in one direction of a link has an ECN threshold.
     pub fn has_ecn_threshold(&mut self, link: LinkId, side: Side) -> bool {
+        let settings = self.topology().link(link, side).clone();
         let (state, index, _) = self.sender(link, side);
-        state.ports.each[index].has_ecn_threshold()
+        state.ports.each[index].has_ecn_threshold(&settings)
     }
 
-    /// Changes that threshold. The network must [allow changes](crate::model::Network::allow_changes).
+    /// Changes that threshold.
     pub fn set_ecn_threshold(&mut self, link: LinkId, side: Side, threshold: Amount) {
-        let (state, index, _) = self.sender(link, side);
-        state.ports.each[index].set_ecn_threshold(threshold);
+        if self.has_ecn_threshold(link, side) {
+            let (state, index, kernel) = self.sender(link, side);
+            state.ports.each[index].set_ecn_threshold(threshold, kernel.now);
+        }
     }
 
     /// The policy of a node's shared buffer, if it is a `P`.
@@ -145,96 +147,5 @@ impl Simulation {
             payload: Payload::new(message),
             ..Event::bare(self.now, node, Origin::new(Kind::Signal, node.0))
         });
-    }
-
-    /// Gives the outcome these links, which have all their past changes.
-    pub fn record_links(&mut self, graph: Graph) {
-        self.recorded_links = Some(graph);
-    }
-
-    /// Puts other links into the topology, and tells no port.
-    pub(super) fn replace_graph(&mut self, graph: Graph) {
-        let mut topology = (*self.world.topology).clone();
-        topology.graph = graph;
-        self.world = Arc::new(World {
-            topology: Arc::new(topology),
-            ..(*self.world).clone()
-        });
-        for engine in &mut self.engines {
-            engine.kernel.world = self.world.clone();
-        }
-    }
-
-    /// Has some directions of links be from now on as they are in a graph, which has no other change.
-    ///
-    /// The network must [allow changes](crate::model::Network::allow_changes).
-    pub fn change_links(&mut self, graph: Graph, changed: &[(LinkId, Side)]) {
-        let before = self.world.topology.clone();
-        self.replace_graph(graph);
-        let world = self.world.clone();
-        let mut needs_new_engines = false;
-        for &(link, side) in changed {
-            let new = world.topology.link(link, side);
-            needs_new_engines |= self.concerns_engines(before.link(link, side), new);
-            let (state, index, kernel) = self.sender(link, side);
-            let node = state.id;
-            let stream = |purpose: &str| {
-                PortStreams::new(&world, node, &mut String::new()).of((link, side), purpose)
-            };
-            state.ports.replace_link(index, new, stream, kernel);
-        }
-        if needs_new_engines {
-            self.rebuild_for(changed);
-        }
-    }
-
-    /// Whether a change to a link bears on events that wait, or on which nodes can affect each other within a step.
-    fn concerns_engines(&self, old: &Link, new: &Link) -> bool {
-        let smallest = self.world.topology.smallest_message;
-        let is_short = |link: &Link| link.least_delay(smallest) < self.placement.step;
-        is_short(old) != is_short(new) || old.wire_at(self.now).up != new.wire_at(self.now).up
-    }
-
-    /// Makes all engines anew, without the packets on those links that have just failed.
-    fn rebuild_for(&mut self, changed: &[(LinkId, Side)]) {
-        self.catch_up_all();
-        let now = self.now;
-        let topology = self.world.topology.clone();
-        let failed = changed
-            .iter()
-            .filter(|&&(link, side)| !topology.link(link, side).wire_at(now).up);
-        let mut lost = BTreeMap::from_iter(failed.map(|&(link, side)| {
-            let arrival = Origin::new(Kind::Link, topology.port(link, side.other()).0);
-            let receiver = topology.ends(link, side).1;
-            ((receiver, arrival.0), (link, side, Vec::new()))
-        }));
-        let engines = self.engines.iter_mut();
-        let records = Vec::from_iter(engines.flat_map(|engine| engine.records().drain(..)));
-        let mut placement = self.placement.clone();
-        placement.step = placement.safe_step(&topology);
-        self.rebuild(placement, vec![true; self.engines.len()], |event| {
-            match lost.get_mut(&(event.to, event.origin.0)) {
-                Some((.., packets)) if event.time > now => packets.push(event),
-                // These are scheduled anew.
-                _ if event.origin.is(Kind::LinkState) || event.ends_interval() => {}
-                _ => return Some(event),
-            }
-            None
-        });
-        for (link, side, mut packets) in lost.into_values() {
-            packets.sort_by_key(|packet| packet.time);
-            let (state, index, kernel) = self.sender(link, side);
-            for packet in packets {
-                state.ports.each[index].lose_in_outage(packet, kernel);
-            }
-        }
-        self.engines[0].records().splice(..0, records);
-        let notices = link_events(&topology, |node| {
-            let (engine, slot) = self.place(node);
-            self.engines[engine].node_slots[slot].model.hears_of_links()
-        });
-        for notice in notices.into_iter().filter(|notice| notice.time >= now) {
-            self.schedule(notice);
-        }
     }
 }

@@ -75,6 +75,7 @@ impl Engine {
             deferred: Vec::new(),
             unfiled: Vec::new(),
             outbox: Outbox::new(engines),
+            beyond_end: Vec::new(),
             last_activity: Time::ZERO,
             tally: Tally::default(),
             recorded: Recorded {

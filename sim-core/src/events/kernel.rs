@@ -29,6 +29,8 @@ pub(crate) struct World {
     pub counts_flow_drops: Vec<bool>,
     /// Those of the history, if one is kept.
     pub intervals: Option<Intervals>,
+    /// Whether any link may be changed while the run stands still.
+    pub may_change: bool,
 }
 
 /// The times just after the running step, for which one test and one product find the bucket.
@@ -88,6 +90,8 @@ pub(crate) struct Kernel {
     pub deferred: Vec<Deferred>,
     pub unfiled: Vec<Event>,
     pub outbox: Outbox,
+    /// The arrivals after the run's end, if a change to their links may yet bear on them.
+    pub beyond_end: Vec<Event>,
 
     pub last_activity: Time,
     pub tally: Tally,
@@ -227,8 +231,7 @@ impl Kernel {
     fn reserve_anywhere(&mut self, time: Time, to: NodeId, origin: Origin) -> Option<&mut Event> {
         let location = self.locations[to.index()];
         if time >= self.end {
-            self.tally.beyond_end += u64::from(origin.is_packet());
-            return None;
+            return self.reserve_beyond_end(origin);
         }
         let place = if time < self.step_end {
             let own = self.locations[self.node.index()];
@@ -246,6 +249,15 @@ impl Kernel {
             return Some(self.outbox.reserve(location.engine, time));
         };
         Some(self.calendar.event(place))
+    }
+
+    #[cold]
+    fn reserve_beyond_end(&mut self, origin: Origin) -> Option<&mut Event> {
+        if self.world.may_change && origin.is(Kind::Link) {
+            return Some(self.beyond_end.push_mut(Event::empty()));
+        }
+        self.tally.beyond_end += u64::from(origin.is_packet());
+        None
     }
 
     /// Moves on to a step, which must be the next that holds events.

@@ -38,8 +38,6 @@ pub enum NetworkError {
 #[derive(Default)]
 pub(crate) struct PortExtras {
     pub probes: std::collections::BTreeMap<(LinkId, Side), Vec<(u32, Probe)>>,
-    /// Whether any link may be changed while the run stands still.
-    pub may_change: bool,
     /// Each node's shared buffer; it is empty if none has one.
     buffers: Vec<Option<Arc<dyn BufferModel>>>,
 }
@@ -75,6 +73,8 @@ pub struct Network {
     pub(crate) port_extras: PortExtras,
     pub(crate) counted_message: Option<TypeId>,
     pub(crate) history_series: Option<u32>,
+    /// Whether any link may be changed while the run stands still.
+    pub(crate) may_change: bool,
     probe_count: u32,
 }
 
@@ -105,6 +105,7 @@ impl Network {
             port_extras: PortExtras::default(),
             counted_message: None,
             history_series: None,
+            may_change: false,
             probe_count: 0,
         }
     }
@@ -255,9 +256,9 @@ impl Network {
         self.history_series = Some(series);
     }
 
-    /// Lets links be [changed](crate::engine::Simulation::change_links) during the run. FIFO ports are then slower.
+    /// Lets links be [changed](crate::engine::Simulation::change_links) during the run.
     pub fn allow_changes(&mut self) {
-        self.port_extras.may_change = true;
+        self.may_change = true;
     }
 
     /// Watches one direction of a link, and returns the number that the probe's records carry.

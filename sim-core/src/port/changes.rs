@@ -10,8 +10,6 @@ use crate::stats::{LinkStats, Passage, PortReading};
 use crate::units::{Amount, Time};
 use std::sync::Arc;
 
-const NOT_ALLOWED: &str = "a network that allows changes has no port that plans its departures";
-
 impl PortState {
     /// Its queue, and its counts since it had the totals `baseline`. Without those they are zero.
     pub fn reading_since(&mut self, baseline: Option<LinkStats>, now: Time) -> PortReading {
@@ -34,18 +32,20 @@ impl PortState {
         }
     }
 
-    pub fn has_ecn_threshold(&mut self) -> bool {
+    pub fn has_ecn_threshold(&mut self, link: &Link) -> bool {
         match &mut self.kind {
-            PortKind::Planned(_) => panic!("{NOT_ALLOWED}"),
+            PortKind::Planned(_) => link.queue.fifo().is_some_and(|fifo| fifo.ecn.is_some()),
             PortKind::Managed(managed) => managed.has_ecn_threshold(),
             PortKind::Classed(classed) => classed.has_threshold,
         }
     }
 
-    /// It does nothing if it has none.
-    pub fn set_ecn_threshold(&mut self, threshold: Amount) {
+    /// It must have one.
+    pub fn set_ecn_threshold(&mut self, threshold: Amount, now: Time) {
         match &mut self.kind {
-            PortKind::Planned(_) => panic!("{NOT_ALLOWED}"),
+            PortKind::Planned(planned) => {
+                planned.set_ecn_threshold(threshold, &self.transmitter, now)
+            }
             PortKind::Managed(managed) => managed.set_ecn_threshold(threshold),
             PortKind::Classed(classed) => classed.set_ecn_threshold(threshold),
         }
@@ -89,7 +89,7 @@ impl Ports {
                 timeline.replace(link, kernel.now, transmitter);
                 buffer.adapt_to_link(port, kernel);
             }
-            _ => panic!("{NOT_ALLOWED}"),
+            _ => unreachable!("a port stops planning before its link is replaced"),
         }
     }
 

@@ -38,6 +38,12 @@ impl LineRate {
         }
     }
 
+    /// Undoes the sending of the latest bytes.
+    pub fn take_back(&mut self, bytes: u64) {
+        let parts = i128::from(self.carry) - i128::from(Rate::BYTE_PICOS) * i128::from(bytes);
+        self.carry = parts.rem_euclid(self.rate.as_bps().into()) as u64;
+    }
+
     /// How long any number of bytes would take.
     pub fn duration(mut self, bytes: u64) -> Time {
         self.send_any(bytes)

@@ -7,7 +7,7 @@ use super::impairments::{LINK_DOWN, Lost};
 use super::{
     Channel, Handling, Handlings, Outgoing, PacketIndex, PacketStore, Tap, Transmitter, Wake,
 };
-use crate::events::event::Kind;
+use crate::events::event::{Event, Kind};
 use crate::events::kernel::Kernel;
 use crate::messages::Envelope;
 use crate::network::queue::Dequeued;
@@ -32,7 +32,7 @@ pub(super) struct Managed {
     touched_at: Time,
     wake: Wake,
     /// When to tell the node that there may be room, if it has asked.
-    room_at: Option<Time>,
+    pub room_at: Option<Time>,
     /// When the queue asked to be tried again, if it is holding packets back.
     retry_at: Time,
     /// The ECN threshold that has been set in place of the link's, which outlasts an outage.
@@ -46,6 +46,9 @@ struct Reply<T> {
 }
 
 impl Managed {
+    /// The purpose by which its random stream is named.
+    pub const STREAM: &str = "queue";
+
     pub fn new(
         link: &Arc<Link>,
         stream: Stream,
@@ -280,6 +283,25 @@ impl Managed {
         }
         self.longest = self.longest.max(self.packets as u32);
         self.arrange_wake(transmitter, kernel);
+    }
+
+    /// Adds a packet that has been waiting until now to the end of its queue.
+    pub fn put_back(
+        &mut self,
+        mut arrival: Event,
+        handling: Option<Handling>,
+        transmitter: &mut Transmitter,
+        kernel: &mut Kernel,
+    ) {
+        let number = handling.map(|handling| self.handlings.insert(handling));
+        let stored = self.store.put(arrival.envelope, number, |payload| {
+            payload.put(arrival.payload.detach())
+        });
+        transmitter.counters.waiting.take_off(1, kernel.now);
+        self.ask(transmitter, kernel, |queue, cx| {
+            cx.wire_is_idle = false;
+            queue.offer(arrival.envelope, stored, cx)
+        });
     }
 
     pub fn on_wake(&mut self, transmitter: &mut Transmitter, kernel: &mut Kernel) {

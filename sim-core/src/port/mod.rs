@@ -3,7 +3,7 @@
 //! There are two kinds, which agree exactly when given the same input.
 //!
 //! - A port that **plans its departures** is a FIFO on a steady wire that nobody watches. It works out a
-//!   packet's arrival as it accepts it, and stores nothing: [`Planned`].
+//!   packet's arrival as it accepts it, and stores nothing: [`Planned`]. It [stops](recall) if a steered run changes its link.
 //! - A port that **decides at dequeue** stores its packets. They leave through a [`Channel`], which may
 //!   change or be watched, and a [`Wake`] sees that they do so in time. It has either a queue discipline,
 //!   as [`Managed`], or a queue for each class, as [`Classed`], which can share a buffer and be paused.
@@ -19,6 +19,7 @@ mod log;
 mod managed;
 mod planned;
 mod ports;
+mod recall;
 mod tap;
 mod timeline;
 mod transmitter;
@@ -123,12 +124,13 @@ impl PortState {
                 tap,
                 &mut transmitter,
             )),
-            Some(fifo) if link.is_steady() && tap.is_none() && !may_change => {
+            // A packet whose loss or jitter has been drawn cannot be recalled.
+            Some(fifo) if link.is_steady() && tap.is_none() && (perfect || !may_change) => {
                 PortKind::Planned(Planned::new(fifo, transmitter.rate()))
             }
             _ => PortKind::Managed(Box::new(Managed::new(
                 link,
-                stream("queue"),
+                stream(Managed::STREAM),
                 tap,
                 &mut transmitter,
             ))),

@@ -7,7 +7,7 @@ use super::{Backlog, Counters, Transmitter};
 use crate::events::kernel::Kernel;
 use crate::messages::{Envelope, prefetch};
 use crate::network::Fifo;
-use crate::units::{Amount, Rate, Time};
+use crate::units::{Amount, Bytes, Rate, Time};
 use std::collections::VecDeque;
 
 #[derive(Clone, Copy)]
@@ -108,7 +108,7 @@ impl Planned {
     }
 
     #[inline(always)]
-    fn departure(&self, back: usize, counters: &Counters) -> Time {
+    pub fn departure(&self, back: usize, counters: &Counters) -> Time {
         let departure = self.departures.get(self.place(back, counters));
         departure.copied().unwrap_or_default()
     }
@@ -255,19 +255,59 @@ impl Planned {
         let packets = self.length(just_before, &transmitter.counters);
         let bytes = match &mut self.byte_count {
             Some(count) => count.after(just_before),
-            None if packets == 0 => 0,
-            None => {
-                let first = self.departure(packets as usize, &transmitter.counters);
-                transmitter
-                    .line_rate()
-                    .bytes_in(transmitter.free_at - first)
-                    - packets * u64::from(transmitter.overhead)
-            }
+            None => self.bytes_of_latest(packets, transmitter),
         };
         Backlog { packets, bytes }
     }
 
-    /// Takes off what has been counted in advance for those.
+    /// The bytes of so many of the latest packets, which wait, by the time that they will take.
+    fn bytes_of_latest(&self, packets: u64, transmitter: &Transmitter) -> u64 {
+        if packets == 0 {
+            return 0;
+        }
+        let first = self.departure(packets as usize, &transmitter.counters);
+        let on_wire = transmitter
+            .line_rate()
+            .bytes_in(transmitter.free_at - first);
+        on_wire - packets * u64::from(transmitter.overhead)
+    }
+
+    /// One that is out of reach, if it has none.
+    pub fn ecn_threshold(&self) -> Amount {
+        match &self.byte_count {
+            Some(count) if count.ecn < u64::MAX => Amount::Bytes(Bytes(count.ecn)),
+            _ => Amount::Packets(self.ecn.into()),
+        }
+    }
+
+    pub fn set_ecn_threshold(&mut self, threshold: Amount, transmitter: &Transmitter, now: Time) {
+        let ecn = Bound::new(Some(threshold));
+        self.ecn = ecn.packets;
+        if ecn.bytes < u64::MAX && !self.counts_bytes {
+            self.begin_counting_bytes(transmitter, now);
+        }
+        if let Some(count) = &mut self.byte_count {
+            count.ecn = ecn.bytes;
+        }
+    }
+
+    fn begin_counting_bytes(&mut self, transmitter: &Transmitter, now: Time) {
+        let backlog = self.backlog_before(transmitter, now);
+        let bytes_from = |back| self.bytes_of_latest(back, transmitter);
+        let packet = |back: u64| Waiting {
+            leaves_at: self.departure(back as usize, &transmitter.counters),
+            size: (bytes_from(back) - bytes_from(back - 1)) as u32,
+        };
+        self.byte_count = Some(Box::new(ByteCount {
+            packets: (1..=backlog.packets).rev().map(packet).collect(),
+            bytes: backlog.bytes,
+            limit: u64::MAX,
+            ecn: u64::MAX,
+        }));
+        self.counts_bytes = true;
+    }
+
+    /// Takes off what has been counted in advance for the packets that leave at `now` or later.
     pub fn take_off_future(
         &mut self,
         transmitter: &Transmitter,

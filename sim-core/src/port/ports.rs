@@ -81,6 +81,11 @@ impl Ports {
         match kind {
             PortKind::Planned(planned) => {
                 if let Some(start) = planned.accept(transmitter, &mut envelope, kernel) {
+                    if let Some(handling) = handling
+                        && kernel.world.may_change
+                    {
+                        transmitter.remember(handling, start, kernel.now);
+                    }
                     transmitter.handle(
                         handling,
                         start,

@@ -2,6 +2,7 @@
 
 use super::impairments::{Impairments, Lost};
 use super::line_rate::whole_duration;
+use super::recall::PlannedHandling;
 use super::{Backlog, Counters, LineRate, Wiring};
 use crate::events::event::{Event, Header, Kind, Origin};
 use crate::events::kernel::Kernel;
@@ -9,6 +10,7 @@ use crate::messages::{Envelope, Payload};
 use crate::network::placement::FOREIGN_BLOCK;
 use crate::network::{Hop, Link};
 use crate::units::{Bytes, NodeId, Port, Rate, Time};
+use std::collections::VecDeque;
 
 pub(super) struct Transmitter {
     pub free_at: Time,
@@ -34,6 +36,8 @@ pub(super) struct ColdState {
     pub drops: u64,
     pub refused_bytes: u64,
     pub impairments: Option<Box<Impairments>>,
+    /// It is empty unless links may change.
+    pub planned_handlings: VecDeque<PlannedHandling>,
 }
 
 impl ColdState {
@@ -44,6 +48,7 @@ impl ColdState {
             drops: 0,
             refused_bytes: 0,
             impairments: impairments.map(Box::new),
+            planned_handlings: VecDeque::new(),
         })
     }
 }
@@ -145,6 +150,23 @@ impl Transmitter {
             0 => self.occupy_with(start, bytes),
             byte_picos => self.free_at = start + whole_duration(byte_picos, bytes),
         }
+    }
+
+    /// Frees the wire from `start` on, which was taken for a backlog that its counters no longer show.
+    pub fn give_back(&mut self, backlog: Backlog, start: Time) {
+        if !self.is_plain() {
+            let bytes = self.bytes_on_wire(backlog);
+            let duration = self.free_at - start;
+            let cold = self.cold();
+            cold.line_rate.take_back(bytes);
+            cold.busy = cold.busy - duration;
+        }
+        self.free_at = start;
+    }
+
+    #[inline(always)]
+    fn bytes_on_wire(&self, backlog: Backlog) -> u64 {
+        backlog.bytes + backlog.packets * u64::from(self.overhead)
     }
 
     /// When something arrives whose first bit leaves at `start` and last at `finish`.
@@ -326,7 +348,7 @@ impl Transmitter {
     /// When the wire will be free, if a backlog follows what it has.
     #[inline(always)]
     pub fn free_after(&self, backlog: Backlog) -> Time {
-        let bytes = backlog.bytes + backlog.packets * u64::from(self.overhead);
+        let bytes = self.bytes_on_wire(backlog);
         let duration = match self.byte_picos {
             0 if bytes > 0 => self.line_rate().duration(bytes),
             byte_picos => Time::from_picos(bytes.saturating_mul(byte_picos.into())),

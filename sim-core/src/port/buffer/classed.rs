@@ -108,10 +108,8 @@ impl Classed {
     }
 
     pub fn set_ecn_threshold(&mut self, threshold: Amount) {
-        if self.has_threshold {
-            self.cold.fifo.ecn = Some(threshold);
-            self.sure_room = sure_room(self.cold.fifo);
-        }
+        self.cold.fifo.ecn = Some(threshold);
+        self.sure_room = sure_room(self.cold.fifo);
     }
 
     /// When it next sends, or meets a change while packets wait.
