@@ -103,6 +103,7 @@ pub struct CriticalPath {
     computing: BTreeMap<(u32, u32), Begun>,
     messages: BTreeMap<(u32, u32), Begun>,
     unacknowledged: BTreeSet<(u32, u32)>,
+    first_start: Option<Time>,
     last: Option<u32>,
     finished_ranks: usize,
 }
@@ -113,6 +114,7 @@ impl CriticalPath {
         let Some(note) = Note::in_reading(gauge, value) else {
             return;
         };
+        self.first_start.get_or_insert(time);
         let after = self.latest.get(&rank).copied();
         let begun = |flow| Begun {
             after,
@@ -152,6 +154,11 @@ impl CriticalPath {
             self.latest.insert(rank, self.ended.len() as u32);
             self.ended.push((ended, time));
         }
+    }
+
+    /// When the first rank began. The path may begin later, as ranks hear at different times that they may start.
+    pub fn first_start(&self) -> Option<Time> {
+        self.first_start
     }
 
     /// How many ranks have finished.

@@ -54,6 +54,8 @@ pub(super) struct LinkOnPath {
 pub(crate) struct JobExplanation {
     pub(super) traffic: String,
     pub(super) finished: bool,
+    /// By how much the rank on which the path begins started after the job's first.
+    pub(super) late_start_s: f64,
     pub(super) compute_s: f64,
     pub(super) communication_s: f64,
     /// Those with the most time on the path.
@@ -120,6 +122,8 @@ pub(super) fn explain(
         .first()
         .zip(stretches.last())
         .map(|(first, last)| first.period.start..last.period.end);
+    let starts = period.as_ref().zip(path.first_start());
+    let late_start = starts.map_or(Time::ZERO, |(period, first)| period.start - first);
     let ports = Ports::new(&results, period.unwrap_or_default());
     let node_name = |node| results.outcome.topology.names().of(node).to_string();
 
@@ -165,6 +169,7 @@ pub(super) fn explain(
     let mut explanation = JobExplanation {
         traffic: name.to_owned(),
         finished,
+        late_start_s: late_start.as_secs_f64(),
         compute_s: ranks
             .values()
             .map(|rank| rank.compute_s)

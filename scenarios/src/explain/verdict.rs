@@ -209,10 +209,16 @@ pub(super) fn of_job(job: &JobExplanation) -> String {
     let mut sentence = format!(
         "{} {ending} {}: {} of its critical path was compute and {} communication",
         job.traffic,
-        seconds(all_s),
+        seconds(job.late_start_s + all_s),
         share(job.compute_s),
         share(job.communication_s)
     );
+    if job.late_start_s > 0.0 {
+        sentence += &format!(
+            ", after a rank that started {} late",
+            seconds(job.late_start_s)
+        );
+    }
     if let Some(link) = job.links.first() {
         sentence += &format!(
             "; the link that weighed most was {}, with messages that took {}",

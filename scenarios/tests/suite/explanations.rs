@@ -129,6 +129,27 @@ fn an_outage_is_named_with_its_timeouts() {
 }
 
 #[test]
+fn a_job_whose_ranks_start_apart_takes_as_long_as_its_results_say() {
+    let text = "
+topology: {type: star, hosts: 4}
+defaults: {link: {rate: 100Gbps, latency: 1us}}
+traffic:
+  first: {type: all_reduce, ranks: host, size: 1MB}
+  second: {type: all_reduce, ranks: host, size: 1MB, after: first}
+";
+    let answer = explain(text, "second");
+    let results = run_once(text, &[]);
+    let collective = results.summary.traffic["second"].collective.as_ref();
+    let parts = ["late_start_s", "compute_s", "communication_s"].map(|key| number(&answer[key]));
+    assert!(parts[0] > 0.0);
+    assert_near(
+        parts.iter().sum(),
+        collective.unwrap().time_s.unwrap().mean,
+        1e-9,
+    );
+}
+
+#[test]
 fn a_jobs_critical_path_is_unbroken_and_leads_over_its_slow_link() {
     let text = "
 topology: {type: star, hosts: 4}
