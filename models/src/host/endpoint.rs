@@ -29,6 +29,9 @@ pub trait Endpoint: Send + 'static {
     /// A steered run has failed a link or given it a loss, so that [`Io::is_lossless`] no longer holds.
     fn on_lossy(&mut self, _io: &mut Io) {}
 
+    /// Its host's turn is near. It may [prefetch](paceline_core::messages::prefetch_all) what its fields point to.
+    fn prefetch(&self) {}
+
     /// The sender of a lasting connection gets a message. `on_start`, or after the first `on_room`, is called next.
     ///
     /// It returns the position at which the message ends, in any unit that grows along the connection. It names
@@ -56,6 +59,7 @@ pub(crate) trait ErasedEndpoint: Any + Send {
     fn expect_losses(&mut self, io: &mut Io);
     fn add_message(&mut self, size: Bytes, io: &mut Io) -> u64;
     fn register_header(&self);
+    fn warm(&self);
 }
 
 impl<E: Endpoint> ErasedEndpoint for E {
@@ -90,6 +94,10 @@ impl<E: Endpoint> ErasedEndpoint for E {
 
     fn add_message(&mut self, size: Bytes, io: &mut Io) -> u64 {
         self.write(size, io)
+    }
+
+    fn warm(&self) {
+        self.prefetch();
     }
 
     fn register_header(&self) {

@@ -5,7 +5,7 @@
 
 use super::Host;
 use super::stack::{Alarm, Owner, Stack};
-use paceline_core::messages::Envelope;
+use paceline_core::messages::{Envelope, prefetch};
 use paceline_core::model::Context;
 use paceline_core::units::{Port, Time, Timer};
 use std::collections::VecDeque;
@@ -29,6 +29,16 @@ pub(super) struct Nic {
 }
 
 impl Nic {
+    /// Asks for its first line, and at the greater depth for the socket at the head of that.
+    #[inline]
+    pub fn warm(&self, depth: u8) {
+        if depth < 3 {
+            prefetch(&self.lines, 0);
+        } else if let Some((_, line)) = self.lines.first() {
+            prefetch(line.as_slices().0, 0);
+        }
+    }
+
     #[inline(always)]
     fn is_open_to(&self, envelope: Envelope, cx: &mut Context<Host>) -> bool {
         self.purpose == Purpose::Pulls

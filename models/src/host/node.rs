@@ -9,11 +9,13 @@ use crate::ip::{APP_PORT, FORWARDER_PORT, Labelled, NO_PORT, Packet};
 use crate::switch::Switch;
 use crate::switch::forwarding::NO_ROUTE;
 use crate::timers::TimerOwner;
-use paceline_core::messages::Envelope;
+use paceline_core::messages::{Envelope, prefetch_all};
 use paceline_core::model::{Context, Node};
 use paceline_core::units::{Port, Time, Timer};
 
 const NO_SOCKET: &str = "no_socket";
+/// Of a host with more sockets than this, most are idle in any one step.
+const WARMED_SOCKETS: usize = 4;
 
 impl Host {
     fn switch_mut(&mut self) -> Option<&mut Switch> {
@@ -171,6 +173,19 @@ impl Node for Host {
             return None;
         }
         self.stack.as_ref()?.switch.as_ref()?.transit(packet, now)
+    }
+
+    fn prefetch(&self, depth: u8) {
+        let sockets = &self.sockets[..self.sockets.len().min(WARMED_SOCKETS)];
+        let endpoints = sockets.iter().filter_map(|it| it.endpoint.as_deref());
+        match depth {
+            1 => prefetch_all(sockets),
+            2 => endpoints.for_each(prefetch_all),
+            _ => endpoints.for_each(|endpoint| endpoint.warm()),
+        }
+        if let Some(stack) = &self.stack {
+            stack.warm(depth);
+        }
     }
 
     fn on_timer(&mut self, timer: Timer, cx: &mut Context<Self>) {

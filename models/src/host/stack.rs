@@ -14,7 +14,7 @@ use crate::routing::{Balance, FlowKey};
 use crate::switch::Switch;
 use crate::switch::forwarding::NO_ROUTE;
 use crate::timers::TimerOwner;
-use paceline_core::messages::Envelope;
+use paceline_core::messages::{Envelope, prefetch_all};
 use paceline_core::model::Context;
 use paceline_core::network::Cut;
 use paceline_core::units::{NodeId, Port, Time, Timer};
@@ -88,6 +88,17 @@ impl Stack {
             nics: Vec::new(),
             pauses: Pauses::default(),
             cold: None,
+        }
+    }
+
+    /// Asks for what its NICs need to take turns.
+    #[inline]
+    pub fn warm(&self, depth: u8) {
+        if depth == 1 && !self.nics.is_empty() {
+            prefetch_all(&self.nics[..]);
+            self.timer_blocks.warm();
+        } else if let Some(nic) = self.nics.first() {
+            nic.warm(depth);
         }
     }
 

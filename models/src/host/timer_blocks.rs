@@ -1,5 +1,6 @@
 //! The blocks of timers that a host lends to its sockets and NICs. They are reused, so finished flows cost no timers.
 
+use paceline_core::messages::prefetch;
 use std::num::NonZeroU32;
 
 /// Who has a block of timers.
@@ -36,6 +37,11 @@ impl TimerBlocks {
         block.owner = owner;
         self.first_free = block.next_free;
         lent
+    }
+
+    #[inline]
+    pub fn warm(&self) {
+        prefetch(&self.blocks, 0);
     }
 
     pub fn free(&mut self, block: u32) {

@@ -5,7 +5,7 @@ use crate::events::event::{Event, Kind};
 use crate::events::kernel::Kernel;
 use crate::events::ready_queue::ReadyQueue;
 use crate::events::timers::Timers;
-use crate::messages::Payload;
+use crate::messages::{Payload, prefetch, prefetch_all};
 use crate::model::AnyNode;
 use crate::model::node::Call;
 use crate::model::state::NodeState;
@@ -20,10 +20,26 @@ pub(crate) struct NodeSlot {
 }
 
 impl NodeSlot {
-    /// Brings the node's state into cache.
-    #[inline]
-    pub fn warm(&self) {
-        self.state.ports.warm();
+    /// Asks for the state of the nodes after the first. Each pointer is followed one turn after its target was asked for.
+    #[inline(always)]
+    pub fn warm_next(nodes: &[Self]) {
+        prefetch(nodes, 5);
+        if let Some(node) = nodes.get(4) {
+            prefetch_all(&*node.model);
+        }
+        if let Some(node) = nodes.get(3) {
+            node.model.warm(1);
+            node.state.ports.warm_buffer();
+        }
+        if let Some(node) = nodes.get(2) {
+            node.model.warm(2);
+            node.state.timers.warm();
+            node.state.ports.warm_queues();
+        }
+        if let Some(node) = nodes.get(1) {
+            node.model.warm(3);
+            node.state.ports.warm_packets();
+        }
     }
 
     /// Handles the running event, which is at `place` in the calendar.

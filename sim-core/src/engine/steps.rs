@@ -19,6 +19,8 @@ use strength_reduce::StrengthReducedU64;
 
 /// About how many nodes stay in cache from one step to the next.
 const CACHED_NODES: usize = 2_048;
+/// The same for nodes and ports, with all that their models and queues hold.
+const CACHED_WEIGHT: usize = 1_536;
 
 /// Simulates a set of nodes. It never waits: whoever drives it decides when a step is safe.
 // Engines lie side by side, and their threads must not share a cache line.
@@ -30,6 +32,7 @@ pub struct Engine {
     ready: ReadyQueue,
     /// Whether the bucket has events for most ports, so that it pays to fetch each node ahead of its turn.
     is_dense: bool,
+    outgrows_cache: bool,
     events: u64,
     /// The events of each node, while they are being counted.
     loads: Option<Vec<u32>>,
@@ -87,12 +90,15 @@ impl Engine {
             history: Default::default(),
             failure: None,
         };
+        // Engines may take turns on a core, so it is the whole network that counts.
+        let weight = world.topology.nodes().len() + 2 * world.topology.links().len();
         Self {
             kernel,
             node_slots: Vec::with_capacity(nodes.count),
             blocks: nodes.blocks,
             ready: ReadyQueue::default(),
             is_dense: false,
+            outgrows_cache: weight > CACHED_WEIGHT,
             events: 0,
             loads: None,
             reading_step: 0,
@@ -253,7 +259,7 @@ impl Engine {
                 *load = load.saturating_add(1);
             }
         }
-        self.is_dense = self.ready.bucket.len as u64 * 2 >= block.weight && self.blocks.len() > 2;
+        self.is_dense = self.ready.bucket.len as u64 * 2 >= block.weight && self.outgrows_cache;
     }
 
     #[inline]
@@ -294,9 +300,7 @@ impl Engine {
             let is_new_node = kernel.node != node;
             kernel.node = node;
             if is_new_node && self.is_dense {
-                if let Some(next) = self.node_slots.get(slot + 1) {
-                    next.warm();
-                }
+                NodeSlot::warm_next(&self.node_slots[slot..]);
             } else if let Some(ahead) = ready
                 .keys
                 .get(ready.started + 6)

@@ -8,6 +8,7 @@
 use crate::events::event::{Event, Header};
 use crate::messages::prefetch;
 use crate::units::Time;
+use std::cmp::Reverse;
 use std::mem;
 use std::ops::Range;
 
@@ -203,6 +204,8 @@ impl Calendar {
         self.cursor = step;
         let slot = step as usize % SLOTS;
         self.occupied[0][slot / 64] &= !(1 << (slot % 64));
+        // The lowest block is taken first, so that nodes are read in the order in which they lie in memory.
+        self.near_blocks[slot].sort_unstable_by_key(|&block| Reverse(block));
     }
 
     fn cascade(&mut self, step: u64, bucket: &mut Bucket, locate: impl Fn(&Event) -> (u64, u16)) {

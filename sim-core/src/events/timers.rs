@@ -2,7 +2,7 @@
 
 use crate::events::event::{Kind, Origin};
 use crate::events::kernel::Kernel;
-use crate::messages::Envelope;
+use crate::messages::{Envelope, prefetch_all};
 use crate::units::{Time, Timer};
 
 /// When a timer is due, and its place among the node's own events for that instant.
@@ -32,6 +32,7 @@ pub(crate) struct Timers {
 
 impl Timers {
     const LIMIT: u32 = 1 << 26;
+    const WARMED: usize = 8;
     /// The label of an `Own` event that is a timer's, with the timer's number as its size.
     pub const LABEL: u32 = u32::MAX;
 
@@ -53,6 +54,12 @@ impl Timers {
         if at < state.queued.time {
             enqueue(state, timer, kernel);
         }
+    }
+
+    /// Asks for the first few.
+    #[inline]
+    pub fn warm(&self) {
+        prefetch_all(&self.states[..self.states.len().min(Self::WARMED)]);
     }
 
     #[cold]

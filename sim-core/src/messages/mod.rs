@@ -4,5 +4,5 @@ pub(crate) mod envelope;
 mod storage;
 
 pub use envelope::{Ecn, Envelope};
-pub use storage::{Compact, TypeNumber, prefetch};
+pub use storage::{Compact, TypeNumber, prefetch, prefetch_all};
 pub(crate) use storage::{KnownKind, Payload};

@@ -59,6 +59,11 @@ pub trait Node: Send + Sized + 'static {
         None
     }
 
+    /// Its turn is near, and it may [prefetch](crate::messages::prefetch_all) what lies `depth` pointers from itself.
+    ///
+    /// In a large and busy network this is called with 1, 2 and 3, each once the level before has had time to arrive.
+    fn prefetch(&self, _depth: u8) {}
+
     /// Checks the parameters, once they have been read from a scenario.
     fn check(&self) -> Result<(), Invalid> {
         Ok(())
@@ -111,6 +116,7 @@ pub(crate) trait ErasedNode: Any + Send {
     fn codec(&self) -> Codec;
     fn ends(&self) -> bool;
     fn hears_of_links(&self) -> bool;
+    fn warm(&self, depth: u8);
 }
 
 impl<N: Node> ErasedNode for N {
@@ -182,6 +188,10 @@ impl<N: Node> ErasedNode for N {
 
     fn end(&mut self, end: Time) {
         self.on_end(end);
+    }
+
+    fn warm(&self, depth: u8) {
+        self.prefetch(depth);
     }
 
     fn codec(&self) -> Codec {

@@ -4,7 +4,7 @@ use super::{Backlog, Buffer, Handling, PortKind, PortState, Stamp};
 use crate::events::event::Kind;
 use crate::events::kernel::Kernel;
 use crate::events::ready_queue::Transit;
-use crate::messages::Envelope;
+use crate::messages::{Envelope, prefetch_all};
 use crate::network::Hop;
 use crate::stats::{Entry, Record};
 use crate::units::{Bytes, Rate, Time};
@@ -16,11 +16,28 @@ pub(crate) struct Ports {
 }
 
 impl Ports {
+    /// Asks for what `warm_queues` will read.
+    #[inline]
+    pub fn warm_buffer(&self) {
+        if let Some(buffer) = &self.buffer {
+            prefetch_all(&**buffer);
+        }
+    }
+
+    /// Asks for the ports, and for what else `warm_packets` will read.
+    #[inline]
+    pub fn warm_queues(&self) {
+        prefetch_all(&*self.each);
+        if let Some(buffer) = &self.buffer {
+            buffer.warm_queues();
+        }
+    }
+
     /// Asks for what their next packets will need.
     #[inline]
-    pub fn warm(&self) {
+    pub fn warm_packets(&self) {
         match &self.buffer {
-            Some(buffer) => buffer.warm(&self.each),
+            Some(buffer) => buffer.warm_packets(),
             None => self.each.iter().for_each(PortState::warm),
         }
     }

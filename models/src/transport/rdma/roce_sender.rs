@@ -9,7 +9,7 @@ use crate::host::flow::Flow;
 use crate::transport::Endpoint;
 use crate::transport::Outstanding;
 use crate::transport::widen;
-use paceline_core::messages::{Ecn, Envelope};
+use paceline_core::messages::{Ecn, Envelope, prefetch_all};
 use paceline_core::random::Stream;
 use paceline_core::units::{Bytes, Time, Timer};
 use std::marker::PhantomData;
@@ -407,6 +407,10 @@ impl<H: RoceHeader> Endpoint for Sender<H> {
         }
         self.obey(io);
         self.send(io);
+    }
+
+    fn prefetch(&self) {
+        prefetch_all(&*self.control);
     }
 
     fn on_room(&mut self, io: &mut Io) {

@@ -290,6 +290,10 @@ impl Endpoint for BulkSender {
         self.close_if_done(io);
     }
 
+    fn prefetch(&self) {
+        self.0.warm();
+    }
+
     fn write(&mut self, size: Bytes, _: &mut Io) -> u64 {
         self.0.write(size.0)
     }

@@ -208,6 +208,15 @@ impl Scoreboard {
             .push_back((number, self.transmissions));
     }
 
+    /// Asks for the segment that is acknowledged next, and for the place of the next new one.
+    #[inline]
+    pub fn warm(&self) {
+        let (older, newer) = self.segments.as_slices();
+        let last = if newer.is_empty() { older } else { newer };
+        prefetch(older, 0);
+        prefetch(last, last.len());
+    }
+
     /// Applies an acknowledgement, and calls `arrived` for each segment that it newly covers.
     #[inline(always)]
     pub fn on_ack(&mut self, ack: &Acknowledgement, mut arrived: impl FnMut(u64, &Sent)) {

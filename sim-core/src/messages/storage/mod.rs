@@ -15,6 +15,8 @@ use std::cell::UnsafeCell;
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 
+const CACHE_LINE: usize = 64;
+
 /// Room for a value, or for a box of one that does not fit. It does not know what it holds.
 // A stored value may have a `Cell` in it, and so be changed through a shared reference.
 struct Space<const WORDS: usize>(UnsafeCell<MaybeUninit<[u64; WORDS]>>);
@@ -106,22 +108,34 @@ impl<T: 'static, const WORDS: usize> KindOf<T, WORDS> {
     };
 }
 
-/// Asks for the cache lines of `items[index]`, which need not exist.
 #[inline(always)]
-pub fn prefetch<T>(items: &[T], index: usize) {
+fn prefetch_line(address: *const u8) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: every x86-64 processor has SSE, and a prefetch of any address has no effect but on speed.
     unsafe {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        for offset in (0..size_of::<T>()).step_by(64) {
-            _mm_prefetch::<_MM_HINT_T0>(
-                items
-                    .as_ptr()
-                    .wrapping_add(index)
-                    .wrapping_byte_add(offset)
-                    .cast(),
-            );
-        }
+        _mm_prefetch::<_MM_HINT_T0>(address.cast());
     }
-    let _ = (items, index);
+    let _ = address;
+}
+
+/// Asks for the cache lines of `items[index]`, which need not exist.
+#[inline(always)]
+pub fn prefetch<T>(items: &[T], index: usize) {
+    let start = items.as_ptr().wrapping_add(index).cast::<u8>();
+    for offset in (0..size_of::<T>()).step_by(CACHE_LINE) {
+        prefetch_line(start.wrapping_add(offset));
+    }
+}
+
+/// Asks for all the cache lines of a value, such as a slice or what a box holds.
+#[inline(always)]
+pub fn prefetch_all<T: ?Sized>(value: &T) {
+    let start = std::ptr::from_ref(value).cast::<u8>();
+    let end = start.wrapping_add(size_of_val(value));
+    let mut line = start.map_addr(|address| address & !(CACHE_LINE - 1));
+    while line < end {
+        prefetch_line(line);
+        line = line.wrapping_add(CACHE_LINE);
+    }
 }

@@ -22,7 +22,7 @@ use super::{Handlings, PortKind, PortState, Wake};
 use crate::events::event::Origin;
 use crate::events::kernel::Kernel;
 use crate::events::ready_queue::Transit;
-use crate::messages::{Payload, prefetch};
+use crate::messages::{Payload, prefetch_all};
 use crate::network::Hop;
 use crate::units::Time;
 use class_queue::{ClassQueue, Store};
@@ -61,6 +61,12 @@ impl Queues {
     #[inline(always)]
     fn queue(&self, port: usize, class: u8) -> Option<&ClassQueue> {
         self.each.get(self.index(port, class))
+    }
+
+    /// Classes above the first are mostly for acknowledgements, which do not wait for long.
+    #[inline(always)]
+    fn of_first_class(&self) -> &[ClassQueue] {
+        &self.each[..self.each.len().min(self.port_count)]
     }
 
     #[cold]
@@ -132,15 +138,17 @@ impl Buffer {
         (&mut *self.policy.0 as &mut dyn Any).downcast_mut()
     }
 
-    /// Asks for its ports, and for the packets that will leave next.
+    /// Asks for what `warm_packets` will read.
     #[inline]
-    pub fn warm(&self, ports: &[PortState]) {
-        for index in 0..ports.len() {
-            prefetch(ports, index);
-        }
-        let Queues { store, each, .. } = &self.queues;
-        // Classes above the first are mostly for acknowledgements, which do not wait for long.
-        store.warm(&each[..each.len().min(ports.len())]);
+    pub fn warm_queues(&self) {
+        prefetch_all(self.queues.of_first_class());
+        self.queues.store.warm_free_places();
+    }
+
+    /// Asks for the packets that will leave next.
+    #[inline]
+    pub fn warm_packets(&self) {
+        self.queues.store.warm(self.queues.of_first_class());
     }
 
     pub fn on_wake(&mut self, ports: &mut [PortState], kernel: &mut Kernel) {

@@ -17,6 +17,7 @@ use super::{HEADERS, LOSS_TIMER, Tcp};
 use crate::cc::{CongestionControl, Window};
 use crate::host::Io;
 use crate::ip::Parcel;
+use paceline_core::messages::prefetch_all;
 use paceline_core::random::Stream;
 use paceline_core::units::Time;
 use std::collections::VecDeque;
@@ -73,6 +74,12 @@ pub(crate) struct Sender {
 }
 
 impl Sender {
+    #[inline]
+    pub fn warm(&self) {
+        prefetch_all(&*self.control);
+        self.scoreboard.warm();
+    }
+
     /// No new data is sent from `stop` on.
     pub fn new(tcp: &Tcp, stream: Stream, stop: Time) -> Self {
         let settings = &tcp.0.settings;
