@@ -108,7 +108,7 @@ fn ctrl_c_stops_all_engines_at_one_time_and_writes_the_results() {
     let folder = folder.path();
     let mut child = command(
         folder,
-        "run s.yaml --set duration=100d --set 'record=[{queue: all, every: 1h}]' --engines 2 --out cut",
+        "run s.yaml --set duration=100d --set 'record=[{queue: all, every: 60s}]' --engines 2 --out cut",
     )
     .stdout(Stdio::null())
     .stderr(Stdio::null())

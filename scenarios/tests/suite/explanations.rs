@@ -137,7 +137,7 @@ traffic:
   first: {type: all_reduce, ranks: host, size: 1MB}
   second: {type: all_reduce, ranks: host, size: 1MB, after: first}
 ";
-    let answer = explain(text, "second");
+    let answer = explain(text, " second");
     let results = run_once(text, &[]);
     let collective = results.summary.traffic["second"].collective.as_ref();
     let parts = ["late_start_s", "compute_s", "communication_s"].map(|key| number(&answer[key]));

@@ -130,7 +130,7 @@ fn a_folder_in_use_is_refused_and_an_interrupted_run_replaces_no_complete_result
     let folder = with_earlier_results();
     let (folder, out) = (folder.path(), folder.path().join("out"));
     let earlier = files_in(&out);
-    let arguments = "run s.yaml --set duration=100d --set 'record=[{queue: all, every: 1h}]' --out out --replace";
+    let arguments = "run s.yaml --set duration=100d --set 'record=[{queue: all, every: 60s}]' --out out --replace";
     let mut child = command(folder, arguments)
         .stdout(Stdio::null())
         .stderr(Stdio::null())
