@@ -188,6 +188,11 @@ impl Node for Host {
         }
     }
 
+    #[inline(always)]
+    fn prefetch_message(&self, packet: &Packet) {
+        packet.prefetch_telemetry();
+    }
+
     fn on_timer(&mut self, timer: Timer, cx: &mut Context<Self>) {
         let alarm = self.stack.as_ref().and_then(|stack| stack.alarm(timer));
         let Some((alarm, stack)) = alarm.zip(self.stack.as_mut()) else {

@@ -27,6 +27,9 @@ pub trait Header: Clone + Serialize + DeserializeOwned + Send + 'static {
     /// Takes the telemetry of a port that it passes.
     fn stamp(&mut self, _hop: Hop) {}
 
+    /// It asks for telemetry, and will soon be handled. It may [prefetch](paceline_core::messages::prefetch_all) its records.
+    fn prefetch(&self) {}
+
     /// How it looks in a trace and in a capture. By default it is a UDP payload, in postcard's format.
     fn appearance(&self) -> Appearance {
         Appearance {

@@ -181,6 +181,13 @@ impl Packet {
         self.header.spare() & TELEMETRY != 0
     }
 
+    #[inline(always)]
+    pub(crate) fn prefetch_telemetry(&self) {
+        if self.asks_for_telemetry() {
+            (Protocol::of(&self.header).prefetch)(&self.header);
+        }
+    }
+
     /// How its header looks in a trace and in a capture.
     pub fn appearance(&self) -> Appearance {
         (Protocol::of(&self.header).appearance)(&self.header)

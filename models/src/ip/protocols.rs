@@ -21,6 +21,7 @@ pub(super) struct Protocol {
     pub clone: fn(&Compact) -> Compact,
     pub trim: fn(&mut Compact, bool) -> Option<Bytes>,
     pub stamp: fn(&mut Compact, Hop),
+    pub prefetch: fn(&Compact),
     pub appearance: fn(&Compact) -> Appearance,
     /// It returns how many bytes it has written.
     pub write: fn(&Compact, &mut [u8]) -> Result<usize, WriteError>,
@@ -67,6 +68,7 @@ impl Protocol {
                     header.stamp(hop);
                 }
             },
+            prefetch: |header| stored::<H>(header).prefetch(),
             appearance: |header| stored::<H>(header).appearance(),
             write: |header, bytes| Ok(postcard::to_slice(stored::<H>(header), bytes)?.len()),
             read: |bytes, spare| {

@@ -169,6 +169,11 @@ impl Node for Switch {
         forwarding.known_port(FlowKey::of(packet), now)
     }
 
+    #[inline(always)]
+    fn prefetch_message(&self, packet: &Packet) {
+        packet.prefetch_telemetry();
+    }
+
     fn on_timer(&mut self, timer: Timer, cx: &mut Context<Self>) {
         let (owner, timer) = TimerOwner::of(timer);
         self.tell(owner, Call::Timer(timer), cx);

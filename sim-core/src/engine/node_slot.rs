@@ -29,7 +29,7 @@ impl NodeSlot {
         }
         if let Some(node) = nodes.get(3) {
             node.model.warm(1);
-            node.state.ports.warm_buffer();
+            node.state.ports.warm();
         }
         if let Some(node) = nodes.get(2) {
             node.model.warm(2);

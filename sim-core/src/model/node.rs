@@ -64,6 +64,9 @@ pub trait Node: Send + Sized + 'static {
     /// In a large and busy network this is called with 1, 2 and 3, each once the level before has had time to arrive.
     fn prefetch(&self, _depth: u8) {}
 
+    /// The same for what a message points to. It will soon reach this node, or one that runs after it.
+    fn prefetch_message(&self, _message: &Self::Message) {}
+
     /// Checks the parameters, once they have been read from a scenario.
     fn check(&self) -> Result<(), Invalid> {
         Ok(())
@@ -150,6 +153,12 @@ impl<N: Node> ErasedNode for N {
             };
             if let Some(ahead) = rest.get(2) {
                 prefetch(kernel.calendar.events(), ahead.place as usize);
+            }
+            if let Some(soon) = rest.get(1)
+                && let Some(event) = kernel.calendar.events().get(soon.place as usize)
+                && let Some(message) = event.payload.get()
+            {
+                self.prefetch_message(message);
             }
             let event = &kernel.calendar.events()[next.place as usize];
             if event.to != id

@@ -69,6 +69,13 @@ impl PacketStore {
         self.packets.len() - 1
     }
 
+    /// Asks for what `put` will need.
+    #[inline]
+    pub fn warm(&self) {
+        prefetch(&self.free, self.free.len().wrapping_sub(1));
+        prefetch(&self.packets, self.latest as usize);
+    }
+
     pub fn payload(&self, stored: &PacketIndex) -> &Payload {
         &self.packets[stored.place()].payload
     }

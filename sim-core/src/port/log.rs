@@ -1,7 +1,7 @@
 //! What the ports of one node have done in each interval of the run's history.
 
 use super::{PortKind, PortState};
-use crate::messages::prefetch;
+use crate::messages::{prefetch, prefetch_all};
 use crate::stats::PortInterval;
 use crate::units::Time;
 use serde::{Deserialize, Serialize};
@@ -112,7 +112,8 @@ impl PortState {
         }
         match &self.kind {
             PortKind::Classed(classed) => prefetch(slice::from_ref(&classed.cold.paused_before), 0),
-            _ => self.warm(),
+            PortKind::Managed(managed) => prefetch_all(&**managed),
+            PortKind::Planned(planned) => planned.warm(&self.transmitter.counters),
         }
     }
 

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::events::event::{Event, Kind};
 use crate::events::kernel::Kernel;
-use crate::messages::Envelope;
+use crate::messages::{Envelope, prefetch_all};
 use crate::network::queue::Dequeued;
 use crate::network::{Link, Queue, QueueContext};
 use crate::random::Stream;
@@ -84,6 +84,13 @@ impl Managed {
             kernel,
         );
         self.arrange_wake(transmitter, kernel);
+    }
+
+    /// Asks for its queue, and for the place of the next packet.
+    #[inline]
+    pub fn warm(&self) {
+        prefetch_all(&*self.queue);
+        self.store.warm();
     }
 
     /// When the queue is next asked for a packet.

@@ -36,7 +36,6 @@ pub(crate) use ports::Ports;
 pub(crate) use tap::Tap;
 
 use crate::events::kernel::Kernel;
-use crate::messages::prefetch;
 use crate::network::packet_store::{PacketIndex, PacketStore};
 use crate::network::{Link, Loss};
 use crate::random::Stream;
@@ -174,7 +173,7 @@ impl PortState {
     pub fn warm(&self) {
         match &self.kind {
             PortKind::Planned(planned) => planned.warm(&self.transmitter.counters),
-            PortKind::Managed(managed) => prefetch(std::slice::from_ref(&**managed), 0),
+            PortKind::Managed(managed) => managed.warm(),
             PortKind::Classed(_) => {}
         }
     }

@@ -16,20 +16,28 @@ pub(crate) struct Ports {
 }
 
 impl Ports {
-    /// Asks for what `warm_queues` will read.
+    /// Asks for the ports and their buffer.
     #[inline]
-    pub fn warm_buffer(&self) {
+    pub fn warm(&self) {
+        prefetch_all(&*self.each);
         if let Some(buffer) = &self.buffer {
             prefetch_all(&**buffer);
         }
     }
 
-    /// Asks for the ports, and for what else `warm_packets` will read.
+    /// Asks for what else `warm_packets` will read. A node's ports are mostly of one kind.
     #[inline]
     pub fn warm_queues(&self) {
-        prefetch_all(&*self.each);
-        if let Some(buffer) = &self.buffer {
-            buffer.warm_queues();
+        match (&self.buffer, self.each.first().map(|port| &port.kind)) {
+            (Some(buffer), _) => buffer.warm_queues(),
+            (_, Some(PortKind::Managed(_))) => {
+                for port in &self.each {
+                    if let PortKind::Managed(managed) = &port.kind {
+                        prefetch_all(&**managed);
+                    }
+                }
+            }
+            _ => {}
         }
     }
 

@@ -1,6 +1,7 @@
 //! The headers of RoCE and NDP.
 
 use crate::ip::{Appearance, Format, Header, RdmaPacket};
+use paceline_core::messages::prefetch_all;
 use paceline_core::network::Hop;
 use paceline_core::units::{Bytes, Time};
 use serde::{Deserialize, Serialize};
@@ -129,6 +130,10 @@ impl Header for WithTelemetry {
 
     fn stamp(&mut self, hop: Hop) {
         self.0.hops.push(hop);
+    }
+
+    fn prefetch(&self) {
+        prefetch_all(&*self.0);
     }
 
     fn appearance(&self) -> Appearance {

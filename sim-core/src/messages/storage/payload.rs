@@ -93,6 +93,12 @@ impl Payload {
         (is_known || holds::<T>(self)).then(|| unsafe { self.space.borrow() })
     }
 
+    #[inline(always)]
+    pub fn get<T: 'static>(&self) -> Option<&T> {
+        // SAFETY: the kind is that of `T`.
+        self.holds::<T>().then(|| unsafe { self.space.borrow() })
+    }
+
     #[inline]
     pub fn get_mut<T: 'static>(&mut self) -> Option<&mut T> {
         // SAFETY: the kind is that of `T`.
